@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.21)
+project(Kinase VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KINASE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(KINASE_BUILD_TOOLS "Build the MLIR plugin and the tools" ${PROJECT_IS_TOP_LEVEL})
+option(KINASE_INSTALL "Add the rules to install and to package" ${PROJECT_IS_TOP_LEVEL})
+option(KINASE_WERROR "Treat the compiler's warnings as errors" OFF)
+option(KINASE_SANITIZE "Build the plugin with AddressSanitizer and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Most of a small source's time goes to LLVM's templates, which the sources of a batch share.
+option(KINASE_UNITY "Compile the sources of each layer in batches" ON)
+set(CMAKE_UNITY_BUILD ${KINASE_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A static library need not wait for the ones that it uses.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
+include(cmake/Toolchain.cmake)
+
+add_subdirectory(lib)
+if(KINASE_CLANG_INCLUDE_DIR)
+  add_subdirectory(lib/Clang)
+endif()
+if(KINASE_BUILD_TOOLS)
+  add_subdirectory(lib/MLIR)
+  add_subdirectory(tools/simt)
+endif()
+
+include(cmake/Layout.cmake)
+if(KINASE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(KINASE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,66 @@
+"""Running the lit suite, which also holds the unit tests and the test programs."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from . import packages
+from .build import Build
+from .build import add_arguments as add_build_arguments
+from .gpu.toolkit import Toolkit
+from .project import ROOT, DevError, llvm_tool
+
+PASSED = {"PASS", "FLAKYPASS"}
+SKIPPED = {"SKIPPED", "UNSUPPORTED", "XFAIL"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_build_arguments(parser)
+    parser.add_argument("paths", nargs="*", type=Path, help="files or folders under test/")
+    parser.add_argument("--filter", help="run only the tests whose names match this expression")
+    parser.add_argument("--levels", help="for the test programs, as in O0,O1,O2,O3")
+    parser.add_argument("--flags", help="for the test programs, as in --flags='-g -ffast-math'")
+
+
+def main(options: argparse.Namespace) -> bool:
+    """Build and run the tests."""
+    packages.require(packages.BUILD + packages.TEST)
+    if os.environ.get("CI"):
+        Toolkit.find_or_install()
+    build = Build.from_options(options)
+    targets = [in_suite(path, build) for path in options.paths or [ROOT / "test"]]
+    build.make("all")
+
+    report = build.folder / "test" / "results.json"
+    report.unlink(missing_ok=True)
+    command = [sys.executable, str(llvm_tool("lit")), "-sv", f"-j{build.jobs}", f"-o{report}"]
+    if options.filter:
+        command.append(f"--filter={options.filter}")
+    for name in ("levels", "flags"):
+        if value := getattr(options, name):
+            command.append(f"--param={name}={value}")
+    status = subprocess.call([*command, *targets])
+    if not report.exists():
+        raise DevError("lit ran no tests")
+    print(summary([test["code"] for test in json.loads(report.read_text())["tests"]]))
+    return status == 0
+
+
+def in_suite(path: Path, build: Build) -> str:
+    """The name by which lit knows a file or folder of tests."""
+    path = path.resolve()
+    if not path.exists() or not path.is_relative_to(ROOT / "test"):
+        raise DevError(f"{path} is not a file or folder under test/")
+    if path.is_relative_to(ROOT / "test" / "unit"):
+        path = ROOT / "test" / "unit"
+    return str(build.folder / path.relative_to(ROOT))
+
+
+def summary(codes: list[str]) -> str:
+    passed = sum(code in PASSED for code in codes)
+    skipped = sum(code in SKIPPED for code in codes)
+    failed = len(codes) - codes.count("EXCLUDED") - passed - skipped
+    return f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else "")
