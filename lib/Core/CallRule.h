@@ -1,0 +1,87 @@
+// Derivatives that do not come from a function's body.
+#ifndef KINASE_CORE_CALLRULE_H
+#define KINASE_CORE_CALLRULE_H
+
+#include "Core/Derivative.h"
+
+#include "llvm/ADT/DenseSet.h"
+#include "llvm/Support/Error.h"
+
+#include <map>
+
+namespace kinase {
+
+/// All that one call does with the program's memory. It follows no pointer that it finds there, and
+/// returns none that has a shadow. Each float that it reads, or takes by value, may flow to each
+/// that it writes or returns.
+struct Effects {
+  /// What is done with the memory that one argument points to.
+  struct Operand {
+    bool Reads = false, Writes = false;
+    /// The type of the elements. Null if only the run tells, so that they may be any floats.
+    llvm::Type *Element = nullptr;
+    /// Whether there is one element, rather than an array of any length.
+    bool IsSingle = false;
+
+    bool mayHoldFloats() const { return !Element || Element->isFloatingPointTy(); }
+  };
+  /// By argument. Those past the end are not accessed.
+  llvm::SmallVector<Operand, 8> Operands;
+  /// Whether the call exchanges floats with other threads or processes. What it reads then counts
+  /// as useful and what it writes as varied, and it has a derivative even if all its pointers are
+  /// constant: one that runs exactly once, in its turn.
+  bool Collective = false;
+  /// Whether the floats that the call reads leave the process, so that they count as useful.
+  bool Exports = false;
+};
+
+/// Gives the derivative of calls to one function, in one mode. To the analyses such a call may pass
+/// derivatives between all that its arguments and its result lead to, and its body, if it has one,
+/// tells the types of that memory. A rule that states the call's effects is taken at its word.
+class CallRule {
+public:
+  virtual ~CallRule() = default;
+
+  /// Says what is wrong with the rule, if anything. Only a rule that is used has to be right.
+  virtual llvm::Error verify() const = 0;
+
+  /// The same, for one call that needs a derivative.
+  virtual llvm::Error verifyCall(const llvm::CallBase &) const { return verify(); }
+
+  /// With effects, `FunctionFacts::Parameters` has a shadow only for memory with active floats. A
+  /// shadow may still equal its pointer, and must then be neither read nor written.
+  virtual std::optional<Effects> effectsOf(const llvm::CallBase &) const { return std::nullopt; }
+
+  /// The program's functions that the rule calls.
+  virtual llvm::SmallVector<llvm::Function *, 2> functions() const = 0;
+
+  /// Emits the tangent, or the forward half and the reverse half.
+  virtual void define(const Emission &E) const = 0;
+};
+
+/// What the program has said about its own functions and variables.
+struct Registry {
+  /// By symbol and mode.
+  std::map<std::pair<std::string, Mode>, std::unique_ptr<CallRule>> Rules;
+  llvm::DenseSet<const llvm::GlobalVariable *> InactiveGlobals;
+
+  const CallRule *ruleFor(llvm::StringRef Symbol, Mode M) const {
+    auto Found = Rules.find({Symbol.str(), M});
+    return Found == Rules.end() ? nullptr : Found->second.get();
+  }
+
+  /// Whether a rule states the effects of the call, so that no body of `Symbol` matters.
+  bool statesEffects(llvm::StringRef Symbol, const llvm::CallBase &Call) const {
+    const CallRule *Forward = ruleFor(Symbol, Mode::Forward);
+    const CallRule *Reverse = ruleFor(Symbol, Mode::Reverse);
+    return Forward && Reverse && Forward->effectsOf(Call) && Reverse->effectsOf(Call);
+  }
+
+  bool hasAnyRule(llvm::StringRef Symbol) const {
+    return ruleFor(Symbol, Mode::Forward) || ruleFor(Symbol, Mode::Reverse);
+  }
+};
+
+} // namespace kinase
+
+#endif

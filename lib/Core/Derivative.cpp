@@ -1,0 +1,142 @@
+#include "Core/Derivative.h"
+
+#include "Support/Functions.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
+  const ValueFacts &About = (*Facts)[&Call];
+  bool ResultMatters = About.When != Timing::Rerun && (NeedsResult || !About.OnlyReturned);
+  return {About.Callee,  M,     About.When == Timing::Taped,
+          ResultMatters, Width, About.Team.Forks ? TeamRole::Fork : Team};
+}
+
+bool DerivativeKey::operator<(const DerivativeKey &Other) const {
+  auto Members = [](const DerivativeKey &K) {
+    return std::tie(K.Facts, K.M, K.Split, K.NeedsResult, K.Width, K.Team);
+  };
+  return Members(*this) < Members(Other);
+}
+
+namespace {
+/// The types of the primal's parameters or result, and of their derivative parts.
+struct LeafTypes {
+  SmallVector<Type *, 4> Primals, Shadows, Floats;
+
+  LeafTypes(ArrayRef<Type *> Types, ArrayRef<Carrier> Carriers) {
+    for (Type *Ty : Types)
+      for (const Leaf &L : leavesOf(Ty)) {
+        const Carrier &C = Carriers[Primals.size()];
+        Primals.push_back(L.Ty);
+        Shadows.push_back(C.hasPointer() ? L.Ty : nullptr);
+        Floats.push_back(C.hasFloat() ? L.Ty : nullptr);
+      }
+  }
+};
+} // namespace
+
+Signature::Signature(const DerivativeKey &Key, Part P)
+    : Primal(*Key.Facts->F), P(P), HasLanes(Key.Width > 1) {
+  LeafTypes Parameters(Primal.getFunctionType()->params(), Key.Facts->Parameters);
+  LeafTypes Results(Primal.getReturnType(), Key.Facts->Results);
+  if (P != ReverseHalf) {
+    In.Arena = P != Tangent;
+    In.Primals = Parameters.Primals;
+    In.Shadows = Parameters.Shadows;
+    Out.Primals = Results.Primals;
+    Out.Shadows = Results.Shadows;
+    if (!Key.NeedsResult)
+      fill(Out.Primals, nullptr);
+  }
+  if (P != ForwardHalf) {
+    In.Floats = P == Tangent ? Parameters.Floats : Results.Floats;
+    Out.Floats = P == Tangent ? Results.Floats : Parameters.Floats;
+  }
+  bool LeavesFrame = P == ForwardHalf && Key.Facts->HasFloats;
+  In.Frame = P == ReverseHalf || (LeavesFrame && Key.Facts->Catchable);
+  Out.Frame = LeavesFrame && !Key.Facts->Catchable;
+}
+
+Signature firstSignature(const DerivativeKey &Key) {
+  if (Key.M == Mode::Forward)
+    return {Key, Signature::Tangent};
+  return {Key, Key.Split ? Signature::ForwardHalf : Signature::Whole};
+}
+
+SmallVector<Type *> Signature::Shape::types(LLVMContext &Context) const {
+  SmallVector<Type *> Result;
+  for (Type *Ty : concat<Type *const>(Primals, Shadows, Floats))
+    if (Ty)
+      Result.push_back(Ty);
+  Result.append(Arena + Frame, PointerType::getUnqual(Context));
+  return Result;
+}
+
+SmallBitVector Signature::Shape::varying() const {
+  auto Count = [](ArrayRef<Type *> Types) { return Types.size() - count(Types, nullptr); };
+  SmallBitVector Result(Count(Primals));
+  Result.resize(Result.size() + Count(Shadows) + Count(Floats), true);
+  Result.resize(Result.size() + Arena + Frame);
+  return Result;
+}
+
+Values Signature::Shape::flatten(const Bundle &Parts) const {
+  Values Flat;
+  auto Add = [&](ArrayRef<Type *> Types, ArrayRef<Value *> List) {
+    for (auto [Index, Ty] : enumerate(Types))
+      if (Ty)
+        Flat.push_back(List[Index]);
+  };
+  Add(Primals, Parts.Primals);
+  Add(Shadows, Parts.Shadows);
+  Add(Floats, Parts.Floats);
+  Flat.append(Arena, Parts.Arena);
+  Flat.append(Frame, Parts.Frame);
+  return Flat;
+}
+
+Bundle Signature::Shape::gather(ArrayRef<Value *> Flat) const {
+  const auto *Next = Flat.begin();
+  auto Take = [&](bool Present) { return Present ? *Next++ : nullptr; };
+  auto TakeAll = [&](ArrayRef<Type *> Types) {
+    Values List;
+    for (Type *Ty : Types)
+      List.push_back(Take(Ty));
+    return List;
+  };
+  Bundle Parts;
+  Parts.Primals = TakeAll(Primals);
+  Parts.Shadows = TakeAll(Shadows);
+  Parts.Floats = TakeAll(Floats);
+  Parts.Arena = Take(Arena);
+  Parts.Frame = Take(Frame);
+  return Parts;
+}
+
+Function *Signature::declare() const {
+  static constexpr const char *Suffixes[] = {".tangent", ".gradient", ".forward", ".reverse"};
+  LLVMContext &Context = Primal.getContext();
+  auto *Ty = FunctionType::get(packedType(Context, Out.types(Context)), In.types(Context), false);
+  Function *F = createFunctionLike(Primal, Ty, Suffixes[P]);
+  if (Value *Arena = arguments(*F).Arena)
+    Arena->setName("arena");
+  if (HasLanes)
+    setLaneSignature(*F, lanes());
+  return F;
+}
+
+Bundle Signature::arguments(Function &F) const {
+  return In.gather(Values(make_pointer_range(F.args())));
+}
+
+ReturnInst *Signature::createReturn(IRBuilderBase &B, const Bundle &Results) const {
+  return kinase::createReturn(B, Out.flatten(Results));
+}
+
+Bundle Signature::results(IRBuilderBase &B, Value *Call) const {
+  return Out.gather(unpack(B, Call));
+}
+
+} // namespace kinase

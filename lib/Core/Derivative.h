@@ -1,0 +1,112 @@
+// The names and the calling convention of derivatives.
+#ifndef KINASE_CORE_DERIVATIVE_H
+#define KINASE_CORE_DERIVATIVE_H
+
+#include "Core/Facts.h"
+#include "Core/LaneMarks.h"
+#include "Support/Leaves.h"
+
+namespace kinase {
+
+enum class Mode : uint8_t { Forward, Reverse };
+
+/// Who else may touch the same shadows at the same time.
+enum class Concurrency : uint8_t { Serial, Threads };
+
+/// Everything that makes one derivative differ from another.
+struct DerivativeKey {
+  /// The function, with its activities, type context and memory overwritten after it returns.
+  const FunctionFacts *Facts;
+  Mode M;
+  /// In reverse mode: two halves that meet in a frame, rather than one function.
+  bool Split = true;
+  bool NeedsResult = true;
+  unsigned Width = 1;
+  TeamRole Team = TeamRole::None;
+
+  /// The key of the callee of one of this function's calls.
+  DerivativeKey forCall(const llvm::Instruction &Call) const;
+  bool operator<(const DerivativeKey &Other) const;
+};
+
+/// The arguments or results of a derivative. The lists have an entry for each leaf of the primal's
+/// parameters or result, which is null where the leaf has no such part.
+struct Bundle {
+  /// Going in, reverse mode's tape memory.
+  llvm::Value *Arena = nullptr;
+  /// What the forward half leaves for the reverse half. A catchable function has to leave it when
+  /// it unwinds too, so it takes the place to store it in.
+  llvm::Value *Frame = nullptr;
+  Values Primals = {};
+  Values Shadows = {};
+  /// Tangents, seeds or gradients.
+  Values Floats = {};
+};
+
+/// Says which parts of a `Bundle` one function of a derivative takes and gives, and in what order.
+class Signature {
+public:
+  enum Part { Tangent, Whole, ForwardHalf, ReverseHalf };
+
+  Signature(const DerivativeKey &Key, Part P);
+
+  llvm::Function *declare() const;
+  Values flattenArguments(const Bundle &Arguments) const { return In.flatten(Arguments); }
+  Bundle arguments(llvm::Function &F) const;
+  llvm::ReturnInst *createReturn(llvm::IRBuilderBase &B, const Bundle &Results) const;
+  Bundle results(llvm::IRBuilderBase &B, llvm::Value *Call) const;
+  Bundle gatherResults(llvm::ArrayRef<llvm::Value *> Flat) const { return Out.gather(Flat); }
+  LaneSignature lanes() const { return {In.varying(), Out.varying()}; }
+
+private:
+  /// The types that travel one way, laid out as a `Bundle`.
+  struct Shape {
+    bool Arena = false, Frame = false;
+    llvm::SmallVector<llvm::Type *, 4> Primals, Shadows, Floats;
+
+    llvm::SmallVector<llvm::Type *> types(llvm::LLVMContext &Context) const;
+    /// Which of those each lane has for itself: the shadows and the floats.
+    llvm::SmallBitVector varying() const;
+    Values flatten(const Bundle &Parts) const;
+    Bundle gather(llvm::ArrayRef<llvm::Value *> Flat) const;
+  };
+
+  const llvm::Function &Primal;
+  Part P;
+  bool HasLanes;
+  Shape In, Out;
+};
+
+/// The functions of a derivative: one, or the forward half and the reverse half. A function in
+/// which no float is active has no reverse half.
+struct Derivative {
+  llvm::Function *First = nullptr;
+  llvm::Function *Second = nullptr;
+};
+
+/// The signature of `Derivative::First`.
+Signature firstSignature(const DerivativeKey &Key);
+
+/// Where emitters get what lies outside the function that they work on.
+class DerivativeProvider {
+public:
+  virtual ~DerivativeProvider() = default;
+
+  /// The declarations of a derivative. Their bodies may come later.
+  virtual Derivative derivativeOf(const DerivativeKey &Key) = 0;
+  virtual llvm::GlobalVariable &shadowOf(llvm::GlobalVariable &Global) = 0;
+};
+
+class Target;
+
+/// What every emitter works with.
+struct Emission {
+  const DerivativeKey &Key;
+  Derivative Functions;
+  DerivativeProvider &Provider;
+  const Target &Machine;
+};
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,84 @@
+#include "Core/Facts.h"
+
+#include "llvm/Support/raw_ostream.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+bool Carrier::operator==(const Carrier &Other) const {
+  return Lane == Other.Lane && Pointer == Other.Pointer;
+}
+
+bool Run::isLike(const Run &Other) const {
+  return K == Other.K && Lane == Other.Lane && Carries == Other.Carries && Shared == Other.Shared;
+}
+
+bool Run::operator==(const Run &Other) const {
+  return isLike(Other) && Offset == Other.Offset && Size == Other.Size && Stride == Other.Stride &&
+         Count == Other.Count;
+}
+
+bool Layout::has(Run::Kind K) const {
+  return any_of(Runs, [K](const Run &R) { return R.K == K; });
+}
+
+bool Layout::operator==(const Layout &Other) const {
+  return Runs == Other.Runs && Visible == Other.Visible && SourceVisible == Other.SourceVisible;
+}
+
+bool SeedPath::operator==(const SeedPath &Other) const {
+  return Scalings == Other.Scalings && Store == Other.Store && Result == Other.Result;
+}
+
+bool ValueFacts::operator==(const ValueFacts &Other) const {
+  auto Members = [](const ValueFacts &V) {
+    return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.MayHoldSeeds,
+                    V.Overwritten, V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable,
+                    V.Callee, V.OnlyReturned, V.When, V.Seeds, V.OwnArena, V.Late, V.Team,
+                    V.Failure, V.FailsIfConstant);
+  };
+  return Members(*this) == Members(Other);
+}
+
+const ValueFacts &FunctionFacts::operator[](const Value *V) const {
+  static const ValueFacts Nothing;
+  auto Found = Values.find(V);
+  return Found == Values.end() ? Nothing : Found->second;
+}
+
+bool FunctionFacts::operator==(const FunctionFacts &Other) const {
+  auto Members = [](const FunctionFacts &V) {
+    return std::tie(V.F, V.Rule, V.Call, V.Overwritten, V.Parameters, V.Results, V.HasFloats,
+                    V.Catchable, V.StrongZero, V.TakesTurns, V.Sites);
+  };
+  return Members(*this) == Members(Other) && Values.size() == Other.Values.size() &&
+         all_of(Values, [&](const auto &Entry) { return Entry.second == Other[Entry.first]; });
+}
+
+raw_ostream &operator<<(raw_ostream &OS, Activity A) {
+  static constexpr const char *Names[] = {"constant", "active", "supplied", "mixed"};
+  return OS << Names[static_cast<int>(A)];
+}
+
+raw_ostream &operator<<(raw_ostream &OS, const Carrier &C) {
+  if (C.hasFloat())
+    OS << "active " << *C.Lane << (C.hasPointer() ? " or " : "");
+  if (C.hasPointer())
+    OS << C.Pointer << " pointer";
+  return C.hasFloat() || C.hasPointer() ? OS : OS << "constant";
+}
+
+raw_ostream &operator<<(raw_ostream &OS, const Run &R) {
+  static constexpr const char *Names[] = {"float", "pointer", "either", "plain", "unknown"};
+  OS << R.Offset;
+  if (R.Count != 1)
+    OS << "+" << R.Stride << "n";
+  if (R.Size == Run::Unbounded)
+    OS << "..";
+  else
+    OS << "[" << R.Size << "]";
+  return R.K == Run::Float ? OS << ": " << *R.Lane : OS << ": " << Names[R.K];
+}
+
+} // namespace kinase

@@ -1,0 +1,185 @@
+// What the analyses have decided about one function in one calling context. This is all that the
+// emitters know: they read it and take no decisions of their own.
+#ifndef KINASE_CORE_FACTS_H
+#define KINASE_CORE_FACTS_H
+
+#include "Core/TeamFacts.h"
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/IR/Function.h"
+#include "llvm/IR/InstrTypes.h"
+
+#include <limits>
+
+namespace kinase {
+
+class CallRule;
+struct FunctionFacts;
+
+/// Whether a pointer leads to memory that has a shadow. A constant pointer is its own shadow.
+enum class Activity : uint8_t {
+  Constant,
+  Active,
+  /// Active, unless the requesting caller gave null or the pointer itself as its shadow.
+  Supplied,
+  /// Active or constant, depending on the run.
+  Mixed,
+};
+
+inline bool needsTest(Activity A) { return A == Activity::Supplied || A == Activity::Mixed; }
+
+/// The derivative information that a value carries. That need not follow from its type: an integer
+/// may hold floats or an address, and a word of a union either.
+struct Carrier {
+  /// The type of the active floats in the value, or null. An integer type stands for floats whose
+  /// width is unknown, or for a piece of one.
+  llvm::Type *Lane = nullptr;
+  Activity Pointer = Activity::Constant;
+
+  bool hasFloat() const { return Lane != nullptr; }
+  bool hasPointer() const { return Pointer != Activity::Constant; }
+  bool operator==(const Carrier &Other) const;
+};
+
+/// Like bytes of a write, `Size` of them at each of `Count` places.
+struct Run {
+  enum Kind : uint8_t {
+    Float,   ///< has a derivative
+    Pointer, ///< has a shadow pointer
+    Either,  ///< each word is one of those two, depending on the run
+    Plain,   ///< is mirrored into a shadow that the caller sees
+    Unknown, ///< of a type that nothing tells
+  };
+  static constexpr uint64_t Unbounded = std::numeric_limits<int64_t>::max();
+
+  Kind K;
+  /// As in `Carrier`.
+  llvm::Type *Lane = nullptr;
+  /// Whether what is written may have a derivative or shadow, rather than being constant.
+  bool Carries = false;
+  /// Whether the place holds floats at one time, and pointers or floats of another width at
+  /// another.
+  bool Shared = false;
+  uint64_t Offset = 0, Size = 0, Stride = 0, Count = 1;
+
+  bool isLike(const Run &Other) const;
+  bool operator==(const Run &Other) const;
+};
+
+/// What a write means for the shadow of its destination. Bytes in no run need nothing.
+struct Layout {
+  llvm::SmallVector<Run, 1> Runs;
+  /// Whether the caller may see the shadow, which then holds seeds from the start.
+  bool Visible = false;
+  /// The same, of the source of a copy.
+  bool SourceVisible = false;
+
+  bool has(Run::Kind K) const;
+  bool operator==(const Layout &Other) const;
+};
+
+/// Where a block of memory and its shadow are kept.
+enum class Placement : uint8_t {
+  None,        ///< it has no shadow
+  Beside,      ///< the shadow comes from where the block does
+  ShadowArena, ///< the shadow is in the arena
+  Arena,       ///< both are in the arena, and stay until the request ends
+};
+
+/// When a call is reversed.
+enum class Timing : uint8_t {
+  Taped, ///< in the reverse sweep, from what its forward half has left
+  Early, ///< as soon as it has run, since the adjoints of its results are known by then
+  Rerun, ///< in the reverse sweep, which runs it again
+};
+
+/// How a value reaches a seed, whose multiple its adjoint therefore is.
+struct SeedPath {
+  /// The operands through which it is scaled or converted on the way.
+  llvm::SmallVector<const llvm::Use *, 2> Scalings;
+  /// The way ends at a late store, or at a leaf of the result, or nowhere if nothing is active.
+  const llvm::Instruction *Store = nullptr;
+  std::optional<unsigned> Result;
+
+  bool operator==(const SeedPath &Other) const;
+};
+
+struct ValueFacts {
+  Carrier Carried;
+  /// For a store, copy or fill.
+  Layout Written;
+  /// For a load or store: accesses in different regions of one function never overlap.
+  uint8_t Region = 0;
+  /// For an allocation or a release.
+  Placement Place = Placement::None;
+  /// For a release: whether a rule's reverse half may still read the block.
+  bool Deferred = false;
+  /// For a release: whether the block may be the caller's, with nothing but floats in it.
+  bool MayHoldSeeds = false;
+  /// For a load: whether the place may change before the reverse sweep comes back to it.
+  bool Overwritten = false;
+  /// For a load: an earlier one that gives its value, so that only the shadow is read.
+  const llvm::Value *Substitute = nullptr;
+  /// For a load, a copy or an atomic sum: whether other threads may add to the shadow of its source
+  /// at the same time.
+  bool Contended = false;
+  /// For a store: whether the reverse sweep puts back what it overwrote.
+  bool Undone = false;
+  /// For a write: whether only the shadow is wanted.
+  bool Unneeded = false;
+  /// For a store of an output: whether it gives its seed first of all, and is made last of all.
+  bool Late = false;
+  /// For a step of a sum: whether the order of its terms is free, as only derivatives depend on it.
+  bool Reorderable = false;
+  /// For a call that has a derivative.
+  const FunctionFacts *Callee = nullptr;
+  /// For such a call: whether its result matters only if this function's does.
+  bool OnlyReturned = false;
+  Timing When = Timing::Taped;
+  /// For an early call: one for each leaf of its result.
+  llvm::SmallVector<SeedPath, 0> Seeds;
+  /// For a call that is not taped: whether it gets an arena that lasts only as long.
+  bool OwnArena = false;
+  TeamFacts Team;
+  /// The message to stop with: if one of these operands is constant, or without any on arrival.
+  std::string Failure;
+  llvm::SmallVector<unsigned, 1> FailsIfConstant;
+
+  bool operator==(const ValueFacts &Other) const;
+};
+
+struct FunctionFacts {
+  /// The function in normal form or, with a rule, the function that the rule is for.
+  llvm::Function *F = nullptr;
+  const CallRule *Rule = nullptr;
+  /// With a rule: the one call that these facts are about.
+  const llvm::CallBase *Call = nullptr;
+  /// With a rule that states effects, in reverse mode: for each argument, whether its memory may
+  /// change or go between the call's return and its reverse.
+  llvm::SmallVector<bool, 0> Overwritten;
+  /// One for each leaf of the parameters, and of the result.
+  llvm::SmallVector<Carrier, 4> Parameters, Results;
+  /// Arguments, instructions and constant addresses about which there is anything to say.
+  llvm::DenseMap<const llvm::Value *, ValueFacts> Values;
+  /// Whether any float is active in the function or below it, so that it has a reverse sweep.
+  bool HasFloats = false;
+  /// Whether an exception that leaves it may be caught inside the request.
+  bool Catchable = false;
+  /// Whether a derivative of zero has to stay zero under every partial, even an infinite one.
+  bool StrongZero = false;
+  /// For the callee of a fork: whether its threads take turns in the reverse sweep, and the highest
+  /// `TeamFacts::Site` in it or below it.
+  bool TakesTurns = false;
+  unsigned Sites = 0;
+
+  const ValueFacts &operator[](const llvm::Value *V) const;
+  bool operator==(const FunctionFacts &Other) const;
+};
+
+llvm::raw_ostream &operator<<(llvm::raw_ostream &OS, Activity A);
+llvm::raw_ostream &operator<<(llvm::raw_ostream &OS, const Carrier &C);
+llvm::raw_ostream &operator<<(llvm::raw_ostream &OS, const Run &R);
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,17 @@
+kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp LibraryFunctions.cpp Models.cpp OpenMPRoutines.cpp
+                 ScalarRules.cpp USES Core)
+
+include(../Support/EmbedBitcode.cmake)
+
+# Models are differentiated, so they keep the types and the shape that the front end gave them.
+set(unoptimised -O1 -Xclang -disable-llvm-passes)
+kinase_embed_bitcode(KinaseRules listModels Models/List.c ${unoptimised})
+kinase_embed_bitcode(KinaseRules sortModels Models/Sort.c ${unoptimised})
+kinase_embed_bitcode(KinaseRules treeModels Models/Tree.c ${unoptimised})
+
+kinase_embed_bitcode(KinaseRules polygamma Models/Polygamma.c -O1 -fno-math-errno)
+kinase_embed_bitcode(KinaseRules polygammaLong Models/Polygamma.c -O1 -fno-math-errno -DLONG_DOUBLE)
+
+kinase_embed_bitcode(KinaseRules fortranArrays Models/FortranArrays.c ${unoptimised})
+kinase_embed_bitcode(KinaseRules fortranReal4 Models/FortranReals.c ${unoptimised} -fno-math-errno -DSINGLE)
+kinase_embed_bitcode(KinaseRules fortranReal8 Models/FortranReals.c ${unoptimised} -fno-math-errno)

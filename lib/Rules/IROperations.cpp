@@ -1,0 +1,292 @@
+// Recognises and emits the operations of the scalar rule table in LLVM IR.
+
+#include "Rules/IROperations.h"
+
+#include "Core/Intrinsics.h"
+#include "Support/Compat.h"
+
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+namespace {
+
+/// An opcode or an intrinsic, with the name of its row.
+struct Binding {
+  unsigned Code;
+  StringLiteral Row;
+};
+
+constexpr Binding Opcodes[] = {
+    {Instruction::FNeg, "fneg"}, {Instruction::FAdd, "fadd"}, {Instruction::FSub, "fsub"},
+    {Instruction::FMul, "fmul"}, {Instruction::FDiv, "fdiv"}, {Instruction::FRem, "fmod"},
+};
+
+constexpr Binding Intrinsics[] = {
+    {Intrinsic::acos, "acos"},
+    {Intrinsic::arithmetic_fence, "fence"},
+    {Intrinsic::asin, "asin"},
+    {Intrinsic::atan, "atan"},
+    {Intrinsic::atan2, "atan2"},
+    {Intrinsic::canonicalize, "canonicalize"},
+    {Intrinsic::ceil, "ceil"},
+    {Intrinsic::copysign, "copysign"},
+    {Intrinsic::cos, "cos"},
+    {Intrinsic::cosh, "cosh"},
+    {Intrinsic::exp, "exp"},
+    {Intrinsic::exp10, "exp10"},
+    {Intrinsic::exp2, "exp2"},
+    {Intrinsic::fabs, "fabs"},
+    {Intrinsic::floor, "floor"},
+    {Intrinsic::fma, "fma"},
+    {Intrinsic::fmuladd, "fmuladd"},
+    {Intrinsic::ldexp, "ldexp"},
+    {Intrinsic::llrint, "llrint"},
+    {Intrinsic::llround, "llround"},
+    {Intrinsic::log, "log"},
+    {Intrinsic::log10, "log10"},
+    {Intrinsic::log2, "log2"},
+    {Intrinsic::lrint, "lrint"},
+    {Intrinsic::lround, "lround"},
+    {Intrinsic::maximum, "fmaximum"},
+    {Intrinsic::maximumnum, "fmaximum_num"},
+    {Intrinsic::maxnum, "fmax"},
+    {Intrinsic::minimum, "fminimum"},
+    {Intrinsic::minimumnum, "fminimum_num"},
+    {Intrinsic::minnum, "fmin"},
+    {Intrinsic::nearbyint, "nearbyint"},
+    {Intrinsic::pow, "pow"},
+    {Intrinsic::powi, "powi"},
+    {Intrinsic::rint, "rint"},
+    {Intrinsic::round, "round"},
+    {Intrinsic::roundeven, "roundeven"},
+    {Intrinsic::sin, "sin"},
+    {Intrinsic::sinh, "sinh"},
+    {Intrinsic::sqrt, "sqrt"},
+    {Intrinsic::tan, "tan"},
+    {Intrinsic::tanh, "tanh"},
+    {Intrinsic::trunc, "trunc"},
+};
+
+/// The suffix of a function's name says how many bits its type has; 0 stands for `long double`.
+struct Suffix {
+  StringLiteral Text;
+  unsigned Bits;
+};
+
+constexpr Suffix Suffixes[] = {{"", 64},    {"f", 32},    {"l", 0},    {"f16", 16},   {"f32", 32},
+                               {"f64", 64}, {"f32x", 64}, {"f64x", 0}, {"f128", 128}, {"q", 128}};
+
+/// The tables above and the names in libm, indexed for look-up.
+struct Spellings {
+  struct LibraryFunction {
+    const ScalarRule *Rule = nullptr;
+    unsigned Bits = 0;
+  };
+
+  DenseMap<unsigned, const ScalarRule *> ByOpcode, ByIntrinsic;
+  DenseMap<const ScalarRule *, unsigned> OpcodeOf, IntrinsicOf;
+  StringMap<LibraryFunction> ByName;
+  const ScalarRule &Graft = scalarRule("graft");
+  const ScalarRule &Polygamma = scalarRule("polygamma");
+
+  Spellings();
+  void addLibmFamily(StringRef Name, const ScalarRule &Rule);
+};
+
+} // namespace
+
+static constexpr StringLiteral PolygammaName = "kinase_polygamma";
+
+/// The name with a suffix for its type, which comes before the `_r` of a reentrant function.
+static std::string withSuffix(StringRef Name, StringRef Suffix) {
+  bool Reentrant = Name.consume_back("_r");
+  return (Name + Suffix + (Reentrant ? "_r" : "")).str();
+}
+
+Spellings::Spellings() {
+  for (auto [Code, Row] : Opcodes) {
+    ByOpcode[Code] = &scalarRule(Row);
+    OpcodeOf[&scalarRule(Row)] = Code;
+  }
+  for (auto [Code, Row] : Intrinsics) {
+    ByIntrinsic[Code] = &scalarRule(Row);
+    IntrinsicOf[&scalarRule(Row)] = Code;
+  }
+  for (const ScalarRule &Rule : scalarRules())
+    if (!(Rule.Traits & ScalarRule::NotInLibm))
+      addLibmFamily(Rule.Name, Rule);
+  for (auto [Name, Row] : scalarAliases())
+    addLibmFamily(Name, scalarRule(Row));
+  addLibmFamily(PolygammaName, Polygamma);
+}
+
+void Spellings::addLibmFamily(StringRef Name, const ScalarRule &Rule) {
+  for (auto [Text, Bits] : Suffixes) {
+    std::string Typed = withSuffix(Name, Text);
+    ByName[Typed] = ByName["__" + Typed + "_finite"] = LibraryFunction{&Rule, Bits};
+  }
+}
+
+static const Spellings &spellings() {
+  static const Spellings Instance;
+  return Instance;
+}
+
+static bool hasKind(const Type *Ty, char Kind, const Type *RealTy) {
+  switch (Kind) {
+  case 'f':
+    return Ty == RealTy && Ty->isFPOrFPVectorTy();
+  case 'g':
+    return Ty->isFPOrFPVectorTy();
+  case 'i':
+    return Ty->isIntegerTy();
+  default:
+    return Ty->isPointerTy();
+  }
+}
+
+/// The operation's floating type, if the call has the row's signature.
+static Type *matchSignature(const CallBase &Call, const ScalarRule &Rule) {
+  StringRef Kinds = Rule.operands();
+  if (Call.arg_size() != Kinds.size())
+    return nullptr;
+  Type *RealTy = Call.getArgOperand(Kinds.find('f'))->getType();
+  for (auto [Argument, Kind] : zip_equal(Call.args(), Kinds))
+    if (!hasKind(Argument->getType(), Kind, RealTy))
+      return nullptr;
+  return hasKind(Call.getType(), Rule.result(), RealTy) ? RealTy : nullptr;
+}
+
+const Function *getLibraryCallee(const CallBase &Call) {
+  const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
+  return Callee && Callee->isDeclarationForLinker() ? Callee : nullptr;
+}
+
+static const ScalarRule *findLibmFunction(const CallBase &Call, StringRef Name) {
+  auto [Rule, Bits] = spellings().ByName.lookup(Name);
+  Type *RealTy = Rule ? matchSignature(Call, *Rule) : nullptr;
+  if (!RealTy || RealTy->isVectorTy())
+    return nullptr;
+  unsigned Width = RealTy->getScalarSizeInBits();
+  return (Bits ? Width == Bits : Width >= 64) ? Rule : nullptr;
+}
+
+const ScalarRule *findOperation(const Instruction &I) {
+  if (I.isUnaryOp() || I.isBinaryOp())
+    return spellings().ByOpcode.lookup(I.getOpcode());
+  const auto *Call = dyn_cast<CallBase>(&I);
+  const Function *Callee = Call ? getLibraryCallee(*Call) : nullptr;
+  if (!Callee)
+    return nullptr;
+  if (Callee->isIntrinsic())
+    return spellings().ByIntrinsic.lookup(Callee->getIntrinsicID());
+  return isGraft(I) ? &spellings().Graft : findLibmFunction(*Call, Callee->getName());
+}
+
+const ScalarRule *findScalarRule(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call || !Call->hasFnAttr(LikeAttribute))
+    return findOperation(I);
+  const ScalarRule *Rule = findScalarRule(Call->getFnAttr(LikeAttribute).getValueAsString());
+  return Rule && matchSignature(*Call, *Rule) ? Rule : nullptr;
+}
+
+const ScalarRule *findScalarRule(StringRef LibmName) {
+  return spellings().ByName.lookup(LibmName).Rule;
+}
+
+Intrinsic::ID getIntrinsicFor(const ScalarRule &Rule) {
+  return spellings().IntrinsicOf.lookup(&Rule);
+}
+
+void markPure(CallBase &Call) {
+  Call.setDoesNotAccessMemory();
+  Call.setDoesNotThrow();
+  Call.addFnAttr(Attribute::WillReturn);
+}
+
+/// The nearest type to `Ty` for which the library has the function.
+static Type *getLibraryType(const Module &M, const ScalarRule &Rule, Type *Ty) {
+  bool IsPolygamma = &Rule == &spellings().Polygamma;
+  if (IsPolygamma && Ty->getScalarSizeInBits() < 64)
+    return Type::getDoubleTy(M.getContext());
+  if (IsPolygamma && Ty->isFP128Ty() && tripleOf(M).isX86())
+    return Type::getX86_FP80Ty(M.getContext());
+  return Ty->is16bitFPTy() ? Type::getFloatTy(M.getContext()) : Ty;
+}
+
+static std::string getLibraryName(const Module &M, const ScalarRule &Rule, const Type *Ty) {
+  StringRef Name = &Rule == &spellings().Polygamma ? StringRef(PolygammaName) : Rule.Name;
+  if (Ty->isFloatTy() || Ty->isDoubleTy())
+    return withSuffix(Name, Ty->isFloatTy() ? "f" : "");
+  return withSuffix(Name, Ty->isFP128Ty() && tripleOf(M).isX86() ? "f128" : "l");
+}
+
+static Value *createScalarLibraryCall(IRBuilderBase &B, const ScalarRule &Rule, Type *Ty,
+                                      ArrayRef<Value *> Operands) {
+  Module &M = *B.GetInsertBlock()->getModule();
+  Type *LibraryTy = getLibraryType(M, Rule, Ty);
+  SmallVector<Value *, 3> Arguments;
+  SmallVector<Type *, 3> Parameters;
+  for (Value *Operand : Operands) {
+    Arguments.push_back(Operand->getType() == Ty ? B.CreateFPCast(Operand, LibraryTy) : Operand);
+    Parameters.push_back(Arguments.back()->getType());
+  }
+  std::string Name = getLibraryName(M, Rule, LibraryTy);
+  // A file may use a name such as `y1` for something private of its own.
+  if (GlobalValue *Namesake = M.getNamedValue(Name); Namesake && Namesake->hasLocalLinkage())
+    Namesake->setName(Name + ".local");
+  CallInst *Call = B.CreateCall(
+      M.getOrInsertFunction(Name, FunctionType::get(LibraryTy, Parameters, false)), Arguments);
+  markPure(*Call);
+  return B.CreateFPCast(Call, Ty);
+}
+
+static Value *createLibraryCall(IRBuilderBase &B, const ScalarRule &Rule, Type *Ty,
+                                ArrayRef<Value *> Operands) {
+  auto *VectorTy = dyn_cast<FixedVectorType>(Ty);
+  if (!VectorTy)
+    return createScalarLibraryCall(B, Rule, Ty, Operands);
+  Value *Result = PoisonValue::get(Ty);
+  for (unsigned Lane : seq(VectorTy->getNumElements())) {
+    SmallVector<Value *, 3> Scalars;
+    for (Value *V : Operands)
+      Scalars.push_back(V->getType()->isVectorTy() ? B.CreateExtractElement(V, Lane) : V);
+    Value *Scalar = createScalarLibraryCall(B, Rule, Ty->getScalarType(), Scalars);
+    Result = B.CreateInsertElement(Result, Scalar, Lane);
+  }
+  return Result;
+}
+
+/// Folds the call if it can, so that the `log(10)` in the slope of 10^x is never saved on a tape.
+static Value *createFoldedIntrinsic(IRBuilderBase &B, Intrinsic::ID ID, Type *Ty,
+                                    ArrayRef<Value *> Operands) {
+  CallInst *Call = B.CreateIntrinsic(Ty, ID, Operands);
+  Constant *Folded = ConstantFoldInstruction(Call, Call->getDataLayout());
+  if (!Folded)
+    return Call;
+  Call->eraseFromParent();
+  return Folded;
+}
+
+Value *createOperation(IRBuilderBase &B, const ScalarRule &Rule, ArrayRef<Value *> Operands) {
+  assert(Rule.result() == 'f' && !Rule.operands().contains('p') && "not a pure real function");
+  Type *Ty = Operands[Rule.operands().find('f')]->getType();
+  if (unsigned Opcode = spellings().OpcodeOf.lookup(&Rule))
+    return B.CreateNAryOp(Opcode, Operands);
+  if (Intrinsic::ID ID = getIntrinsicFor(Rule))
+    return createFoldedIntrinsic(B, ID, Ty, Operands);
+  if (&Rule == &spellings().Graft)
+    return createGraft(B, Operands[0], Operands[1]);
+  return createLibraryCall(B, Rule, Ty, Operands);
+}
+
+bool choosesOperand(const Instruction &I) {
+  const ScalarRule *Rule = findScalarRule(I);
+  return isa<SelectInst>(I) || (Rule && (Rule->Name.contains("min") || Rule->Name.contains("max")));
+}
+
+} // namespace kinase

@@ -1,0 +1,104 @@
+// The table of library functions that have models.
+
+#include "Rules/Models.h"
+
+#include "Rules/IROperations.h"
+#include "Support/Bitcode.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace bitcode {
+StringRef fortranArrays();
+StringRef fortranReal4();
+StringRef fortranReal8();
+StringRef listModels();
+StringRef sortModels();
+StringRef treeModels();
+StringRef polygamma();
+StringRef polygammaLong();
+} // namespace bitcode
+
+namespace {
+
+struct Model {
+  StringLiteral Symbol;
+  StringRef (*Bitcode)();
+  StringLiteral Name;
+};
+
+using namespace bitcode;
+
+constexpr Model Models[] = {
+    {"_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base", treeModels, "tree_next"},
+    {"_ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base", treeModels, "tree_next"},
+    {"_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base", treeModels, "tree_previous"},
+    {"_ZSt18_Rb_tree_decrementPKSt18_Rb_tree_node_base", treeModels, "tree_previous"},
+    {"_ZSt29_Rb_tree_insert_and_rebalancebPSt18_Rb_tree_node_baseS0_RS_", treeModels,
+     "tree_insert"},
+    {"_ZSt28_Rb_tree_rebalance_for_erasePSt18_Rb_tree_node_baseRS_", treeModels, "tree_erase"},
+    {"_ZNSt8__detail15_List_node_base7_M_hookEPS0_", listModels, "list_hook"},
+    {"_ZNSt8__detail15_List_node_base9_M_unhookEv", listModels, "list_unhook"},
+    {"_ZNSt8__detail15_List_node_base11_M_transferEPS0_S1_", listModels, "list_transfer"},
+    {"_ZNSt8__detail15_List_node_base10_M_reverseEv", listModels, "list_reverse"},
+    {"_ZNSt8__detail15_List_node_base4swapERS0_S1_", listModels, "list_swap"},
+    {"qsort", sortModels, "array_sort"},
+    {"qsort_r", sortModels, "array_sort_with_context"},
+    {"bsearch", sortModels, "array_search"},
+    {"_FortranAAssign", fortranArrays, "assign"},
+    {"_FortranAAssignTemporary", fortranArrays, "assign"},
+    {"_FortranACopyInAssign", fortranArrays, "copy_in"},
+    {"_FortranACopyOutAssign", fortranArrays, "copy_out"},
+    {"_FortranATranspose", fortranArrays, "transpose"},
+    {"_FortranASumReal4", fortranReal4, "sum"},
+    {"_FortranASumReal8", fortranReal8, "sum"},
+    {"_FortranAProductReal4", fortranReal4, "product"},
+    {"_FortranAProductReal8", fortranReal8, "product"},
+    {"_FortranAMaxvalReal4", fortranReal4, "maxval"},
+    {"_FortranAMaxvalReal8", fortranReal8, "maxval"},
+    {"_FortranAMinvalReal4", fortranReal4, "minval"},
+    {"_FortranAMinvalReal8", fortranReal8, "minval"},
+    {"_FortranANorm2_4", fortranReal4, "norm2"},
+    {"_FortranANorm2_8", fortranReal8, "norm2"},
+    {"_FortranADotProductReal4", fortranReal4, "dot_product"},
+    {"_FortranADotProductReal8", fortranReal8, "dot_product"},
+    {"_FortranAMatmulReal4Real4", fortranReal4, "matmul"},
+    {"_FortranAMatmulReal8Real8", fortranReal8, "matmul"},
+    {"_FortranAModReal4", fortranReal4, "mod"},
+    {"_FortranAModReal8", fortranReal8, "mod"},
+    {"_FortranAModuloReal4", fortranReal4, "modulo"},
+    {"_FortranAModuloReal8", fortranReal8, "modulo"},
+};
+
+constexpr std::pair<StringLiteral, StringRef (*)()> MathRuntime[] = {
+    {"kinase_polygamma", polygamma},
+    {"kinase_polygammal", polygammaLong},
+};
+
+} // namespace
+
+Function *findModel(Function &Declaration) {
+  const Model *Found =
+      find_if(Models, [&](const Model &Row) { return Row.Symbol == Declaration.getName(); });
+  if (Found == std::end(Models) || !Declaration.isDeclarationForLinker())
+    return nullptr;
+  Module &M = *Declaration.getParent();
+  std::string Name = ("kinase.model." + Found->Symbol).str();
+  if (Function *Existing = M.getFunction(Name))
+    return Existing;
+  return importFunction(M, Found->Bitcode(), Found->Name, Name, Declaration.getFunctionType());
+}
+
+void linkMathRuntime(Module &M) {
+  for (auto [Name, Bitcode] : MathRuntime) {
+    Function *F = M.getFunction(Name);
+    if (!F || !F->isDeclaration() || F->use_empty())
+      continue;
+    linkBitcode(M, Bitcode());
+    // A derivative taken later, in the linker, should use the rule and not this body.
+    F->addFnAttr(LikeAttribute, Name);
+  }
+}
+
+} // namespace kinase

@@ -1,0 +1,1 @@
+kinase_add_layer(Support Bitcode.cpp Diagnostics.cpp EnzymeFlags.cpp Functions.cpp Leaves.cpp Options.cpp Records.cpp)

@@ -1,0 +1,135 @@
+#include "Support/Diagnostics.h"
+
+#include "Support/Functions.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static std::string withoutTemplateArguments(StringRef Name) {
+  std::string Result;
+  unsigned Depth = 0;
+  for (size_t At = 0; At < Name.size(); At++) {
+    if (Depth == 0 && Name.drop_front(At).starts_with("operator"))
+      return Result + Name.drop_front(At).str();
+    if (Name[At] == '<')
+      Depth++;
+    else if (Name[At] == '>' && Depth > 0)
+      Depth--;
+    else if (Depth == 0)
+      Result += Name[At];
+  }
+  return Result;
+}
+
+std::string readableName(StringRef Symbol) {
+  // A parallel region goes by the name of the function that it stands in.
+  std::string Mangled = Symbol.split(".omp_outlined").first.str();
+  ItaniumPartialDemangler Demangler;
+  if (!Symbol.starts_with("_Z") || Demangler.partialDemangle(Mangled.c_str()))
+    return Mangled;
+  char *Text = Demangler.isFunction() ? Demangler.getFunctionName(nullptr, nullptr)
+                                      : Demangler.finishDemangle(nullptr, nullptr);
+  std::string Name = Text ? withoutTemplateArguments(Text) : Mangled;
+  std::free(Text);
+  return Name;
+}
+
+std::string readableName(const GlobalValue &G) {
+  const auto *F = dyn_cast<Function>(&G);
+  return readableName(F ? sourceSymbol(*F) : G.getName());
+}
+
+std::string inQuotes(const GlobalValue &G) { return "'" + readableName(G) + "'"; }
+
+std::string describeType(const Type &Ty) {
+  if (Ty.isPointerTy())
+    return "a pointer";
+  if (Ty.isIntegerTy())
+    return "an integer";
+  if (Ty.isFloatTy())
+    return "a float";
+  if (Ty.isDoubleTy())
+    return "a double";
+  if (Ty.isFloatingPointTy())
+    return Ty.getScalarSizeInBits() > 64 ? "a long double" : "a half-precision number";
+  if (Ty.isVoidTy())
+    return "nothing";
+  return Ty.isVectorTy() ? "a vector or small struct" : "a struct";
+}
+
+static std::string place(const DILocation *Loc) {
+  if (!Loc || Loc->getLine() == 0)
+    return "";
+  return (" at " + Loc->getFilename() + ":" + Twine(Loc->getLine())).str();
+}
+
+/// Adds one entry for each source function that `I` stands in, through inlined calls.
+static void addFrames(const Instruction &I, SmallVectorImpl<std::string> &Frames) {
+  if (!I.getDebugLoc())
+    Frames.push_back(inQuotes(*I.getFunction()));
+  for (const DILocation *Loc = I.getDebugLoc(); Loc; Loc = Loc->getInlinedAt()) {
+    const DISubprogram *Scope = Loc->getScope()->getSubprogram();
+    StringRef Symbol = Scope->getLinkageName().empty() ? Scope->getName() : Scope->getLinkageName();
+    Frames.push_back("'" + readableName(Symbol) + "'" + place(Loc));
+  }
+}
+
+static std::string describeCalls(const Problem &P) {
+  constexpr size_t FramesAtEachEnd = 4;
+  SmallVector<std::string> Frames;
+  addFrames(*P.At, Frames);
+  for (const Instruction *Call : P.Calls)
+    addFrames(*Call, Frames);
+  Frames.erase(unique(Frames), Frames.end());
+  if (Frames.size() > 2 * FramesAtEachEnd + 1) {
+    Frames[FramesAtEachEnd] = std::to_string(Frames.size() - 2 * FramesAtEachEnd) + " more";
+    Frames.erase(Frames.begin() + FramesAtEachEnd + 1, Frames.end() - FramesAtEachEnd);
+  }
+  return "\n  in " + join(Frames, "\n  called from ");
+}
+
+void report(const Problem &P, const CallBase &Request) {
+  std::string Message = "kinase: " + P.Cause;
+  if (P.At != &Request)
+    Message += describeCalls(P);
+  Message += "\n  requested in " + inQuotes(*Request.getFunction()) + place(Request.getDebugLoc());
+  Message += "\n  cure: " + P.Cure;
+  DebugLoc Loc = place(P.At->getDebugLoc()).empty() ? Request.getDebugLoc() : P.At->getDebugLoc();
+  if (!Loc)
+    Message += "\n  (compile with -g for exact lines)";
+  Request.getContext().diagnose(DiagnosticInfoUnsupported(*Request.getFunction(), Message, Loc));
+}
+
+std::string runTimeMessage(const Problem &P) {
+  return "kinase: " + P.Cause + describeCalls(P) + "\n  cure: " + P.Cure + "\n";
+}
+
+Error refuse(const Twine &Cause, const Twine &Cure) {
+  return createStringError(Cause + "\n" + Cure);
+}
+
+Problem problemFrom(Error Refusal, const Instruction &At) {
+  std::string Text = toString(std::move(Refusal));
+  auto [Cause, Cure] = StringRef(Text).split('\n');
+  return {&At, Cause.str(), Cure.str()};
+}
+
+bool wantsRemarks(const LLVMContext &Context) {
+  return Context.getLLVMRemarkStreamer() ||
+         Context.getDiagHandlerPtr()->isPassedOptRemarkEnabled(RemarkName);
+}
+
+void remark(const Instruction &At, StringRef Kind, const Twine &Message) {
+  OptimizationRemark Remark(RemarkName, Kind, &At);
+  Remark << Message.str();
+  At.getContext().diagnose(Remark);
+}
+
+} // namespace kinase

@@ -1,0 +1,46 @@
+// What errors need to know about link-time optimisation. Driver/WholeProgram.cpp explains it.
+#ifndef KINASE_SUPPORT_LINKING_H
+#define KINASE_SUPPORT_LINKING_H
+
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Module.h"
+
+namespace kinase {
+
+/// On the functions of a file whose registrations and hints were used up before it was linked.
+inline constexpr llvm::StringLiteral LostMarksAttribute = "kinase-lost-marks";
+
+/// Whether the module is compiled with -flto=full, or is the linker's merger of such modules.
+inline bool isForFullLTO(const llvm::Module &M) {
+  const auto *Thin = llvm::mdconst::extract_or_null<llvm::ConstantInt>(M.getModuleFlag("ThinLTO"));
+  return Thin && Thin->isZero();
+}
+
+/// Whether a sanitizer will instrument the module before it is linked, which hides what it does.
+inline bool isSanitized(const llvm::Module &M) {
+  using llvm::Attribute;
+  return llvm::any_of(M, [](const llvm::Function &F) {
+    return F.hasFnAttribute(Attribute::SanitizeAddress) ||
+           F.hasFnAttribute(Attribute::SanitizeHWAddress) ||
+           F.hasFnAttribute(Attribute::SanitizeMemory) ||
+           F.hasFnAttribute(Attribute::SanitizeThread);
+  });
+}
+
+/// The end of a cure for a function whose body is missing, if another file may be why.
+inline llvm::StringRef adviceOnOtherFiles(const llvm::Function &F) {
+  if (F.hasFnAttribute(LostMarksAttribute))
+    return "; to use its body, compile its file with -mllvm -kinase-whole-program";
+  if (!F.isDeclaration())
+    return "";
+  if (isSanitized(*F.getParent()))
+    return "; with a sanitizer, no derivative can reach another source file";
+  return isForFullLTO(*F.getParent())
+             ? "; to reach another source file, compile that with -flto too"
+             : "; to reach another source file, compile both with -flto=full and link with "
+               "-fuse-ld=lld -Wl,--load-pass-plugin=Kinase.so";
+}
+
+} // namespace kinase
+
+#endif
