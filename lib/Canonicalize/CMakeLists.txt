@@ -1,0 +1,6 @@
+add_subdirectory(Loops)
+add_subdirectory(Lowering)
+add_subdirectory(OpenMP)
+kinase_add_layer(Canonicalize Aggregates.cpp ControlFlow.cpp IndirectCalls.cpp MemoryCalls.cpp
+                 NormalForm.cpp Pieces.cpp PrivateCopy.cpp Rows.cpp Simplify.cpp Terms.cpp ThrownObjects.cpp
+                 TypeTags.cpp Winners.cpp USES Loops Lowering OpenMPForm Rules)

@@ -1,0 +1,2 @@
+kinase_add_layer(Lowering Complex.cpp DynamicCast.cpp InlineAsm.cpp Libm.cpp Lowering.cpp
+                 MagicRounding.cpp Nvptx.cpp Rewrite.cpp StrictFP.cpp Vectors.cpp X86.cpp USES Rules)

@@ -1,0 +1,236 @@
+#include "Canonicalize/PrivateCopy.h"
+
+#include "Canonicalize/TypeTags.h"
+#include "Core/Intrinsics.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/AttributeMask.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/TargetParser/Triple.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral CopySuffix = ".normal";
+static constexpr StringLiteral CopyAttribute = "kinase-copy";
+
+void markAsCopy(Function &F, StringRef Original) { F.addFnAttr(CopyAttribute, Original); }
+
+bool isPrivateCopy(const Function &F) { return F.hasFnAttribute(CopyAttribute); }
+
+StringRef originalSymbol(const Function &F) {
+  return isPrivateCopy(F) ? F.getFnAttribute(CopyAttribute).getValueAsString() : F.getName();
+}
+
+bool isForwardingCall(const CallBase &Call) {
+  const Function *Callee = Call.getCalledFunction();
+  return Callee && Callee->isDeclaration() &&
+         originalSymbol(*Call.getCaller()) == Callee->getName();
+}
+
+bool canCopy(const Function &F) {
+  const Triple &Target = tripleOf(*F.getParent());
+  if (F.isVarArg() && (Target.getArch() != Triple::x86_64 || Target.isOSWindows()))
+    return false;
+  return none_of(F, [](const BasicBlock &Block) { return Block.hasAddressTaken(); }) &&
+         none_of(F.args(), [](const Argument &A) { return A.hasInAllocaAttr(); });
+}
+
+void forwardTo(Function &Callee, Function &Caller) {
+  IRBuilder<> B(BasicBlock::Create(Caller.getContext(), "", &Caller));
+  CallInst *Call = B.CreateCall(&Callee, Values(make_pointer_range(Caller.args())));
+  Call->setAttributes(Callee.getAttributes().removeFnAttributes(Callee.getContext()));
+  Call->setCallingConv(Callee.getCallingConv());
+  createReturn(B, unpack(B, Call));
+}
+
+static void copyValueParameters(const Function &Source, Function &Copy) {
+  IRBuilder<> B(&*Copy.getEntryBlock().begin());
+  for (auto [Old, New] : zip(Source.args(), Copy.args())) {
+    if (Old.hasNoAliasAttr())
+      New.addAttr(Attribute::NoAlias);
+    // These let loads from a reference out of loops.
+    for (Attribute::AttrKind Kind :
+         {Attribute::Dereferenceable, Attribute::Alignment, Attribute::NoUndef})
+      if (Old.getType()->isPointerTy() && Old.getDereferenceableBytes() && Old.hasAttribute(Kind))
+        New.addAttr(Old.getAttribute(Kind));
+    if (Type *Ty = Old.getParamByValType()) {
+      AllocaInst *Local = createLocal(B, Ty);
+      Local->setAlignment(std::max(Local->getAlign(), Old.getParamAlign().valueOrOne()));
+      New.replaceAllUsesWith(Local);
+      B.CreateMemCpy(Local, Local->getAlign(), &New, MaybeAlign(),
+                     Copy.getDataLayout().getTypeAllocSize(Ty));
+    }
+  }
+}
+
+/// Starts an x86-64 `va_list` with its registers used up, so that it reads only from `Area`.
+static void startArgumentList(VAStartInst &Start, Value *Area) {
+  constexpr unsigned EndOfIntegerRegisters = 48, EndOfVectorRegisters = 176;
+  IRBuilder<> B(&Start);
+  auto Field = [&](unsigned Offset) {
+    return B.CreatePtrAdd(Start.getArgList(), B.getInt64(Offset));
+  };
+  B.CreateStore(B.getInt32(EndOfIntegerRegisters), Field(0));
+  B.CreateStore(B.getInt32(EndOfVectorRegisters), Field(4));
+  B.CreateStore(Area, Field(8));
+  B.CreateStore(ConstantPointerNull::get(B.getPtrTy()), Field(16));
+}
+
+static void lowerArgumentLists(Function &Copy) {
+  constexpr unsigned ListBytes = 24;
+  for (Instruction &I : make_early_inc_range(instructions(Copy))) {
+    if (auto *Start = dyn_cast<VAStartInst>(&I))
+      startArgumentList(*Start, Copy.getArg(Copy.arg_size() - 1));
+    else if (auto *Duplicate = dyn_cast<VACopyInst>(&I))
+      IRBuilder<>(&I).CreateMemCpy(Duplicate->getDest(), Align(8), Duplicate->getSrc(), Align(8),
+                                   ListBytes);
+    else if (!isa<VAEndInst>(I))
+      continue;
+    I.eraseFromParent();
+  }
+}
+
+/// Lays the variable arguments out as the x86-64 convention does on the stack.
+static Value *packVariableArguments(CallBase &Call) {
+  IRBuilder<> B(&Call);
+  const DataLayout &DL = Call.getDataLayout();
+  AllocaInst *Area = createLocal(B, B.getInt8Ty());
+  uint64_t Offset = 0;
+  for (Use &Operand : drop_begin(Call.args(), Call.getFunctionType()->getNumParams())) {
+    Type *InMemory = Call.getParamByValType(Operand.getOperandNo());
+    Type *Ty = InMemory ? InMemory : Operand->getType();
+    Offset = alignTo(Offset, std::max(Align(8), DL.getABITypeAlign(Ty)));
+    Value *Slot = B.CreatePtrAdd(Area, B.getInt64(Offset));
+    if (InMemory)
+      B.CreateMemCpy(Slot, Align(8), Operand, MaybeAlign(), DL.getTypeAllocSize(Ty));
+    else
+      B.CreateAlignedStore(Operand, Slot, Align(8));
+    Offset += DL.getTypeAllocSize(Ty);
+  }
+  Area->setAllocatedType(ArrayType::get(B.getInt8Ty(), alignTo(Offset, 8)));
+  Area->setAlignment(Align(16));
+  return Area;
+}
+
+CallBase &redirectToCopy(CallBase &Call, Function &Copy) {
+  Values Arguments(Call.arg_begin(), Call.arg_begin() + Call.getFunctionType()->getNumParams());
+  if (Call.getFunctionType()->isVarArg())
+    Arguments.push_back(packVariableArguments(Call));
+  CallBase *New = createCallInPlaceOf(Call, &Copy, Arguments);
+  for (Attribute A : Call.getAttributes().getFnAttrs())
+    if (A.isStringAttribute() || A.getKindAsEnum() == Attribute::NoUnwind)
+      New->addFnAttr(A);
+  Call.replaceAllUsesWith(New);
+  Call.eraseFromParent();
+  return *New;
+}
+
+/// Removes what would be false of a derivative, or would make its guards poison.
+static void dropPromises(Function &Copy) {
+  for (Instruction &I : make_early_inc_range(instructions(Copy))) {
+    I.dropDbgRecords();
+    I.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+    I.setMetadata(LLVMContext::MD_invariant_load, nullptr);
+    if (isa<FPMathOperator>(I)) {
+      I.setHasNoNaNs(false);
+      I.setHasNoInfs(false);
+    }
+    if (auto *Call = dyn_cast<CallInst>(&I)) {
+      Call->setTailCall(false);
+      AttributeMask Classes;
+      Classes.addAttribute(Attribute::NoFPClass);
+      Call->removeRetAttrs(Classes);
+      for (unsigned Index = 0; Index < Call->arg_size(); Index++)
+        Call->removeParamAttrs(Index, Classes);
+    }
+    if (I.isLifetimeStartOrEnd())
+      I.eraseFromParent();
+  }
+}
+
+/// Keeps the optimiser from carrying a derivative past a store to an inactive global.
+static void detachStoresToInactiveGlobals(Function &Copy, const Registry &Registered) {
+  for (Instruction &I : instructions(Copy))
+    if (auto *Store = dyn_cast<StoreInst>(&I)) {
+      const Value *Object = getUnderlyingObject(Store->getPointerOperand());
+      IRBuilder<> B(Store);
+      if (Store->getValueOperand()->getType()->isFPOrFPVectorTy() &&
+          Registered.InactiveGlobals.contains(dyn_cast<GlobalVariable>(Object)))
+        Store->setOperand(0, createDetach(B, Store->getValueOperand()));
+    }
+}
+
+static bool hasUnionMember(const Type *Ty) {
+  // The union in a `std::optional` has only one member with any bytes.
+  return Ty->isAggregateType() && any_of(Ty->subtypes(), [](const Type *Member) {
+           return (isUnion(Member) && !Member->getStructName().contains("_Optional_payload")) ||
+                  hasUnionMember(Member);
+         });
+}
+
+/// In a register, a tagged union would be cut up, packed and stepped along as if it always held an
+/// integer. In memory each member keeps its type.
+static void pinTaggedUnions(Function &Copy) {
+  IRBuilder<> B(Copy.getContext());
+  for (Instruction &I : Copy.getEntryBlock())
+    if (auto *Local = dyn_cast<AllocaInst>(&I);
+        Local && hasUnionMember(Local->getAllocatedType())) {
+      B.SetInsertPoint(Copy.getEntryBlock().getTerminator());
+      createPin(B, *Local);
+    }
+}
+
+Function &createCopyLike(const Function &Source, FunctionType *Ty) {
+  Function &Copy = *createFunctionLike(Source, Ty, CopySuffix);
+  markAsCopy(Copy, Source.getName());
+  if (Source.doesNotThrow())
+    Copy.setDoesNotThrow();
+  return Copy;
+}
+
+Function &duplicate(Function &F, ValueToValueMapTy &Map) {
+  Function &Copy = createCopyLike(F, F.getFunctionType());
+  Copy.setAttributes(F.getAttributes());
+  for (auto [Old, New] : zip(F.args(), Copy.args()))
+    Map[&Old] = &New;
+  copyBody(F, Copy, Map);
+  return Copy;
+}
+
+Function &createPrivateCopy(Function &Source, const Registry &Registered, bool Pristine) {
+  SmallVector<Type *> Parameters(Source.getFunctionType()->params());
+  if (Source.isVarArg())
+    Parameters.push_back(PointerType::getUnqual(Source.getContext()));
+  auto *Ty = FunctionType::get(Source.getReturnType(), Parameters, false);
+  Function &Copy = createCopyLike(Source, Ty);
+  if (Source.doesNotReturn())
+    Copy.setDoesNotReturn();
+  if (Source.isDeclaration()) {
+    forwardTo(Source, Copy);
+  } else {
+    ValueToValueMapTy Map;
+    for (auto [Old, New] : zip(Source.args(), Copy.args()))
+      Map[&Old] = &New;
+    copyBody(Source, Copy, Map);
+  }
+  addNameOnlyLocations(Copy);
+  dropPromises(Copy);
+  bool FromFrontEnd = sourceSymbol(Source) == Source.getName();
+  if (FromFrontEnd && (Pristine || Source.hasOptNone()))
+    tagNonFloatAccesses(Copy);
+  copyValueParameters(Source, Copy);
+  if (FromFrontEnd)
+    pinTaggedUnions(Copy);
+  if (Source.isVarArg())
+    lowerArgumentLists(Copy);
+  detachStoresToInactiveGlobals(Copy, Registered);
+  return Copy;
+}
+
+} // namespace kinase

@@ -1,0 +1,177 @@
+#include "Canonicalize/Rows.h"
+
+#include "Canonicalize/ControlFlow.h"
+#include "Canonicalize/Terms.h"
+
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral TemporaryAttribute = "kinase-temporary", Unchanging = "frozen";
+
+CallInst *createTemporary(IRBuilderBase &B, Value *Bytes, bool Frozen) {
+  Module &M = *B.GetInsertBlock()->getModule();
+  CallInst *Block =
+      B.CreateCall(M.getOrInsertFunction("malloc", B.getPtrTy(), B.getInt64Ty()), Bytes);
+  Block->addFnAttr(Attribute::get(B.getContext(), TemporaryAttribute, Frozen ? Unchanging : ""));
+  Block->setDoesNotThrow();
+  return Block;
+}
+
+void releaseTemporary(IRBuilderBase &B, Value *Block) {
+  Module &M = *B.GetInsertBlock()->getModule();
+  B.CreateCall(M.getOrInsertFunction("free", B.getVoidTy(), B.getPtrTy()), Block)
+      ->setDoesNotThrow();
+}
+
+bool isTemporary(const Instruction &I) {
+  return isa<CallInst>(I) && cast<CallInst>(I).hasFnAttr(TemporaryAttribute);
+}
+
+bool isFrozen(const Instruction &I) {
+  return isTemporary(I) &&
+         cast<CallInst>(I).getFnAttr(TemporaryAttribute).getValueAsString() == Unchanging;
+}
+
+namespace {
+
+struct Row {
+  const SCEV *Start, *Step, *Length;
+  /// The inner loop runs only if each of these has the value beside it.
+  SmallVector<std::pair<Value *, bool>, 2> Guards = {};
+};
+
+} // namespace
+
+static bool leavesOnlyAtLatch(const Loop &L) {
+  return L.isLoopSimplifyForm() && L.getExitingBlock() == L.getLoopLatch() &&
+         isa<BranchInst>(L.getLoopLatch()->getTerminator());
+}
+
+/// Whether the comparison has this outcome just if `Trips` is not zero. That never falls below
+/// zero.
+static bool testsForTrips(Value *Test, bool Outcome, const SCEV *Trips, ScalarEvolution &SE) {
+  auto *Compare = dyn_cast<ICmpInst>(Test);
+  if (!Compare || Compare->getOperand(0)->getType() != Trips->getType())
+    return false;
+  CmpInst::Predicate Enters = Outcome ? Compare->getPredicate() : Compare->getInversePredicate();
+  const SCEV *Left = SE.getSCEV(Compare->getOperand(0)),
+             *Right = SE.getSCEV(Compare->getOperand(1));
+  if (Left->isZero()) {
+    std::swap(Left, Right);
+    Enters = CmpInst::getSwappedPredicate(Enters);
+  }
+  return Left == Trips && Right->isZero() &&
+         is_contained({CmpInst::ICMP_SGT, CmpInst::ICMP_UGT, CmpInst::ICMP_NE}, Enters);
+}
+
+/// Follows the way into `Inner` backwards to the header of `Outer`, and notes its conditions.
+static bool findGuards(const Loop &Inner, const Loop &Outer, const SCEV *Trips, Row &R,
+                       ScalarEvolution &SE, const DominatorTree &Dominators) {
+  for (const Loop *L = &Inner; L != &Outer; L = L->getParentLoop()) {
+    const Loop &Parent = *L->getParentLoop();
+    if (!leavesOnlyAtLatch(Parent))
+      return false;
+    for (BasicBlock *Block = L->getLoopPreheader();
+         !Dominators.dominates(Block, Parent.getLoopLatch());) {
+      BasicBlock *Before = Block->getSinglePredecessor();
+      auto *Branch = Before ? dyn_cast<BranchInst>(Before->getTerminator()) : nullptr;
+      if (!Branch || !Parent.contains(Before))
+        return false;
+      bool Outcome = Branch->getSuccessor(0) == Block;
+      if (Branch->isConditional() && Outer.isLoopInvariant(Branch->getCondition()))
+        R.Guards.emplace_back(Branch->getCondition(), Outcome);
+      else if (Branch->isConditional() &&
+               !testsForTrips(Branch->getCondition(), Outcome, Trips, SE))
+        return false;
+      Block = Before;
+    }
+  }
+  return true;
+}
+
+static std::optional<Row> findRow(LoadInst &Load, const Loop &Inner, const Loop &Outer,
+                                  ScalarEvolution &SE, const DominatorTree &Dominators) {
+  const auto *Places = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(Load.getPointerOperand()));
+  const SCEV *Last = SE.getBackedgeTakenCount(&Inner);
+  if (!Load.isSimple() || !Load.getType()->isFloatingPointTy() || !Places || !Places->isAffine() ||
+      Places->getLoop() != &Inner || isa<SCEVCouldNotCompute>(Last) || !leavesOnlyAtLatch(Inner) ||
+      !Dominators.dominates(Load.getParent(), Inner.getLoopLatch()))
+    return std::nullopt;
+  const SCEV *Trips = SE.getAddExpr(Last, SE.getOne(Last->getType()));
+  Row R = {Places->getStart(), Places->getOperand(1), Trips};
+
+  // In a triangle the last row is the longest.
+  const auto *Growing = dyn_cast<SCEVAddRecExpr>(Trips);
+  if (Growing && Growing->getLoop() == Inner.getParentLoop() && Growing->isAffine() &&
+      Growing->getOperand(1)->isOne() && SE.isKnownNonNegative(Growing->getStart())) {
+    const SCEV *LastRow = SE.getBackedgeTakenCount(Growing->getLoop());
+    if (isa<SCEVCouldNotCompute>(LastRow) || LastRow->getType() != Trips->getType())
+      return std::nullopt;
+    R.Length = SE.getAddExpr(Growing->getStart(), LastRow);
+  }
+  SCEVExpander Expander(SE, "");
+  auto IsKnown = [&](const SCEV *S) {
+    return SE.isLoopInvariant(S, &Outer) &&
+           Expander.isSafeToExpandAt(S, Outer.getLoopPreheader()->getTerminator());
+  };
+  if (!findGuards(Inner, Outer, Trips, R, SE, Dominators) || !IsKnown(R.Start) ||
+      !IsKnown(R.Step) || !IsKnown(R.Length))
+    return std::nullopt;
+  return R;
+}
+
+bool canCopyRow(LoadInst &Load, const Loop &Inner, const Loop &Outer, ScalarEvolution &SE,
+                const DominatorTree &Dominators) {
+  return findRow(Load, Inner, Outer, SE, Dominators).has_value();
+}
+
+void copyRow(LoadInst &Load, BasicBlock &Header, FunctionAnalysisManager &Analyses) {
+  Function &F = *Header.getParent();
+  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
+  const Loop &Inner = *Loops[Load.getParent()], &Outer = *Loops[&Header];
+  std::optional<Row> R =
+      findRow(Load, Inner, Outer, SE, Analyses.getResult<DominatorTreeAnalysis>(F));
+  if (!R)
+    return;
+
+  Instruction *Entry = Outer.getLoopPreheader()->getTerminator();
+  IRBuilder<> B(Entry);
+  B.SetCurrentDebugLocation(Load.getDebugLoc());
+  SCEVExpander Expander(SE, "row");
+  Value *Start = Expander.expandCodeFor(R->Start, nullptr, Entry);
+  Value *Step = Expander.expandCodeFor(R->Step, nullptr, Entry);
+  Value *Length =
+      B.CreateZExtOrTrunc(Expander.expandCodeFor(R->Length, nullptr, Entry), B.getInt64Ty());
+  const SCEV *Iteration = SE.getAddRecExpr(SE.getZero(B.getInt64Ty()), SE.getOne(B.getInt64Ty()),
+                                           &Inner, SCEV::FlagNSW);
+  Value *Index = Expander.expandCodeFor(Iteration, nullptr, &Load);
+  Expander.clear();
+  for (auto [Test, Outcome] : R->Guards)
+    Length = B.CreateSelect(Outcome ? Test : B.CreateNot(Test), Length, B.getInt64(0));
+  Type *Ty = Load.getType();
+  Value *Size = B.getInt64(F.getDataLayout().getTypeAllocSize(Ty));
+  Value *Copy = createTemporary(B, B.CreateMul(Length, Size), /*Frozen=*/true);
+  IRBuilder<> After(exitOf(Outer), exitOf(Outer)->getFirstInsertionPt());
+  releaseTemporary(After, Copy);
+
+  Instruction *IfAny = SplitBlockAndInsertIfThen(B.CreateIsNotNull(Length), Entry, false);
+  auto [Body, Counter] = SplitBlockAndInsertSimpleForLoop(Length, IfAny->getIterator());
+  B.SetInsertPoint(Body);
+  B.SetCurrentDebugLocation(Load.getDebugLoc());
+  Value *From = B.CreatePtrAdd(Start, B.CreateMul(Counter, Step));
+  B.CreateStore(B.CreateAlignedLoad(Ty, From, Load.getAlign()), B.CreateGEP(Ty, Copy, Counter));
+  B.SetInsertPoint(&Load);
+  Load.setOperand(0, B.CreateInBoundsGEP(Ty, Copy, Index));
+  Load.dropUnknownNonDebugMetadata();
+  Load.setAlignment(F.getDataLayout().getABITypeAlign(Ty));
+  closeLoops(F, Analyses);
+}
+
+} // namespace kinase
