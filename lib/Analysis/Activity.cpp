@@ -1,0 +1,399 @@
+#include "Analysis/Activity.h"
+
+#include "Core/Threads.h"
+#include "Rules/BitOperations.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+const Value *sourceOf(const Instruction &I) {
+  if (const auto *Copy = dyn_cast<MemTransferInst>(&I))
+    return Copy->getRawSource();
+  return isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(I) ? I.getOperand(0) : nullptr;
+}
+
+const Value *destinationOf(const Instruction &I) {
+  if (isa<MemIntrinsic, AtomicRMWInst, AtomicCmpXchgInst>(I))
+    return I.getOperand(0);
+  return isa<StoreInst>(I) ? I.getOperand(1) : nullptr;
+}
+
+const Value *storedBy(const Instruction &I) {
+  return isa<StoreInst>(I) || isAtomicSum(I) ? I.getOperand(isAtomicSum(I)) : nullptr;
+}
+
+bool ActivityAnalysis::mayHoldFloats(const Instance &In, const Value *V) const {
+  Facets Holds = Types.of(In, V).Holds;
+  Type *Ty = V->getType();
+  return (Holds & AnyFloat) || (!Holds && Ty->isIntOrIntVectorTy() && !Ty->isIntOrIntVectorTy(1));
+}
+
+/// Whether an integer holds floats at other places than multiples of their width.
+static bool isMisplaced(const Value *V, unsigned Width, const DataLayout &DL) {
+  if (const auto *Extended = dyn_cast<ZExtInst>(V))
+    return DL.getTypeSizeInBits(Extended->getSrcTy()) % Width != 0;
+  const auto *Shift = dyn_cast<BinaryOperator>(V);
+  const auto *Amount =
+      Shift && Shift->isShift() ? dyn_cast<ConstantInt>(Shift->getOperand(1)) : nullptr;
+  return Amount && Amount->getZExtValue() % Width != 0;
+}
+
+Type *ActivityAnalysis::laneOf(const Instance &In, const Value *V) const {
+  if (In.Code.Bits.isTyped(V))
+    return V->getType()->getScalarType();
+  const DataLayout &DL = Types.dataLayout();
+  uint64_t Bits = DL.getTypeSizeInBits(V->getType());
+  Facets Floats = Types.of(In, V).Holds & AnyFloat;
+  if (has_single_bit(Floats)) {
+    Type *Lane = typeOf(static_cast<Facet>(countr_zero(Floats)), V->getContext());
+    unsigned Width = Lane->getScalarSizeInBits();
+    if (Bits % Width == 0 && !isMisplaced(V, Width, DL))
+      return Lane;
+  }
+  return Type::getIntNTy(V->getContext(), MinAlign(Bits, 32));
+}
+
+Activity ActivityAnalysis::activityOf(Slot Pointer) const {
+  if (!isShadowed(Pointer.Target) || !(Pointer.Origins & FromShadowed))
+    return Activity::Constant;
+  if (Pointer.Origins & FromConstant)
+    return Activity::Mixed;
+  return Pointer.Origins & FromCaller ? Activity::Supplied : Activity::Active;
+}
+
+Carrier ActivityAnalysis::carrierOf(const Instance &In, const Value *V) const {
+  if (!V || V->getType()->isAggregateType() || V->getType()->isVoidTy())
+    return {};
+  bool HasFloat = isActive(vertexOf(In, V)) && mayHoldFloats(In, V);
+  return {HasFloat ? laneOf(In, V) : nullptr, activityOf(Types.of(In, V))};
+}
+
+void ActivityAnalysis::addEdge(Vertex From, Vertex To) {
+  if (From != NoId && To != NoId)
+    Edges.emplace_back(From, To);
+}
+
+void ActivityAnalysis::connect(const Instance &FromIn, const Value *From, const Instance &ToIn,
+                               const Value *To) {
+  if (From && To && mayHoldFloats(FromIn, From) && mayHoldFloats(ToIn, To))
+    addEdge(vertexOf(FromIn, From), vertexOf(ToIn, To));
+}
+
+void ActivityAnalysis::forEachMove(Site S, Mover Visit) const {
+  const Instruction &I = S.instruction();
+  const MemoryGraph &Graph = Types.graph();
+  auto TargetOf = [&](const Value *V) { return V ? Types.of(*S.In, V).Target : Address(); };
+  Address From = TargetOf(isAtomicSum(I) ? nullptr : sourceOf(I)), To = TargetOf(destinationOf(I));
+  if (const auto *Copy = dyn_cast<MemTransferInst>(&I); Copy && From && To) {
+    Visit(bytesOf(From), bytesOf(To));
+    for (Facet F : FloatFacets)
+      Types.forEachCopied(From, To, lengthOf(*Copy), F, [&](Address At, uint64_t) {
+        auto Cells = [&](Address Base, MemoryGraph::Visitor Each) {
+          Graph.forEachCell(Base.plus(At.Offset, At.Stride), 1, F, Each);
+        };
+        Cells(From, [&](const Cell &Old, int64_t, uint64_t) {
+          Cells(To,
+                [&](const Cell &New, int64_t, uint64_t) { Visit(vertexOf(Old), vertexOf(New)); });
+        });
+      });
+  }
+  if (isa<MemIntrinsic>(I) || (!From && !To) || !Types.movesFloats(S))
+    return;
+  const Value *V = storedBy(I) ? storedBy(I) : &I;
+  if (V->getType()->isAggregateType())
+    return;
+  Vertex Value = vertexOf(*S.In, V);
+  auto Move = [&](Vertex Place) { From ? Visit(Place, Value) : Visit(Value, Place); };
+  Facets Holds = Types.of(*S.In, V).Holds;
+  if (!Holds)
+    Move(bytesOf(From ? From : To));
+  for (Facet F : FloatFacets)
+    if (Holds & only(F))
+      Graph.forEachCell(From ? From : To, Types.dataLayout().getTypeStoreSize(V->getType()), F,
+                        [&](const Cell &C, int64_t, uint64_t) { Move(vertexOf(C)); });
+}
+
+/// Each end of the move may be its vertex or the ghost of that, given where its pointer comes from.
+void ActivityAnalysis::addMove(Vertex From, OriginSet FromOrigins, Vertex To, OriginSet ToOrigins) {
+  auto Ends = [](Vertex V, OriginSet Origins) {
+    return std::pair(Origins & FromShadowed ? V : NoId,
+                     Origins & (FromForeign | FromCaller) ? ghostOf(V) : NoId);
+  };
+  auto [Source, SourceGhost] = Ends(From, FromOrigins);
+  auto [Sink, SinkGhost] = Ends(To, ToOrigins);
+  addEdge(Source, Sink);
+  for (auto Edge : {std::pair(SourceGhost, Sink), {Source, SinkGhost}, {SourceGhost, SinkGhost}})
+    if (Edge.first != NoId && Edge.second != NoId)
+      GhostEdges.push_back(Edge);
+}
+
+void ActivityAnalysis::visitMemory(Site S) {
+  const Instruction &I = S.instruction();
+  if (isAtomicSum(I)) {
+    forEachMove(S, [&](Vertex, Vertex Place) { addEdge(Place, vertexOf(*S.In, &I)); });
+  } else if (isa<AtomicRMWInst>(I) && I.getType()->isFPOrFPVectorTy()) {
+    connect(*S.In, I.getOperand(1), *S.In, &I);
+    return forEachMove(S, [&](Vertex Place, Vertex V) {
+      addEdge(Place, V);
+      addEdge(V, Place);
+    });
+  }
+  auto OriginsOf = [&](const Value *Pointer) {
+    return Pointer ? Types.of(*S.In, Pointer).Origins : OriginSet(FromLocal);
+  };
+  forEachMove(S, [&](Vertex From, Vertex To) {
+    addMove(From, OriginsOf(isAtomicSum(I) ? nullptr : sourceOf(I)), To,
+            OriginsOf(destinationOf(I)));
+  });
+}
+
+SmallVector<ActivityAnalysis::Vertex, 2>
+ActivityAnalysis::placesOf(const TypeAnalysis::Access &A) const {
+  SmallVector<Vertex, 2> Places;
+  if (!A.Pointer.Target)
+    return Places;
+  if (!A.Does.Element)
+    Places.push_back(bytesOf(A.Pointer.Target));
+  for (Facet F : FloatFacets)
+    if (!A.Does.Element || facetOf(A.Does.Element) == F)
+      Types.graph().forEachCell(A.Pointer.Target, A.Size, F, [&](const Cell &C, int64_t, uint64_t) {
+        Places.push_back(vertexOf(C));
+      });
+  return Places;
+}
+
+bool ActivityAnalysis::isActive(const TypeAnalysis::Access &A) const {
+  return (A.Pointer.Origins & FromShadowed) &&
+         any_of(placesOf(A), [&](Vertex Place) { return isActive(Place); });
+}
+
+bool ActivityAnalysis::needsRule(Site Call) const {
+  return isActive(Call) || any_of(Types.accessesOf(Call), [&](const TypeAnalysis::Access &A) {
+           return A.Does.Writes && isActive(A);
+         });
+}
+
+void ActivityAnalysis::visitEffects(Site S) {
+  auto &Call = cast<CallBase>(S.instruction());
+  Vertex Self = vertexOf(*S.In, &Call);
+  for (Value *Operand : suppliedLeaves(Call))
+    if (Operand->getType()->isFPOrFPVectorTy())
+      addEdge(vertexOf(*S.In, Operand), Self);
+  for (Value *Result : receivedLeaves(&Call))
+    if (Result && Result->getType()->isFPOrFPVectorTy())
+      addEdge(Self, vertexOf(*S.In, Result));
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S))
+    for (Vertex Place : placesOf(A)) {
+      if (A.Does.Reads)
+        addMove(Place, A.Pointer.Origins, Self, FromLocal);
+      if (A.Does.Writes)
+        addMove(Self, FromLocal, Place, A.Pointer.Origins);
+    }
+  if (S.effects()->Collective)
+    Collectives.push_back(Self);
+}
+
+/// The call's own vertex stands for its inner workings: all inputs lead to it, and it to all
+/// outputs.
+void ActivityAnalysis::visitOpaqueCall(Site S) {
+  const Instance &In = *S.In;
+  auto &Call = cast<CallBase>(S.instruction());
+  Vertex Self = vertexOf(In, &Call);
+  bool IsRuled = S.role() == Role::Ruled;
+  bool Reads = IsRuled || !Call.doesNotAccessMemory(), Writes = IsRuled || !Call.onlyReadsMemory();
+  bool OnIntegers = isa<IntrinsicInst>(Call) && !In.Code.Bits.isEvident(&Call);
+  auto Reach = [&](Address A) {
+    if (Reads)
+      addEdge(ofNode(Types.graph().resolve(A).Node, Readable), Self);
+    if (Writes)
+      addEdge(Self, ofNode(Types.graph().resolve(A).Node, Writable));
+  };
+  for (Value *Operand : suppliedLeaves(Call)) {
+    Slot Given = Types.of(In, Operand);
+    if (Operand->getType()->isFPOrFPVectorTy() || (!OnIntegers && (Given.Holds & AnyFloat)))
+      addEdge(vertexOf(In, Operand), Self);
+    if (Given.Target && (Given.Origins & FromShadowed))
+      Reach(Given.Target);
+    if (const auto *Callback = dyn_cast<Function>(Operand); Callback && !Callback->isDeclaration())
+      for (const auto &Global : Types.globals())
+        Reach(Global.second);
+  }
+  for (Value *Result : receivedLeaves(&Call)) {
+    if (Result && Result != &Call && (Types.of(In, Result).Holds & AnyFloat))
+      addEdge(Self, vertexOf(In, Result));
+    if (Address A = Result ? Types.of(In, Result).Target : Address()) {
+      addEdge(Self, ofNode(A.Node, Writable));
+      GhostEdges.emplace_back(Self, ofNode(A.Node, BytesGhost));
+    }
+  }
+  if (!IsRuled && Reads && Call.getCalledFunction() && !isa<IntrinsicInst>(Call))
+    Outside.push_back(S);
+}
+
+void ActivityAnalysis::visit(Site S) {
+  const Instance &In = *S.In;
+  Instruction &I = S.instruction();
+  if (sourceOf(I) || destinationOf(I))
+    return visitMemory(S);
+  if (S.effects())
+    return visitEffects(S);
+  if (S.role() == Role::Ruled || S.role() == Role::Unknown)
+    return visitOpaqueCall(S);
+  if (S.role() == Role::Body) {
+    const Instance &Callee = *S.callee();
+    for (auto [From, To] : zip(suppliedLeaves(cast<CallBase>(I)), Callee.Code.Parameters))
+      connect(In, From, Callee, To);
+    for (auto [From, To] : zip(Callee.Code.Results, receivedLeaves(&I)))
+      connect(Callee, From, In, To);
+    return;
+  }
+  const ScalarRule *Rule = S.role() == Role::Scalar ? findScalarRule(I) : nullptr;
+  auto *Arithmetic = I.getType()->isIntOrIntVectorTy() ? dyn_cast<BinaryOperator>(&I) : nullptr;
+  auto Passes = [&](unsigned Operand) {
+    if (Rule)
+      return Operand < (isa<CallBase>(I) ? cast<CallBase>(I).arg_size() : 2) &&
+             dependsOn(*Rule, Operand);
+    bool Evident = In.Code.Bits.isEvident(&I);
+    if (!Arithmetic)
+      return isa<FPExtInst, FPTruncInst>(I) || (isa<SExtInst>(I) && Evident);
+    if (!(Types.of(In, I.getOperand(Operand)).Holds & AnyFloat))
+      return false;
+    BitEffect Effect = effectOnFloats(*Arithmetic, Operand, laneOf(In, I.getOperand(Operand)));
+    if (Evident)
+      return Effect != BitEffect::Drops;
+    return Effect == BitEffect::Moves || (Effect == BitEffect::Scales && I.isBitwiseLogicOp());
+  };
+  SmallVector<unsigned, 2> Operands = movedOperands(I);
+  if (Operands.empty())
+    append_range(Operands, make_filter_range(seq(I.getNumOperands()), Passes));
+  for (unsigned Operand : Operands)
+    connect(In, I.getOperand(Operand), In, &I);
+}
+
+/// Joins each node's cells to the vertices through which opaque calls reach them, and lists those
+/// that the caller sees: they are both inputs and outputs.
+void ActivityAnalysis::connectNodes(SmallVectorImpl<Vertex> &Ends) {
+  const MemoryGraph &Graph = Types.graph();
+  for (unsigned Id = 0; Id < Graph.nodeCount(); Id++) {
+    if (Graph.resolve({Id}).Node != Id)
+      continue;
+    const Node &N = Graph.node({Id});
+    auto Attach = [&](Vertex Place) {
+      addEdge(Place, ofNode(Id, Readable));
+      addEdge(ofNode(Id, Writable), Place);
+      if (N.Flags & Visible)
+        Ends.push_back(Place);
+    };
+    Attach(ofNode(Id, Bytes));
+    for (Facet F : FloatFacets)
+      for (const auto &Entry : N.table(F).Cells) {
+        Attach(vertexOf(Entry.second));
+        GhostEdges.emplace_back(ofNode(Id, BytesGhost), ghostOf(vertexOf(Entry.second)));
+      }
+    Graph.forEachPointee(Id, [&](unsigned Pointee) {
+      addEdge(ofNode(Pointee, Readable), ofNode(Id, Readable));
+      addEdge(ofNode(Id, Writable), ofNode(Pointee, Writable));
+    });
+  }
+}
+
+/// The state of unknown code is a chain of vertices, one for each moment at which a call may leave
+/// something there or pick it up. Globals that other modules can name are part of that state.
+void ActivityAnalysis::connectOutside() {
+  std::map<uint64_t, Vertex> Moments;
+  auto StateAt = [&](uint64_t Position) {
+    auto [Moment, IsNew] = Moments.try_emplace(Position, VertexCount);
+    VertexCount += IsNew;
+    return Moment->second;
+  };
+  for (Site S : Outside) {
+    Vertex Call = vertexOf(*S.In, &S.instruction());
+    addEdge(StateAt(2 * S.span().Last), Call);
+    if (S.instruction().mayWriteToMemory())
+      addEdge(Call, StateAt(2 * S.span().First + 1));
+  }
+  for (auto [Global, A] : Types.globals())
+    if (!Global->hasLocalLinkage() && !Types.tree().registry().InactiveGlobals.contains(Global))
+      addEdge(ofNode(Types.graph().resolve(A).Node, Readable), StateAt(0));
+  for (auto [Earlier, Later] : zip(Moments, drop_begin(Moments, !Moments.empty())))
+    addEdge(Earlier.second, Later.second);
+}
+
+using EdgeList = std::vector<std::pair<unsigned, unsigned>>;
+
+static BitVector reachable(BitVector Reached, EdgeList Edges) {
+  sort(Edges);
+  SmallVector<unsigned> Worklist(Reached.set_bits());
+  while (!Worklist.empty()) {
+    unsigned From = Worklist.pop_back_val();
+    for (auto It = lower_bound(Edges, std::pair(From, 0U)); It != Edges.end() && It->first == From;
+         ++It)
+      if (!Reached[It->second]) {
+        Reached.set(It->second);
+        Worklist.push_back(It->second);
+      }
+  }
+  return Reached;
+}
+
+BitVector ActivityAnalysis::leadingTo(BitVector Seeds) const {
+  EdgeList Backwards;
+  for (unsigned Id = 0; Id < Types.graph().nodeCount(); Id++)
+    Types.graph().forEachPointee(Id,
+                                 [&](unsigned Pointee) { Backwards.emplace_back(Pointee, Id); });
+  return reachable(std::move(Seeds), std::move(Backwards));
+}
+
+void ActivityAnalysis::findShadowed() {
+  const MemoryGraph &Graph = Types.graph();
+  BitVector Holding(Graph.nodeCount());
+  for (unsigned Id = 0; Id < Graph.nodeCount(); Id++) {
+    if (Graph.resolve({Id}).Node != Id)
+      continue;
+    const Node &N = Graph.node({Id});
+    bool Holds = (N.Flags & (Visible | Ruled)) || isActive(ofNode(Id, Bytes));
+    for (Facet F : FloatFacets)
+      for (const auto &Entry : N.table(F).Cells)
+        Holds |= isActive(vertexOf(Entry.second));
+    Holding[Id] = Holds;
+  }
+  Shadowed = leadingTo(std::move(Holding));
+}
+
+ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
+    : Types(Types), FirstCell(Types.tree().valueCount()),
+      FirstNode(FirstCell + 2 * Types.floatCellCount()),
+      VertexCount(FirstNode + PerNode * Types.graph().nodeCount()) {
+  const CallTree &Tree = Types.tree();
+  for (Site S : Tree.sites())
+    if (!S.In->UnderRule)
+      visit(S);
+  SmallVector<Vertex> Ends = Collectives;
+  connectNodes(Ends);
+  connectOutside();
+
+  BitVector Inputs(VertexCount);
+  for (Vertex End : Ends)
+    Inputs.set(End);
+  BitVector Outputs = Inputs;
+  for (Site S : Tree.sites())
+    if (S.effects() && S.effects()->Exports)
+      Outputs.set(vertexOf(*S.In, &S.instruction()));
+  const Instance &Root = Tree.root();
+  for (auto [V, P] : zip(Root.Code.Parameters, Tree.question().Parameters))
+    if (V && P.Active && !V->getType()->isPointerTy())
+      Inputs.set(vertexOf(Root, V));
+  for (Value *V : Root.Code.Results)
+    if (Tree.question().ActiveResult && !isa<Constant>(V) && (Types.of(Root, V).Holds & AnyFloat))
+      Outputs.set(vertexOf(Root, V));
+
+  Varied = reachable(std::move(Inputs), Edges);
+  append_range(Edges, GhostEdges);
+  for (auto &[From, To] : Edges)
+    std::swap(From, To);
+  Useful = reachable(std::move(Outputs), std::move(Edges));
+  findShadowed();
+}
+
+} // namespace kinase

@@ -1,0 +1,306 @@
+#include "Analysis/Conclusions.h"
+
+#include "Analysis/Layouts.h"
+#include "Analysis/Obstacles.h"
+#include "Analysis/Overwrites.h"
+#include "Analysis/Reductions.h"
+#include "Analysis/Schedule.h"
+#include "Analysis/Teams.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Canonicalize/Terms.h"
+#include "Core/Threads.h"
+#include "Rules/IROperations.h"
+#include "Support/EnzymeFlags.h"
+#include "Support/Options.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace {
+class Concluder {
+public:
+  Concluder(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses)
+      : Activity(Activity), Types(Activity.types()), Tree(Types.tree()), Memory(Activity),
+        Order(Activity, Memory, Analyses), Lost(Activity), Threads(Activity),
+        States(Tree.instances().size()) {}
+  Conclusions run();
+
+private:
+  struct State {
+    FunctionFacts *Facts = nullptr;
+    /// Whether its derivative does anything that the primal does not.
+    bool Differs = false;
+  };
+
+  SmallVector<Carrier, 4> carriersOf(const Instance &In, ArrayRef<Value *> Leaves,
+                                     size_t Count) const;
+  void describeOperands(Site Call, FunctionFacts &Facts) const;
+  const FunctionFacts &factsOfRule(Site Call);
+  void describeAllocation(Site S, ValueFacts &Facts) const;
+  void describeAccess(Site S, ValueFacts &Facts, SmallVectorImpl<unsigned> &Regions) const;
+  void describeObstacle(Site S, ValueFacts &Facts);
+  void describe(const Instance &In);
+
+  void inheritFromCallees();
+  void linkCallees();
+  void report(Problem P);
+
+  const ActivityAnalysis &Activity;
+  const TypeAnalysis &Types;
+  const CallTree &Tree;
+  Overwrites Memory;
+  Schedule Order;
+  LostDerivatives Lost;
+  Teams Threads;
+  std::vector<State> States;
+  std::set<std::tuple<std::string, const void *, unsigned>> Reported;
+  std::vector<Problem> Consequences;
+  bool RoundingIsFree = false;
+  Conclusions Result;
+};
+} // namespace
+
+static size_t leafCount(ArrayRef<Type *> Types) {
+  size_t Count = 0;
+  for (Type *Ty : Types)
+    Count += leavesOf(Ty).size();
+  return Count;
+}
+
+SmallVector<Carrier, 4> Concluder::carriersOf(const Instance &In, ArrayRef<Value *> Leaves,
+                                              size_t Count) const {
+  SmallVector<Carrier, 4> Carriers(Count);
+  for (auto [C, V] : zip(Carriers, Leaves))
+    C = Activity.carrierOf(In, V);
+  return Carriers;
+}
+
+/// Leaves a shadow only to the arguments through which a call accesses active floats.
+void Concluder::describeOperands(Site S, FunctionFacts &Facts) const {
+  ArrayRef<Type *> Parameters = Facts.Call->getFunctionType()->params();
+  for (Carrier &C : Facts.Parameters)
+    C.Pointer = Activity::Constant;
+  Facts.Overwritten.resize(Facts.Call->arg_size());
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
+    if (Activity.isActive(A))
+      Facts.Parameters[leafCount(Parameters.take_front(A.Argument))].Pointer =
+          Activity.activityOf(A.Pointer);
+    Facts.Overwritten[A.Argument] =
+        Tree.question().M == Mode::Reverse && Memory.isOverwritten(S, A);
+  }
+}
+
+const FunctionFacts &Concluder::factsOfRule(Site S) {
+  auto &Call = cast<CallBase>(S.instruction());
+  FunctionFacts &Facts = Result.Facts.emplace_back();
+  Facts.F = Call.getCalledFunction();
+  Facts.Rule = Tree.registry().ruleFor(originalSymbol(*Facts.F), Tree.question().M);
+  Facts.Parameters =
+      carriersOf(*S.In, suppliedLeaves(Call), leafCount(Call.getFunctionType()->params()));
+  Facts.Results = carriersOf(*S.In, receivedLeaves(&Call), leafCount(Call.getType()));
+  Facts.Call = &Call;
+  if (S.effects())
+    describeOperands(S, Facts);
+  Facts.HasFloats = true;
+  Facts.Catchable = isCaught(Call, S.In->Code.Live);
+  return Facts;
+}
+
+void Concluder::describeAllocation(Site S, ValueFacts &Facts) const {
+  const Instruction &I = S.instruction();
+  const LibraryFunction *Known = S.library();
+  if (!isa<AllocaInst>(I) &&
+      (!Known || !(Known->allocates() || Known->K == LibraryFunction::Release ||
+                   Known->K == LibraryFunction::BlockSize)))
+    return;
+  Facts.Place = Memory.placementOf(S);
+  if (Known && Known->K == LibraryFunction::Release && Facts.Place != Placement::None) {
+    Slot Block = Types.of(*S.In, I.getOperand(Known->First));
+    const Node &N = Types.graph().node(Block.Target);
+    bool IsReverse = Tree.question().M == Mode::Reverse;
+    Facts.Deferred = IsReverse && (N.Flags & Ruled);
+    Facts.MayHoldSeeds = IsReverse && Known->First == 0 && (Block.Origins & FromCaller) &&
+                         (N.Flags & Visible) && N.table(IntegerFacet).Cells.empty() &&
+                         N.table(PointerFacet).Cells.empty();
+  }
+}
+
+void Concluder::describeAccess(Site S, ValueFacts &Facts,
+                               SmallVectorImpl<unsigned> &Regions) const {
+  constexpr size_t MostRegions = 12;
+  const Instruction &I = S.instruction();
+  if (isa<StoreInst, MemIntrinsic>(I)) {
+    Facts.Written = layoutOfWrite(Activity, S);
+    Facts.Unneeded = Memory.isUnneeded(S);
+    Facts.Late = Memory.isLate(S);
+  }
+  if (isa<LoadInst>(I) && Tree.question().M == Mode::Reverse)
+    Facts.Overwritten = Memory.isOverwritten(S);
+  if (sourceOf(I))
+    Facts.Contended = isAtomicSum(I) || Memory.isContended(S);
+  const Value *Pointer = getLoadStorePointerOperand(&I);
+  Slot Target = Pointer ? Types.of(*S.In, Pointer) : Slot();
+  if (!(Target.Origins & FromShadowed) || !Memory.isPrivate(Target.Target))
+    return;
+  size_t Index = find(Regions, Target.Target.Node) - Regions.begin();
+  if (Index == Regions.size() && Index < MostRegions)
+    Regions.push_back(Target.Target.Node);
+  Facts.Region = Index < Regions.size() ? Index + 1 : 0;
+}
+
+void Concluder::report(Problem P) {
+  const DILocation *Loc = P.At->getDebugLoc();
+  const void *Where = Loc ? static_cast<const void *>(Loc->getScope()->getSubprogram()) : P.At;
+  if (Reported.emplace(P.Cause, Where, Loc ? Loc->getLine() : 0).second)
+    Result.Problems.push_back(std::move(P));
+}
+
+void Concluder::describeObstacle(Site S, ValueFacts &Facts) {
+  std::optional<Obstacle> Found = Threads.findObstacle(S);
+  if (!Found)
+    Found = findObstacle(Activity, Lost, S, Facts.Written);
+  if (S.role() == Role::Ruled && Activity.needsRule(S) &&
+      (!Found || Found->When == Obstacle::IfConstant))
+    Facts.Callee = &factsOfRule(S);
+  if (!Found)
+    return;
+  if (Found->When == Obstacle::Certain && !S.In->Guessed && !flags::RuntimeError) {
+    Found->Indirect ? Consequences.push_back(std::move(Found->What))
+                    : report(std::move(Found->What));
+  } else {
+    Facts.Failure = runTimeMessage(Found->What);
+    Facts.FailsIfConstant = Found->Destinations;
+  }
+}
+
+void Concluder::describe(const Instance &In) {
+  Function &F = In.Code.F;
+  State &Own = States[In.Id];
+  FunctionFacts &Facts = *(Own.Facts = &Result.Facts.emplace_back());
+  Facts.F = &F;
+  Facts.Parameters = carriersOf(In, In.Code.Parameters, In.Code.Parameters.size());
+  Facts.Results = carriersOf(In, In.Code.Results, leafCount(F.getReturnType()));
+  Facts.Catchable = isCatchable(F);
+  Facts.StrongZero = Tree.question().StrongZero;
+  auto Note = [&](const Value *V, ValueFacts About) {
+    About.Carried = Activity.carrierOf(In, V);
+    Facts.HasFloats |= About.Carried.hasFloat() || About.Callee || About.Written.has(Run::Float) ||
+                       About.Written.has(Run::Either) || About.Written.has(Run::Unknown) ||
+                       any_of(About.Written.Runs, [](const Run &R) { return R.Shared; });
+    Facts.HasFloats |= isBarrier(*V) && Tree.question().M == Mode::Reverse;
+    Own.Differs |= Facts.HasFloats || !About.Written.Runs.empty() || About.Unneeded ||
+                   About.Place != Placement::None || !About.Failure.empty();
+    if (!(About == ValueFacts()))
+      Facts.Values[V] = std::move(About);
+  };
+  for (const Argument &A : F.args())
+    Note(&A, {});
+  SmallVector<unsigned> Regions;
+  for (auto [Index, I] : enumerate(In.Code.Instructions)) {
+    Site S = {&In, static_cast<unsigned>(Index)};
+    ValueFacts About;
+    describeAllocation(S, About);
+    describeAccess(S, About, Regions);
+    describeObstacle(S, About);
+    About.OnlyReturned =
+        options::DropResults && S.role() == Role::Body && isOnlyReturned(*I, [&](const Value *V) {
+          return Activity.isVaried(Activity.vertexOf(In, V));
+        });
+    Order.describe(S, About);
+    About.Reorderable = RoundingIsFree && In.Code.Sums.contains(I) && Activity.isActive(S);
+    Note(I, std::move(About));
+    for (const Value *Operand : I->operands())
+      if (isa<GlobalValue, ConstantExpr>(Operand))
+        Note(Operand, {});
+  }
+  Own.Differs |= any_of(Facts.Results, [](const Carrier &C) { return C.hasPointer(); });
+}
+
+void Concluder::inheritFromCallees() {
+  SmallVector<const Instance *> Worklist(make_pointer_range(Tree.instances()));
+  while (!Worklist.empty()) {
+    const Instance &Callee = *Worklist.pop_back_val();
+    const State &From = States[Callee.Id];
+    for (Site Call : Callee.Callers) {
+      State &To = States[Call.In->Id];
+      if (Call.role() != Role::Body || !From.Facts || !To.Facts ||
+          (To.Differs >= From.Differs && To.Facts->HasFloats >= From.Facts->HasFloats))
+        continue;
+      To.Differs |= From.Differs;
+      To.Facts->HasFloats |= From.Facts->HasFloats;
+      Worklist.push_back(Call.In);
+    }
+  }
+}
+
+/// Points each call at its callee's facts, from the leaves up, and merges those that are equal.
+void Concluder::linkCallees() {
+  DenseMap<const Function *, SmallVector<FunctionFacts *, 2>> Distinct;
+  for (const Instance &In : reverse(Tree.instances())) {
+    State &Own = States[In.Id];
+    if (!Own.Differs)
+      continue;
+    for (auto [Index, Callee] : In.Callees)
+      if (In.Code.Roles[Index] == Role::Body && States[Callee->Id].Differs)
+        Own.Facts->Values[In.Code.Instructions[Index]].Callee = States[Callee->Id].Facts;
+    auto &Known = Distinct[&In.Code.F];
+    auto *Same = find_if(Known, [&](const FunctionFacts *Other) { return *Other == *Own.Facts; });
+    if (Same != Known.end() && In.Id != 0 && In.Callers.size() == 1) {
+      *std::exchange(Own.Facts, *Same) = FunctionFacts();
+      continue;
+    }
+    Known.push_back(Own.Facts);
+    if (Tree.question().M == Mode::Reverse && Own.Facts->HasFloats)
+      if (std::optional<Problem> P = findIrreversibleFlow(Tree, In))
+        report(std::move(*P));
+  }
+}
+
+bool isRoundingFree(const ActivityAnalysis &Activity, const Overwrites &Memory) {
+  const CallTree &Tree = Activity.types().tree();
+  return options::ReorderSums && !Tree.question().NeedsResult && none_of(Tree.sites(), [&](Site S) {
+           const Instruction &I = S.instruction();
+           const ScalarRule *Rule =
+               S.role() == Role::Scalar && isa<CallBase>(I) ? findScalarRule(I) : nullptr;
+           bool IsExact = (isa<FCmpInst>(I) && cast<FCmpInst>(I).isEquality()) ||
+                          isa<FPToSIInst, FPToUIInst>(I) || (Rule && !dependsOn(*Rule, 0));
+           auto IsVaried = [&](const Value *V) {
+             return Activity.isVaried(Activity.vertexOf(*S.In, V));
+           };
+           return S.In->Code.Live.contains(I.getParent()) &&
+                  (Memory.isObservable(S) || (IsExact && any_of(I.operands(), IsVaried)));
+         });
+}
+
+Conclusions Concluder::run() {
+  RoundingIsFree = isRoundingFree(Activity, Memory);
+  Result.SuitsTerms = Order.suitsTerms();
+  for (const Instance &In : Tree.instances())
+    if (!In.UnderRule)
+      describe(In);
+  if (Result.Problems.empty() && !Consequences.empty())
+    report(Consequences.front());
+  inheritFromCallees();
+  Threads.describe([&](const Instance &In) -> FunctionFacts & { return *States[In.Id].Facts; });
+  for (State &Own : States)
+    Own.Differs |= Own.Facts && Own.Facts->HasFloats;
+  inheritFromCallees();
+  linkCallees();
+  Result.Root = States.front().Facts;
+  for (auto [Global, A] : Types.globals())
+    if (Activity.isShadowed(A) && Global->getValueType()->isSized() &&
+        !Tree.registry().InactiveGlobals.contains(Global))
+      Result.Globals.push_back(Global);
+  return std::move(Result);
+}
+
+Conclusions conclude(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses) {
+  return Concluder(Activity, Analyses).run();
+}
+
+} // namespace kinase

@@ -1,0 +1,30 @@
+// Runs the analyses for a request, and boils them down to the facts that the emitters read.
+#ifndef KINASE_ANALYSIS_CONCLUSIONS_H
+#define KINASE_ANALYSIS_CONCLUSIONS_H
+
+#include "Analysis/Activity.h"
+#include "Analysis/Overwrites.h"
+
+namespace kinase {
+
+struct Conclusions {
+  /// Instances with equal facts share them, and so share a derivative.
+  std::deque<FunctionFacts> Facts;
+  const FunctionFacts *Root = nullptr;
+  /// The globals that need a shadow.
+  llvm::SmallVector<llvm::GlobalVariable *> Globals;
+  /// If there are any, the facts must not be used.
+  std::vector<Problem> Problems;
+  /// Nor must they unless each term can be reversed when it was made to be.
+  bool SuitsTerms = true;
+};
+
+Conclusions conclude(const ActivityAnalysis &Activity, llvm::FunctionAnalysisManager &Analyses);
+
+/// Whether the request gives nothing but derivatives, and takes no decision that the last bit of a
+/// float would tip. Its sums may then round as they like.
+bool isRoundingFree(const ActivityAnalysis &Activity, const Overwrites &Memory);
+
+} // namespace kinase
+
+#endif

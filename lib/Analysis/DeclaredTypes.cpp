@@ -1,0 +1,138 @@
+#include "Analysis/DeclaredTypes.h"
+
+#include "Canonicalize/TypeTags.h"
+
+#include <numeric>
+
+using namespace llvm;
+
+namespace kinase {
+
+static Type *withoutArrays(Type *Ty) {
+  while (Ty->isArrayTy())
+    Ty = Ty->getArrayElementType();
+  return Ty;
+}
+
+bool isTrustworthy(Type *Ty) {
+  Type *Element = withoutArrays(Ty);
+  if (!Ty->isSized() || Ty->isScalableTy())
+    return false;
+  return isRecord(Element) || (Ty->isArrayTy() && Element->isFloatingPointTy());
+}
+
+void Regularity::repeatEvery(uint64_t Bytes) {
+  constexpr uint64_t LongestPeriod = uint64_t(1) << 30;
+  if (Bytes > LongestPeriod || Period > LongestPeriod)
+    Length = 0;
+  else
+    Period = std::lcm(Period, Bytes);
+}
+
+/// The offset of `A` from the start of the nearest object that `D` declares.
+int64_t DeclaredTypes::offsetInto(const Declaration &D, Address A) const {
+  return residue(A.Offset - D.Offset, D.Stride >= DL.getTypeAllocSize(D.Ty) ? D.Stride : 0);
+}
+
+/// The member of an aggregate at `Offset`, which becomes the offset into it; null in padding.
+Type *DeclaredTypes::descend(Type *Ty, uint64_t &Offset) const {
+  if (auto *Array = dyn_cast<ArrayType>(Ty)) {
+    Offset %= DL.getTypeAllocSize(Array->getElementType());
+    return Array->getElementType();
+  }
+  const StructLayout &Members = *DL.getStructLayout(cast<StructType>(Ty));
+  unsigned Index = Members.getElementContainingOffset(Offset);
+  Offset -= Members.getElementOffset(Index);
+  Type *Member = Ty->getStructElementType(Index);
+  return Offset < DL.getTypeAllocSize(Member) ? Member : nullptr;
+}
+
+static bool isRawStorage(Type *Ty) {
+  return isUnion(Ty) || (Ty->isArrayTy() && Ty->getArrayElementType()->isIntegerTy(8));
+}
+
+Verdict DeclaredTypes::at(ArrayRef<Address> Places) const {
+  Verdict V;
+  for (Address Place : Places) {
+    Address A = Graph.resolve(Place);
+    if (!A)
+      continue;
+    for (const Declaration &D : Graph.node(A).Declared) {
+      uint64_t Offset = offsetInto(D, A), Size = DL.getTypeAllocSize(D.Ty);
+      if (Offset >= Size)
+        continue;
+      Type *Ty = D.Ty;
+      while (Ty && Ty->isAggregateType() && !isRawStorage(Ty))
+        Ty = descend(Ty, Offset);
+      if (Ty && isRawStorage(Ty))
+        return {};
+      V.Extent = std::max(V.Extent, Size);
+      V.Padding |= !Ty;
+      V.Says |= Ty ? only(facetOf(Ty)) : 0;
+    }
+  }
+  return V;
+}
+
+void DeclaredTypes::narrow(Regularity &R, Address A, uint64_t Limit) const {
+  constexpr uint64_t FewestRepeats = 4;
+  A = Graph.resolve(A);
+  for (const Declaration &D : Graph.node(A).Declared) {
+    uint64_t Size = DL.getTypeAllocSize(D.Ty), Stride = D.Stride >= Size ? D.Stride : 0;
+    int64_t Start = offsetInto(D, A);
+    uint64_t Offset = Start;
+    if (Stride && Stride * FewestRepeats <= Limit) {
+      R.repeatEvery(Stride);
+    } else if (Start < 0) {
+      R.endAfter(-Start);
+    } else if (Offset >= Size) {
+      R.endAfter(Stride ? Stride - Offset : Limit);
+    } else {
+      uint64_t Length = 0;
+      for (Type *Ty = D.Ty; Ty && Ty->isAggregateType() && !Length; Ty = descend(Ty, Offset)) {
+        uint64_t Rest = std::min<uint64_t>(Limit, DL.getTypeAllocSize(Ty) - Offset);
+        uint64_t Step = Ty->isArrayTy() ? DL.getTypeAllocSize(Ty->getArrayElementType()) : Rest;
+        if (isUnion(Ty) || Step * FewestRepeats <= Rest) {
+          R.repeatEvery(isUnion(Ty) ? 1 : Step);
+          Length = Rest;
+        }
+      }
+      R.endAfter(Length);
+    }
+  }
+}
+
+Type *DeclaredTypes::elementAt(Address A) const {
+  A = Graph.resolve(A);
+  Type *Largest = nullptr;
+  for (const Declaration &D : Graph.node(A).Declared) {
+    Type *Element = withoutArrays(D.Ty);
+    if (offsetInto(D, A) == 0 &&
+        (!Largest || DL.getTypeAllocSize(Element) > DL.getTypeAllocSize(Largest)))
+      Largest = Element;
+  }
+  return Largest;
+}
+
+void DeclaredTypes::forEachScalar(Address A, Type *Ty, Visitor Visit) const {
+  constexpr uint64_t LongestListed = 256;
+  uint64_t Size = DL.getTypeAllocSize(Ty);
+  if (isUnion(Ty) || Size == 0)
+    return;
+  if (auto *Struct = dyn_cast<StructType>(Ty)) {
+    for (auto [Member, Offset] :
+         zip(Struct->elements(), DL.getStructLayout(Struct)->getMemberOffsets()))
+      forEachScalar(A.plus(Offset), Member, Visit);
+    return;
+  }
+  if (!Ty->isArrayTy() && !Ty->isVectorTy())
+    return Visit(A, facetOf(Ty), Size);
+  Type *Element = Ty->getContainedType(0);
+  uint64_t Step = DL.getTypeAllocSize(Element);
+  if (Size > LongestListed)
+    return forEachScalar(A.plus(0, Step), Element, Visit);
+  for (uint64_t Offset = 0; Offset < Size; Offset += Step)
+    forEachScalar(A.plus(Offset), Element, Visit);
+}
+
+} // namespace kinase

@@ -1,0 +1,60 @@
+// Reads the evidence that declarations give: the types of allocas, globals and field accesses.
+#ifndef KINASE_ANALYSIS_DECLAREDTYPES_H
+#define KINASE_ANALYSIS_DECLAREDTYPES_H
+
+#include "Analysis/MemoryGraph.h"
+
+namespace kinase {
+
+/// Whether objects of this type hold what it says. Unions do not, nor do the integers and unnamed
+/// structs that stand in for small structs at calls.
+bool isTrustworthy(llvm::Type *Ty);
+
+/// What the declarations of one or more nodes say about one byte.
+struct Verdict {
+  Facets Says = 0;
+  bool Padding = false;
+  /// The size of the largest declaration that has a say.
+  uint64_t Extent = 0;
+
+  /// Whether a cell is only there because an array beside this byte folded its table.
+  bool rulesOut(Facet F, uint64_t Period) const {
+    return Period && Period < Extent && (Says || Padding) && !(Says & only(F));
+  }
+};
+
+/// For how long, from some byte on, evidence repeats itself and with what period.
+struct Regularity {
+  uint64_t Period = 1, Length;
+
+  void repeatEvery(uint64_t Bytes);
+  void endAfter(uint64_t Bytes) { Length = std::min(Length, Bytes); }
+};
+
+class DeclaredTypes {
+public:
+  DeclaredTypes(const MemoryGraph &Graph, const llvm::DataLayout &DL) : Graph(Graph), DL(DL) {}
+
+  Verdict at(llvm::ArrayRef<Address> Places) const;
+
+  /// Narrows `R`, which is about the `Limit` bytes from `A`, by the declarations there.
+  void narrow(Regularity &R, Address A, uint64_t Limit) const;
+
+  /// The largest element type that is declared to start at `A`, or null.
+  llvm::Type *elementAt(Address A) const;
+
+  /// Visits the scalars of a type at an address, with long arrays as strides.
+  using Visitor = llvm::function_ref<void(Address, Facet, uint64_t Size)>;
+  void forEachScalar(Address A, llvm::Type *Ty, Visitor Visit) const;
+
+private:
+  int64_t offsetInto(const Declaration &D, Address A) const;
+  llvm::Type *descend(llvm::Type *Ty, uint64_t &Offset) const;
+
+  const MemoryGraph &Graph;
+  const llvm::DataLayout &DL;
+};
+
+} // namespace kinase
+
+#endif

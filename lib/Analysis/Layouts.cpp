@@ -1,0 +1,268 @@
+// The bytes are walked from the first to the last, one lane (a float, a pointer, a stretch of
+// integers) at a time. Wherever all the evidence is periodic for a while, one period is described
+// and the rest skipped.
+#include "Analysis/Layouts.h"
+
+#include "Canonicalize/TypeTags.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr uint64_t Word = 8;
+
+namespace {
+using Runs = SmallVector<Run, 1>;
+
+class Describer {
+public:
+  Describer(const ActivityAnalysis &Activity, Site S);
+  Runs describe(uint64_t Begin, uint64_t End) const;
+  Runs describeTypedStore(uint64_t Size) const;
+
+  bool IsVisible, IsSourceVisible = false;
+
+private:
+  /// A run, or bytes that need nothing.
+  struct Lane {
+    uint64_t Size;
+    std::optional<Run> R = std::nullopt;
+  };
+  std::optional<Run> floatAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
+  uint64_t pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
+  bool hasSeveralWidths(uint64_t Offset, uint64_t Size) const;
+  Lane otherAt(uint64_t Offset, const Verdict &V) const;
+  Lane laneAt(uint64_t Offset, uint64_t Room) const;
+  Regularity regularityAt(uint64_t Offset, uint64_t Room) const;
+
+  const ActivityAnalysis &Activity;
+  const TypeAnalysis &Types;
+  const MemoryGraph &Graph;
+  LLVMContext &Context;
+  Address To, From;
+  /// For a store, what its value holds and carries. For a copy, all that its source may.
+  Facets Holds = ~0;
+  Carrier Carried;
+  bool IsStore, CopiesShadow = false, NonFloat = false;
+};
+} // namespace
+
+Describer::Describer(const ActivityAnalysis &Activity, Site S)
+    : Activity(Activity), Types(Activity.types()), Graph(Types.graph()),
+      Context(S.instruction().getContext()),
+      To(Types.of(*S.In, destinationOf(S.instruction())).Target),
+      IsStore(isa<StoreInst>(S.instruction())) {
+  const Instruction &I = S.instruction();
+  IsVisible = Graph.node(To).Flags & Visible;
+  if (IsStore) {
+    Holds = Types.of(*S.In, I.getOperand(0)).Holds;
+    Carried = Activity.carrierOf(*S.In, I.getOperand(0));
+    NonFloat = !Types.movesFloats(S);
+  } else if (const Value *Source = sourceOf(I)) {
+    From = Types.of(*S.In, Source).Target;
+    CopiesShadow = Activity.carrierOf(*S.In, Source).hasPointer();
+    IsSourceVisible = CopiesShadow && (Graph.node(From).Flags & Visible);
+  }
+}
+
+std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verdict &V) const {
+  std::optional<Run> Found;
+  for (Facet F : FloatFacets)
+    Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
+      bool Beside = (NonFloat && Period && Period <= C.Size) ||
+                    (V.rulesOut(F, Period) && !Carried.hasFloat());
+      if (Beside || !Activity.isActive(Activity.vertexOf(C)))
+        return;
+      Run R = {Run::Float, typeOf(F, Context), Carried.hasFloat() && !NonFloat};
+      R.Size = std::min(C.Size + Distance, Room);
+      if (R.Size < Types.dataLayout().getTypeStoreSize(R.Lane))
+        R.Lane = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
+      if (CopiesShadow)
+        Graph.forEachCell(From.plus(Offset), 1, F, [&](const Cell &Old, int64_t, uint64_t) {
+          R.Carries |= Activity.isVaried(Activity.vertexOf(Old));
+        });
+      if (Found) {
+        R.Size = std::max(R.Size, Found->Size);
+        R.Lane = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
+        R.Carries |= Found->Carries;
+      }
+      Found = R;
+    });
+  return Found;
+}
+
+bool Describer::hasSeveralWidths(uint64_t Offset, uint64_t Size) const {
+  Verdict V = Types.declared().at({To.plus(Offset), From.plus(Offset)});
+  auto IsActive = [&](Facet F) {
+    bool Active = false;
+    Graph.forEachCell(To.plus(Offset), Size, F, [&](const Cell &C, int64_t, uint64_t Period) {
+      Active |= !V.rulesOut(F, Period) && Activity.isActive(Activity.vertexOf(C));
+    });
+    return Active;
+  };
+  return IsActive(Single) && IsActive(Double);
+}
+
+/// How many bytes from here on belong to a pointer whose shadow is kept.
+uint64_t Describer::pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict &V) const {
+  uint64_t Bytes = 0;
+  if (NonFloat && !(Holds & only(PointerFacet)))
+    return 0;
+  Graph.forEachCell(To.plus(Offset), 1, PointerFacet,
+                    [&](const Cell &C, int64_t Distance, uint64_t Period) {
+                      if ((Carried.hasPointer() || !V.rulesOut(PointerFacet, Period)) &&
+                          (IsVisible || Activity.isShadowed(Graph.slot(C.Id).Target)))
+                        Bytes = std::min(C.Size + Distance, Room);
+                    });
+  return Bytes;
+}
+
+/// Bytes that are neither an active float nor a pointer with a shadow.
+Describer::Lane Describer::otherAt(uint64_t Offset, const Verdict &V) const {
+  Facets Known = V.Says | (IsStore ? Holds : 0);
+  for (Facet F : AllFacets)
+    Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &, int64_t, uint64_t Period) {
+      Known |= V.rulesOut(F, Period) ? 0 : only(F);
+    });
+  if (Known & ~AnyFloat)
+    return IsVisible ? Lane{1, Run{Run::Plain}} : Lane{1};
+  if (Known || V.Padding || !Activity.isActive(Activity.bytesOf(To)))
+    return {1};
+  bool Carries =
+      IsStore ? Carried.hasFloat() : CopiesShadow && Activity.isVaried(Activity.bytesOf(From));
+  return {1, Run{Run::Unknown, nullptr, Carries}};
+}
+
+Describer::Lane Describer::laneAt(uint64_t Offset, uint64_t Room) const {
+  Verdict V = Types.declared().at({To.plus(Offset), From.plus(Offset)});
+  std::optional<Run> Float = floatAt(Offset, Room, V);
+  uint64_t PointerBytes = pointerBytesAt(Offset, Room, V);
+  Run Pointer = {Run::Pointer, nullptr, Carried.hasPointer() || CopiesShadow};
+  if (Float && !IsVisible && hasSeveralWidths(Offset, Float->Size)) {
+    Float->Shared = true;
+    if (Float->Size == Word && Float->Lane->isIntegerTy() && Float->Carries)
+      Float->K = Run::Either;
+  }
+  if (!PointerBytes)
+    return Float ? Lane{Float->Size, Float} : otherAt(Offset, V);
+  for (uint64_t Inside = 4; !Float && Inside < PointerBytes; Inside += 4)
+    Float = floatAt(Offset + Inside, Room - Inside, V);
+  if (!Float)
+    return {PointerBytes, Pointer};
+
+  Float->Shared = Pointer.Shared = true;
+  if (PointerBytes < Word || !Pointer.Carries) {
+    if (NonFloat && PointerBytes == Word)
+      return {Word, Pointer};
+    if (PointerBytes == Word && Float->Size < Word)
+      Float->Size = Word;
+    return {Float->Size, Float};
+  }
+  if (IsStore && !Float->Carries)
+    return {Word, Pointer};
+  Float->K = Run::Either;
+  Float->Carries = true;
+  if (Float->Size > Word)
+    Float->Lane = Type::getInt32Ty(Context);
+  return {Word, Float};
+}
+
+Runs Describer::describeTypedStore(uint64_t Size) const {
+  auto F = static_cast<Facet>(countr_zero<Facets>(Holds & AnyFloat));
+  Run R = {Run::Float, typeOf(F, Context), Carried.hasFloat()};
+  R.Size = Size;
+  bool Active = false;
+  Graph.forEachCell(To, Size, F, [&](const Cell &C, int64_t, uint64_t) {
+    Active |= Activity.isActive(Activity.vertexOf(C));
+  });
+  for (uint64_t Offset = 0; Active && Offset < Size; Offset += Word)
+    R.Shared |= pointerBytesAt(Offset, Word, Types.declared().at(To.plus(Offset))) != 0;
+  R.Shared |= !IsVisible && hasSeveralWidths(0, Size);
+  return Active ? Runs{R} : Runs{};
+}
+
+Regularity Describer::regularityAt(uint64_t Offset, uint64_t Room) const {
+  constexpr uint64_t Short = 64;
+  Regularity R = {1, Room <= Short ? 0 : Room};
+  for (Address Base : {To, From}) {
+    if (!Base || !R.Length)
+      continue;
+    Types.declared().narrow(R, Base.plus(Offset), Room);
+    for (Facet F : AllFacets)
+      for (uint64_t Window = Short, Seen = 0; Seen < R.Length; Seen = Window, Window *= 8)
+        Graph.forEachCell(Base.plus(Offset), std::min(Window, R.Length), F,
+                          [&](const Cell &, int64_t Distance, uint64_t Period) {
+                            if (Period && 4 * Period <= Room)
+                              R.repeatEvery(Period);
+                            else
+                              R.endAfter(std::max<int64_t>(Distance, 0));
+                          });
+  }
+  return R;
+}
+
+static void append(Runs &Result, const Run &R) {
+  Run *Last = Result.empty() ? nullptr : &Result.back();
+  if (!Last || !Last->isLike(R) || Last->Count != 1 || R.Count != 1 ||
+      Last->Offset + Last->Size != R.Offset)
+    Result.push_back(R);
+  else
+    Last->Size = R.Size == Run::Unbounded ? R.Size : Last->Size + R.Size;
+}
+
+static void appendRepeated(Runs &Result, const Runs &Pattern, uint64_t Period, uint64_t Count) {
+  for (const Run &Inner : Pattern)
+    for (uint64_t Index = 0; Index < Inner.Count; Index++) {
+      Run R = Inner;
+      R.Offset += Index * Inner.Stride;
+      R.Stride = Period;
+      R.Count = Count;
+      if (R.Size == Period) {
+        R.Size = Count == Run::Unbounded ? Count : Period * Count;
+        R.Stride = 0;
+        R.Count = 1;
+      }
+      append(Result, R);
+    }
+}
+
+Runs Describer::describe(uint64_t Begin, uint64_t End) const {
+  Runs Result;
+  for (uint64_t Offset = Begin; Offset < End;) {
+    Regularity R = regularityAt(Offset, End - Offset);
+    if (uint64_t Count = R.Length / R.Period; Count >= 2) {
+      bool Endless = Offset + R.Length == UnknownSize;
+      appendRepeated(Result, describe(Offset, Offset + R.Period), R.Period,
+                     Endless ? Run::Unbounded : Count);
+      Offset += Endless ? R.Length : Count * R.Period;
+      continue;
+    }
+    constexpr uint64_t LongestWalk = uint64_t(1) << 22;
+    Lane L = Offset - Begin > LongestWalk && End == UnknownSize && R.Length == 0
+                 ? Lane{End - Offset, Run{Run::Unknown, nullptr, CopiesShadow}}
+                 : laneAt(Offset, End - Offset);
+    if (L.R) {
+      L.R->Offset = Offset;
+      L.R->Size = L.Size;
+      append(Result, *L.R);
+    }
+    Offset += L.Size;
+  }
+  return Result;
+}
+
+Layout layoutOfWrite(const ActivityAnalysis &Activity, Site Write) {
+  const Instruction &I = Write.instruction();
+  if (!Activity.carrierOf(*Write.In, destinationOf(I)).hasPointer())
+    return {};
+  Describer D(Activity, Write);
+  if (const auto *Bulk = dyn_cast<MemIntrinsic>(&I))
+    return {D.describe(0, lengthOf(*Bulk)), D.IsVisible, D.IsSourceVisible};
+  const Value *V = I.getOperand(0);
+  uint64_t Size = I.getDataLayout().getTypeStoreSize(V->getType());
+  bool OnlyFloats =
+      Write.In->Code.Bits.isTyped(V) && !Activity.carrierOf(*Write.In, V).hasPointer();
+  return {OnlyFloats ? D.describeTypedStore(Size) : D.describe(0, Size), D.IsVisible};
+}
+
+} // namespace kinase

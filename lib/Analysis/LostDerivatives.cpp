@@ -1,0 +1,139 @@
+#include "Analysis/LostDerivatives.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// The origins of pointers that may lead to constant memory without the program having said so.
+static constexpr OriginSet MaybeConstant = FromForeign | FromCaller;
+
+void LostDerivatives::forEachPointerCell(Site S, const Value *Pointer,
+                                         function_ref<void(const Cell &)> Visit) const {
+  const Instruction &I = S.instruction();
+  const Value *V = isa<StoreInst>(I) ? I.getOperand(0) : &I;
+  const auto *Copy = dyn_cast<MemTransferInst>(&I);
+  if (Copy || (Types.of(*S.In, V).Holds & only(PointerFacet)))
+    Types.graph().forEachCell(Types.of(*S.In, Pointer).Target, Copy ? lengthOf(*Copy) : 1,
+                              PointerFacet, [&](const Cell &C, int64_t, uint64_t) { Visit(C); });
+}
+
+static void extendTo(uint64_t &Last, Site S) { Last = std::max(Last, S.span().Last); }
+
+void LostDerivatives::recordRead(Site S, Slot Pointer, unsigned Place) {
+  if (Pointer.Origins & MaybeConstant)
+    extendTo(LastRead[Place][Pointer.Origins], S);
+  if ((Pointer.Origins & FromForeign) && Activity.isVaried(Place))
+    Misread.set(Pointer.Target.Node);
+}
+
+void LostDerivatives::recordVariedWrite(Site S, unsigned Place) {
+  uint64_t &First = FirstVaried.try_emplace(Place, S.span().First).first->second;
+  First = std::min(First, S.span().First);
+}
+
+void LostDerivatives::recordEffects(Site Call) {
+  unsigned Self = Activity.vertexOf(*Call.In, &Call.instruction());
+  for (const TypeAnalysis::Access &A : Types.accessesOf(Call))
+    for (unsigned Place : Activity.placesOf(A)) {
+      if (A.Does.Reads && Activity.isUseful(Self))
+        recordRead(Call, A.Pointer, Place);
+      if (A.Does.Writes && Activity.isVaried(Self))
+        recordVariedWrite(Call, Place);
+    }
+}
+
+void LostDerivatives::record(Site S) {
+  const Value *Source = sourceOf(S.instruction()), *Destination = destinationOf(S.instruction());
+  Slot Read = Source ? Types.of(*S.In, Source) : Slot();
+  Activity.forEachMove(S, [&](unsigned From, unsigned To) {
+    if (Activity.isUseful(To) || (Destination && Activity.isUseful(Activity.ghostOf(To))))
+      recordRead(S, Read, From);
+    if (Destination && Activity.isVaried(From))
+      recordVariedWrite(S, To);
+  });
+  if (Read.Origins & FromForeign)
+    forEachPointerCell(S, Source, [&](const Cell &C) {
+      if (Address Target = Types.graph().slot(C.Id).Target)
+        extendTo(LastPointerRead[Target.Node], S);
+    });
+}
+
+LostDerivatives::LostDerivatives(const ActivityAnalysis &Activity)
+    : Activity(Activity), Types(Activity.types()), Misread(Types.graph().nodeCount()) {
+  for (Site S : Types.tree().sites())
+    if (!S.In->UnderRule && (sourceOf(S.instruction()) || destinationOf(S.instruction())))
+      record(S);
+    else if (!S.In->UnderRule)
+      recordEffects(S);
+  Misread = Activity.leadingTo(std::move(Misread));
+}
+
+bool LostDerivatives::isReadBack(Site Write, OriginSet Origins, unsigned Place) const {
+  // A test at run time can't tell a constant parameter from an active one without a shadow.
+  OriginSet Suspects =
+      Origins & (Origins & FromForeign ? ViaUnknown | ViaConstantParameter : ViaAnything);
+  auto Reads = LastRead.find(Place);
+  return Reads != LastRead.end() && any_of(Reads->second, [&](const auto &Read) {
+           return (Read.first & Suspects) && Read.second > Write.span().First;
+         });
+}
+
+bool LostDerivatives::isLostIfConstant(Site Call, const TypeAnalysis::Access &A) const {
+  return A.Does.Writes && (A.Pointer.Origins & MaybeConstant) &&
+         Activity.isVaried(Activity.vertexOf(*Call.In, &Call.instruction())) &&
+         any_of(Activity.placesOf(A),
+                [&](unsigned Place) { return isReadBack(Call, A.Pointer.Origins, Place); });
+}
+
+bool LostDerivatives::isLostIfConstant(Site Write) const {
+  const Instruction &I = Write.instruction();
+  OriginSet Origins = Types.of(*Write.In, destinationOf(I)).Origins;
+  const Value *Source = storedBy(I) ? storedBy(I) : sourceOf(I);
+  if (!(Origins & MaybeConstant) || !Source)
+    return false;
+  bool FromShadow = Types.of(*Write.In, Source).Origins & FromShadowed;
+  uint64_t First = Write.span().First;
+  bool Lost = false;
+  if (storedBy(I) || FromShadow)
+    Activity.forEachMove(Write, [&](unsigned From, unsigned To) {
+      Lost |= (Write.In->UnderRule ? From != NoId : Activity.isVaried(From)) &&
+              isReadBack(Write, Origins, To);
+    });
+  if (FromShadow && (Origins & FromForeign))
+    forEachPointerCell(Write, destinationOf(I), [&](const Cell &C) {
+      Address Target = Types.graph().slot(C.Id).Target;
+      Lost |= Target && Misread[Target.Node] && LastPointerRead.lookup(Target.Node) > First;
+    });
+  return Lost;
+}
+
+bool LostDerivatives::isLostUnderRule(Site Call) const {
+  const Instance *Callee = Call.callee();
+  if (!Callee || !Callee->UnderRule ||
+      !Activity.isVaried(Activity.vertexOf(*Call.In, &Call.instruction())))
+    return false;
+  ArrayRef<Site> Below = Types.tree().sites().slice(
+      Callee->Positions.front() - 1, Callee->Positions.back() - Callee->Positions.front());
+  return any_of(Below, [&](Site S) {
+    const Value *Destination = destinationOf(S.instruction());
+    return Destination && !(Types.of(*S.In, Destination).Origins & FromShadowed) &&
+           isLostIfConstant(S);
+  });
+}
+
+bool LostDerivatives::overwritesActiveFloat(Site Call, const Value *Pointer) const {
+  Slot Target = Types.of(*Call.In, Pointer);
+  if (Activity.activityOf(Target) == Activity::Constant)
+    return false;
+  bool Overwrites = false;
+  for (Facet F : FloatFacets)
+    Types.graph().forEachCell(Target.Target, 1, F, [&](const Cell &C, int64_t, uint64_t) {
+      auto Varied = FirstVaried.find(Activity.vertexOf(C));
+      bool Earlier = (Target.Origins & FromCaller) ||
+                     (Varied != FirstVaried.end() && Varied->second < Call.span().Last);
+      Overwrites |= Earlier && Activity.isActive(Activity.vertexOf(C));
+    });
+  return Overwrites;
+}
+
+} // namespace kinase

@@ -1,0 +1,47 @@
+// Finds the writes whose derivative constant memory would swallow: those of something active, to a
+// place that may have no shadow, and that may be read back later for a useful purpose.
+#ifndef KINASE_ANALYSIS_LOSTDERIVATIVES_H
+#define KINASE_ANALYSIS_LOSTDERIVATIVES_H
+
+#include "Analysis/Activity.h"
+
+namespace kinase {
+
+class LostDerivatives {
+public:
+  explicit LostDerivatives(const ActivityAnalysis &Activity);
+
+  /// Whether a derivative is lost if the destination of the write is constant.
+  bool isLostIfConstant(Site Write) const;
+  bool isLostIfConstant(Site Call, const TypeAnalysis::Access &A) const;
+
+  /// Whether the body of a function with a rule loses one for certain.
+  bool isLostUnderRule(Site Call) const;
+
+  /// Whether input that a library call reads may replace a float that has a derivative by then.
+  bool overwritesActiveFloat(Site Call, const llvm::Value *Pointer) const;
+
+private:
+  void forEachPointerCell(Site S, const llvm::Value *Pointer,
+                          llvm::function_ref<void(const Cell &)> Visit) const;
+  void record(Site S);
+  void recordEffects(Site Call);
+  void recordRead(Site S, Slot Pointer, unsigned Place);
+  void recordVariedWrite(Site S, unsigned Place);
+  bool isReadBack(Site Write, OriginSet Origins, unsigned Place) const;
+
+  const ActivityAnalysis &Activity;
+  const TypeAnalysis &Types;
+  /// By vertex and origins: the last useful read of a place that may be in constant memory.
+  llvm::DenseMap<unsigned, llvm::SmallDenseMap<OriginSet, uint64_t, 2>> LastRead;
+  /// By vertex: the first write of something varied.
+  llvm::DenseMap<unsigned, uint64_t> FirstVaried;
+  /// By node: the last read of a pointer from constant memory that leads there.
+  llvm::DenseMap<unsigned, uint64_t> LastPointerRead;
+  /// The nodes that lead to varied floats which are usefully read as constants.
+  llvm::BitVector Misread;
+};
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,208 @@
+#include "Analysis/Obstacles.h"
+
+#include "Canonicalize/NormalForm.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Core/Threads.h"
+#include "Rules/BitOperations.h"
+#include "Support/Linking.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral OrIgnore =
+    ", or wrap its input in __enzyme_ignore_derivatives if no derivative should pass";
+
+namespace {
+class Inspector {
+public:
+  Inspector(const ActivityAnalysis &Activity, const LostDerivatives &Lost, Site S)
+      : Activity(Activity), Lost(Lost), Tree(Activity.types().tree()), S(S), I(S.instruction()) {}
+
+  std::optional<Obstacle> inspectWrite(const Layout &Written) const;
+  std::optional<Obstacle> inspectCall() const;
+  std::optional<Obstacle> inspectOperation() const;
+
+private:
+  Obstacle obstacle(const Twine &Cause, const Twine &Cure,
+                    Obstacle::Timing When = Obstacle::Certain) const {
+    return {Tree.problem(S, Cause, Cure), When};
+  }
+  std::optional<Obstacle> inspectRuledCall(const CallBase &Call) const;
+  Obstacle lostDerivative(ArrayRef<unsigned> Destinations = {}) const;
+  Obstacle unknownCall(const CallBase &Call) const;
+
+  const ActivityAnalysis &Activity;
+  const LostDerivatives &Lost;
+  const CallTree &Tree;
+  Site S;
+  const Instruction &I;
+};
+} // namespace
+
+std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
+  Slot Destination = Activity.types().of(*S.In, destinationOf(I));
+  bool Seen =
+      Written.Visible ||
+      (Destination.Target && (Activity.types().graph().node(Destination.Target).Flags & Ruled));
+  for (const Run &R : Written.Runs)
+    if (R.K == Run::Unknown && R.Carries && Seen && Tree.question().M == Mode::Reverse)
+      return obstacle("nothing shows the type of byte " + Twine(R.Offset) +
+                          " of this copy of active memory, so its gradient can't be summed",
+                      "copy the data through pointers of its real type, or assign it as a struct");
+  if (!Lost.isLostIfConstant(S))
+    return std::nullopt;
+  return Destination.Origins & FromShadowed ? lostDerivative(isa<StoreInst>(I) ? 1U : 0U)
+                                            : lostDerivative();
+}
+
+std::optional<Obstacle> Inspector::inspectRuledCall(const CallBase &Call) const {
+  if (Lost.isLostUnderRule(S))
+    return lostDerivative();
+  StringRef Symbol = originalSymbol(*Call.getCalledFunction());
+  const CallRule &Rule = *Tree.registry().ruleFor(Symbol, Tree.question().M);
+  if (Error Wrong = Activity.needsRule(S) ? Rule.verifyCall(Call) : Error::success()) {
+    Problem P = problemFrom(std::move(Wrong), I);
+    return obstacle(P.Cause, P.Cure);
+  }
+  SmallVector<unsigned, 1> Destinations;
+  for (const TypeAnalysis::Access &A : Activity.types().accessesOf(S)) {
+    if (!Lost.isLostIfConstant(S, A))
+      continue;
+    if (!(A.Pointer.Origins & FromShadowed))
+      return lostDerivative();
+    Destinations.push_back(A.Argument);
+  }
+  return Destinations.empty() ? std::nullopt : std::optional(lostDerivative(Destinations));
+}
+
+/// It is certain, unless it depends on some destinations.
+Obstacle Inspector::lostDerivative(ArrayRef<unsigned> Destinations) const {
+  Obstacle Found =
+      obstacle("active data is stored in constant memory and read back, which would lose its "
+               "derivative",
+               "pass a shadow for that memory with enzyme_dup, or store "
+               "__enzyme_ignore_derivatives(value) if no derivative should pass",
+               Destinations.empty() ? Obstacle::Certain : Obstacle::IfConstant);
+  append_range(Found.Destinations, Destinations);
+  return Found;
+}
+
+Obstacle Inspector::unknownCall(const CallBase &Call) const {
+  if (Call.isInlineAsm())
+    return obstacle("inline assembly in " + inQuotes(*I.getFunction()) + " works on active data",
+                    "write it in C, or move it into a function and register a rule for that" +
+                        OrIgnore);
+  if (Call.hasFnAttr(ReplaysTapeAttribute))
+    return obstacle("the second half of a split request can't be differentiated again",
+                    "use __enzyme_autodiff or __enzyme_fwddiff for the inner derivative");
+  const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
+  if (!Callee)
+    return obstacle("an indirect call with active data reaches a function that this source file "
+                    "neither defines nor takes the address of",
+                    "define the function in the file that makes the request", Obstacle::IfReached);
+  if (Callee->getName().contains("__enzyme_autodiff") ||
+      Callee->getName().contains("__enzyme_fwddiff"))
+    return obstacle("a request is made from inside the function that it differentiates",
+                    "move the request out of the recursion");
+  if (Callee->isIntrinsic())
+    return obstacle("the built-in operation '" + Callee->getName() + "' has no derivative",
+                    "compute the value with ordinary arithmetic" + OrIgnore);
+  StringRef Why = Callee->isDeclaration()  ? " has no body in this source file"
+                  : hasUsableBody(*Callee) ? " is called with another type than it has"
+                  : Callee->hasFnAttribute(LostMarksAttribute)
+                      ? " lost its file's marks before it was linked"
+                  : Callee->isInterposable() ? " is weak, so the linker may replace its body"
+                                             : " uses computed gotos or is a coroutine";
+  StringRef Registration = Tree.question().M == Mode::Forward ? "derivative" : "gradient";
+  return obstacle(
+      "active data passes through " + inQuotes(*Callee) + ", which" + Why + " and has no rule",
+      "make its definition visible, give it a rule with __enzyme_register_" + Registration +
+          ", or mark it with __enzyme_inactivefn" + adviceOnOtherFiles(*Callee));
+}
+
+std::optional<Obstacle> Inspector::inspectCall() const {
+  const auto &Call = cast<CallBase>(I);
+  if (S.role() == Role::Unknown && Activity.isActive(S)) {
+    Obstacle Found = unknownCall(Call);
+    Found.Indirect = none_of(suppliedLeaves(Call), [&](const Value *V) {
+      return Activity.isVaried(Activity.vertexOf(*S.In, V)) ||
+             Activity.carrierOf(*S.In, V).hasPointer();
+    });
+    return Found;
+  }
+  if (S.role() == Role::Ruled)
+    return inspectRuledCall(Call);
+  if (Type *Lane = isExchange(I) ? Activity.carrierOf(*S.In, &I).Lane : nullptr;
+      Lane && !Lane->isFloatingPointTy() && Tree.question().M == Mode::Reverse)
+    return obstacle("threads exchange a piece of an active float, so its gradient can't be summed",
+                    "exchange the whole value, as a float or a double");
+  const LibraryFunction *Known = S.library();
+  if (Known && Known->K == LibraryFunction::Input)
+    for (const Use &Operand :
+         drop_begin(Call.args(), std::min<size_t>(Known->First, Call.arg_size())))
+      if (Lost.overwritesActiveFloat(S, Operand))
+        return obstacle(inQuotes(*Call.getCalledFunction()) + " reads input over active data",
+                        "read into a variable of its own, and assign from that");
+  return std::nullopt;
+}
+
+std::optional<Obstacle> Inspector::inspectOperation() const {
+  if (isAtomicSum(I) && Activity.isActive(Activity.vertexOf(*S.In, &I)))
+    return obstacle("the result of an atomic sum is used, but depends on the order of the threads",
+                    "read the sum when all threads have added to it");
+  if (isAtomicSum(I))
+    return inspectWrite({});
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I)) {
+    Carrier Stored = Activity.carrierOf(*S.In, I.getOperand(isa<AtomicRMWInst>(I) ? 1 : 2));
+    bool Garbles =
+        Stored.hasPointer() || S.In->Code.Bits.isEvident(I.getOperand(I.getNumOperands() - 1));
+    if ((Activity.isActive(S) && I.getType()->isFPOrFPVectorTy()) ||
+        (Garbles && Activity.carrierOf(*S.In, I.getOperand(0)).hasPointer()))
+      return obstacle("an atomic update works on active data", "use a plain update" + OrIgnore);
+  }
+  if (!Activity.isActive(S) || !S.In->Code.Bits.isEvident(&I))
+    return std::nullopt;
+  bool Garbles = isa<SExtInst>(I);
+  if (const auto *Arithmetic = dyn_cast<BinaryOperator>(&I))
+    for (const Use &Operand : I.operands())
+      if (Type *Lane = Activity.carrierOf(*S.In, Operand).Lane)
+        Garbles |= effectOnFloats(*Arithmetic, Operand.getOperandNo(), Lane) == BitEffect::Garbles;
+  if (!Garbles)
+    return std::nullopt;
+  return obstacle("integer arithmetic on the bits of an active float has no derivative",
+                  "use floating-point operations, or register a rule for the function" + OrIgnore);
+}
+
+std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const LostDerivatives &Lost,
+                                     Site S, const Layout &Written) {
+  Inspector Inspect(Activity, Lost, S);
+  if (isa<StoreInst, MemIntrinsic>(S.instruction()))
+    return Inspect.inspectWrite(Written);
+  return isa<CallBase>(S.instruction()) ? Inspect.inspectCall() : Inspect.inspectOperation();
+}
+
+std::optional<Problem> findIrreversibleFlow(const CallTree &Tree, const Instance &In) {
+  for (auto [Index, I] : enumerate(In.Code.Instructions)) {
+    const auto *Call = dyn_cast<CallBase>(I);
+    if (isa<CallBrInst>(I) || (Call && Call->hasFnAttr(Attribute::ReturnsTwice)))
+      return Tree.problem({&In, static_cast<unsigned>(Index)},
+                          "reverse mode can't retrace the jumps of setjmp or asm goto",
+                          "use return values or exceptions");
+  }
+  DominatorTree Dominators(In.Code.F);
+  LoopInfo Loops(Dominators);
+  ReversePostOrderTraversal<Function *> Order(&In.Code.F);
+  if (!containsIrreducibleCFG<BasicBlock *>(Order, Loops) &&
+      all_of(Loops.getLoopsInPreorder(), [](const Loop *L) { return L->isLoopSimplifyForm(); }))
+    return std::nullopt;
+  return Tree.problem({&In, 0}, "reverse mode can't retrace a loop of this shape",
+                      "give the loop a single entry");
+}
+
+} // namespace kinase

@@ -1,0 +1,312 @@
+#include "Analysis/Overwrites.h"
+#include "Analysis/Layouts.h"
+#include "Canonicalize/Rows.h"
+#include "Support/Options.h"
+
+#include "llvm/IR/Dominators.h"
+#include <numeric>
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr uint64_t Never = std::numeric_limits<uint64_t>::max();
+
+static bool isRelease(Site S) {
+  const LibraryFunction *Known = S.library();
+  return Known && Known->K == LibraryFunction::Release;
+}
+
+/// Whether a local is still there for the reverse sweep.
+static bool stays(Site Local, const Question &Q) {
+  return Local.In->Callers.empty() && !Q.Split &&
+         cast<AllocaInst>(Local.instruction()).isStaticAlloca();
+}
+
+const Value *changedBy(Site S) {
+  return isRelease(S) ? S.instruction().getOperand(S.library()->First)
+                      : destinationOf(S.instruction());
+}
+
+bool createsBlock(Site S) {
+  return isa<AllocaInst>(S.instruction()) || (S.library() && S.library()->allocates());
+}
+
+static bool mayThrow(Site S) {
+  const auto *Call = dyn_cast<CallBase>(&S.instruction());
+  if (!Call || Call->doesNotThrow() || S.role() == Role::Body || createsBlock(S) || isRelease(S))
+    return false;
+  const Function *Callee = Call->getCalledFunction();
+  return !Callee || !is_contained({"_ZSt20__throw_length_errorPKc", "_ZSt17__throw_bad_allocv",
+                                   "_ZSt28__throw_bad_array_new_lengthv"},
+                                  Callee->getName());
+}
+
+Slot Overwrites::blockOf(Site S) const {
+  const Instruction &I = S.instruction();
+  return Types.of(*S.In, I.getType()->isPointerTy() ? &I : I.getOperand(S.library()->First));
+}
+
+bool Overwrites::isAliased(Slot Pointer) const {
+  return !Pointer.Target || (Pointer.Origins & FromAliased) ||
+         (Types.graph().node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled)) ||
+         ((Pointer.Origins & FromLocal) && (Types.graph().node(Pointer.Target).Flags & Outlives));
+}
+
+Placement Overwrites::placementOf(Site S) const {
+  Slot Block = blockOf(S);
+  if (Block.Target && Nodes[Block.Target.Node].Temporary &&
+      Types.tree().question().M == Mode::Reverse)
+    return Placement::Arena;
+  if (Activity.activityOf(Block) == Activity::Constant)
+    return Placement::None;
+  if (Types.tree().question().M == Mode::Forward)
+    return Placement::Beside;
+  uint8_t Flags = Types.graph().node(Block.Target).Flags;
+  if (const auto *Local = dyn_cast<AllocaInst>(&S.instruction())) {
+    constexpr uint64_t LargestOnStack = 1 << 18;
+    bool Stays = stays(S, Types.tree().question());
+    if (Stays && *Local->getAllocationSize(Types.dataLayout()) <= LargestOnStack)
+      return Placement::Beside;
+    return !Stays && (Flags & Ruled) ? Placement::Arena : Placement::ShadowArena;
+  }
+  if (!(Flags & (Outlives | Ruled)) && !Nodes[Block.Target.Node].ReleasedWithOthers)
+    return Placement::Arena;
+  bool Scoped = S.library()->isReleasedUnseen();
+  return (Flags & (Visible | Ruled | Measured)) && !Scoped ? Placement::Beside
+                                                           : Placement::ShadowArena;
+}
+
+Overwrites::Class Overwrites::classOf(Site Access) const {
+  const Instruction &I = Access.instruction();
+  if (!isa<LoadInst, StoreInst>(I))
+    return Anything;
+  if (getLoadStoreType(&I)->isFPOrFPVectorTy())
+    return Floats;
+  Facets Holds = Types.of(*Access.In, isa<LoadInst>(I) ? &I : I.getOperand(0)).Holds;
+  bool MayBeBytes = getLoadStoreType(&I)->isIntegerTy(8) || !Holds || (Holds & AnyFloat);
+  return Types.movesFloats(Access) && MayBeBytes ? Anything : Others;
+}
+
+Overwrites::Class Overwrites::classOf(const Effects::Operand &Does) {
+  if (!Does.Element)
+    return Anything;
+  return Does.mayHoldFloats() ? Floats : Others;
+}
+
+void Overwrites::record(Slot Pointer, uint64_t Size, Class C, uint64_t Last) {
+  constexpr size_t MostListed = 64;
+  if (isAliased(Pointer))
+    for (unsigned Index : {0, 1})
+      if (C & (1 << Index))
+        LastAliased[Index] = std::max(LastAliased[Index], Last);
+  if (!Pointer.Target)
+    return;
+  Usage &U = usageOf(Pointer.Target);
+  Write New = {Pointer.Target.Offset, Pointer.Target.Stride, Size, Last};
+  auto *Same = find_if(U.Writes, [&](const Write &W) {
+    return W.Offset == New.Offset && W.Stride == New.Stride && W.Size == New.Size;
+  });
+  if (Same != U.Writes.end())
+    Same->Last = std::max(Same->Last, Last);
+  else if (Size != UnknownSize && U.Writes.size() < MostListed)
+    U.Writes.push_back(New);
+  else
+    U.LastAnywhere = std::max(U.LastAnywhere, Last);
+}
+
+void Overwrites::recordCall(Site S) {
+  auto &Call = cast<CallBase>(S.instruction());
+  uint64_t Last = S.span().Last;
+  if (S.effects()) {
+    for (const TypeAnalysis::Access &A : Types.accessesOf(S))
+      if (A.Does.Writes && !isa<ConstantData>(Call.getArgOperand(A.Argument)))
+        record(A.Pointer, A.Size, classOf(A.Does), Last);
+    return;
+  }
+  const LibraryFunction *Known = S.library();
+  if (!Known) {
+    bool Opaque = is_contained({Role::Ruled, Role::Inactive, Role::Unknown}, S.role());
+    bool Writes = !Call.onlyReadsMemory() && !Call.onlyAccessesInaccessibleMemory();
+    if (Opaque && (S.role() == Role::Ruled || Writes))
+      LastOpaque = std::max(LastOpaque, Last);
+    for (Value *Operand : Call.args())
+      if (Slot Pointer = Types.of(*S.In, Operand); Pointer.Target && S.role() == Role::Scalar)
+        record(Pointer, UnknownSize, Others, Last);
+    return;
+  }
+  if (Known->K == LibraryFunction::Release && placementOf(S) != Placement::Arena)
+    record(blockOf(S), blockOf(S).Target ? UnknownSize : 0, Anything, Last);
+  if (Known->isReleasedUnseen() && placementOf(S) != Placement::Arena)
+    usageOf(blockOf(S).Target).LastAnywhere = Never;
+  if (Known->K != LibraryFunction::Inert && Known->K != LibraryFunction::Input)
+    return;
+  for (Value *Operand : Call.args())
+    if (Slot Pointer = Types.of(*S.In, Operand); Pointer.Target && Pointer.Origins != FromDetached)
+      record(Pointer, UnknownSize, Known->K == LibraryFunction::Input ? Anything : Others, Last);
+}
+
+void Overwrites::recordUses(Site S) {
+  const Instruction &I = S.instruction();
+  auto Read = [&](const Value *Pointer) {
+    if (Address A = Types.of(*S.In, Pointer).Target)
+      usageOf(A).Read = true;
+  };
+  for (const Value *Pointer : {sourceOf(I), destinationOf(I)})
+    if (Slot Accessed = Pointer ? Types.of(*S.In, Pointer) : Slot(); Accessed.Target) {
+      usageOf(Accessed.Target).Aliased |= isAliased(Accessed);
+      usageOf(Accessed.Target).Foreign |= Accessed.Origins != FromLocal;
+    }
+  if (isTemporary(I)) {
+    usageOf(blockOf(S).Target).Temporary = true;
+    usageOf(blockOf(S).Target).Frozen = isFrozen(I);
+  }
+  if (mayThrow(S))
+    LastThrow = std::max(LastThrow, S.span().Last);
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S))
+    if (A.Pointer.Target) {
+      usageOf(A.Pointer.Target).Aliased |= isAliased(A.Pointer);
+      usageOf(A.Pointer.Target).Foreign |= A.Pointer.Origins != FromLocal;
+    }
+  if (const Value *Source = sourceOf(I))
+    Read(Source);
+  else if (isa<CallBase>(I) && !is_contained({Role::Body, Role::Fill, Role::Harmless}, S.role()))
+    for_each(cast<CallBase>(I).args(), Read);
+  if (isRelease(S) && blockOf(S).Target && (blockOf(S).Origins & ~FromLocal))
+    usageOf(blockOf(S).Target).ReleasedWithOthers = true;
+}
+
+static bool isKnownOnEntry(const Value *Pointer) {
+  const auto *Offset = dyn_cast<GetElementPtrInst>(Pointer);
+  return isa<Argument>(Pointer) ||
+         (Offset && Offset->hasAllConstantIndices() && isKnownOnEntry(Offset->getPointerOperand()));
+}
+
+/// Goes back from the root's return, as far as the caller's memory is only stored to.
+void Overwrites::findLateStores() {
+  const Instance &Root = Types.tree().root();
+  const ReturnInst *Return = findReturn(Root.Code.F);
+  if (!Return || !Root.Callers.empty() || Types.tree().question().Threads != Concurrency::Serial ||
+      isCatchable(Root.Code.F))
+    return;
+  DominatorTree Dominators(Root.Code.F);
+  for (unsigned Index : reverse(seq<unsigned>(Root.Code.Instructions.size()))) {
+    Site S = {&Root, Index};
+    const Instruction &I = S.instruction();
+    auto IsLocal = [&](const Value *Pointer) {
+      return !Pointer || isLocal(Types.of(Root, Pointer).Target);
+    };
+    bool IsUnrelated =
+        sourceOf(I) || changedBy(S)
+            ? (IsLocal(sourceOf(I)) && IsLocal(changedBy(S))) ||
+                  (isa<LoadInst>(I) && classOf(S) == Others && !I.getType()->isIntegerTy(8))
+            : !I.mayReadOrWriteMemory() || S.role() == Role::Harmless;
+    if (!Root.Code.Live.contains(I.getParent()) || (IsUnrelated && S.role() != Role::Body))
+      continue;
+    const auto *Store = dyn_cast<StoreInst>(&I);
+    if (!Store || !Store->isSimple() || !getLoadStoreType(Store)->isFPOrFPVectorTy() ||
+        !isKnownOnEntry(Store->getPointerOperand()) || Root.Code.Loops[Index].Last != 0 ||
+        !Dominators.dominates(Store, Return) || mayThrowFrom(S))
+      return;
+    Layout Written = layoutOfWrite(Activity, S);
+    if (any_of(Written.Runs, [](const Run &R) { return R.K != Run::Float || R.Shared; }) ||
+        Written.Runs.size() > 1 ||
+        (!Written.Runs.empty() &&
+         Written.Runs[0].Size != Types.dataLayout().getTypeStoreSize(getLoadStoreType(Store))))
+      return;
+    Late.insert(S.position());
+  }
+}
+
+Overwrites::Overwrites(const ActivityAnalysis &Activity)
+    : Activity(Activity), Types(Activity.types()), Nodes(Types.graph().nodeCount()) {
+  for (Site S : Types.tree().sites())
+    recordUses(S);
+  if (options::LateStores && Types.tree().question().isReversedAtOnce())
+    findLateStores();
+  for (Site S : Types.tree().sites()) {
+    const Instruction &I = S.instruction();
+    if (isLate(S))
+      continue;
+    if (const Value *Destination = destinationOf(I)) {
+      const auto *Bulk = dyn_cast<MemIntrinsic>(&I);
+      Type *Ty = I.getOperand(isa<StoreInst>(I) ? 0 : 1)->getType();
+      record(Types.of(*S.In, Destination),
+             Bulk ? lengthOf(*Bulk) : Types.dataLayout().getTypeStoreSize(Ty), classOf(S),
+             S.span().Last);
+    } else if (isa<AllocaInst>(I)) {
+      if (!stays(S, Types.tree().question()) && placementOf(S) != Placement::Arena)
+        usageOf(blockOf(S).Target).LastAnywhere = Never;
+    } else if (isa<CallBase>(I)) {
+      recordCall(S);
+    }
+  }
+}
+
+bool Overwrites::isOverwrittenFrom(Site Start, Site S) const {
+  const Instruction &Read = S.instruction();
+  Slot Pointer = Types.of(*S.In, sourceOf(Read));
+  uint64_t Size = isa<MemIntrinsic>(Read)
+                      ? lengthOf(cast<MemIntrinsic>(Read))
+                      : Types.dataLayout().getTypeStoreSize(Read.getType()).getFixedValue();
+  return (Pointer.Origins != FromDetached && (Read.isVolatile() || Read.isAtomic())) ||
+         isWrittenFrom(Start.span().First, Pointer, Size, classOf(S));
+}
+
+bool Overwrites::isOverwritten(Site Call, const TypeAnalysis::Access &A) const {
+  return isWrittenFrom(Call.span().First + 1, A.Pointer, A.Size, classOf(A.Does));
+}
+
+bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const {
+  if (Types.tree().question().Split && (Pointer.Origins != FromLocal || isAliased(Pointer)))
+    return true;
+  if (Pointer.Origins == FromDetached)
+    return false;
+  // Memory that a library handed out may be gone, or changed, by any later call to it.
+  if (!Pointer.Target || (Types.graph().node(Pointer.Target).Flags & Borrowed))
+    return true;
+  const Usage &U = Nodes[Pointer.Target.Node];
+  if (U.Frozen)
+    return false;
+  uint64_t Last = U.LastAnywhere;
+  if (isAliased(Pointer)) {
+    Last = std::max(Last, LastOpaque);
+    for (unsigned Index : {0, 1})
+      if (C & (1 << Index))
+        Last = std::max(Last, LastAliased[Index]);
+  }
+  return Last >= First || any_of(U.Writes, [&](const Write &W) {
+           auto Period = static_cast<int64_t>(std::gcd(W.Stride, Pointer.Target.Stride));
+           int64_t Distance = residue(W.Offset - Pointer.Target.Offset, Period);
+           int64_t End = Distance + static_cast<int64_t>(W.Size);
+           return W.Last >= First && ((Distance < Size && End > 0) || (Period && End > Period));
+         });
+}
+
+bool Overwrites::isContended(Site Read) const {
+  Slot Pointer = Types.of(*Read.In, sourceOf(Read.instruction()));
+  return Types.tree().question().Threads == Concurrency::Threads &&
+         (isAliased(Pointer) || (Pointer.Origins & FromCaller));
+}
+
+bool Overwrites::isObservable(Site S) const {
+  const Instruction &I = S.instruction();
+  if (const Value *Destination = destinationOf(I))
+    return isAliased(Types.of(*S.In, Destination))
+               ? !isUnneeded(S)
+               : Types.of(*S.In, Destination).Origins != FromLocal;
+  const LibraryFunction *Known = S.library();
+  if (Known && (Known->allocates() || Known->K == LibraryFunction::Release))
+    return !blockOf(S).Target || (Types.graph().node(blockOf(S).Target).Flags & Outlives);
+  return S.role() == Role::Ruled || (isa<CallBase, LoadInst>(I) && I.mayHaveSideEffects() &&
+                                     S.role() != Role::Body && S.role() != Role::Harmless);
+}
+
+bool Overwrites::isUnneeded(Site Write) const {
+  Slot Pointer = Types.of(*Write.In, destinationOf(Write.instruction()));
+  return (Pointer.Origins & ~(FromAliased | ViaAnything)) == FromUnneeded &&
+         !Nodes[Pointer.Target.Node].Read &&
+         !(Types.graph().node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled));
+}
+
+} // namespace kinase

@@ -1,0 +1,90 @@
+// Where memory lives in reverse mode, and which loads the reverse sweep may repeat.
+//
+// A load may be repeated if no write that may overlap it can run later, up to the end of the
+// request. Freeing is a write. "Overwritten" is the safe answer: the value is then saved.
+#ifndef KINASE_ANALYSIS_OVERWRITES_H
+#define KINASE_ANALYSIS_OVERWRITES_H
+
+#include "Analysis/Activity.h"
+
+namespace kinase {
+
+class Overwrites {
+public:
+  explicit Overwrites(const ActivityAnalysis &Activity);
+
+  /// For an alloca, or a library call that makes, measures or releases a block.
+  Placement placementOf(Site S) const;
+  bool isOverwritten(Site Read) const { return isOverwrittenFrom(Read, Read); }
+  /// Whether what is read may change at any time from another site on.
+  bool isOverwrittenFrom(Site Start, Site Read) const;
+  /// Whether the memory may change after the call has returned.
+  bool isOverwritten(Site Call, const TypeAnalysis::Access &A) const;
+
+  /// Whether no pointer into another node leads to the same memory.
+  bool isPrivate(Address A) const { return A && !Nodes[A.Node].Aliased; }
+
+  /// Whether, moreover, the memory is made inside the request and ends with it.
+  bool isLocal(Address A) const { return isPrivate(A) && !Nodes[A.Node].Foreign; }
+
+  /// Whether the store is of an output that nothing reads any more. It then waits for the end of
+  /// the reverse sweep, so that it overwrites no input that shares its memory.
+  bool isLate(Site Write) const { return Late.contains(Write.position()); }
+
+  /// Whether anything may throw from the site on, other than an allocation that fails.
+  bool mayThrowFrom(Site S) const { return LastThrow >= S.span().First; }
+
+  /// Whether other threads may reach what the instruction reads.
+  bool isContended(Site Read) const;
+
+  /// Whether only memory that the caller does not need, and nothing reads, is written.
+  bool isUnneeded(Site Write) const;
+
+  /// Whether the instruction does something that the caller could notice.
+  bool isObservable(Site S) const;
+
+private:
+  /// The kinds of access that may meet in aliased memory. Floats and other types do not.
+  enum Class : uint8_t { Floats = 1, Others = 2, Anything = Floats | Others };
+  struct Write {
+    int64_t Offset;
+    uint64_t Stride, Size, Last;
+  };
+  struct Usage {
+    llvm::SmallVector<Write, 2> Writes;
+    /// The last write that may be to any byte.
+    uint64_t LastAnywhere = 0;
+    bool Read = false, Aliased = false, ReleasedWithOthers = false;
+    /// Whether a pointer into it may come from outside, and whether it is Kinase's own.
+    bool Foreign = false, Temporary = false, Frozen = false;
+  };
+
+  bool isAliased(Slot Pointer) const;
+  Class classOf(Site Access) const;
+  static Class classOf(const Effects::Operand &Does);
+  bool isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const;
+  Usage &usageOf(Address A) { return Nodes[Types.graph().resolve(A).Node]; }
+  void record(Slot Pointer, uint64_t Size, Class C, uint64_t Last);
+  void recordCall(Site S);
+  void recordUses(Site S);
+  void findLateStores();
+  Slot blockOf(Site S) const;
+
+  const ActivityAnalysis &Activity;
+  const TypeAnalysis &Types;
+  std::vector<Usage> Nodes;
+  /// The last writes to aliased memory, of floats and of other types.
+  uint64_t LastAliased[2] = {0, 0};
+  /// The last call that may write whatever has been shown to unknown code or to a rule.
+  uint64_t LastOpaque = 0;
+  uint64_t LastThrow = 0;
+  llvm::SmallDenseSet<uint64_t, 4> Late;
+};
+
+/// The pointer to what a write or a release changes, or null.
+const llvm::Value *changedBy(Site S);
+bool createsBlock(Site S);
+
+} // namespace kinase
+
+#endif

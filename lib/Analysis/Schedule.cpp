@@ -1,0 +1,166 @@
+#include "Analysis/Schedule.h"
+
+#include "Analysis/Layouts.h"
+#include "Analysis/Seeds.h"
+#include "Canonicalize/Terms.h"
+#include "Support/Options.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr Span Everywhere = {0, std::numeric_limits<uint64_t>::max()};
+
+bool disturbsShadows(const ActivityAnalysis &Activity, Site S) {
+  if (destinationOf(S.instruction()))
+    return any_of(layoutOfWrite(Activity, S).Runs, [](const Run &R) { return R.K != Run::Plain; });
+  const Value *Block = changedBy(S);
+  return Block && Activity.carrierOf(*S.In, Block).hasPointer();
+}
+
+bool keepsItsTurn(Site S) {
+  return S.role() == Role::Ruled || S.role() == Role::Together || S.instruction().isAtomic() ||
+         S.In->InTeam;
+}
+
+/// Whether the forward sweep tells floats from pointers by their shadows. It relies on a float's
+/// being zero, which an early adjoint would end.
+static bool inspectsShadows(const ActivityAnalysis &Activity, Site S) {
+  Carrier C = Activity.carrierOf(*S.In, &S.instruction());
+  return (C.hasFloat() && C.hasPointer()) ||
+         (destinationOf(S.instruction()) &&
+          any_of(layoutOfWrite(Activity, S).Runs, [](const Run &R) {
+            return R.Shared || R.K == Run::Either || R.K == Run::Unknown;
+          }));
+}
+
+Span Schedule::reachOf(Site S) const {
+  const Instruction &I = S.instruction();
+  if (!S.In->Code.Live.contains(I.getParent()))
+    return {};
+  if (keepsItsTurn(S))
+    return Everywhere;
+  Span Reach;
+  auto Include = [&](const Value *Pointer) {
+    Address A = Types.of(*S.In, Pointer).Target;
+    Reach.include(Memory.isLocal(A) ? Extents[A.Node] : Everywhere);
+  };
+  if (disturbsShadows(Activity, S))
+    Include(changedBy(S));
+  if (createsBlock(S) && Activity.carrierOf(*S.In, &I).hasPointer())
+    Include(&I);
+  const Value *Source = sourceOf(I);
+  if (Source && (isa<CallBase>(I) || Activity.isActive(S)) &&
+      Activity.carrierOf(*S.In, Source).hasPointer() && Memory.isOverwritten(S))
+    Include(Source);
+  return Reach;
+}
+
+void Schedule::findReaches() {
+  const CallTree &Tree = Types.tree();
+  for (Site S : Tree.sites()) {
+    const Instruction &I = S.instruction();
+    for (const Value *Pointer :
+         {sourceOf(I), changedBy(S), createsBlock(S) ? &I : (Value *)nullptr})
+      if (Address A = Pointer ? Types.of(*S.In, Pointer).Target : Address())
+        Extents[A.Node].include({S.position(), S.position()});
+  }
+  for (Site S : Tree.sites())
+    Reaches[S.In->Id].include(reachOf(S));
+  SmallVector<const Instance *> Worklist(make_pointer_range(Tree.instances()));
+  while (!Worklist.empty()) {
+    const Instance &Callee = *Worklist.pop_back_val();
+    // Memory of a function that several calls share may pass from one run to another.
+    if (Callee.Callers.size() > (Callee.Id != 0) && Reaches[Callee.Id].Last != 0)
+      Reaches[Callee.Id] = Everywhere;
+    for (Site Call : Callee.Callers)
+      if (Call.In->Code.Live.contains(Call.instruction().getParent()) &&
+          Reaches[Call.In->Id].include(Reaches[Callee.Id]))
+        Worklist.push_back(Call.In);
+  }
+}
+
+std::optional<SmallVector<SeedPath, 1>> Schedule::findSeeds(Site S) const {
+  Instruction &Call = S.instruction();
+  const Instance &Callee = *S.callee();
+  Span Reach = Reaches[Callee.Id];
+  bool IsTerm = timingOfTerm(Call) == Timing::Early;
+
+  if (!IsTerm && (Reach.First < Callee.Positions.front() || Reach.Last >= Callee.Positions.back() ||
+                  Memory.mayThrowFrom(S) || isCatchable(Callee.Code.F)))
+    return std::nullopt;
+
+  SmallVector<SeedPath, 1> Paths;
+  for (Value *Result : receivedLeaves(&Call)) {
+    Carrier C = Result ? Activity.carrierOf(*S.In, Result) : Carrier();
+    if (!IsTerm && C.hasPointer())
+      return std::nullopt;
+    std::optional<SeedPath> Path = SeedPath();
+    if (C.hasFloat())
+      Path =
+          C.Lane == Result->getType()
+              ? SeedFinder(Activity, Memory, *S.In, Analyses).find(*cast<Instruction>(Result), Call)
+              : std::nullopt;
+    if (!Path)
+      return std::nullopt;
+    Paths.push_back(*Path);
+  }
+  if (!IsTerm && all_of(Paths, [](const SeedPath &P) { return P == SeedPath(); }))
+    return std::nullopt;
+  return Paths;
+}
+
+Timing Schedule::timingOf(Site Call) const {
+  if (timingOfTerm(Call.instruction()) == Timing::Rerun)
+    return Timing::Rerun;
+  return Whole[Call.In->Id] && EarlyCalls.contains(Call.position()) ? Timing::Early : Timing::Taped;
+}
+
+Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
+                   FunctionAnalysisManager &Analyses)
+    : Activity(Activity), Types(Activity.types()), Memory(Memory), Analyses(Analyses),
+      Extents(Types.graph().nodeCount()), Reaches(Types.tree().instances().size()),
+      Whole(Reaches.size()) {
+  const CallTree &Tree = Types.tree();
+  if (!Tree.question().isReversedAtOnce())
+    return;
+  findReaches();
+  bool MayBeEarly =
+      options::Early && none_of(Tree.sites(), [&](Site S) { return inspectsShadows(Activity, S); });
+
+  // From the root down, as if each recursive call were early. Those that are not undo that.
+  Whole.front() = MayBeEarly && !isCatchable(Tree.root().Code.F);
+  for (Site S : Tree.sites()) {
+    if (S.role() != Role::Body || !S.In->Code.Live.contains(S.instruction().getParent()))
+      continue;
+    if (Whole[S.In->Id] && timingOfTerm(S.instruction()) != Timing::Rerun)
+      if (auto Paths = findSeeds(S))
+        EarlyCalls[S.position()] = std::move(*Paths);
+    if (S.callee()->Positions.front() == S.position() + 1)
+      Whole[S.callee()->Id] = MayBeEarly && timingOf(S) != Timing::Taped;
+  }
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (const Instance &In : Tree.instances())
+      if (Whole[In.Id] &&
+          any_of(In.Callers, [&](Site S) { return timingOf(S) == Timing::Taped; })) {
+        Whole[In.Id] = false;
+        Changed = true;
+      }
+  SuitsTerms = all_of(Tree.sites(), [&](Site S) {
+    return !callsTerm(S.instruction()) || timingOf(S) == timingOfTerm(S.instruction());
+  });
+}
+
+void Schedule::describe(Site Call, ValueFacts &Facts) const {
+  if (Call.role() != Role::Body || !Types.tree().question().isReversedAtOnce())
+    return;
+  Facts.When = timingOf(Call);
+  if (Facts.When == Timing::Early)
+    Facts.Seeds = EarlyCalls.lookup(Call.position());
+  // An arena starts on the stack, of which a deep recursion has none to spare.
+  Facts.OwnArena = Facts.When == Timing::Rerun ||
+                   (Facts.When == Timing::Early && Call.callee()->IsClosed &&
+                    (callsTerm(Call.instruction()) || Call.callee()->Repeated.Last != 0));
+}
+
+} // namespace kinase

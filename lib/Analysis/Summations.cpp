@@ -1,0 +1,270 @@
+#include "Analysis/Summations.h"
+
+#include "Analysis/Conclusions.h"
+#include "Analysis/Footprint.h"
+#include "Analysis/Reductions.h"
+#include "Analysis/Schedule.h"
+#include "Analysis/Seeds.h"
+#include "Canonicalize/Rows.h"
+#include "Rules/IROperations.h"
+#include "Support/Options.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace {
+
+class Planner {
+public:
+  Planner(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses)
+      : Activity(Activity), Tree(Activity.types().tree()), Analyses(Analyses), Memory(Activity),
+        Order(Activity, Memory, Analyses), Nodes(Activity.types()),
+        RoundingIsFree(isRoundingFree(Activity, Memory)) {}
+
+  std::map<unsigned, Restructuring> run();
+
+private:
+  bool isActive(const Value *V) const { return Activity.isActive(Activity.vertexOf(*In, V)); }
+  bool isVaried(const Value *V) const { return Activity.isVaried(Activity.vertexOf(*In, V)); }
+  /// The threads of a GPU have neither vectors nor a heap to spare.
+  bool isAlone() const { return Tree.question().Threads == Concurrency::Serial; }
+  std::optional<Footprint> footprintOf(const Loop &L);
+  bool findSums(const Loop &L, Summation &S) const;
+  bool isIndependent(const Footprint &Touched, SmallVectorImpl<Scratch> &Outside) const;
+  bool canBeEarly(const Loop &L, const Summation &S, const Footprint &Touched) const;
+  bool canBeRerun(const Loop &L, const Footprint &Touched) const;
+  bool fillsTape(const Footprint &Touched) const;
+  std::optional<Summation> plan(const Loop &L);
+  void findSummations(ArrayRef<Loop *> Loops);
+  void findRows(const Loop &L);
+
+  const ActivityAnalysis &Activity;
+  const CallTree &Tree;
+  FunctionAnalysisManager &Analyses;
+  Overwrites Memory;
+  Schedule Order;
+  NodeUses Nodes;
+  bool RoundingIsFree;
+  const Instance *In = nullptr;
+  std::map<unsigned, Restructuring> Plans;
+  /// These bound the growth of the code, and the sites that are looked at.
+  int SummationsLeft = 24, RowsLeft = 24;
+  int64_t SitesLeft = 0;
+};
+
+} // namespace
+
+std::optional<Footprint> Planner::footprintOf(const Loop &L) {
+  if (SitesLeft < 0)
+    return std::nullopt;
+  Footprint Touched(Activity, Memory, Nodes, *In, L);
+  SitesLeft -= static_cast<int64_t>(Touched.sites().size());
+  return Touched;
+}
+
+/// Says if active floats leave an iteration only in sums, and at least one does.
+bool Planner::findSums(const Loop &L, Summation &S) const {
+  SmallPtrSet<Value *, 4> Totals;
+  for (PHINode &Phi : L.getHeader()->phis())
+    if (!findSum(Phi, L).empty()) {
+      S.Sums.push_back(&Phi);
+      Totals.insert(Phi.getIncomingValueForBlock(L.getLoopLatch()));
+    } else if (isActive(&Phi)) {
+      return false;
+    }
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F);
+  return any_of(S.Sums, [&](PHINode *Sum) { return isActive(Sum); }) &&
+         all_of(exitOf(L)->phis(), [&](PHINode &Result) {
+           Value *Last = Result.getIncomingValue(0);
+           return Activity.carrierOf(*In, &Result) == Carrier() || Totals.contains(Last) ||
+                  (Last->getType()->isPointerTy() &&
+                   SE.hasComputableLoopEvolution(SE.getSCEV(Last), &L));
+         });
+}
+
+bool Planner::isIndependent(const Footprint &Touched, SmallVectorImpl<Scratch> &Outside) const {
+  SmallSetVector<unsigned, 4> Changed;
+  for (Site S : Touched.sites()) {
+    const Instruction &I = S.instruction();
+    bool ReadsUnseen = isa<CallBase>(I) && I.mayReadFromMemory() && !changedBy(S) &&
+                       !createsBlock(S) && !is_contained({Role::Body, Role::Harmless}, S.role());
+    if (Memory.isObservable(S) || ReadsUnseen || keepsItsTurn(S))
+      return false;
+    if (const Value *Pointer = createsBlock(S) ? &I : changedBy(S))
+      Changed.insert(Touched.nodeOf(S, Pointer));
+  }
+  return all_of(Changed, [&](unsigned Node) { return Touched.isScratch(Node, Outside, Analyses); });
+}
+
+bool Planner::canBeEarly(const Loop &L, const Summation &Sum, const Footprint &Touched) const {
+  Instruction &Start = *L.getLoopPreheader()->getTerminator();
+  if (!Order.isWhole(*In) || Memory.mayThrowFrom({In, In->Code.Numbers.lookup(&Start)}))
+    return false;
+  SeedFinder Seeds(Activity, Memory, *In, Analyses);
+  for (PHINode *Phi : Sum.Sums) {
+    auto IsTotal = [&](PHINode &Result) {
+      return Result.getIncomingValue(0) == Phi->getIncomingValueForBlock(L.getLoopLatch());
+    };
+    auto Total = find_if(exitOf(L)->phis(), IsTotal);
+    if (isActive(Phi) && (count_if(exitOf(L)->phis(), IsTotal) != 1 || !Seeds.find(*Total, Start)))
+      return false;
+  }
+
+  SmallSetVector<unsigned, 4> Private;
+  for (Site S : Touched.sites()) {
+    const Instruction &I = S.instruction();
+    auto IsShadowed = [&](const Value *V) { return Activity.carrierOf(*S.In, V).hasPointer(); };
+    if (keepsItsTurn(S))
+      return false;
+    if (disturbsShadows(Activity, S))
+      Private.insert(Touched.nodeOf(S, changedBy(S)));
+    if (createsBlock(S) && IsShadowed(&I))
+      Private.insert(Touched.nodeOf(S, &I));
+    if (sourceOf(I) && (isa<CallBase>(I) || Activity.isActive(S)) && IsShadowed(sourceOf(I)) &&
+        Memory.isOverwritten(S))
+      Private.insert(Touched.nodeOf(S, sourceOf(I)));
+  }
+  SmallVector<Scratch> Outside;
+  return all_of(Private,
+                [&](unsigned Node) { return Touched.isScratch(Node, Outside, Analyses); }) &&
+         none_of(L.getHeader()->phis(), [&](PHINode &Phi) {
+           return Private.contains(Activity.types().of(*In, &Phi).Target.Node);
+         });
+}
+
+/// For independent terms, which change only their scratch.
+bool Planner::canBeRerun(const Loop &L, const Footprint &Touched) const {
+  // The first run is the primal's own code, which must not free what has moved to the arena.
+  for (BasicBlock *Block : regionOf(L))
+    if (!L.contains(Block) && any_of(*Block, [&](Instruction &I) {
+          Site S = {In, In->Code.Numbers.lookup(&I)};
+          return changedBy(S) || S.callee();
+        }))
+      return false;
+  DenseSet<unsigned> Changed;
+  for (Site S : Touched.sites())
+    if (const Value *Pointer = changedBy(S))
+      Changed.insert(Touched.nodeOf(S, Pointer));
+  return options::Rerun && all_of(Touched.sites(), [&](Site S) {
+           const Value *Source = sourceOf(S.instruction());
+           return (!S.callee() || S.callee()->IsClosed) &&
+                  (!Source || Changed.contains(Touched.nodeOf(S, Source)) ||
+                   !Memory.isOverwritten(S));
+         });
+}
+
+/// A guess at whether the reverse of the loop would need anything saved.
+bool Planner::fillsTape(const Footprint &Touched) const {
+  return any_of(Touched.sites(), [&](Site S) {
+    const Instruction &I = S.instruction();
+    const ScalarRule *Rule = S.role() == Role::Scalar ? findScalarRule(I) : nullptr;
+    return (Rule && isExpensive(*Rule) && Activity.isActive(S)) ||
+           (isa<LoadInst>(I) && Memory.isOverwritten(S)) ||
+           (isa<CallBase>(I) && I.mayHaveSideEffects() && !I.use_empty());
+  });
+}
+
+std::optional<Summation> Planner::plan(const Loop &L) {
+  Summation S = {L.getHeader()};
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F);
+  std::optional<Footprint> Touched =
+      canOutline(L, In->Code.Live) && findSums(L, S) ? footprintOf(L) : std::nullopt;
+  if (!Touched)
+    return std::nullopt;
+
+  bool IsDeep = !L.isInnermost() || any_of(Touched->sites(), [&](Site Inner) {
+    return Inner.In != In && Activity.isActive(Inner);
+  });
+  bool Independent = carriesOnlySums(L, S.Sums, SE) && isIndependent(*Touched, S.Scratches);
+  S.SideBySide =
+      options::Batch && isAlone() && Tree.question().Width == 1 && Independent && !L.isInnermost();
+  S.Reorderable = RoundingIsFree;
+  if (Tree.question().M == Mode::Forward)
+    return S.SideBySide ? std::optional(S) : std::nullopt;
+  if ((IsDeep || fillsTape(*Touched)) && canBeEarly(L, S, *Touched)) {
+    S.When = Timing::Early;
+    return S;
+  }
+
+  bool IsTotalNeeded = In->Id != 0 || Tree.question().NeedsResult ||
+                       !all_of(exitOf(L)->phis(), [&](const PHINode &Total) {
+                         return isOnlyReturned(Total, [&](const Value *V) { return isVaried(V); });
+                       });
+  if (!IsDeep || !Independent || (IsTotalNeeded && !fillsTape(*Touched)) ||
+      !canBeRerun(L, *Touched))
+    return std::nullopt;
+  S.When = Timing::Rerun;
+  return S;
+}
+
+void Planner::findSummations(ArrayRef<Loop *> Loops) {
+  for (Loop *L : Loops) {
+    std::optional<Summation> S = SummationsLeft > 0 ? plan(*L) : std::nullopt;
+    if (S) {
+      Plans[In->Id].Summations.push_back(*S);
+      SummationsLeft--;
+    }
+    if (!S || S->When != Timing::Rerun)
+      findSummations(L->getSubLoops());
+  }
+}
+
+/// Whether the reverse sweep will ask for the value.
+static bool isFactor(const Use &U, function_ref<bool(const Value *)> IsActive) {
+  const auto &I = *cast<Instruction>(U.getUser());
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  if (I.getOpcode() == Instruction::FMul || (Call && Call->getIntrinsicID() == Intrinsic::fmuladd))
+    return U.getOperandNo() < 2 && IsActive(&I) && IsActive(I.getOperand(1 - U.getOperandNo()));
+  return false;
+}
+
+void Planner::findRows(const Loop &L) {
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F);
+  const DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(In->Code.F);
+  auto IsActive = [&](const Value *V) { return isActive(V); };
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block) {
+      auto *Load = dyn_cast<LoadInst>(&I);
+      if (!Load || RowsLeft == 0 ||
+          none_of(I.uses(), [&](const Use &U) { return isFactor(U, IsActive); }) ||
+          !Memory.isOverwritten({In, In->Code.Numbers.lookup(&I)}))
+        continue;
+      const Loop *Around = nullptr;
+      for (const Loop *Outer = L.getParentLoop();
+           Outer && canCopyRow(*Load, L, *Outer, SE, Dominators); Outer = Outer->getParentLoop()) {
+        std::optional<Footprint> Touched = footprintOf(*Outer);
+        if (!Touched || Touched->mayChange(Load->getPointerOperand()))
+          break;
+        Around = Outer;
+      }
+      if (Around) {
+        Plans[In->Id].Rows.push_back({Load, Around->getHeader()});
+        RowsLeft--;
+      }
+    }
+}
+
+std::map<unsigned, Restructuring> Planner::run() {
+  constexpr int64_t LeastSites = 100000, VisitsOfEach = 8;
+  SitesLeft = LeastSites + VisitsOfEach * static_cast<int64_t>(Tree.sites().size());
+  for (const Instance &Each : Tree.instances()) {
+    In = &Each;
+    if (In->UnderRule || In->InTeam || isCatchable(In->Code.F) ||
+        all_of(In->Code.Loops, [](Span Extent) { return Extent.Last == 0; }))
+      continue;
+    const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In->Code.F);
+    findSummations(Loops.getTopLevelLoops());
+    for (const Loop *L : Loops.getLoopsInPreorder())
+      if (options::CopyRows && Tree.question().M == Mode::Reverse && isAlone() && L->isInnermost())
+        findRows(*L);
+  }
+  return std::move(Plans);
+}
+
+std::map<unsigned, Restructuring> planRestructuring(const ActivityAnalysis &Activity,
+                                                    FunctionAnalysisManager &Analyses) {
+  return Planner(Activity, Analyses).run();
+}
+
+} // namespace kinase

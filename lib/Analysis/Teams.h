@@ -1,0 +1,50 @@
+// What the threads of a parallel region share, and what that means for their reverse sweep.
+//
+// Memory is *shared* if a fork's arguments, a global or unknown code may lead to it. That is the
+// safe answer. All else that a region touches, one of its threads has made for itself.
+#ifndef KINASE_ANALYSIS_TEAMS_H
+#define KINASE_ANALYSIS_TEAMS_H
+
+#include "Analysis/Obstacles.h"
+
+namespace kinase {
+
+class Teams {
+public:
+  explicit Teams(const ActivityAnalysis &Activity);
+
+  std::optional<Obstacle> findObstacle(Site S) const;
+
+  /// Fills in `Team` and `Contended`, once the rest is known. What gains a reverse sweep that way
+  /// gets `HasFloats`.
+  using FactsOfInstance = llvm::function_ref<FunctionFacts &(const Instance &)>;
+  void describe(FactsOfInstance FactsOf) const;
+
+private:
+  struct Region {
+    Site Fork;
+    llvm::SmallVector<const Instance *> Instances;
+  };
+
+  void findShared();
+  bool isShared(Site S, const llvm::Value *Pointer) const;
+  bool isRuleOnSharedMemory(Site S) const;
+  bool needsTurns(Site S) const;
+  bool isNested(const Region &R) const;
+  bool handlesActiveData(Site S) const;
+  void describe(const Region &R, FactsOfInstance FactsOf) const;
+
+  const ActivityAnalysis &Activity;
+  const TypeAnalysis &Types;
+  const CallTree &Tree;
+  std::vector<Region> Regions;
+  /// For each instance, the number of regions that it runs in, and whether it may run in none.
+  std::vector<unsigned> Depths;
+  llvm::BitVector Alone;
+  /// For each node.
+  llvm::BitVector Shared;
+};
+
+} // namespace kinase
+
+#endif

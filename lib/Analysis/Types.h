@@ -1,0 +1,98 @@
+// Type analysis: what each pointer leads to and where it comes from, and what each value holds.
+//
+// The answer may say that two things are one, or that a place holds more than it does, but it never
+// misses a flow. It is the least fixed point of a rule for each instruction, over the whole call
+// tree. A float's or pointer's type speaks for itself. The analysis matters for `memcpy`, and for
+// integers, which take on the facets of the cells and values that they are moved between.
+#ifndef KINASE_ANALYSIS_TYPES_H
+#define KINASE_ANALYSIS_TYPES_H
+
+#include "Analysis/CallTree.h"
+#include "Analysis/DeclaredTypes.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+namespace kinase {
+
+class TypeAnalysis {
+public:
+  explicit TypeAnalysis(const CallTree &Tree);
+
+  const CallTree &tree() const { return Tree; }
+  const MemoryGraph &graph() const { return Graph; }
+  const DeclaredTypes &declared() const { return Declared; }
+  const llvm::DataLayout &dataLayout() const { return DL; }
+  unsigned floatCellCount() const { return FloatCells; }
+
+  /// The number of an instruction or argument among all values, or `NoId` for a constant.
+  unsigned idOf(const Instance &In, const llvm::Value *V) const;
+  Slot of(const Instance &In, const llvm::Value *V) const;
+
+  /// Whether a load or store may move floats.
+  bool movesFloats(Site Access) const;
+
+  /// The memory that a call with stated effects accesses through one argument.
+  struct Access {
+    unsigned Argument;
+    Effects::Operand Does;
+    /// With a stride, if it is an array of a known type.
+    Slot Pointer;
+    uint64_t Size;
+  };
+  llvm::SmallVector<Access, 4> accessesOf(Site Call) const;
+
+  /// The mutable globals that are used, with their addresses.
+  const llvm::MapVector<llvm::GlobalVariable *, Address> &globals() const { return Globals; }
+
+  /// Visits the places, relative to its start, at which a copy takes a cell from `From`.
+  using CopyVisitor = llvm::function_ref<void(Address Relative, uint64_t Size)>;
+  void forEachCopied(Address From, Address To, uint64_t Size, Facet F, CopyVisitor Visit) const;
+
+private:
+  void seed();
+  void solve();
+  bool extendCopies();
+  void visit(Site S);
+  void visitConstant(const Instance &In, llvm::Constant &C);
+  Slot addressOfGlobal(llvm::GlobalVariable &G);
+  void visitAddress(Site S, llvm::GEPOperator &GEP);
+  void visitArithmetic(Site S, llvm::BinaryOperator &I);
+  void visitAccess(Site S, llvm::Value *Pointer, llvm::Value *V);
+  void visitUntypedAccess(Site S, Address A, llvm::Value *V);
+  void visitCopy(Site S, llvm::MemTransferInst &Copy);
+  void visitCall(Site S, llvm::CallBase &Call);
+  void visitOpaque(Site S, uint8_t Flags, OriginSet ResultOrigins);
+  void visitEffects(Site Call);
+  void connectResults(Site Call);
+
+  void add(const Instance &In, const llvm::Value *V, Slot Contents);
+  void connect(const Instance &FromIn, const llvm::Value *From, const Instance &ToIn,
+               const llvm::Value *To);
+  void createObject(const Instance &In, const llvm::Value *V, OriginSet Origins, uint8_t Flags = 0);
+  void declareTags(const llvm::Instruction &I, Address A, uint64_t Size);
+  void createDeclaredCells(Address A);
+  bool mayHoldPointer(Address A) const;
+  Slot loadPointer(Slot Pointer, Address A);
+  void storePointer(Slot Pointer, Address A, Slot Stored);
+
+  const CallTree &Tree;
+  const llvm::DataLayout &DL;
+  MemoryGraph Graph;
+  DeclaredTypes Declared;
+  llvm::MapVector<llvm::GlobalVariable *, Address> Globals;
+  llvm::DenseMap<std::pair<unsigned, const llvm::Value *>, Slot> Constants;
+  /// For each node, how many of its declarations have been made into cells.
+  llvm::DenseMap<unsigned, size_t> DeclaredCells;
+  /// For each copy, the number of rounds in which it has changed the graph.
+  llvm::DenseMap<unsigned, unsigned> Growth;
+  unsigned FloatCells = 0;
+  bool CopiesJoined = false;
+};
+
+/// The bytes that a copy or fill writes, or `UnknownSize`.
+uint64_t lengthOf(const llvm::MemIntrinsic &I);
+
+} // namespace kinase
+
+#endif

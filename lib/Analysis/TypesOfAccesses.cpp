@@ -1,0 +1,261 @@
+// The type analysis's rules for loads, stores, copies and fills.
+#include "Analysis/Types.h"
+
+#include "Canonicalize/TypeTags.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+uint64_t lengthOf(const MemIntrinsic &I) {
+  const auto *Length = dyn_cast<ConstantInt>(I.getLength());
+  return Length ? Length->getLimitedValue(UnknownSize) : UnknownSize;
+}
+
+/// A value that ends up in a union may be a pointer for all that its uses show. That must not make
+/// a pointer of the declared float that it came from.
+bool TypeAnalysis::mayHoldPointer(Address A) const {
+  bool Known = false;
+  Graph.forEachCell(A, 1, PointerFacet, [&](const Cell &, int64_t, uint64_t) { Known = true; });
+  Facets Says = Known ? 0 : Declared.at(A).Says;
+  return !Says || (Says & ~AnyFloat);
+}
+
+Slot TypeAnalysis::loadPointer(Slot Pointer, Address A) {
+  unsigned Id = Graph.touch(A, PointerFacet).Id;
+  if (!Graph.slot(Id).Target)
+    Graph.flow({Graph.createNode()}, Id);
+  Slot Loaded = Graph.slot(Id);
+  uint8_t Flags = Graph.node(A).Flags;
+  if (!(Pointer.Origins & FromShadowed))
+    Loaded.Origins = 0;
+  else if (Flags & (Escaped | Clobbered))
+    Loaded.Origins |= FromForeign | FromAliased | ViaUnknown;
+  Loaded.Origins |= Pointer.Origins & ViaAnything;
+  if ((Pointer.Origins & FromCaller) || ((Flags & Ruled) && (Pointer.Origins & FromLocal)))
+    Loaded.Origins |= FromSupplied | FromAliased;
+  if (Pointer.Origins & FromConstant)
+    Loaded.Origins |= (Pointer.Origins & FromConstant) | FromAliased;
+  Loaded.Holds = only(PointerFacet);
+  return Loaded;
+}
+
+void TypeAnalysis::storePointer(Slot Pointer, Address A, Slot Stored) {
+  if (Pointer.Origins & FromConstant)
+    Graph.addFlags(Stored.Target, Outlives);
+  OriginSet Origins = Pointer.Origins & FromShadowed ? Stored.Origins : 0;
+  Graph.flow({Stored.Target, Origins}, Graph.touch(A, PointerFacet).Id);
+}
+
+void TypeAnalysis::declareTags(const Instruction &I, Address A, uint64_t Size) {
+  auto Declare = [&](const MDNode *Tag, uint64_t Offset, uint64_t Bytes) {
+    Type *Ty = typeOfTag(Tag, *I.getModule());
+    if (!Ty)
+      return;
+    Facet F = facetOf(Ty);
+    bool Several = Bytes > (F == IntegerFacet ? 64 : sizeOf(F));
+    Graph.touch(A.plus(Offset, Several ? sizeOf(F) : 0), F, Several ? 1 : Bytes);
+  };
+  Declare(I.getMetadata(LLVMContext::MD_tbaa), 0, Size);
+  if (const MDNode *Fields = I.getMetadata(LLVMContext::MD_tbaa_struct))
+    for (unsigned Index = 0; Index + 2 < Fields->getNumOperands(); Index += 3) {
+      auto Number = [&](unsigned At) {
+        return mdconst::extract<ConstantInt>(Fields->getOperand(Index + At))->getZExtValue();
+      };
+      Declare(dyn_cast<MDNode>(Fields->getOperand(Index + 2)), Number(0), Number(1));
+    }
+}
+
+/// Declarations become cells only where bytes are moved untyped, as cells cost precision.
+void TypeAnalysis::createDeclaredCells(Address A) {
+  A = Graph.resolve(A);
+  if (std::exchange(DeclaredCells[A.Node], Graph.node(A).Declared.size()) ==
+      Graph.node(A).Declared.size())
+    return;
+  for (const Declaration &D : to_vector(Graph.node(A).Declared))
+    Declared.forEachScalar({A.Node, D.Offset, D.Stride}, D.Ty,
+                           [&](Address At, Facet F, uint64_t Size) { Graph.touch(At, F, Size); });
+}
+
+/// Lets the value and the memory take on each other's facets.
+void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
+  uint64_t Size = DL.getTypeStoreSize(V->getType());
+  bool Floats = movesFloats(S);
+  if (Floats && CopiesJoined) {
+    createDeclaredCells(A);
+    declareTags(S.instruction(), A, Size);
+  }
+  Facets Found = Floats || V->getType()->isPtrOrPtrVectorTy() ? 0 : only(IntegerFacet);
+  for (Facet F : AllFacets) {
+    if (!CopiesJoined || ((only(F) & AnyFloat) && !Floats) ||
+        (F == PointerFacet && Size < sizeOf(F) && !Floats))
+      continue;
+    Graph.forEachCell(A, Size, F, [&](const Cell &, int64_t Distance, uint64_t Period) {
+      bool Beside = !Floats && Period && Period <= sizeOf(F);
+      for (int64_t At = Distance; !Beside && At < static_cast<int64_t>(Size);
+           At += Period ? Period : Size - At)
+        if (!Declared.at(A.plus(At)).rulesOut(F, Period))
+          Found |= only(F);
+    });
+  }
+  // A pointer that is stored says nothing of what was there before.
+  if (isa<LoadInst>(S.instruction()) || !V->getType()->isPtrOrPtrVectorTy() || Floats)
+    add(*S.In, V, {{}, 0, Found});
+  Facets Holds = of(*S.In, V).Holds;
+  if ((Holds & only(IntegerFacet)) && !V->getType()->isPtrOrPtrVectorTy())
+    Graph.touch(A, IntegerFacet, Size);
+  for (Facet F : FloatFacets) {
+    if (!Floats || !(Holds & only(F)) || (Size < sizeOf(F) && (Found & only(F))))
+      continue;
+    for (uint64_t Offset = 0; Offset < Size; Offset += sizeOf(F))
+      if (Size <= sizeOf(F) || Declared.at(A.plus(Offset)).Says != only(IntegerFacet))
+        Graph.touch(A.plus(Size < sizeOf(F) ? -residue(A.Offset, sizeOf(F)) : Offset), F);
+  }
+}
+
+void TypeAnalysis::visitAccess(Site S, Value *PointerOperand, Value *V) {
+  Slot Pointer = of(*S.In, PointerOperand);
+  if (!Pointer.Target)
+    return;
+  uint64_t Size = DL.getTypeStoreSize(V->getType());
+  // Where a node stands for objects of several types, those without a declaration have a say too.
+  if (Type *Ty = V->getType()->getScalarType(); !Ty->isIntegerTy()) {
+    Verdict Known = Declared.at(Pointer.Target);
+    if (Known.Extent && !(Known.Says & only(facetOf(Ty))))
+      Graph.declare(Pointer.Target.Stride > Size
+                        ? Pointer.Target
+                        : Address{Pointer.Target.Node, Pointer.Target.Offset},
+                    Ty);
+  }
+  if (S.In->Code.Bits.isTyped(V)) {
+    Facet F = facetOf(V->getType());
+    for (uint64_t Offset = 0; Offset < Size; Offset += sizeOf(F))
+      Graph.touch(Pointer.Target.plus(Offset), F);
+    // The optimiser may move a union as the `double` that is its first member.
+    if (isa<LoadInst>(S.instruction()) && F == Double && !isTaggedFloat(S.instruction()) &&
+        isOnlyMoved(V))
+      Graph.forEachCell(Pointer.Target, Size, PointerFacet,
+                        [&](const Cell &, int64_t, uint64_t Period) {
+                          if (!Declared.at(Pointer.Target).rulesOut(PointerFacet, Period) &&
+                              !Pointer.Target.Stride == !Period)
+                            add(*S.In, V, {{}, 0, only(PointerFacet)});
+                        });
+  } else {
+    visitUntypedAccess(S, Pointer.Target, V);
+  }
+  if (!(of(*S.In, V).Holds & only(PointerFacet)))
+    return;
+  constexpr uint64_t Word = 8;
+  if (Size < Word && !movesFloats(S))
+    return;
+  for (uint64_t Offset = 0; Offset < Size; Offset += Word) {
+    Address A = Pointer.Target.plus(Size < Word ? -residue(Pointer.Target.Offset, Word) : Offset);
+    if (isa<StoreInst>(S.instruction()))
+      storePointer(Pointer, A, of(*S.In, V));
+    else if (!movesFloats(S) || (mayHoldPointer(A) && !isTaggedFloat(S.instruction())))
+      add(*S.In, V, loadPointer(Pointer, A));
+  }
+}
+
+SmallVector<TypeAnalysis::Access, 4> TypeAnalysis::accessesOf(Site Call) const {
+  SmallVector<Access, 4> Accesses;
+  if (!Call.effects())
+    return Accesses;
+  for (auto [Index, Does] : enumerate(Call.effects()->Operands)) {
+    if (!Does.Reads && !Does.Writes)
+      continue;
+    Slot Pointer = of(*Call.In, Call.instruction().getOperand(Index));
+    uint64_t Size = Does.Element ? DL.getTypeAllocSize(Does.Element) : UnknownSize;
+    if (Pointer.Target && Does.Element && !Does.IsSingle)
+      Pointer.Target = Pointer.Target.plus(0, Size);
+    Accesses.push_back({static_cast<unsigned>(Index), Does, Pointer, Size});
+  }
+  return Accesses;
+}
+
+void TypeAnalysis::visitEffects(Site Call) {
+  visitOpaque(Call, 0, FromForeign);
+  for (const Access &A : accessesOf(Call))
+    if (A.Pointer.Target && A.Does.Element && A.Does.mayHoldFloats())
+      Graph.touch(A.Pointer.Target, facetOf(A.Does.Element));
+}
+
+void TypeAnalysis::forEachCopied(Address From, Address To, uint64_t Size, Facet F,
+                                 CopyVisitor Visit) const {
+  constexpr uint64_t MostListed = 16;
+  SmallVector<std::pair<Address, uint64_t>> Found;
+  Graph.forEachCell(From, Size, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
+    if (Period && Size / Period > MostListed) {
+      Found.push_back({{NoId, Distance, Period}, C.Size});
+      return;
+    }
+    for (int64_t At = Distance; At < static_cast<int64_t>(Size); At += Period ? Period : Size - At)
+      if (!Period || !Declared.at({From.plus(At), To.plus(At)}).rulesOut(F, Period)) {
+        int64_t Start = F == IntegerFacet ? std::max<int64_t>(At, 0) : At;
+        Found.push_back({{NoId, Start}, std::min<uint64_t>(At + C.Size, Size) - Start});
+      }
+  });
+  for (auto [Relative, Bytes] : Found)
+    Visit(Relative, Bytes);
+}
+
+void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
+  constexpr unsigned RoundsBeforeFolding = 12;
+  Slot To = of(*S.In, Copy.getRawDest()), From = of(*S.In, Copy.getRawSource());
+  if (!CopiesJoined || !To.Target || !From.Target)
+    return;
+  uint64_t Size = lengthOf(Copy), Before = Graph.version();
+  // Cells that copies keep pushing along, in one step or in a cycle of them, form an array.
+  uint64_t Shift = AbsoluteDifference(To.Target.Offset, From.Target.Offset);
+  bool Slides = To.Target.Node == From.Target.Node && Shift < Size;
+  bool Grows = Size == UnknownSize && Growth[idOf(*S.In, &Copy)] > RoundsBeforeFolding;
+  for (auto [A, Other] : {std::pair(From.Target, To.Target), std::pair(To.Target, From.Target)}) {
+    createDeclaredCells(A);
+    declareTags(Copy, A, Size);
+    for (Facet F : AllFacets) {
+      if (Slides || Grows)
+        Graph.fold(A, F, Slides ? Shift : sizeOf(F));
+      forEachCopied(A, Other, Size, F, [&, Other = Other](Address At, uint64_t Bytes) {
+        if (F != PointerFacet)
+          Graph.touch(Other.plus(At.Offset, At.Stride), F, Bytes);
+        else if (mayHoldPointer(From.Target.plus(At.Offset, At.Stride)))
+          storePointer(To, To.Target.plus(At.Offset, At.Stride),
+                       loadPointer(From, From.Target.plus(At.Offset, At.Stride)));
+      });
+    }
+  }
+  Growth[idOf(*S.In, &Copy)] += Graph.version() != Before;
+}
+
+/// A copy or fill of unknown length works on an array, so what is known of its first element holds
+/// of them all.
+bool TypeAnalysis::extendCopies() {
+  uint64_t Before = Graph.version();
+  for (Site S : Tree.sites()) {
+    auto *Write = dyn_cast<MemIntrinsic>(&S.instruction());
+    if (!Write || (lengthOf(*Write) != UnknownSize && !notedElementType(*Write)))
+      continue;
+    for (Value *Operand : Write->args()) {
+      Address A = Operand->getType()->isPointerTy() ? of(*S.In, Operand).Target : Address();
+      if (!A)
+        continue;
+      Type *Element = Declared.elementAt(A);
+      SmallVector<Facet, 2> Present;
+      for (Facet F : AllFacets)
+        if (!Graph.node(A).table(F).Cells.empty())
+          Present.push_back(F);
+      if (Type *Noted = notedElementType(*Write);
+          Noted && !Element && (Present.empty() || ArrayRef(Present) == ArrayRef(facetOf(Noted))))
+        Graph.touch(A.plus(0, sizeOf(facetOf(Noted))), facetOf(Noted));
+      else if (lengthOf(*Write) != UnknownSize)
+        continue;
+      else if (Element)
+        Graph.declare(A.plus(0, DL.getTypeAllocSize(Element)), Element);
+      else if (Present.size() == 1 && !Graph.node(A).table(Present[0]).Modulus)
+        Graph.touch(A.plus(0, sizeOf(Present[0])), Present[0], 1);
+    }
+  }
+  return Graph.version() != Before;
+}
+
+} // namespace kinase

@@ -1,0 +1,1 @@
+kinase_add_layer(Restructure Batches.cpp Intervals.cpp Overlap.cpp Restructure.cpp Variation.cpp Widening.cpp USES Analysis)
