@@ -1,0 +1,1 @@
+kinase_add_layer(Forward Tangent.cpp USES Shadow)

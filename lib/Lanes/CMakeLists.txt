@@ -1,0 +1,1 @@
+kinase_add_layer(Lanes Batch.cpp Calls.cpp Counterparts.cpp Repeats.cpp Strides.cpp Variance.cpp Widener.cpp USES Tape)

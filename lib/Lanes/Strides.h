@@ -1,0 +1,17 @@
+// Spares the tests of run-time activity for shadows that lie at a stride, which would be one for
+// each lane of each pointer.
+#ifndef KINASE_LANES_STRIDES_H
+#define KINASE_LANES_STRIDES_H
+
+#include "Target/Target.h"
+
+namespace kinase {
+
+/// If the stride is a positive constant: stops the program where one of the shadows is the pointer
+/// itself, with one test, and tells the optimiser that none is.
+void expectStridedShadowsApart(llvm::Instruction &Request, llvm::Value *Pointer,
+                               llvm::ArrayRef<llvm::Value *> Shadows, const Target &Machine);
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,262 @@
+#include "Reverse/AdjointRules.h"
+
+#include "Core/Threads.h"
+#include "Reverse/Certainty.h"
+#include "Reverse/LoopPlan.h"
+#include "Reverse/Teamwork.h"
+#include "Rules/BitOperations.h"
+#include "Rules/ChainRule.h"
+#include "Shadow/Sums.h"
+#include "Support/Functions.h"
+
+#include "llvm/Analysis/VectorUtils.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+AdjointRules::AdjointRules(const Emission &E, ShadowedBody &Body, Adjoints &Sums, IRBuilderBase &B)
+    : E(E), Facts(*E.Key.Facts), Body(Body), Sums(Sums), B(B),
+      AlwaysUsed(findAlwaysUsed(Facts, Body.order())) {}
+
+bool AdjointRules::hasReverse(const FunctionFacts &Facts, const Instruction &Old) {
+  if (Facts[&Old].Team.Orders != Sync::None)
+    return true;
+  if (isAtomicSum(Old))
+    return Facts[Old.getOperand(0)].Carried.hasPointer() &&
+           Facts[Old.getOperand(1)].Carried.hasFloat();
+  const ValueFacts &About = Facts[&Old];
+  return About.Carried.hasFloat() || isBarrier(Old) || About.Undone ||
+         TransferEmitter::hasReverseWork(About.Written) ||
+         (About.Callee && About.Callee->HasFloats);
+}
+
+void AdjointRules::emitScalar(Instruction &Old, const ScalarRule &Rule, Value *Adjoint) {
+  auto &New = *cast<Instruction>(Body.primal(&Old));
+  IRBuilder<> Forward(Old.getContext());
+  setInsertPointAfter(Forward, New);
+  for (Use &Operand : Old.operands())
+    if (isActive(Operand) && dependsOn(Rule, Operand.getOperandNo())) {
+      Partial P = emitPartial(Forward, Rule, New, Operand.getOperandNo());
+      Sums.add(Operand,
+               applyPartial(B, Adjoint, P,
+                            P.IsSingular || Facts.StrongZero || !AlwaysUsed.contains(&Old)));
+    }
+}
+
+void AdjointRules::emitBits(BinaryOperator &Old, Value *Adjoint) {
+  auto &New = *cast<BinaryOperator>(Body.primal(&Old));
+  for (Use &Operand : Old.operands()) {
+    Type *Lane = Facts[Operand].Carried.Lane;
+    unsigned Index = Operand.getOperandNo();
+    BitEffect Effect = Lane ? effectOnFloats(Old, Index, Lane) : BitEffect::Drops;
+    if (Effect == BitEffect::Moves && Old.isShift()) {
+      auto Back = Old.getOpcode() == Instruction::Shl ? Instruction::LShr : Instruction::Shl;
+      Sums.add(Operand, B.CreateBinOp(Back, Adjoint, Old.getOperand(1)));
+    } else if (Effect == BitEffect::Moves) {
+      Sums.add(Operand, B.CreateAnd(Adjoint, passingBits(Old, Index)));
+    } else if (Effect == BitEffect::Scales) {
+      IRBuilder<> Forward(Old.getContext());
+      setInsertPointAfter(Forward, New);
+      Value *Change = B.CreateBitCast(Adjoint, laneType(Old.getType(), Lane, Old.getDataLayout()));
+      for (Partial P : emitScaling(Forward, New, Index, Lane))
+        Change = applyPartial(B, Change, P, /*Guard=*/true);
+      Sums.add(Operand, B.CreateBitCast(Change, Old.getType()));
+    }
+  }
+}
+
+/// Adds up the lanes by halves.
+static Value *sumOfLanes(IRBuilderBase &B, Value *Vector) {
+  for (unsigned Half = cast<FixedVectorType>(Vector->getType())->getNumElements() / 2; Half;
+       Half /= 2)
+    Vector = createSum(B, B.CreateShuffleVector(Vector, createSequentialMask(0, Half, 0)),
+                       B.CreateShuffleVector(Vector, createSequentialMask(Half, Half, 0)));
+  return B.CreateExtractElement(Vector, uint64_t(0));
+}
+
+/// A lane that the shuffle repeats gets one term from each round.
+void AdjointRules::emitShuffle(ShuffleVectorInst &Old, Value *Adjoint) {
+  if (Value *Scalar = getSplatValue(&Old); Scalar && isPowerOf2_32(Old.getShuffleMask().size()) &&
+                                           Facts[&Old].Carried.Lane == Scalar->getType() &&
+                                           Scalar->getType()->isFloatingPointTy() &&
+                                           Facts[Scalar].Carried.Lane == Scalar->getType())
+    return Sums.add(Scalar, sumOfLanes(B, Adjoint));
+  int Lanes = cast<FixedVectorType>(Old.getOperand(0)->getType())->getNumElements();
+  int Zero = Old.getShuffleMask().size();
+  for (Use &Operand : Old.operands()) {
+    SmallVector<SmallVector<int>, 1> Rounds;
+    SmallVector<unsigned> Repeats(Lanes, 0);
+    for (auto [To, Chosen] : enumerate(Old.getShuffleMask())) {
+      int From = Chosen - static_cast<int>(Operand.getOperandNo()) * Lanes;
+      if (Chosen < 0 || From < 0 || From >= Lanes || !isActive(Operand))
+        continue;
+      if (Repeats[From] == Rounds.size())
+        Rounds.emplace_back(Lanes, Zero);
+      Rounds[Repeats[From]++][From] = To;
+    }
+    for (ArrayRef<int> Mask : Rounds)
+      Sums.add(Operand,
+               B.CreateShuffleVector(Adjoint, Constant::getNullValue(Old.getType()), Mask));
+  }
+}
+
+void AdjointRules::emitMove(Instruction &Old, Value *Adjoint) {
+  Value *First = Old.getOperand(0);
+  auto Zero = [](Value *Like) { return Constant::getNullValue(Like->getType()); };
+  auto Primal = [&](unsigned Index) { return Body.primal(Old.getOperand(Index)); };
+  auto Add = [&](unsigned Index, function_ref<Value *()> Change) {
+    if (isActive(Old.getOperand(Index)))
+      Sums.add(Old.getOperand(Index), Change());
+  };
+  switch (Old.getOpcode()) {
+  case Instruction::Select:
+    Add(1, [&] { return B.CreateSelect(Primal(0), Adjoint, Zero(Adjoint)); });
+    return Add(2, [&] { return B.CreateSelect(Primal(0), Zero(Adjoint), Adjoint); });
+  case Instruction::ExtractElement:
+    return Add(0, [&] { return B.CreateInsertElement(Zero(First), Adjoint, Primal(1)); });
+  case Instruction::InsertElement:
+    Add(0, [&] { return B.CreateInsertElement(Adjoint, Zero(Old.getOperand(1)), Primal(2)); });
+    return Add(1, [&] { return B.CreateExtractElement(Adjoint, Primal(2)); });
+  case Instruction::FPExt:
+  case Instruction::FPTrunc:
+    return Add(0, [&] { return B.CreateFPCast(Adjoint, First->getType()); });
+  case Instruction::Trunc:
+  case Instruction::ZExt:
+    return Add(0, [&] { return B.CreateZExtOrTrunc(Adjoint, First->getType()); });
+  case Instruction::BitCast:
+    // As bits, a negative zero would not be zero.
+    if (Facts[&Old].Carried.Lane != Facts[First].Carried.Lane &&
+        Facts[&Old].Carried.Lane == Old.getType()->getScalarType() &&
+        Old.getType()->isFPOrFPVectorTy())
+      Adjoint = B.CreateFAdd(Adjoint, Zero(Adjoint));
+    [[fallthrough]];
+  default:
+    if (!movedOperands(Old).empty())
+      Add(0, [&] { return reinterpret(B, Adjoint, First->getType()); });
+  }
+}
+
+void AdjointRules::emitLoad(LoadInst &Old, Value *Adjoint) {
+  Type *Lane = Facts[&Old].Carried.Lane;
+  if (addsByPlan(E.Key, Old))
+    return addByPlan(B, E.Key, Body, Old, Adjoint);
+  if (Facts[&Old].Contended)
+    return Summer(B, E.Machine, Old)
+        .addAtomically(Body.writableShadow(B, Old), Adjoint, Lane,
+                       Body.scopes().shadow(Facts[&Old].Region));
+  if (Old.getType()->getScalarType() == Lane && Lane->isFloatingPointTy() &&
+      !Facts[&Old].Carried.hasPointer())
+    return E.Machine.accumulate(B, Body.writableShadow(B, Old), shadowAlignment(Old), Adjoint,
+                                Body.scopes().shadow(Facts[&Old].Region), Concurrency::Serial);
+  Value *Sum = Summer(B, E.Machine, Old).addWhereNonZero(Body.loadShadow(B, Old), Adjoint, Lane);
+  Body.storeShadow(B, Old, Sum);
+}
+
+void AdjointRules::emitWrite(Instruction &Old, Value *Record) {
+  const Layout &Written = Facts[&Old].Written;
+  Value *Stored = isa<StoreInst>(Old) ? Old.getOperand(0) : nullptr;
+  Constant *Zero = Stored ? Constant::getNullValue(Stored->getType()) : nullptr;
+  if (isUniformStore(Old, Written)) {
+    if (Written.Runs.front().K == Run::Float && Written.Runs.front().Carries)
+      Sums.add(Stored, Body.loadShadow(B, Old));
+    return Body.storeShadow(B, Old, Zero);
+  }
+  Transfer T = Body.transferOf(B, Old);
+  T.Record = Record;
+  if (Stored) {
+    T.From = markPerLane(createLocal(B, Stored->getType()), E.Key.Width);
+    T.FromIsActive = B.getTrue();
+    B.CreateStore(Zero, T.From);
+  }
+  TransferEmitter(E.Machine, Old, Written, Mode::Reverse).emitReverse(B, T);
+  if (Stored)
+    Sums.add(Stored, B.CreateLoad(Stored->getType(), T.From));
+}
+
+void AdjointRules::emitUndo(StoreInst &Old) {
+  auto &New = *cast<StoreInst>(Body.primal(&Old));
+  Value *Former = IRBuilder<>(&New).CreateAlignedLoad(getLoadStoreType(&New),
+                                                      New.getPointerOperand(), New.getAlign());
+  B.CreateAlignedStore(Former, New.getPointerOperand(), New.getAlign());
+}
+
+void AdjointRules::emitAtomicSum(AtomicRMWInst &Old) {
+  Value *Adjoint = Body.loadShadow(B, Old);
+  Sums.add(Old.getValOperand(),
+           Old.getOperation() == AtomicRMWInst::FSub ? B.CreateFNeg(Adjoint) : Adjoint);
+}
+
+/// A thread takes part even if it has nothing to give.
+void AdjointRules::emitExchange(CallInst &Old) {
+  Type *Lanes = laneType(Old.getType(), Facts[&Old].Carried.Lane, Old.getDataLayout());
+  Value *Sum = createTransposedExchange(B, reinterpret(B, Sums.takeOrZero(&Old), Lanes),
+                                        *cast<CallInst>(Body.primal(&Old)));
+  Sums.add(Old.getArgOperand(0), reinterpret(B, Sum, Old.getType()));
+}
+
+void AdjointRules::emitCall(CallBase &Old, Value *Frame) {
+  DerivativeKey Key = E.Key.forCall(Old);
+  Signature Half(Key, Signature::ReverseHalf);
+  Bundle Given = {nullptr, Key.Facts->Catchable ? B.CreateLoad(B.getPtrTy(), Frame) : Frame};
+  for (auto [Result, L] : zip(receivedLeaves(&Old), leavesOf(Old.getType())))
+    Given.Floats.push_back(Result ? Sums.takeOrZero(Result) : Constant::getNullValue(L.Ty));
+  Value *Call = B.CreateCall(E.Provider.derivativeOf(Key).Second, Half.flattenArguments(Given));
+  for (auto [Argument, Gradient] : zip(suppliedLeaves(Old), Half.results(B, Call).Floats))
+    Sums.add(Argument, Gradient);
+}
+
+/// Takes the whole gradient of a term, with an arena that lasts only as long.
+void AdjointRules::emitRerun(CallBase &Old) {
+  DerivativeKey Key = E.Key.forCall(Old);
+  Signature Whole = firstSignature(Key);
+  Bundle Given = {E.Machine.openArena(B)};
+  for (Value *Sum : receivedLeaves(&Old))
+    Given.Floats.push_back(Sums.takeOrZero(Sum));
+  for (auto [Index, V] : enumerate(Old.args())) {
+    // No derivative depends on what the sums have come to.
+    Given.Primals.push_back(Index < Given.Floats.size() ? Constant::getNullValue(V->getType())
+                                                        : Body.primal(V));
+    Given.Shadows.push_back(Key.Facts->Parameters[Index].hasPointer() ? Body.shadowToPass(V)
+                                                                      : nullptr);
+  }
+  Value *Call = B.CreateCall(E.Provider.derivativeOf(Key).First, Whole.flattenArguments(Given));
+  E.Machine.closeArena(B, Given.Arena);
+  for (auto [Argument, Gradient] : zip(Old.args(), Whole.results(B, Call).Floats))
+    Sums.add(Argument, Gradient);
+}
+
+void AdjointRules::emit(Instruction &Old, Value *Left) {
+  if (isa<PHINode, ExtractValueInst>(Old) || !hasReverse(Facts, Old))
+    return;
+  B.SetCurrentDebugLocation(Body.locationOf(Old));
+  if (Facts[&Old].Undone)
+    emitUndo(cast<StoreInst>(Old));
+  if (Facts[&Old].When == Timing::Rerun)
+    return Facts[&Old].Callee ? emitRerun(cast<CallBase>(Old)) : void();
+  if (Facts[&Old].Callee)
+    return emitCall(cast<CallBase>(Old), Left);
+  if (!Facts[&Old].Written.Runs.empty())
+    return emitWrite(Old, Left);
+  if (isBarrier(Old))
+    return void(B.Insert(cast<Instruction>(Body.primal(&Old))->clone()));
+  if (isExchange(Old))
+    return emitExchange(cast<CallInst>(Old));
+  if (isAtomicSum(Old))
+    return emitAtomicSum(cast<AtomicRMWInst>(Old));
+  Value *Adjoint = Sums.take(&Old);
+  if (!Adjoint)
+    return;
+  if (auto *Load = dyn_cast<LoadInst>(&Old))
+    return emitLoad(*Load, Adjoint);
+  if (const ScalarRule *Rule = findScalarRule(Old))
+    return emitScalar(Old, *Rule, Adjoint);
+  if (auto *Bits = dyn_cast<BinaryOperator>(&Old))
+    return emitBits(*Bits, Adjoint);
+  if (auto *Shuffle = dyn_cast<ShuffleVectorInst>(&Old))
+    return emitShuffle(*Shuffle, Adjoint);
+  if (!isa<CallBase>(Old))
+    emitMove(Old, Adjoint);
+}
+
+} // namespace kinase

@@ -1,0 +1,76 @@
+#include "Reverse/Adjoints.h"
+
+#include "Shadow/Sums.h"
+#include "Support/Functions.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// Adding a negative zero changes nothing, so LLVM may drop the sum. That is not so of +0.
+static Constant *neutral(Type *Ty, Type *Lane) {
+  return Ty->getScalarType() == Lane && Lane->isFloatingPointTy() ? ConstantFP::getNegativeZero(Ty)
+                                                                  : Constant::getNullValue(Ty);
+}
+
+static bool crossesBlocks(Value *Old) {
+  auto *I = dyn_cast<Instruction>(Old);
+  if (!I || isa<PHINode, InvokeInst>(I) ||
+      (isa<ExtractValueInst>(I) && !isa<CallInst>(I->getOperand(0))))
+    return true;
+  return any_of(I->users(), [&](User *U) {
+    // The reverse of a splat adds straight to its scalar.
+    return isa<PHINode>(U) || (isa<InsertElementInst>(U) && crossesBlocks(U)) ||
+           cast<Instruction>(U)->getParent() != I->getParent();
+  });
+}
+
+AllocaInst *Adjoints::localFor(Value *Old) {
+  AllocaInst *&Local = Locals[Old];
+  if (!Local) {
+    Local = createLocal(B, Old->getType(), Old->getName() + ".adjoint");
+    IRBuilder<>(Local->getParent(), std::next(Local->getIterator()))
+        .CreateStore(neutral(Old->getType(), Facts[Old].Carried.Lane), Local);
+  }
+  return Local;
+}
+
+Value *Adjoints::sum(Value *Old, Value *Left, Value *Right) {
+  if (!Left || !Right)
+    return Left ? Left : Right;
+  const Instruction &Source =
+      isa<Instruction>(Old) ? *cast<Instruction>(Old) : Facts.F->front().back();
+  return Summer(B, Machine, Source).add(Left, Right, Facts[Old].Carried.Lane);
+}
+
+void Adjoints::add(Value *Old, Value *Change) {
+  if (Change && Facts[Old].Carried.hasFloat())
+    Pending[Old] = sum(Old, Pending.lookup(Old), Change);
+}
+
+Value *Adjoints::take(Value *Old) {
+  if (!Facts[Old].Carried.hasFloat())
+    return nullptr;
+  Value *Adjoint = std::exchange(Pending[Old], nullptr);
+  if (!crossesBlocks(Old))
+    return Adjoint;
+  AllocaInst *Local = localFor(Old);
+  Adjoint = sum(Old, B.CreateLoad(Old->getType(), Local), Adjoint);
+  B.CreateStore(neutral(Old->getType(), Facts[Old].Carried.Lane), Local);
+  return Adjoint;
+}
+
+Value *Adjoints::takeOrZero(Value *Old) {
+  Value *Adjoint = take(Old);
+  return Adjoint ? Adjoint : Constant::getNullValue(Old->getType());
+}
+
+void Adjoints::flush() {
+  for (auto [Old, Change] : Pending.takeVector())
+    if (Change) {
+      AllocaInst *Local = localFor(Old);
+      B.CreateStore(sum(Old, B.CreateLoad(Old->getType(), Local), Change), Local);
+    }
+}
+
+} // namespace kinase

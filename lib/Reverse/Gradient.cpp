@@ -1,0 +1,279 @@
+// 1. The forward sweep is the primal with its shadows.
+// 2. The reverse sweep is emitted into a function of its own, and names primal values freely.
+// 3. The tape is planned, and those placeholders are resolved.
+// 4. Unless the key asks for two halves, the reverse sweep moves in behind the forward one.
+#include "Reverse/Gradient.h"
+
+#include "Canonicalize/Terms.h"
+#include "Lanes/Variance.h"
+#include "Reverse/AdjointRules.h"
+#include "Reverse/EarlyAdjoints.h"
+#include "Reverse/LoopPlan.h"
+#include "Reverse/Mirror.h"
+#include "Reverse/Teamwork.h"
+#include "Support/Functions.h"
+#include "Tape/Storage.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// The comparisons and conversions of floats that may round differently when they are computed
+/// again: with or without fusing, in another order, or by a library's vector code.
+static DenseSet<const Value *> findDecisions(Function &F) {
+  DenseSet<const Value *> Unstable, Decisions;
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
+    for (Instruction &I : *Block) {
+      bool FromUnstable = any_of(I.operands(), [&](Value *V) { return Unstable.contains(V); });
+      const ScalarRule *Rule = findScalarRule(I);
+      const auto *Fused = dyn_cast<IntrinsicInst>(&I);
+      bool MayVary =
+          Rule && ((isa<FPMathOperator>(I) && I.getFastMathFlags().any()) || isExpensive(*Rule) ||
+                   (Fused && Fused->getIntrinsicID() == Intrinsic::fmuladd));
+      if (!I.getType()->isFPOrFPVectorTy() && FromUnstable)
+        Decisions.insert(&I);
+      else if (!isa<PHINode>(I) && (FromUnstable || MayVary))
+        Unstable.insert(&I);
+    }
+  return Decisions;
+}
+
+/// The first run of a term that is sure to return has no effect but its sums, which may lead
+/// nowhere.
+static void dropIfUnneeded(Instruction &Term) {
+  Function &Body = *cast<CallBase>(Term).getCalledFunction();
+  if (findLiveBlocks(Body).size() != Body.size())
+    return;
+  SmallSetVector<Instruction *, 8> Dependent;
+  Dependent.insert(&Term);
+  for (size_t Next = 0; Next < Dependent.size(); Next++) {
+    Instruction &I = *Dependent[Next];
+    if (I.isTerminator() || (I.mayHaveSideEffects() && !callsTerm(I)))
+      return;
+    for (User *U : I.users())
+      Dependent.insert(cast<Instruction>(U));
+  }
+  Term.replaceAllUsesWith(Constant::getNullValue(Term.getType()));
+  Term.eraseFromParent();
+}
+
+namespace {
+class GradientEmitter final : MirrorContents {
+public:
+  GradientEmitter(const Emission &E, FunctionAnalysisManager &Analyses)
+      : E(E), Facts(*E.Key.Facts), Analyses(Analyses), Forward(*E.Functions.First), Body(E),
+        B(Forward.getContext()), Sums(Facts, E.Machine, B), Rules(E, Body, Sums, B), Early(E, Body),
+        Team(E, Body) {}
+  void run();
+
+private:
+  void emitForwardSweep();
+  ReturnInst *returnFromForwardSweep(ReturnInst &Old);
+  SmallVector<Loop *> loopsToReverse(const LoopInfo &Loops, const BlockSet &Live) const;
+  ReverseLoop startLoop(const LoopPlan &Plan, bool IsCounted);
+  Value *emitReverseSweep(Function &Reverse);
+  void leaveFrame(ReturnInst &Return, Value *Frame);
+  void join(ReturnInst &Return, Function &Reverse);
+
+  void reverseBlock(BasicBlock &Block) override;
+  void reverseEdge(BasicBlock &From, BasicBlock &To) override;
+  void finish() override;
+
+  const Emission &E;
+  const FunctionFacts &Facts;
+  FunctionAnalysisManager &Analyses;
+  Function &Forward;
+  ShadowedBody Body;
+  IRBuilder<> B;
+  Adjoints Sums;
+  AdjointRules Rules;
+  EarlyAdjoints Early;
+  Teamwork Team;
+  DenseMap<const BasicBlock *, BasicBlock *> OldBlocks;
+  DenseMap<const Instruction *, Value *> LeftForReverse;
+  /// The arguments of the function that the reverse sweep ends up in.
+  Bundle ReverseArguments;
+  /// Where the reverse sweep ends, and with what.
+  Instruction *End = nullptr;
+  Values Gradients;
+};
+} // namespace
+
+void GradientEmitter::emitForwardSweep() {
+  Early.takeSeeds();
+  for (Instruction *Old : Body.order()) {
+    Team.record(*Old);
+    if (Facts[Old].Callee && Facts[Old].When == Timing::Early)
+      Early.emitCall(*cast<CallBase>(Old));
+    else if (Value *Left = Body.emit(*Old).ForReverse)
+      LeftForReverse[Old] = Left;
+  }
+  Body.finish();
+  for (BasicBlock &Old : *Facts.F)
+    OldBlocks[Body.block(&Old)] = &Old;
+}
+
+/// Replaces the primal's `ret` by one that keeps alive just what the derivative returns.
+ReturnInst *GradientEmitter::returnFromForwardSweep(ReturnInst &Old) {
+  Bundle Results = Body.results();
+  Results.Frame = Constant::getNullValue(B.getPtrTy());
+  for (Type *Ty : Facts.F->getFunctionType()->params())
+    for (const Leaf &L : leavesOf(Ty))
+      Results.Floats.push_back(Constant::getNullValue(L.Ty));
+  B.SetInsertPoint(&Old);
+  ReturnInst *New = firstSignature(E.Key).createReturn(B, Results);
+  Old.eraseFromParent();
+  return New;
+}
+
+SmallVector<Loop *> GradientEmitter::loopsToReverse(const LoopInfo &Loops,
+                                                    const BlockSet &Live) const {
+  SmallPtrSet<const Loop *, 8> Busy;
+  for (BasicBlock &Block : Forward)
+    if (Live.contains(&Block) && any_of(*OldBlocks.lookup(&Block), [&](const Instruction &Old) {
+          return AdjointRules::hasReverse(Facts, Old);
+        }))
+      for (const Loop *L = Loops.getLoopFor(&Block); L && Busy.insert(L).second;)
+        L = L->getParentLoop();
+  SmallVector<Loop *> Result(Loops.getLoopsInPreorder());
+  erase_if(Result, [&](Loop *L) { return !Busy.contains(L); });
+  return Result;
+}
+
+void GradientEmitter::reverseBlock(BasicBlock &Block) {
+  for (Instruction &Old : reverse(*OldBlocks.lookup(&Block))) {
+    if (isa<ReturnInst>(Old))
+      for (auto [Result, Seed] : zip(returnedLeaves(*Facts.F), ReverseArguments.Floats))
+        Sums.add(Result, Seed);
+    if (!Early.handOver(Old, Sums))
+      Team.replay(B, Old, [&] { Rules.emit(Old, LeftForReverse.lookup(&Old)); });
+  }
+  if (!Block.isEntryBlock())
+    Sums.flush();
+}
+
+void GradientEmitter::reverseEdge(BasicBlock &From, BasicBlock &To) {
+  SmallVector<std::pair<Value *, Value *>> Passed;
+  for (PHINode &Phi : OldBlocks.lookup(&To)->phis())
+    Passed.emplace_back(Phi.getIncomingValueForBlock(OldBlocks.lookup(&From)), Sums.take(&Phi));
+  for (auto [Incoming, Adjoint] : Passed)
+    Sums.add(Incoming, Adjoint);
+  Sums.flush();
+}
+
+void GradientEmitter::finish() {
+  for (Value *Parameter : receivedLeaves(*Facts.F))
+    Gradients.push_back(Parameter ? Sums.takeOrZero(Parameter) : nullptr);
+  End = B.CreateUnreachable();
+}
+
+ReverseLoop GradientEmitter::startLoop(const LoopPlan &Plan, bool IsCounted) {
+  ReverseLoop Reversed;
+  Reversed.Upward = Plan.Upward && IsCounted;
+  if (!Plan.Gate)
+    return Reversed;
+  auto &Choice = *cast<Instruction>(Body.primal(Plan.Gate->getUser()));
+  if (auto *Select = dyn_cast<SelectInst>(&Choice)) {
+    Reversed.Gate = Select->getCondition();
+    Reversed.Opens = Plan.Gate->getOperandNo() == 1;
+    return Reversed;
+  }
+  setInsertPointAfter(B, Choice);
+  Partial P = emitPartial(B, *findScalarRule(Choice), Choice, Plan.Gate->getOperandNo());
+  Reversed.Gate = P.K == Partial::Where ? P.V : nullptr;
+  return Reversed;
+}
+
+/// Returns the frame.
+Value *GradientEmitter::emitReverseSweep(Function &Reverse) {
+  BlockSet Live = findLiveBlocks(Forward);
+  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(Forward);
+  SmallVector<Loop *> Reversed = loopsToReverse(Loops, Live);
+  Iterations Counts(Reversed, Live, Analyses.getResult<ScalarEvolutionAnalysis>(Forward));
+  Sweeps S = {
+      Forward, Reverse, E.Key.Split, Loops, Counts, Body.repeatableLoads(), findDecisions(Forward)};
+  S.RecomputesAll = E.Machine.isGpu();
+  LoopPlans Plans = planLoops(Facts, Analyses);
+  for (Loop *L : Reversed)
+    S.ReverseLoops[L] = startLoop(Plans.lookup(OldBlocks.lookup(L->getHeader())), Counts.lastOf(L));
+  buildMirror(S, Live, Analyses.getResult<DominatorTreeAnalysis>(Forward), B, *this);
+  TapePlan Plan = planTape(S);
+  remarkOnTape(S, Plan);
+  saveAllLanes(S, Plan, E.Key.Width);
+  return emitTape(
+      S, Plan, {E.Machine, Body.arguments().Arena, Body.scopes().tape(), ReverseArguments.Frame});
+}
+
+void GradientEmitter::leaveFrame(ReturnInst &Return, Value *Frame) {
+  if (Value *Slot = Body.arguments().Frame) {
+    B.SetInsertPoint(Forward.getEntryBlock().getTerminator());
+    B.CreateStore(Frame, Slot);
+    return;
+  }
+  Bundle Results = Body.results();
+  Results.Frame = Frame;
+  B.SetInsertPoint(&Return);
+  firstSignature(E.Key).createReturn(B, Results);
+  Return.eraseFromParent();
+}
+
+void GradientEmitter::join(ReturnInst &Return, Function &Reverse) {
+  BasicBlock *Start = &Reverse.getEntryBlock();
+  for (Instruction &I : make_early_inc_range(*Start))
+    if (isa<AllocaInst>(I))
+      I.moveBefore(Forward.getEntryBlock(), Forward.getEntryBlock().begin());
+  Forward.splice(Forward.end(), &Reverse);
+  Reverse.eraseFromParent();
+  B.SetInsertPoint(&Return);
+  B.CreateBr(Start);
+  Return.eraseFromParent();
+}
+
+void GradientEmitter::run() {
+  emitForwardSweep();
+  ReturnInst *Return = findReturn(Forward);
+  Function *Reverse = E.Functions.Second;
+  if (Return)
+    Return = returnFromForwardSweep(*Return);
+  if (!Return && Reverse)
+    IRBuilder<>(BasicBlock::Create(B.getContext(), "", Reverse)).CreateUnreachable();
+  if (!Return || !Facts.HasFloats)
+    return;
+
+  Signature Last = E.Key.Split ? Signature(E.Key, Signature::ReverseHalf) : firstSignature(E.Key);
+  ReverseArguments = Last.arguments(E.Key.Split ? *Reverse : Forward);
+  if (!E.Key.Split)
+    Reverse = createFunctionLike(Forward, FunctionType::get(B.getVoidTy(), false), ".reverse");
+  Value *Frame = emitReverseSweep(*Reverse);
+  Analyses.clear(Forward, Forward.getName());
+
+  Bundle Results = Body.results();
+  Results.Floats = Gradients;
+  B.SetInsertPoint(End);
+  if (E.Key.Split) {
+    Last.createReturn(B, Results);
+    leaveFrame(*Return, Frame);
+  } else {
+    join(*Return, *Reverse);
+    Early.finishLateStores(*End);
+    B.SetInsertPoint(End);
+    Last.createReturn(B, Results);
+  }
+  End->eraseFromParent();
+  if (E.Key.Split)
+    giveOwnScope(*Reverse, Forward);
+  for (Instruction *Old : Body.order())
+    if (Facts[Old].When == Timing::Rerun)
+      dropIfUnneeded(*cast<Instruction>(Body.primal(Old)));
+}
+
+void emitGradient(const Emission &E, FunctionAnalysisManager &Analyses) {
+  GradientEmitter(E, Analyses).run();
+}
+
+} // namespace kinase

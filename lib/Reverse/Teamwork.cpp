@@ -1,0 +1,110 @@
+#include "Reverse/Teamwork.h"
+
+#include "Rules/OpenMPRoutines.h"
+#include "Support/Functions.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static bool isMember(const DerivativeKey &Key) { return Key.Team == TeamRole::Member; }
+
+bool addsByPlan(const DerivativeKey &Key, const Instruction &Old) {
+  const ValueFacts &About = (*Key.Facts)[&Old];
+  Type *Lane = About.Carried.Lane;
+  return isMember(Key) && About.Team.Site && isa<LoadInst>(Old) && !About.Carried.hasPointer() &&
+         Lane == Old.getType()->getScalarType() && (Lane->isFloatTy() || Lane->isDoubleTy()) &&
+         shadowAlignment(Old) >= Lane->getScalarSizeInBits() / 8;
+}
+
+/// The index of a site in the team's tables, where each lane of a width has its own.
+static Value *indexOfSite(IRBuilderBase &B, unsigned Site, unsigned Width) {
+  Value *First = B.getInt32((Site - 1) * Width);
+  return Width == 1 ? First
+                    : B.CreateAdd(First, B.CreateTrunc(createLaneNumber(B, Width), B.getInt32Ty()));
+}
+
+void addByPlan(IRBuilderBase &B, const DerivativeKey &Key, ShadowedBody &Body, LoadInst &Old,
+               Value *Adjoint) {
+  const ValueFacts &About = (*Key.Facts)[&Old];
+  Type *Lane = About.Carried.Lane;
+  Value *Shadow = Body.writableShadow(B, Old), *Site = indexOfSite(B, About.Team.Site, Key.Width);
+  auto *Vector = dyn_cast<FixedVectorType>(Old.getType());
+  for (unsigned Index : seq(Vector ? Vector->getNumElements() : 1)) {
+    CallInst *Call = callRoutine(
+        B, (AddPrefix + Twine(Lane->getScalarSizeInBits())).str(), B.getVoidTy(),
+        {Body.arguments().Arena, Site, Index ? B.CreateConstGEP1_64(Lane, Shadow, Index) : Shadow,
+         Vector ? B.CreateExtractElement(Adjoint, Index) : Adjoint});
+    Call->setAAMetadata(Body.scopes().shadow(About.Region));
+    markPerLane(Call, Key.Width);
+  }
+}
+
+CallInst *Teamwork::callAsMember(IRBuilderBase &B, StringRef Routine, Type *Result,
+                                 ArrayRef<Value *> Arguments) const {
+  Values All = {Body.arguments().Arena};
+  append_range(All, Arguments);
+  return callRoutine(B, Routine, Result, All);
+}
+
+void Teamwork::noteAddresses(IRBuilderBase &B, Instruction &Old) {
+  const auto *Bulk = dyn_cast<MemIntrinsic>(&Old);
+  Type *Ty = isa<StoreInst>(Old) ? getLoadStoreType(&Old) : Old.getType();
+  Value *Bytes = Bulk ? B.CreateZExtOrTrunc(Body.primal(Bulk->getLength()), B.getInt64Ty())
+                      : B.getInt64(Old.getDataLayout().getTypeStoreSize(Ty));
+  unsigned Lane = addsByPlan(E.Key, Old) ? Ty->getScalarSizeInBits() / 8 : 0;
+  for (unsigned Side : seq(isa<MemTransferInst>(Old) ? 2 : 1)) {
+    const Value *Pointer = Old.getOperand(isa<StoreInst>(Old) ? 1 : Side);
+    if (!Facts[Pointer].Carried.hasPointer())
+      continue;
+    Value *Site = indexOfSite(B, Facts[&Old].Team.Site + Side, E.Key.Width);
+    CallInst *Note = callAsMember(B, NoteName, B.getVoidTy(),
+                                  {Site, Body.shadow(Pointer), Bytes, B.getInt32(Lane)});
+    Note->setOnlyAccessesInaccessibleMemory();
+    markPerLane(Note, E.Key.Width);
+  }
+}
+
+void Teamwork::record(Instruction &Old) {
+  const TeamFacts &Team = Facts[&Old].Team;
+  if (Team == TeamFacts())
+    return;
+  auto &New = *cast<Instruction>(Body.primal(&Old));
+  IRBuilder<> B(&New);
+  if (!isMember(E.Key)) {
+    if (!Team.Orphaned.empty())
+      E.Machine.failIf(
+          B, B.CreateICmpNE(callRoutine(B, "omp_get_num_threads", B.getInt32Ty()), B.getInt32(1)),
+          Team.Orphaned);
+    return;
+  }
+  if (Team.Site)
+    noteAddresses(B, Old);
+  if (Team.Orders == Sync::Barrier)
+    callAsMember(B, "kinase_team_record_phase", B.getVoidTy());
+  if (Team.Orders == Sync::Release || Team.Orders == Sync::Both)
+    Drawn[&Old].Before = callAsMember(B, "kinase_team_ticket", B.getInt64Ty());
+  if (Team.Orders == Sync::Acquire || Team.Orders == Sync::Both) {
+    setInsertPointAfter(B, New);
+    Drawn[&Old].After = callAsMember(B, "kinase_team_ticket", B.getInt64Ty());
+  }
+}
+
+void Teamwork::replay(IRBuilderBase &B, Instruction &Old, function_ref<void()> Reverse) const {
+  auto Pass = [&](Value *Ticket) {
+    if (Ticket)
+      callAsMember(B, "kinase_team_pass", B.getVoidTy(), Ticket);
+  };
+  Pass(Drawn.lookup(&Old).After);
+  Reverse();
+  Pass(Drawn.lookup(&Old).Before);
+  if (isMember(E.Key) && Facts[&Old].Team.Orders == Sync::Barrier) {
+    callAsMember(B, "kinase_team_finish_phase", B.getVoidTy());
+    callRoutine(B, "kinase_team_barrier", B.getVoidTy());
+    callAsMember(B, "kinase_team_start_phase", B.getVoidTy());
+  }
+}
+
+} // namespace kinase

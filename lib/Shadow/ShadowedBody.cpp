@@ -1,0 +1,416 @@
+#include "Shadow/ShadowedBody.h"
+
+#include "Core/Intrinsics.h"
+#include "Rules/BitOperations.h"
+#include "Shadow/Allocations.h"
+#include "Shadow/Guards.h"
+#include "Support/Functions.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+ShadowedBody::ShadowedBody(const Emission &E)
+    : E(E), Facts(*E.Key.Facts), Arguments(firstSignature(E.Key).arguments(*E.Functions.First)),
+      Scopes(Facts) {
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(Facts.F))
+    append_range(Order, make_pointer_range(*Block));
+  ArrayRef<Value *> Leaves = Arguments.Primals;
+  for (Argument &Old : Facts.F->args()) {
+    Primals[&Old] =
+        Old.getType()->isAggregateType() ? PoisonValue::get(Old.getType()) : Leaves.front();
+    if (Old.hasNoAliasAttr())
+      cast<Argument>(Leaves.front())->addAttr(Attribute::NoAlias);
+    Leaves = Leaves.drop_front(leavesOf(Old.getType()).size());
+  }
+  copyBody(*Facts.F, *E.Functions.First, Primals);
+  for (Instruction *Old : Order) {
+    auto *New = cast<Instruction>(primal(Old));
+    Locations[Old] = New->getDebugLoc();
+    if (const Value *Substitute = Facts[Old].Substitute) {
+      New->replaceAllUsesWith(primal(Substitute));
+      New->eraseFromParent();
+    }
+  }
+  bindLeaves(receivedLeaves(*Facts.F), Arguments);
+}
+
+void ShadowedBody::bindLeaves(ArrayRef<Value *> Old, const Bundle &New) {
+  for (auto [Leaf, Primal, Shadow] : zip(Old, New.Primals, New.Shadows)) {
+    if (Leaf && primal(Leaf) != Primal)
+      primal(Leaf)->replaceAllUsesWith(Primal ? Primal : Constant::getNullValue(Leaf->getType()));
+    if (Leaf && Shadow)
+      Shadows[Leaf] = Shadow;
+  }
+}
+
+Value *ShadowedBody::primal(const Value *Old) const {
+  return isa<Instruction, Argument>(Old) ? &*Primals.lookup(Old) : const_cast<Value *>(Old);
+}
+
+BasicBlock *ShadowedBody::block(const BasicBlock *Old) const {
+  return cast<BasicBlock>(Primals.lookup(Old));
+}
+
+DebugLoc ShadowedBody::locationOf(const Instruction &Old) const { return Locations.lookup(&Old); }
+
+static Constant *shadowOfConstant(Constant &C, DerivativeProvider &Provider) {
+  if (auto *Global = dyn_cast<GlobalVariable>(&C))
+    return &Provider.shadowOf(*Global);
+  if (auto *Alias = dyn_cast<GlobalAlias>(&C))
+    return shadowOfConstant(*Alias->getAliasee(), Provider);
+  SmallVector<Constant *> Operands;
+  for (Value *Operand : C.operands())
+    Operands.push_back(cast<Constant>(Operand));
+  Operands.front() = shadowOfConstant(*Operands.front(), Provider);
+  return cast<ConstantExpr>(C).getWithOperands(Operands);
+}
+
+Value *ShadowedBody::shadow(const Value *Old) const {
+  if (isa<Constant>(Old) && Facts[Old].Carried.hasPointer())
+    return shadowOfConstant(*cast<Constant>(primal(Old)), E.Provider);
+  Value *Known = Shadows.lookup(Old);
+  return Known ? Known : primal(Old);
+}
+
+Value *ShadowedBody::shadowToPass(const Value *Old) const {
+  Value *Shadow = shadow(Old);
+  if (Shadow != primal(Old) || !Old->getType()->isPointerTy() || isa<Constant>(Old))
+    return Shadow;
+  IRBuilder<> B(Old->getContext());
+  setInsertPointAfter(B, *Shadow);
+  return createStandIn(B, Shadow);
+}
+
+/// Looks through offsets, and through loops that only step a pointer along.
+static const Value *baseOf(const Value *Pointer) {
+  auto Strip = [](const Value *V) {
+    while (isa<GetElementPtrInst>(V) && V->getType() == cast<User>(V)->getOperand(0)->getType())
+      V = cast<User>(V)->getOperand(0);
+    return V;
+  };
+  while (true) {
+    Pointer = Strip(Pointer);
+    const auto *Phi = dyn_cast<PHINode>(Pointer);
+    if (!Phi || Phi->getNumIncomingValues() != 2)
+      return Pointer;
+    bool FirstSteps = Strip(Phi->getIncomingValue(0)) == Phi;
+    if (FirstSteps == (Strip(Phi->getIncomingValue(1)) == Phi))
+      return Pointer;
+    Pointer = Phi->getIncomingValue(FirstSteps);
+  }
+}
+
+Value *ShadowedBody::isActive(const Value *Old) {
+  if (needsTest(Facts[Old].Carried.Pointer))
+    Old = baseOf(Old);
+  Activity A = Facts[Old].Carried.Pointer;
+  Value *Shadow = shadow(Old), *Primal = primal(Old);
+  if (!needsTest(A) || Shadow == Primal)
+    return ConstantInt::getBool(Old->getContext(), Shadow != Primal);
+  Value *&Test = Tests[Old];
+  if (!Test) {
+    IRBuilder<> B(Old->getContext());
+    auto *Defined = dyn_cast<Instruction>(Primal);
+    bool PrimalIsLater = Defined && isa<Instruction>(Shadow) &&
+                         (Defined->getParent() != cast<Instruction>(Shadow)->getParent() ||
+                          cast<Instruction>(Shadow)->comesBefore(Defined));
+    setInsertPointAfter(B, PrimalIsLater ? *Primal : *Shadow);
+    Test = B.CreateICmpNE(Shadow, Primal, "active");
+  }
+  return Test;
+}
+
+/// The address and the type of a load, a store or an atomic update.
+static std::pair<const Value *, Type *> placeOf(const Instruction &Access) {
+  bool IsStore = isa<StoreInst>(Access);
+  return {Access.getOperand(IsStore), IsStore ? getLoadStoreType(&Access) : Access.getType()};
+}
+
+Align shadowAlignment(const Instruction &Access) {
+  Type *Element = placeOf(Access).second->getScalarType();
+  const auto *Update = dyn_cast<AtomicRMWInst>(&Access);
+  return std::min({Update ? Update->getAlign() : getLoadStoreAlignment(&Access),
+                   Access.getDataLayout().getABITypeAlign(Element), Align(8)});
+}
+
+Value *ShadowedBody::loadShadow(IRBuilderBase &B, const Instruction &Access) {
+  auto [Pointer, Ty] = placeOf(Access);
+  // A constant pointer is its own shadow, so it can be read. Only an unneeded output can't.
+  Value *Address = Facts[&Access].Unneeded ? writableShadow(B, Access) : shadow(Pointer);
+  LoadInst *Load = B.CreateAlignedLoad(Ty, Address, shadowAlignment(Access));
+  Load->setAAMetadata(Scopes.shadow(Facts[&Access].Region));
+  return createGuard(B, isActive(Pointer), Load, Constant::getNullValue(Ty));
+}
+
+Value *ShadowedBody::writableShadow(IRBuilderBase &B, const Instruction &Access) {
+  auto [Pointer, Ty] = placeOf(Access);
+  Value *Test = isActive(Pointer);
+  if (Test == B.getTrue())
+    return shadow(Pointer);
+  Value *Spare = B.CreateAddrSpaceCast(createLocal(B, Ty, "spare"), Pointer->getType());
+  return createGuard(B, Test, shadow(Pointer), Spare);
+}
+
+void ShadowedBody::storeShadow(IRBuilderBase &B, const Instruction &Access, Value *V) {
+  B.CreateAlignedStore(V, writableShadow(B, Access), shadowAlignment(Access))
+      ->setAAMetadata(Scopes.shadow(Facts[&Access].Region));
+}
+
+void ShadowedBody::hoistAddress(IRBuilderBase &B, Value &Old) {
+  auto *Offset = dyn_cast<Instruction>(&Old);
+  if (!Offset || Shadows.contains(Offset))
+    return;
+  hoistAddress(B, *Offset->getOperand(0));
+  Instruction *Shadow = B.Insert(Offset->clone());
+  Shadow->setOperand(0, shadow(Offset->getOperand(0)));
+  Shadow->setDebugLoc(DebugLoc());
+  Shadows[Offset] = Shadow;
+}
+
+PHINode *ShadowedBody::createPhi(PHINode &Old, std::function<Value *(Value *)> Incoming) {
+  PHINode *Phi = PHINode::Create(Old.getType(), Old.getNumIncomingValues(), "",
+                                 block(Old.getParent())->begin());
+  Phi->setDebugLoc(cast<Instruction>(primal(&Old))->getDebugLoc());
+  Unfinished.emplace_back([this, &Old, Phi, Incoming = std::move(Incoming)] {
+    for (auto [V, From] : zip(Old.incoming_values(), Old.blocks()))
+      Phi->addIncoming(Incoming(V), block(From));
+  });
+  return Phi;
+}
+
+Value *ShadowedBody::emitShadowLoad(IRBuilderBase &B, LoadInst &Old) {
+  const ValueFacts &About = Facts[&Old];
+  Type *Ty = Old.getType();
+  if (!Facts[Old.getPointerOperand()].Carried.hasPointer())
+    return primal(&Old);
+  LoadInst *Load = B.CreateAlignedLoad(Ty, shadow(Old.getPointerOperand()), shadowAlignment(Old));
+  Load->setAAMetadata(Scopes.shadow(About.Region));
+  if (!About.Overwritten)
+    Repeatable.insert(Load);
+  bool IsWord = Old.getDataLayout().getTypeSizeInBits(Ty->getScalarType()) == 64;
+  if (!needsTest(About.Carried.Pointer) || !IsWord)
+    return Load;
+  // Null in a shadow means constant too.
+  Value *Bits =
+      Ty->isFPOrFPVectorTy() ? B.CreateBitCast(Load, Ty->getWithNewType(B.getInt64Ty())) : Load;
+  return B.CreateSelect(B.CreateIsNull(Bits),
+                        Ty->isPointerTy() ? createStandIn(B, primal(&Old)) : primal(&Old), Load);
+}
+
+Value *ShadowedBody::emitShadow(IRBuilderBase &B, Instruction &Old) {
+  if (auto *Phi = dyn_cast<PHINode>(&Old))
+    return createPhi(*Phi, [this](Value *V) { return shadowToPass(V); });
+  if (auto *Load = dyn_cast<LoadInst>(&Old))
+    return emitShadowLoad(B, *Load);
+  // An address that is computed from another lies as far from its shadow as that one does.
+  if (auto *Arithmetic = dyn_cast<BinaryOperator>(&Old)) {
+    std::optional<unsigned> Base = addressOperand(*Arithmetic);
+    Value *From = Base ? Old.getOperand(*Base) : &Old;
+    return B.CreateAdd(shadow(From), B.CreateSub(primal(&Old), primal(From)));
+  }
+  auto *Intrinsic = dyn_cast<IntrinsicInst>(&Old);
+  if (Intrinsic && Intrinsic->getIntrinsicID() == Intrinsic::ptrmask)
+    return B.CreatePtrAdd(shadow(Old.getOperand(0)),
+                          B.CreatePtrDiff(B.getInt8Ty(), primal(&Old), primal(Old.getOperand(0))));
+  SmallVector<unsigned, 2> Operands = movedOperands(Old);
+  if (isa<GetElementPtrInst>(Old) || (Intrinsic && Old.getType()->isPointerTy()))
+    Operands = {0};
+  if (Operands.empty())
+    return primal(&Old);
+  Instruction *Copy = B.Insert(cast<Instruction>(primal(&Old))->clone());
+  for (unsigned Index : Operands)
+    Copy->setOperand(Index, shadowToPass(Old.getOperand(Index)));
+  return Copy;
+}
+
+void ShadowedBody::emitAllocation(Instruction &Old) {
+  ShadowAllocator Allocator(E.Machine, Arguments.Arena, E.Key.Width);
+  const ValueFacts &About = Facts[&Old];
+  if (isa<AllocaInst>(Old)) {
+    Shadows[&Old] = Allocator.allocate(*cast<AllocaInst>(primal(&Old)), About.Place);
+    return;
+  }
+  auto &Call = *cast<CallBase>(primal(&Old));
+  const LibraryFunction &Known = *findLibraryFunction(Call);
+  if (Call.getType()->isPointerTy()) {
+    Shadows[&Old] = Allocator.allocate(Call, Known, About.Place);
+    return;
+  }
+  Value *Block = Old.getOperand(Known.First);
+  if (Known.K == LibraryFunction::BlockSize)
+    return Allocator.measure(Call, Known, shadow(Block));
+  IRBuilder<> B(&Call);
+  Allocator.release(
+      Call, Known, About,
+      createGuard(B, isActive(Block), shadow(Block), Constant::getNullValue(Block->getType())));
+}
+
+ShadowedBody::Outcome ShadowedBody::emitCall(CallBase &Old, ArrayRef<Value *> Tangents) {
+  DerivativeKey Key = E.Key.forCall(Old);
+  auto &Call = *cast<CallBase>(primal(&Old));
+  IRBuilder<> B(&Call);
+  Bundle Given = {Arguments.Arena, nullptr, {}, {}, Values(Tangents)};
+  for (Value *Leaf : suppliedLeaves(Old)) {
+    Given.Primals.push_back(primal(Leaf));
+    Given.Shadows.push_back(
+        Key.Facts->Parameters[Given.Shadows.size()].hasPointer() ? shadowToPass(Leaf) : nullptr);
+  }
+  if (Facts[&Old].OwnArena)
+    Given.Arena = E.Machine.openArena(B);
+  if (Arguments.Arena && Key.Facts->Catchable && Key.Facts->HasFloats)
+    Given.Frame = E.Machine.allocate(B, Arguments.Arena, B.getInt64(8), B.getInt64(8));
+  Signature Callee = firstSignature(Key);
+  CallBase *New =
+      createCallInPlaceOf(Call, E.Provider.derivativeOf(Key).First, Callee.flattenArguments(Given));
+  setInsertPointAfter(B, *New);
+  Bundle Results = Callee.results(B, New);
+  if (Facts[&Old].OwnArena)
+    E.Machine.closeArena(B, Given.Arena);
+  bindLeaves(receivedLeaves(&Old), Results);
+  if (!Call.use_empty())
+    Call.replaceAllUsesWith(PoisonValue::get(Call.getType()));
+  Call.eraseFromParent();
+  return {Results.Floats, Given.Frame ? Given.Frame : Results.Frame};
+}
+
+bool isUniformStore(const Instruction &Write, const Layout &Written) {
+  return isa<StoreInst>(Write) && Written.Runs.size() == 1 && Written.Runs[0].Count == 1 &&
+         Written.Runs[0].K != Run::Either &&
+         Written.Runs[0].Size == Write.getDataLayout().getTypeStoreSize(getLoadStoreType(&Write));
+}
+
+Transfer ShadowedBody::transferOf(IRBuilderBase &B, const Instruction &Write) {
+  const Value *To = Write.getOperand(isa<StoreInst>(Write) ? 1 : 0);
+  Transfer T = {nullptr, shadow(To), isActive(To), nullptr, B.getFalse(), nullptr, nullptr};
+  if (const auto *Bulk = dyn_cast<MemIntrinsic>(&Write))
+    T.Bytes = B.CreateZExtOrTrunc(primal(Bulk->getLength()), B.getInt64Ty());
+  else
+    T.Bytes = B.getInt64(Write.getDataLayout().getTypeStoreSize(getLoadStoreType(&Write)));
+  const auto *Copy = dyn_cast<MemTransferInst>(&Write);
+  if (Copy && any_of(Facts[Copy].Written.Runs, [](const Run &R) { return R.Carries; })) {
+    T.From = shadow(Copy->getRawSource());
+    T.FromIsActive = isActive(Copy->getRawSource());
+    T.Contended = Facts[Copy].Contended;
+  }
+  return T;
+}
+
+/// The shadow bits of a value whose words may be floats or pointers: the tangent where there is
+/// one, else the shadow of an active pointer, else zero.
+Value *ShadowedBody::wordsToStore(IRBuilderBase &B, Value *Old, Value *Tangent) {
+  Type *Ty = Old->getType();
+  if (!Facts[Old].Carried.hasPointer())
+    return Tangent ? Tangent : Constant::getNullValue(Ty);
+  const DataLayout &DL = Facts.F->getDataLayout();
+  Type *Words = laneType(Ty, B.getIntNTy(MinAlign(DL.getTypeSizeInBits(Ty), 64)), DL);
+  Value *Shadow = reinterpret(B, shadow(Old), Words);
+  Value *Result = B.CreateSelect(B.CreateICmpNE(Shadow, reinterpret(B, primal(Old), Words)), Shadow,
+                                 Constant::getNullValue(Words));
+  if (!Tangent)
+    return Result;
+  Tangent = reinterpret(B, Tangent, Words);
+  return B.CreateSelect(B.CreateIsNull(Tangent), Result, Tangent);
+}
+
+Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
+  const Layout &Written = Facts[&Old].Written;
+  TransferEmitter Emitter(E.Machine, Old, Written, E.Key.M);
+  if (!Emitter.hasForwardWork())
+    return nullptr;
+  IRBuilder<> B(Old.getContext());
+  setInsertPointAfter(B, *primal(&Old));
+  const Run &First = Written.Runs.front();
+  bool IsAddress = First.K == Run::Pointer || First.K == Run::Plain;
+  Value *Stored = isa<StoreInst>(Old) ? Old.getOperand(0) : nullptr;
+  if (isUniformStore(Old, Written) && (IsAddress || E.Key.M == Mode::Forward)) {
+    storeShadow(B, Old,
+                First.K == Run::Plain      ? primal(Stored)
+                : IsAddress                ? shadowToPass(Stored)
+                : First.Carries && Tangent ? Tangent
+                                           : Constant::getNullValue(Stored->getType()));
+    return nullptr;
+  }
+  Transfer T = transferOf(B, Old);
+  if (!Facts[&Old].Unneeded)
+    T.Primal = primal(Old.getOperand(Stored ? 1 : 0));
+  if (Stored) {
+    auto Spill = [&](Value *V) {
+      AllocaInst *Local = createLocal(B, V->getType());
+      B.CreateStore(V, Local);
+      return Local;
+    };
+    T.Primal = Spill(primal(Stored));
+    T.From = markPerLane(Spill(wordsToStore(B, Stored, Tangent)), E.Key.Width);
+    T.FromIsActive = B.getTrue();
+  }
+  if (Arguments.Arena && Written.has(Run::Either))
+    T.Record =
+        markPerLane(E.Machine.allocate(B, Arguments.Arena, B.CreateLShr(T.Bytes, 3), B.getInt64(1)),
+                    E.Key.Width);
+  Emitter.emitForward(B, T);
+  return T.Record;
+}
+
+/// Libraries take null, 1 or -1 in the place of memory that they have no use for.
+static Value *isRealAddress(IRBuilderBase &B, Value *Pointer) {
+  return B.CreateICmpUGT(B.CreateAdd(B.CreatePtrToInt(Pointer, B.getInt64Ty()), B.getInt64(1)),
+                         B.getInt64(2));
+}
+
+ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tangents) {
+  const ValueFacts &About = Facts[&Old];
+  if (isa<ExtractValueInst>(Old))
+    return {};
+  auto *New = cast<Instruction>(primal(&Old));
+  IRBuilder<> B(New);
+  if (!About.Failure.empty() && About.FailsIfConstant.empty())
+    E.Machine.failIf(B, B.getTrue(), About.Failure);
+  for (unsigned Operand : About.FailsIfConstant) {
+    Value *Pointer = Old.getOperand(Operand);
+    Value *Fails = About.Callee ? isRealAddress(B, primal(Pointer)) : B.getTrue();
+    E.Machine.failIf(B, createGuard(B, isActive(Pointer), B.getFalse(), Fails), About.Failure);
+  }
+  if (isa<LoadInst, StoreInst>(Old))
+    AliasScopes::add(*New, Scopes.primal(About.Region));
+  if (isa<LoadInst>(Old) && !About.Overwritten)
+    Repeatable.insert(New);
+  if (About.Reorderable)
+    New->setHasAllowReassoc(true);
+  if (About.Unneeded)
+    Unfinished.emplace_back([New] { New->eraseFromParent(); });
+
+  if (About.When == Timing::Rerun)
+    return {};
+  if (About.Callee)
+    return emitCall(cast<CallBase>(Old), Tangents);
+  if (!About.Written.Runs.empty())
+    return {{}, emitWrite(Old, Tangents.empty() ? nullptr : Tangents.front())};
+  if (About.Place != Placement::None) {
+    emitAllocation(Old);
+  } else if (About.Carried.hasPointer()) {
+    setInsertPointAfter(B, *New);
+    Value *Shadow = emitShadow(B, Old);
+    Shadows[&Old] = Shadow;
+  }
+  return {};
+}
+
+void ShadowedBody::finish() {
+  for (const std::function<void()> &Step : std::exchange(Unfinished, {}))
+    Step();
+}
+
+Bundle ShadowedBody::results() const {
+  Bundle Results;
+  for (Value *Leaf : returnedLeaves(*Facts.F)) {
+    Results.Primals.push_back(primal(Leaf));
+    Results.Shadows.push_back(shadow(Leaf));
+  }
+  return Results;
+}
+
+} // namespace kinase

@@ -1,0 +1,63 @@
+#include "Shadow/Sums.h"
+
+#include "Core/Intrinsics.h"
+#include "Rules/BitOperations.h"
+#include "Rules/ChainRule.h"
+#include "Support/Diagnostics.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+Value *Summer::add(Value *Left, Value *Right, Type *Lane) const {
+  Type *Ty = Left->getType(), *Lanes = laneType(Ty, Lane, Source.getDataLayout());
+  Left = reinterpret(B, Left, Lanes);
+  Right = reinterpret(B, Right, Lanes);
+  if (Lane->isFloatingPointTy())
+    return reinterpret(B, createSum(B, Left, Right), Ty);
+  auto Counts = [&](Value *V) {
+    return B.CreateIsNotNull(Lane->isIntegerTy(32) ? B.CreateShl(V, 1) : V);
+  };
+  Value *Clash = B.CreateAnd(Counts(Left), Counts(Right));
+  Machine.failIf(
+      B, Lanes->isVectorTy() ? B.CreateOrReduce(Clash) : Clash,
+      runTimeMessage({&Source, "two gradients meet in bytes whose floating-point type is unclear",
+                      "copy the data through pointers of its real type"}));
+  return reinterpret(
+      B, B.CreateSelect(B.CreateOr(Counts(Right), B.CreateIsNull(Left)), Right, Left), Ty);
+}
+
+Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *Lane) const {
+  if (!Lane->isFloatingPointTy())
+    return add(Old, Change, Lane);
+  Type *Ty = Old->getType(), *Lanes = laneType(Ty, Lane, Source.getDataLayout());
+  Old = reinterpret(B, Old, Lanes);
+  Change = reinterpret(B, Change, Lanes);
+  Value *Sum = createSum(B, Old, Change);
+  Value *IsZero = B.CreateFCmpOEQ(Change, Constant::getNullValue(Lanes));
+  return reinterpret(B, createGraft(B, B.CreateSelect(IsZero, Old, Sum), Sum), Ty);
+}
+
+void Summer::addAtomically(Value *Shadow, Value *Change, Type *Lane,
+                           const AAMDNodes &Scopes) const {
+  const DataLayout &DL = Source.getDataLayout();
+  bool IsTyped = Change->getType()->getScalarType() == Lane;
+  Change = reinterpret(B, Change, laneType(Change->getType(), Lane, DL));
+  auto *Vector = dyn_cast<FixedVectorType>(Change->getType());
+  for (unsigned Index : seq(Vector ? Vector->getNumElements() : 1)) {
+    Value *Term = Vector ? B.CreateExtractElement(Change, Index) : Change;
+    if (!Lane->isFloatingPointTy()) {
+      Machine.failIf(B, B.CreateIsNotNull(Term),
+                     runTimeMessage({&Source, "threads share bytes of unclear floating-point type",
+                                     "copy the data through pointers of its real type"}));
+      continue;
+    }
+    // A negative zero leaves the bits of a lane that is no float as they are.
+    if (Constant *Zero = ConstantFP::getNegativeZero(Lane); !IsTyped)
+      Term = createGraft(B, B.CreateSelect(B.CreateFCmpOEQ(Term, Zero), Zero, Term), Term);
+    Machine.accumulate(B, Index ? B.CreateConstGEP1_64(Lane, Shadow, Index) : Shadow,
+                       DL.getABITypeAlign(Lane), Term, Scopes, Concurrency::Threads);
+  }
+}
+
+} // namespace kinase

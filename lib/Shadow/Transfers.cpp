@@ -1,0 +1,333 @@
+// Note [Words that are floats or pointers]
+// In reverse mode the shadow of such a word holds a shadow pointer during the forward sweep, and an
+// adjoint during the reverse sweep. So the forward sweep clears it when a float is written, and the
+// reverse sweep when it passes the write of a pointer. A move can then tell the two apart: only a
+// pointer's shadow is non-zero on the way forward. In the caller's shadows floats may be non-zero
+// too, but addresses have 16 leading zero bits, which of doubles only subnormals have. A `float`
+// beside a small number has them too, so there an address must also be as high as those of
+// position-independent programs are, or the program stops.
+//
+// A word that holds a `double` at one time and `float`s at another is treated alike. A typed store
+// clears it to negative zeros of its own width, which add nothing but tell a move how to add.
+#include "Shadow/Transfers.h"
+
+#include "Rules/BitOperations.h"
+#include "Shadow/Sums.h"
+#include "Support/Diagnostics.h"
+#include "Support/Functions.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr uint64_t ClearedDouble = 0x8000000000000000, ClearedFloats = 0x8000000080000000;
+
+/// What the record of a move says about a word.
+enum class Held : uint8_t { Unmarked, Pointer, Double, Floats };
+
+/// The function for one transfer, while it is being written.
+class TransferEmitter::Outlined {
+public:
+  Outlined(const TransferEmitter &Owner, IRBuilderBase &Caller, const Transfer &Outside);
+
+  /// Emits `Each` for all places of all runs, in an order that is safe if source and destination
+  /// overlap: in `Downward` order when the one that is read starts before the one that is written.
+  using Action = void (Outlined::*)(const Run &R, Value *Offset, Value *Bytes);
+  void emit(Action Each, bool ReadsDestination);
+
+  void forward(const Run &R, Value *Offset, Value *Bytes);
+  void reverse(const Run &R, Value *Offset, Value *Bytes);
+
+private:
+  void branch(Value *Condition, function_ref<void(bool)> Arm);
+  void repeat(Value *Count, function_ref<void(Value *)> Body);
+  void forEachElement(Value *Offset, Value *Bytes, uint64_t Size, function_ref<void(Value *)> Body);
+  void forEachPlace(const Run &R, Action Each);
+  Value *at(Value *Base, Value *Offset) { return B.CreatePtrAdd(Base, Offset); }
+  Value *load(Type *Ty, Value *Base, Value *Offset) {
+    return B.CreateAlignedLoad(Ty, at(Base, Offset), Align(1));
+  }
+  void store(Value *V, Value *Offset) { B.CreateAlignedStore(V, at(T.To, Offset), Align(1)); }
+  void clear(Value *Offset, Value *Bytes) {
+    B.CreateMemSet(at(T.To, Offset), B.getInt8(0), Bytes, Align(1));
+  }
+  void copy(Value *Source, Value *Offset, Value *Bytes);
+  Value *smaller(Value *Left, uint64_t Right);
+  Value *bytesFrom(Value *Offset);
+  Value *looksLikeAddress(Value *Bits);
+  void clearStalePointers(const Run &R, Value *Offset, Value *Bytes);
+  void moveWord(const Run &R, Value *Offset);
+  void pullBack(Type *Ty, Type *Lane, Value *Offset);
+  void pullBackWord(const Run &R, Value *Offset);
+
+  const TransferEmitter &Owner;
+  IRBuilder<> B;
+  Transfer T;
+  bool HasSource = false, Downward = false;
+};
+
+TransferEmitter::Outlined::Outlined(const TransferEmitter &Owner, IRBuilderBase &Caller,
+                                    const Transfer &Outside)
+    : Owner(Owner), B(Caller.getContext()), T(Outside) {
+  SmallVector<Value **> Passed;
+  for (Value **V : {&T.Primal, &T.To, &T.ToIsActive, &T.From, &T.FromIsActive, &T.Bytes, &T.Record})
+    if (*V && !isa<ConstantData>(*V))
+      Passed.push_back(V);
+  Values Arguments(make_pointee_range(Passed));
+  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+  Function *F = createFunctionLike(*Owner.Write.getFunction(),
+                                   FunctionType::get(B.getVoidTy(), Types, false), ".transfer");
+  F->removeFnAttr(Attribute::NoInline);
+  F->addFnAttr(Attribute::AlwaysInline);
+  F->setDoesNotThrow();
+  markShadowOnly(*F);
+  Caller.CreateCall(F, Arguments);
+  for (auto [V, Parameter] : zip(Passed, F->args()))
+    *V = &Parameter;
+  B.SetInsertPoint(BasicBlock::Create(B.getContext(), "", F));
+}
+
+void TransferEmitter::Outlined::branch(Value *Condition, function_ref<void(bool)> Arm) {
+  if (auto *Known = dyn_cast<ConstantInt>(Condition))
+    return Arm(Known->isOne());
+  auto Create = [&] {
+    return BasicBlock::Create(B.getContext(), "", B.GetInsertBlock()->getParent());
+  };
+  BasicBlock *Then = Create(), *Else = Create(), *Join = Create();
+  B.CreateCondBr(Condition, Then, Else);
+  for (BasicBlock *Block : {Then, Else}) {
+    B.SetInsertPoint(Block);
+    Arm(Block == Then);
+    B.CreateBr(Join);
+  }
+  B.SetInsertPoint(Join);
+}
+
+void TransferEmitter::Outlined::repeat(Value *Count, function_ref<void(Value *)> Body) {
+  constexpr uint64_t MostUnrolled = 6;
+  auto Visit = [&](Value *Index) {
+    Body(Downward ? B.CreateSub(B.CreateSub(Count, B.getInt64(1)), Index) : Index);
+  };
+  if (auto *Known = dyn_cast<ConstantInt>(Count); Known && Known->getZExtValue() <= MostUnrolled) {
+    for (uint64_t Index = 0; Index < Known->getZExtValue(); Index++)
+      Visit(B.getInt64(Index));
+    return;
+  }
+  BasicBlock *Before = B.GetInsertBlock();
+  auto *Loop = BasicBlock::Create(B.getContext(), "", Before->getParent());
+  auto *After = BasicBlock::Create(B.getContext(), "", Before->getParent());
+  B.CreateCondBr(B.CreateIsNotNull(Count), Loop, After);
+  B.SetInsertPoint(Loop);
+  PHINode *Index = B.CreatePHI(B.getInt64Ty(), 2);
+  Visit(Index);
+  Value *Next = B.CreateNUWAdd(Index, B.getInt64(1));
+  Index->addIncoming(B.getInt64(0), Before);
+  Index->addIncoming(Next, B.GetInsertBlock());
+  B.CreateCondBr(B.CreateICmpNE(Next, Count), Loop, After);
+  B.SetInsertPoint(After);
+}
+
+void TransferEmitter::Outlined::forEachElement(Value *Offset, Value *Bytes, uint64_t Size,
+                                               function_ref<void(Value *)> Body) {
+  repeat(B.CreateUDiv(Bytes, B.getInt64(Size)),
+         [&](Value *Index) { Body(B.CreateAdd(Offset, B.CreateNSWMul(Index, B.getInt64(Size)))); });
+}
+
+Value *TransferEmitter::Outlined::smaller(Value *Left, uint64_t Right) {
+  if (Right == Run::Unbounded)
+    return Left;
+  return B.CreateSelect(B.CreateICmpULT(Left, B.getInt64(Right)), Left, B.getInt64(Right));
+}
+
+Value *TransferEmitter::Outlined::bytesFrom(Value *Offset) {
+  if (Offset == B.getInt64(0))
+    return T.Bytes;
+  return B.CreateSelect(B.CreateICmpUGT(T.Bytes, Offset), B.CreateSub(T.Bytes, Offset),
+                        B.getInt64(0));
+}
+
+void TransferEmitter::Outlined::forEachPlace(const Run &R, Action Each) {
+  Value *Start = B.getInt64(R.Offset);
+  if (R.Count == 1)
+    return (this->*Each)(R, Start, smaller(bytesFrom(Start), R.Size));
+  // The last place may be cut short, but not a lane.
+  uint64_t Whole = R.Lane && R.Size == R.Lane->getScalarSizeInBits() / 8 ? R.Size : 1;
+  Value *Reach = B.CreateAdd(bytesFrom(Start), B.getInt64(R.Stride - Whole));
+  repeat(smaller(B.CreateUDiv(Reach, B.getInt64(R.Stride)), R.Count), [&](Value *Index) {
+    Value *Offset = B.CreateAdd(Start, B.CreateNSWMul(Index, B.getInt64(R.Stride)));
+    bool Complete = Whole == R.Size || isa<Constant>(T.Bytes);
+    (this->*Each)(R, Offset, Complete ? B.getInt64(R.Size) : smaller(bytesFrom(Offset), R.Size));
+  });
+}
+
+void TransferEmitter::Outlined::emit(Action Each, bool ReadsDestination) {
+  auto AllRuns = [&](bool Down) {
+    Downward = Down;
+    ArrayRef<Run> Runs = Owner.Written.Runs;
+    for (size_t Index = 0; Index < Runs.size(); Index++)
+      forEachPlace(Runs[Down ? Runs.size() - 1 - Index : Index], Each);
+  };
+  auto FromSource = [&](bool IsActive) {
+    HasSource = IsActive;
+    if (!IsActive || !isa<MemMoveInst>(Owner.Write))
+      return AllRuns(false);
+    Value *Gap = B.CreatePtrDiff(B.getInt8Ty(), ReadsDestination ? T.From : T.To,
+                                 ReadsDestination ? T.To : T.From);
+    branch(B.CreateICmpULT(Gap, T.Bytes), AllRuns);
+  };
+  branch(T.ToIsActive, [&](bool IsActive) {
+    if (IsActive)
+      branch(T.FromIsActive, FromSource);
+  });
+  B.CreateRetVoid();
+}
+
+void TransferEmitter::Outlined::copy(Value *Source, Value *Offset, Value *Bytes) {
+  if (Source == T.From && isa<MemMoveInst>(Owner.Write))
+    B.CreateMemMove(at(T.To, Offset), Align(1), at(Source, Offset), Align(1), Bytes);
+  else
+    B.CreateMemCpy(at(T.To, Offset), Align(1), at(Source, Offset), Align(1), Bytes);
+}
+
+Value *TransferEmitter::Outlined::looksLikeAddress(Value *Bits) {
+  constexpr uint64_t EndOfAddresses = uint64_t(1) << 48;
+  return B.CreateICmpULT(B.CreateSub(Bits, B.getInt64(1)), B.getInt64(EndOfAddresses - 1));
+}
+
+// See Note [Words that are floats or pointers].
+void TransferEmitter::Outlined::clearStalePointers(const Run &R, Value *Offset, Value *Bytes) {
+  if (!Owner.Written.Visible) {
+    if (R.Lane->getScalarSizeInBits() < 8 * Word) {
+      Value *Slack = B.CreateAnd(B.CreatePtrToInt(at(T.To, Offset), B.getInt64Ty()), Word - 1);
+      Offset = B.CreateSub(Offset, Slack);
+      Bytes = B.CreateAdd(B.CreateAdd(Bytes, Slack), B.getInt64(Word - 1));
+    }
+    bool IsTyped = isa<StoreInst>(Owner.Write) &&
+                   Owner.Write.getOperand(0)->getType()->getScalarType() == R.Lane;
+    uint64_t Cleared = IsTyped && R.Lane->isDoubleTy()  ? ClearedDouble
+                       : IsTyped && R.Lane->isFloatTy() ? ClearedFloats
+                                                        : 0;
+    return forEachElement(Offset, Bytes, Word,
+                          [&](Value *Element) { store(B.getInt64(Cleared), Element); });
+  }
+  if (R.Lane->isDoubleTy())
+    forEachElement(Offset, Bytes, Word, [&](Value *Element) {
+      Value *Old = load(B.getInt64Ty(), T.To, Element);
+      store(B.CreateSelect(looksLikeAddress(Old), B.getInt64(0), Old), Element);
+    });
+}
+
+void TransferEmitter::Outlined::moveWord(const Run &R, Value *Offset) {
+  Value *Zero = B.getInt64(0);
+  Value *Moved = HasSource ? load(B.getInt64Ty(), T.From, Offset) : Zero;
+  Value *IsPointer = B.CreateAnd(looksLikeAddress(Moved),
+                                 looksLikeAddress(load(B.getInt64Ty(), T.Primal, Offset)));
+  Value *Seed = Owner.Written.Visible ? load(B.getInt64Ty(), T.To, Offset) : Zero;
+  IsPointer = B.CreateFreeze(IsPointer);
+  if (!R.Lane->isDoubleTy() && (Owner.Written.Visible || Owner.Written.SourceVisible)) {
+    constexpr uint64_t HighAddress = uint64_t(1) << 46;
+    auto IsDoubtful = [&](Value *Bits, Value *Looks) {
+      return B.CreateAnd(Looks, B.CreateICmpULT(Bits, B.getInt64(HighAddress)));
+    };
+    Value *Doubt =
+        B.CreateOr(IsDoubtful(Moved, IsPointer), IsDoubtful(Seed, looksLikeAddress(Seed)));
+    Owner.Machine.failIf(
+        B, B.CreateFreeze(Doubt),
+        runTimeMessage({&Owner.Write, "it is unclear whether this copies a float or a pointer",
+                        "copy the members one by one"}));
+  }
+  Value *Kind = B.CreateZExt(IsPointer, B.getInt8Ty());
+  if (!Owner.Written.Visible && !Owner.Written.SourceVisible)
+    for (auto [Bits, Width] :
+         {std::pair(ClearedDouble, Held::Double), {ClearedFloats, Held::Floats}})
+      Kind =
+          B.CreateSelect(B.CreateICmpEQ(Moved, B.getInt64(Bits)), B.getInt8(uint8_t(Width)), Kind);
+  Seed = B.CreateSelect(looksLikeAddress(Seed), Zero, Seed);
+  store(B.CreateSelect(B.CreateIsNull(Kind), Seed, Moved), Offset);
+  B.CreateStore(Kind, at(T.Record, B.CreateUDiv(Offset, B.getInt64(Word))));
+}
+
+void TransferEmitter::Outlined::forward(const Run &R, Value *Offset, Value *Bytes) {
+  bool Carries = R.Carries && HasSource;
+  if (R.K == Run::Plain || R.K == Run::Pointer) {
+    if (Carries || T.Primal)
+      copy(Carries ? T.From : T.Primal, Offset, Bytes);
+  } else if (Owner.M == Mode::Forward) {
+    Carries ? copy(T.From, Offset, Bytes) : clear(Offset, Bytes);
+  } else if (R.K == Run::Either) {
+    forEachElement(Offset, Bytes, Word, [&](Value *Element) { moveWord(R, Element); });
+  } else if (R.Shared) {
+    clearStalePointers(R, Offset, Bytes);
+  }
+}
+
+/// Moves the adjoint of one element from the destination to the source.
+void TransferEmitter::Outlined::pullBack(Type *Ty, Type *Lane, Value *Offset) {
+  Value *Adjoint = load(Ty, T.To, Offset);
+  store(Constant::getNullValue(Ty), Offset);
+  if (!HasSource)
+    return;
+  Summer Sum(B, Owner.Machine, Owner.Write);
+  if (T.Contended)
+    return Sum.addAtomically(at(T.From, Offset), Adjoint, Lane);
+  Value *Old = load(Ty, T.From, Offset);
+  B.CreateAlignedStore(Ty == Lane ? Sum.add(Old, Adjoint, Lane)
+                                  : Sum.addWhereNonZero(Old, Adjoint, Lane),
+                       at(T.From, Offset), Align(1));
+}
+
+void TransferEmitter::Outlined::pullBackWord(const Run &R, Value *Offset) {
+  Value *Kind = load(B.getInt8Ty(), T.Record, B.CreateUDiv(Offset, B.getInt64(Word)));
+  auto Was = [&](Held H) { return B.CreateICmpEQ(Kind, B.getInt8(uint8_t(H))); };
+  auto As = [&](Type *Lane) { pullBack(B.getInt64Ty(), Lane, Offset); };
+  branch(Was(Held::Pointer), [&](bool WasPointer) {
+    if (WasPointer)
+      return store(B.getInt64(0), Offset);
+    if (R.Lane->isFloatingPointTy())
+      return As(R.Lane);
+    branch(Was(Held::Unmarked), [&](bool Unmarked) {
+      if (Unmarked)
+        return As(R.Lane);
+      branch(Was(Held::Double), [&](bool Wide) { As(Wide ? B.getDoubleTy() : B.getFloatTy()); });
+    });
+  });
+}
+
+static bool isReversed(const Run &R) {
+  return R.K == Run::Pointer ? R.Shared : R.K != Run::Plain && !(R.K == Run::Unknown && R.Carries);
+}
+
+void TransferEmitter::Outlined::reverse(const Run &R, Value *Offset, Value *Bytes) {
+  if (!isReversed(R))
+    return;
+  if (R.K == Run::Either)
+    return forEachElement(Offset, Bytes, Word, [&](Value *Element) { pullBackWord(R, Element); });
+  if (R.K != Run::Float || !R.Carries || !HasSource)
+    return clear(Offset, Bytes);
+  const DataLayout &DL = Owner.Write.getDataLayout();
+  uint64_t Size = DL.getTypeAllocSize(R.Lane), Padding = Size - DL.getTypeStoreSize(R.Lane);
+  forEachElement(Offset, B.CreateAdd(Bytes, B.getInt64(Padding)), Size,
+                 [&](Value *Element) { pullBack(R.Lane, R.Lane, Element); });
+}
+
+bool TransferEmitter::hasForwardWork() const {
+  return any_of(Written.Runs, [&](const Run &R) {
+    return M == Mode::Forward || R.Shared || (R.K != Run::Float && R.K != Run::Unknown);
+  });
+}
+
+bool TransferEmitter::hasReverseWork(const Layout &Written) {
+  return any_of(Written.Runs, isReversed);
+}
+
+void TransferEmitter::emitForward(IRBuilderBase &B, const Transfer &T) const {
+  Outlined(*this, B, T).emit(&Outlined::forward, /*ReadsDestination=*/false);
+}
+
+void TransferEmitter::emitReverse(IRBuilderBase &B, const Transfer &T) const {
+  Outlined(*this, B, T).emit(&Outlined::reverse, /*ReadsDestination=*/true);
+}
+
+} // namespace kinase

@@ -1,0 +1,50 @@
+// The shadow of a copy, a fill or a store of mixed bytes, run by run (see `Layout`).
+//
+// The code for each goes into a small function of its own, to be inlined later, so that its loops
+// and branches leave the derivative's control flow as it is.
+#ifndef KINASE_SHADOW_TRANSFERS_H
+#define KINASE_SHADOW_TRANSFERS_H
+
+#include "Target/Target.h"
+
+namespace kinase {
+
+/// Shadows are whole words: see Note [Words that are floats or pointers].
+inline constexpr uint64_t Word = 8;
+
+struct Transfer {
+  /// The primal's destination, already written. Only the forward sweep needs it.
+  llvm::Value *Primal;
+  /// The shadows of the destination and the source, and whether each is really one.
+  llvm::Value *To, *ToIsActive, *From, *FromIsActive;
+  llvm::Value *Bytes;
+  /// For `Run::Either` in reverse mode: a byte for each word, which says if it was a pointer.
+  llvm::Value *Record;
+  /// Whether other threads may be adding to `From`.
+  bool Contended = false;
+};
+
+class TransferEmitter {
+public:
+  TransferEmitter(const Target &Machine, const llvm::Instruction &Write, const Layout &Written,
+                  Mode M)
+      : Machine(Machine), Write(Write), Written(Written), M(M) {}
+
+  bool hasForwardWork() const;
+  static bool hasReverseWork(const Layout &Written);
+
+  void emitForward(llvm::IRBuilderBase &B, const Transfer &T) const;
+  void emitReverse(llvm::IRBuilderBase &B, const Transfer &T) const;
+
+private:
+  class Outlined;
+
+  const Target &Machine;
+  const llvm::Instruction &Write;
+  const Layout &Written;
+  Mode M;
+};
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,3 @@
+kinase_add_layer(Target Host.cpp Target.cpp VectorMath.cpp USES Analysis Core Rules)
+kinase_embed_bitcode(KinaseTarget hostRuntime HostRuntime.c -O2)
+add_subdirectory(Nvptx)

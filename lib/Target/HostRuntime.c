@@ -1,0 +1,224 @@
+/* A closed arena leaves its list of chunks in a cache, and the next arena that outgrows the stack
+ * takes the list over. The same request then fits the same chunks, so it calls no allocator and
+ * touches no new page. The cache has a slot for each of several arenas that may be open at once, in
+ * nested requests or in threads. It is one for all modules, and needs no lock. */
+#define _DEFAULT_SOURCE
+#include "HostRuntime.h"
+
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define ALWAYS_INLINE __attribute__((always_inline))
+#define RARE __attribute__((noinline, cold))
+
+struct KinaseChunk {
+  struct KinaseChunk *Next;
+  uint64_t Bytes;
+};
+
+struct KinaseDeferred {
+  struct KinaseDeferred *Next;
+  void (*Release)(void *, uint64_t, uint64_t);
+  void *Block;
+  uint64_t Second, Third;
+};
+
+enum { CacheSlots = 64, SmallestChunk = 1 << 16, LargestStep = 1 << 26, MostCachedBytes = 1 << 30 };
+
+/* The name has a version, as modules built by different releases may share it. */
+__attribute__((weak, visibility("hidden"))) struct KinaseChunk *KinaseChunkCache1[CacheSlots];
+
+RARE __attribute__((noreturn)) static void fail(const char *Message) {
+  fputs(Message, stderr);
+  fflush(NULL);
+  abort();
+}
+
+ALWAYS_INLINE void kinase_fail_if(int Condition, const char *Message) {
+  if (Condition)
+    fail(Message);
+}
+
+/* Pages that are never written take no memory, however many there are. */
+RARE static void *mapSpare(int Written) {
+  for (uint64_t Bytes = UINT64_C(1) << (Written ? 30 : 36); Bytes >= SmallestChunk; Bytes /= 2) {
+    void *Zeros = mmap(NULL, Bytes, PROT_READ | (Written ? PROT_WRITE : 0),
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (Zeros != MAP_FAILED)
+      return Zeros;
+  }
+  fail("kinase: out of address space for the tangent of a constant\n");
+}
+
+ALWAYS_INLINE void *kinase_spare_if(int Condition, int Written) {
+  static void *Spare[2];
+  if (Condition && !__atomic_load_n(&Spare[Written], __ATOMIC_RELAXED))
+    __atomic_store_n(&Spare[Written], mapSpare(Written), __ATOMIC_RELAXED);
+  return __atomic_load_n(&Spare[Written], __ATOMIC_RELAXED);
+}
+
+static void freeChunks(struct KinaseChunk *Chunk) {
+  while (Chunk) {
+    struct KinaseChunk *Next = Chunk->Next;
+    free(Chunk);
+    Chunk = Next;
+  }
+}
+
+static struct KinaseChunk *takeFromCache(void) {
+  struct KinaseChunk *List = NULL;
+  for (int Slot = 0; Slot < CacheSlots && !List; Slot++)
+    if (__atomic_load_n(&KinaseChunkCache1[Slot], __ATOMIC_RELAXED))
+      List = __atomic_exchange_n(&KinaseChunkCache1[Slot], NULL, __ATOMIC_ACQUIRE);
+  return List;
+}
+
+static void giveToCache(struct KinaseChunk *List) {
+  struct KinaseChunk **Rest = &List;
+  for (uint64_t Total = 0; *Rest && (Total += (*Rest)->Bytes) <= MostCachedBytes;)
+    Rest = &(*Rest)->Next;
+  freeChunks(*Rest);
+  *Rest = NULL;
+  for (int Slot = 0; Slot < CacheSlots; Slot++) {
+    struct KinaseChunk *Empty = NULL;
+    if (__atomic_compare_exchange_n(&KinaseChunkCache1[Slot], &Empty, List, 0, __ATOMIC_RELEASE,
+                                    __ATOMIC_RELAXED))
+      return;
+  }
+  freeChunks(List);
+}
+
+/* Moves on to the next chunk, which is replaced first if it is too small. */
+RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment) {
+  static const char Exhausted[] = "kinase: out of memory for the tape of a gradient\n"
+                                  "  cure: differentiate fewer steps at a time\n";
+  if (!Arena->Current)
+    Arena->First = takeFromCache();
+  struct KinaseChunk **Link = Arena->Current ? &Arena->Current->Next : &Arena->First;
+  struct KinaseChunk *Chunk = *Link;
+  uint64_t Needed = sizeof *Chunk + Bytes + Alignment;
+  if (Needed < Bytes)
+    fail(Exhausted);
+  if (!Chunk || Chunk->Bytes < Needed) {
+    struct KinaseChunk *Rest = Chunk ? Chunk->Next : NULL;
+    uint64_t Step = Arena->Current ? 2 * Arena->Current->Bytes : SmallestChunk;
+    Step = Step < LargestStep ? Step : LargestStep;
+    Step = Step > Needed ? Step : Needed;
+    free(Chunk);
+    Chunk = malloc(Step);
+    if (!Chunk)
+      fail(Exhausted);
+    *Chunk = (struct KinaseChunk){Rest, Step};
+    *Link = Chunk;
+  }
+  Arena->Current = Chunk;
+  Arena->End = (char *)Chunk + Chunk->Bytes;
+  char *Start = (char *)(Chunk + 1);
+  return Start + (-(uintptr_t)Start & (Alignment - 1));
+}
+
+ALWAYS_INLINE void kinase_arena_open(struct KinaseArena *Arena) {
+  Arena->Next = Arena->Initial;
+  Arena->End = Arena->Initial + sizeof Arena->Initial;
+  Arena->Copies = NULL;
+  Arena->Conversation = NULL;
+  Arena->Current = NULL;
+  Arena->Crew = NULL;
+  Arena->Deferred = Arena->Protected = NULL;
+}
+
+/* Blocks are whole words, so `Next` is always aligned to one. */
+ALWAYS_INLINE void *kinase_arena_allocate(struct KinaseArena *Arena, uint64_t Bytes,
+                                          uint64_t Alignment) {
+  uint64_t Rounded = Bytes + (-Bytes & 7);
+  uint64_t Gap = Alignment > 8 ? -(uintptr_t)Arena->Next & (Alignment - 1) : 0;
+  char *Block = Arena->Next + Gap;
+  if (__builtin_expect(Rounded + Gap > (uint64_t)(Arena->End - Arena->Next), 0))
+    Block = grow(Arena, Rounded, Alignment);
+  Arena->Next = Block + Rounded;
+  return Block;
+}
+
+void kinase_arena_defer(struct KinaseArena *Arena, void (*Release)(void *, uint64_t, uint64_t),
+                        void *Block, uint64_t Second, uint64_t Third) {
+  struct KinaseDeferred **List = Release ? &Arena->Deferred : &Arena->Protected;
+  struct KinaseDeferred *Entry = kinase_arena_allocate(Arena, sizeof *Entry, sizeof(void *));
+  *Entry = (struct KinaseDeferred){*List, Release, Block, Second, Third};
+  *List = Entry;
+}
+
+/* Copies the memory that is in use to `Copy` or back, if that is given. Returns its size. */
+static uint64_t copyArena(struct KinaseArena *Arena, char *Copy, int Back) {
+  char *Start = Arena->Initial;
+  uint64_t Bytes = sizeof Arena->Initial, Total = 0;
+  for (struct KinaseChunk *Chunk = NULL;; Bytes = Chunk->Bytes - sizeof *Chunk) {
+    Bytes = Chunk == Arena->Current ? (uint64_t)(Arena->Next - Start) : Bytes;
+    if (Copy)
+      memcpy(Back ? Start : Copy + Total, Back ? Copy + Total : Start, Bytes);
+    Total += Bytes;
+    if (Chunk == Arena->Current)
+      break;
+    Chunk = Chunk ? Chunk->Next : Arena->First;
+    Start = (char *)(Chunk + 1);
+  }
+  for (int Index = 0; Arena->Crew && Index < Arena->Crew->Count; Index++) {
+    struct KinaseArena *Member = Arena->Crew->Members[Index];
+    /* A member's first chunk would be forgotten if it came after the copy. */
+    if (!Member->Current)
+      Member->Next = grow(Member, 0, 1);
+    Total += copyArena(Member, Copy ? Copy + Total : NULL, Back);
+  }
+  return Total;
+}
+
+void *kinase_arena_save(struct KinaseArena *Arena, int Wanted) {
+  if (!Wanted)
+    return NULL;
+  char *Copy = malloc(copyArena(Arena, NULL, 0) + 1);
+  if (!Copy)
+    fail("kinase: out of memory for the copy of a tape\n  cure: record fewer steps at a time\n");
+  copyArena(Arena, Copy, 0);
+  return Copy;
+}
+
+void kinase_arena_restore(struct KinaseArena *Arena, void *Copy) {
+  if (Copy)
+    copyArena(Arena, Copy, 1);
+  free(Copy);
+}
+
+static void expectZeros(void *Block, uint64_t Bytes, uint64_t Message) {
+  enum { MostSlack = 16 };
+  uint64_t Usable = Bytes || !Block ? 0 : malloc_usable_size(Block);
+  if (Usable)
+    Bytes = Usable > MostSlack ? Usable - MostSlack : Usable;
+  const uint32_t *Words = Block;
+  for (uint64_t Index = 0; Block && Index < Bytes / sizeof *Words; Index++)
+    if (Words[Index] << 1)
+      fail((const char *)Message); // NOLINT(performance-no-int-to-ptr)
+}
+
+void kinase_arena_expect_zeros(struct KinaseArena *Arena, void *Block, uint64_t Bytes,
+                               const char *Message) {
+  kinase_arena_defer(Arena, expectZeros, Block, Bytes, (uintptr_t)Message);
+}
+
+__attribute__((noinline)) static void releaseAll(struct KinaseArena *Arena) {
+  for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
+    struct KinaseDeferred *Kept = Arena->Protected;
+    while (Kept && Kept->Block != Entry->Block)
+      Kept = Kept->Next;
+    if (!Kept)
+      Entry->Release(Entry->Block, Entry->Second, Entry->Third);
+  }
+  if (Arena->Current)
+    giveToCache(Arena->First);
+}
+
+ALWAYS_INLINE void kinase_arena_close(struct KinaseArena *Arena) {
+  if (Arena->Deferred || Arena->Current)
+    releaseAll(Arena);
+}

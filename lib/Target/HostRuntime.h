@@ -1,0 +1,56 @@
+/* The run-time support of derivatives on a CPU. Each module that needs it gets a private copy. */
+#ifndef KINASE_TARGET_HOSTRUNTIME_H
+#define KINASE_TARGET_HOSTRUNTIME_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { KinaseBytesOnStack = 4096 };
+
+struct KinaseChunk;
+struct KinaseConversation;
+struct KinaseCopy;
+struct KinaseDeferred;
+
+/* The arenas of the threads that work for one arena in parallel regions. */
+struct KinaseCrew {
+  struct KinaseArena **Members;
+  int Count;
+  /* The next ticket of those who wait for locks. Nested teams draw from the outermost crew's. */
+  uint64_t *Clock;
+  uint64_t OwnClock __attribute__((aligned(64)));
+};
+
+/* A bump allocator. It starts with its own bytes, and goes on in a list of chunks. */
+struct KinaseArena {
+  char *Next, *End;
+  /* What the rules for BLAS and for MPI remember from call to call, or null. */
+  struct KinaseCopy *Copies;
+  struct KinaseConversation *Conversation;
+  struct KinaseChunk *First, *Current;
+  struct KinaseDeferred *Deferred, *Protected;
+  /* Null until a parallel region starts. */
+  struct KinaseCrew *Crew;
+  char Initial[KinaseBytesOnStack] __attribute__((aligned(16)));
+};
+
+void kinase_arena_open(struct KinaseArena *Arena);
+void *kinase_arena_allocate(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment);
+void kinase_arena_defer(struct KinaseArena *Arena, void (*Release)(void *, uint64_t, uint64_t),
+                        void *Block, uint64_t Second, uint64_t Third);
+void *kinase_arena_save(struct KinaseArena *Arena, int Wanted);
+void kinase_arena_restore(struct KinaseArena *Arena, void *Copy);
+void kinase_arena_close(struct KinaseArena *Arena);
+void kinase_arena_expect_zeros(struct KinaseArena *Arena, void *Block, uint64_t Bytes,
+                               const char *Message);
+void *kinase_spare_if(int Condition, int Written);
+void kinase_fail_if(int Condition, const char *Message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,87 @@
+// The pass that turns what is still abstract in derivatives into code for a GPU.
+#include "Support/Bitcode.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+#include "Target/Nvptx/Nvptx.h"
+#include "Target/Nvptx/Parts.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/InstCombine/InstCombine.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using namespace nvptx;
+
+static bool callsRuntime(const Instruction &I) {
+  return isa<CallInst>(I) && cast<CallInst>(I).getCalledOperand()->getName().starts_with("kinase_");
+}
+
+static bool isAbstract(const Instruction &I) {
+  return isPendingSum(I) || isBelow(I) || callsRuntime(I);
+}
+
+/// The inliner has had its turn by now.
+static void inlineRuntime(Function &F) {
+  SmallVector<CallInst *> Calls;
+  for (Instruction &I : instructions(F))
+    if (callsRuntime(I) && cast<CallInst>(I).hasFnAttr(Attribute::AlwaysInline))
+      Calls.push_back(cast<CallInst>(&I));
+  locateCalls(F);
+  for (CallInst *Call : Calls) {
+    InlineFunctionInfo Info;
+    InlineFunction(*Call, Info);
+  }
+}
+
+static void tidy(Function &F, FunctionAnalysisManager &Analyses) {
+  Analyses.invalidate(F, PreservedAnalyses::none());
+  FunctionPassManager Passes;
+  Passes.addPass(SROAPass(SROAOptions::ModifyCFG));
+  Passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+  Passes.addPass(InstCombinePass(InstCombineOptions().setVerifyFixpoint(false)));
+  Passes.addPass(SimplifyCFGPass());
+  Passes.run(F, Analyses);
+}
+
+PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analyses) {
+  if (!tripleOf(M).isNVPTX())
+    return PreservedAnalyses::all();
+  FunctionAnalysisManager &OfFunctions =
+      Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  auto FindAbstract = [&] {
+    return SmallVector<Function *>(make_pointer_range(
+        make_filter_range(M, [](Function &F) { return any_of(instructions(F), isAbstract); })));
+  };
+  SmallVector<Function *> Unfinished = FindAbstract();
+  if (Unfinished.empty() && none_of(M.globals(), isDynamicShadow))
+    return PreservedAnalyses::all();
+
+  for (Function *F : Unfinished) {
+    placeBoundedTapes(*F, OfFunctions);
+    tidy(*F, OfFunctions);
+  }
+  for (Function *F : Unfinished) {
+    lowerSums(*F, OfFunctions);
+    unmarkStridingIndices(*F);
+  }
+  placeDynamicShadows(M);
+
+  SetVector<Function *> Changed(Unfinished.begin(), Unfinished.end());
+  for (Function *F : FindAbstract())
+    Changed.insert(F);
+  linkBitcode(M, bitcode::deviceArena());
+  linkBitcode(M, bitcode::deviceThreads());
+  for (Function *F : Changed) {
+    inlineRuntime(*F);
+    tidy(*F, OfFunctions);
+  }
+  return PreservedAnalyses::none();
+}
+
+} // namespace kinase

@@ -1,0 +1,117 @@
+#include "Target/Nvptx/Launch.h"
+
+#include "Target/Nvptx/Parts.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/PatternMatch.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace kinase::nvptx {
+
+static constexpr Intrinsic::ID Indices[CoordinateCount] = {
+    Intrinsic::nvvm_read_ptx_sreg_tid_x,   Intrinsic::nvvm_read_ptx_sreg_tid_y,
+    Intrinsic::nvvm_read_ptx_sreg_tid_z,   Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
+    Intrinsic::nvvm_read_ptx_sreg_ctaid_y, Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+
+static constexpr Intrinsic::ID Extents[CoordinateCount] = {
+    Intrinsic::nvvm_read_ptx_sreg_ntid_x,   Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+    Intrinsic::nvvm_read_ptx_sreg_ntid_z,   Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
+    Intrinsic::nvvm_read_ptx_sreg_nctaid_y, Intrinsic::nvvm_read_ptx_sreg_nctaid_z};
+
+std::optional<Coordinate> coordinateOf(const Value &V) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&V);
+  const Intrinsic::ID *Found = Call ? find(Indices, Call->getIntrinsicID()) : std::end(Indices);
+  if (Found == std::end(Indices))
+    return std::nullopt;
+  return static_cast<Coordinate>(Found - Indices);
+}
+
+Value *stripExtensions(Value *V) {
+  Value *Narrow = nullptr;
+  while (match(V, m_ZExtOrSExt(m_Value(Narrow))) && Narrow->getType()->getScalarSizeInBits() >= 32)
+    V = Narrow;
+  return V;
+}
+
+SmallVector<std::pair<Value *, bool>, 1> limitsOn(Value *V, BasicBlock *From, BasicBlock *To) {
+  SmallVector<std::pair<Value *, bool>, 1> Limits;
+  auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
+  if (!Branch || !Branch->isConditional() || Branch->getSuccessor(0) == Branch->getSuccessor(1))
+    return Limits;
+  bool Holds = Branch->getSuccessor(0) == To;
+  for (SmallVector<Value *> Tests = {Branch->getCondition()}; !Tests.empty();) {
+    Value *Test = Tests.pop_back_val(), *X = nullptr, *Y = nullptr;
+    if (Holds ? match(Test, m_LogicalAnd(m_Value(X), m_Value(Y)))
+              : match(Test, m_LogicalOr(m_Value(X), m_Value(Y))))
+      Tests.append({X, Y});
+    auto *Compare = dyn_cast<ICmpInst>(Test);
+    for (unsigned Side : seq(Compare ? 2U : 0U)) {
+      CmpInst::Predicate P = Holds ? Compare->getPredicate() : Compare->getInversePredicate();
+      P = Side ? CmpInst::getSwappedPredicate(P) : P;
+      if (stripExtensions(Compare->getOperand(Side)) == V &&
+          (ICmpInst::isLT(P) || ICmpInst::isLE(P)))
+        Limits.emplace_back(stripExtensions(Compare->getOperand(1 - Side)), ICmpInst::isLT(P));
+    }
+  }
+  return Limits;
+}
+
+/// The start is a block of its own, so that no later edit disturbs the builder.
+Launch::Launch(Function &F) : B(F.getContext(), InstSimplifyFolder(F.getDataLayout())), F(F) {
+  BasicBlock &Entry = F.getEntryBlock();
+  BasicBlock *Rest = Entry.splitBasicBlock(Entry.begin());
+  for (Instruction &I : make_early_inc_range(*Rest))
+    if (isa<AllocaInst>(I) && isa<Constant>(I.getOperand(0)))
+      I.moveBefore(Entry, Entry.getTerminator()->getIterator());
+  B.SetInsertPoint(Entry.getTerminator());
+}
+
+bool Launch::isCopyable(const Instruction &I) const {
+  if (const auto *Load = dyn_cast<LoadInst>(&I)) {
+    const auto *Struct =
+        dyn_cast<Argument>(Load->getPointerOperand()->stripInBoundsConstantOffsets());
+    return Load->isSimple() && Struct && Struct->hasByValAttr() && Struct->onlyReadsMemory();
+  }
+  if (const auto *Call = dyn_cast<IntrinsicInst>(&I))
+    return isa<MinMaxIntrinsic>(Call) || is_contained(Extents, Call->getIntrinsicID());
+  return isa<BinaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst, FreezeInst>(I) &&
+         isSafeToSpeculativelyExecute(&I);
+}
+
+Value *Launch::intern(Instruction *Copy) {
+  Copy->dropPoisonGeneratingAnnotations();
+  Copy->dropUBImplyingAttrsAndMetadata();
+  auto *Same = find_if(Copies, [&](Instruction *Other) { return Other->isIdenticalTo(Copy); });
+  if (Same == Copies.end())
+    return Copies.emplace_back(B.Insert(Copy));
+  Copy->deleteValue();
+  return *Same;
+}
+
+Value *Launch::uniform(Value *V) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I)
+    return isa<Constant>(V) || isKernel(F) ? V : nullptr;
+  if (auto Found = Known.find(V); Found != Known.end())
+    return Found->second;
+  if (!isCopyable(*I) || !all_of(I->operands(), [&](Value *Operand) { return uniform(Operand); }))
+    return Known[V] = nullptr;
+  Instruction *Copy = I->clone();
+  for (Use &Operand : Copy->operands())
+    Operand.set(uniform(Operand));
+  Value *Result = intern(Copy);
+  Known[Result] = Result;
+  return Known[V] = Result;
+}
+
+Value *Launch::extentOf(Coordinate C) {
+  CallInst *Read = B.CreateIntrinsic(B.getInt32Ty(), Extents[static_cast<unsigned>(C)], {});
+  Read->removeFromParent();
+  return intern(Read);
+}
+
+} // namespace kinase::nvptx

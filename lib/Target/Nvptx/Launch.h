@@ -1,0 +1,49 @@
+// Indices, and the values that are the same in all threads of a launch.
+#ifndef KINASE_TARGET_NVPTX_LAUNCH_H
+#define KINASE_TARGET_NVPTX_LAUNCH_H
+
+#include "llvm/Analysis/InstSimplifyFolder.h"
+#include "llvm/IR/IRBuilder.h"
+
+namespace kinase::nvptx {
+
+/// The six indices that tell threads apart.
+enum class Coordinate : uint8_t { ThreadX, ThreadY, ThreadZ, BlockX, BlockY, BlockZ };
+inline constexpr unsigned CoordinateCount = 6;
+
+std::optional<Coordinate> coordinateOf(const llvm::Value &V);
+
+/// Looks through the widening of an index of at least 32 bits.
+llvm::Value *stripExtensions(llvm::Value *V);
+
+/// What `V` is known not to exceed on an edge, each with whether it is strictly less.
+llvm::SmallVector<std::pair<llvm::Value *, bool>, 1>
+limitsOn(llvm::Value *V, llvm::BasicBlock *From, llvm::BasicBlock *To);
+
+/// Computes uniform values at the start of a function. Only a kernel's parameters count among them.
+class Launch {
+public:
+  explicit Launch(llvm::Function &F);
+
+  /// `V` as computed at the start, or null if it may differ between threads. Values that are
+  /// computed alike give the same result.
+  llvm::Value *uniform(llvm::Value *V);
+
+  /// How many values the coordinate takes.
+  llvm::Value *extentOf(Coordinate C);
+
+  /// Stands after all of these, and before the rest of the function.
+  llvm::IRBuilder<llvm::InstSimplifyFolder> B;
+
+private:
+  bool isCopyable(const llvm::Instruction &I) const;
+  llvm::Value *intern(llvm::Instruction *Copy);
+
+  llvm::Function &F;
+  llvm::DenseMap<llvm::Value *, llvm::Value *> Known;
+  llvm::SmallVector<llvm::Instruction *> Copies;
+};
+
+} // namespace kinase::nvptx
+
+#endif

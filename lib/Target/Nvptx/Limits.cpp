@@ -1,0 +1,172 @@
+// What has a derivative on a CPU, or would seem to, but has none on a GPU.
+#include "Core/Threads.h"
+#include "Support/Diagnostics.h"
+#include "Target/Nvptx/Parts.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase::nvptx {
+
+static StringRef intrinsicName(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  StringRef Name = Call ? Call->getCalledFunction()->getName() : "";
+  return Name.consume_front("llvm.nvvm.") ? Name : "";
+}
+
+static StringRef assemblyOf(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return Call && Call->isInlineAsm()
+             ? StringRef(cast<InlineAsm>(Call->getCalledOperand())->getAsmString())
+             : "";
+}
+
+bool isBlockBarrier(const Instruction &I) { return intrinsicName(I).starts_with("barrier"); }
+
+/// Whether it orders the accesses of different threads.
+static bool synchronizes(const Instruction &I) {
+  static constexpr StringLiteral Words[] = {"bar.",     "barrier",  "membar",   "fence",
+                                            "cp.async", ".acquire", ".release", ".acq_rel"};
+  if (const auto *Load = dyn_cast<LoadInst>(&I))
+    return isAcquireOrStronger(Load->getOrdering());
+  if (const auto *Store = dyn_cast<StoreInst>(&I))
+    return isReleaseOrStronger(Store->getOrdering());
+  return isa<FenceInst>(I) || any_of(Words, [&](StringRef Word) {
+           return intrinsicName(I).contains(Word) || assemblyOf(I).contains(Word);
+         });
+}
+
+namespace {
+class LimitFinder {
+public:
+  LimitFinder(const ActivityAnalysis &Activity, Conclusions &Concluded)
+      : Activity(Activity), Tree(Activity.types().tree()), Concluded(Concluded) {}
+  void run();
+
+private:
+  bool hasShadow(Site S, const Value *Pointer) const {
+    return Activity.carrierOf(*S.In, Pointer).hasPointer();
+  }
+  bool readsShadowed(Site S, const Value *V, unsigned Depth = 6) const;
+  void refuse(Site S, const Twine &Cause, const Twine &Cure);
+  void inspectSynchronization(Site S);
+  void inspectAssembly(Site S);
+  void inspectCall(Site S);
+  void inspectGlobal(Site S, const GlobalVariable &Global);
+
+  const ActivityAnalysis &Activity;
+  const CallTree &Tree;
+  Conclusions &Concluded;
+  StringSet<> Causes;
+};
+} // namespace
+
+void LimitFinder::refuse(Site S, const Twine &Cause, const Twine &Cure) {
+  if (Causes.insert(Cause.str()).second)
+    Concluded.Problems.push_back(Tree.problem(S, Cause, Cure));
+}
+
+void LimitFinder::inspectSynchronization(Site S) {
+  const Instruction &I = S.instruction();
+  if (I.isVolatile() && sourceOf(I) && Activity.isActive(S))
+    refuse(S, "active data is read as volatile, as if threads ran in step",
+           "drop volatile, and order the threads with __syncwarp() or __syncthreads()");
+  if (Tree.question().M == Mode::Forward || isBarrier(I))
+    return;
+  if (synchronizes(I))
+    refuse(S,
+           "reverse mode can't retrace this way of synchronising threads: a fence or a flag, a "
+           "partial or "
+           "asynchronous barrier, or one across blocks",
+           "use __syncthreads() or __syncwarp(), and end the kernel where blocks have to meet");
+  const Function *Callee =
+      S.role() == Role::Inactive ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  if (Callee && reaches(*Callee, synchronizes))
+    refuse(S, "the inactive function " + inQuotes(*Callee) + " synchronises threads out of sight",
+           "move the barrier out of it, or don't mark it inactive");
+}
+
+bool LimitFinder::readsShadowed(Site S, const Value *V, unsigned Depth) const {
+  if (const auto *Load = dyn_cast<LoadInst>(V))
+    return hasShadow(S, Load->getPointerOperand());
+  return Depth > 0 && isa<CastInst, BinaryOperator, PHINode, SelectInst>(V) &&
+         any_of(cast<User>(V)->operands(),
+                [&](const Value *Operand) { return readsShadowed(S, Operand, Depth - 1); });
+}
+
+/// PTX can turn a float into an integer and back, as CUDA's half precision does. The analyses would
+/// lose sight of it in between.
+void LimitFinder::inspectAssembly(Site S) {
+  const auto &Call = cast<CallBase>(S.instruction());
+  bool OnHalves = assemblyOf(Call).contains("f16");
+  if (any_of(Call.args(), [&](const Value *V) {
+        return (V->getType()->isFPOrFPVectorTy() &&
+                Activity.isVaried(Activity.vertexOf(*S.In, V))) ||
+               (OnHalves && readsShadowed(S, V));
+      }))
+    refuse(S, OnHalves ? "half precision has no derivatives" : "inline PTX works on active data",
+           "compute in float or double with ordinary arithmetic, or move it into a function and "
+           "register a rule for that");
+}
+
+void LimitFinder::inspectCall(Site S) {
+  const auto &Call = cast<CallBase>(S.instruction());
+  if (Call.isInlineAsm() && S.role() == Role::Unknown && !Activity.isActive(S))
+    inspectAssembly(S);
+  const LibraryFunction *Known = S.library();
+  if (Known && Known->K == LibraryFunction::Release && Tree.question().M == Mode::Reverse &&
+      (Activity.types().of(*S.In, Call.getArgOperand(Known->First)).Origins & FromCaller))
+    refuse(S, "the function frees a block of the caller's that has a shadow",
+           "free it after the request");
+}
+
+void LimitFinder::inspectGlobal(Site S, const GlobalVariable &Global) {
+  auto IsPassed = [&](const Question::Parameter &P) { return P.Global == &Global; };
+  if (Global.getAddressSpace() != SharedSpace)
+    refuse(S,
+           "active data passes through the device variable " + inQuotes(Global) +
+               ", whose shadow no block could clear for all the others",
+           "pass its address as an argument, with a shadow");
+  else if (any_of(Tree.question().Parameters, IsPassed))
+    refuse(S, "the shared variable " + inQuotes(Global) + " is both passed and used by name",
+           "use it through the parameter alone");
+  else if (isDynamicShadow(Global) || (isDynamicShared(Global) && Tree.question().Width > 1))
+    refuse(S, "dynamic shared memory has room for only one derivative, of the first order",
+           "give the shared array a fixed size");
+}
+
+void LimitFinder::run() {
+  for (Site S : Tree.sites()) {
+    if (S.In->UnderRule)
+      continue;
+    inspectSynchronization(S);
+    if (isa<CallBase>(S.instruction()))
+      inspectCall(S);
+    for (const Value *Operand : S.instruction().operands())
+      if (const auto *Global = dyn_cast<GlobalVariable>(getUnderlyingObject(Operand));
+          Global && is_contained(Concluded.Globals, Global))
+        inspectGlobal(S, *Global);
+  }
+}
+
+Error checkSplit(const Function &F) {
+  auto IsShared = [](const Value *V) {
+    return V->getType()->isPointerTy() && isShared(getUnderlyingObject(V));
+  };
+  if (reaches(F, [&](const Instruction &I) {
+        return isBarrier(I) || isExchange(I) || any_of(I.operands(), IsShared);
+      }))
+    return refuse("split modes can't record shared memory, barriers or shuffles",
+                  "use __enzyme_autodiff or __enzyme_fwddiff");
+  return Error::success();
+}
+
+void findLimits(const ActivityAnalysis &Activity, Conclusions &Concluded) {
+  LimitFinder(Activity, Concluded).run();
+}
+
+} // namespace kinase::nvptx

@@ -1,0 +1,231 @@
+#include "Target/Nvptx/Nvptx.h"
+
+#include "Core/Guard.h"
+#include "Core/Threads.h"
+#include "Support/Bitcode.h"
+#include "Support/Diagnostics.h"
+#include "Support/Functions.h"
+#include "Target/Nvptx/Parts.h"
+#include "Target/Nvptx/Runtime/Arena.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace kinase {
+namespace nvptx {
+
+SyncScope::ID pendingScope(LLVMContext &Context) {
+  return Context.getOrInsertSyncScopeID("kinase");
+}
+
+bool isPendingSum(const Value &V) {
+  const auto *Sum = dyn_cast<AtomicRMWInst>(&V);
+  return Sum && Sum->getSyncScopeID() == pendingScope(V.getContext());
+}
+
+bool isKernel(const Function &F) { return F.getCallingConv() == CallingConv::PTX_Kernel; }
+
+bool isMadeByKinase(const Function &F) { return sourceSymbol(F) != F.getName(); }
+
+bool callsFunction(const Value &V, StringRef Name) {
+  return isa<CallInst>(V) && cast<CallInst>(V).getCalledOperand()->getName() == Name;
+}
+
+bool reaches(const Function &F, function_ref<bool(const Instruction &)> Wanted,
+             const Function *Except) {
+  SmallSetVector<const Function *, 8> Reached;
+  Reached.insert(&F);
+  for (size_t Next = 0; Next < Reached.size(); Next++)
+    for (const Instruction &I : instructions(*Reached[Next])) {
+      if (Wanted(I))
+        return true;
+      for (const Value *Operand : I.operands())
+        if (const auto *Named = dyn_cast<Function>(Operand); Named && Named != Except)
+          Reached.insert(Named);
+    }
+  return false;
+}
+
+bool mayRepeat(const Instruction &I) {
+  auto *Block = const_cast<BasicBlock *>(I.getParent());
+  SmallVector<BasicBlock *> After(successors(Block));
+  return !After.empty() && isPotentiallyReachableFromMany(After, Block, nullptr);
+}
+
+CallInst *callRuntime(IRBuilderBase &B, const Twine &Name, Type *Result,
+                      ArrayRef<Value *> Arguments) {
+  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+  Module &M = *B.GetInsertBlock()->getModule();
+  return B.CreateCall(M.getOrInsertFunction(Name.str(), FunctionType::get(Result, Types, false)),
+                      Arguments);
+}
+
+void reportLate(const Instruction &At, const Twine &Cause, const Twine &Cure) {
+  At.getContext().diagnose(DiagnosticInfoUnsupported(
+      *At.getFunction(), "kinase: " + Cause + "\n  cure: " + Cure, At.getDebugLoc()));
+}
+
+static Value *createShuffle(IRBuilderBase &B, Value *V, ArrayRef<Value *> Route) {
+  unsigned Words = V->getType()->getPrimitiveSizeInBits() / 32;
+  Value *Parts = B.CreateBitCast(V, FixedVectorType::get(B.getInt32Ty(), Words));
+  for (unsigned Index : seq(Words)) {
+    Values Arguments = {B.CreateExtractElement(Parts, Index)};
+    append_range(Arguments, Route);
+    Parts = B.CreateInsertElement(
+        Parts, callRuntime(B, "kinase_shuffle", B.getInt32Ty(), Arguments), Index);
+  }
+  return B.CreateBitCast(Parts, V->getType());
+}
+
+static Value *createTranspose(IRBuilderBase &B, Value *V, ArrayRef<Value *> Route) {
+  if (auto *Vector = dyn_cast<FixedVectorType>(V->getType())) {
+    for (unsigned Index : seq(Vector->getNumElements()))
+      V = B.CreateInsertElement(V, createTranspose(B, B.CreateExtractElement(V, Index), Route),
+                                Index);
+    return V;
+  }
+  Values Arguments = {V};
+  append_range(Arguments, Route);
+  Arguments.push_back(B.getInt32(all_of(Route.take_back(2), IsaPred<Constant>)));
+  return callRuntime(
+      B, V->getType()->isFloatTy() ? "kinase_transpose_float" : "kinase_transpose_double",
+      V->getType(), Arguments);
+}
+
+static void lowerExchange(CallInst &Exchange) {
+  IRBuilder<> B(&Exchange);
+  Values Route(drop_begin(Exchange.args(), 2));
+  auto *Create = match(Exchange.getArgOperand(1), m_One()) ? createTranspose : createShuffle;
+  Exchange.replaceAllUsesWith(Create(B, Exchange.getArgOperand(0), Route));
+  Exchange.eraseFromParent();
+}
+
+static void makeConditional(Instruction &Access, Value *Condition) {
+  BasicBlock *Before = Access.getParent();
+  Instruction *Then = SplitBlockAndInsertIfThen(Condition, &Access, /*Unreachable=*/false);
+  Access.moveBefore(*Then->getParent(), Then->getIterator());
+  if (Access.use_empty())
+    return;
+  PHINode *Result = PHINode::Create(Access.getType(), 2, "", Then->getSuccessor(0)->begin());
+  Access.replaceAllUsesWith(Result);
+  Result->addIncoming(&Access, Then->getParent());
+  Result->addIncoming(Constant::getNullValue(Access.getType()), Before);
+}
+
+/// The emitters send the accesses to a missing shadow to a spare local. That would make every
+/// address generic and put the spare in memory, whereas a GPU skips an instruction for free.
+static void skipIfSpare(Instruction &Access) {
+  Use &Address = Access.getOperandUse(isa<StoreInst>(Access));
+  auto *Offset = dyn_cast<GetElementPtrInst>(Address);
+  auto *Guard = dyn_cast<SelectInst>(Offset ? Offset->getPointerOperand() : Address.get());
+  if (!Guard || !isGuard(*Guard) || !isa<AllocaInst>(Guard->getFalseValue()->stripPointerCasts()))
+    return;
+  if (Offset) {
+    Instruction *Direct = IRBuilder<>(&Access).Insert(Offset->clone());
+    Direct->setOperand(0, Guard->getTrueValue());
+    Address.set(Direct);
+  } else {
+    Address.set(Guard->getTrueValue());
+  }
+  makeConditional(Access, Guard->getCondition());
+}
+
+/// A sum into bytes that may be no float adds a negative zero to keep them, but a GPU would flush
+/// them to zero or make them its one NaN.
+static void skipIfNothingToAdd(AtomicRMWInst &Sum) {
+  Value *IsZero = nullptr;
+  if (match(Sum.getValOperand(), m_Select(m_Value(IsZero), m_NegZeroFP(), m_Value())))
+    makeConditional(Sum, IRBuilder<>(&Sum).CreateNot(IsZero));
+}
+
+static void lowerForDevice(Function &F) {
+  for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(F)))) {
+    if (isPendingSum(*I))
+      skipIfNothingToAdd(cast<AtomicRMWInst>(*I));
+    if (isa<LoadInst, StoreInst, AtomicRMWInst>(I))
+      skipIfSpare(*I);
+    else if (isExchange(*I))
+      lowerExchange(cast<CallInst>(*I));
+  }
+}
+
+/// Only in its kernel can a derivative keep its tape in registers, and do without atomics.
+static void inlineIntoKernels(Function &F) {
+  constexpr unsigned LongestCopied = 2000;
+  bool Recurs = reaches(F, [&](const Instruction &I) { return is_contained(I.operands(), &F); });
+  if (Recurs || isKeptOutOfLine(F) || (!F.hasOneUse() && F.getInstructionCount() > LongestCopied))
+    return;
+  F.removeFnAttr(Attribute::NoInline);
+  F.addFnAttr(Attribute::AlwaysInline);
+}
+
+/// Lets the optimiser see that the arena, which is still abstract, is an allocator.
+static void describeArena(Module &M) {
+  for (StringRef Name : {"kinase_arena_open", "kinase_arena_allocate"})
+    if (Function *F = M.getFunction(Name)) {
+      F->setOnlyAccessesInaccessibleMemOrArgMem();
+      F->setWillReturn();
+      if (F->getReturnType()->isPointerTy())
+        F->setReturnDoesNotAlias();
+    }
+}
+
+} // namespace nvptx
+
+namespace {
+class Nvptx final : public Target {
+public:
+  explicit Nvptx(Module &M) : Target(M) {}
+
+  bool isGpu() const override { return true; }
+
+  void prepareModule() const override { nvptx::mergeDynamicShared(M); }
+
+  Error adapt(Question &Q, const CallBase &Request, const Function &Subject) const override {
+    Q.Threads = Concurrency::Threads;
+    if (Q.Split)
+      return nvptx::checkSplit(*Q.F);
+    if (Q.M == Mode::Forward)
+      return Error::success();
+    nvptx::markStridingIndices(*Q.F);
+    nvptx::findScratch(Q, Request, Subject);
+    return nvptx::keepThreadsInStep(Q, Request);
+  }
+
+  void inspect(const ActivityAnalysis &Activity, Conclusions &Concluded) const override {
+    nvptx::findLimits(Activity, Concluded);
+    nvptx::restoreTiles(Activity.types().tree().question(), Concluded);
+  }
+
+  void clearShadow(IRBuilderBase &B, GlobalVariable &Shadow) const override {
+    nvptx::clearShared(B, Shadow);
+  }
+
+  void linkRuntime() const override {
+    for (Function &F : M)
+      if (nvptx::isMadeByKinase(F) && !F.isDeclaration()) {
+        nvptx::lowerForDevice(F);
+        nvptx::inlineIntoKernels(F);
+      }
+    nvptx::checkClearing(M);
+    nvptx::describeArena(M);
+    linkBitcode(M, bitcode::deviceThreads());
+    nvptx::linkLibdevice(M);
+  }
+
+private:
+  uint64_t arenaBytes() const override { return sizeof(device::Arena); }
+  SyncScope::ID scopeOfSums() const override { return nvptx::pendingScope(M.getContext()); }
+};
+} // namespace
+
+std::unique_ptr<Target> createNvptxTarget(Module &M) { return std::make_unique<Nvptx>(M); }
+
+} // namespace kinase

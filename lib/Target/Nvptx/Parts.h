@@ -1,0 +1,101 @@
+// The parts of the NVPTX target, one to a file.
+#ifndef KINASE_TARGET_NVPTX_PARTS_H
+#define KINASE_TARGET_NVPTX_PARTS_H
+
+#include "Analysis/Conclusions.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/PassManager.h"
+
+namespace kinase {
+
+namespace bitcode {
+llvm::StringRef deviceArena();
+llvm::StringRef deviceThreads();
+} // namespace bitcode
+
+namespace nvptx {
+
+inline constexpr unsigned SharedSpace = 3;
+
+inline bool isShared(const llvm::Value *Pointer) {
+  return Pointer->getType()->getPointerAddressSpace() == SharedSpace;
+}
+
+// Nvptx.cpp
+
+/// The atomic sums of derivatives have a scope of their own until they are lowered, as they may yet
+/// prove to need no atomic, or to be in local memory, which allows none.
+llvm::SyncScope::ID pendingScope(llvm::LLVMContext &Context);
+bool isPendingSum(const llvm::Value &V);
+
+bool isKernel(const llvm::Function &F);
+bool isMadeByKinase(const llvm::Function &F);
+bool callsFunction(const llvm::Value &V, llvm::StringRef Name);
+
+/// Whether `F` or a function that it calls has such an instruction, not counting `Except`.
+bool reaches(const llvm::Function &F, llvm::function_ref<bool(const llvm::Instruction &)> Wanted,
+             const llvm::Function *Except = nullptr);
+
+/// Whether it is in a cycle of its function.
+bool mayRepeat(const llvm::Instruction &I);
+
+llvm::CallInst *callRuntime(llvm::IRBuilderBase &B, const llvm::Twine &Name, llvm::Type *Result,
+                            llvm::ArrayRef<llvm::Value *> Arguments);
+
+/// Fails the compilation, when the request that is to blame is no longer there.
+void reportLate(const llvm::Instruction &At, const llvm::Twine &Cause, const llvm::Twine &Cure);
+
+// Libdevice.cpp
+
+/// Sends the math operations of derivatives to libdevice, and links what the module lacks of that.
+void linkLibdevice(llvm::Module &M);
+
+/// 90 for sm_90.
+unsigned architectureOf(const llvm::Module &M);
+
+// Limits.cpp
+
+/// Any barrier of a whole block, whether or not it has been marked.
+bool isBlockBarrier(const llvm::Instruction &I);
+llvm::Error checkSplit(const llvm::Function &F);
+void findLimits(const ActivityAnalysis &Activity, Conclusions &Concluded);
+
+// Returns.cpp
+
+llvm::Error keepThreadsInStep(Question &Q, const llvm::CallBase &Request);
+
+// SharedMemory.cpp
+
+bool isDynamicShared(const llvm::Value &V);
+bool isDynamicShadow(const llvm::Value &V);
+void mergeDynamicShared(llvm::Module &M);
+void clearShared(llvm::IRBuilderBase &B, llvm::GlobalVariable &Shadow);
+void checkClearing(llvm::Module &M);
+void placeDynamicShadows(llvm::Module &M);
+
+// Strides.cpp
+
+void markStridingIndices(llvm::Function &F);
+void unmarkStridingIndices(llvm::Function &F);
+/// Whether it is an index, its first operand, that lies between its start and its second operand.
+bool isBelow(const llvm::Value &V);
+
+// Sums.cpp
+
+void lowerSums(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+
+// Tiles.cpp
+
+void findScratch(Question &Q, const llvm::CallBase &Request, const llvm::Function &Subject);
+void restoreTiles(const Question &Q, Conclusions &Concluded);
+
+// Tapes.cpp
+
+void placeBoundedTapes(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+
+} // namespace nvptx
+
+} // namespace kinase
+
+#endif

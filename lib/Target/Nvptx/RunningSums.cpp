@@ -1,0 +1,213 @@
+// Keeps in a register what a thread adds to one address in a loop, or at several places of a
+// function, and adds it to memory once at the end.
+//
+// Sums commute, so only other accesses to the address are in the way. If alias analysis can't rule
+// one out, it is preceded by a comparison of the two addresses, and by the sum so far if they meet.
+#include "Rules/ChainRule.h"
+#include "Support/Functions.h"
+#include "Target/Nvptx/Parts.h"
+#include "Target/Nvptx/Sums.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace kinase::nvptx {
+
+namespace {
+struct RunningSum {
+  Value *Address;
+  SmallVector<AtomicRMWInst *, 2> Terms;
+  /// The accesses that may be to the address, and the places where the region is left.
+  SmallVector<Instruction *> Rivals, Ends;
+};
+
+class Planner {
+public:
+  Planner(Function &F, FunctionAnalysisManager &Analyses)
+      : F(F), Aliases(Analyses.getResult<AAManager>(F)), Loops(Analyses.getResult<LoopAnalysis>(F)),
+        Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)) {}
+
+  SmallVector<RunningSum> forLoops();
+  SmallVector<RunningSum> forFunction(Launch &Start, const SmallPtrSetImpl<AtomicRMWInst *> &Rare);
+
+private:
+  bool mayTouch(Instruction &I, const AtomicRMWInst &Sum) const;
+  bool findRivals(const AtomicRMWInst &Sum, const Loop *L,
+                  SmallSetVector<Instruction *, 8> &Rivals);
+  template <class Key> using Groups = MapVector<Key, SmallVector<AtomicRMWInst *, 2>>;
+  std::optional<RunningSum> plan(Value *Address, ArrayRef<AtomicRMWInst *> Terms, Loop *L);
+
+  Function &F;
+  AAResults &Aliases;
+  LoopInfo &Loops;
+  DominatorTree &Dominators;
+};
+} // namespace
+
+static bool isPlainBarrier(const Instruction &I) {
+  return isBlockBarrier(I) || callsFunction(I, "llvm.nvvm.bar.warp.sync");
+}
+
+static bool waitsAtBarrier(const Instruction &I) {
+  const Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  return isPlainBarrier(I) || (Callee && reaches(*Callee, isPlainBarrier));
+}
+
+bool Planner::mayTouch(Instruction &I, const AtomicRMWInst &Sum) const {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  if (isPendingSum(I) || isPlainBarrier(I) || (Call && Call->doesNotReturn()) ||
+      callsFunction(I, "kinase_arena_close"))
+    return false;
+  return isModOrRefSet(Aliases.getModRefInfo(&I, MemoryLocation::get(&Sum)));
+}
+
+/// False if the sum can't be put off until the loop ends or, with no loop, the function.
+bool Planner::findRivals(const AtomicRMWInst &Sum, const Loop *L,
+                         SmallSetVector<Instruction *, 8> &Rivals) {
+  constexpr size_t MostRivals = 12;
+  bool HasBarrier = false, IsTouched = false;
+  for (Instruction &I : instructions(F)) {
+    if (!I.mayReadOrWriteMemory())
+      continue;
+    bool Touches = mayTouch(I, Sum), IsBarrier = waitsAtBarrier(I);
+    IsTouched |= Touches;
+    if ((!Touches && !IsBarrier) ||
+        !(L ? L->contains(&I) : isPotentiallyReachable(&Sum, &I, nullptr, &Dominators, &Loops)))
+      continue;
+    HasBarrier |= IsBarrier;
+    if (Touches &&
+        (!isa<LoadInst, StoreInst>(I) || (Rivals.insert(&I), Rivals.size() > MostRivals)))
+      return false;
+  }
+  // After a barrier, other threads may read the sum or clear it. In a kernel all that they can do
+  // is in sight.
+  return !HasBarrier || (isKernel(F) && !IsTouched);
+}
+
+std::optional<RunningSum> Planner::plan(Value *Address, ArrayRef<AtomicRMWInst *> Terms, Loop *L) {
+  SmallSetVector<Instruction *, 8> Rivals;
+  if (!all_of(Terms, [&](AtomicRMWInst *Term) {
+        return Term->getType() == Terms.front()->getType() && findRivals(*Term, L, Rivals);
+      }))
+    return std::nullopt;
+  RunningSum Plan = {Address, to_vector<2>(Terms), to_vector(Rivals), {}};
+  SmallVector<BasicBlock *> Exits;
+  if (L)
+    L->getUniqueExitBlocks(Exits);
+  for (BasicBlock *Exit : Exits)
+    Plan.Ends.push_back(&*Exit->getFirstInsertionPt());
+  for (BasicBlock &Block : F)
+    if (!L && isa<ReturnInst>(Block.getTerminator()))
+      Plan.Ends.push_back(Block.getTerminator());
+  return Plan;
+}
+
+SmallVector<RunningSum> Planner::forLoops() {
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    if (!L->getLoopPreheader())
+      InsertPreheaderForLoop(L, &Dominators, &Loops, nullptr, false);
+    formDedicatedExitBlocks(L, &Dominators, &Loops, nullptr, false);
+  }
+  Groups<std::pair<Value *, Loop *>> ByLoop;
+  for (AtomicRMWInst *Sum : pendingSumsIn(F)) {
+    Loop *Outermost = nullptr;
+    bool Hoisted = false;
+    for (Loop *L = Loops.getLoopFor(Sum->getParent()); L; L = L->getParentLoop()) {
+      SmallSetVector<Instruction *, 8> Rivals;
+      if (!L->hasDedicatedExits() || !L->makeLoopInvariant(Sum->getPointerOperand(), Hoisted) ||
+          !findRivals(*Sum, L, Rivals))
+        break;
+      Outermost = L;
+    }
+    if (Outermost)
+      ByLoop[{Sum->getPointerOperand(), Outermost}].push_back(Sum);
+  }
+  SmallVector<RunningSum> Plans;
+  for (auto &[Key, Terms] : ByLoop)
+    if (std::optional<RunningSum> Plan = plan(Key.first, Terms, Key.second))
+      Plans.push_back(*Plan);
+  return Plans;
+}
+
+SmallVector<RunningSum> Planner::forFunction(Launch &Start,
+                                             const SmallPtrSetImpl<AtomicRMWInst *> &Rare) {
+  Groups<Value *> ByAddress;
+  for (AtomicRMWInst *Sum : pendingSumsIn(F))
+    if (Value *Address = Rare.contains(Sum) ? nullptr : Start.uniform(Sum->getPointerOperand()))
+      ByAddress[Address].push_back(Sum);
+  SmallVector<RunningSum> Plans;
+  for (auto &[Address, Terms] : ByAddress)
+    if (std::optional<RunningSum> Plan =
+            Terms.size() > 1 ? plan(Address, Terms, nullptr) : std::nullopt)
+      Plans.push_back(*Plan);
+  return Plans;
+}
+
+static Value *createOverlapTest(IRBuilderBase &B, const RunningSum &Plan, Instruction &Rival) {
+  const DataLayout &DL = Rival.getDataLayout();
+  auto Generic = [&](Value *Pointer) { return B.CreateAddrSpaceCast(Pointer, B.getPtrTy()); };
+  uint64_t Own = DL.getTypeStoreSize(Plan.Terms.front()->getType());
+  Value *Gap = B.CreatePtrDiff(B.getInt8Ty(), Generic(Plan.Address),
+                               Generic(getLoadStorePointerOperand(&Rival)));
+  return B.CreateICmpULT(B.CreateAdd(Gap, B.getInt64(Own - 1)),
+                         B.getInt64(Own - 1 + DL.getTypeStoreSize(getLoadStoreType(&Rival))));
+}
+
+/// A thread that has nothing to add may not have a valid address either.
+static void emit(const RunningSum &Plan, SmallPtrSetImpl<AtomicRMWInst *> &Rare) {
+  AtomicRMWInst &Model = *Plan.Terms.front();
+  Type *Ty = Model.getType();
+  Constant *Zero = Constant::getNullValue(Ty);
+  IRBuilder<> B(&Model);
+  AllocaInst *Total = createLocal(B, Ty, "sum");
+  IRBuilder<>(Total->getParent()->getTerminator()).CreateStore(Zero, Total);
+  auto Flush = [&](Instruction *At, bool IsRival) {
+    B.SetInsertPoint(At);
+    Value *SoFar = B.CreateLoad(Ty, Total), *Due = B.CreateFCmpUNE(SoFar, Zero);
+    if (IsRival)
+      Due = B.CreateLogicalAnd(Due, createOverlapTest(B, Plan, *At));
+    B.SetInsertPoint(SplitBlockAndInsertIfThen(Due, At, /*Unreachable=*/false));
+    B.SetCurrentDebugLocation(Model.getDebugLoc());
+    auto *Sum = cast<AtomicRMWInst>(B.Insert(Model.clone()));
+    Sum->setOperand(0, Plan.Address);
+    Sum->setOperand(1, SoFar);
+    if (Plan.Terms.size() > 1)
+      Sum->setAAMetadata(AAMDNodes());
+    B.CreateStore(Zero, Total);
+    return Sum;
+  };
+  for (Instruction *End : Plan.Ends)
+    Flush(End, /*IsRival=*/false);
+  for (Instruction *Rival : Plan.Rivals)
+    Rare.insert(Flush(Rival, /*IsRival=*/true));
+  for (AtomicRMWInst *Term : Plan.Terms) {
+    B.SetInsertPoint(Term);
+    B.CreateStore(createSum(B, B.CreateLoad(Ty, Total), Term->getValOperand()), Total);
+  }
+}
+
+SmallPtrSet<AtomicRMWInst *, 4> keepSumsInRegisters(Function &F, Launch &Start,
+                                                    FunctionAnalysisManager &Analyses) {
+  SmallPtrSet<AtomicRMWInst *, 4> Rare;
+  for (bool InLoops : {true, false}) {
+    Planner P(F, Analyses);
+    SmallVector<RunningSum> Plans = InLoops ? P.forLoops() : P.forFunction(Start, Rare);
+    for (const RunningSum &Plan : Plans)
+      emit(Plan, Rare);
+    for (const RunningSum &Plan : Plans)
+      for (AtomicRMWInst *Term : Plan.Terms)
+        Term->eraseFromParent();
+    Analyses.invalidate(F, PreservedAnalyses::none());
+  }
+  return Rare;
+}
+
+} // namespace kinase::nvptx

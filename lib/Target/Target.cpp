@@ -1,0 +1,95 @@
+// The calls to the run-time support, which each machine defines in C of its own.
+#include "Target/Target.h"
+
+#include "Rules/BitOperations.h"
+#include "Rules/ChainRule.h"
+#include "Support/Functions.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+void Target::accumulate(IRBuilderBase &B, Value *Shadow, Align Alignment, Value *Adjoint,
+                        const AAMDNodes &Scopes, Concurrency Threads) const {
+  if (Threads == Concurrency::Threads) {
+    B.CreateAtomicRMW(AtomicRMWInst::FAdd, Shadow, Adjoint, Alignment, AtomicOrdering::Monotonic,
+                      scopeOfSums())
+        ->setAAMetadata(Scopes);
+    return;
+  }
+  LoadInst *Old = B.CreateAlignedLoad(Adjoint->getType(), Shadow, Alignment);
+  Old->setAAMetadata(Scopes);
+  B.CreateAlignedStore(createSum(B, Old, Adjoint), Shadow, Alignment)->setAAMetadata(Scopes);
+}
+
+void Target::failIf(IRBuilderBase &B, Value *Condition, StringRef Message) const {
+  call(B, "kinase_fail_if", B.getVoidTy(),
+       {B.CreateZExt(Condition, B.getInt32Ty()), text(B, Message)});
+}
+
+Value *Target::spareIfConstant(IRBuilderBase &B, Value *Pointer, Value *Shadow,
+                               bool Written) const {
+  Value *IsConstant = B.CreateAnd(B.CreateICmpEQ(Pointer, Shadow), B.CreateIsNotNull(Pointer));
+  Value *Spare = call(B, "kinase_spare_if", B.getPtrTy(),
+                      {B.CreateZExt(IsConstant, B.getInt32Ty()), B.getInt32(Written)});
+  return B.CreateSelect(IsConstant, Spare, Shadow);
+}
+
+Value *Target::openArena(IRBuilderBase &B, Value *Memory) const {
+  constexpr uint64_t Alignment = 16;
+  if (!Memory) {
+    Memory = createLocal(B, ArrayType::get(B.getInt8Ty(), arenaBytes()), "arena");
+    cast<AllocaInst>(Memory)->setAlignment(Align(Alignment));
+  }
+  call(B, "kinase_arena_open", B.getVoidTy(), {Memory});
+  return Memory;
+}
+
+Value *Target::saveArena(IRBuilderBase &B, Value *Arena, Value *Wanted) const {
+  return call(B, "kinase_arena_save", B.getPtrTy(), {Arena, B.CreateZExt(Wanted, B.getInt32Ty())});
+}
+
+void Target::restoreArena(IRBuilderBase &B, Value *Arena, Value *Copy) const {
+  call(B, "kinase_arena_restore", B.getVoidTy(), {Arena, Copy});
+}
+
+void Target::closeArena(IRBuilderBase &B, Value *Arena) const {
+  call(B, "kinase_arena_close", B.getVoidTy(), {Arena});
+}
+
+Value *Target::allocate(IRBuilderBase &B, Value *Arena, Value *Bytes, Value *Alignment) const {
+  return call(B, "kinase_arena_allocate", B.getPtrTy(), {Arena, Bytes, Alignment});
+}
+
+void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
+                            ArrayRef<Value *> Arguments) const {
+  Values All = {Arena, Release, Arguments.front(), B.getInt64(0), B.getInt64(0)};
+  for (auto [Word, Argument] : zip(drop_begin(All, 3), Arguments.drop_front()))
+    Word = Argument->getType()->isIntegerTy() ? B.CreateZExt(Argument, B.getInt64Ty())
+                                              : reinterpret(B, Argument, B.getInt64Ty());
+  call(B, "kinase_arena_defer", B.getVoidTy(), All);
+}
+
+void Target::expectZerosOnClose(IRBuilderBase &B, Value *Arena, Value *Block, Value *Bytes,
+                                StringRef Message) const {
+  call(B, "kinase_arena_expect_zeros", B.getVoidTy(), {Arena, Block, Bytes, text(B, Message)});
+}
+
+bool Target::releasesOnClose() const { return M.getFunction("kinase_arena_defer") != nullptr; }
+
+Constant *Target::text(IRBuilderBase &B, StringRef Message) const {
+  Constant *&Text = Messages[Message];
+  if (!Text)
+    Text = B.CreateGlobalString(Message, "kinase.message", 0, &M);
+  return Text;
+}
+
+CallInst *Target::call(IRBuilderBase &B, StringRef Name, Type *Result,
+                       ArrayRef<Value *> Arguments) const {
+  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+  FunctionCallee Callee = M.getOrInsertFunction(Name, FunctionType::get(Result, Types, false));
+  cast<Function>(Callee.getCallee())->setDoesNotThrow();
+  return B.CreateCall(Callee, Arguments);
+}
+
+} // namespace kinase

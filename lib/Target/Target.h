@@ -1,0 +1,95 @@
+// What differs between the machines that derivatives run on.
+#ifndef KINASE_TARGET_TARGET_H
+#define KINASE_TARGET_TARGET_H
+
+#include "Core/Derivative.h"
+
+namespace kinase {
+
+class ActivityAnalysis;
+struct Conclusions;
+struct Question;
+
+class Target {
+public:
+  /// Null if Kinase has no support for the module's machine.
+  static std::unique_ptr<Target> create(llvm::Module &M);
+  virtual ~Target() = default;
+
+  /// Whether each request is made by many threads at once, which run scalar code. Nothing is then
+  /// gained by shaping loops for the vectoriser.
+  virtual bool isGpu() const { return false; }
+
+  /// Comes before any function is copied.
+  virtual void prepareModule() const {}
+
+  /// Adds what the machine and the place of the request mean for it. May change its function.
+  virtual llvm::Error adapt(Question &, const llvm::CallBase &, const llvm::Function &) const {
+    return llvm::Error::success();
+  }
+
+  /// Adds the problems that only this machine has, and takes the choices that only it has.
+  virtual void inspect(const ActivityAnalysis &, Conclusions &) const {}
+
+  /// Adds floats to those in a shadow.
+  void accumulate(llvm::IRBuilderBase &B, llvm::Value *Shadow, llvm::Align Alignment,
+                  llvm::Value *Adjoint, const llvm::AAMDNodes &Scopes, Concurrency Threads) const;
+
+  /// Stops the program with a message if the condition holds. Adds no block.
+  void failIf(llvm::IRBuilderBase &B, llvm::Value *Condition, llvm::StringRef Message) const;
+
+  /// The shadow of a pointer, or for a constant one spare memory of any length that is needed:
+  /// zeros to read, or else bytes to write that nobody reads.
+  llvm::Value *spareIfConstant(llvm::IRBuilderBase &B, llvm::Value *Pointer, llvm::Value *Shadow,
+                               bool Written) const;
+
+  /// An arena holds all that one request records. Its calls stay abstract until `linkRuntime`, so
+  /// that to an outer derivative they are an allocator.
+  /// It lies in a local, or in `arenaBytes` of memory from `malloc`.
+  llvm::Value *openArena(llvm::IRBuilderBase &B, llvm::Value *Memory = nullptr) const;
+  virtual uint64_t arenaBytes() const = 0;
+  void closeArena(llvm::IRBuilderBase &B, llvm::Value *Arena) const;
+  llvm::Value *allocate(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Bytes,
+                        llvm::Value *Alignment) const;
+
+  /// A copy of all that the arena holds, or null unless `Wanted`. Restoring uses it up. A GPU has
+  /// neither.
+  llvm::Value *saveArena(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Wanted) const;
+  void restoreArena(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Copy) const;
+
+  /// Has the arena call `Release` when it closes, on a block and up to two more words. A null
+  /// `Release` protects the block from such calls.
+  void releaseOnClose(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Release,
+                      llvm::ArrayRef<llvm::Value *> Arguments) const;
+
+  /// Has the arena stop the program when it closes, if the block is not all zeros by then. A size
+  /// of zero stands for that which `malloc` gave it.
+  void expectZerosOnClose(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Block,
+                          llvm::Value *Bytes, llvm::StringRef Message) const;
+
+  /// Whether any code so far releases blocks that way.
+  bool releasesOnClose() const;
+
+  /// Clears the hidden shadow of a global, as a request starts.
+  virtual void clearShadow(llvm::IRBuilderBase &B, llvm::GlobalVariable &Shadow) const = 0;
+
+  virtual void linkRuntime() const = 0;
+
+protected:
+  explicit Target(llvm::Module &M) : M(M) {}
+
+  virtual llvm::SyncScope::ID scopeOfSums() const { return llvm::SyncScope::System; }
+
+  llvm::Constant *text(llvm::IRBuilderBase &B, llvm::StringRef Message) const;
+  llvm::CallInst *call(llvm::IRBuilderBase &B, llvm::StringRef Name, llvm::Type *Result,
+                       llvm::ArrayRef<llvm::Value *> Arguments) const;
+
+  llvm::Module &M;
+
+private:
+  mutable llvm::StringMap<llvm::Constant *> Messages;
+};
+
+} // namespace kinase
+
+#endif
