@@ -1,0 +1,11 @@
+kinase_add_layer(Driver Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp Passes.cpp
+                 Replacement.cpp Request.cpp RequestOperands.cpp RequestReader.cpp Server.cpp
+                 Split.cpp SplitReplay.cpp SplitSweeps.cpp SplitTape.cpp
+                 TypedInterface.cpp WholeProgram.cpp USES Restructure Forward Reverse Library
+                 Blas Mpi Nvptx)
+
+add_library(Kinase MODULE Plugin.cpp)
+target_link_libraries(Kinase PRIVATE KinaseDriver)
+set_target_properties(Kinase PROPERTIES PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_compile_definitions(Kinase PRIVATE KINASE_VERSION="${PROJECT_VERSION}")

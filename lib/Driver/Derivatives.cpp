@@ -1,0 +1,273 @@
+#include "Driver/Derivatives.h"
+
+#include "Analysis/Printers.h"
+#include "Canonicalize/Terms.h"
+#include "Forward/Tangent.h"
+#include "Lanes/Counterparts.h"
+#include "Lanes/Repeats.h"
+#include "Lanes/Widener.h"
+#include "Library/OpenMP/OpenMP.h"
+#include "Reverse/Gradient.h"
+#include "Shadow/Guards.h"
+#include "Support/Functions.h"
+#include "Support/Options.h"
+#include "Target/VectorMath.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+Derivative Derivatives::derivativeOf(const DerivativeKey &Key) {
+  auto [Entry, IsNew] = Declared.try_emplace(Key);
+  Derivative &D = Entry->second;
+  if (!IsNew)
+    return D;
+  D.First = firstSignature(Key).declare();
+  if (Key.M == Mode::Reverse && Key.Split && Key.Facts->HasFloats) {
+    D.Second = Signature(Key, Signature::ReverseHalf).declare();
+    D.Second->setDoesNotThrow();
+  }
+  if (Key.Facts->F->doesNotThrow())
+    D.First->setDoesNotThrow();
+  Undefined.push_back(Key);
+  return D;
+}
+
+/// Fixed-size locals have to come first, or inlining a call before them would make them dynamic.
+static void hoistLocals(Function &F) {
+  BasicBlock &Entry = F.getEntryBlock();
+  for (Instruction &I : make_early_inc_range(Entry))
+    if (auto *Local = dyn_cast<AllocaInst>(&I);
+        Local && Local->isStaticAlloca() && &I != &Entry.front())
+      I.moveBefore(Entry, Entry.begin());
+}
+
+/// The inner loop of a nest is often a short row, which four vectors at a time would overshoot.
+/// Interleaving gains only where a sum is carried.
+static void preferShortVectorLoops(const LoopInfo &Loops) {
+  static constexpr const char *Interleave = "llvm.loop.interleave.count";
+  auto IsFloat = [](const PHINode &Phi) { return Phi.getType()->isFPOrFPVectorTy(); };
+  for (Loop *L : Loops.getLoopsInPreorder())
+    if (L->isInnermost() && !L->isOutermost() && none_of(L->getHeader()->phis(), IsFloat) &&
+        !findOptionMDForLoop(L, Interleave))
+      addStringMetadataToLoop(L, Interleave, 1);
+}
+
+static Error verify(Function &F) {
+  std::string Findings;
+  raw_string_ostream OS(Findings);
+  if (!verifyFunction(F, &OS))
+    return Error::success();
+  return refuse("internal error: the derivative of " + inQuotes(F) + " is not valid (" +
+                    StringRef(Findings).split('\n').first + ")",
+                "report this as a fault in Kinase, with the source file");
+}
+
+Error Derivatives::tidy(Function &F) {
+  hoistLocals(F);
+  locateCalls(F);
+  Analyses.clear(F, F.getName());
+  if (Error E = verify(F))
+    return E;
+  FunctionPassManager Passes;
+  Passes.addPass(SROAPass(SROAOptions::PreserveCFG));
+  Passes.addPass(EarlyCSEPass());
+  Passes.addPass(ADCEPass());
+  Passes.addPass(SimplifyCFGPass(SimplifyCFGOptions().speculateBlocks(false)));
+  Passes.run(F, Analyses);
+  return Error::success();
+}
+
+static bool opensOrClosesArena(const CallInst &Call) {
+  return is_contained({"kinase_arena_open", "kinase_arena_close"},
+                      Call.getCalledOperand()->getName());
+}
+
+/// Removes the arenas that are opened and closed, and at most passed to what does not use them.
+static void dropIdleArenas(Function &F) {
+  auto IsIdle = [](const Use &U) {
+    const auto *Call = dyn_cast<CallInst>(U.getUser());
+    const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+    return Callee && (Callee->isDeclaration()
+                          ? opensOrClosesArena(*Call)
+                          : !Callee->isVarArg() && Callee->getArg(U.getOperandNo())->use_empty());
+  };
+  for (Instruction &Arena : F.getEntryBlock()) {
+    if (!isa<AllocaInst>(Arena) || !all_of(Arena.uses(), IsIdle))
+      continue;
+    for (Use &U : make_early_inc_range(Arena.uses()))
+      if (auto &Call = *cast<CallInst>(U.getUser()); opensOrClosesArena(Call))
+        Call.eraseFromParent();
+  }
+}
+
+/// Brings the gradients of terms back into their loops, and shapes loops for the vectoriser.
+Error Derivatives::tune(Function &F) {
+  SmallVector<CallBase *> Calls;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallInst>(&I); Call && Terms.contains(Call->getCalledFunction()))
+      Calls.push_back(Call);
+  for (CallBase *Call : Calls) {
+    InlineFunctionInfo Info;
+    InlineFunction(*Call, Info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
+  }
+  dropIdleArenas(F);
+  if (Error E = Calls.empty() ? Error::success() : tidy(F))
+    return E;
+  if (Machine.isGpu() || Terms.contains(&F))
+    return Error::success();
+  if (options::ShortRows)
+    preferShortVectorLoops(Analyses.getResult<LoopAnalysis>(F));
+  versionOnGuards(F, Analyses);
+  if (options::WideMath)
+    offerWideVectorMath(F, Analyses.getResult<TargetLibraryAnalysis>(F));
+  locateCalls(F);
+  return verify(F);
+}
+
+Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
+  Emission E = {Key, D, *this, Machine};
+  remarkMixedPointers(*Key.Facts);
+  if (Key.Facts->Rule && Key.Width > 1) {
+    if (Error Wrong = repeatRule(E))
+      return Wrong;
+  } else if (Key.Facts->Rule) {
+    Key.Facts->Rule->define(E);
+  } else if (Key.Team == TeamRole::Fork) {
+    if (Error Wrong = defineFork(E))
+      return Wrong;
+  } else if (Key.M == Mode::Forward) {
+    emitTangent(E);
+  } else {
+    emitGradient(E, Analyses);
+  }
+  // LLVM would inline any function that is called once, and so turn a chain of calls into one
+  // function that takes quadratic time to optimise.
+  const unsigned LongestInlined = 1000 * Key.Width;
+  bool InChain = !Defined.empty() && any_of(Key.Facts->Values, [](const auto &Entry) {
+    return Entry.second.Callee && !isTerm(*Entry.second.Callee->F);
+  });
+  for (Function *F : {D.First, D.Second}) {
+    if (!F)
+      continue;
+    if (Error Wrong = widen(*F, Key.Width).moveInto(F))
+      return Wrong;
+    if (Error Wrong = tidy(*F))
+      return Wrong;
+    Defined.push_back(F);
+    if (isTerm(*Key.Facts->F) && F->getInstructionCount() <= LongestInlined)
+      Terms.insert(F);
+    else if (InChain || F->getInstructionCount() > LongestInlined)
+      F->addFnAttr(Attribute::NoInline);
+  }
+  return Error::success();
+}
+
+static Constant *personalityFor(Module &M) {
+  for (Function &F : M)
+    if (F.hasPersonalityFn())
+      return F.getPersonalityFn();
+  auto *Ty = FunctionType::get(Type::getInt32Ty(M.getContext()), true);
+  return cast<Constant>(M.getOrInsertFunction("__gcc_personality_v0", Ty).getCallee());
+}
+
+void Derivatives::protectShadows(IRBuilderBase &B, const Bundle &Given) const {
+  if (Machine.releasesOnClose())
+    for (Value *Shadow : Given.Shadows)
+      if (Shadow && Shadow->getType()->isPointerTy())
+        Machine.releaseOnClose(B, Given.Arena, Constant::getNullValue(B.getPtrTy()), Shadow);
+}
+
+CallBase *Derivatives::callWithArena(IRBuilderBase &B, const DerivativeKey &Key, Bundle Given) {
+  Function &Entry = *B.GetInsertBlock()->getParent(), &Gradient = *derivativeOf(Key).First;
+  Given.Arena = Machine.openArena(B);
+  protectShadows(B, Given);
+  Values Arguments = firstSignature(Key).flattenArguments(Given);
+  CallBase *Call = nullptr;
+  if (Gradient.doesNotThrow()) {
+    Call = B.CreateCall(&Gradient, Arguments);
+  } else {
+    Entry.setPersonalityFn(Gradient.hasPersonalityFn() ? Gradient.getPersonalityFn()
+                                                       : personalityFor(*Entry.getParent()));
+    auto *Returned = BasicBlock::Create(B.getContext(), "", &Entry);
+    auto *Threw = BasicBlock::Create(B.getContext(), "", &Entry);
+    Call = B.CreateInvoke(&Gradient, Returned, Threw, Arguments);
+    B.SetInsertPoint(Threw);
+    LandingPadInst *Exception =
+        B.CreateLandingPad(StructType::get(B.getPtrTy(), B.getInt32Ty()), 0);
+    Exception->setCleanup(true);
+    Machine.closeArena(B, Given.Arena);
+    B.CreateResume(Exception);
+    B.SetInsertPoint(Returned);
+  }
+  Machine.closeArena(B, Given.Arena);
+  return Call;
+}
+
+Expected<Derivative> Derivatives::make(const DerivativeKey &Key) {
+  Derivative Root = derivativeOf(Key);
+  while (!Undefined.empty()) {
+    DerivativeKey Next = Undefined.pop_back_val();
+    if (Error E = define(Next, Declared[Next]))
+      return E;
+  }
+  for (Function *F : reverse(Defined))
+    if (Error E = tune(*F))
+      return E;
+  Defined.clear();
+  return Root;
+}
+
+Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
+                                              ArrayRef<GlobalVariable *> Passed) {
+  Expected<Derivative> Made = make(Key);
+  if (!Made)
+    return Made.takeError();
+  Function *Root = Made->First;
+  Signature Own = firstSignature(Key);
+  Value *Arena = Own.arguments(*Root).Arena;
+  bool NeedsArena = Arena && !Arena->use_empty();
+  if (!NeedsArena && Globals.empty())
+    return &wideOf(*Root, Key.Width);
+  Function *Entry = createFunctionLike(*Root, Root->getFunctionType(), ".entry");
+  if (Root->doesNotThrow())
+    Entry->setDoesNotThrow();
+  IRBuilder<> B(BasicBlock::Create(Root->getContext(), "", Entry));
+  resetGlobals(B);
+  Bundle Given = Own.arguments(*Entry);
+  SmallVector<std::pair<Value *, GlobalVariable *>, 1> Lent;
+  for (auto [Shadow, Global] : zip(Given.Shadows, Passed))
+    if (Shadow && Globals.contains(Global))
+      Lent.emplace_back(std::exchange(Shadow, &Globals.of(*Global)), &Globals.of(*Global));
+  auto CopyShadows = [&](bool Back) {
+    for (auto [Callers, Hidden] : Lent)
+      B.CreateMemCpy(Back ? Callers : Hidden, Align(1), Back ? Hidden : Callers, Align(1),
+                     Hidden->getDataLayout().getTypeAllocSize(Hidden->getValueType()));
+  };
+  CopyShadows(/*Back=*/false);
+  Value *Call =
+      NeedsArena ? callWithArena(B, Key, Given) : B.CreateCall(Root, Own.flattenArguments(Given));
+  CopyShadows(/*Back=*/true);
+  createReturn(B, unpack(B, Call));
+  if (Root->getSubprogram()) {
+    giveOwnScope(*Entry, *Root);
+    locateCalls(*Entry);
+  }
+  if (Error E = verify(*Entry))
+    return E;
+  if (Key.Width > 1)
+    setLaneSignature(*Entry, Own.lanes());
+  return widen(*Entry, Key.Width);
+}
+
+} // namespace kinase

@@ -1,0 +1,183 @@
+#include "Driver/Exposure.h"
+
+#include "Canonicalize/NormalForm.h"
+#include "Driver/Hints.h"
+#include "Driver/Interface.h"
+#include "Driver/TypedInterface.h"
+#include "Support/Compat.h"
+#include "Support/Diagnostics.h"
+#include "Support/Functions.h"
+#include "Support/Records.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/InstSimplifyPass.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using Calls = SmallSetVector<CallBase *, 8>;
+
+static void addIfInlinable(Value *V, Calls &Result) {
+  auto *Call = dyn_cast<CallBase>(V);
+  Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  if (Callee && Callee != Call->getCaller() && hasUsableBody(*Callee))
+    Result.insert(Call);
+}
+
+/// The functions that the operand may be, or nothing if it may be something else.
+static SmallSetVector<Function *, 2> possibleTargets(Value *Operand) {
+  SmallSetVector<Function *, 2> Targets;
+  SmallSetVector<Value *, 4> Choices;
+  Choices.insert(Operand);
+  for (size_t Next = 0; Next < Choices.size(); Next++) {
+    Value *V = lookThroughCopies(Choices[Next]);
+    if (auto *F = dyn_cast<Function>(V))
+      Targets.insert(F);
+    else if (isa<PHINode, SelectInst>(V))
+      insertAll(Choices, drop_begin(cast<User>(V)->operand_values(), isa<SelectInst>(V)));
+    else
+      return {};
+  }
+  return Targets;
+}
+
+/// Adds the calls that hide where a value comes from: its own, or those to the function around it.
+static void findHidingCalls(Value *Unknown, Function &Host, Calls &Result) {
+  SmallSetVector<Value *, 8> Slice;
+  Slice.insert(Unknown);
+  for (size_t Next = 0; Next < Slice.size(); Next++) {
+    Value *V = Slice[Next];
+    addIfInlinable(V, Result);
+    if (isa<Argument>(V))
+      for (CallBase *Call : callsTo(Host))
+        addIfInlinable(Call, Result);
+    if (isa<LoadInst, GetElementPtrInst, CastInst, PHINode, SelectInst, ExtractValueInst,
+            InsertValueInst, StoreInst, MemTransferInst>(V))
+      insertAll(Slice, make_filter_range(cast<User>(V)->operand_values(), [](Value *Operand) {
+                  return !isa<Constant>(Operand) && !Operand->getType()->isIntegerTy(1);
+                }));
+    if (isa<AllocaInst>(V) ||
+        (isa<GetElementPtrInst>(V) && isa<AllocaInst>(getUnderlyingObject(V))))
+      insertAll(Slice, V->users());
+  }
+}
+
+/// Adds the calls that are handed a marker, directly or inside a local.
+static void findCallsWithMarkers(Function &F, Calls &Result) {
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && !isRequest(I))
+      if (any_of(Call->args(), [](Value *V) {
+            return !is_contained({Marker::None, Marker::Unknown}, markerIn(V).first);
+          }))
+        addIfInlinable(Call, Result);
+}
+
+void promoteLocals(Function &F, FunctionAnalysisManager &Analyses) {
+  Analyses.invalidate(F, PreservedAnalyses::none());
+  // These are run one by one, as a pass manager would skip a function of an unoptimised build.
+  Analyses.invalidate(F, SROAPass(SROAOptions::PreserveCFG).run(F, Analyses));
+  Analyses.invalidate(F, EarlyCSEPass().run(F, Analyses));
+  Analyses.invalidate(F, InstSimplifyPass().run(F, Analyses));
+}
+
+static bool hasUnknownTarget(CallBase *Request) {
+  unsigned Position = targetOperand(*Request);
+  return Position < Request->arg_size() &&
+         possibleTargets(Request->getArgOperand(Position)).empty();
+}
+
+/// The operands that have to be known at compile time, and are not yet.
+static Values unknownOperands(CallBase *Request) {
+  Values Unknown;
+  if (hasUnknownTarget(Request))
+    Unknown.push_back(Request->getArgOperand(targetOperand(*Request)));
+  for (auto [Before, V] : zip(Request->args(), drop_begin(Request->args(), !Request->arg_empty())))
+    if (markerIn(Before).first == Marker::Width && !isa<Constant>(lookThroughCopies(V)))
+      Unknown.push_back(V);
+  return Unknown;
+}
+
+static void splitByTarget(CallBase &Request) {
+  unsigned Position = targetOperand(Request);
+  if (Position >= Request.arg_size())
+    return;
+  Value *Chosen = Request.getArgOperand(Position), *Entry = Request.getCalledOperand();
+  SmallSetVector<Function *, 2> Targets = possibleTargets(Chosen);
+  for (Function *Target : Targets) {
+    // Versioning compares the callee, so the target stands in for that for a moment.
+    Request.setCalledOperand(Chosen);
+    CallBase &Copy = Target == Targets.back() ? Request : versionCallSite(Request, Target, nullptr);
+    Copy.setCalledOperand(Entry);
+    Copy.setArgOperand(Position, Target);
+  }
+  Request.setCalledOperand(Entry);
+}
+
+void exposeRequests(Module &M, FunctionAnalysisManager &Analyses) {
+  constexpr unsigned MostRounds = 16;
+  SmallSetVector<Function *, 8> Inlined, Changed;
+  for (Function &F : M)
+    for (CallBase *Request : requestsIn(F))
+      noteStructHalves(*Request);
+  unwrapTypedRequests(M, Analyses);
+  for (unsigned Round = 0; Round < MostRounds; Round++) {
+    Calls Hiding;
+    for (Function &F : M) {
+      if (Changed.contains(&F) || any_of(requestsIn(F), [](CallBase *Request) {
+            return !unknownOperands(Request).empty();
+          }))
+        promoteLocals(F, Analyses);
+      findCallsWithMarkers(F, Hiding);
+      for (CallBase *Request : requestsIn(F))
+        for (Value *Unknown : unknownOperands(Request))
+          findHidingCalls(Unknown, F, Hiding);
+    }
+    Changed.clear();
+    for (CallBase *Call : Hiding) {
+      Function *Caller = Call->getCaller(), *Callee = Call->getCalledFunction();
+      InlineFunctionInfo Info;
+      if (InlineFunction(*Call, Info).isSuccess()) {
+        Inlined.insert(Callee);
+        Changed.insert(Caller);
+      }
+    }
+    if (Changed.empty())
+      break;
+  }
+  // A wrapper that is left without callers has no request that means anything.
+  for (bool Again = true; std::exchange(Again, false);)
+    for (Function *F : Inlined)
+      if (!F->isDeclaration() && F->isDiscardableIfUnused() && F->use_empty()) {
+        Analyses.clear(*F, F->getName());
+        F->deleteBody();
+        F->setComdat(nullptr);
+        Again = true;
+      }
+  for (Function &F : M)
+    if (SmallVector<CallBase *> Requests = requestsIn(F); !Requests.empty()) {
+      for_each(make_pointee_range(Requests), splitByTarget);
+      Analyses.invalidate(F, PreservedAnalyses::none());
+    }
+}
+
+void removeInterface(Module &M) {
+  lowerLateHints(M);
+  for (GlobalVariable &G : M.globals())
+    if (G.isDeclaration() && !is_contained({Marker::None, Marker::Unknown}, markerOf(G).first)) {
+      G.setInitializer(Constant::getNullValue(G.getValueType()));
+      G.setLinkage(GlobalValue::PrivateLinkage);
+    }
+  for (Function &F : make_early_inc_range(M))
+    if (entryPointOf(F) != EntryPoint::None && F.use_empty())
+      F.eraseFromParent();
+}
+
+} // namespace kinase

@@ -1,0 +1,201 @@
+#include "Driver/Request.h"
+
+#include "Analysis/DeclaredTypes.h"
+#include "Support/Diagnostics.h"
+#include "Support/EnzymeFlags.h"
+
+#include "llvm/Analysis/MemoryBuiltins.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using Parameter = Request::Parameter;
+
+Type *Request::resultType() const {
+  Type *InMemory = typeReturnedInMemory(Target->getAttributes());
+  return InMemory ? InMemory : Target->getReturnType();
+}
+
+Type *Request::declaredType() const {
+  Type *InMemory = typeReturnedInMemory(Call->getAttributes());
+  return InMemory ? InMemory : Call->getType();
+}
+
+bool Request::returnsTangent() const {
+  Type *Ty = resultType();
+  if (ConstantResult || Ty->isVoidTy() || Kind == EntryPoint::Batch)
+    return false;
+  if (Kind == EntryPoint::FirstHalf)
+    return WantsResult && Ty->isPointerTy();
+  // Only a word that is a whole struct may hold floats.
+  return M == Mode::Forward &&
+         (!Ty->isIntegerTy() ||
+          (Ty->isIntegerTy(64) && !Target->hasRetAttribute(Attribute::NoUndef)));
+}
+
+Record Request::returned() const {
+  Record R(Target->getDataLayout());
+  auto Append = [&](Type *Ty, unsigned Count) {
+    while (Count--)
+      R.append(Ty);
+  };
+  LLVMContext &Context = Target->getContext();
+  if (returnsTape() && Tape.Bytes)
+    R.append(
+        ArrayType::get(Type::getInt8Ty(Context), cast<ConstantInt>(Tape.Bytes)->getZExtValue()));
+  else if (returnsTape())
+    R.append(PointerType::getUnqual(Context));
+  if (returnsPrimal())
+    Append(resultType(), Kind == EntryPoint::Batch ? Width : 1);
+  if (returnsTangent())
+    Append(resultType(), Width);
+  for (const Parameter &P : Parameters)
+    if (P.K == Parameter::Returned && Kind != EntryPoint::FirstHalf)
+      Append(P.InMemory ? P.InMemory : P.Ty, Width);
+  return R;
+}
+
+static Error checkTapeSize(const Request &R) {
+  if (!R.Tape.Bytes)
+    return Error::success();
+  auto *Known = dyn_cast<ConstantInt>(R.Tape.Bytes);
+  if (Known ? Known->getZExtValue() < R.Call->getDataLayout().getPointerSize() : R.returnsTape())
+    return refuse(
+        "the size of the tape for " + inQuotes(*R.Target) +
+            (Known ? " is less than that of a pointer" : " is not a compile-time constant"),
+        "write the size of the tape's type after enzyme_allocated");
+  return Error::success();
+}
+
+Error checkResult(const Request &R) {
+  if (Error E = checkTapeSize(R))
+    return E;
+  const CallBase &Call = *R.Call;
+  bool InMemory = typeReturnedInMemory(Call.getAttributes());
+  Type *Declared = R.declaredType();
+  Record Returned = R.returned();
+  auto IsConstant = [](const Parameter &P) { return P.K == Parameter::Constant; };
+  if (R.Kind == EntryPoint::Reverse && !Returned.count() && !Call.use_empty() &&
+      all_of(R.Parameters, IsConstant))
+    return refuse(
+        "every parameter of " + inQuotes(*R.Target) + " is constant, so this request has no result",
+        "mark the parameter to differentiate by with enzyme_out; an empty struct or a lambda "
+        "without captures takes no marker, as it is not passed at all");
+  if (Declared->isVoidTy() || Returned.count() == 0 || Returned.isReturnedAs(Declared, InMemory) ||
+      Returned.startsWith(Declared) || (Call.use_empty() && !InMemory))
+    return Error::success();
+  uint64_t Bytes = Call.getDataLayout().getTypeAllocSize(Declared);
+  bool IsOpaque = R.returnsTape() ? R.Tape.Bytes != nullptr
+                                  : R.M == Mode::Forward && !Declared->isFloatingPointTy();
+  if (IsOpaque && Bytes == Returned.size())
+    return Error::success();
+  return refuse("this request for " + inQuotes(*R.Target) + " is declared to return " +
+                    describeType(*Declared) + ", which does not match the " +
+                    Twine(Returned.count()) + " value" + (Returned.count() == 1 ? "" : "s") +
+                    " that it gives",
+                "declare the result as a struct with one member of the right type for each");
+}
+
+/// Adds what the caller's declarations and accesses show of the memory around a pointer.
+static void addCallersTypes(Value *Pointer, const DataLayout &DL,
+                            SmallVectorImpl<Declaration> &Types, unsigned Depth = 3) {
+  APInt Offset(DL.getIndexTypeSizeInBits(Pointer->getType()), 0);
+  Value *Base = lookThroughCopies(Pointer)->stripAndAccumulateConstantOffsets(DL, Offset, true);
+  Base = lookThroughCopies(Base);
+  auto Add = [&](int64_t At, uint64_t Stride, Type *Ty) {
+    Declaration D = {At - Offset.getSExtValue(), Stride, Ty};
+    if (Ty->isSized() && !is_contained(Types, D))
+      Types.push_back(D);
+  };
+  if (auto *Local = dyn_cast<AllocaInst>(Base)) {
+    Type *Ty = Local->getAllocatedType();
+    return Add(0, Local->isArrayAllocation() ? DL.getTypeAllocSize(Ty).getFixedValue() : 0, Ty);
+  }
+  if (auto *Global = dyn_cast<GlobalVariable>(Base)) {
+    if (!Global->getValueType()->isStructTy() || isTrustworthy(Global->getValueType()))
+      Add(0, 0, Global->getValueType());
+    return;
+  }
+  auto *Given = dyn_cast<Argument>(Base);
+  if (Given && Depth && Offset.isZero() && Given->getParent()->hasOneUse())
+    if (auto *Call = dyn_cast<CallBase>(Given->getParent()->user_back());
+        Call && Call->getCalledFunction() == Given->getParent())
+      addCallersTypes(Call->getArgOperand(Given->getArgNo()), DL, Types, Depth - 1);
+  SmallVector<Value *> Names = {Base};
+  for (size_t Next = 0; Next < Names.size() && !isa<Constant>(Base); Next++)
+    for (User *U : Names[Next]->users()) {
+      auto *Local = isa<StoreInst>(U) ? dyn_cast<AllocaInst>(U->getOperand(1)) : nullptr;
+      if (Local && onlyAssignmentOf(*Local) == U)
+        copy_if(Local->users(), std::back_inserter(Names), IsaPred<LoadInst>);
+      auto *Element = dyn_cast<GetElementPtrInst>(U);
+      if (Element && !Element->getSourceElementType()->isIntegerTy(8))
+        Add(0, DL.getTypeAllocSize(Element->getSourceElementType()),
+            Element->getSourceElementType());
+    }
+}
+
+static Value *objectOf(Value *Pointer) {
+  return lookThroughCopies(getUnderlyingObject(lookThroughCopies(Pointer)));
+}
+
+static GlobalVariable *wholeGlobal(Value *Primal, Value *Shadow) {
+  auto *Global = dyn_cast<GlobalVariable>(lookThroughCopies(Primal));
+  uint64_t Bytes = 0;
+  bool Covers = Global && !Global->isConstant() && Global->getValueType()->isSized() &&
+                getObjectSize(lookThroughCopies(Shadow), Bytes, Global->getDataLayout(), nullptr) &&
+                Bytes >= Global->getDataLayout().getTypeAllocSize(Global->getValueType());
+  return Covers ? Global : nullptr;
+}
+
+static bool isActive(const Parameter &P, const Request &R) {
+  if (P.K == Parameter::Constant)
+    return false;
+  // The shadows of a second half are not known when its code is made.
+  if (P.isResult() || P.Shadows.empty() || isSecondHalf(R.Kind))
+    return true;
+  // In reverse mode a float's shadow has nowhere to leave its gradient.
+  if (P.Ty->isFPOrFPVectorTy())
+    return R.M == Mode::Forward || P.addsGradientToMemory();
+  return !P.Ty->isPointerTy() || any_of(P.Shadows, [&](Value *Shadow) {
+    return !isa<ConstantPointerNull>(Shadow) &&
+           lookThroughCopies(P.Primals[0]) != lookThroughCopies(Shadow);
+  });
+}
+
+Question Request::ask(Function &Normal) const {
+  Question Q = {&Normal, M, {}, !ConstantResult};
+  Q.NeedsResult = WantsResult || (returnsTangent() && !resultType()->isFPOrFPVectorTy());
+  Q.StrongZero = StrongZero || flags::StrongZero;
+  Q.Width = Width;
+  for (const Parameter &P : Parameters) {
+    auto Overlaps = [&](const Parameter &Other) {
+      return &Other != &P && !Other.isResult() && !isa<ConstantPointerNull>(P.Primals[0]) &&
+             objectOf(Other.Primals[0]) == objectOf(P.Primals[0]);
+    };
+    Question::Parameter &Asked = Q.Parameters.emplace_back();
+    Asked.Active = isActive(P, *this);
+    Asked.Unneeded = P.K == Parameter::Unneeded && none_of(Parameters, Overlaps);
+    if (P.InMemory) {
+      Asked.Types.push_back({0, 0, P.InMemory});
+    } else if (P.Ty->isPointerTy() && Asked.Active) {
+      if (all_of(P.Shadows, [&](Value *Shadow) { return wholeGlobal(P.Primals[0], Shadow); }))
+        Asked.Global = wholeGlobal(P.Primals[0], P.Shadows[0]);
+      for (Value *Pointer : {P.Primals[0], P.Shadows[0]})
+        addCallersTypes(Pointer, Normal.getDataLayout(), Asked.Types);
+    }
+  }
+  return Q;
+}
+
+Question defaultQuestion(Function &Normal) {
+  Question Q = {&Normal, Mode::Reverse, {}, true};
+  for (Type *Ty : Normal.getFunctionType()->params())
+    for (const Leaf &L : leavesOf(Ty))
+      Q.Parameters.push_back({!L.Ty->isIntOrIntVectorTy()});
+  return Q;
+}
+
+} // namespace kinase

@@ -1,0 +1,319 @@
+// The way of a request:
+//  1. Registrations are read, and requests are exposed.
+//  2. Requests are served from the inside out, so that each sees only ordinary code below it.
+//  3. Its function is brought to normal form, and analysed.
+//  4. The derivatives are emitted, and the request becomes a call to them.
+//  5. After the last one, the run-time support is linked in and the private copies are dropped.
+// All this happens before the optimiser has run, which then treats derivatives as any other code.
+#include "Driver/Server.h"
+
+#include "Canonicalize/NormalForm.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Core/Intrinsics.h"
+#include "Driver/Derivatives.h"
+#include "Driver/Exposure.h"
+#include "Driver/Hints.h"
+#include "Driver/Interface.h"
+#include "Driver/Replacement.h"
+#include "Driver/Split.h"
+#include "Lanes/Strides.h"
+#include "Library/Blas/Blas.h"
+#include "Library/Mpi/Mpi.h"
+#include "Library/OpenMP/OpenMP.h"
+#include "Library/Registrations.h"
+#include "Restructure/Overlap.h"
+#include "Restructure/Restructure.h"
+#include "Reverse/Gathering.h"
+#include "Rules/IROperations.h"
+#include "Rules/Models.h"
+#include "Support/Compat.h"
+#include "Support/EnzymeFlags.h"
+#include "Support/Functions.h"
+#include "Support/Linking.h"
+#include "Support/Options.h"
+#include "Target/Nvptx/Nvptx.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+bool usesInterface(const Module &M) {
+  return flags::Enable && any_of(M.global_objects(), [](const GlobalObject &G) {
+           return G.getName().contains("__enzyme_");
+         });
+}
+
+namespace {
+class Server {
+public:
+  Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Observer Observe);
+  void serveAll();
+  void analyzeAll();
+  void cleanUp();
+
+private:
+  /// A derivative that has been made, for the next request that asks the same.
+  struct Answer {
+    Question Asked;
+    Conclusions Concluded;
+    DerivativeKey Key = {nullptr, Mode::Forward};
+    Function *Entry = nullptr;
+  };
+
+  SmallVector<Function *> hostsInsideOut();
+  Function &subjectOf(Function &Target);
+  Conclusions analyze(const Question &Q, bool MayRestructure = false);
+  Error derive(Answer &A);
+  Expected<const Answer *> answer(const Request &R);
+  Error serve(CallBase &Call, const SecondHalves &Wanted);
+
+  Module &M;
+  FunctionAnalysisManager &Analyses;
+  Observer Observe;
+  SmallPtrSet<const Function *, 32> UsersFunctions;
+  Registry Registered;
+  std::unique_ptr<Target> Machine;
+  std::optional<Normalizer> Normal;
+  std::deque<Answer> Answers;
+};
+} // namespace
+
+Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Observer Observe)
+    : M(M), Analyses(Analyses), Observe(Observe), Registered(readRegistrations(M)),
+      Machine(tripleOf(M).getArch() == Triple::nvptx64 ? createNvptxTarget(M) : Target::create(M)) {
+  if (Machine)
+    Machine->prepareModule();
+  lowerHints(M);
+  addBlasRules(M, Registered);
+  addMpiRules(M, Registered);
+  exposeRequests(M, Analyses);
+  insertAll(UsersFunctions, make_pointer_range(M));
+  Normal.emplace(M, Analyses, Registered, Pristine);
+}
+
+/// The functions that make requests, each after those that it may reach. Where one reaches itself,
+/// the analysis finds a request that is still there and says so.
+SmallVector<Function *> Server::hostsInsideOut() {
+  CallTargets Targets(M);
+  auto Reached = [&](Function &F) {
+    SmallSetVector<Function *, 8> Result;
+    for (Instruction &I : instructions(F)) {
+      for (Value *Operand : I.operands())
+        if (auto *Named = dyn_cast<Function>(Operand->stripPointerCastsAndAliases()))
+          Result.insert(Named);
+      if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall())
+        insertAll(Result, Targets.candidates(*Call));
+    }
+    for (Mode Each : {Mode::Forward, Mode::Reverse})
+      if (const CallRule *Rule = Registered.ruleFor(F.getName(), Each))
+        insertAll(Result, Rule->functions());
+    return Result.takeVector();
+  };
+  SmallVector<Function *> Hosts;
+  SmallPtrSet<Function *, 32> Seen;
+  SmallVector<std::pair<Function *, SmallVector<Function *, 8>>> Stack(1);
+  for (Function &F : reverse(M))
+    if (!requestsIn(F).empty())
+      Stack.front().second.push_back(&F);
+  while (Stack.size() > 1 || !Stack.front().second.empty()) {
+    auto &[Current, Waiting] = Stack.back();
+    if (Waiting.empty()) {
+      Hosts.push_back(Current);
+      Stack.pop_back();
+    } else if (Function *Next = Waiting.pop_back_val(); Seen.insert(Next).second) {
+      Stack.emplace_back(Next, Reached(*Next));
+    }
+  }
+  return Hosts;
+}
+
+/// The function itself, or one that calls it where it is calls that have the derivative.
+Function &Server::subjectOf(Function &Target) {
+  if (hasUsableBody(Target) && !Registered.hasAnyRule(Target.getName()) &&
+      !isMarkedInactive(Target) && !Target.hasFnAttribute(LikeAttribute))
+    return Target;
+  Function &Caller = *createFunctionLike(Target, Target.getFunctionType(), ".caller");
+  forwardTo(Target, Caller);
+  return Caller;
+}
+
+Conclusions Server::analyze(const Question &Q, bool MayRestructure) {
+  CallTree Tree(Q, Registered);
+  TypeAnalysis Types(Tree);
+  ActivityAnalysis Activity(Types);
+  Conclusions Concluded = conclude(Activity, Analyses);
+  if (Machine)
+    Machine->inspect(Activity, Concluded);
+  if (Observe)
+    Observe(Activity, Concluded);
+  if (!MayRestructure || Q.Split || !Concluded.Problems.empty())
+    return Concluded;
+  Question Cheaper = Q;
+  Cheaper.F = restructure(Activity, Analyses);
+  if (!Cheaper.F)
+    return Concluded;
+  Conclusions Revised = analyze(Cheaper);
+  return std::move(Revised.SuitsTerms && Revised.Problems.empty() ? Revised : Concluded);
+}
+
+Error Server::derive(Answer &A) {
+  const Question &Q = A.Asked;
+  A.Key = {A.Concluded.Root, Q.M, /*Split=*/Q.M == Mode::Forward, Q.NeedsResult, Q.Width};
+  Derivatives Maker(*Machine, Analyses, Q.Width);
+  for (GlobalVariable *Global : A.Concluded.Globals)
+    Maker.shadowOf(*Global);
+  SmallVector<GlobalVariable *> Passed(
+      map_range(Q.Parameters, [](const Question::Parameter &P) { return P.Global; }));
+  return Maker.createEntry(A.Key, Passed).moveInto(A.Entry);
+}
+
+/// Null if problems have been reported.
+Expected<const Server::Answer *> Server::answer(const Request &R) {
+  Question Q = R.ask(Normal->normalize(subjectOf(*R.Target)));
+  if (Error E = Machine->adapt(Q, *R.Call, *R.Target))
+    return E;
+  Analyses.invalidate(*Q.F, PreservedAnalyses::none());
+  for (const Answer &Known : Answers)
+    if (Known.Asked == Q)
+      return Known.Entry ? &Known : nullptr;
+  std::optional<Separation> Apart;
+  if (options::TestOverlap && Q.isReversedAtOnce() && Q.Threads == Concurrency::Serial &&
+      Q.Width == 1 && !Observe)
+    Apart = separateOutputs(*Q.F, Analyses);
+  Answer &A = Answers.emplace_back(Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe)});
+  for (const Problem &P : A.Concluded.Problems)
+    report(P, *R.Call);
+  if (!A.Concluded.Problems.empty())
+    return nullptr;
+  if (Error E = derive(A))
+    return E;
+  if (!Apart)
+    return &A;
+
+  Q.F = &Normal->normalize(*Apart->Assuming);
+  Answer Common = {Q, analyze(Q, /*MayRestructure=*/true)};
+  if (!Common.Concluded.Problems.empty() ||
+      Common.Concluded.Root->Parameters != A.Key.Facts->Parameters ||
+      Common.Concluded.Root->Results != A.Key.Facts->Results)
+    return &A;
+  if (Error E = derive(Common))
+    return E;
+  A.Entry = &createChoice(firstSignature(A.Key), *Apart->Test, *Common.Entry, *A.Entry);
+  return &A;
+}
+
+Error Server::serve(CallBase &Call, const SecondHalves &Wanted) {
+  if (!Machine)
+    return refuse("derivatives for the target '" + tripleOf(M).str() + "' are not supported",
+                  "compile for a 64-bit little-endian CPU, or for CUDA");
+  Expected<Request> R = readRequest(Call);
+  if (!R)
+    return R.takeError();
+  if (R->Kind == EntryPoint::Batch) {
+    replaceBatch(*R, hasUsableBody(*R->Target) ? &Normal->normalize(*R->Target) : nullptr);
+    return Error::success();
+  }
+  if (isSecondHalf(R->Kind)) {
+    serveSecondHalf(*R, *Machine);
+    return Error::success();
+  }
+  Function &Target = *R->Target;
+  if (Target.isDeclaration() && !Registered.ruleFor(Target.getName(), R->M) &&
+      !findScalarRule(Target.getName()) && !isMarkedInactive(Target) &&
+      !Target.hasFnAttribute(LikeAttribute))
+    return refuse(inQuotes(Target) +
+                      " has no body in this source file, so it can't be differentiated",
+                  "make the request in the file that defines it, or register a rule for it" +
+                      adviceOnOtherFiles(Target));
+  if (R->Kind == EntryPoint::FirstHalf || R->Kind == EntryPoint::TapeSize)
+    return serveFirstHalf(
+        *R, Normal->normalize(subjectOf(Target)),
+        {*Machine, Registered, Wanted, Analyses, [&](const Question &Q) { return analyze(Q); }});
+  for (const Request::Parameter &P : R->Parameters)
+    if (P.Strided && !P.isResult())
+      expectStridedShadowsApart(Call, P.Primals[0], P.Shadows, *Machine);
+  Expected<const Answer *> A = answer(*R);
+  if (!A)
+    return A.takeError();
+  if (*A)
+    replaceRequest(*R, (*A)->Key, *(*A)->Entry);
+  else
+    dropRequest(Call);
+  return Error::success();
+}
+
+void Server::serveAll() {
+  SecondHalves Wanted(M);
+  for (Function *Host : hostsInsideOut())
+    for (CallBase *Call : requestsIn(*Host)) {
+      if (Error E = serve(*Call, Wanted)) {
+        report(problemFrom(std::move(E), *Call), *Call);
+        dropRequest(*Call);
+      }
+      locateCalls(*Host);
+      Normal->invalidate(*Host);
+      Analyses.invalidate(*Host, PreservedAnalyses::none());
+    }
+}
+
+void Server::analyzeAll() {
+  for (Function *F : SmallVector<Function *>(make_pointer_range(M)))
+    if (hasUsableBody(*F))
+      analyze(defaultQuestion(Normal->normalize(*F)));
+}
+
+void Server::cleanUp() {
+  SmallSetVector<Function *, 32> Needed;
+  for (Function &F : M)
+    if (UsersFunctions.contains(&F) || F.isDeclaration() ||
+        any_of(F.users(), IsaPred<ConstantAggregate>))
+      Needed.insert(&F);
+  for (size_t Next = 0; Next < Needed.size(); Next++)
+    for (Instruction &I : instructions(*Needed[Next]))
+      for (Value *Operand : I.operands())
+        if (auto *Named = dyn_cast<Function>(Operand))
+          Needed.insert(Named);
+  SmallVector<Function *> Unneeded;
+  for (Function &F : M) {
+    Analyses.clear(F, F.getName());
+    if (!Needed.contains(&F))
+      Unneeded.push_back(&F);
+    else if (!UsersFunctions.contains(&F))
+      stripNameOnlyLocations(F);
+  }
+  for (Function *F : Unneeded)
+    F->dropAllReferences();
+  for (Function *F : Unneeded) {
+    F->replaceAllUsesWith(PoisonValue::get(F->getType()));
+    F->eraseFromParent();
+  }
+  lowerIntrinsics(M);
+  // This comes last, as an outer derivative would gain nothing from the second versions of loops.
+  for (Function &F : M)
+    if (options::Gather && !UsersFunctions.contains(&F) && !F.isDeclaration() && !Machine->isGpu())
+      gatherSums(F, Analyses);
+  removeInterface(M);
+  expandOpenMP(M, Analyses);
+  linkMathRuntime(M);
+  linkMpiRuntime(M);
+  if (Machine)
+    Machine->linkRuntime();
+}
+
+void serveRequests(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Observer Observe) {
+  Server S(M, Analyses, Pristine, Observe);
+  S.serveAll();
+  S.cleanUp();
+}
+
+void analyzeWithDefaults(Module &M, FunctionAnalysisManager &Analyses, Observer Observe) {
+  Server S(M, Analyses, false, Observe);
+  S.analyzeAll();
+  S.cleanUp();
+}
+
+} // namespace kinase

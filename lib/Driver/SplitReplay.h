@@ -1,0 +1,70 @@
+// Runs a function once, and differentiates that run later, in either mode and with any shadows.
+//
+// The *recorder* is the function, and writes to a *log* all that it learns from memory and from
+// calls, and each decision that addresses or rounding could tip. The *player* is the function with
+// the log as one more parameter. Its derivative takes those values from the log and has no effect
+// but on shadows, so it never follows a primal pointer:
+//
+//   function       recorder            tangent of the player
+//   v = *x         v = *x              v = log[0],  dv = *dx
+//   *y = v * v     log[0] = v          *dy = 2 * v * dv
+//                  *y = v * v
+//
+// That leaves nothing to do for shadows while the function really runs. So it serves only functions
+// that store no pointer in memory with a shadow, which is most of those that work on arrays.
+#ifndef KINASE_DRIVER_SPLITREPLAY_H
+#define KINASE_DRIVER_SPLITREPLAY_H
+
+#include "Analysis/Conclusions.h"
+#include "Target/Target.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/IR/PassManager.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+namespace kinase {
+
+class Replay {
+public:
+  /// Calls are inlined unless they recur, or have a rule in one of the modes.
+  Replay(llvm::Function &Normal, const Registry &Registered, llvm::ArrayRef<Mode> Modes,
+         llvm::FunctionAnalysisManager &Analyses);
+
+  /// The most bytes that a run logs, unless there is no bound.
+  std::optional<uint64_t> mostBytes() const { return MostBytes; }
+
+  /// What a player and the facts about it have to do with the function.
+  struct Player {
+    llvm::Function *F;
+    /// For each logged value, the load that takes it from the log.
+    llvm::DenseMap<llvm::Value *, llvm::Value *> Recalled;
+    /// For each write, the function's.
+    llvm::DenseMap<const llvm::Value *, const llvm::Value *> Writes;
+  };
+  /// It is in normal form, and still has the function's effects, so that the analyses see them.
+  Player createPlayer();
+
+  /// Takes those effects out of the player and its facts, or says why that can't be done.
+  std::optional<Problem> silence(Player &P, FunctionFacts &Facts, Mode M);
+
+  /// It takes one more parameter: the address of a buffer, which it fills from byte `First` on.
+  /// Without a bound the bytes must come from `malloc`, as they may be replaced.
+  llvm::Function &createRecorder(uint64_t First, const Target &Machine) const;
+  /// The fields are the address of the bytes, and their number: at first all, at last those in use.
+  static llvm::StructType *bufferType(llvm::LLVMContext &Context);
+
+private:
+  llvm::Function &copyWithPointer(const llvm::Twine &Suffix, llvm::ValueToValueMapTy &Map) const;
+
+  llvm::FunctionAnalysisManager &Analyses;
+  llvm::Function &Flat;
+  /// What each block logs, in order.
+  llvm::MapVector<llvm::BasicBlock *, Values> Logged;
+  std::optional<uint64_t> MostBytes;
+  /// The writes to outputs that the caller does not need, and may have no memory for.
+  llvm::DenseSet<const llvm::Value *> Unneeded;
+};
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,154 @@
+// Under -flto each file is optimised before the linker sees it. That would inline functions which
+// have rules, and lose derivatives in other ways, and the linker would drop the registrations, to
+// which nothing refers. So a module is *postponed*: it goes to the linker as the front end made it,
+// and is optimised there, once the requests have been served.
+//
+// With -kinase-whole-program all modules are postponed. Without it the linker may not have the
+// plugin, so a module is postponed only if it can't do without: if a request lacks a body, or if it
+// has marks but nothing else to do. One that is served at once loses its marks on the way, and the
+// linker then refuses to differentiate its functions.
+#include "Driver/WholeProgram.h"
+
+#include "Driver/Interface.h"
+#include "Driver/Server.h"
+#include "Support/Linking.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static cl::opt<bool> WholeProgram("kinase-whole-program", cl::ReallyHidden);
+
+static constexpr StringLiteral Postponed = "kinase-postponed";
+static constexpr StringLiteral InlineLater = "kinase-inline-later";
+
+/// It is added to the names of entry points, where a linker without the plugin will show it.
+static constexpr StringLiteral Advice =
+    " (kinase: link with -fuse-ld=lld -Wl,--load-pass-plugin=Kinase.so)";
+
+static bool isRegistration(const GlobalVariable &G) {
+  return G.hasInitializer() && G.getName().contains("__enzyme_");
+}
+
+static bool isAnnotationText(const GlobalVariable &G) {
+  const auto *Text = G.hasInitializer() ? dyn_cast<ConstantDataArray>(G.getInitializer()) : nullptr;
+  return Text && G.getSection() == "llvm.metadata" &&
+         Text->getRawDataValues().starts_with("enzyme_");
+}
+
+static bool isCalledEntryPoint(const Function &F) {
+  return entryPointOf(F) != EntryPoint::None && !F.use_empty();
+}
+
+/// Whether the module says more about derivatives than its requests do.
+static bool hasMarks(const Module &M) {
+  return any_of(M.globals(), isRegistration) || any_of(M.globals(), isAnnotationText) ||
+         any_of(M, [](const Function &F) {
+           return isCalledEntryPoint(F) && !isRequest(*F.user_back());
+         });
+}
+
+/// The functions that registrations and annotations name.
+static SmallSetVector<Function *, 8> markedFunctions(Module &M) {
+  SmallSetVector<Constant *, 16> Parts;
+  for (GlobalVariable &G : M.globals())
+    if (isRegistration(G) || G.getName() == "llvm.global.annotations")
+      Parts.insert(G.getInitializer());
+  SmallSetVector<Function *, 8> Result;
+  for (size_t Next = 0; Next < Parts.size(); Next++)
+    if (auto *F = dyn_cast<Function>(Parts[Next]))
+      Result.insert(F);
+    else if (!isa<GlobalVariable>(Parts[Next]))
+      for (Value *Operand : Parts[Next]->operands())
+        Parts.insert(cast<Constant>(Operand));
+  return Result;
+}
+
+/// Serves a copy of the module, in silence.
+static bool needsOtherFiles(Module &M, FunctionAnalysisManager &Analyses) {
+  struct Listener : DiagnosticHandler {
+    bool handleDiagnostics(const DiagnosticInfo &Said) override {
+      const auto *Refusal = dyn_cast<DiagnosticInfoUnsupported>(&Said);
+      Heard |= Refusal && StringRef(Refusal->getMessage().str()).contains("-flto");
+      return true;
+    }
+    bool Heard = false;
+  };
+  LLVMContext &Context = M.getContext();
+  std::unique_ptr<DiagnosticHandler> Original = Context.getDiagnosticHandler();
+  Context.setDiagnosticHandler(std::make_unique<Listener>());
+  serveRequests(*CloneModule(M), Analyses, /*Pristine=*/true);
+  bool Heard = static_cast<const Listener *>(Context.getDiagHandlerPtr())->Heard;
+  Context.setDiagnosticHandler(std::move(Original));
+  Analyses.clear();
+  return Heard;
+}
+
+static void postpone(Module &M) {
+  // The inliner for `always_inline` is one of the passes that can't be skipped.
+  for (Function *F : markedFunctions(M))
+    if (F->hasFnAttribute(Attribute::AlwaysInline) && !F->isDeclarationForLinker()) {
+      F->removeFnAttr(Attribute::AlwaysInline);
+      F->addFnAttr(InlineLater);
+    }
+  SmallVector<GlobalValue *> Registrations;
+  for (GlobalVariable &G : M.globals())
+    if (isRegistration(G)) {
+      // Several files may have one of the same name.
+      G.setLinkage(GlobalValue::InternalLinkage);
+      G.setComdat(nullptr);
+      Registrations.push_back(&G);
+    }
+  appendToCompilerUsed(M, Registrations);
+  for (Function &F : M)
+    if (isCalledEntryPoint(F))
+      F.setName(F.getName() + Advice);
+    else if (!F.isDeclaration())
+      F.addFnAttr(Postponed);
+}
+
+Outcome serveOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
+  bool MayWait = isForFullLTO(M) && !isSanitized(M);
+  bool HasMarks = MayWait && hasMarks(M);
+  if (MayWait &&
+      (WholeProgram || (any_of(M, isCalledEntryPoint) ? needsOtherFiles(M, Analyses) : HasMarks))) {
+    postpone(M);
+    return Outcome::Postponed;
+  }
+  if (!usesInterface(M))
+    return Outcome::Untouched;
+  serveRequests(M, Analyses, /*Pristine=*/true);
+  for (Function &F : M)
+    if (HasMarks && !F.isDeclaration())
+      F.addFnAttr(LostMarksAttribute);
+  return Outcome::Served;
+}
+
+bool serveWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
+  bool AnyPostponed = false, AllPostponed = true;
+  for (Function &F : M) {
+    if (F.isDeclaration()) {
+      if (F.getName().contains(Advice))
+        F.setName(F.getName().split(Advice).first.str());
+      continue;
+    }
+    AnyPostponed |= F.hasFnAttribute(Postponed);
+    AllPostponed &= F.hasFnAttribute(Postponed);
+    F.removeFnAttr(Postponed);
+  }
+  bool UsesInterface = usesInterface(M);
+  if (UsesInterface)
+    serveRequests(M, Analyses, /*Pristine=*/AllPostponed);
+  for (Function &F : M)
+    if (F.hasFnAttribute(InlineLater) && !F.hasFnAttribute(Attribute::NoInline))
+      F.addFnAttr(Attribute::AlwaysInline);
+  return AnyPostponed || UsesInterface;
+}
+
+} // namespace kinase

@@ -1,0 +1,299 @@
+// The derivative of a call decodes its arguments into a `BlasCall`, and makes the call between the
+// rules for the times before and after it. Those are C (Rules.c), and call the library in turn, so
+// a second derivative meets only ordinary code and routines that have rules.
+#include "Library/Blas/Blas.h"
+
+#include "Library/Blas/Binding.h"
+#include "Library/Blas/Call.h"
+#include "Library/RuleBody.h"
+#include "Support/Diagnostics.h"
+#include "Support/Functions.h"
+#include "Target/Target.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using namespace blas;
+
+static constexpr size_t ValueOffset = offsetof(BlasScalar, Value),
+                        ChangeOffset = offsetof(BlasScalar, Change),
+                        ShadowOffset = offsetof(BlasArray, Shadow);
+
+namespace {
+/// Reverse mode also remembers where the adjoints of Fortran's scalars go.
+struct Frame {
+  BlasCall Call;
+  void *AlphaShadow, *BetaShadow;
+};
+
+/// Emits one function of the derivative of a call.
+class CallEmitter {
+public:
+  CallEmitter(const Emission &E, RuleBody &Body, const Routine &R, Convention C)
+      : E(E), Body(Body), B(Body.B), R(R), C(C), Parameters(C.parametersOf(R)),
+        Real(C.realType(B.getContext())) {}
+  void emitFirst();
+  void emitSecond();
+
+private:
+  Value *at(size_t Offset) { return B.CreatePtrAdd(Call, B.getInt64(Offset)); }
+  void store(size_t Offset, Value *V) { B.CreateStore(V, at(Offset)); }
+  void storeReal(size_t Offset, Value *V) { store(Offset, B.CreateFPCast(V, B.getDoubleTy())); }
+  Value *loadReal(size_t Offset, Type *Ty) {
+    return B.CreateFPCast(B.CreateLoad(B.getDoubleTy(), at(Offset)), Ty);
+  }
+  static size_t shadowSlotOf(const Parameter &Scalar) {
+    return Scalar.Name == "alpha" ? offsetof(Frame, AlphaShadow) : offsetof(Frame, BetaShadow);
+  }
+  Value *orSpare(Value *Shadow);
+  Value *valueOf(unsigned Index, Type *InMemory);
+  Value *decodeOption(unsigned Index);
+  void describeScalar(unsigned Index);
+  void describeArguments();
+  void run(const Twine &Rule, Value *First, Value *Second);
+
+  const Emission &E;
+  RuleBody &Body;
+  IRBuilder<> &B;
+  const Routine &R;
+  Convention C;
+  SmallVector<Parameter, 16> Parameters;
+  Type *Real;
+  Value *Call = nullptr;
+};
+} // namespace
+
+Value *CallEmitter::orSpare(Value *Shadow) {
+  AllocaInst *Spare = createLocal(B, Real, "spare");
+  B.CreateStore(Constant::getNullValue(Real), Spare);
+  return B.CreateSelect(B.CreateIsNull(Shadow), Spare, Shadow);
+}
+
+Value *CallEmitter::valueOf(unsigned Index, Type *InMemory) {
+  Value *V = Body.Given.Primals[Index];
+  return C.IsFortran ? B.CreateLoad(InMemory, V) : V;
+}
+
+/// To real numbers a conjugate transpose is a transpose, and OpenBLAS's mere conjugate is none.
+Value *CallEmitter::decodeOption(unsigned Index) {
+  constexpr unsigned LowerCase = 0x20, ConjugateOnly = 114;
+  const Parameter &P = Parameters[Index];
+  Value *V = valueOf(Index, B.getInt8Ty());
+  auto IsNot = [&](unsigned Code) {
+    return B.CreateICmpNE(V, ConstantInt::get(V->getType(), Code));
+  };
+  if (!C.IsFortran)
+    return B.CreateAnd(IsNot(P.Codes[0]), IsNot(ConjugateOnly));
+  V = B.CreateOr(V, LowerCase);
+  return IsNot(P.Letters[0] | LowerCase);
+}
+
+void CallEmitter::describeScalar(unsigned Index) {
+  const Parameter &P = Parameters[Index];
+  Value *Shadow = C.IsFortran ? Body.shadow(Index) : nullptr;
+  Value *IsActive =
+      Shadow ? B.CreateIsNotNull(Shadow) : B.getInt1(Body.Facts.Parameters[Index].hasFloat());
+  storeReal(P.Offset + ValueOffset, valueOf(Index, Real));
+  store(P.Offset + offsetof(BlasScalar, IsActive), B.CreateZExt(IsActive, B.getInt64Ty()));
+  if (IsActive == B.getFalse())
+    return;
+  if (E.Key.M == Mode::Forward)
+    storeReal(P.Offset + ChangeOffset,
+              Shadow ? B.CreateLoad(Real, orSpare(Shadow)) : Body.Given.Floats[Index]);
+  else if (Shadow)
+    store(shadowSlotOf(P), Shadow);
+}
+
+void CallEmitter::describeArguments() {
+  Value *HasActiveOutput = B.getInt1(R.HasResult);
+  for (auto [Index, P] : enumerate(Parameters)) {
+    if (P.K == Parameter::Option) {
+      store(P.Offset, B.CreateZExt(decodeOption(Index), B.getInt8Ty()));
+    } else if (P.K == Parameter::Integer) {
+      store(P.Offset, B.CreateSExt(valueOf(Index, B.getInt32Ty()), B.getInt64Ty()));
+    } else if (P.K == Parameter::Scalar) {
+      describeScalar(Index);
+    } else if (P.K != Parameter::Info) {
+      Value *Shadow = Body.shadow(Index);
+      store(P.Offset + offsetof(BlasArray, Value), Body.Given.Primals[Index]);
+      store(P.Offset + ShadowOffset, Shadow);
+      store(P.Offset + offsetof(BlasArray, Overwritten), B.getInt64(Body.Facts.Overwritten[Index]));
+      if (P.Writes)
+        HasActiveOutput = B.CreateOr(B.CreateIsNotNull(Shadow), HasActiveOutput);
+    }
+  }
+  store(offsetof(BlasCall, HasActiveOutput), B.CreateZExt(HasActiveOutput, B.getInt8Ty()));
+}
+
+void CallEmitter::run(const Twine &Rule, Value *First, Value *Second) {
+  Function &Primal = *Body.Facts.F;
+  auto *Dimension = find_if(Parameters, [](const Parameter &P) { return P.Name == "n"; });
+  Type *Integer = Primal.getArg(Dimension - Parameters.begin())->getType();
+  if (Function *F = findRule(*Primal.getParent(), C, Integer, Rule))
+    B.CreateCall(F, {First, Second});
+}
+
+void CallEmitter::emitFirst() {
+  constexpr size_t ResultOffset = offsetof(BlasCall, Result);
+  bool IsTangent = E.Key.M == Mode::Forward;
+  StringRef Phase = IsTangent ? "Tangent" : "Keep";
+  Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
+  Call = E.Machine.allocate(B, Arena, B.getInt64(sizeof(Frame)), B.getInt64(alignof(Frame)));
+  B.CreateMemSet(Call, B.getInt8(0), sizeof(Frame), Align(alignof(Frame)));
+  describeArguments();
+  run(R.Name + "_Before" + Phase, Call, Arena);
+  Value *Result = Body.callPrimal();
+  if (R.HasResult)
+    storeReal(ResultOffset + ValueOffset, Result);
+  if (const Parameter &Last = Parameters.back(); Last.K == Parameter::Info)
+    store(Last.Offset,
+          B.CreateSExt(valueOf(Parameters.size() - 1, B.getInt32Ty()), B.getInt64Ty()));
+  run(R.Name + "_After" + Phase, Call, Arena);
+  if (!IsTangent)
+    return Body.finish(Result, {}, Call);
+  E.Machine.closeArena(B, Arena);
+  Body.finish(Result,
+              R.HasResult ? loadReal(ResultOffset + ChangeOffset, Result->getType()) : nullptr);
+}
+
+void CallEmitter::emitSecond() {
+  Call = Body.Given.Frame;
+  Value *Scratch = E.Machine.openArena(B);
+  if (R.HasResult && Body.Given.Floats.front())
+    storeReal(offsetof(BlasCall, Result) + ChangeOffset, Body.Given.Floats.front());
+  Concurrency Threads = E.Key.Team == TeamRole::Member ? Concurrency::Threads : Concurrency::Serial;
+  SmallVector<std::pair<Value *, Value *>, 2> Shared;
+  for (const Parameter &P : Parameters)
+    if (Threads != Concurrency::Serial && P.K == Parameter::Array && !P.Writes) {
+      Shared.emplace_back(at(P.Offset), B.CreateLoad(B.getPtrTy(), at(P.Offset + ShadowOffset)));
+      run("detach", at(P.Offset), Scratch);
+    }
+  run(R.Name + "_AfterReverse", Call, Scratch);
+  run(R.Name + "_BeforeReverse", Call, Scratch);
+  for (auto [Input, Shadow] : Shared)
+    run("publish", Input, Shadow);
+  E.Machine.closeArena(B, Scratch);
+
+  Values Gradients(Parameters.size());
+  for (auto [P, Carried, Gradient] : zip(Parameters, Body.Facts.Parameters, Gradients)) {
+    if (P.K != Parameter::Scalar || Carried == Carrier())
+      continue;
+    Value *Adjoint = loadReal(P.Offset + ChangeOffset, Real);
+    storeReal(P.Offset + ChangeOffset, Constant::getNullValue(Real)); // A tape may serve again.
+    if (C.IsFortran)
+      E.Machine.accumulate(B, orSpare(B.CreateLoad(B.getPtrTy(), at(shadowSlotOf(P)))),
+                           Align(C.IsSingle ? 4 : 8), Adjoint, AAMDNodes(), Threads);
+    else
+      Gradient = Adjoint;
+  }
+  Body.finish(nullptr, Gradients);
+}
+
+static bool isConstantZero(const Value *Scalar) {
+  const auto *Global = dyn_cast<GlobalVariable>(Scalar);
+  if (Global && Global->isConstant() && Global->hasDefinitiveInitializer())
+    Scalar = Global->getInitializer();
+  return isa<Constant>(Scalar) && cast<Constant>(Scalar)->isNullValue();
+}
+
+namespace {
+class BlasRule final : public CallRule {
+public:
+  BlasRule(const Routine &R, Convention C) : R(R), C(C) {}
+
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+
+  Error verifyCall(const CallBase &Call) const override {
+    if (fits(Call))
+      return Error::success();
+    return refuse(inQuotes(*Call.getCalledFunction()) +
+                      " is declared with other parameters than the library's routine has",
+                  "declare it as the library does, or register a rule for it");
+  }
+
+  std::optional<Effects> effectsOf(const CallBase &Call) const override {
+    if (!fits(Call))
+      return std::nullopt;
+    Effects Stated;
+    bool Replaces = false;
+    for (auto [P, Argument] : zip(C.parametersOf(R), Call.args())) {
+      Replaces |= P.Name == "beta" && isConstantZero(Argument);
+      Type *Element = P.K == Parameter::Scalar || P.K == Parameter::Array
+                          ? C.realType(Call.getContext())
+                          : Type::getIntNTy(Call.getContext(), P.K == Parameter::Option ? 8 : 32);
+      Stated.Operands.push_back(C.isByValue(P) ? Effects::Operand()
+                                               : Effects::Operand{P.Reads && !Replaces, P.Writes,
+                                                                  Element, P.K < Parameter::Array});
+    }
+    return Stated;
+  }
+
+  void define(const Emission &E) const override {
+    RuleBody First = RuleBody::first(E);
+    CallEmitter(E, First, R, C).emitFirst();
+    if (E.Key.M == Mode::Forward)
+      return;
+    RuleBody Second = RuleBody::second(E);
+    CallEmitter(E, Second, R, C).emitSecond();
+  }
+
+private:
+  bool fits(const CallBase &Call) const {
+    return C.fits(R, *Call.getFunctionType()) &&
+           Call.arg_size() == Call.getFunctionType()->getNumParams();
+  }
+
+  const Routine &R;
+  Convention C;
+};
+
+/// Makes a function of Outermost.h false in every derivative. Only a collective is sure to get one.
+class ShortcutRule final : public CallRule {
+public:
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+  std::optional<Effects> effectsOf(const CallBase &) const override { return Effects{{}, true}; }
+
+  void define(const Emission &E) const override {
+    RuleBody First = RuleBody::first(E);
+    First.finish(First.B.getInt32(0));
+    if (E.Key.M == Mode::Reverse)
+      RuleBody::second(E).finish();
+  }
+};
+} // namespace
+
+/// A declaration without a prototype takes the type of its first call.
+static void givePrototype(Function &F) {
+  auto Call = find_if(F.users(), [&](User *U) {
+    return isa<CallBase>(U) && cast<CallBase>(U)->getCalledOperand() == &F;
+  });
+  if (!F.isVarArg() || F.arg_size() != 0 || Call == F.user_end())
+    return;
+  Function *Typed =
+      Function::Create(cast<CallBase>(*Call)->getFunctionType(), F.getLinkage(), "", F.getParent());
+  Typed->takeName(&F);
+  F.replaceAllUsesWith(Typed);
+  F.eraseFromParent();
+}
+
+void addBlasRules(Module &M, Registry &Registered) {
+  for (Mode Each : {Mode::Forward, Mode::Reverse})
+    for (const char *Symbol : {"kinase_blas_is_outermost", "kinase_blas_share_copy"})
+      Registered.Rules[{Symbol, Each}] = std::make_unique<ShortcutRule>();
+  for (const Routine &R : routines())
+    for (Convention C : {Convention{true, true}, {true, false}, {false, true}, {false, false}}) {
+      std::string Symbol = C.symbolOf(R);
+      Function *F = M.getFunction(Symbol);
+      if ((F && !F->isDeclaration()) || (!C.IsFortran && R.Signature.ends_with("info")))
+        continue;
+      if (F && !Registered.hasAnyRule(Symbol))
+        givePrototype(*F);
+      for (Mode Each : {Mode::Forward, Mode::Reverse})
+        Registered.Rules.try_emplace({Symbol, Each}, std::make_unique<BlasRule>(R, C));
+    }
+}
+
+} // namespace kinase

@@ -1,0 +1,6 @@
+kinase_add_layer(Blas Binding.cpp Blas.cpp Routines.cpp USES Library)
+
+# The rules may be differentiated, so they keep the types and the shape that the front end gave them.
+set(unoptimised -O1 -Xclang -disable-llvm-passes)
+kinase_embed_bitcode(KinaseBlas blasDouble Rules.c ${unoptimised})
+kinase_embed_bitcode(KinaseBlas blasSingle Rules.c ${unoptimised} -DSINGLE)

@@ -1,0 +1,39 @@
+/* One call to BLAS or LAPACK, as the plugin hands it to the rules: the same for CBLAS and Fortran,
+ * and for both precisions. In reverse mode it is the frame. */
+#ifndef KINASE_LIBRARY_BLAS_CALL_H
+#define KINASE_LIBRARY_BLAS_CALL_H
+
+#include <stdint.h>
+
+struct BlasScalar {
+  double Value;
+  /* The tangent, or the adjoint. */
+  double Change;
+  int64_t IsActive;
+};
+
+struct BlasArray {
+  /* The shadow of a constant is null. */
+  void *Value, *Shadow;
+  /* The increment of a vector, or the leading dimension of a matrix. */
+  int64_t Step;
+  /* Whether the memory may change between the call's return and its reverse. */
+  int64_t Overwritten;
+  /* Set by the rules: packed copies from before and after the call, and the elements spanned. */
+  void *Kept[2];
+  int64_t Span;
+};
+
+struct BlasCall {
+  /* Options are 0 or 1. */
+  int8_t RowMajor, TransA, TransB, Right, Lower, Unit;
+  /* Without one there is nothing to do. */
+  int8_t HasActiveOutput;
+  int64_t M, N, K, Info;
+  struct BlasScalar Alpha, Beta, Result;
+  /* Vectors take these places too. */
+  struct BlasArray A, B, C;
+  struct BlasArray Pivots;
+};
+
+#endif

@@ -1,0 +1,66 @@
+/* Shortcuts that only the outermost derivative may take. To a derivative of this code, each of
+ * these functions does nothing and returns false: see `ShortcutRule`. They stay calls, for
+ * derivatives that are taken in the linker, and are the same for both precisions. */
+#ifndef KINASE_LIBRARY_BLAS_OUTERMOST_H
+#define KINASE_LIBRARY_BLAS_OUTERMOST_H
+
+#include "../../Target/HostRuntime.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* A shortcut for a value that is exactly 0 or 1 would lose its slope there. */
+__attribute__((noinline)) int kinase_blas_is_outermost(void) {
+  volatile int Yes = true;
+  return Yes;
+}
+
+struct KinaseCopy {
+  struct KinaseCopy *Older;
+  const char *Source;
+  char *Data;
+  int64_t ColumnBytes, Columns;
+};
+
+static bool isCurrent(const struct KinaseCopy *Copy, int64_t Stride) {
+  for (int64_t J = 0; J < Copy->Columns; J++)
+    if (memcmp(Copy->Data + J * Copy->ColumnBytes, Copy->Source + J * Stride, Copy->ColumnBytes) !=
+        0)
+      return false;
+  return true;
+}
+
+/* The link to a recent copy of the same memory, or null. */
+static struct KinaseCopy **findCopy(struct KinaseCopy **Link, const struct KinaseCopy *Like) {
+  enum { MostSearched = 32 };
+  for (int Age = 0; *Link && Age < MostSearched; Age++, Link = &(*Link)->Older)
+    if ((*Link)->Source == Like->Source && (*Link)->ColumnBytes == Like->ColumnBytes &&
+        (*Link)->Columns == Like->Columns)
+      return Link;
+  return NULL;
+}
+
+/* Sets `Kept` to a packed copy of some columns. A matrix that only may be overwritten often never
+ * is, so the calls that find it unchanged share one copy. */
+__attribute__((noinline)) int kinase_blas_share_copy(struct KinaseArena *Memory, const void *Source,
+                                                     int64_t ColumnBytes, int64_t Columns,
+                                                     int64_t Stride, void **Kept) {
+  enum { CacheLine = 64 };
+  struct KinaseCopy Wanted = {NULL, Source, NULL, ColumnBytes, Columns};
+  struct KinaseCopy **Link = findCopy(&Memory->Copies, &Wanted), *Copy = Link ? *Link : NULL;
+  if (Copy)
+    *Link = Copy->Older;
+  if (!Copy || !isCurrent(Copy, Stride)) {
+    Copy = kinase_arena_allocate(Memory, sizeof *Copy, sizeof(void *));
+    *Copy = Wanted;
+    Copy->Data = kinase_arena_allocate(Memory, ColumnBytes * Columns, CacheLine);
+    for (int64_t J = 0; J < Columns; J++)
+      memcpy(Copy->Data + J * ColumnBytes, Copy->Source + J * Stride, ColumnBytes);
+  }
+  Copy->Older = Memory->Copies;
+  Memory->Copies = Copy;
+  *Kept = Copy->Data;
+  return kinase_blas_is_outermost();
+}
+
+#endif

@@ -1,0 +1,126 @@
+/* What each routine of BLAS and LAPACK computes, as the forms of Forms.h and Factors.h. Its
+ * arguments are named as in Routines.cpp. This is compiled once for each precision. */
+#include "Factors.h"
+
+enum Time { Before, After };
+
+INLINE Operand view(struct BlasArray *Array, enum Time When, Matrix Shape, Int Start) {
+  Operand X = {Shape, Shape, &Array->Kept[When], Array->Overwritten};
+  X.Value.Data = (Real *)Array->Value + Start;
+  X.Shadow.Data = Array->Shadow ? (Real *)Array->Shadow + Start : NULL;
+  if (*X.Kept)
+    X.Value = packed(Shape, *X.Kept);
+  Int Down = (Shape.Height - 1) * __builtin_llabs(Shape.Inc);
+  Array->Span = isEmpty(Shape) ? 0 : Down + (Shape.Width - 1) * Shape.Lead + 1;
+  return X;
+}
+
+INLINE Operand vector(struct BlasArray *Array, enum Time When, Int N) {
+  Matrix Shape = {NULL, N, 1, Array->Step, 0, Full, true, false};
+  return view(Array, When, Shape, Array->Step < 0 && N > 0 ? (1 - N) * Array->Step : 0);
+}
+
+/* `Rows` and `Columns` are those after the transposition. */
+INLINE Operand matrix(struct BlasArray *Array, enum Time When, bool Trans, Int Rows, Int Columns) {
+  Matrix Shape = {NULL, Trans ? Columns : Rows, Trans ? Rows : Columns, 1, Array->Step, Full, false,
+                  Trans};
+  return view(Array, When, Shape, 0);
+}
+
+#define ARG(Name) Call->Name
+#define SCALAR(Name) (&Call->Name)
+#define VECTOR(Name, N) vector(&Call->Name, When, N)
+/* Some routines do nothing unless the increment is positive. */
+#define RISING(Name) VECTOR(Name, ARG(Name).Step > 0 ? ARG(N) : 0)
+#define OP(Trans, Name, Rows, Columns)                                                             \
+  matrix(&Call->Name, When, ARG(Trans) != ARG(RowMajor), Rows, Columns)
+#define MATRIX(Name, Rows, Columns) matrix(&Call->Name, When, ARG(RowMajor), Rows, Columns)
+#define HALF(Name, N)                                                                              \
+  restricted((ARG(Lower) ? Lower : Upper) | (ARG(Unit) ? 0 : Diagonal), MATRIX(Name, N, N))
+
+/* A routine for the right side is that for the left, on the transposes. */
+#define ORDER (ARG(Right) ? ARG(N) : ARG(M))
+#define SIDED(Name) flippedIf(ARG(Right), MATRIX(Name, ARG(M), ARG(N)))
+#define TRIANGLE(N) flippedIf(ARG(TransA) != ARG(Right), HALF(A, N))
+
+/* `gemv` leaves its result alone if the matrix is empty. */
+#define INPUTS (ARG(TransA) ? ARG(M) : ARG(N))
+#define OUTPUTS (INPUTS <= 0 ? 0 : ARG(TransA) ? ARG(N) : ARG(M))
+
+#define CHOLESKY flippedIf(!ARG(Lower), HALF(A, ARG(N)))
+#define FAILED (ARG(Info) != 0)
+/* With no right-hand side, some libraries factorise the matrix and some do not. */
+#define UNSOLVED (FAILED || ARG(K) <= 0)
+#define PIVOTS(Count) ((Pivots){&Call->Pivots, Count})
+#define SHORTER_SIDE (ARG(M) < ARG(N) ? ARG(M) : ARG(N))
+
+#define HOOK(Routine, At, Phase, Form, ...)                                                        \
+  void kinase_blas_##Routine##_##At##Phase(struct BlasCall *Call, Arena *Memory) {                 \
+    const enum Time When = At;                                                                     \
+    if (Call->HasActiveOutput)                                                                     \
+      Form##Phase(Memory, __VA_ARGS__);                                                            \
+  }
+#define RULE(Routine, At, ...)                                                                     \
+  HOOK(Routine, At, Tangent, __VA_ARGS__)                                                          \
+  HOOK(Routine, At, Keep, __VA_ARGS__)                                                             \
+  HOOK(Routine, At, Reverse, __VA_ARGS__)
+
+/* clang-format off */
+RULE(dot,   After,  dot,        VECTOR(A, ARG(N)), VECTOR(B, ARG(N)), SCALAR(Result))
+RULE(nrm2,  After,  norm,       VECTOR(A, ARG(N)), SCALAR(Result))
+RULE(asum,  After,  magnitudes, RISING(A), SCALAR(Result))
+RULE(axpy,  Before, sum,        SCALAR(Alpha), VECTOR(A, ARG(N)), VECTOR(C, ARG(N)))
+RULE(scal,  Before, scaling,    SCALAR(Alpha), RISING(C))
+RULE(copy,  Before, assignment, VECTOR(A, ARG(N)), VECTOR(C, ARG(N)))
+
+RULE(gemv,  Before, scaling,    SCALAR(Beta), VECTOR(C, OUTPUTS))
+RULE(gemv,  After,  product,    SCALAR(Alpha), OP(TransA, A, OUTPUTS, INPUTS), VECTOR(B, INPUTS),
+                                VECTOR(C, OUTPUTS))
+RULE(ger,   After,  product,    SCALAR(Alpha), VECTOR(A, ARG(M)), flipped(VECTOR(B, ARG(N))),
+                                MATRIX(C, ARG(M), ARG(N)))
+RULE(gemm,  Before, scaling,    SCALAR(Beta), MATRIX(C, ARG(M), ARG(N)))
+RULE(gemm,  After,  product,    SCALAR(Alpha), OP(TransA, A, ARG(M), ARG(K)),
+                                OP(TransB, B, ARG(K), ARG(N)), MATRIX(C, ARG(M), ARG(N)))
+
+RULE(symv,  Before, scaling,          SCALAR(Beta), VECTOR(C, ARG(N)))
+RULE(symv,  After,  symmetricProduct, SCALAR(Alpha), HALF(A, ARG(N)), VECTOR(B, ARG(N)),
+                                      VECTOR(C, ARG(N)))
+RULE(symm,  Before, scaling,          SCALAR(Beta), SIDED(C))
+RULE(symm,  After,  symmetricProduct, SCALAR(Alpha), HALF(A, ORDER), SIDED(B), SIDED(C))
+
+RULE(syr2,  After,  rankUpdate, SCALAR(Alpha), VECTOR(A, ARG(N)), VECTOR(B, ARG(N)), HALF(C, ARG(N)))
+RULE(syr2k, Before, scaling,    SCALAR(Beta), HALF(C, ARG(N)))
+RULE(syr2k, After,  rankUpdate, SCALAR(Alpha), OP(TransA, A, ARG(N), ARG(K)),
+                                OP(TransA, B, ARG(N), ARG(K)), HALF(C, ARG(N)))
+RULE(syrk,  Before, scaling,    SCALAR(Beta), HALF(C, ARG(N)))
+RULE(syrk,  After,  gram,       SCALAR(Alpha), OP(TransA, A, ARG(N), ARG(K)), HALF(C, ARG(N)))
+
+RULE(trmv,  Before, triangularProduct, TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
+RULE(trmm,  Before, scaledTriangular,  SCALAR(Alpha), TRIANGLE(ORDER), SIDED(C))
+RULE(trsv,  After,  solution,          TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
+RULE(trsm,  Before, scaling,           SCALAR(Alpha), SIDED(C))
+RULE(trsm,  After,  solution,          TRIANGLE(ORDER), SIDED(C))
+
+RULE(getrf, After,  lu,               FAILED, PIVOTS(SHORTER_SIDE), MATRIX(A, ARG(M), ARG(N)))
+RULE(getrs, After,  luSolution,       ARG(TransA), PIVOTS(ARG(N)), MATRIX(A, ARG(N), ARG(N)),
+                                      MATRIX(C, ARG(N), ARG(K)))
+RULE(gesv,  After,  system,           UNSOLVED, PIVOTS(ARG(N)), MATRIX(A, ARG(N), ARG(N)),
+                                      MATRIX(C, ARG(N), ARG(K)))
+RULE(potrf, After,  cholesky,         FAILED, CHOLESKY)
+RULE(potrs, After,  choleskySolution, CHOLESKY, MATRIX(C, ARG(N), ARG(K)))
+/* clang-format on */
+
+/* Threads may share an input. Each then sums its adjoint apart, and adds that atomically. */
+
+void kinase_blas_detach(struct BlasArray *Input, Arena *Memory) {
+  Matrix All = {NULL, Input->Span, 1, 1, 0, Full, true, false};
+  Input->Shadow = Input->Shadow ? zerosLike(Memory, All).Data : NULL;
+}
+
+void kinase_blas_publish(struct BlasArray *Input, Real *Shared) {
+  const Real *Own = Input->Shadow;
+  for (Int I = 0; Own && I < Input->Span; I++)
+    if (Own[I] != 0)
+      __atomic_fetch_add(&Shared[I], Own[I], __ATOMIC_RELAXED);
+  Input->Shadow = Shared;
+}

@@ -1,0 +1,6 @@
+add_subdirectory(OpenMP)
+kinase_add_layer(Library ForwardRule.cpp Registrations.cpp ReverseRule.cpp RuleSignatures.cpp
+                 USES OpenMP Target Canonicalize)
+target_sources(KinaseLibrary PRIVATE RuleBody.cpp)
+add_subdirectory(Blas)
+add_subdirectory(Mpi)

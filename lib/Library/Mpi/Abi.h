@@ -1,0 +1,89 @@
+/* The part of MPI's binary interface that the support uses: Open MPI's, or else MPICH's. */
+#ifndef KINASE_LIBRARY_MPI_ABI_H
+#define KINASE_LIBRARY_MPI_ABI_H
+
+#include "../../Target/HostRuntime.h"
+#include "Call.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+// NOLINTBEGIN(readability-identifier-naming)
+#ifdef OPEN_MPI
+typedef struct Object *Handle;
+typedef struct {
+  int Source, Tag, Error, Cancelled;
+  size_t Bytes;
+} Status;
+enum { ProcNull = -2, InPlace = 1, StatusIgnore = 0, TagBoundKey = 0 };
+#define DECLARE(Name, ...) extern struct Object ompi_mpi_##Name;
+KINASE_MPI_DATATYPES(DECLARE)
+extern struct Object ompi_mpi_comm_world, ompi_mpi_comm_null, ompi_mpi_double_int, ompi_mpi_op_max,
+    ompi_mpi_op_min, ompi_mpi_op_sum, ompi_mpi_op_minloc, ompi_mpi_op_maxloc;
+#define HANDLE(Name, InMpich) (&ompi_mpi_##Name)
+#else
+typedef int Handle;
+typedef struct {
+  int Bytes[2], Source, Tag, Error;
+} Status;
+enum { ProcNull = -1, InPlace = -1, StatusIgnore = 1, TagBoundKey = 0x64400001 };
+#define HANDLE(Name, InMpich) ((Handle)(InMpich))
+#endif
+
+#define WORLD HANDLE(comm_world, 0x44000000)
+#define NO_COMM HANDLE(comm_null, 0x04000000)
+#define DOUBLE_INT HANDLE(double_int, 0x8c000001)
+#define MAX HANDLE(op_max, MpichMax)
+#define MIN HANDLE(op_min, MpichMin)
+#define SUM HANDLE(op_sum, MpichSum)
+#define MINLOC HANDLE(op_minloc, 0x5800000b)
+#define MAXLOC HANDLE(op_maxloc, 0x5800000c)
+#define IGNORED ((Status *)StatusIgnore)
+#define IN_PLACE ((void *)InPlace)
+enum { Undefined = -32766 };
+
+typedef int Sender(const void *, int, Handle, int, int, Handle);
+typedef int Receiver(void *, int, Handle, int, int, Handle, Status *);
+typedef int Starter(void *, int, Handle, int, int, Handle, Handle *);
+typedef int Exchanger(const void *, int, Handle, void *, int, Handle, Handle);
+typedef int RootedExchanger(const void *, int, Handle, void *, int, Handle, int, Handle);
+typedef int Reducer(const void *, void *, int, Handle, Handle, Handle);
+typedef int AttributeCopier(Handle, int, void *, void *, void *, int *);
+typedef int AttributeDeleter(Handle, int, void *, void *);
+
+Receiver MPI_Recv;
+Starter MPI_Isend, MPI_Irecv;
+Exchanger MPI_Allgather, MPI_Alltoall;
+RootedExchanger MPI_Gather, MPI_Scatter;
+Reducer MPI_Allreduce, MPI_Reduce_scatter_block;
+int MPI_Sendrecv(const void *, int, Handle, int, int, void *, int, Handle, int, int, Handle,
+                 Status *);
+int MPI_Bcast(void *, int, Handle, int, Handle);
+int MPI_Reduce(const void *, void *, int, Handle, Handle, int, Handle);
+int MPI_Wait(Handle *, Status *);
+int MPI_Waitall(int, Handle *, Status *);
+int MPI_Waitany(int, Handle *, int *, Status *);
+int MPI_Test(Handle *, int *, Status *);
+int MPI_Get_count(const Status *, Handle, int *);
+int MPI_Type_create_hindexed(int, const int *, const intptr_t *, Handle, Handle *);
+int MPI_Type_create_resized(Handle, intptr_t, intptr_t, Handle *);
+int MPI_Type_get_envelope(Handle, int *, int *, int *, int *);
+int MPI_Type_commit(Handle *);
+int MPI_Type_free(Handle *);
+int MPI_Comm_rank(Handle, int *);
+int MPI_Comm_size(Handle, int *);
+int MPI_Comm_test_inter(Handle, int *);
+int MPI_Comm_dup(Handle, Handle *);
+int MPI_Comm_free(Handle *);
+int MPI_Comm_group(Handle, Handle *);
+int MPI_Comm_create_keyval(AttributeCopier *, AttributeDeleter *, int *, void *);
+int MPI_Comm_get_attr(Handle, int, void *, int *);
+int MPI_Comm_set_attr(Handle, int, void *);
+int MPI_Group_translate_ranks(Handle, int, const int *, Handle, int *);
+int MPI_Group_free(Handle *);
+int PMPI_Init(int *, char ***);
+int PMPI_Init_thread(int *, char ***, int, int *);
+// NOLINTEND(readability-identifier-naming)
+
+#endif

@@ -1,0 +1,6 @@
+kinase_add_layer(Mpi Mpi.cpp Routines.cpp USES Library)
+
+kinase_embed_bitcode(KinaseMpi mpich Runtime.c -O1)
+kinase_embed_bitcode(KinaseMpi mpichStart Start.c -O1)
+kinase_embed_bitcode(KinaseMpi openMpi Runtime.c -O1 -DOPEN_MPI)
+kinase_embed_bitcode(KinaseMpi openMpiStart Start.c -O1 -DOPEN_MPI)

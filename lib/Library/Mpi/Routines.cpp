@@ -1,0 +1,163 @@
+#include "Library/Mpi/Routines.h"
+
+#include "Library/Mpi/Call.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/GlobalVariable.h"
+
+using namespace llvm;
+
+namespace kinase::mpi {
+
+#define SENT "sendbuf sendcount sendtype "
+#define RECEIVED "recvbuf recvcount recvtype "
+// clang-format off
+static constexpr Routine Routines[] = {
+    {"Send Ssend Bsend Rsend",     SENT "dest sendtag comm",               "send",    "send",    "message"},
+    {"Isend Issend Ibsend Irsend", SENT "dest sendtag comm handles",       "send",    "send",    "message"},
+    {"Recv",                       RECEIVED "source recvtag comm status",  "receive", "receive", "message"},
+    {"Irecv",                      RECEIVED "source recvtag comm handles", "receive", "start",   "message"},
+    {"Sendrecv", SENT "dest sendtag " RECEIVED "source recvtag comm status", "exchange", "exchange", "message"},
+
+    {"Wait",    "handles status",                  "", "wait",    "message"},
+    {"Test",    "handles outcome status",          "", "wait",    "message"},
+    {"Waitall", "requests handles status",         "", "waitall", "message"},
+    {"Waitany", "requests handles outcome status", "", "waitall", "message"},
+
+    {"Bcast",     RECEIVED "root comm",               "Bcast",     "Bcast",     "collective"},
+    {"Reduce",    "sendbuf " RECEIVED "op root comm", "Reduce",    "Reduce",    "collective"},
+    {"Allreduce", "sendbuf " RECEIVED "op comm",      "Allreduce", "Allreduce", "collective"},
+    {"Gather",    SENT RECEIVED "root comm",          "Gather",    "Gather",    "collective"},
+    {"Scatter",   SENT RECEIVED "root comm",          "Scatter",   "Scatter",   "collective"},
+    {"Allgather", SENT RECEIVED "comm",               "Allgather", "Allgather", "collective"},
+    {"Alltoall",  SENT RECEIVED "comm",               "Alltoall",  "Alltoall",  "collective"},
+
+    {"Get_count Get_elements", "status recvtype outcome", "count", "",     ""},
+    {"Comm_free",              "handles",                 "",      "free", ""},
+};
+// clang-format on
+#undef SENT
+#undef RECEIVED
+
+#define AT(Member) offsetof(MpiCall, Member)
+static constexpr Parameter Parameters[] = {
+    {"sendbuf", Parameter::Sent, AT(Sent)},
+    {"sendcount", Parameter::Integer, AT(Sent.Count)},
+    {"sendtype", Parameter::Handle, AT(Sent.Type)},
+    {"dest", Parameter::Integer, AT(Sent.Peer)},
+    {"sendtag", Parameter::Integer, AT(Sent.Tag)},
+    {"recvbuf", Parameter::Received, AT(Received)},
+    {"recvcount", Parameter::Integer, AT(Received.Count)},
+    {"recvtype", Parameter::Handle, AT(Received.Type)},
+    {"source", Parameter::Integer, AT(Received.Peer)},
+    {"recvtag", Parameter::Integer, AT(Received.Tag)},
+    {"op", Parameter::Handle, AT(Op)},
+    {"root", Parameter::Integer, AT(Root)},
+    {"comm", Parameter::Handle, AT(Comm)},
+    {"requests", Parameter::Integer, AT(RequestCount)},
+    {"handles", Parameter::Output, AT(Handles)},
+    {"status", Parameter::Output, AT(Status)},
+    {"outcome", Parameter::Output, AT(Outcome)},
+};
+#undef AT
+
+/// The beginnings of names, in lower case. The first that fits counts, and all else is `Closed`.
+static constexpr std::pair<Conduct, StringLiteral> Families[] = {
+    {Conduct::Completes, "wait test request_free request_get cancel"},
+    {Conduct::Harmless, "comm_ group_ cart graph dist_graph dims_ topo_ type_ op_ info_ err init "
+                        "finalize abort wtime wtick barrier ibarrier probe iprobe query_ is_ "
+                        "pcontrol get_processor get_version get_library get_address file_write"},
+    {Conduct::Open,
+     "send ssend bsend rsend isend issend ibsend irsend psend recv irecv precv mrecv "
+     "imrecv get rget put rput accumulate raccumulate fetch_"},
+};
+
+static bool hasWord(StringRef Words, function_ref<bool(StringRef)> Fits) {
+  return any_of(split(Words, ' '), Fits);
+}
+
+SmallVector<Parameter, 12> Routine::parameters() const {
+  SmallVector<Parameter, 12> Result;
+  for (StringRef Word : split(Signature, ' '))
+    Result.push_back(*find_if(Parameters, [&](const Parameter &P) { return P.Name == Word; }));
+  return Result;
+}
+
+bool Routine::fits(const FunctionType &Ty) const {
+  SmallVector<Parameter, 12> Own = parameters();
+  return Ty.getReturnType()->isIntegerTy(32) && Own.size() == Ty.getNumParams() &&
+         all_of(zip(Own, Ty.params()), [](const auto &Pair) {
+           auto [P, Given] = Pair;
+           return Given->isPointerTy() ? P.K != Parameter::Integer
+                                       : Given->isIntegerTy(32) && P.K <= Parameter::Handle;
+         });
+}
+
+Value *Routine::argument(const CallBase &Call, StringRef Name) const {
+  for (auto [Index, P] : enumerate(parameters()))
+    if (P.Name == Name)
+      return Call.getArgOperand(Index);
+  return nullptr;
+}
+
+const Routine *findRoutine(StringRef Symbol) {
+  if (Symbol.consume_front("MPI_"))
+    for (const Routine &R : Routines)
+      if (hasWord(R.Names, [&](StringRef Name) { return Name == Symbol; }))
+        return &R;
+  return nullptr;
+}
+
+std::optional<Conduct> conductOf(StringRef Symbol) {
+  bool IsFortran = Symbol.ends_with("_") && Symbol.consume_front("mpi_");
+  if (!IsFortran && !Symbol.consume_front("MPI_") && !Symbol.consume_front("PMPI_"))
+    return std::nullopt;
+  if (hasWord("attr alloc shared_query buffer_",
+              [&](StringRef Word) { return Symbol.contains_insensitive(Word); }))
+    return std::nullopt;
+  for (auto [Does, Beginnings] : Families)
+    if (hasWord(Beginnings, [&](StringRef Start) { return Symbol.starts_with_insensitive(Start); }))
+      return Does;
+  return Conduct::Closed;
+}
+
+static bool isHandle(const Value *V, StringRef InOpenMpi, uint32_t InMpich) {
+  if (const auto *Number = dyn_cast<ConstantInt>(V))
+    return Number->equalsInt(InMpich);
+  StringRef Name = isa<GlobalVariable>(V) ? V->getName() : "";
+  return Name.consume_front("ompi_mpi_") && Name == InOpenMpi;
+}
+
+Type *elementOf(const Value *Datatype) {
+  struct Row {
+    StringLiteral InOpenMpi;
+    uint32_t InMpich, Width;
+  };
+#define ROW(Name, InMpich, Width) {#Name, InMpich, Width},
+  static constexpr Row Datatypes[] = {KINASE_MPI_DATATYPES(ROW)};
+#undef ROW
+  LLVMContext &Context = Datatype->getContext();
+  for (const Row &R : Datatypes)
+    if (isHandle(Datatype, R.InOpenMpi, R.InMpich))
+      return !R.Width                   ? Type::getInt8Ty(Context)
+             : R.Width == sizeof(float) ? Type::getFloatTy(Context)
+                                        : Type::getDoubleTy(Context);
+  return nullptr;
+}
+
+bool isDatatype(const Value *V) {
+  constexpr uint32_t MpichKind = 0x3F000000, MpichDatatype = 0x0C000000;
+  if (const auto *Number = dyn_cast<ConstantInt>(V))
+    return Number->getBitWidth() == 32 && (Number->getZExtValue() & MpichKind) == MpichDatatype;
+  const auto *Global = dyn_cast<GlobalVariable>(V);
+  const auto *Ty = Global ? dyn_cast<StructType>(Global->getValueType()) : nullptr;
+  return Ty && Ty->hasName() && Ty->getName().contains("ompi_predefined_datatype_t");
+}
+
+bool isUnsupportedOperation(const Value *Op) {
+  return isa<Constant>(Op) && !isHandle(Op, "op_sum", MpichSum) &&
+         !isHandle(Op, "op_min", MpichMin) && !isHandle(Op, "op_max", MpichMax);
+}
+
+} // namespace kinase::mpi

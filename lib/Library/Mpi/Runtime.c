@@ -1,0 +1,3 @@
+/* The run-time support for MPI. It is compiled once for each binary interface. */
+#include "Adjoints.h"
+#include "Collectives.h"

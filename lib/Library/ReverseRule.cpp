@@ -1,0 +1,188 @@
+#include "Library/RuleSignatures.h"
+#include "Library/UserRules.h"
+#include "Target/Target.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace {
+class ReverseRule final : public CallRule {
+public:
+  ReverseRule(Function &Primal, Function &Forward, Function &Backward)
+      : Primal(Primal), Forward(Forward), Backward(Backward),
+        Doubled(doublingOf(Primal, this->Forward, false)) {}
+
+  SmallVector<Function *, 2> functions() const override { return {&Forward.F, &Backward.F}; }
+  Error verify() const override;
+  void define(const Emission &E) const override;
+
+private:
+  /// The parameters of the reverse half that come before its tape.
+  Types fixedParameters() const;
+  Types tapeTypes() const;
+  Record tapeAndResult() const;
+  bool forwardGivesResult() const { return Forward.returns(tapeAndResult()); }
+  Record forwardResult() const;
+  Record gradients() const;
+  StructType *frameType() const;
+  void defineForward(const DerivativeKey &Key, Function &F, const Target &Machine) const;
+  void defineBackward(const DerivativeKey &Key, Function &F) const;
+
+  Function &Primal;
+  UserFunction Forward, Backward;
+  Doubling Doubled;
+};
+} // namespace
+
+Types ReverseRule::fixedParameters() const {
+  Types Result = Doubled.of(Primal);
+  for (const Leaf &L : leavesOf(Primal.getReturnType()))
+    if (L.Ty->isFPOrFPVectorTy())
+      Result.push_back(L.Ty);
+  return Result;
+}
+
+Types ReverseRule::tapeTypes() const {
+  Types Result;
+  for (size_t Index = fixedParameters().size(); Index < Backward.parameters().size(); Index++) {
+    Type *InMemory = Backward.typeInMemoryOf(Index);
+    Result.push_back(InMemory ? InMemory : Backward.parameters()[Index]);
+  }
+  return Result;
+}
+
+Record ReverseRule::tapeAndResult() const {
+  Types Members = tapeTypes();
+  Type *Result = Primal.getReturnType();
+  Members.append(1 + Result->isPointerTy(), Result);
+  return recordOf(Primal, Members);
+}
+
+Record ReverseRule::forwardResult() const {
+  return forwardGivesResult() ? tapeAndResult() : recordOf(Primal, tapeTypes());
+}
+
+Record ReverseRule::gradients() const {
+  Types Floats(make_filter_range(Primal.getFunctionType()->params(),
+                                 [](Type *Ty) { return Ty->isFPOrFPVectorTy(); }));
+  return recordOf(Primal, Floats);
+}
+
+Error ReverseRule::verify() const {
+  if (Error E = verifyPrimal(Primal))
+    return E;
+  if (ArrayRef(Doubled.of(Primal)) != Forward.parameters())
+    return wrongSignature(Primal, Forward.F, "parameters",
+                          "let it take each pointer and integer twice: " +
+                              describe(Doubled.of(Primal)));
+  Types Fixed = fixedParameters();
+  if (ArrayRef(Fixed) != Backward.parameters().take_front(Fixed.size()))
+    return wrongSignature(
+        Primal, Backward.F, "parameters",
+        "let it take those of the forward half, and a seed for a floating result: " +
+            describe(Fixed) + "; then the tape, if there is one");
+  if (!Forward.returns(forwardResult()))
+    return wrongSignature(
+        Primal, Forward.F, "result",
+        "return the tape that the reverse half takes, if any, and then the result");
+  if (!Backward.returns(gradients()))
+    return wrongSignature(
+        Primal, Backward.F, "result",
+        "return one gradient for each floating parameter, in a struct if there are several");
+  return Error::success();
+}
+
+/// The frame holds the arguments of the user's forward half, and then its result.
+StructType *ReverseRule::frameType() const {
+  Types Members = Doubled.of(Primal);
+  if (!Forward.resultType()->isVoidTy())
+    Members.push_back(Forward.resultType());
+  return StructType::get(Primal.getContext(), Members);
+}
+
+void ReverseRule::defineForward(const DerivativeKey &Key, Function &F,
+                                const Target &Machine) const {
+  IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
+  const DataLayout &DL = F.getDataLayout();
+  Signature Own = firstSignature(Key);
+  Bundle Given = Own.arguments(F), Results;
+  if (Given.Frame)
+    B.CreateStore(Constant::getNullValue(B.getPtrTy()), Given.Frame);
+  Values Arguments = Doubled.of(Given);
+  size_t Tapes = tapeTypes().size();
+  bool HasResult = !Primal.getReturnType()->isVoidTy();
+  if (HasResult && !forwardGivesResult()) {
+    CallInst *Call = B.CreateCall(&Primal, Given.Primals);
+    Call->setAttributes(Primal.getAttributes().removeFnAttributes(F.getContext()));
+    Results.Primals = Results.Shadows = unpack(B, Call);
+  }
+  Value *Returned = Forward.call(B, Arguments);
+  if (Record R = forwardResult(); HasResult && forwardGivesResult()) {
+    Results.Primals = R.load(B, Returned, Tapes);
+    Results.Shadows = R.load(B, Returned, R.count() - 1);
+  }
+  StructType *Frame = frameType();
+  Results.Frame = Machine.allocate(B, Given.Arena, B.getInt64(DL.getTypeAllocSize(Frame)),
+                                   B.getInt64(DL.getABITypeAlign(Frame).value()));
+  for (auto [Index, V] : enumerate(Arguments))
+    B.CreateStore(V, B.CreateStructGEP(Frame, Results.Frame, Index));
+  if (Tapes)
+    B.CreateMemCpy(B.CreateStructGEP(Frame, Results.Frame, Arguments.size()), Align(1), Returned,
+                   Align(1), DL.getTypeStoreSize(Forward.resultType()));
+  if (Given.Frame)
+    B.CreateStore(Results.Frame, Given.Frame);
+  Own.createReturn(B, Results);
+}
+
+void ReverseRule::defineBackward(const DerivativeKey &Key, Function &F) const {
+  IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
+  Signature Own(Key, Signature::ReverseHalf);
+  Bundle Given = Own.arguments(F), Results;
+  for (Type *Ty : Primal.getFunctionType()->params())
+    Results.Floats.push_back(Constant::getNullValue(Ty));
+  if (Key.Facts->Catchable) {
+    // A forward half that threw has left no frame.
+    auto *Threw = BasicBlock::Create(F.getContext(), "", &F),
+         *Ran = BasicBlock::Create(F.getContext(), "", &F);
+    B.CreateCondBr(B.CreateIsNull(Given.Frame), Threw, Ran);
+    B.SetInsertPoint(Threw);
+    Own.createReturn(B, Results);
+    B.SetInsertPoint(Ran);
+  }
+  StructType *Frame = frameType();
+  Values Arguments;
+  for (auto [Index, Ty] : enumerate(Doubled.of(Primal)))
+    Arguments.push_back(B.CreateLoad(Ty, B.CreateStructGEP(Frame, Given.Frame, Index)));
+  size_t TapeField = Arguments.size();
+  for (auto [L, Seed] : zip(leavesOf(Primal.getReturnType()), Given.Floats))
+    if (L.Ty->isFPOrFPVectorTy())
+      Arguments.push_back(Seed ? Seed : Constant::getNullValue(L.Ty));
+  Record Recorded = forwardResult();
+  for (size_t Tape : seq(tapeTypes().size())) {
+    Value *Start = B.CreateStructGEP(Frame, Given.Frame, TapeField);
+    Arguments.push_back(Backward.typeInMemoryOf(Arguments.size())
+                            ? Recorded.addressOf(B, Start, Tape)
+                            : Recorded.load(B, Start, Tape).front());
+  }
+  Value *Returned = Backward.call(B, Arguments);
+  size_t Next = 0;
+  for (Value *&Gradient : Results.Floats)
+    if (Gradient->getType()->isFPOrFPVectorTy())
+      Gradient = gradients().load(B, Returned, Next++).front();
+  Own.createReturn(B, Results);
+}
+
+void ReverseRule::define(const Emission &E) const {
+  defineForward(E.Key, *E.Functions.First, E.Machine);
+  defineBackward(E.Key, *E.Functions.Second);
+}
+
+std::unique_ptr<CallRule> createReverseRule(Function &Primal, Function &Forward,
+                                            Function &Backward) {
+  return std::make_unique<ReverseRule>(Primal, Forward, Backward);
+}
+
+} // namespace kinase

@@ -1,0 +1,62 @@
+#include "Library/RuleBody.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+RuleBody::RuleBody(const Emission &E, bool IsSecond)
+    : Facts(*E.Key.Facts), B(Facts.F->getContext()),
+      Own(IsSecond ? Signature(E.Key, Signature::ReverseHalf) : firstSignature(E.Key)),
+      IsSecond(IsSecond) {
+  Function &F = IsSecond ? *E.Functions.Second : *E.Functions.First;
+  auto NewBlock = [&] { return BasicBlock::Create(F.getContext(), "", &F); };
+  Given = Own.arguments(F);
+  B.SetInsertPoint(NewBlock());
+  if (!IsSecond && Given.Frame)
+    B.CreateStore(Constant::getNullValue(B.getPtrTy()), Given.Frame);
+  if (!IsSecond || !Facts.Catchable)
+    return;
+  BasicBlock *Threw = NewBlock(), *Ran = NewBlock();
+  B.CreateCondBr(B.CreateIsNull(Given.Frame), Threw, Ran);
+  B.SetInsertPoint(Threw);
+  finish();
+  B.SetInsertPoint(Ran);
+}
+
+Value *RuleBody::shadow(unsigned Argument) {
+  Value *Shadow = Given.Shadows[Argument], *None = Constant::getNullValue(B.getPtrTy());
+  if (!needsTest(Facts.Parameters[Argument].Pointer))
+    return Shadow ? Shadow : None;
+  return B.CreateSelect(B.CreateICmpEQ(Shadow, Given.Primals[Argument]), None, Shadow);
+}
+
+Value *RuleBody::callPrimal() {
+  CallInst *Call = B.CreateCall(Facts.F, Given.Primals);
+  Call->setAttributes(Facts.F->getAttributes().removeFnAttributes(B.getContext()));
+  return Call->getType()->isVoidTy() ? nullptr : Call;
+}
+
+Value *RuleBody::call(const Twine &Name, Type *Result, ArrayRef<Value *> Arguments) {
+  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+  Module &M = *Facts.F->getParent();
+  return B.CreateCall(M.getOrInsertFunction(Name.str(), FunctionType::get(Result, Types, false)),
+                      Arguments);
+}
+
+void RuleBody::finish(Value *Result, ArrayRef<Value *> Floats, Value *Frame) {
+  Bundle Results = {nullptr, Frame ? Frame : Constant::getNullValue(B.getPtrTy())};
+  Results.Primals = Results.Shadows = {Result};
+  SmallVector<Type *> Types(Facts.F->getFunctionType()->params());
+  if (!IsSecond)
+    Types.assign(Result ? 1 : 0, Facts.F->getReturnType());
+  for (auto [Index, Ty] : enumerate(Types))
+    Results.Floats.push_back(Index < Floats.size() && Floats[Index] ? Floats[Index]
+                                                                    : Constant::getNullValue(Ty));
+  if (!IsSecond && Given.Frame)
+    B.CreateStore(Results.Frame, Given.Frame);
+  Own.createReturn(B, Results);
+}
+
+} // namespace kinase
