@@ -1,0 +1,50 @@
+// The operations that ask for derivatives.
+
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+
+def Kinase_Dialect : Dialect {
+  let name = "kinase";
+  let summary = "Requests for derivatives";
+  let cppNamespace = "::mlir::kinase";
+  // All that derivatives are made of.
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+    "complex::ComplexDialect", "func::FuncDialect", "linalg::LinalgDialect", "math::MathDialect",
+    "scf::SCFDialect", "tensor::TensorDialect"
+  ];
+}
+
+class Request<string mnemonic>
+    : Op<Kinase_Dialect, mnemonic, [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let arguments = (ins FlatSymbolRefAttr:$callee, DenseI64ArrayAttr:$wrt,
+                       Variadic<AnyType>:$inputs);
+  let results = (outs Variadic<AnyType>:$derivatives);
+  let assemblyFormat = [{
+    $callee `(` $inputs `)` `wrt` $wrt attr-dict `:` functional-type($inputs, $derivatives)
+  }];
+}
+
+def VjpOp : Request<"vjp"> {
+  let summary = "Reverse-mode derivative of a function";
+  let description = [{
+    Takes the callee's arguments and then one seed for each of its results. Returns one gradient
+    for each index in `wrt`.
+
+    ```mlir
+    %da = kinase.vjp @f(%a, %b, %seed) wrt [0] : (tensor<3xf64>, f64, f64) -> tensor<3xf64>
+    ```
+  }];
+}
+
+def JvpOp : Request<"jvp"> {
+  let summary = "Forward-mode derivative of a function";
+  let description = [{
+    Takes the callee's arguments and then one tangent for each index in `wrt`. Returns the tangents
+    of the callee's results.
+
+    ```mlir
+    %dy = kinase.jvp @f(%a, %b, %da) wrt [0] : (tensor<3xf64>, f64, tensor<3xf64>) -> f64
+    ```
+  }];
+}

@@ -1,0 +1,183 @@
+// The derivative of an elementwise generic or of a sum is a generic over the same loops. Two
+// rewrites deal with the rest:
+//
+// - A maximum or a minimum becomes a search for the position of the winner, which is an integer and
+//   has no derivative, and then a sum of the one term at that position.
+// - Anything else, such as a product, a convolution or a gather, becomes `scf.for` loops.
+
+#include "MLIR/Differentiate/NormalForm.h"
+
+#include "MLIR/Differentiate/Activity.h"
+#include "MLIR/Differentiate/Effects.h"
+#include "MLIR/Differentiate/Partials.h"
+#include "MLIR/Support/Generics.h"
+
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace mlir::kinase {
+
+static void inlineCalls(Operation *Root) {
+  Root->walk([](func::CallOp Call) {
+    func::FuncOp Callee = definedCallee(Call);
+    if (!Callee || !Callee.getBody().hasOneBlock() || reachableFrom(Callee).contains(Callee))
+      return;
+    OpBuilder B(Call);
+    IRMapping Copies;
+    Copies.map(Callee.getArguments(), Call.getOperands());
+    SmallVector<Operation *> Inlined;
+    for (Operation &Op : Callee.front()) {
+      Inlined.push_back(B.clone(Op, Copies));
+      Inlined.back()->walk(
+          [&](Operation *New) { New->setLoc(CallSiteLoc::get(New->getLoc(), Call.getLoc())); });
+    }
+    Operation *Return = Inlined.pop_back_val();
+    Call->replaceAllUsesWith(Return->getOperands());
+    Return->erase();
+    Call.erase();
+    for (Operation *Op : Inlined)
+      inlineCalls(Op);
+  });
+}
+
+/// MLIR 22 defines `clampf` with its bounds the other way round from their names. Whatever it
+/// means by them, the derivative must mean the same.
+static void expandClamps(Operation *Root) {
+  RewritePatternSet Patterns(Root->getContext());
+  math::populateExpansionPatterns(Patterns, {"clampf"});
+  walkAndApplyPatterns(Root, std::move(Patterns));
+}
+
+static SmallVector<Value> loopSizes(Emitter &B, linalg::LinalgOp Op) {
+  return map_to_vector(Op.createLoopRanges(B, B.getLoc()), [&](const Range &Loop) {
+    return getValueOrCreateConstantIndexOp(B, B.getLoc(), Loop.size);
+  });
+}
+
+/// The use of the accumulator in `yield max(accumulator, term)` or its kin, or null.
+static OpOperand *extremumUse(linalg::LinalgOp Op) {
+  Value Accumulator = Op.getRegionOutputArgs().front();
+  if (Op->getNumResults() != 1 || isPointwise(Op) || !Accumulator.hasOneUse() ||
+      !Op.getIndexingMapMatchingResult(Op->getResult(0)).isProjectedPermutation())
+    return nullptr;
+  Operation *User = *Accumulator.user_begin();
+  bool Fits = isa<arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp, arith::MinNumFOp>(User) &&
+              User->hasOneUse() && User->getResult(0) == yielded(Op, 0);
+  return Fits ? &*Accumulator.use_begin() : nullptr;
+}
+
+static void rewriteExtremum(linalg::LinalgOp Op, unsigned Term) {
+  Emitter B(Op.getLoc(), Op);
+  Indexed Init = indexed(Op, *Op.getDpsInitOperand(0));
+  SmallVector<Value> Sizes = loopSizes(B, Op);
+  auto Position = [&]() -> Value {
+    Value Flat = indexConstant(B, 0);
+    for (auto [Loop, Size] : llvm::enumerate(Sizes))
+      if (!Init.Map.isFunctionOfDim(Loop))
+        Flat = arith::AddIOp::create(B, arith::MulIOp::create(B, Flat, Size),
+                                     linalg::IndexOp::create(B, Loop));
+    return arith::IndexCastOp::create(B, B.getI64Type(), Flat);
+  };
+  auto KeepIfEqual = [&](Value Left, Value Right, Value Kept) -> Value {
+    return arith::SelectOp::create(B,
+                                   arith::CmpIOp::create(B, arith::CmpIPredicate::eq, Left, Right),
+                                   Kept, constant(B, Kept.getType(), -0.0));
+  };
+
+  Value None = constant(B, B.getI64Type(), -1);
+  Indexed Winner{filled(B, emptyLike(B, Init.V, B.getI64Type()), None), Init.Map};
+  SmallVector<Indexed> Inputs = inputsOf(Op);
+  Winner.V = buildGeneric(B, Inputs, {Init, Winner}, [&](ValueRange X) -> SmallVector<Value> {
+               Value Best = inlineBody(B, Op, X.drop_back())[0];
+               Value Wins = whereChosen(B, pointOf(Best.getDefiningOp()), Term);
+               return {Best, arith::SelectOp::create(B, Wins, Position(), X.back())};
+             }).getResult(1);
+
+  Value Start =
+      buildMap(B, {Init.V, Winner.V}, [&](ValueRange X) { return KeepIfEqual(X[1], None, X[0]); });
+  Inputs.push_back(Winner);
+  linalg::GenericOp Sum =
+      buildGeneric(B, Inputs, {{Start, Init.Map}}, [&](ValueRange X) -> SmallVector<Value> {
+        SmallVector<Value> Arguments(X.drop_back(2));
+        Arguments.push_back(X.back());
+        Value Candidate = inlineBody(B, Op, Arguments)[0].getDefiningOp()->getOperand(Term);
+        return {sum(B, X.back(), KeepIfEqual(X[X.size() - 2], Position(), Candidate))};
+      });
+  IRRewriter(Op).replaceOp(Op, Sum);
+}
+
+/// The reductions are the inner loops and carry scalars, so reverse mode saves no whole tensors.
+static void rewriteAsLoops(linalg::LinalgOp Op) {
+  Emitter B(Op.getLoc(), Op);
+  SmallVector<Value> Sizes = loopSizes(B, Op);
+  Value Zero = indexConstant(B, 0), One = indexConstant(B, 1);
+  SmallVector<Value> Counters(Sizes.size(), Zero);
+  auto Indices = [&](OpOperand &Operand) {
+    return SmallVector<Value>(
+        *affine::expandAffineMap(B, B.getLoc(), indexed(Op, Operand).Map, Counters));
+  };
+  auto Read = [&](OpOperand &Operand) -> Value {
+    if (!isTensor(Operand.get()))
+      return Operand.get();
+    return tensor::ExtractOp::create(B, Operand.get(), Indices(Operand));
+  };
+  auto Nest = [&](bool Parallel, ValueRange Carried, auto Body) {
+    AffineMap Map = indexed(Op, *Op.getDpsInitOperand(0)).Map;
+    auto Loops = filter_to_vector(llvm::seq(Op.getNumLoops()),
+                                  [&](unsigned L) { return Map.isFunctionOfDim(L) == Parallel; });
+    SmallVector<Value> Begins(Loops.size(), Zero), Steps(Loops.size(), One);
+    auto Ends = map_to_vector(Loops, [&](unsigned Loop) { return Sizes[Loop]; });
+    auto Inner = [&](OpBuilder &, Location, ValueRange Values, ValueRange Current) {
+      for (auto [Loop, Counter] : zip_equal(Loops, Values))
+        Counters[Loop] = Counter;
+      return scf::ValueVector(Body(Current));
+    };
+    return scf::buildLoopNest(B, B.getLoc(), Begins, Ends, Steps, Carried, Inner).results;
+  };
+
+  auto Step = [&](ValueRange Accumulators) {
+    auto Arguments =
+        map_to_vector(Op.getDpsInputOperands(), [&](OpOperand *In) { return Read(*In); });
+    append_range(Arguments, Accumulators);
+    return inlineBody(B, Op, Arguments, Counters);
+  };
+  auto Element = [&](ValueRange Tensors) {
+    SmallVector<Value> Results = Nest(false, map_to_vector(Op.getDpsInitsMutable(), Read), Step);
+    for (auto [Result, Tensor, Init] : zip_equal(Results, Tensors, Op.getDpsInitsMutable()))
+      Result = tensor::InsertOp::create(B, Result, Tensor, Indices(Init));
+    return Results;
+  };
+  IRRewriter(Op).replaceOp(Op, Nest(true, Op.getDpsInits(), Element));
+}
+
+/// Whether the derivative can't send a change to each element that the generic reads.
+static bool readsIrregularly(linalg::LinalgOp Op, const Activity &Active) {
+  return any_of(capturedBy(Op), [&](Value V) { return isTensor(V) && Active.isActive(V); }) ||
+         any_of(Op->getOpOperands(), [&](OpOperand &Operand) {
+           return Active.isActive(Op.getMatchingBlockArgument(&Operand)) &&
+                  !isPlain(indexed(Op, Operand).Map);
+         });
+}
+
+void normalize(func::FuncOp Function, ArrayRef<int64_t> Wrt) {
+  inlineCalls(Function);
+  generalize(Function);
+  expandClamps(Function);
+
+  SmallVector<linalg::LinalgOp> Extrema, Irregular;
+  Activity Active(Function, Wrt);
+  Function.walk([&](linalg::GenericOp Op) {
+    if (!Active.isActive(Op.getOperation()) || !Op.hasPureTensorSemantics() || !hasPlainResults(Op))
+      return;
+    bool IsRegular = !readsIrregularly(Op, Active);
+    if (!IsRegular || !(isPointwise(Op) || isSum(Op)))
+      (IsRegular && extremumUse(Op) ? Extrema : Irregular).push_back(Op);
+  });
+  for (linalg::LinalgOp Op : Extrema)
+    rewriteExtremum(Op, 1 - extremumUse(Op)->getOperandNumber());
+  for (linalg::LinalgOp Op : Irregular)
+    rewriteAsLoops(Op);
+}
+
+} // namespace mlir::kinase

@@ -1,0 +1,162 @@
+// The passes just before and just after bufferization.
+//
+// A gradient keeps many temporaries alive and frees them together, upon which malloc hands their
+// pages back to the system, and the next call faults them in again. One block is kept by malloc,
+// and lets a temporary take the place, still in the cache, of one that has just died.
+
+#include "MLIR/Passes.h"
+#include "MLIR/Support/Generics.h"
+
+namespace mlir::kinase {
+
+#define GEN_PASS_DEF_PREPAREBUFFERSPASS
+#define GEN_PASS_DEF_PACKBUFFERSPASS
+#include "KinasePasses.h.inc"
+
+/// After CSE many operations start from one tensor of zeros, which bufferization would copy.
+static Value freshCopy(Emitter &B, Value Init) {
+  if (auto Fill = Init.getDefiningOp<linalg::FillOp>())
+    return filled(B, freshCopy(B, Fill.output()), Fill.value());
+  if (SplatElementsAttr Splat; matchPattern(Init, m_Constant(&Splat)) && isTensor(Init)) {
+    Attribute Element = Splat.getSplatValue<Attribute>();
+    auto Parts = dyn_cast<ArrayAttr>(Element);
+    return filled(B, emptyLike(B, Init),
+                  Parts ? Value(complex::ConstantOp::create(B, Splat.getElementType(), Parts))
+                        : arith::ConstantOp::create(B, cast<TypedAttr>(Element)));
+  }
+  auto Empty = Init.getDefiningOp<tensor::EmptyOp>();
+  return Empty ? B.clone(*Empty)->getResult(0) : Init;
+}
+
+static void prepare(func::FuncOp Function) {
+  Function.walk([](DestinationStyleOpInterface Op) {
+    Emitter B(Op.getLoc(), Op);
+    for (OpOperand &Init : Op.getDpsInitsMutable())
+      Init.set(freshCopy(B, Init.get()));
+  });
+  for (Block &Body : Function.getBody())
+    eraseDeadCode(Body);
+
+  // A caller in another language does not expect its arguments to be overwritten.
+  constexpr StringLiteral Writable = "bufferization.writable";
+  if (Function.isPublic() && !Function.isExternal())
+    for (auto [Index, Argument] : llvm::enumerate(Function.getArguments()))
+      if (isTensor(Argument) && !Function.getArgAttr(Index, Writable))
+        Function.setArgAttr(Index, Writable, BoolAttr::get(Function.getContext(), false));
+}
+
+namespace {
+
+constexpr int64_t CacheLine = 64;
+
+/// A buffer that does not outlive its block, and the first and last operations there that use it.
+struct Temporary {
+  memref::AllocOp Alloc;
+  Operation *First = nullptr, *Last = nullptr;
+  int64_t Bytes = 0, Offset = 0;
+};
+
+} // namespace
+
+/// Adds the buffers that may be the operand under another name.
+static void addAliases(OpOperand &Use, SetVector<Value> &Aliases) {
+  Operation *Op = Use.getOwner();
+  if (Op->hasTrait<OpTrait::IsTerminator>())
+    Op = Op->getParentOp();
+  SmallVector<Value> Defined = Op->getResults();
+  for (Region &Nested : Op->getRegions())
+    append_range(Defined, Nested.getArguments());
+  Aliases.insert_range(
+      llvm::make_filter_range(Defined, [](Value V) { return isa<BaseMemRefType>(V.getType()); }));
+}
+
+/// Whether the operation can't keep hold of a buffer, other than in its results.
+static bool onlyBorrows(OpOperand &Use) {
+  Operation *Op = Use.getOwner();
+  if (auto Store = dyn_cast<memref::StoreOp>(Op))
+    return Store.getValue() != Use.get();
+  return isa<linalg::LinalgOp, ViewLikeOpInterface, memref::LoadOp, memref::CopyOp, memref::DimOp,
+             memref::CastOp, memref::ReshapeOp, arith::SelectOp, func::CallOp, scf::ForOp,
+             scf::YieldOp>(Op);
+}
+
+static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc) {
+  MemRefType Ty = Alloc.getType();
+  Type Element = Ty.getElementType();
+  if (!Ty.hasStaticShape() || !Ty.getLayout().isIdentity() || Ty.getMemorySpace() ||
+      !(Element.isIntOrIndexOrFloat() || isa<ComplexType>(Element)) || Alloc->use_empty() ||
+      Alloc.getAlignment().value_or(0) > CacheLine)
+    return std::nullopt;
+
+  Temporary Found{Alloc};
+  uint64_t ElementBytes = llvm::PowerOf2Ceil(DataLayout::closest(Alloc).getTypeSize(Element));
+  Found.Bytes = llvm::alignTo(Ty.getNumElements() * ElementBytes, CacheLine);
+  SetVector<Value> Aliases;
+  Aliases.insert(Alloc);
+  for (size_t Next = 0; Next < Aliases.size(); ++Next) {
+    for (OpOperand &Use : Aliases[Next].getUses()) {
+      Operation *User = Alloc->getBlock()->findAncestorOpInBlock(*Use.getOwner());
+      if (!User || User->hasTrait<OpTrait::IsTerminator>() || !onlyBorrows(Use))
+        return std::nullopt;
+      if (!Found.First || User->isBeforeInBlock(Found.First))
+        Found.First = User;
+      if (!Found.Last || Found.Last->isBeforeInBlock(User))
+        Found.Last = User;
+      addAliases(Use, Aliases);
+    }
+  }
+  return Found;
+}
+
+/// Gives each temporary the lowest place that is free when it is born. Returns the total size.
+static int64_t place(MutableArrayRef<Temporary> Temporaries) {
+  llvm::sort(Temporaries, [](const Temporary &A, const Temporary &B) {
+    return A.First->isBeforeInBlock(B.First);
+  });
+  SmallVector<Temporary *> Live; // By offset.
+  int64_t Total = 0;
+  for (Temporary &New : Temporaries) {
+    erase_if(Live, [&](Temporary *Old) { return Old->Last->isBeforeInBlock(New.First); });
+    auto *Next = Live.begin();
+    for (; Next != Live.end() && New.Offset + New.Bytes > (*Next)->Offset; ++Next)
+      New.Offset = (*Next)->Offset + (*Next)->Bytes;
+    Live.insert(Next, &New);
+    Total = std::max(Total, New.Offset + New.Bytes);
+  }
+  return Total;
+}
+
+static void pack(Block *Body) {
+  SmallVector<Temporary> Temporaries;
+  for (memref::AllocOp Alloc : Body->getOps<memref::AllocOp>())
+    if (std::optional<Temporary> Found = temporaryOf(Alloc))
+      Temporaries.push_back(*Found);
+  if (Temporaries.size() < 2)
+    return;
+
+  Emitter B(Temporaries.front().Alloc.getLoc(), Temporaries.front().Alloc);
+  Value Whole = memref::AllocOp::create(B, MemRefType::get({place(Temporaries)}, B.getI8Type()),
+                                        B.getI64IntegerAttr(CacheLine));
+  for (Temporary &Each : Temporaries) {
+    B.setInsertionPoint(Each.Alloc);
+    IRRewriter(Each.Alloc)
+        .replaceOpWithNewOp<memref::ViewOp>(Each.Alloc, Each.Alloc.getType(), Whole,
+                                            indexConstant(B, Each.Offset), ValueRange());
+  }
+}
+
+namespace {
+
+struct PrepareBuffers : impl::PrepareBuffersPassBase<PrepareBuffers> {
+  void runOnOperation() override {
+    generalize(getOperation());
+    getOperation().walk(prepare);
+  }
+};
+
+struct PackBuffers : impl::PackBuffersPassBase<PackBuffers> {
+  void runOnOperation() override { getOperation().walk(pack); }
+};
+
+} // namespace
+} // namespace mlir::kinase

@@ -1,0 +1,91 @@
+// The entry points that mlir-opt looks for, and the named pipelines.
+
+#include "MLIR/Passes.h"
+#include "MLIR/Rules/Rules.h"
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
+
+namespace mlir::kinase {
+
+#define GEN_PASS_REGISTRATION
+#include "KinasePasses.h.inc"
+
+namespace {
+
+struct LowerOptions : PassPipelineOptions<LowerOptions> {
+  Option<unsigned> VectorBits{*this, "vector-bits", llvm::cl::desc("The width of a vector"),
+                              llvm::cl::init(256)};
+};
+
+struct CompileOptions : LowerOptions {
+  Option<bool> Before{*this, "clean-before", llvm::cl::desc("Clean up before differentiating"),
+                      llvm::cl::init(true)};
+  Option<bool> After{*this, "clean-after", llvm::cl::desc("Clean up after differentiating"),
+                     llvm::cl::init(true)};
+};
+
+} // namespace
+
+static void add(OpPassManager &Manager, const Twine &Passes) {
+  if (failed(parsePassPipeline(Passes.str(), Manager)))
+    llvm::report_fatal_error("Kinase needs a host that registers all upstream passes", false);
+}
+
+static void addCleanUp(OpPassManager &Manager) {
+  add(Manager, "inline, kinase-fold-transposes, kinase-fold-conjugates, kinase-remove-zeros,"
+               "kinase-share-contractions, kinase-fuse-elementwise, canonicalize, cse");
+}
+
+static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
+  add(Manager, "symbol-dce, resolve-ranked-shaped-type-result-dims, kinase-prepare-buffers,"
+               "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
+               "function-boundary-type-conversion=identity-layout-map},"
+               "cse, canonicalize, kinase-pack-buffers, buffer-deallocation-pipeline,"
+               "convert-bufferization-to-memref");
+  Manager.addPass(createVectorizePass({Options.VectorBits}));
+  add(Manager, "convert-linalg-to-loops, convert-complex-to-standard, expand-strided-metadata,"
+               "lower-affine, arith-expand, math-expand-ops{ops=clampf}, cse, canonicalize,"
+               "convert-math-to-funcs{min-width-of-fpowi-exponent=64}, convert-math-to-llvm,"
+               "convert-math-to-libm, convert-vector-to-scf, convert-scf-to-cf,"
+               "convert-vector-to-llvm, convert-to-llvm, reconcile-unrealized-casts");
+}
+
+static void addCompilation(OpPassManager &Manager, const CompileOptions &Options) {
+  if (Options.Before)
+    addCleanUp(Manager);
+  Manager.addPass(createDifferentiatePass());
+  if (Options.After)
+    addCleanUp(Manager);
+  addLowering(Manager, Options);
+}
+
+static void registerPasses() {
+  registerKinasePasses();
+  PassPipelineRegistration<>("kinase-clean-up", "Simplify a tensor program", addCleanUp);
+  PassPipelineRegistration<LowerOptions>(
+      "kinase-lower", "Lower a tensor program to vectorised LLVM code", addLowering);
+  PassPipelineRegistration<CompileOptions>(
+      "kinase-compile", "Clean up, differentiate, clean up again, and lower", addCompilation);
+}
+
+static void registerDialect(DialectRegistry *Registry) {
+  Registry->insert<KinaseDialect>();
+  Registry->addExtension(+[](MLIRContext *Context, KinaseDialect *) {
+    for (auto Attach : {attachTableRules, attachArithRules, attachComplexRules, attachFuncRules,
+                        attachLinalgRules, attachMathRules, attachSCFRules, attachTensorRules})
+      Attach(*Context);
+  });
+}
+
+} // namespace mlir::kinase
+
+extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "Kinase", KINASE_VERSION, mlir::kinase::registerDialect};
+}
+
+extern "C" mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "Kinase", KINASE_VERSION, mlir::kinase::registerPasses};
+}

@@ -1,0 +1,53 @@
+// Recognising and building `linalg.generic`, the one form in which the passes see linalg.
+#ifndef KINASE_MLIR_SUPPORT_GENERICS_H
+#define KINASE_MLIR_SUPPORT_GENERICS_H
+
+#include "MLIR/Support/Values.h"
+
+namespace mlir::kinase {
+
+/// An operand, and the map from the loops to its indices.
+struct Indexed {
+  Value V;
+  AffineMap Map;
+};
+
+Indexed indexed(linalg::LinalgOp Op, OpOperand &Operand);
+SmallVector<Indexed> inputsOf(linalg::LinalgOp Op);
+
+/// The value that the body yields for a result.
+Value yielded(linalg::LinalgOp Op, unsigned Result);
+
+/// Whether each index is a loop of its own, or zero.
+inline bool isPlain(AffineMap Map) { return Map.isProjectedPermutation(true); }
+
+/// Whether each iteration has an element of every result to itself.
+bool isPointwise(linalg::LinalgOp Op);
+
+/// Whether the body only adds to each result, and looks at none.
+bool isSum(linalg::LinalgOp Op);
+
+/// Whether all results have plain maps that use the same loops. The others are the reductions.
+bool hasPlainResults(linalg::LinalgOp Op);
+
+/// Builds a generic whose body gets an element of each input and output. The loops that the first
+/// output does not use are reductions. Inputs that turn out not to be needed are dropped. The
+/// emitter must have no listener, as dead code is erased behind its back.
+linalg::GenericOp buildGeneric(Emitter &B, ArrayRef<Indexed> Inputs, ArrayRef<Indexed> Outputs,
+                               function_ref<SmallVector<Value>(ValueRange)> Body);
+
+/// Applies a function to tensors of one shape. The result has the type of the first.
+Value buildMap(Emitter &B, ValueRange Tensors, function_ref<Value(ValueRange)> Body);
+
+/// Copies the body of a linalg operation, and returns what the copy yields. `Counters`, if given,
+/// take the place of `linalg.index`.
+SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Arguments,
+                              ValueRange Counters = {});
+
+/// Rewrites as generics all named linalg operations but `fill`, arithmetic on whole tensors, and
+/// the tensor operations that compute elements. It folds nothing, so no operands change places.
+void generalize(Operation *Root);
+
+} // namespace mlir::kinase
+
+#endif

@@ -1,0 +1,79 @@
+#include "MLIR/Support/Values.h"
+
+#include "MLIR/Support/Generics.h"
+
+namespace mlir::kinase {
+
+Value constant(Emitter &B, Type Ty, double Number) {
+  if (auto Complex = dyn_cast<ComplexType>(Ty)) {
+    Type Part = Complex.getElementType();
+    return complex::ConstantOp::create(
+        B, Ty, B.getArrayAttr({B.getFloatAttr(Part, Number), B.getFloatAttr(Part, 0)}));
+  }
+  if (isa<FloatType>(Ty))
+    return arith::ConstantOp::create(B, B.getFloatAttr(Ty, Number));
+  return arith::ConstantOp::create(B, B.getIntegerAttr(Ty, static_cast<int64_t>(Number)));
+}
+
+Value indexConstant(Emitter &B, int64_t Number) {
+  return arith::ConstantIndexOp::create(B, Number);
+}
+
+Value emptyLike(Emitter &B, Value Tensor, Type Element) {
+  auto Ty = cast<RankedTensorType>(Tensor.getType());
+  SmallVector<Value> Sizes;
+  for (int64_t Dim = 0; Dim < Ty.getRank(); ++Dim)
+    if (Ty.isDynamicDim(Dim))
+      Sizes.push_back(B.createOrFold<tensor::DimOp>(Tensor, Dim));
+  return tensor::EmptyOp::create(B, Ty.getShape(), Element ? Element : Ty.getElementType(), Sizes);
+}
+
+Value filled(Emitter &B, Value Tensor, Value Element) {
+  return linalg::FillOp::create(B, Element, Tensor).getResult(0);
+}
+
+Value zeroLike(Emitter &B, Value V) {
+  Value Zero = constant(B, getElementTypeOrSelf(V), 0);
+  return isTensor(V) ? filled(B, emptyLike(B, V), Zero) : Zero;
+}
+
+bool isZero(Value V) {
+  if (auto Fill = V.getDefiningOp<linalg::FillOp>())
+    return isZero(Fill.value());
+  if (auto Complex = V.getDefiningOp<complex::ConstantOp>())
+    return all_of(Complex.getValue(),
+                  [](Attribute A) { return matchPattern(A, m_AnyZeroFloat()); });
+  if (auto Complex = V.getDefiningOp<complex::CreateOp>())
+    return isZero(Complex.getReal()) && isZero(Complex.getImaginary());
+  return matchPattern(V, m_AnyZeroFloat());
+}
+
+Value sum(Emitter &B, Value Left, Value Right) {
+  if (!Left || !Right)
+    return Left ? Left : Right;
+  if (isTensor(Left))
+    return buildMap(B, {Left, Right}, [&](ValueRange X) { return sum(B, X[0], X[1]); });
+  if (isComplex(Left))
+    return complex::AddOp::create(B, Left, Right);
+  return arith::AddFOp::create(B, Left, Right);
+}
+
+void eraseDeadCode(Block &Body) {
+  for (Operation &Op : make_early_inc_range(llvm::reverse(Body))) {
+    if (isOpTriviallyDead(&Op)) {
+      Op.erase();
+      continue;
+    }
+    for (Region &Nested : Op.getRegions())
+      for (Block &Inner : Nested)
+        eraseDeadCode(Inner);
+  }
+}
+
+SetVector<Value> capturedBy(Operation *Op) {
+  SetVector<Value> Captured;
+  getUsedValuesDefinedAbove(Op->getRegions(), Captured);
+  return Captured;
+}
+
+} // namespace mlir::kinase
