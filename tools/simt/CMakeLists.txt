@@ -1,0 +1,12 @@
+# The simulator behind tools/kinase-simt. The programs that it runs find its functions by name.
+if(LLVM_VERSION_MAJOR LESS 22)
+  return()
+endif()
+add_executable(KinaseSimt Arithmetic.cpp Block.cpp CudaRuntime.cpp Main.cpp Memory.cpp Retarget.cpp)
+# These run at each access of each thread.
+set_source_files_properties(Block.cpp Memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
+target_include_directories(KinaseSimt SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_options(KinaseSimt PRIVATE -Wall -Wextra $<$<BOOL:${KINASE_WERROR}>:-Werror>)
+target_link_libraries(KinaseSimt PRIVATE LLVM)
+set_target_properties(KinaseSimt PROPERTIES ENABLE_EXPORTS ON OUTPUT_NAME simt
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
