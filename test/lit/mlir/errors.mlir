@@ -1,0 +1,135 @@
+// RUN: %mlir-opt %s --split-input-file --verify-diagnostics \
+// RUN:   --pass-pipeline='builtin.module(kinase-differentiate)' -o /dev/null
+
+func.func @f(%x: f64) -> f64 {
+  // expected-error @+1 {{can't differentiate 'scf.while': it has no rule}}
+  %y = scf.while (%a = %x) : (f64) -> f64 {
+    %c = arith.cmpf olt, %a, %x : f64
+    scf.condition(%c) %a : f64
+  } do {
+  ^bb0(%a: f64):
+    scf.yield %a : f64
+  }
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func private @elsewhere(f64) -> f64
+func.func @f(%x: f64) -> f64 {
+  // expected-error @+1 {{can't differentiate 'func.call': @elsewhere has no body}}
+  %y = func.call @elsewhere(%x) : (f64) -> f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func @f(%x: f64) -> f64 {
+  %cell = memref.alloca() : memref<f64>
+  // expected-error @+1 {{can't differentiate 'memref.store'}}
+  memref.store %x, %cell[] : memref<f64>
+  %y = memref.load %cell[] : memref<f64>
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func @f(%x: f64) -> f64 {
+  // expected-error @+1 {{can't differentiate 'arith.bitcast'}}
+  %bits = arith.bitcast %x : f64 to i64
+  %y = arith.bitcast %bits : i64 to f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func private @draw() -> f64
+func.func @f(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %y = scf.for %i = %c0 to %c4 step %c1 iter_args(%a = %x) -> f64 {
+    // expected-error @+1 {{the derivative would run 'func.call' a second time}}
+    %r = func.call @draw() : () -> f64
+    %p = arith.mulf %a, %r : f64
+    scf.yield %p : f64
+  }
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+// expected-error @+1 {{it has several blocks}}
+func.func @f(%x: f64) -> f64 {
+  cf.br ^next(%x : f64)
+^next(%y: f64):
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func private @f(f64) -> f64
+func.func @g(%x: f64) -> f64 {
+  // expected-error @+1 {{can't differentiate @f: it has no body}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func @f(%x: f64) -> f64 {
+  %y = func.call @g(%x) : (f64) -> f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-error @+1 {{the derivative of @f would need itself}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+// Operations without a rule are fine where they are not active.
+func.func private @elsewhere(f64) -> f64
+func.func @f(%x: f64) -> f64 {
+  %one = arith.constant 1.0 : f64
+  %k = func.call @elsewhere(%one) : (f64) -> f64
+  %v = vector.broadcast %x : f64 to vector<2xf64>
+  vector.print %v : vector<2xf64>
+  %y = arith.mulf %x, %k : f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}

@@ -1,0 +1,4 @@
+// CBLAS in both orders.
+// FLAGS: -lopenblas
+// LEVELS: O2
+#include "routines.h"

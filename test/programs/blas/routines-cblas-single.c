@@ -1,0 +1,5 @@
+// CBLAS in both orders, in single precision.
+// FLAGS: -lopenblas
+// LEVELS: O0
+#define SINGLE
+#include "routines.h"

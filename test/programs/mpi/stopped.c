@@ -1,0 +1,33 @@
+// What only the run shows to have no derivative stops it. The number of ranks chooses the case.
+// RANKS: 1 2
+// STOPS: 1 'MPI_Sendrecv' has no derivative for this datatype
+// STOPS: 2 a receive that the differentiated function starts is not complete
+// LEVELS: O2
+#include "check.h"
+#include <mpi.h>
+
+static double strided(const double *x, MPI_Datatype type) {
+  double y[2];
+  MPI_Sendrecv(x, 1, type, 0, 0, y, 2, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  return y[0] * y[1];
+}
+
+static void started(double *x, MPI_Request *request) {
+  MPI_Irecv(x, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, request);
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  int size;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  double x[3] = {1, 2, 3}, dx[3] = {0};
+  MPI_Datatype type;
+  MPI_Request request;
+  MPI_Type_vector(2, 1, 2, MPI_DOUBLE, &type);
+  MPI_Type_commit(&type);
+  if (size == 1)
+    __enzyme_autodiff((void *)strided, x, dx, enzyme_const, type);
+  else
+    __enzyme_autodiff((void *)started, x, dx, enzyme_const, &request);
+  MPI_Finalize();
+}

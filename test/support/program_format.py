@@ -1,0 +1,129 @@
+"""A lit format for self-checking programs: one test per program and set of compiler flags.
+
+A program passes when it compiles with the plugin, prints "checks passed" and exits with 0
+(see check.h). Comment lines in it steer the test:
+
+  // FLAGS: ...      more compiler and linker flags
+  // LEVELS: O2 O3   the optimisation levels at which the program applies
+  // SLOW: why       it is optimised only in a run that names its levels
+  // ERROR: text     compilation must fail cleanly, with an error that has this text and
+                     points at a line that ends in `// HERE`
+  // WARNING: text   likewise a warning; the program must then run and pass
+"""
+
+import re
+import tempfile
+from pathlib import Path
+
+import lit.formats
+import lit.Test
+
+from devtools.process import Outcome, capture
+from devtools.source import Source
+
+DEFAULT_CONFIGURATIONS = {"O0": ["-O0"], "O2": ["-O2", "-g"]}
+SECONDS = 300
+MEMORY_BYTES = 8 << 30
+
+CRASH = re.compile(
+    r"Stack dump|PLEASE submit|frontend command failed|Assertion `|LLVM ERROR|Sanitizer:"
+)
+IR = re.compile(r"^(define|declare) .*@|%[\w.]+ = [a-z]+ |!dbg !\d", re.MULTILINE)
+
+
+class Failure(Exception):
+    def __init__(self, reason: str, outcome: Outcome) -> None:
+        super().__init__(f"{outcome.transcript()[-8000:]}\nFAILED: {reason}")
+
+
+class ProgramTest(lit.Test.Test):
+    def __init__(self, suite, path_in_suite, config, flags: list[str]) -> None:
+        *folder, name = path_in_suite
+        label = " ".join([name, *flags]).replace("/", "_")
+        super().__init__(suite, (*folder, label), config)
+        self.source = Source(Path(suite.getSourcePath(path_in_suite)))
+        self.flags = flags
+
+
+class ProgramFormat(lit.formats.FileBasedTest):
+    def __init__(
+        self, clang: list[str], levels: list[str], flags: list[str], sanitized: bool
+    ) -> None:
+        self.clang = clang
+        self.levels = levels
+        self.flags = flags
+        self.sanitized = sanitized
+
+    def getTestsForPath(self, suite, path_in_suite, lit_config, config):
+        path = Path(suite.getSourcePath(path_in_suite))
+        if path.suffix in config.suffixes:
+            for flags in self.configurations(Source(path)):
+                yield ProgramTest(suite, path_in_suite, config, flags + self.flags)
+
+    def configurations(self, source: Source) -> list[list[str]]:
+        own_levels = source.words("LEVELS")
+        wanted = {level: [f"-{level}"] for level in self.levels} or DEFAULT_CONFIGURATIONS
+        if source.directives("SLOW") and not self.levels:
+            own_levels = ["O0"]
+        chosen = [flags for level, flags in wanted.items() if level in own_levels or not own_levels]
+        if not chosen and not self.levels:
+            return [[f"-{own_levels[0]}"]]
+        return chosen
+
+    def execute(self, test: ProgramTest, lit_config) -> lit.Test.Result:
+        if test.config.unsupported:
+            return lit.Test.Result(lit.Test.UNSUPPORTED)
+        flags = [*test.flags, *test.source.words("FLAGS")]
+        # The sanitizers reserve terabytes of address space.
+        uses_sanitizer = self.sanitized or any(flag.startswith("-fsanitize") for flag in flags)
+        memory = None if uses_sanitizer else MEMORY_BYTES
+        try:
+            with tempfile.TemporaryDirectory(prefix="kinase-test-") as scratch:
+                if test.source.directives("ERROR"):
+                    self.expect_refusal(test.source, flags, Path(scratch), memory)
+                else:
+                    self.expect_success(test.source, flags, Path(scratch), memory)
+        except Failure as failure:
+            return lit.Test.Result(lit.Test.FAIL, str(failure))
+        return lit.Test.Result(lit.Test.PASS)
+
+    def expect_refusal(self, source, flags, scratch: Path, memory: int | None) -> None:
+        outcome = self.compile(source, [*flags, "-c", "-o", scratch / "program.o"], memory)
+        if outcome.succeeded:
+            raise Failure("the program was accepted", outcome)
+        if any(scratch.iterdir()):
+            raise Failure("the compiler left an object behind", outcome)
+        expect_diagnostic(source, "error", outcome)
+
+    def expect_success(self, source, flags, scratch: Path, memory: int | None) -> None:
+        program = scratch / "program"
+        outcome = self.compile(source, [*flags, "-lm", "-o", program], memory)
+        if not outcome.succeeded:
+            raise Failure("the program was refused", outcome)
+        if source.directives("WARNING"):
+            expect_diagnostic(source, "warning", outcome)
+        ran = capture([program], SECONDS, memory)
+        if not ran.succeeded or "checks passed" not in ran.output:
+            raise Failure(f"the program's checks did not pass\nbuilt by: {outcome.command}", ran)
+
+    def compile(self, source: Source, flags: list, memory: int | None) -> Outcome:
+        terse = ["-fno-crash-diagnostics", "-fno-caret-diagnostics"]
+        command = [*self.clang, *source.language_flags, *terse, source.path, *flags]
+        outcome = capture(command, SECONDS, memory)
+        if outcome.timed_out:
+            raise Failure("the compiler took too long", outcome)
+        if outcome.status not in (0, 1) or CRASH.search(outcome.output):
+            raise Failure("the compiler crashed", outcome)
+        return outcome
+
+
+def expect_diagnostic(source: Source, severity: str, outcome: Outcome) -> None:
+    for text in [f"{severity}:", *source.directives(severity.upper())]:
+        if text not in outcome.output:
+            raise Failure(f"the compiler did not say {text!r}", outcome)
+    lines = enumerate(source.path.read_text().splitlines(), 1)
+    places = [f"{source.path.name}:{n}" for n, line in lines if line.endswith("// HERE")]
+    if not any(re.search(rf"{re.escape(place)}\b", outcome.output) for place in places):
+        raise Failure(f"the {severity} points at no line that ends in `// HERE`", outcome)
+    if IR.search(outcome.output):
+        raise Failure(f"the {severity} shows IR", outcome)
