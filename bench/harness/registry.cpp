@@ -1,0 +1,40 @@
+#include "harness/registry.h"
+
+#include <cstdlib>
+
+namespace bench {
+namespace {
+
+int currentScale = 1;
+
+std::vector<Entry> &enrolled() {
+  static std::vector<Entry> all;
+  return all;
+}
+
+} // namespace
+
+std::string Entry::name() const {
+  return std::string(workload) + "/" + contestant + "/" + std::to_string(scale);
+}
+
+std::unique_ptr<Run> Entry::prepare() const {
+  currentScale = scale;
+  return construct();
+}
+
+void enrol(Entry entry) {
+  enrolled().push_back(entry);
+  const char *text = std::getenv("BENCH_SCALE");
+  entry.scale = text ? int(std::strtol(text, nullptr, 10)) : 1;
+  // A sum's rounding error grows with the number of its terms.
+  entry.tolerance *= entry.scale;
+  if (entry.scale > 1)
+    enrolled().push_back(entry);
+}
+
+const std::vector<Entry> &entries() { return enrolled(); }
+
+int scale() { return currentScale; }
+
+} // namespace bench
