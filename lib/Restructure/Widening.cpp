@@ -47,6 +47,8 @@ private:
   SmallPtrSet<const Value *, 4> Consecutive;
   DenseMap<Value *, Value *> Vectors;
   DenseMap<std::pair<Value *, unsigned>, Value *> Scalars;
+  /// Phis whose vectors get their operands last, so that a cycle asks for no value twice.
+  SmallVector<PHINode *> Unfilled;
 };
 
 } // namespace
@@ -119,11 +121,8 @@ Value *TermWidener::vectorOf(Value *V) {
 Value *TermWidener::createVector(IRBuilderBase &B, Instruction &I) {
   Type *Ty = widened(I.getType());
   if (auto *Phi = dyn_cast<PHINode>(&I)) {
-    PHINode *New = PHINode::Create(Ty, Phi->getNumIncomingValues(), "", Phi->getIterator());
-    Vectors[Phi] = New;
-    for (auto [V, From] : zip(Phi->incoming_values(), Phi->blocks()))
-      New->addIncoming(vectorOf(V), From);
-    return New;
+    Unfilled.push_back(Phi);
+    return PHINode::Create(Ty, Phi->getNumIncomingValues(), "", Phi->getIterator());
   }
   if (auto *Load = dyn_cast<LoadInst>(&I)) {
     Value *Pointer = Load->getPointerOperand();
@@ -218,6 +217,13 @@ void TermWidener::run() {
     if (isa<StoreInst>(I) && Lanes.varies(I))
       emitStore(*cast<StoreInst>(I));
   emitReturn();
+  while (!Unfilled.empty()) {
+    PHINode *Phi = Unfilled.pop_back_val();
+    for (auto [V, From] : zip(Phi->incoming_values(), Phi->blocks())) {
+      Value *Incoming = vectorOf(V);
+      cast<PHINode>(Vectors[Phi])->addIncoming(Incoming, From);
+    }
+  }
   for (Instruction *I : Old)
     if (Lanes.varies(I)) {
       if (!I->getType()->isVoidTy())

@@ -114,7 +114,7 @@ void AdjointRules::emitMove(Instruction &Old, Value *Adjoint) {
     Add(1, [&] { return B.CreateSelect(Primal(0), Adjoint, Zero(Adjoint)); });
     return Add(2, [&] { return B.CreateSelect(Primal(0), Zero(Adjoint), Adjoint); });
   case Instruction::ExtractElement:
-    return Add(0, [&] { return B.CreateInsertElement(Zero(First), Adjoint, Primal(1)); });
+    return Sums.addToElement(First, Primal(1), Adjoint);
   case Instruction::InsertElement:
     Add(0, [&] { return B.CreateInsertElement(Adjoint, Zero(Old.getOperand(1)), Primal(2)); });
     return Add(1, [&] { return B.CreateExtractElement(Adjoint, Primal(2)); });

@@ -1,5 +1,6 @@
 #include "Reverse/Adjoints.h"
 
+#include "Rules/ChainRule.h"
 #include "Shadow/Sums.h"
 #include "Support/Functions.h"
 
@@ -46,6 +47,15 @@ Value *Adjoints::sum(Value *Old, Value *Left, Value *Right) {
 void Adjoints::add(Value *Old, Value *Change) {
   if (Change && Facts[Old].Carried.hasFloat())
     Pending[Old] = sum(Old, Pending.lookup(Old), Change);
+}
+
+void Adjoints::addToElement(Value *Old, Value *Index, Value *Change) {
+  Type *Ty = Old->getType(), *Lane = Facts[Old].Carried.Lane;
+  if (Lane != Ty->getScalarType() || !Lane->isFloatingPointTy())
+    return add(Old, B.CreateInsertElement(Constant::getNullValue(Ty), Change, Index));
+  Value *SoFar = Pending.lookup(Old) ? Pending.lookup(Old) : neutral(Ty, Lane);
+  Pending[Old] = B.CreateInsertElement(
+      SoFar, createSum(B, B.CreateExtractElement(SoFar, Index), Change), Index);
 }
 
 Value *Adjoints::take(Value *Old) {

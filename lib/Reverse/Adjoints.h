@@ -18,6 +18,8 @@ public:
 
   /// Does nothing for a value that is not active.
   void add(llvm::Value *Old, llvm::Value *Change);
+  /// Adds to one element of a vector, so that the others need no arithmetic.
+  void addToElement(llvm::Value *Old, llvm::Value *Index, llvm::Value *Change);
 
   /// Returns the adjoint and makes it zero, as the reverse of the value's definition does.
   llvm::Value *take(llvm::Value *Old);
