@@ -31,6 +31,7 @@ public:
 
 private:
   Type *widened(Type *Ty) const { return FixedVectorType::get(Ty, Width); }
+  void placeAt(IRBuilderBase &B, Value &V) const;
   Value *vectorOf(Value *V);
   Value *createVector(IRBuilderBase &B, Instruction &I);
   Value *laneOf(Value *V, unsigned Lane);
@@ -44,6 +45,8 @@ private:
   const Variation &Lanes;
   ArrayRef<Value *> Steps;
   unsigned Width;
+  /// Marks the place of the parameters' forms.
+  Instruction *First = &*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
   SmallPtrSet<const Value *, 4> Consecutive;
   DenseMap<Value *, Value *> Vectors;
   DenseMap<std::pair<Value *, unsigned>, Value *> Scalars;
@@ -53,11 +56,11 @@ private:
 
 } // namespace
 
-static void placeAt(IRBuilderBase &B, Value &V) {
-  if (isa<Instruction>(V) && !isa<PHINode>(V))
-    B.SetInsertPoint(cast<Instruction>(&V));
-  else
+void TermWidener::placeAt(IRBuilderBase &B, Value &V) const {
+  if (isa<PHINode>(V))
     setInsertPointAfter(B, V);
+  else
+    B.SetInsertPoint(isa<Argument>(V) ? First : cast<Instruction>(&V));
 }
 
 /// Whether the instruction has a form that works on vectors.
