@@ -1,5 +1,6 @@
 #include "Analysis/Reductions.h"
 #include "Canonicalize/Terms.h"
+#include "Rules/IROperations.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -47,8 +48,7 @@ SumChain findSum(PHINode &Phi, const Loop &L) {
 }
 
 static bool isLinear(const Instruction &I, function_ref<bool(const Value *)> IsVaried) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  if (I.getOpcode() == Instruction::FMul || (Call && Call->getIntrinsicID() == Intrinsic::fmuladd))
+  if (isProduct(I))
     return !IsVaried(I.getOperand(0)) || !IsVaried(I.getOperand(1));
   if (I.getOpcode() == Instruction::FDiv)
     return !IsVaried(I.getOperand(1));

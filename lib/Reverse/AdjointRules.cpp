@@ -35,11 +35,13 @@ void AdjointRules::emitScalar(Instruction &Old, const ScalarRule &Rule, Value *A
   auto &New = *cast<Instruction>(Body.primal(&Old));
   IRBuilder<> Forward(Old.getContext());
   setInsertPointAfter(Forward, New);
-  for (Use &Operand : Old.operands())
-    if (isActive(Operand) && dependsOn(Rule, Operand.getOperandNo())) {
-      Partial P = emitPartial(Forward, Rule, New, Operand.getOperandNo());
+  // A square takes one product, with a doubled adjoint that a sum of squares shares.
+  bool IsSquare = isProduct(Old) && Old.getOperand(0) == Old.getOperand(1);
+  for (Use &Operand : drop_begin(Old.operands(), IsSquare))
+    if (unsigned Index = Operand.getOperandNo(); isActive(Operand) && dependsOn(Rule, Index)) {
+      Partial P = emitPartial(Forward, Rule, New, Index);
       Sums.add(Operand,
-               applyPartial(B, Adjoint, P,
+               applyPartial(B, IsSquare && Index == 1 ? B.CreateFAdd(Adjoint, Adjoint) : Adjoint, P,
                             P.IsSingular || Facts.StrongZero || !AlwaysUsed.contains(&Old)));
     }
 }

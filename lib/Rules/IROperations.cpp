@@ -284,6 +284,12 @@ Value *createOperation(IRBuilderBase &B, const ScalarRule &Rule, ArrayRef<Value 
   return createLibraryCall(B, Rule, Ty, Operands);
 }
 
+bool isProduct(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return I.getOpcode() == Instruction::FMul ||
+         (Call && Call->getIntrinsicID() == Intrinsic::fmuladd);
+}
+
 bool choosesOperand(const Instruction &I) {
   const ScalarRule *Rule = findScalarRule(I);
   return isa<SelectInst>(I) || (Rule && (Rule->Name.contains("min") || Rule->Name.contains("max")));

@@ -22,6 +22,9 @@ const ScalarRule *findScalarRule(llvm::StringRef LibmName);
 /// The row of the operation that `I` really performs, whatever it is said to be like.
 const ScalarRule *findOperation(const llvm::Instruction &I);
 
+/// Whether the instruction multiplies its first two operands, and at most adds a third.
+bool isProduct(const llvm::Instruction &I);
+
 /// Whether the instruction's result is one of its operands, or nothing of them.
 bool choosesOperand(const llvm::Instruction &I);
 
