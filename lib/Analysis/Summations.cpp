@@ -213,22 +213,24 @@ void Planner::findSummations(ArrayRef<Loop *> Loops) {
 /// Whether the reverse sweep will ask for the value.
 static bool isFactor(const Use &U, function_ref<bool(const Value *)> IsActive) {
   const auto &I = *cast<Instruction>(U.getUser());
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  if (I.getOpcode() == Instruction::FMul || (Call && Call->getIntrinsicID() == Intrinsic::fmuladd))
-    return U.getOperandNo() < 2 && IsActive(&I) && IsActive(I.getOperand(1 - U.getOperandNo()));
-  return false;
+  return isProduct(I) && U.getOperandNo() < 2 && IsActive(&I) &&
+         IsActive(I.getOperand(1 - U.getOperandNo()));
 }
 
 void Planner::findRows(const Loop &L) {
   ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F);
   const DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(In->Code.F);
   auto IsActive = [&](const Value *V) { return isActive(V); };
+  bool IsBusy = any_of(*L.getHeader(), [&](const Instruction &I) { return isActive(&I); });
   for (BasicBlock *Block : L.blocks())
     for (Instruction &I : *Block) {
       auto *Load = dyn_cast<LoadInst>(&I);
-      if (!Load || RowsLeft == 0 ||
-          none_of(I.uses(), [&](const Use &U) { return isFactor(U, IsActive); }) ||
-          !Memory.isOverwritten({In, In->Code.Numbers.lookup(&I)}))
+      if (!Load || RowsLeft == 0)
+        continue;
+      bool FillsTape = Tree.question().M == Mode::Reverse &&
+                       any_of(I.uses(), [&](const Use &U) { return isFactor(U, IsActive); }) &&
+                       Memory.isOverwritten({In, In->Code.Numbers.lookup(&I)});
+      if (!FillsTape && !(IsBusy && isStridedRowOfPairs(*Load, L, SE, Dominators)))
         continue;
       const Loop *Around = nullptr;
       for (const Loop *Outer = L.getParentLoop();
@@ -256,7 +258,7 @@ std::map<unsigned, Restructuring> Planner::run() {
     const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In->Code.F);
     findSummations(Loops.getTopLevelLoops());
     for (const Loop *L : Loops.getLoopsInPreorder())
-      if (options::CopyRows && Tree.question().M == Mode::Reverse && isAlone() && L->isInnermost())
+      if (options::CopyRows && isAlone() && L->isInnermost())
         findRows(*L);
   }
   return std::move(Plans);

@@ -1,5 +1,5 @@
 // Finds the loops that are better reversed term by term than taped (see Canonicalize/Terms.h), and
-// the rows that are better copied once than saved at each read.
+// the rows that are better copied once than saved or gathered at each read.
 //
 // A loop qualifies if all that it carries is sums and inactive values, and all active memory that
 // it writes is *scratch*: nothing outside the loop reads it, and an iteration either allocates it

@@ -2,6 +2,7 @@
 
 #include "Canonicalize/ControlFlow.h"
 #include "Canonicalize/Terms.h"
+#include "Support/Compat.h"
 
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Module.h"
@@ -44,9 +45,18 @@ struct Row {
   const SCEV *Start, *Step, *Length;
   /// The inner loop runs only if each of these has the value beside it.
   SmallVector<std::pair<Value *, bool>, 2> Guards = {};
+  /// Whether each iteration of the outer loop leaves out one more element at the front.
+  bool Shrinks = false;
+  /// Then the inner loop runs at all only if these hold, as it does in the first one.
+  SmallVector<const SCEVPredicate *, 1> FirstGuards = {};
 };
 
 } // namespace
+
+static bool isKnownBefore(const SCEV *S, const Loop &L, ScalarEvolution &SE) {
+  return SE.isLoopInvariant(S, &L) &&
+         SCEVExpander(SE, "").isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
+}
 
 static bool leavesOnlyAtLatch(const Loop &L) {
   return L.isLoopSimplifyForm() && L.getExitingBlock() == L.getLoopLatch() &&
@@ -70,6 +80,40 @@ static bool testsForTrips(Value *Test, bool Outcome, const SCEV *Trips, ScalarEv
          is_contained({CmpInst::ICMP_SGT, CmpInst::ICMP_UGT, CmpInst::ICMP_NE}, Enters);
 }
 
+/// What the comparison says in the first iteration, if it can only go from this outcome to the
+/// other.
+static const SCEVPredicate *firstOfFading(Value *Test, bool Outcome, const Loop &Outer,
+                                          ScalarEvolution &SE) {
+  auto *Compare = dyn_cast<ICmpInst>(Test);
+  if (!Compare || !Compare->getOperand(0)->getType()->isIntegerTy())
+    return nullptr;
+  CmpInst::Predicate Enters = Outcome ? Compare->getPredicate() : Compare->getInversePredicate();
+  const SCEV *Left = SE.getSCEV(Compare->getOperand(0)),
+             *Right = SE.getSCEV(Compare->getOperand(1));
+  if (SE.isLoopInvariant(Left, &Outer)) {
+    std::swap(Left, Right);
+    Enters = CmpInst::getSwappedPredicate(Enters);
+  }
+  const auto *Index = dyn_cast<SCEVAddRecExpr>(Left);
+  if (!Index || Index->getLoop() != &Outer || !isKnownBefore(Right, Outer, SE) ||
+      !isKnownBefore(Index->getStart(), Outer, SE) ||
+      SE.getMonotonicPredicateType(Index, Enters) != ScalarEvolution::MonotonicallyDecreasing)
+    return nullptr;
+  return SE.getComparePredicate(Enters, Index->getStart(), Right);
+}
+
+static bool noteGuard(Value *Test, bool Outcome, const Loop &Outer, const SCEV *Trips, Row &R,
+                      ScalarEvolution &SE) {
+  if (Outer.isLoopInvariant(Test)) {
+    R.Guards.emplace_back(Test, Outcome);
+    return true;
+  }
+  if (!R.Shrinks)
+    return testsForTrips(Test, Outcome, Trips, SE);
+  R.FirstGuards.push_back(firstOfFading(Test, Outcome, Outer, SE));
+  return R.FirstGuards.back() != nullptr;
+}
+
 /// Follows the way into `Inner` backwards to the header of `Outer`, and notes its conditions.
 static bool findGuards(const Loop &Inner, const Loop &Outer, const SCEV *Trips, Row &R,
                        ScalarEvolution &SE, const DominatorTree &Dominators) {
@@ -84,10 +128,8 @@ static bool findGuards(const Loop &Inner, const Loop &Outer, const SCEV *Trips, 
       if (!Branch || !Parent.contains(Before))
         return false;
       bool Outcome = Branch->getSuccessor(0) == Block;
-      if (Branch->isConditional() && Outer.isLoopInvariant(Branch->getCondition()))
-        R.Guards.emplace_back(Branch->getCondition(), Outcome);
-      else if (Branch->isConditional() &&
-               !testsForTrips(Branch->getCondition(), Outcome, Trips, SE))
+      if (Branch->isConditional() &&
+          !noteGuard(Branch->getCondition(), Outcome, Outer, Trips, R, SE))
         return false;
       Block = Before;
     }
@@ -106,22 +148,23 @@ static std::optional<Row> findRow(LoadInst &Load, const Loop &Inner, const Loop 
   const SCEV *Trips = SE.getAddExpr(Last, SE.getOne(Last->getType()));
   Row R = {Places->getStart(), Places->getOperand(1), Trips};
 
-  // In a triangle the last row is the longest.
-  const auto *Growing = dyn_cast<SCEVAddRecExpr>(Trips);
-  if (Growing && Growing->getLoop() == Inner.getParentLoop() && Growing->isAffine() &&
-      Growing->getOperand(1)->isOne() && SE.isKnownNonNegative(Growing->getStart())) {
-    const SCEV *LastRow = SE.getBackedgeTakenCount(Growing->getLoop());
+  // In a triangle the last row is the longest, or the first.
+  const auto *Lengths = dyn_cast<SCEVAddRecExpr>(Trips),
+             *Starts = dyn_cast<SCEVAddRecExpr>(R.Start);
+  const SCEV *Growth = Lengths && Lengths->getLoop() == Inner.getParentLoop()
+                           ? Lengths->getStepRecurrence(SE)
+                           : nullptr;
+  if (Growth && Growth->isOne() && SE.isKnownNonNegative(Lengths->getStart())) {
+    const SCEV *LastRow = SE.getBackedgeTakenCount(Lengths->getLoop());
     if (isa<SCEVCouldNotCompute>(LastRow) || LastRow->getType() != Trips->getType())
       return std::nullopt;
-    R.Length = SE.getAddExpr(Growing->getStart(), LastRow);
+    R.Length = SE.getAddExpr(Lengths->getStart(), LastRow);
+  } else if (Growth && Growth->isAllOnesValue() && Lengths->getLoop() == &Outer && Starts &&
+             Starts->getLoop() == &Outer && Starts->getStepRecurrence(SE) == R.Step) {
+    R = {Starts->getStart(), R.Step, Lengths->getStart(), {}, /*Shrinks=*/true};
   }
-  SCEVExpander Expander(SE, "");
-  auto IsKnown = [&](const SCEV *S) {
-    return SE.isLoopInvariant(S, &Outer) &&
-           Expander.isSafeToExpandAt(S, Outer.getLoopPreheader()->getTerminator());
-  };
-  if (!findGuards(Inner, Outer, Trips, R, SE, Dominators) || !IsKnown(R.Start) ||
-      !IsKnown(R.Step) || !IsKnown(R.Length))
+  if (!findGuards(Inner, Outer, Trips, R, SE, Dominators) || !isKnownBefore(R.Start, Outer, SE) ||
+      !isKnownBefore(R.Step, Outer, SE) || !isKnownBefore(R.Length, Outer, SE))
     return std::nullopt;
   return R;
 }
@@ -129,6 +172,19 @@ static std::optional<Row> findRow(LoadInst &Load, const Loop &Inner, const Loop 
 bool canCopyRow(LoadInst &Load, const Loop &Inner, const Loop &Outer, ScalarEvolution &SE,
                 const DominatorTree &Dominators) {
   return findRow(Load, Inner, Outer, SE, Dominators).has_value();
+}
+
+bool isStridedRowOfPairs(LoadInst &Load, const Loop &Inner, ScalarEvolution &SE,
+                         const DominatorTree &Dominators) {
+  const Loop *Outer = Inner.getParentLoop();
+  std::optional<Row> R = Outer ? findRow(Load, Inner, *Outer, SE, Dominators) : std::nullopt;
+  if (!R || R->Step == SE.getSizeOfExpr(R->Step->getType(), Load.getType()))
+    return false;
+  const SCEV *Last = SE.getBackedgeTakenCount(Outer);
+  Type *Narrow = Type::getInt32Ty(Load.getContext());
+  return !isa<SCEVCouldNotCompute, SCEVConstant>(Last) &&
+         isa<SCEVConstant>(SE.getMinusSCEV(SE.getTruncateOrZeroExtend(Last, Narrow),
+                                           SE.getTruncateOrZeroExtend(R->Length, Narrow)));
 }
 
 void copyRow(LoadInst &Load, BasicBlock &Header, FunctionAnalysisManager &Analyses) {
@@ -149,9 +205,12 @@ void copyRow(LoadInst &Load, BasicBlock &Header, FunctionAnalysisManager &Analys
   Value *Step = Expander.expandCodeFor(R->Step, nullptr, Entry);
   Value *Length =
       B.CreateZExtOrTrunc(Expander.expandCodeFor(R->Length, nullptr, Entry), B.getInt64Ty());
-  const SCEV *Iteration = SE.getAddRecExpr(SE.getZero(B.getInt64Ty()), SE.getOne(B.getInt64Ty()),
-                                           &Inner, SCEV::FlagNSW);
-  Value *Index = Expander.expandCodeFor(Iteration, nullptr, &Load);
+  const SCEV *Zero = SE.getZero(B.getInt64Ty()), *One = SE.getOne(B.getInt64Ty());
+  const SCEV *First = R->Shrinks ? SE.getAddRecExpr(Zero, One, &Outer, SCEV::FlagNSW) : Zero;
+  Value *Index =
+      Expander.expandCodeFor(SE.getAddRecExpr(First, One, &Inner, SCEV::FlagNSW), nullptr, &Load);
+  for (const SCEVPredicate *Holds : R->FirstGuards)
+    R->Guards.emplace_back(Expander.expandCodeForPredicate(Holds, Entry), false);
   Expander.clear();
   for (auto [Test, Outcome] : R->Guards)
     Length = B.CreateSelect(Outcome ? Test : B.CreateNot(Test), Length, B.getInt64(0));

@@ -10,9 +10,16 @@
 namespace kinase {
 
 /// Whether the load, in `Inner`, steps through the same row in each iteration of `Outer`, or
-/// through more of it each time, and whether it is known before `Outer` how much of it that is.
+/// through more or less of it each time, and whether it is known before `Outer` how much of it that
+/// is.
 bool canCopyRow(llvm::LoadInst &Load, const llvm::Loop &Inner, const llvm::Loop &Outer,
                 llvm::ScalarEvolution &SE, const llvm::DominatorTree &Dominators);
+
+/// Whether the load can be copied around its loop's parent, skips over other data, and goes
+/// through about as many elements as that parent has trips. A copy then costs little, and gives
+/// vectors that need no shuffles.
+bool isStridedRowOfPairs(llvm::LoadInst &Load, const llvm::Loop &Inner, llvm::ScalarEvolution &SE,
+                         const llvm::DominatorTree &Dominators);
 
 /// Does so if it can. The caller vouches that the row does not change in the loop with this header.
 void copyRow(llvm::LoadInst &Load, llvm::BasicBlock &Header,
