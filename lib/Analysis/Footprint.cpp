@@ -1,6 +1,6 @@
 #include "Analysis/Footprint.h"
 
-#include "Analysis/Coverage.h"
+#include "Canonicalize/Coverage.h"
 
 using namespace llvm;
 
@@ -97,7 +97,7 @@ bool Footprint::isScratch(unsigned Node, SmallVectorImpl<Scratch> &Outside,
     erase(Result, nullptr);
     return Result;
   };
-  if (!isFilledBeforeReads(Creation.instruction(), L, IsStart, InLoop(U.Changes), InLoop(U.Reads),
+  if (!isFilledBeforeReads(Creation.instruction(), &L, IsStart, InLoop(U.Changes), InLoop(U.Reads),
                            Analyses))
     return false;
 

@@ -2,6 +2,7 @@
 
 #include "Canonicalize/Aggregates.h"
 #include "Canonicalize/ControlFlow.h"
+#include "Canonicalize/Fusion.h"
 #include "Canonicalize/Lowering/Lowering.h"
 #include "Canonicalize/OpenMP/OpenMP.h"
 #include "Canonicalize/Pieces.h"
@@ -71,8 +72,8 @@ Function &Normalizer::copyOf(Function &Source) {
   Function &Copy = createPrivateCopy(Source, Registered, Pristine);
   Copies[&Source] = &Copy;
   Progress &P = Made[&Copy];
-  bool KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone();
-  P.Inlinable = !KeptApart && !Registered.hasAnyRule(Source.getName());
+  P.KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone();
+  P.Inlinable = !Registered.hasAnyRule(Source.getName());
   P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
   lowerOpenMP(Copy);
   P.Inlinable &= !isKeptOutOfLine(Copy);
@@ -93,13 +94,14 @@ SmallVector<Function *> Normalizer::redirectCalls(Function &Copy) {
   return SmallVector<Function *>(Callees.getArrayRef());
 }
 
-bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize) const {
+bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool EvenApart) const {
   constexpr unsigned Tiny = 24, Small = 160, Medium = 500, LargeCaller = 3000;
   Function *Callee = Call.getCalledFunction();
   Progress P = Made.lookup(Callee);
   if (P.Reached != Stage::Copied && belongsInRegion(Call))
     return true;
-  if (!options::Inline || P.Reached == Stage::Copied || !P.Inlinable || isGuess(Call))
+  if (!options::Inline || P.Reached == Stage::Copied || !P.Inlinable ||
+      (P.KeptApart && !EvenApart) || isGuess(Call))
     return false;
   auto &Target = Analyses.getResult<TargetIRAnalysis>(*Callee);
   if (!Target.areInlineCompatible(Call.getCaller(), Callee))
@@ -112,6 +114,12 @@ bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize) const {
   return P.Size <= (P.CalledOnce || TakesFunction ? Medium : Small);
 }
 
+static bool inlineCall(CallBase &Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(Call, Info, /*MergeAttributes=*/true, nullptr, /*InsertLifetime=*/false)
+      .isSuccess();
+}
+
 bool Normalizer::inlineCallees(Function &Copy) {
   unsigned Size = Copy.getInstructionCount();
   bool Changed = false;
@@ -121,10 +129,7 @@ bool Normalizer::inlineCallees(Function &Copy) {
     if (!shouldInline(*Call, Size))
       continue;
     Size += Made[Call->getCalledFunction()].Size;
-    InlineFunctionInfo Info;
-    Changed |= InlineFunction(*Call, Info, /*MergeAttributes=*/true, nullptr,
-                              /*InsertLifetime=*/false)
-                   .isSuccess();
+    Changed |= inlineCall(*Call);
   }
   Analyses.invalidate(Copy, PreservedAnalyses::none());
   return Changed;
@@ -169,6 +174,34 @@ void Normalizer::simplifyBottomUp(Function &Root) {
   }
 }
 
+/// Passes over `noinline` where a trial shows that an array then disappears.
+void Normalizer::inlineForFusion(Function &Copy) {
+  constexpr size_t MostCalls = 8;
+  unsigned Size = Copy.getInstructionCount();
+  SmallVector<CallBase *> Calls = callsIn(Copy);
+  erase_if(Calls, [&](CallBase *Call) {
+    return !Made.lookup(Call->getCalledFunction()).KeptApart ||
+           Call->getCalledFunction() == &Copy || !mayHandleTemporary(*Call) ||
+           !shouldInline(*Call, Size, /*EvenApart=*/true);
+  });
+  if (Calls.empty() || Calls.size() > MostCalls)
+    return;
+  ValueToValueMapTy Map;
+  Function &Trial = duplicate(Copy, Map);
+  for (CallBase *Call : Calls)
+    inlineCall(*cast<CallBase>(Map[Call]));
+  simplify(Trial, Analyses);
+  simplifyForLastTime(Trial, Analyses);
+  bool Gains = canFuseTemporaries(Trial, Analyses);
+  Analyses.clear(Trial, Trial.getName());
+  Trial.eraseFromParent();
+  if (!Gains)
+    return;
+  for (CallBase *Call : Calls)
+    inlineCall(*Call);
+  simplify(Copy, Analyses);
+}
+
 static void giveFinalShape(Function &Copy, FunctionAnalysisManager &Analyses) {
   normalizeControlFlow(Copy, Analyses);
   splitAggregates(Copy);
@@ -179,7 +212,11 @@ void Normalizer::finish(Function &Copy) {
   simplifyBottomUp(Copy);
   if (std::exchange(Made[&Copy].Reached, Stage::Finished) == Stage::Finished)
     return;
+  if (options::Fuse)
+    inlineForFusion(Copy);
   simplifyForLastTime(Copy, Analyses);
+  if (options::Fuse)
+    fuseTemporaries(Copy, Analyses);
   if (Targets.guessCallees(Copy))
     lowerLibraryCalls(Copy);
   redirectCalls(Copy);

@@ -37,7 +37,8 @@ private:
   llvm::SmallVector<llvm::Function *> redirectCalls(llvm::Function &Copy);
   void simplifyBottomUp(llvm::Function &Root);
   bool inlineCallees(llvm::Function &Copy);
-  bool shouldInline(const llvm::CallBase &Call, unsigned CallerSize) const;
+  bool shouldInline(const llvm::CallBase &Call, unsigned CallerSize, bool EvenApart = false) const;
+  void inlineForFusion(llvm::Function &Copy);
   void finish(llvm::Function &Copy);
   void makeCalleesCatchable(llvm::ArrayRef<llvm::Function *> Copies);
 
@@ -49,7 +50,7 @@ private:
   struct Progress {
     Stage Reached = Stage::Copied;
     unsigned Size = 0;
-    bool Inlinable = false, CalledOnce = false;
+    bool Inlinable = false, KeptApart = false, CalledOnce = false;
   };
   llvm::DenseMap<const llvm::Function *, Progress> Made;
 };

@@ -1,5 +1,6 @@
 #include "Canonicalize/Simplify.h"
 
+#include "Canonicalize/Lengths.h"
 #include "Canonicalize/Loops/Passes.h"
 #include "Canonicalize/Lowering/Lowering.h"
 #include "Canonicalize/MemoryCalls.h"
@@ -11,6 +12,7 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/IPO/FunctionAttrs.h"
@@ -110,6 +112,23 @@ static void freezeQuotients(Function &F) {
     }
 }
 
+/// Gives a block's loads of one integer one address, so that EarlyCSE sees that two bounds are
+/// equal.
+static void shareAddresses(Function &F) {
+  for (BasicBlock &Block : F) {
+    SmallDenseMap<std::pair<Value *, int64_t>, Value *> Addresses;
+    for (Instruction &I : Block)
+      if (isa<LoadInst>(I) && I.getType()->isIntegerTy()) {
+        int64_t Offset = 0;
+        Value *Own = I.getOperand(0);
+        Value *Base = GetPointerBaseWithConstantOffset(Own, Offset, F.getDataLayout());
+        Value *First = Addresses.try_emplace({Base, Offset}, Own).first->second;
+        if (First->getType() == Own->getType())
+          I.setOperand(0, First);
+      }
+  }
+}
+
 void tidy(Function &F, FunctionAnalysisManager &Analyses) {
   describeLibraryCallees(F, Analyses);
   FunctionPassManager Passes;
@@ -125,7 +144,13 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
   localizeOutputs(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
   cleanUp(F, Analyses);
+  // One container's length may be that of the one before.
+  constexpr unsigned MostRounds = 4;
+  for (unsigned Round = 0; Round < MostRounds && recoverLengths(F, Analyses); Round++)
+    cleanUp(F, Analyses);
   if (hasLoops(F)) {
+    shareAddresses(F);
+    Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
     LoopPassManager Hoisting, Counting;
     Hoisting.addPass(LoopRotatePass());
     // Indices are widened first, as LICM regroups their sums and forgets that they can't overflow.
@@ -136,6 +161,8 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
     Counting.addPass(LoopFullUnrollPass());
     FunctionPassManager Passes;
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
+    // A bound that was loaded again would look like a change, for which the unroller peels.
+    Passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Counting)));
     Passes.run(F, Analyses);
     cleanUp(F, Analyses);

@@ -1,6 +1,6 @@
 #include "Restructure/Batches.h"
 
-#include "Analysis/Coverage.h"
+#include "Canonicalize/Coverage.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Canonicalize/Rows.h"
 #include "Restructure/Widening.h"

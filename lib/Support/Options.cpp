@@ -8,6 +8,8 @@ cl::opt<bool> CanonicalizeLoops("kinase-canonicalize-loops", cl::init(true),
                                 cl::desc("Make broadcast loops countable"));
 cl::opt<bool> Inline("kinase-inline", cl::init(true),
                      cl::desc("Inline small functions before differentiating"));
+cl::opt<bool> Fuse("kinase-fuse", cl::init(true),
+                   cl::desc("Use the elements of a temporary array where they are made"));
 cl::opt<bool> Recompute("kinase-recompute", cl::init(true),
                         cl::desc("Recompute values where that makes the tape smaller"));
 cl::opt<bool> VersionMixed("kinase-version-mixed", cl::init(true),

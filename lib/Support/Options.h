@@ -8,6 +8,7 @@ namespace kinase::options {
 
 extern llvm::cl::opt<bool> CanonicalizeLoops;
 extern llvm::cl::opt<bool> Inline;
+extern llvm::cl::opt<bool> Fuse;
 extern llvm::cl::opt<bool> Recompute;
 extern llvm::cl::opt<bool> VersionMixed;
 extern llvm::cl::opt<bool> AliasScopes;

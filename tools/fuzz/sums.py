@@ -1,4 +1,4 @@
-"""Forms that Kinase restructures: sums of independent terms, searches and stencils."""
+"""Forms that Kinase restructures: sums of terms and of pairs, folds, searches and stencils."""
 
 from dataclasses import replace
 
@@ -103,4 +103,71 @@ def stencil(s: Scope) -> Statement | None:
     return s.code(f"for ({header}) {to}[#] {s.pick('=', '+=')} {update};".replace("#", i))
 
 
-FORMS = (Form(summation, 1.5, loops=2), Form(search, 1, loops=2), Form(stencil, 1.5, loops=1))
+def _fill(s: Scope, array: str, rows: str, columns: str, *, is_cleared: bool) -> Statement:
+    """Leaves gaps only in an array that is cleared."""
+    i, j = s.name("i"), s.name("j")
+    inner = s.adding(counters=i)
+    if rows == "1":
+        last = s.pick(columns, columns, f"{columns} - 1") if is_cleared else columns
+        gap = "if ($c) " if is_cleared and s.chance(0.2) else ""
+        again = f" {array}[{i}] = $e;" if s.chance(0.1) else ""
+        body = f"{gap}{array}[{i}] = $e;{again}"
+        return inner.code(f"for (int {i} = 0; {i} < {last}; {i}++) {{ {body} }}")
+    loops = [
+        f"for (int {i} = 0; {i} < {rows}; {i}++)",
+        f"for (int {j} = 0; {j} < {columns}; {j}++)",
+    ]
+    if s.chance(0.2):
+        loops.reverse()
+    return inner.adding(counters=j).code(f"{' '.join(loops)} {array}[{i} * {columns} + {j}] = $e;")
+
+
+def fold(s: Scope) -> Statement | None:
+    """Fills a temporary array and reads it once, in ways that can and can't be fused."""
+    if not (s.arrays or s.sources) or not s.counts:
+        return None
+    array, total, at = s.name("made"), s.name("total"), s.name("at")
+    rows, columns = s.pick("1", "1", *s.counts), s.pick("size", *s.counts)
+    count, is_cleared = f"{rows} * {columns}", s.chance(0.3)
+    block = f"calloc({count}, sizeof(real))" if is_cleared else f"malloc(sizeof(real) * {count})"
+    step = s.pick(
+        "# += 0.1 * @ * @;",
+        "# = 0.5 * # + 0.3 * sin(@) * $r;",
+        f"# += 0.1 * @ * $R[{at} & 7];",
+        f"# += 0.01 * {at} * @;",
+    )
+    element = s.pick(f"{array}[{at}]", f"{array}[{at}]", f"{array}[{count} - 1 - {at}]")
+    return s.code(
+        f"{{\nreal {total} = $r, *{array} = (real *){block};",
+        [_fill(s, array, rows, columns, is_cleared=is_cleared)],
+        [s.assignment()] if s.chance(0.3) else [],
+        s.pick("", "", "", "if ($c) ") + f"for (int {at} = 0; {at} < {count}; {at}++)",
+        step.replace("#", total).replace("@", element),
+        f"free({array});\n$l += {total};\n}}",
+    )
+
+
+def pairs(s: Scope) -> Statement | None:
+    """Goes through the pairs of an array's records."""
+    if not (s.arrays or s.sources) or not s.counts:
+        return None
+    i, j, total, records = s.name("i"), s.name("j"), s.name("total"), s.name("records")
+    array = s.fill("$R")
+    first, end = s.pick((f"{i} + 1", records), (i, records), ("0", i), ("0", records))
+    return s.code(
+        f"{{\nreal {total} = $r;\nint {records} = {s.pick('size', '$t')} / 2;",
+        f"for (int {i} = 0; {i} < {records}; {i}++) {{",
+        f"for (int {j} = {first}; {j} < {end}; {j}++)",
+        f"{total} += 0.1 * sin({array}[2 * {i}] - {array}[2 * {j}]) * $R[2 * {j} + 1];",
+        [s.assignment()] if s.chance(0.2) else [],
+        f"}}\n$l += {total};\n}}",
+    )
+
+
+FORMS = (
+    Form(summation, 1.5, loops=2),
+    Form(search, 1, loops=2),
+    Form(stencil, 1.5, loops=1),
+    Form(fold, 1.5, loops=2),
+    Form(pairs, 1, loops=2),
+)
