@@ -7,8 +7,9 @@
 
 namespace kinase {
 
-/// If the stride is a positive constant: stops the program where one of the shadows is the pointer
-/// itself, with one test, and tells the optimiser that none is.
+/// Stops the program if the shadows start at null. If the stride is a positive constant, it also
+/// does where one of them is the pointer itself, with one test, and tells the optimiser that none
+/// is.
 void expectStridedShadowsApart(llvm::Instruction &Request, llvm::Value *Pointer,
                                llvm::ArrayRef<llvm::Value *> Shadows, const Target &Machine);
 
