@@ -1,6 +1,8 @@
-// The small structs' gradient by a raw request, and through <kinase/kinase.hpp>.
+// The small structs' gradient by a raw request, and through <kinase/kinase.hpp>. Each adds
+// to the sums in place, or makes a fresh gradient that is then added.
 //
 // VARIANT: accumulate -DACCUMULATE
+// VARIANT: raw-fresh -DRAW_FRESH
 // VARIANT: returned -DRETURNED
 #include "base.h"
 
@@ -25,6 +27,12 @@ inline void add(Layer &sum, const Layer &term) {
 #elif defined(RETURNED)
   auto [first, second] =
       kinase::gradient(blend, a, b, kinase::constant(gain), kinase::constant(bias));
+  add(sumA, first);
+  add(sumB, second);
+#elif defined(RAW_FRESH)
+  Layer first = {}, second = {};
+  __enzyme_autodiff((void *)blend, enzyme_dup, &a, &first, enzyme_dup, &b, &second, enzyme_const,
+                    gain, enzyme_const, bias);
   add(sumA, first);
   add(sumB, second);
 #else
