@@ -154,8 +154,9 @@ TEST(Lowering, TwoResults) {
                     "declare double @lgamma_r(double, ptr)");
   expectSameResults("%r = call double @remquo(double %x, double %y, ptr %p)",
                     "declare double @remquo(double, double, ptr)");
-  expectSameResults("%s = call {double, double} @llvm.modf(double %x)"
-                    "%r = extractvalue {double, double} %s, 1");
+  if (LLVM_VERSION_MAJOR >= 22)
+    expectSameResults("%s = call {double, double} @llvm.modf(double %x)"
+                      "%r = extractvalue {double, double} %s, 1");
 }
 
 TEST(Lowering, StrictOperations) {
@@ -171,14 +172,16 @@ TEST(Lowering, Reductions) {
 }
 
 TEST(Lowering, MaskedMemory) {
-  for (StringRef Load : {"load(ptr %q", "expandload(ptr %q", "gather(<4 x ptr> %each"})
+  std::string Align = LLVM_VERSION_MAJOR >= 22 ? "" : ", i32 8", Expand = "expandload(ptr %q";
+  for (const std::string &Load : {"load(ptr %q" + Align, Expand, "gather(<4 x ptr> %each" + Align})
     expectSameResults(
         formatv("%w = call <4 x double> @llvm.masked.{0}, <4 x i1> %m, <4 x double> %v)"
                 "store <4 x double> %w, ptr %p, align 8  %r = fneg double %x",
                 Load)
             .str());
-  for (StringRef Store : {"store(<4 x double> %v, ptr %q", "compressstore(<4 x double> %v, ptr %q",
-                          "scatter(<4 x double> %v, <4 x ptr> %each"})
+  std::string Compress = "compressstore(<4 x double> %v, ptr %q";
+  for (const std::string &Store : {"store(<4 x double> %v, ptr %q" + Align, Compress,
+                                   "scatter(<4 x double> %v, <4 x ptr> %each" + Align})
     expectSameResults(
         formatv("call void @llvm.masked.{0}, <4 x i1> %m)  %r = fneg double %x", Store).str());
 }
