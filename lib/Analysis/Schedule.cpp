@@ -11,11 +11,27 @@ namespace kinase {
 
 static constexpr Span Everywhere = {0, std::numeric_limits<uint64_t>::max()};
 
-bool disturbsShadows(const ActivityAnalysis &Activity, Site S) {
+/// Whether reverse mode has to undo something in shadow memory for this write or release.
+static bool disturbsShadows(const ActivityAnalysis &Activity, Site S) {
   if (destinationOf(S.instruction()))
     return any_of(layoutOfWrite(Activity, S).Runs, [](const Run &R) { return R.K != Run::Plain; });
   const Value *Block = changedBy(S);
   return Block && Activity.carrierOf(*S.In, Block).hasPointer();
+}
+
+SmallVector<const Value *, 2> findOrderedPointers(const ActivityAnalysis &Activity,
+                                                  const Overwrites &Memory, Site S) {
+  const Instruction &I = S.instruction();
+  auto IsShadowed = [&](const Value *V) { return Activity.carrierOf(*S.In, V).hasPointer(); };
+  SmallVector<const Value *, 2> Pointers;
+  if (disturbsShadows(Activity, S))
+    Pointers.push_back(changedBy(S));
+  if (createsBlock(S) && IsShadowed(&I))
+    Pointers.push_back(&I);
+  if (const Value *Source = sourceOf(I); Source && (isa<CallBase>(I) || Activity.isActive(S)) &&
+                                         IsShadowed(Source) && Memory.isOverwritten(S))
+    Pointers.push_back(Source);
+  return Pointers;
 }
 
 bool keepsItsTurn(Site S) {
@@ -41,18 +57,10 @@ Span Schedule::reachOf(Site S) const {
   if (keepsItsTurn(S))
     return Everywhere;
   Span Reach;
-  auto Include = [&](const Value *Pointer) {
+  for (const Value *Pointer : findOrderedPointers(Activity, Memory, S)) {
     Address A = Types.of(*S.In, Pointer).Target;
     Reach.include(Memory.isLocal(A) ? Extents[A.Node] : Everywhere);
-  };
-  if (disturbsShadows(Activity, S))
-    Include(changedBy(S));
-  if (createsBlock(S) && Activity.carrierOf(*S.In, &I).hasPointer())
-    Include(&I);
-  const Value *Source = sourceOf(I);
-  if (Source && (isa<CallBase>(I) || Activity.isActive(S)) &&
-      Activity.carrierOf(*S.In, Source).hasPointer() && Memory.isOverwritten(S))
-    Include(Source);
+  }
   return Reach;
 }
 

@@ -43,8 +43,9 @@ private:
   bool SuitsTerms = true;
 };
 
-/// Whether reverse mode has to undo something in shadow memory for this write or release.
-bool disturbsShadows(const ActivityAnalysis &Activity, Site S);
+/// The pointers to memory in whose shadow the site's reverse has to keep its place in the order.
+llvm::SmallVector<const llvm::Value *, 2> findOrderedPointers(const ActivityAnalysis &Activity,
+                                                              const Overwrites &Memory, Site S);
 
 /// Whether the site, whatever memory it names, ties its reverse to that of other code.
 bool keepsItsTurn(Site S);

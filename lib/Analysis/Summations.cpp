@@ -113,17 +113,10 @@ bool Planner::canBeEarly(const Loop &L, const Summation &Sum, const Footprint &T
 
   SmallSetVector<unsigned, 4> Private;
   for (Site S : Touched.sites()) {
-    const Instruction &I = S.instruction();
-    auto IsShadowed = [&](const Value *V) { return Activity.carrierOf(*S.In, V).hasPointer(); };
     if (keepsItsTurn(S))
       return false;
-    if (disturbsShadows(Activity, S))
-      Private.insert(Touched.nodeOf(S, changedBy(S)));
-    if (createsBlock(S) && IsShadowed(&I))
-      Private.insert(Touched.nodeOf(S, &I));
-    if (sourceOf(I) && (isa<CallBase>(I) || Activity.isActive(S)) && IsShadowed(sourceOf(I)) &&
-        Memory.isOverwritten(S))
-      Private.insert(Touched.nodeOf(S, sourceOf(I)));
+    for (const Value *Pointer : findOrderedPointers(Activity, Memory, S))
+      Private.insert(Touched.nodeOf(S, Pointer));
   }
   SmallVector<Scratch> Outside;
   return all_of(Private,

@@ -99,6 +99,13 @@ static void interceptExceptions(Function &F, Type *ExceptionTy) {
     changeToInvokeAndSplitBasicBlock(Call, Pad->getParent());
 }
 
+const SCEVAddRecExpr *inductionOf(PHINode &Phi, ScalarEvolution &SE) {
+  const auto *Steps =
+      SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr;
+  return Steps && Steps->isAffine() && Steps->getLoop()->getHeader() == Phi.getParent() ? Steps
+                                                                                        : nullptr;
+}
+
 void makeCatchable(Function &F, Constant *Personality) {
   LLVMContext &Context = F.getContext();
   F.addFnAttr(CatchableAttribute);

@@ -6,7 +6,8 @@
 #ifndef KINASE_CANONICALIZE_CONTROLFLOW_H
 #define KINASE_CANONICALIZE_CONTROLFLOW_H
 
-#include "llvm/IR/InstrTypes.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/Instructions.h"
 #include "llvm/IR/PassManager.h"
 
 namespace kinase {
@@ -17,6 +18,9 @@ void normalizeControlFlow(llvm::Function &F, llvm::FunctionAnalysisManager &Anal
 
 /// Puts loops in simplified and LCSSA form. No phi stands for an invoke in its normal destination.
 void closeLoops(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+
+/// How the phi of a loop's header advances, if that is by a fixed step. Otherwise null.
+const llvm::SCEVAddRecExpr *inductionOf(llvm::PHINode &Phi, llvm::ScalarEvolution &SE);
 
 void makeCatchable(llvm::Function &F, llvm::Constant *Personality);
 bool isCatchable(const llvm::Function &F);

@@ -184,9 +184,7 @@ bool Fuser::findWork() {
   BasicBlock *Body = Fold->getHeader();
   SmallPtrSet<Value *, 4> Results;
   for (PHINode &Phi : Body->phis()) {
-    const auto *Index =
-        SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr;
-    if (Index && Index->getLoop() == Fold && Index->isAffine()) {
+    if (const SCEVAddRecExpr *Index = inductionOf(Phi, SE)) {
       Indices.emplace_back(&Phi, Index);
       continue;
     }

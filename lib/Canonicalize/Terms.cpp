@@ -54,11 +54,8 @@ static const SCEV *ifKnownOnEntry(const SCEV *S, const Loop &L, ScalarEvolution 
 }
 
 static const SCEV *stepOf(PHINode &Phi, const Loop &L, ScalarEvolution &SE) {
-  const auto *Steps =
-      SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr;
-  return Steps && Steps->getLoop() == &L && Steps->isAffine()
-             ? ifKnownOnEntry(Steps->getOperand(1), L, SE)
-             : nullptr;
+  const SCEVAddRecExpr *Steps = inductionOf(Phi, SE);
+  return Steps ? ifKnownOnEntry(Steps->getOperand(1), L, SE) : nullptr;
 }
 
 static const SCEV *lastOf(const Loop &L, ScalarEvolution &SE) {

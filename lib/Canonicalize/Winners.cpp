@@ -54,10 +54,8 @@ bool Search::isRepeatable() {
         return false;
 
   for (PHINode &Phi : L.getHeader()->phis()) {
-    const auto *Recurrence =
-        SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr;
-    if (Recurrence && Recurrence->getLoop() == &L && Recurrence->isAffine() &&
-        SCEVExpander(SE, "").isSafeToExpand(Recurrence->getOperand(1)))
+    const SCEVAddRecExpr *Recurrence = inductionOf(Phi, SE);
+    if (Recurrence && SCEVExpander(SE, "").isSafeToExpand(Recurrence->getOperand(1)))
       Steps[&Phi] = Recurrence->getOperand(1);
     else
       Carried.insert(&Phi);

@@ -52,11 +52,8 @@ private:
 } // namespace
 
 static const SCEVConstant *stepOf(PHINode &Phi, ScalarEvolution &SE) {
-  const auto *Steps =
-      SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr;
-  return Steps && Steps->getLoop()->getHeader() == Phi.getParent()
-             ? dyn_cast<SCEVConstant>(Steps->getStepRecurrence(SE))
-             : nullptr;
+  const SCEVAddRecExpr *Steps = inductionOf(Phi, SE);
+  return Steps ? dyn_cast<SCEVConstant>(Steps->getOperand(1)) : nullptr;
 }
 
 Gatherer::Gatherer(Loop &L, Streams Accessed, ScalarEvolution &SE)
@@ -136,7 +133,6 @@ Value *Gatherer::testDoubts(IRBuilderBase &B) const {
 
 /// Gives the loop a counter from zero, and turns it round if that is planned.
 PHINode *Gatherer::recount() {
-
   IRBuilder<> B(&Body, Body.begin());
   PHINode *Counter = B.CreatePHI(B.getInt64Ty(), 2, "element");
   B.SetInsertPoint(Body.getTerminator());

@@ -4,6 +4,8 @@
 
 #include "Core/Derivative.h"
 
+#include "llvm/Support/Error.h"
+
 namespace kinase {
 
 class ActivityAnalysis;
