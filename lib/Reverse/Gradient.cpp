@@ -11,7 +11,9 @@
 #include "Reverse/LoopPlan.h"
 #include "Reverse/Mirror.h"
 #include "Reverse/Teamwork.h"
+#include "Reverse/Windows.h"
 #include "Support/Functions.h"
+#include "Support/Options.h"
 #include "Tape/Storage.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -201,6 +203,8 @@ Value *GradientEmitter::emitReverseSweep(Function &Reverse) {
   LoopPlans Plans = planLoops(Facts, Analyses);
   for (Loop *L : Reversed)
     S.ReverseLoops[L] = startLoop(Plans.lookup(OldBlocks.lookup(L->getHeader())), Counts.lastOf(L));
+  if (options::CopyRows && !E.Machine.isGpu())
+    findWindows(S, Analyses);
   buildMirror(S, Live, Analyses.getResult<DominatorTreeAnalysis>(Forward), B, *this);
   TapePlan Plan = planTape(S);
   remarkOnTape(S, Plan);

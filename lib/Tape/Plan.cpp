@@ -92,6 +92,15 @@ static uint64_t costOf(const Sweeps &S, Value *V) {
          << BitsPerLevel * std::min(L ? L->getLoopDepth() : 0, DeepestCounted);
 }
 
+static void shareWindow(Window W, TapePlan &Plan) {
+  erase_if(W.Loads, [&](const auto &Load) { return !Plan.Saved.contains(Load.first); });
+  if (W.Loads.size() < 2)
+    return;
+  for (const auto &Load : drop_begin(W.Loads))
+    Plan.Saved.erase(Load.first);
+  Plan.Windows[W.Loads.front().first] = W;
+}
+
 TapePlan planTape(const Sweeps &S) {
   SmallSetVector<Value *, 32> Wanted;
   for (Instruction &I : instructions(S.Reverse))
@@ -131,6 +140,8 @@ TapePlan planTape(const Sweeps &S) {
   TapePlan Plan;
   for (unsigned Vertex : Graph.solve())
     Plan.Saved[Wanted[Vertex]] = ReasonFor(Wanted[Vertex]).value_or(Reason::Smaller);
+  for (const Window &W : S.Windows)
+    shareWindow(W, Plan);
   return Plan;
 }
 

@@ -25,6 +25,8 @@ enum class Reason : uint8_t {
 
 struct TapePlan {
   llvm::MapVector<llvm::Value *, Reason> Saved;
+  /// Of a window's saved loads only the first is listed above, and leads here to all of them.
+  llvm::DenseMap<const llvm::Value *, Window> Windows;
 };
 
 TapePlan planTape(const Sweeps &S);

@@ -1,6 +1,6 @@
 // A saved value is stored where it is defined, in memory that belongs to its innermost loop:
 //  - an innermost loop whose trip count is known on entry has a slab for each type, with a column
-//    for each value, which the vectoriser can read and write;
+//    for each value, which the vectoriser can read and write, and one for each window;
 //  - an outer such loop has one slab of records;
 //  - any other loop chains one record for each iteration to the one before;
 //  - values outside loops go in the frame.
@@ -28,11 +28,11 @@ static Type *storedType(const Value *V) {
 namespace {
 class TapeEmitter {
 public:
-  TapeEmitter(const Sweeps &S, const TapeMemory &Memory)
-      : S(S), Memory(Memory), DL(S.Forward.getDataLayout()), B(S.Forward.getContext()),
+  TapeEmitter(const Sweeps &S, const TapePlan &Plan, const TapeMemory &Memory)
+      : S(S), Plan(Plan), Memory(Memory), DL(S.Forward.getDataLayout()), B(S.Forward.getContext()),
         ForwardDominators(S.Forward), ReverseDominators(S.Reverse),
         Exit(findReturn(S.Forward)->getParent()) {}
-  Value *run(const TapePlan &Plan);
+  Value *run();
 
 private:
   struct Place {
@@ -46,6 +46,7 @@ private:
              AAMDNodes Column = AAMDNodes());
   StructType *recordFor(Values &Fields);
   void storeRecord(ArrayRef<Value *> Fields, StructType *Ty, Value *Start, Value *Index);
+  void layOutWindow(const Loop &L, const Window &W, Value *Trips);
   void layOutColumns(const Loop &L, ArrayRef<Value *> Saved, Value *Trips);
   void layOutChain(const Loop &L, Values Saved);
   void layOut(const Loop &L);
@@ -58,6 +59,7 @@ private:
   Value *resolve(Value *V, Instruction *User);
 
   const Sweeps &S;
+  const TapePlan &Plan;
   const TapeMemory &Memory;
   const DataLayout &DL;
   IRBuilder<> B;
@@ -120,11 +122,29 @@ void TapeEmitter::storeRecord(ArrayRef<Value *> Fields, StructType *Ty, Value *S
           [&] { return B.CreateInBoundsGEP(Ty, Start, {Index, B.getInt32(Field)}); });
 }
 
+void TapeEmitter::layOutWindow(const Loop &L, const Window &W, Value *Trips) {
+  Type *Ty = W.Loads.front().first->getType();
+  B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
+  Value *Length = B.CreateAdd(Trips, B.getInt64(W.Loads.back().second));
+  Value *Slab = allocate(Ty, Length);
+  save(Slab);
+  B.CreateMemCpy(Slab, alignmentOnTape(Ty, DL), W.Start, Align(1),
+                 B.CreateMul(Length, B.getInt64(DL.getTypeAllocSize(Ty))));
+  for (auto [Load, Distance] : W.Loads) {
+    setInsertPointAfter(B, *Load);
+    Value *Index = B.CreateNSWAdd(S.Counts.counterOf(&L), B.getInt64(Distance));
+    Places[Load] = {B.CreateInBoundsGEP(Ty, Slab, Index), Memory.Scopes};
+  }
+}
+
 void TapeEmitter::layOutColumns(const Loop &L, ArrayRef<Value *> Saved, Value *Trips) {
   // Pointers get a slab each, so that an outer derivative can tell what they lead to.
   MapVector<std::pair<Type *, Value *>, Values> ByType;
   for (Value *V : Saved)
-    ByType[{storedType(V), V->getType()->isPointerTy() ? V : nullptr}].push_back(V);
+    if (auto Shared = Plan.Windows.find(V); Shared != Plan.Windows.end())
+      layOutWindow(L, Shared->second, Trips);
+    else
+      ByType[{storedType(V), V->getType()->isPointerTy() ? V : nullptr}].push_back(V);
   std::vector<AAMDNodes> Columns = AliasScopes::createDisjoint(B.getContext(), Saved.size());
   for (auto &Group : ByType) {
     Type *Ty = Group.first.first;
@@ -283,7 +303,7 @@ Value *TapeEmitter::resolve(Value *V, Instruction *User) {
   return available(V, User);
 }
 
-Value *TapeEmitter::run(const TapePlan &Plan) {
+Value *TapeEmitter::run() {
   for (const auto &Entry : Plan.Saved)
     save(Entry.first);
   for (const auto &[L, Reversed] : reverse(S.ReverseLoops)) {
@@ -304,7 +324,7 @@ Value *TapeEmitter::run(const TapePlan &Plan) {
 }
 
 Value *emitTape(const Sweeps &S, const TapePlan &Plan, const TapeMemory &Memory) {
-  return TapeEmitter(S, Memory).run(Plan);
+  return TapeEmitter(S, Plan, Memory).run();
 }
 
 } // namespace kinase

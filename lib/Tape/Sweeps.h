@@ -33,6 +33,15 @@ struct ReverseLoop {
   bool IsNatural = false;
 };
 
+/// Loads of neighbouring elements in a row that their loop steps through, and does not change. One
+/// copy of the row saves them all.
+struct Window {
+  /// Computed before the loop: what its first iteration reads first.
+  llvm::Value *Start;
+  /// Each with its distance from there in elements, in ascending order.
+  llvm::SmallVector<std::pair<llvm::Value *, uint64_t>, 3> Loads;
+};
+
 struct Sweeps {
   llvm::Function &Forward, &Reverse;
   /// Whether they will stay two functions.
@@ -49,6 +58,7 @@ struct Sweeps {
   llvm::MapVector<const llvm::Loop *, ReverseLoop> ReverseLoops{};
   /// For a reverse block, a forward block in the same loop.
   llvm::DenseMap<const llvm::BasicBlock *, llvm::BasicBlock *> Context{};
+  llvm::SmallVector<Window, 0> Windows{};
 
   bool isPlaceholder(const llvm::Value *V) const;
   const llvm::Loop *loopOf(llvm::Value *V) const;
