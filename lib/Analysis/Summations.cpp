@@ -37,6 +37,8 @@ private:
   bool fillsTape(const Footprint &Touched) const;
   std::optional<Summation> plan(const Loop &L);
   void findSummations(ArrayRef<Loop *> Loops);
+  bool isInBatch(const Loop &L) const;
+  const Loop *findLoopToCopyAround(LoadInst &Load, const Loop &L);
   void findRows(const Loop &L);
 
   const ActivityAnalysis &Activity;
@@ -210,34 +212,51 @@ static bool isFactor(const Use &U, function_ref<bool(const Value *)> IsActive) {
          IsActive(I.getOperand(1 - U.getOperandNo()));
 }
 
-void Planner::findRows(const Loop &L) {
+/// Whether a loop around this one may run in batches, whose lanes make the vectors.
+bool Planner::isInBatch(const Loop &L) const {
+  auto Own = Plans.find(In->Id);
+  auto IsAround = [&](const Summation &S) {
+    return S.SideBySide && Analyses.getResult<LoopAnalysis>(In->Code.F)[S.Header]->contains(&L);
+  };
+  return Own != Plans.end() && any_of(Own->second.Summations, IsAround);
+}
+
+/// The outermost loop around which the load gains from a copy of what it reads, or null.
+const Loop *Planner::findLoopToCopyAround(LoadInst &Load, const Loop &L) {
   ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F);
   const DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(In->Code.F);
-  auto IsActive = [&](const Value *V) { return isActive(V); };
-  bool IsBusy = any_of(*L.getHeader(), [&](const Instruction &I) { return isActive(&I); });
-  for (BasicBlock *Block : L.blocks())
-    for (Instruction &I : *Block) {
-      auto *Load = dyn_cast<LoadInst>(&I);
-      if (!Load || RowsLeft == 0)
-        continue;
-      bool FillsTape = Tree.question().M == Mode::Reverse &&
-                       any_of(I.uses(), [&](const Use &U) { return isFactor(U, IsActive); }) &&
-                       Memory.isOverwritten({In, In->Code.Numbers.lookup(&I)});
-      if (!FillsTape && !(IsBusy && isStridedRowOfPairs(*Load, L, SE, Dominators)))
-        continue;
-      const Loop *Around = nullptr;
-      for (const Loop *Outer = L.getParentLoop();
-           Outer && canCopyRow(*Load, L, *Outer, SE, Dominators); Outer = Outer->getParentLoop()) {
-        std::optional<Footprint> Touched = footprintOf(*Outer);
-        if (!Touched || Touched->mayChange(Load->getPointerOperand()))
-          break;
-        Around = Outer;
-      }
-      if (Around) {
-        Plans[In->Id].Rows.push_back({Load, Around->getHeader()});
-        RowsLeft--;
-      }
+  auto Widest = [&](const Loop *Outer, auto CanCopy) {
+    const Loop *Around = nullptr;
+    for (; Outer && CanCopy(Load, L, *Outer, SE, Dominators); Outer = Outer->getParentLoop()) {
+      std::optional<Footprint> Touched = footprintOf(*Outer);
+      if (!Touched || Touched->mayChange(Load.getPointerOperand()))
+        break;
+      Around = Outer;
     }
+    return Around;
+  };
+  auto IsActive = [&](const Value *V) { return isActive(V); };
+  bool FillsTape = Tree.question().M == Mode::Reverse &&
+                   any_of(Load.uses(), [&](const Use &U) { return isFactor(U, IsActive); }) &&
+                   Memory.isOverwritten({In, In->Code.Numbers.lookup(&Load)});
+  bool IsBusy = any_of(make_pointer_range(*L.getHeader()), IsActive);
+  if (const Loop *Around = FillsTape || (IsBusy && isStridedRowOfPairs(Load, L, SE, Dominators))
+                               ? Widest(L.getParentLoop(), canCopyRow)
+                               : nullptr)
+    return Around;
+  return IsBusy && !isInBatch(L) ? Widest(L.getParentLoop()->getParentLoop(), canCopyColumns)
+                                 : nullptr;
+}
+
+void Planner::findRows(const Loop &L) {
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (auto *Load = dyn_cast<LoadInst>(&I);
+          Load && RowsLeft > 0 && Load->getType()->isFloatingPointTy())
+        if (const Loop *Around = findLoopToCopyAround(*Load, L)) {
+          Plans[In->Id].Rows.push_back({Load, Around->getHeader()});
+          RowsLeft--;
+        }
 }
 
 std::map<unsigned, Restructuring> Planner::run() {
@@ -251,7 +270,7 @@ std::map<unsigned, Restructuring> Planner::run() {
     const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In->Code.F);
     findSummations(Loops.getTopLevelLoops());
     for (const Loop *L : Loops.getLoopsInPreorder())
-      if (options::CopyRows && isAlone() && L->isInnermost())
+      if (options::CopyRows && isAlone() && L->isInnermost() && !L->isOutermost())
         findRows(*L);
   }
   return std::move(Plans);

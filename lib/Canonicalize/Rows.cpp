@@ -49,6 +49,9 @@ struct Row {
   bool Shrinks = false;
   /// Then the inner loop runs at all only if these hold, as it does in the first one.
   SmallVector<const SCEVPredicate *, 1> FirstGuards = {};
+  /// If not null, the inner loop's parent takes it through so many rows, each this far from the
+  /// last.
+  const SCEV *Count = nullptr, *Distance = nullptr;
 };
 
 } // namespace
@@ -162,6 +165,15 @@ static std::optional<Row> findRow(LoadInst &Load, const Loop &Inner, const Loop 
   } else if (Growth && Growth->isAllOnesValue() && Lengths->getLoop() == &Outer && Starts &&
              Starts->getLoop() == &Outer && Starts->getStepRecurrence(SE) == R.Step) {
     R = {Starts->getStart(), R.Step, Lengths->getStart(), {}, /*Shrinks=*/true};
+  } else if (const Loop *Parent = Inner.getParentLoop();
+             Parent != &Outer && Starts && Starts->getLoop() == Parent && Starts->isAffine()) {
+    const SCEV *LastRow = SE.getBackedgeTakenCount(Parent);
+    if (isa<SCEVCouldNotCompute>(LastRow) || !isKnownBefore(LastRow, Outer, SE) ||
+        !isKnownBefore(Starts->getOperand(1), Outer, SE))
+      return std::nullopt;
+    R.Start = Starts->getStart();
+    R.Count = SE.getAddExpr(LastRow, SE.getOne(LastRow->getType()));
+    R.Distance = Starts->getOperand(1);
   }
   if (!findGuards(Inner, Outer, Trips, R, SE, Dominators) || !isKnownBefore(R.Start, Outer, SE) ||
       !isKnownBefore(R.Step, Outer, SE) || !isKnownBefore(R.Length, Outer, SE))
@@ -171,7 +183,15 @@ static std::optional<Row> findRow(LoadInst &Load, const Loop &Inner, const Loop 
 
 bool canCopyRow(LoadInst &Load, const Loop &Inner, const Loop &Outer, ScalarEvolution &SE,
                 const DominatorTree &Dominators) {
-  return findRow(Load, Inner, Outer, SE, Dominators).has_value();
+  std::optional<Row> R = findRow(Load, Inner, Outer, SE, Dominators);
+  return R && !R->Count;
+}
+
+bool canCopyColumns(LoadInst &Load, const Loop &Inner, const Loop &Outer, ScalarEvolution &SE,
+                    const DominatorTree &Dominators) {
+  std::optional<Row> R = findRow(Load, Inner, Outer, SE, Dominators);
+  return R && R->Count && !isa<SCEVConstant>(R->Step) &&
+         R->Distance == SE.getSizeOfExpr(R->Distance->getType(), Load.getType());
 }
 
 bool isStridedRowOfPairs(LoadInst &Load, const Loop &Inner, ScalarEvolution &SE,
@@ -201,31 +221,46 @@ void copyRow(LoadInst &Load, BasicBlock &Header, FunctionAnalysisManager &Analys
   IRBuilder<> B(Entry);
   B.SetCurrentDebugLocation(Load.getDebugLoc());
   SCEVExpander Expander(SE, "row");
-  Value *Start = Expander.expandCodeFor(R->Start, nullptr, Entry);
-  Value *Step = Expander.expandCodeFor(R->Step, nullptr, Entry);
-  Value *Length =
-      B.CreateZExtOrTrunc(Expander.expandCodeFor(R->Length, nullptr, Entry), B.getInt64Ty());
-  const SCEV *Zero = SE.getZero(B.getInt64Ty()), *One = SE.getOne(B.getInt64Ty());
-  const SCEV *First = R->Shrinks ? SE.getAddRecExpr(Zero, One, &Outer, SCEV::FlagNSW) : Zero;
+  auto Expand = [&](const SCEV *S) {
+    return S ? Expander.expandCodeFor(S, nullptr, Entry) : nullptr;
+  };
+  auto AsWord = [&](const SCEV *S) {
+    return S ? SE.getTruncateOrZeroExtend(S, B.getInt64Ty()) : nullptr;
+  };
+  Value *Start = Expand(R->Start), *Step = Expand(R->Step), *Length = Expand(AsWord(R->Length));
+  Value *Count = Expand(AsWord(R->Count)), *Distance = Expand(R->Distance);
+  const SCEV *First = SE.getZero(B.getInt64Ty()), *One = SE.getOne(B.getInt64Ty());
+  if (R->Shrinks || Count)
+    First = SE.getAddRecExpr(First, Count ? AsWord(R->Length) : One, Inner.getParentLoop(),
+                             SCEV::FlagAnyWrap);
   Value *Index =
       Expander.expandCodeFor(SE.getAddRecExpr(First, One, &Inner, SCEV::FlagNSW), nullptr, &Load);
   for (const SCEVPredicate *Holds : R->FirstGuards)
     R->Guards.emplace_back(Expander.expandCodeForPredicate(Holds, Entry), false);
   Expander.clear();
+  Value *Total = Count ? B.CreateMul(Count, Length) : Length;
   for (auto [Test, Outcome] : R->Guards)
-    Length = B.CreateSelect(Outcome ? Test : B.CreateNot(Test), Length, B.getInt64(0));
+    Total = B.CreateSelect(Outcome ? Test : B.CreateNot(Test), Total, B.getInt64(0));
   Type *Ty = Load.getType();
   Value *Size = B.getInt64(F.getDataLayout().getTypeAllocSize(Ty));
-  Value *Copy = createTemporary(B, B.CreateMul(Length, Size), /*Frozen=*/true);
+  Value *Copy = createTemporary(B, B.CreateMul(Total, Size), /*Frozen=*/true), *To = Copy;
   IRBuilder<> After(exitOf(Outer), exitOf(Outer)->getFirstInsertionPt());
   releaseTemporary(After, Copy);
 
-  Instruction *IfAny = SplitBlockAndInsertIfThen(B.CreateIsNotNull(Length), Entry, false);
-  auto [Body, Counter] = SplitBlockAndInsertSimpleForLoop(Length, IfAny->getIterator());
-  B.SetInsertPoint(Body);
-  B.SetCurrentDebugLocation(Load.getDebugLoc());
-  Value *From = B.CreatePtrAdd(Start, B.CreateMul(Counter, Step));
-  B.CreateStore(B.CreateAlignedLoad(Ty, From, Load.getAlign()), B.CreateGEP(Ty, Copy, Counter));
+  B.SetInsertPoint(SplitBlockAndInsertIfThen(B.CreateIsNotNull(Total), Entry, false));
+  auto EnterLoop = [&](Value *Trips) {
+    auto [Body, Counter] = SplitBlockAndInsertSimpleForLoop(Trips, B.GetInsertPoint());
+    B.SetInsertPoint(Body);
+    B.SetCurrentDebugLocation(Load.getDebugLoc());
+    return Counter;
+  };
+  if (Count) {
+    Value *Which = EnterLoop(Count);
+    Start = B.CreatePtrAdd(Start, B.CreateMul(Which, Distance));
+    To = B.CreateGEP(Ty, Copy, B.CreateMul(Which, Length));
+  }
+  Value *Counter = EnterLoop(Length), *From = B.CreatePtrAdd(Start, B.CreateMul(Counter, Step));
+  B.CreateStore(B.CreateAlignedLoad(Ty, From, Load.getAlign()), B.CreateGEP(Ty, To, Counter));
   B.SetInsertPoint(&Load);
   Load.setOperand(0, B.CreateInBoundsGEP(Ty, Copy, Index));
   Load.dropUnknownNonDebugMetadata();

@@ -15,6 +15,11 @@ namespace kinase {
 bool canCopyRow(llvm::LoadInst &Load, const llvm::Loop &Inner, const llvm::Loop &Outer,
                 llvm::ScalarEvolution &SE, const llvm::DominatorTree &Dominators);
 
+/// The same, for a load that runs down one column of a matrix after another. The copy is
+/// transposed.
+bool canCopyColumns(llvm::LoadInst &Load, const llvm::Loop &Inner, const llvm::Loop &Outer,
+                    llvm::ScalarEvolution &SE, const llvm::DominatorTree &Dominators);
+
 /// Whether the load can be copied around its loop's parent, skips over other data, and goes
 /// through about as many elements as that parent has trips. A copy then costs little, and gives
 /// vectors that need no shuffles.

@@ -79,7 +79,8 @@ static void packRows(Function &F, const Variation &Lanes, FunctionAnalysisManage
 }
 
 /// Whether vector arithmetic outweighs the accesses that go lane by lane.
-static bool pays(Function &F, const Variation &Lanes, const LoopInfo &Loops) {
+static bool pays(Function &F, const Variation &Lanes, const LoadSet &Consecutive,
+                 const LoopInfo &Loops) {
   constexpr unsigned BitsPerLevel = 4, DeepestCounted = 8, CostOfGather = 3;
   uint64_t Arithmetic = 0, Gathers = 0;
   for (Instruction &I : instructions(F)) {
@@ -88,7 +89,7 @@ static bool pays(Function &F, const Variation &Lanes, const LoopInfo &Loops) {
     const Value *Pointer = getLoadStorePointerOperand(&I);
     if (Lanes.varies(&I) && findScalarRule(I))
       Arithmetic += Weight;
-    else if (Pointer && Lanes.varies(Pointer))
+    else if (Pointer && Lanes.varies(Pointer) && !Consecutive.contains(&I))
       Gathers += Weight;
   }
   return Arithmetic > CostOfGather * Gathers;
@@ -128,9 +129,12 @@ Batch createBatch(const Term &T, const Summation &S, ArrayRef<Value *> Sizes,
   if (Variation Lanes(F, T.Steps.size()); Lanes.canRunInStep())
     packRows(F, Lanes, Analyses);
   Variation Lanes(F, T.Steps.size());
-  if (!Lanes.canRunInStep() || !pays(F, Lanes, Analyses.getResult<LoopAnalysis>(F)))
-    return {};
   Values Steps(map_range(T.Steps, [&](Value *Step) { return Step ? T.inside(F, Step) : nullptr; }));
+  if (!Lanes.canRunInStep() ||
+      !pays(F, Lanes,
+            Lanes.findConsecutiveLoads(Steps, Analyses.getResult<ScalarEvolutionAnalysis>(F)),
+            Analyses.getResult<LoopAnalysis>(F)))
+    return {};
   widenTerm(F, Steps, Size, Analyses);
   return {&F, Size};
 }

@@ -41,6 +41,30 @@ bool Variation::isPrivateDistance(const Value *V) const {
          isPrivate(From);
 }
 
+LoadSet Variation::findConsecutiveLoads(ArrayRef<Value *> Steps, ScalarEvolution &SE) const {
+  ValueToSCEVMapTy NextLane;
+  for (auto [Parameter, Step] : zip(Term.args(), Steps))
+    if (Step)
+      NextLane[&Parameter] = SE.getAddExpr(SE.getSCEV(&Parameter), SE.getSCEV(Step));
+  LoadSet Consecutive;
+  for (Instruction &I : instructions(Term)) {
+    if (!isa<LoadInst>(I) || !varies(&I) || isPrivate(I.getOperand(0)) ||
+        !I.getType()->isFloatingPointTy())
+      continue;
+    const SCEV *Address = SE.getSCEV(I.getOperand(0));
+    bool IsOpaque = SCEVExprContains(Address, [&](const SCEV *Part) {
+      const auto *Leaf = dyn_cast<SCEVUnknown>(Part);
+      return Leaf && varies(Leaf->getValue()) && !NextLane.contains(Leaf->getValue());
+    });
+    const SCEV *Gap =
+        SE.getMinusSCEV(SCEVParameterRewriter::rewrite(Address, SE, NextLane), Address);
+    if (!IsOpaque && isa<SCEVConstant>(Gap) &&
+        Gap == SE.getStoreSizeOfExpr(Gap->getType(), I.getType()))
+      Consecutive.insert(&I);
+  }
+  return Consecutive;
+}
+
 /// Whether a user of a private pointer stays right when the offsets are scaled.
 bool Variation::keepsPrivate(const Instruction &I) const {
   if (isa<PHINode, SelectInst, ICmpInst>(I))

@@ -12,6 +12,8 @@
 
 namespace kinase {
 
+using LoadSet = llvm::SmallPtrSet<const llvm::Value *, 4>;
+
 class Variation {
 public:
   /// The first `Varying` parameters vary.
@@ -21,6 +23,11 @@ public:
   bool isPrivate(const llvm::Value *Pointer) const { return Private.contains(Pointer); }
   /// Whether this subtracts one private address from another.
   bool isPrivateDistance(const llvm::Value *V) const;
+
+  /// The loads of shared memory whose lanes read neighbouring elements, if the parameters differ
+  /// by these steps from one lane to the next.
+  LoadSet findConsecutiveLoads(llvm::ArrayRef<llvm::Value *> Steps,
+                               llvm::ScalarEvolution &SE) const;
 
   /// Whether all lanes take the same branches, and do only what vectors can.
   bool canRunInStep() const;

@@ -9,7 +9,6 @@
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -23,10 +22,11 @@ namespace {
 
 class TermWidener {
 public:
-  TermWidener(Function &F, const Variation &Lanes, ArrayRef<Value *> Steps, unsigned Width)
-      : F(F), DL(F.getDataLayout()), Lanes(Lanes), Steps(Steps), Width(Width) {}
+  TermWidener(Function &F, const Variation &Lanes, ArrayRef<Value *> Steps, unsigned Width,
+              ScalarEvolution &SE)
+      : F(F), Lanes(Lanes), Steps(Steps), Width(Width),
+        Consecutive(Lanes.findConsecutiveLoads(Steps, SE)) {}
 
-  void findConsecutiveLoads(ScalarEvolution &SE);
   void run();
 
 private:
@@ -41,13 +41,12 @@ private:
   void emitReturn();
 
   Function &F;
-  const DataLayout &DL;
   const Variation &Lanes;
   ArrayRef<Value *> Steps;
   unsigned Width;
   /// Marks the place of the parameters' forms.
   Instruction *First = &*F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
-  SmallPtrSet<const Value *, 4> Consecutive;
+  LoadSet Consecutive;
   DenseMap<Value *, Value *> Vectors;
   DenseMap<std::pair<Value *, unsigned>, Value *> Scalars;
   /// Phis whose vectors get their operands last, so that a cycle asks for no value twice.
@@ -73,28 +72,6 @@ static bool isVectorOperation(const Instruction &I) {
   return isGraft(I) ||
          (isTriviallyVectorizable(Call->getIntrinsicID()) && I.getType()->isFloatingPointTy() &&
           all_of(Call->args(), [&](const Value *V) { return V->getType() == I.getType(); }));
-}
-
-/// Those whose lanes read neighbouring elements.
-void TermWidener::findConsecutiveLoads(ScalarEvolution &SE) {
-  ValueToSCEVMapTy NextLane;
-  for (auto [Parameter, Step] : zip(F.args(), Steps))
-    if (Step)
-      NextLane[&Parameter] = SE.getAddExpr(SE.getSCEV(&Parameter), SE.getSCEV(Step));
-  for (Instruction &I : instructions(F)) {
-    if (!isa<LoadInst>(I) || !Lanes.varies(&I) || Lanes.isPrivate(I.getOperand(0)) ||
-        !I.getType()->isFloatingPointTy())
-      continue;
-    const SCEV *Address = SE.getSCEV(I.getOperand(0));
-    bool IsOpaque = SCEVExprContains(Address, [&](const SCEV *Part) {
-      const auto *Leaf = dyn_cast<SCEVUnknown>(Part);
-      return Leaf && Lanes.varies(Leaf->getValue()) && !NextLane.contains(Leaf->getValue());
-    });
-    const auto *Gap = dyn_cast<SCEVConstant>(
-        SE.getMinusSCEV(SCEVParameterRewriter::rewrite(Address, SE, NextLane), Address));
-    if (!IsOpaque && Gap && Gap->getAPInt() == DL.getTypeStoreSize(I.getType()).getFixedValue())
-      Consecutive.insert(&I);
-  }
 }
 
 Value *TermWidener::vectorOf(Value *V) {
@@ -285,9 +262,7 @@ void widenTerm(Function &Term, ArrayRef<Value *> Steps, unsigned Width,
   scalePrivateMemory(Term, Steps.size(), Width);
   Analyses.invalidate(Term, PreservedAnalyses::none());
   Variation Lanes(Term, Steps.size());
-  TermWidener W(Term, Lanes, Steps, Width);
-  W.findConsecutiveLoads(Analyses.getResult<ScalarEvolutionAnalysis>(Term));
-  W.run();
+  TermWidener(Term, Lanes, Steps, Width, Analyses.getResult<ScalarEvolutionAnalysis>(Term)).run();
   Analyses.invalidate(Term, PreservedAnalyses::none());
   FunctionPassManager Passes;
   Passes.addPass(ADCEPass());

@@ -164,10 +164,27 @@ def pairs(s: Scope) -> Statement | None:
     )
 
 
+def columns(s: Scope) -> Statement | None:
+    """Runs down the columns of a small matrix, several times."""
+    if not (s.arrays or s.sources) or not s.counts:
+        return None
+    t, i, j, state, rows, width = (s.name(n) for n in ("t", "i", "j", "state", "rows", "width"))
+    element = f"$R[{i} * {width} + {j}]"
+    return s.code(
+        f"{{\nreal {state} = $r;\nint {rows} = $t / 2, {width} = {s.pick('size', '$t')} / 4;",
+        f"for (int {t} = 0; {t} < $t; {t}++) {{",
+        f"for (int {j} = 0; {j} < {width}; {j}++) for (int {i} = 0; {i} < {rows}; {i}++)",
+        f"{state} = 0.5 * {state} + 0.3 * {element} * $R[{t}];",
+        [s.assignment()] if s.chance(0.2) else [],
+        f"}}\n$l += {state};\n}}",
+    )
+
+
 FORMS = (
     Form(summation, 1.5, loops=2),
     Form(search, 1, loops=2),
     Form(stencil, 1.5, loops=1),
     Form(fold, 1.5, loops=2),
     Form(pairs, 1, loops=2),
+    Form(columns, 0.7, loops=3),
 )

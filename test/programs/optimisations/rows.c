@@ -1,4 +1,4 @@
-// Sums over the pairs of an array's records, whose fields are copied to rows of their own.
+// Strided reads that are copied to rows of their own: the fields of records, and a matrix's columns.
 #include "sizes.h"
 
 static double pull(const double *a, const double *b) {
@@ -34,5 +34,48 @@ static double moving(const double *x, const double *data, int d, int k, int n) {
   return sum;
 }
 CHECK_OBJECTIVE(moving)
+
+static double layer(const double *x, const double *data, int d, int k, int n) {
+  double out[Samples], sum = x[23];
+  for (int s = 0; s < n; s++)
+    for (int j = 0; j < k; j++) {
+      double z = x[20 + j % 3];
+      for (int i = 0; i < d; i++)
+        z += data[s * d + i] * x[i * k + j];
+      out[s * k + j] = sin(z);
+    }
+  for (int at = 0; at < n * k; at++)
+    sum = 0.9 * sum + out[at];
+  return sum;
+}
+CHECK_OBJECTIVE(layer)
+
+// The matrix changes between the products.
+static double learning(const double *x, const double *data, int d, int k, int n) {
+  double w[Parameters], state = x[23];
+  for (int i = 0; i < Parameters; i++)
+    w[i] = x[i];
+  for (int s = 0; s < n; s++) {
+    for (int j = 0; j < k; j++)
+      for (int i = 0; i < d; i++)
+        state = 0.5 * state + data[s + i] * w[i * k + j];
+    w[s % 7] += 0.1 * sin(state);
+  }
+  return state;
+}
+CHECK_OBJECTIVE(learning)
+
+// Neighbouring terms read neighbouring elements, so they run in batches.
+static double filter(const double *x, const double *data, int d, int k, int n) {
+  double sum = x[23];
+  for (int i = 0; i < n % 20; i++) {
+    double z = 0;
+    for (int j = 0; j < d; j++)
+      z += x[i + j] * data[j + k];
+    sum += z * z;
+  }
+  return sum;
+}
+CHECK_OBJECTIVE(filter)
 
 int main(void) { return check_done(); }
