@@ -47,7 +47,7 @@ static bool inlineWrappers(Function &F) {
 static SmallVector<Constant *, 2> knownCallee(const CallBase &Request, const Function &Adapter) {
   SmallVector<Constant *, 2> Words;
   unsigned Next = targetOperand(Request) + 2; // past the marker
-  for (const Argument &Parameter : Adapter.args()) {
+  for (const Argument &Parameter : drop_begin(Adapter.args(), Adapter.hasStructRetAttr())) {
     auto *Word =
         Next < Request.arg_size() ? dyn_cast<Constant>(Request.getArgOperand(Next++)) : nullptr;
     if (!Word || Word->getType() != Parameter.getType() ||
@@ -64,7 +64,7 @@ static Function *bindCallee(Function &Adapter, ArrayRef<Constant *> Words) {
   Function *Bound = CloneFunction(&Adapter, Map);
   Bound->setLinkage(GlobalValue::InternalLinkage);
   Bound->setComdat(nullptr);
-  for (auto [Parameter, Word] : zip(Bound->args(), Words))
+  for (auto [Parameter, Word] : zip(drop_begin(Bound->args(), Bound->hasStructRetAttr()), Words))
     Parameter.replaceAllUsesWith(Word);
   return Bound;
 }
