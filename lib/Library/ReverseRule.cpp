@@ -154,8 +154,15 @@ void ReverseRule::defineBackward(const DerivativeKey &Key, Function &F) const {
   }
   StructType *Frame = frameType();
   Values Arguments;
-  for (auto [Index, Ty] : enumerate(Doubled.of(Primal)))
-    Arguments.push_back(B.CreateLoad(Ty, B.CreateStructGEP(Frame, Given.Frame, Index)));
+  auto Load = [&](Type *Ty) {
+    return B.CreateLoad(Ty, B.CreateStructGEP(Frame, Given.Frame, Arguments.size()));
+  };
+  for (auto [Ty, Carried] : zip(Primal.getFunctionType()->params(), Key.Facts->Parameters)) {
+    Arguments.push_back(Load(Ty));
+    // An outer derivative has to see that a constant pointer is its own shadow.
+    if (Doubled.applies(Ty))
+      Arguments.push_back(Ty->isPointerTy() && !Carried.hasPointer() ? Arguments.back() : Load(Ty));
+  }
   size_t TapeField = Arguments.size();
   for (auto [L, Seed] : zip(leavesOf(Primal.getReturnType()), Given.Floats))
     if (L.Ty->isFPOrFPVectorTy())
