@@ -83,12 +83,16 @@ std::optional<Obstacle> Inspector::inspectRuledCall(const CallBase &Call) const 
 
 /// It is certain, unless it depends on some destinations.
 Obstacle Inspector::lostDerivative(ArrayRef<unsigned> Destinations) const {
-  Obstacle Found =
-      obstacle("active data is stored in constant memory and read back, which would lose its "
-               "derivative",
-               "pass a shadow for that memory with enzyme_dup, or store "
-               "__enzyme_ignore_derivatives(value) if no derivative should pass",
-               Destinations.empty() ? Obstacle::Certain : Obstacle::IfConstant);
+  bool Receives = S.effects() && S.effects()->Collective;
+  Obstacle Found = obstacle(
+      "active data is stored in constant memory and read back, which would lose its "
+      "derivative",
+      Receives
+          ? "all floats that are received count as active: pass a shadow for that memory with "
+            "enzyme_dup, or move the call into a function marked with __enzyme_inactivefn"
+          : "pass a shadow for that memory with enzyme_dup, or make it a local variable, or store "
+            "__enzyme_ignore_derivatives(value) if no derivative should pass",
+      Destinations.empty() ? Obstacle::Certain : Obstacle::IfConstant);
   append_range(Found.Destinations, Destinations);
   return Found;
 }

@@ -39,7 +39,7 @@ public:
   Error read();
 
 private:
-  std::string nameOfNext() const;
+  std::string nameOfNext() const { return "parameter " + std::to_string(Position); }
   Expected<Value *> take(Operands &From, Type *Ty, const Twine &What);
   Error readOption(Marker Kind, StringRef Spelling);
   Error readOptions();
@@ -63,18 +63,16 @@ private:
   bool Interleaves = false;
   Marker Previous = Marker::Dup;
   ArrayRef<Formal> Unread;
+  /// Of the argument that is being read, as the source counts them.
+  unsigned Position = 0;
 };
 } // namespace
-
-std::string Reader::nameOfNext() const {
-  return "parameter " +
-         std::to_string(Unread.front().Of->getArgNo() + !R.Target->hasStructRetAttr());
-}
 
 static Error missing(const Twine &What, StringRef Function) {
   return refuse("this request gives nothing for " + What + " of " + Function,
                 "pass every parameter, with a shadow after each one that is duplicated; pointers "
-                "are, and in forward mode floats too, unless marked enzyme_const");
+                "and structs that are passed in memory are, and in forward mode floats too, unless "
+                "marked enzyme_const or enzyme_out");
 }
 
 static Error checkType(Value *V, Type *Ty, const Twine &What, StringRef Function) {
@@ -272,6 +270,7 @@ Error Reader::readLanes(MutableArrayRef<Parameter> Pieces, const Marking &How) {
 }
 
 Error Reader::readArgument() {
+  Position++;
   Expected<Marking> How = readMarking();
   if (!How)
     return How.takeError();

@@ -106,7 +106,8 @@ static const GlobalVariable *findWrittenGlobal(const Function &F) {
   return nullptr;
 }
 
-static constexpr const char *Cure = "make one request for each direction, without enzyme_width";
+static constexpr const char *Cure =
+    "make one request for each direction: without enzyme_width, or with jvp, vjp or hvp";
 
 /// Refuses a function that changes what it reads, and stops the program where a call makes it so.
 static Error checkRepeatable(IRBuilderBase &B, const FunctionFacts &Facts,
