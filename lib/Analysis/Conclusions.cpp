@@ -85,13 +85,14 @@ void Concluder::describeOperands(Site S, FunctionFacts &Facts) const {
   ArrayRef<Type *> Parameters = Facts.Call->getFunctionType()->params();
   for (Carrier &C : Facts.Parameters)
     C.Pointer = Activity::Constant;
-  Facts.Overwritten.resize(Facts.Call->arg_size());
+  Facts.Operands.resize(Facts.Call->arg_size());
   for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
     if (Activity.isActive(A))
       Facts.Parameters[leafCount(Parameters.take_front(A.Argument))].Pointer =
           Activity.activityOf(A.Pointer);
-    Facts.Overwritten[A.Argument] =
-        Tree.question().M == Mode::Reverse && Memory.isOverwritten(S, A);
+    bool MayBeNull = A.Does.Writes && (A.Pointer.Origins & FromUnneeded);
+    Facts.Operands[A.Argument] = {Tree.question().M == Mode::Reverse && Memory.isOverwritten(S, A),
+                                  MayBeNull, MayBeNull && Memory.isUnneeded(A.Pointer)};
   }
 }
 

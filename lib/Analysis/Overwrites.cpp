@@ -167,10 +167,12 @@ void Overwrites::recordUses(Site S) {
     if (A.Pointer.Target) {
       usageOf(A.Pointer.Target).Aliased |= isAliased(A.Pointer);
       usageOf(A.Pointer.Target).Foreign |= A.Pointer.Origins != FromLocal;
+      usageOf(A.Pointer.Target).Read |= A.Does.Reads;
     }
   if (const Value *Source = sourceOf(I))
     Read(Source);
-  else if (isa<CallBase>(I) && !is_contained({Role::Body, Role::Fill, Role::Harmless}, S.role()))
+  else if (isa<CallBase>(I) && !S.effects() &&
+           !is_contained({Role::Body, Role::Fill, Role::Harmless}, S.role()))
     for_each(cast<CallBase>(I).args(), Read);
   if (isRelease(S) && blockOf(S).Target && (blockOf(S).Origins & ~FromLocal))
     usageOf(blockOf(S).Target).ReleasedWithOthers = true;
@@ -303,7 +305,10 @@ bool Overwrites::isObservable(Site S) const {
 }
 
 bool Overwrites::isUnneeded(Site Write) const {
-  Slot Pointer = Types.of(*Write.In, destinationOf(Write.instruction()));
+  return isUnneeded(Types.of(*Write.In, destinationOf(Write.instruction())));
+}
+
+bool Overwrites::isUnneeded(Slot Pointer) const {
   return (Pointer.Origins & ~(FromAliased | ViaAnything)) == FromUnneeded &&
          !Nodes[Pointer.Target.Node].Read &&
          !(Types.graph().node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled));

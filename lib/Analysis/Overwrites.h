@@ -39,6 +39,7 @@ public:
 
   /// Whether only memory that the caller does not need, and nothing reads, is written.
   bool isUnneeded(Site Write) const;
+  bool isUnneeded(Slot Pointer) const;
 
   /// Whether the instruction does something that the caller could notice.
   bool isObservable(Site S) const;

@@ -55,6 +55,10 @@ public:
   /// The program's functions that the rule calls.
   virtual llvm::SmallVector<llvm::Function *, 2> functions() const = 0;
 
+  /// Whether `define` serves any width (see Core/LaneMarks.h). If not, all that it emits is run
+  /// once for each lane.
+  virtual bool knowsLanes() const { return false; }
+
   /// Emits the tangent, or the forward half and the reverse half.
   virtual void define(const Emission &E) const = 0;
 };

@@ -47,9 +47,14 @@ const ValueFacts &FunctionFacts::operator[](const Value *V) const {
   return Found == Values.end() ? Nothing : Found->second;
 }
 
+bool OperandFacts::operator==(const OperandFacts &Other) const {
+  return std::tie(Overwritten, MayBeNull, Unneeded) ==
+         std::tie(Other.Overwritten, Other.MayBeNull, Other.Unneeded);
+}
+
 bool FunctionFacts::operator==(const FunctionFacts &Other) const {
   auto Members = [](const FunctionFacts &V) {
-    return std::tie(V.F, V.Rule, V.Call, V.Overwritten, V.Parameters, V.Results, V.HasFloats,
+    return std::tie(V.F, V.Rule, V.Call, V.Operands, V.Parameters, V.Results, V.HasFloats,
                     V.Catchable, V.StrongZero, V.TakesTurns, V.Sites);
   };
   return Members(*this) == Members(Other) && Values.size() == Other.Values.size() &&

@@ -148,15 +148,25 @@ struct ValueFacts {
   bool operator==(const ValueFacts &Other) const;
 };
 
+/// About the memory that an argument of a call points to.
+struct OperandFacts {
+  /// In reverse mode: whether it may change or go between the call's return and its reverse.
+  bool Overwritten = false;
+  /// For an output: whether the requesting caller may have given null for it, and whether nothing
+  /// needs it in any case.
+  bool MayBeNull = false, Unneeded = false;
+
+  bool operator==(const OperandFacts &Other) const;
+};
+
 struct FunctionFacts {
   /// The function in normal form or, with a rule, the function that the rule is for.
   llvm::Function *F = nullptr;
   const CallRule *Rule = nullptr;
   /// With a rule: the one call that these facts are about.
   const llvm::CallBase *Call = nullptr;
-  /// With a rule that states effects, in reverse mode: for each argument, whether its memory may
-  /// change or go between the call's return and its reverse.
-  llvm::SmallVector<bool, 0> Overwritten;
+  /// With a rule that states effects: one for each argument.
+  llvm::SmallVector<OperandFacts, 0> Operands;
   /// One for each leaf of the parameters, and of the result.
   llvm::SmallVector<Carrier, 4> Parameters, Results;
   /// Arguments, instructions and constant addresses about which there is anything to say.

@@ -138,7 +138,7 @@ Error Derivatives::tune(Function &F) {
 Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
   Emission E = {Key, D, *this, Machine};
   remarkMixedPointers(*Key.Facts);
-  if (Key.Facts->Rule && Key.Width > 1) {
+  if (Key.Facts->Rule && Key.Width > 1 && !Key.Facts->Rule->knowsLanes()) {
     if (Error Wrong = repeatRule(E))
       return Wrong;
   } else if (Key.Facts->Rule) {

@@ -1,5 +1,7 @@
 #include "Library/RuleBody.h"
 
+#include "Target/Target.h"
+
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -16,6 +18,11 @@ RuleBody::RuleBody(const Emission &E, bool IsSecond)
   B.SetInsertPoint(NewBlock());
   if (!IsSecond && Given.Frame)
     B.CreateStore(Constant::getNullValue(B.getPtrTy()), Given.Frame);
+  Arguments = Given.Primals;
+  for (auto [Argument, About] : zip(Arguments, Facts.Operands))
+    if (About.MayBeNull && !IsSecond)
+      Argument = E.Machine.spareIf(B, About.Unneeded ? B.getTrue() : B.CreateIsNull(Argument),
+                                   Argument, /*Written=*/true);
   if (!IsSecond || !Facts.Catchable)
     return;
   BasicBlock *Threw = NewBlock(), *Ran = NewBlock();
@@ -33,16 +40,16 @@ Value *RuleBody::shadow(unsigned Argument) {
 }
 
 Value *RuleBody::callPrimal() {
-  CallInst *Call = B.CreateCall(Facts.F, Given.Primals);
+  CallInst *Call = B.CreateCall(Facts.F, Arguments);
   Call->setAttributes(Facts.F->getAttributes().removeFnAttributes(B.getContext()));
   return Call->getType()->isVoidTy() ? nullptr : Call;
 }
 
-Value *RuleBody::call(const Twine &Name, Type *Result, ArrayRef<Value *> Arguments) {
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+Value *RuleBody::call(const Twine &Name, Type *Result, ArrayRef<Value *> Operands) {
+  SmallVector<Type *> Types(map_range(Operands, [](Value *V) { return V->getType(); }));
   Module &M = *Facts.F->getParent();
   return B.CreateCall(M.getOrInsertFunction(Name.str(), FunctionType::get(Result, Types, false)),
-                      Arguments);
+                      Operands);
 }
 
 void RuleBody::finish(Value *Result, ArrayRef<Value *> Floats, Value *Frame) {

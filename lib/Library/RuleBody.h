@@ -20,7 +20,7 @@ public:
   llvm::Value *callPrimal();
   /// Calls a function by name, declaring it if need be.
   llvm::Value *call(const llvm::Twine &Name, llvm::Type *Result,
-                    llvm::ArrayRef<llvm::Value *> Arguments);
+                    llvm::ArrayRef<llvm::Value *> Operands);
 
   /// `Floats` are the result's tangent, or in a reverse half the gradient of each argument. Those
   /// that are null or missing are zero.
@@ -30,6 +30,8 @@ public:
   const FunctionFacts &Facts;
   llvm::IRBuilder<> B;
   Bundle Given;
+  /// Those of the call, with spare memory for an output that the caller does not need.
+  Values Arguments;
 
 private:
   RuleBody(const Emission &E, bool IsSecond);

@@ -30,9 +30,13 @@ void Target::failIf(IRBuilderBase &B, Value *Condition, StringRef Message) const
 Value *Target::spareIfConstant(IRBuilderBase &B, Value *Pointer, Value *Shadow,
                                bool Written) const {
   Value *IsConstant = B.CreateAnd(B.CreateICmpEQ(Pointer, Shadow), B.CreateIsNotNull(Pointer));
+  return spareIf(B, IsConstant, Shadow, Written);
+}
+
+Value *Target::spareIf(IRBuilderBase &B, Value *Condition, Value *Otherwise, bool Written) const {
   Value *Spare = call(B, "kinase_spare_if", B.getPtrTy(),
-                      {B.CreateZExt(IsConstant, B.getInt32Ty()), B.getInt32(Written)});
-  return B.CreateSelect(IsConstant, Spare, Shadow);
+                      {B.CreateZExt(Condition, B.getInt32Ty()), B.getInt32(Written)});
+  return B.CreateSelect(Condition, Spare, Otherwise);
 }
 
 Value *Target::openArena(IRBuilderBase &B, Value *Memory) const {

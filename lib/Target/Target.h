@@ -44,6 +44,8 @@ public:
   /// zeros to read, or else bytes to write that nobody reads.
   llvm::Value *spareIfConstant(llvm::IRBuilderBase &B, llvm::Value *Pointer, llvm::Value *Shadow,
                                bool Written) const;
+  llvm::Value *spareIf(llvm::IRBuilderBase &B, llvm::Value *Condition, llvm::Value *Otherwise,
+                       bool Written) const;
 
   /// An arena holds all that one request records. Its calls stay abstract until `linkRuntime`, so
   /// that to an outer derivative they are an allocator.

@@ -3,6 +3,7 @@
 // a second derivative meets only ordinary code and routines that have rules.
 #include "Library/Blas/Blas.h"
 
+#include "Core/LaneMarks.h"
 #include "Library/Blas/Binding.h"
 #include "Library/Blas/Call.h"
 #include "Library/RuleBody.h"
@@ -46,6 +47,7 @@ private:
   static size_t shadowSlotOf(const Parameter &Scalar) {
     return Scalar.Name == "alpha" ? offsetof(Frame, AlphaShadow) : offsetof(Frame, BetaShadow);
   }
+  Value *frameOfLane(Value *Frames);
   Value *orSpare(Value *Shadow);
   Value *valueOf(unsigned Index, Type *InMemory);
   Value *decodeOption(unsigned Index);
@@ -64,6 +66,13 @@ private:
 };
 } // namespace
 
+/// Each lane has a frame, on which it runs the rules. The call itself is made once.
+Value *CallEmitter::frameOfLane(Value *Frames) {
+  return E.Key.Width == 1 ? Frames
+                          : B.CreateGEP(ArrayType::get(B.getInt8Ty(), sizeof(Frame)), Frames,
+                                        createLaneNumber(B, E.Key.Width));
+}
+
 Value *CallEmitter::orSpare(Value *Shadow) {
   AllocaInst *Spare = createLocal(B, Real, "spare");
   B.CreateStore(Constant::getNullValue(Real), Spare);
@@ -71,7 +80,7 @@ Value *CallEmitter::orSpare(Value *Shadow) {
 }
 
 Value *CallEmitter::valueOf(unsigned Index, Type *InMemory) {
-  Value *V = Body.Given.Primals[Index];
+  Value *V = Body.Arguments[Index];
   return C.IsFortran ? B.CreateLoad(InMemory, V) : V;
 }
 
@@ -116,9 +125,10 @@ void CallEmitter::describeArguments() {
       describeScalar(Index);
     } else if (P.K != Parameter::Info) {
       Value *Shadow = Body.shadow(Index);
-      store(P.Offset + offsetof(BlasArray, Value), Body.Given.Primals[Index]);
+      store(P.Offset + offsetof(BlasArray, Value), Body.Arguments[Index]);
       store(P.Offset + ShadowOffset, Shadow);
-      store(P.Offset + offsetof(BlasArray, Overwritten), B.getInt64(Body.Facts.Overwritten[Index]));
+      store(P.Offset + offsetof(BlasArray, Overwritten),
+            B.getInt64(Body.Facts.Operands[Index].Overwritten));
       if (P.Writes)
         HasActiveOutput = B.CreateOr(B.CreateIsNotNull(Shadow), HasActiveOutput);
     }
@@ -139,8 +149,10 @@ void CallEmitter::emitFirst() {
   bool IsTangent = E.Key.M == Mode::Forward;
   StringRef Phase = IsTangent ? "Tangent" : "Keep";
   Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
-  Call = E.Machine.allocate(B, Arena, B.getInt64(sizeof(Frame)), B.getInt64(alignof(Frame)));
-  B.CreateMemSet(Call, B.getInt8(0), sizeof(Frame), Align(alignof(Frame)));
+  Value *Bytes = B.getInt64(sizeof(Frame) * E.Key.Width);
+  Value *Frames = E.Machine.allocate(B, Arena, Bytes, B.getInt64(alignof(Frame)));
+  B.CreateMemSet(Frames, B.getInt8(0), Bytes, Align(alignof(Frame)));
+  Call = frameOfLane(Frames);
   describeArguments();
   run(R.Name + "_Before" + Phase, Call, Arena);
   Value *Result = Body.callPrimal();
@@ -151,14 +163,14 @@ void CallEmitter::emitFirst() {
           B.CreateSExt(valueOf(Parameters.size() - 1, B.getInt32Ty()), B.getInt64Ty()));
   run(R.Name + "_After" + Phase, Call, Arena);
   if (!IsTangent)
-    return Body.finish(Result, {}, Call);
+    return Body.finish(Result, {}, Frames);
   E.Machine.closeArena(B, Arena);
   Body.finish(Result,
               R.HasResult ? loadReal(ResultOffset + ChangeOffset, Result->getType()) : nullptr);
 }
 
 void CallEmitter::emitSecond() {
-  Call = Body.Given.Frame;
+  Call = frameOfLane(Body.Given.Frame);
   Value *Scratch = E.Machine.openArena(B);
   if (R.HasResult && Body.Given.Floats.front())
     storeReal(offsetof(BlasCall, Result) + ChangeOffset, Body.Given.Floats.front());
@@ -204,6 +216,7 @@ public:
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
+  bool knowsLanes() const override { return true; }
 
   Error verifyCall(const CallBase &Call) const override {
     if (fits(Call))
@@ -254,6 +267,7 @@ class ShortcutRule final : public CallRule {
 public:
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
+  bool knowsLanes() const override { return true; }
   std::optional<Effects> effectsOf(const CallBase &) const override { return Effects{{}, true}; }
 
   void define(const Emission &E) const override {

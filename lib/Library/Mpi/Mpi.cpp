@@ -146,7 +146,7 @@ Value *MpiRule::describe(RuleBody &Body) const {
   };
   B.CreateMemSet(Call, B.getInt8(0), sizeof(MpiCall), Call->getAlign());
   for (auto [Index, P] : enumerate(R.parameters())) {
-    Store(P.Offset, Body.Given.Primals[Index]);
+    Store(P.Offset, Body.Arguments[Index]);
     if (P.K == Parameter::Sent || P.K == Parameter::Received)
       Store(P.Offset + offsetof(MpiBuffer, Shadow), Body.shadow(Index));
   }

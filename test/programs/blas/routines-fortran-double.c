@@ -1,7 +1,8 @@
-// Fortran's symbols with hidden string lengths, and their second derivatives.
+// Fortran's symbols with hidden string lengths, their second derivatives and their widths.
 // FLAGS: -lopenblas
 // LEVELS: O0
 #define FORTRAN
 #define LENGTHS
 #define NESTED
+#define WIDE
 #include "routines.h"

@@ -1,6 +1,6 @@
 // Every routine with every option, stride and subset of active operands, against differences.
 // The including file defines SINGLE for floats, FORTRAN for those symbols, LENGTHS for their hidden
-// string lengths, and NESTED for second derivatives.
+// string lengths, NESTED for second derivatives, and WIDE for two directions at once.
 #include "check.h"
 #include <string.h>
 
@@ -171,6 +171,32 @@ static void check_first_order(const struct options *o, int active, const state *
   CHECK_NEAR(inner(&dx, &direction), expected, tolerance);
 }
 
+#ifdef WIDE
+// The first lane has all operands active.
+#define LANES(index)                                                                               \
+  enzyme_dup, OPERAND(x.at, index), OPERAND(dx[0].at, index),                                      \
+      OPERAND(active >> (index) & 1 ? dx[1].at : x.at, index)
+
+static void check_lanes(const struct options *o, int active, const state *at) {
+  const state directions[2] = {noise(5, 15), noise(2, active)},
+              seeds[2] = {noise(6, 15), noise(3, active)};
+  state x = *at, tangents[2], dx[2] = {directions[0], directions[1]};
+  __enzyme_fwddiff((void *)apply, enzyme_width, 2, enzyme_const, o, LANES(0), LANES(1), LANES(2),
+                   LANES(3));
+  tangents[0] = dx[0], tangents[1] = dx[1];
+  x = *at, dx[0] = seeds[0], dx[1] = seeds[1];
+  __enzyme_autodiff((void *)apply, enzyme_width, 2, enzyme_const, o, LANES(0), LANES(1), LANES(2),
+                    LANES(3));
+  for (int lane = 0; lane < 2; ++lane) {
+    weights = seeds[lane];
+    double expected = slope(weighted, o, at, &directions[lane]);
+    CHECK_NEAR(inner(&tangents[lane], &weights), expected, tolerance);
+    CHECK_NEAR(inner(&dx[lane], &directions[lane]), expected, tolerance);
+  }
+  CHECK_NEAR(inner(&x, &weights), weighted(o, *at), tolerance);
+}
+#endif
+
 #ifdef NESTED
 static void whole_gradient(const struct options *o, real *x, real *dx) {
   __enzyme_autodiff((void *)apply, enzyme_const, o, OPERAND(x, 0), OPERAND(dx, 0), OPERAND(x, 1),
@@ -203,6 +229,9 @@ static void check(const struct options *o, int variant) {
   for (int active = 8; active < 16; ++active)
     if ((active & 2) || !(factors || o->routine == POTRF))
       check_first_order(o, active, &x);
+#ifdef WIDE
+  check_lanes(o, variant % 2 ? 10 : 15, &x);
+#endif
 #ifdef NESTED
   check_second_order(o, &x);
 #endif
