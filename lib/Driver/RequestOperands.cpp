@@ -21,6 +21,13 @@ bool mayStartStruct(const Argument &A) {
          !A.getType()->isAggregateType();
 }
 
+bool mayHoldFloats(const Type &Ty) {
+  const auto *Struct = dyn_cast<StructType>(&Ty);
+  return Ty.isFloatingPointTy() ||
+         (Struct && Struct->hasName() && Struct->getName().starts_with("union.")) ||
+         any_of(Ty.subtypes(), [](const Type *Part) { return mayHoldFloats(*Part); });
+}
+
 static SmallVector<Operand, 2> loadPieces(const Operand &Struct, const Argument &First,
                                           IRBuilderBase &B) {
   constexpr uint64_t Register = 8;

@@ -27,6 +27,9 @@ bool startsWithValue(const Operands &Queue);
 /// Whether the parameter may be the first register of a struct.
 bool mayStartStruct(const llvm::Argument &A);
 
+/// Whether the type has a float in it, or a union.
+bool mayHoldFloats(const llvm::Type &Ty);
+
 /// Takes one argument of the source: one operand, or the two halves of a struct.
 ///
 /// Markers and shadows may use up the registers, so that the request passes a struct in memory

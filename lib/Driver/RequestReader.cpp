@@ -215,9 +215,11 @@ Error Reader::readShadow(MutableArrayRef<Parameter> Pieces, const Marking &How) 
   std::string What = "the shadow of " + nameOfNext();
   bool IsReverse = R.M == Mode::Reverse, IsGiven = startsWithValue(From);
   bool OnlyFloats = all_of(Pieces, [](const Parameter &P) { return P.Ty->isFPOrFPVectorTy(); });
-  bool IsCopy = IsGiven && (From.front().InMemory ? Pieces.front().InMemory || OnlyFloats
-                                                  : Pieces.size() > 1 && OnlyFloats &&
-                                                        !From.front().V->getType()->isPointerTy());
+  bool IsCopy =
+      IsGiven &&
+      (From.front().InMemory
+           ? (Pieces.front().InMemory && mayHoldFloats(*Pieces.front().InMemory)) || OnlyFloats
+           : Pieces.size() > 1 && OnlyFloats && !From.front().V->getType()->isPointerTy());
   if (IsReverse && IsCopy && R.Kind != EntryPoint::FirstHalf)
     return refuse(What + " of " + Name + " is passed by value, so its gradient would be lost",
                   "pass the address of the shadow");

@@ -42,7 +42,7 @@ template <class T> struct Histogram {
       bins[t] = 0;
     __syncthreads();
     if (i < n)
-      atomicAdd(&bins[index[i] % 3], a[i] * b[i]);
+      atomicAdd_block(&bins[index[i] % 3], a[i] * b[i]);
     __syncthreads();
     if (t < 3)
       atomicAdd(&y[t], bins[t] * b[t]);

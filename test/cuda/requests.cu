@@ -69,6 +69,18 @@ template <int bound> __global__ void slopes(double *out, int n) {
                      __enzyme_fwddiff<double>((void *)iterated<bound>, 0.5, 1.0, n);
 }
 
+struct View {
+  double *data;
+  int size;
+};
+
+static __device__ double last_square(View v) { return v.data[v.size - 1] * v.data[v.size - 1]; }
+
+/// A struct without floats has a shadow that is passed by value.
+__global__ void through_view(View v, View dv) {
+  __enzyme_autodiff((void *)last_square, enzyme_dup, v, dv);
+}
+
 int main() {
   constexpr int n = 10;
   Array<double> x(n), v(n), out(n), hv(n);
@@ -105,6 +117,11 @@ int main() {
     expect(out[i], x[next(i)] * x[next(i)] + 2 * x[i] * x[before(i)], 1e-12, "lane", i);
     expect(hv[i], out[i] + 1, 1e-12, "other lane", i);
   }
+
+  out.fill([](int) { return 0; });
+  through_view<<<1, 1>>>({x, n}, {out, n});
+  wait_for_kernel();
+  expect(out[n - 1], 2 * x[n - 1], 1e-12, "view", n - 1);
 
   Array<void *> tapes(n);
   out.fill([](int) { return 0; });

@@ -122,6 +122,16 @@ Value *Rewriter::lowerBits(StringRef Name) {
   if (Name == "select.equ")
     return B.CreateSelect(B.CreateFCmpUEQ(I.getOperand(0), I.getOperand(1)), I.getOperand(2),
                           I.getOperand(3));
+  if (Name.starts_with("bfind.shiftamt.u")) {
+    Value *V = I.getOperand(0);
+    Value *Shift = toResult(B.CreateBinaryIntrinsic(Intrinsic::ctlz, V, B.getFalse()));
+    return B.CreateSelect(B.CreateIsNull(V), Constant::getAllOnesValue(I.getType()), Shift);
+  }
+  if (Name.starts_with("atomic.add.gen.f.")) {
+    check(Access::Atomic, I.getOperand(0), I.getType(), Align(1));
+    return B.CreateAtomicRMW(AtomicRMWInst::FAdd, I.getOperand(0), I.getOperand(1), MaybeAlign(),
+                             AtomicOrdering::Monotonic);
+  }
   if (Name == "lohi.i2d")
     return toResult(B.CreateOr(operand(0, Bits), B.CreateShl(operand(1, Bits), 32)));
   return nullptr;

@@ -168,6 +168,18 @@ static bool lowerShuffle(CallBase &Call, StringRef Symbol) {
   return false;
 }
 
+/// `atomicAdd_block` and `atomicAdd_system`.
+static bool lowerScopedSum(CallBase &Call, StringRef Name) {
+  if (!Name.consume_front("atomic.add.gen.f."))
+    return false;
+  Rewrite R(Call);
+  SyncScope::ID Scope = Name.starts_with("cta") ? R.B.getContext().getOrInsertSyncScopeID("block")
+                                                : SyncScope::System;
+  R.replaceWith(R.B.CreateAtomicRMW(AtomicRMWInst::FAdd, R.operand(0), R.operand(1), MaybeAlign(),
+                                    AtomicOrdering::Monotonic, Scope));
+  return true;
+}
+
 /// Those of a whole block or of lanes of a warp. One that counts threads may pair any two calls.
 static bool isPlainBarrier(StringRef Name) {
   return Name == "bar.warp.sync" || Name.starts_with("barrier0") ||
@@ -184,7 +196,7 @@ bool lowerNvptx(CallBase &Call) {
   if (!Name.consume_front("llvm.nvvm."))
     return false;
   if (!isPlainBarrier(Name) || isBarrier(Call))
-    return lowerHalves(Call, Name);
+    return lowerHalves(Call, Name) || lowerScopedSum(Call, Name);
   markBarrier(cast<CallInst>(Call));
   return true;
 }

@@ -75,6 +75,12 @@ inline __device__ int __syncthreads_or(int vote) { return __nvvm_bar0_or(vote); 
 inline __device__ void __threadfence() { __nvvm_membar_gl(); }
 inline __device__ float atomicAdd(float *p, float v) { return __nvvm_atom_add_gen_f(p, v); }
 inline __device__ double atomicAdd(double *p, double v) { return __nvvm_atom_add_gen_d(p, v); }
+inline __device__ float atomicAdd_block(float *p, float v) {
+  return __nvvm_atom_cta_add_gen_f(p, v);
+}
+inline __device__ double atomicAdd_block(double *p, double v) {
+  return __nvvm_atom_cta_add_gen_d(p, v);
+}
 inline __device__ float __ldg(const float *p) { return __nvvm_ldg_f(p); }
 inline __device__ double __ldg(const double *p) { return __nvvm_ldg_d(p); }
 #endif
