@@ -21,9 +21,17 @@ def FuseElementwisePass : KinasePass<"fuse-elementwise",
     "Fuse elementwise operations into their users, where that repeats no work">;
 
 def PrepareBuffersPass : KinasePass<"prepare-buffers",
-    "Give each operation a destination of its own, so that bufferization copies little">;
+    "Give each operation a destination of its own, so that bufferization copies little"> {
+  let dependentDialects = ["KinaseDialect", "bufferization::BufferizationDialect"];
+}
 def PackBuffersPass : KinasePass<"pack-buffers", "Put a block's temporaries in one allocation"> {
   let dependentDialects = ["KinaseDialect", "memref::MemRefDialect"];
+}
+def SeparateResultsPass : KinasePass<"separate-results",
+    "Give each result of a public function a buffer of its own"> {
+  let dependentDialects = [
+    "KinaseDialect", "bufferization::BufferizationDialect", "memref::MemRefDialect"
+  ];
 }
 def VectorizePass : KinasePass<"vectorize", "Turn linalg on buffers into loops over vectors"> {
   let dependentDialects = [

@@ -44,9 +44,10 @@ static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
                "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
                "function-boundary-type-conversion=identity-layout-map},"
                "cse, canonicalize, kinase-pack-buffers, buffer-deallocation-pipeline,"
-               "convert-bufferization-to-memref");
+               "kinase-separate-results, convert-bufferization-to-memref");
   Manager.addPass(createVectorizePass({Options.VectorBits}));
-  add(Manager, "convert-linalg-to-loops, convert-complex-to-standard, expand-strided-metadata,"
+  add(Manager, "convert-linalg-to-loops, convert-complex-to-standard, func.func(memref-expand), "
+               "expand-strided-metadata,"
                "lower-affine, arith-expand, math-expand-ops{ops=clampf}, cse, canonicalize,"
                "convert-math-to-funcs{min-width-of-fpowi-exponent=64}, convert-math-to-llvm,"
                "convert-math-to-libm, convert-vector-to-scf, convert-scf-to-cf,"

@@ -25,7 +25,17 @@ void Flow::connectAll(Operation *Op) {
 
 void Flow::refuse(Operation *Op, const Twine &CauseAndCure) {
   Refusal New{Op, Op->getOperands(), Op->getResults(), CauseAndCure.str()};
-  append_range(New.Inputs, capturedBy(Op));
+  // Captured values may only steer a loop, as where it counts something.
+  if (isa<RegionBranchOpInterface>(Op) && isMemoryEffectFree(Op)) {
+    for (Region &Nested : Op->getRegions())
+      for (Block &Body : Nested) {
+        visit(Body);
+        append_range(New.Inputs, Body.getTerminator()->getOperands());
+        append_range(New.Outputs, Body.getArguments());
+      }
+  } else {
+    append_range(New.Inputs, capturedBy(Op));
+  }
   Effects Own = effectsOf(Op);
   auto FindBitcasts = [&](Operation *Inner) {
     if (isa<arith::BitcastOp, complex::BitcastOp, tensor::BitcastOp, LLVM::BitcastOp,

@@ -108,6 +108,7 @@ static void rewriteExtremum(linalg::LinalgOp Op, unsigned Term) {
 }
 
 /// The reductions are the inner loops and carry scalars, so reverse mode saves no whole tensors.
+/// Where the results have no reductions in common, every loop carries them whole.
 static void rewriteAsLoops(linalg::LinalgOp Op) {
   Emitter B(Op.getLoc(), Op);
   SmallVector<Value> Sizes = loopSizes(B, Op);
@@ -117,15 +118,15 @@ static void rewriteAsLoops(linalg::LinalgOp Op) {
     return SmallVector<Value>(
         *affine::expandAffineMap(B, B.getLoc(), indexed(Op, Operand).Map, Counters));
   };
-  auto Read = [&](OpOperand &Operand) -> Value {
-    if (!isTensor(Operand.get()))
-      return Operand.get();
-    return tensor::ExtractOp::create(B, Operand.get(), Indices(Operand));
+  auto Read = [&](OpOperand &Operand, Value From) -> Value {
+    return isTensor(From) ? tensor::ExtractOp::create(B, From, Indices(Operand)) : From;
   };
+  bool IsPlain = hasPlainResults(Op);
   auto Nest = [&](bool Parallel, ValueRange Carried, auto Body) {
     AffineMap Map = indexed(Op, *Op.getDpsInitOperand(0)).Map;
-    auto Loops = filter_to_vector(llvm::seq(Op.getNumLoops()),
-                                  [&](unsigned L) { return Map.isFunctionOfDim(L) == Parallel; });
+    auto Loops = filter_to_vector(llvm::seq(Op.getNumLoops()), [&](unsigned L) {
+      return (!IsPlain || Map.isFunctionOfDim(L)) == Parallel;
+    });
     SmallVector<Value> Begins(Loops.size(), Zero), Steps(Loops.size(), One);
     auto Ends = map_to_vector(Loops, [&](unsigned Loop) { return Sizes[Loop]; });
     auto Inner = [&](OpBuilder &, Location, ValueRange Values, ValueRange Current) {
@@ -137,13 +138,16 @@ static void rewriteAsLoops(linalg::LinalgOp Op) {
   };
 
   auto Step = [&](ValueRange Accumulators) {
-    auto Arguments =
-        map_to_vector(Op.getDpsInputOperands(), [&](OpOperand *In) { return Read(*In); });
+    auto Arguments = map_to_vector(Op.getDpsInputOperands(),
+                                   [&](OpOperand *In) { return Read(*In, In->get()); });
     append_range(Arguments, Accumulators);
     return inlineBody(B, Op, Arguments, Counters);
   };
   auto Element = [&](ValueRange Tensors) {
-    SmallVector<Value> Results = Nest(false, map_to_vector(Op.getDpsInitsMutable(), Read), Step);
+    SmallVector<Value> Starts;
+    for (auto [Tensor, Init] : zip_equal(Tensors, Op.getDpsInitsMutable()))
+      Starts.push_back(Read(Init, IsPlain ? Init.get() : Tensor));
+    SmallVector<Value> Results = Nest(false, Starts, Step);
     for (auto [Result, Tensor, Init] : zip_equal(Results, Tensors, Op.getDpsInitsMutable()))
       Result = tensor::InsertOp::create(B, Result, Tensor, Indices(Init));
     return Results;
@@ -168,9 +172,9 @@ void normalize(func::FuncOp Function, ArrayRef<int64_t> Wrt) {
   SmallVector<linalg::LinalgOp> Extrema, Irregular;
   Activity Active(Function, Wrt);
   Function.walk([&](linalg::GenericOp Op) {
-    if (!Active.isActive(Op.getOperation()) || !Op.hasPureTensorSemantics() || !hasPlainResults(Op))
+    if (!Active.isActive(Op.getOperation()) || !Op.hasPureTensorSemantics())
       return;
-    bool IsRegular = !readsIrregularly(Op, Active);
+    bool IsRegular = hasPlainResults(Op) && !readsIrregularly(Op, Active);
     if (!IsRegular || !(isPointwise(Op) || isSum(Op)))
       (IsRegular && extremumUse(Op) ? Extrema : Irregular).push_back(Op);
   });

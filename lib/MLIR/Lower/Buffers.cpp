@@ -11,6 +11,7 @@ namespace mlir::kinase {
 
 #define GEN_PASS_DEF_PREPAREBUFFERSPASS
 #define GEN_PASS_DEF_PACKBUFFERSPASS
+#define GEN_PASS_DEF_SEPARATERESULTSPASS
 #include "KinasePasses.h.inc"
 
 /// After CSE many operations start from one tensor of zeros, which bufferization would copy.
@@ -29,10 +30,25 @@ static Value freshCopy(Emitter &B, Value Init) {
 }
 
 static void prepare(func::FuncOp Function) {
+  Function.walk([](tensor::ExpandShapeOp Op) {
+    Emitter B(Op.getLoc(), Op);
+    IRRewriter(Op).replaceOp(Op, buildExpansion(B, Op.getSrc(), Op.getResultType(),
+                                                Op.getReassociationIndices(),
+                                                Op.getMixedOutputShape()));
+  });
   Function.walk([](DestinationStyleOpInterface Op) {
     Emitter B(Op.getLoc(), Op);
     for (OpOperand &Init : Op.getDpsInitsMutable())
       Init.set(freshCopy(B, Init.get()));
+  });
+  // Bufferization takes a destination that the body does not read to be overwritten everywhere.
+  Function.walk([](linalg::GenericOp Op) {
+    Emitter B(Op.getLoc(), Op);
+    for (OpOperand &Init : Op.getDpsInitsMutable())
+      if (isTensor(Init.get()) && !Op.payloadUsesValueFromOperand(&Init) &&
+          !indexed(Op, Init).Map.isProjectedPermutation())
+        Init.set(bufferization::AllocTensorOp::create(
+            B, cast<RankedTensorType>(Init.get().getType()), ValueRange(), Init.get()));
   });
   for (Block &Body : Function.getBody())
     eraseDeadCode(Body);
@@ -145,7 +161,36 @@ static void pack(Block *Body) {
   }
 }
 
+/// Two gradients are often one value, and the caller frees each.
+static void separateResults(func::ReturnOp Return) {
+  if (!Return.getParentOp().isPublic())
+    return;
+  Emitter B(Return.getLoc(), Return);
+  SmallVector<Value> Earlier;
+  for (OpOperand &Result : Return->getOpOperands()) {
+    Value Buffer = Result.get();
+    if (!isa<MemRefType>(Buffer.getType()))
+      continue;
+    Value Start = memref::ExtractAlignedPointerAsIndexOp::create(B, Buffer);
+    Value IsShared = constant(B, B.getI1Type(), 0);
+    for (Value Other : Earlier)
+      IsShared = arith::OrIOp::create(
+          B, IsShared, arith::CmpIOp::create(B, arith::CmpIPredicate::eq, Start, Other));
+    auto Copy = [&](OpBuilder &, Location) {
+      scf::YieldOp::create(B, bufferization::CloneOp::create(B, Buffer).getResult());
+    };
+    auto Keep = [&](OpBuilder &, Location) { scf::YieldOp::create(B, Buffer); };
+    if (!Earlier.empty())
+      Result.set(scf::IfOp::create(B, IsShared, Copy, Keep).getResult(0));
+    Earlier.push_back(Start);
+  }
+}
+
 namespace {
+
+struct SeparateResults : impl::SeparateResultsPassBase<SeparateResults> {
+  void runOnOperation() override { getOperation().walk(separateResults); }
+};
 
 struct PrepareBuffers : impl::PrepareBuffersPassBase<PrepareBuffers> {
   void runOnOperation() override {

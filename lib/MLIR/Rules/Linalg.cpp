@@ -48,9 +48,6 @@ private:
 struct LinalgRule : Rule<LinalgRule> {
   void describeFlow(Operation *Generic, Flow &Graph) const {
     auto Op = cast<linalg::LinalgOp>(Generic);
-    if (!hasPlainResults(Op))
-      return Graph.refuse(Op, "the maps of its results compute indices, or use different loops; "
-                              "split it, or use scf.for with tensor.insert");
     Graph.visit(*Op.getBlock());
     for (OpOperand &Operand : Op->getOpOperands())
       Graph.connect(Operand.get(), Op.getMatchingBlockArgument(&Operand));

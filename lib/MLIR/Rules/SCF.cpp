@@ -41,6 +41,57 @@ static void emitAdjointBody(Sweep &S, Block &Body, ValueRange Yielded, ValueRang
   S.emitAdjoints(Body);
 }
 
+/// Follows a tensor back through the operations that update it, and pass this test.
+static Value originOf(Value V, function_ref<bool(Operation *)> Follows) {
+  while (Operation *Op = V.getDefiningOp()) {
+    if (!Follows(Op))
+      break;
+    if (auto Loop = dyn_cast<scf::ForOp>(Op))
+      V = Loop.getTiedLoopInit(cast<OpResult>(V))->get();
+    else if (auto Update = dyn_cast<DestinationStyleOpInterface>(Op))
+      V = Update.getTiedOpOperand(cast<OpResult>(V))->get();
+    else
+      break;
+  }
+  return V;
+}
+
+static bool keepsShape(scf::ForOp Loop, unsigned Position) {
+  Value Argument = Loop.getRegionIterArg(Position);
+  return isTensor(Argument) &&
+         (cast<ShapedType>(Argument.getType()).hasStaticShape() ||
+          originOf(Loop.getYieldedValues()[Position], [](Operation *Op) {
+            auto Inner = dyn_cast<scf::ForOp>(Op);
+            return !Inner || all_of(llvm::seq(Inner.getNumResults()), [&](unsigned I) {
+              return !isTensor(Inner.getResult(I)) || keepsShape(Inner, I);
+            });
+          }) == Argument);
+}
+
+/// By default, bufferization wants a loop to yield each tensor in the place of the one that it was
+/// given. This copies those that have a fixed shape there; the clean-up drops the copies again.
+static void yieldInPlace(Emitter &B, scf::ForOp Loop, ArrayRef<bool> HasFixedShape) {
+  OpBuilder::InsertionGuard Guard(B);
+  B.setInsertionPoint(Loop.getBody()->getTerminator());
+  auto IsPartial = [](Operation *Op) { return !isa<linalg::LinalgOp>(Op); };
+  auto Copy = [&](Value From, Value To) {
+    return linalg::CopyOp::create(B, From, To).getResult(0);
+  };
+  SmallVector<std::pair<OpOperand *, Value>> Moves;
+  for (auto [Yielded, Argument, IsFixed] :
+       zip_equal(*Loop.getYieldedValuesMutable(), Loop.getRegionIterArgs(), HasFixedShape)) {
+    Value New = Yielded.get();
+    if (!IsFixed || originOf(New, IsPartial) == Argument)
+      continue;
+    // It may lie where another is about to go.
+    if (!originOf(New, [](Operation *) { return true; }).getDefiningOp<tensor::EmptyOp>())
+      Yielded.set(Copy(New, emptyLike(B, New)));
+    Moves.emplace_back(&Yielded, Argument);
+  }
+  for (auto [Yielded, Argument] : Moves)
+    Yielded->set(Copy(Yielded->get(), Argument));
+}
+
 namespace {
 
 struct IfRule : Rule<IfRule> {
@@ -208,10 +259,13 @@ struct ForRule : Rule<ForRule> {
     };
     SmallVector<Value> Inits =
         join(Copy.getInitArgs(), S.changesOrZeros(pick(Loop.getInitArgs(), Active)));
-    replaceCopy(S, Op,
-                scf::ForOp::create(S.B, Copy.getLowerBound(), Copy.getUpperBound(), Copy.getStep(),
-                                   Inits, Body, Copy.getUnsignedCmp()),
-                Active);
+    auto Joint = scf::ForOp::create(S.B, Copy.getLowerBound(), Copy.getUpperBound(), Copy.getStep(),
+                                    Inits, Body, Copy.getUnsignedCmp());
+    auto IsFixed = [&](unsigned Position) { return keepsShape(Loop, Position); };
+    auto HasFixedShape = map_to_vector(llvm::seq(Loop.getNumResults()), IsFixed);
+    append_range(HasFixedShape, map_range(Active, IsFixed));
+    yieldInPlace(S.B, Joint, HasFixedShape);
+    replaceCopy(S, Op, Joint, Active);
   }
 
   /// Makes the forward loop fill the tapes that are read, and returns what it has become.
@@ -264,6 +318,9 @@ struct ForRule : Rule<ForRule> {
     SmallVector<Value> Seeds = S.changesOrZeros(join(pick(Loop.getResults(), Active), Captured));
     auto Reverse = scf::ForOp::create(B, Zero, Trip.count(), One, Seeds, Body);
     eraseDeadCode(*Reverse.getBody());
+    auto HasFixedShape = map_to_vector(Active, [&](unsigned I) { return keepsShape(Loop, I); });
+    append_range(HasFixedShape, map_range(Captured, isTensor));
+    yieldInPlace(B, Reverse, HasFixedShape);
 
     Forward = record(B, Forward, Trip, Tapes);
     S.setPrimals(Loop.getResults(), Forward.getResults().take_front(Loop.getNumResults()));

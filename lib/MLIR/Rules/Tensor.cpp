@@ -2,6 +2,7 @@
 // the adjoint that it touches and leaves the rest alone, which bufferization does in place.
 
 #include "MLIR/Rules/Rules.h"
+#include "MLIR/Support/Generics.h"
 
 namespace mlir::kinase {
 
@@ -45,8 +46,8 @@ static void transposeInsertSlice(tensor::InsertSliceOp Op, Value Seed, Sweep &S)
 
 static void transposeCollapse(tensor::CollapseShapeOp Op, Value Seed, Sweep &S) {
   SmallVector<OpFoldResult> Shape = tensor::getMixedSizes(S.B, S.B.getLoc(), S.primal(Op.getSrc()));
-  S.addChange(Op.getSrc(), tensor::ExpandShapeOp::create(S.B, Op.getSrcType(), Seed,
-                                                         Op.getReassociationIndices(), Shape));
+  S.addChange(Op.getSrc(),
+              buildExpansion(S.B, Seed, Op.getSrcType(), Op.getReassociationIndices(), Shape));
 }
 
 static void transposeExpand(tensor::ExpandShapeOp Op, Value Seed, Sweep &S) {

@@ -95,6 +95,32 @@ static SmallVector<Value> inlineBlock(Emitter &B, Block &Body, ValueRange Argume
                        [&](Value V) { return Copies.lookupOrDefault(V); });
 }
 
+Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,
+                     ArrayRef<ReassociationIndices> Groups, ArrayRef<OpFoldResult> Sizes) {
+  if (all_of(Groups, [&](const ReassociationIndices &Group) {
+        return count_if(Group, [&](int64_t Dim) { return Ty.isDynamicDim(Dim); }) <= 1;
+      }))
+    return tensor::ExpandShapeOp::create(B, Ty, Source, Groups, Sizes);
+  SmallVector<Value> Extents = getValueOrCreateConstantIndexOp(B, B.getLoc(), Sizes), Dynamic;
+  for (auto [Dim, Extent] : llvm::enumerate(Extents))
+    if (Ty.isDynamicDim(Dim))
+      Dynamic.push_back(Extent);
+  Indexed Result{tensor::EmptyOp::create(B, Ty, Dynamic), B.getMultiDimIdentityMap(Ty.getRank())};
+  auto Flatten = [&](const ReassociationIndices &Group) {
+    Value Flat = indexConstant(B, 0);
+    for (int64_t Dim : Group)
+      Flat = arith::AddIOp::create(B, arith::MulIOp::create(B, Flat, Extents[Dim]),
+                                   linalg::IndexOp::create(B, Dim));
+    return Flat;
+  };
+  return buildGeneric(B, {}, Result,
+                      [&](ValueRange) -> SmallVector<Value> {
+                        return {
+                            tensor::ExtractOp::create(B, Source, map_to_vector(Groups, Flatten))};
+                      })
+      .getResult(0);
+}
+
 SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Arguments,
                               ValueRange Counters) {
   if (Counters.empty())

@@ -39,6 +39,11 @@ linalg::GenericOp buildGeneric(Emitter &B, ArrayRef<Indexed> Inputs, ArrayRef<In
 /// Applies a function to tensors of one shape. The result has the type of the first.
 Value buildMap(Emitter &B, ValueRange Tensors, function_ref<Value(ValueRange)> Body);
 
+/// A `tensor.expand_shape`. One that would split a dimension into several of dynamic size, which
+/// upstream's lowering does not survive, is a generic instead.
+Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,
+                     ArrayRef<ReassociationIndices> Groups, ArrayRef<OpFoldResult> Sizes);
+
 /// Copies the body of a linalg operation, and returns what the copy yields. `Counters`, if given,
 /// take the place of `linalg.index`.
 SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Arguments,

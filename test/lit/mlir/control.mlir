@@ -166,3 +166,18 @@ func.func @gradient_of_softmax(%a: tensor<2x5xf64>, %seed: tensor<2x5xf64>) -> t
   %r = kinase.vjp @softmax(%a, %seed) wrt [0] : (tensor<2x5xf64>, tensor<2x5xf64>) -> tensor<2x5xf64>
   return %r : tensor<2x5xf64>
 }
+
+// A loop that has no rule is fine if active data only steers it.
+func.func @steered(%x: f64) -> f64 {
+  %step = arith.constant 0.125 : f64
+  %bound = scf.while (%a = %step) : (f64) -> f64 {
+    %below = arith.cmpf olt, %a, %x : f64
+    scf.condition(%below) %a : f64
+  } do {
+  ^bb0(%a: f64):
+    %next = arith.addf %a, %step : f64
+    scf.yield %next : f64
+  }
+  %r = arith.mulf %bound, %x : f64
+  return %r : f64
+}

@@ -174,3 +174,40 @@ func.func @empty_sum(%a_3x0: tensor<3x?xf64>, %x: f64) -> tensor<3xf64> {
   %r = linalg.reduce { arith.addf } ins(%a_3x0 : tensor<3x?xf64>) outs(%init : tensor<3xf64>) dimensions = [1]
   return %r : tensor<3xf64>
 }
+
+func.func @map_and_sum(%x: tensor<4x3xf64>, %s: tensor<4xf64>) -> (tensor<4x3xf64>, tensor<4xf64>) {
+  %e = tensor.empty() : tensor<4x3xf64>
+  %y:2 = linalg.generic {
+      indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i, j)>,
+                       affine_map<(i, j) -> (i)>],
+      iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<4x3xf64>) outs(%e, %s : tensor<4x3xf64>, tensor<4xf64>) {
+  ^bb0(%a: f64, %unused: f64, %sum: f64):
+    %r = math.exp %a : f64
+    %t = arith.addf %r, %sum : f64
+    linalg.yield %r, %t : f64, f64
+  } -> (tensor<4x3xf64>, tensor<4xf64>)
+  return %y#0, %y#1 : tensor<4x3xf64>, tensor<4xf64>
+}
+
+func.func @scale_diagonal(%x: tensor<4xf64>, %m: tensor<4x4xf64>) -> tensor<4x4xf64> {
+  %y = linalg.generic {
+      indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, i)>],
+      iterator_types = ["parallel"]} ins(%x : tensor<4xf64>) outs(%m : tensor<4x4xf64>) {
+  ^bb0(%a: f64, %old: f64):
+    %r = arith.mulf %a, %old : f64
+    linalg.yield %r : f64
+  } -> tensor<4x4xf64>
+  return %y : tensor<4x4xf64>
+}
+
+func.func @replace_column(%x: tensor<4xf64>, %m: tensor<4x3xf64>) -> tensor<4x3xf64> {
+  %y = linalg.generic {
+      indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i, 1)>],
+      iterator_types = ["parallel"]} ins(%x : tensor<4xf64>) outs(%m : tensor<4x3xf64>) {
+  ^bb0(%a: f64, %old: f64):
+    %r = math.sin %a : f64
+    linalg.yield %r : f64
+  } -> tensor<4x3xf64>
+  return %y : tensor<4x3xf64>
+}

@@ -86,3 +86,14 @@ func.func @through_integers_flat(%x: f64) -> f64 {
   %r = arith.sitofp %i : i32 to f64
   return %r : f64
 }
+
+func.func @dynamic_reshape(%a_3x2: tensor<?x?xf64>) -> tensor<?x?xf64> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %a_3x2, %c0 : tensor<?x?xf64>
+  %m = tensor.dim %a_3x2, %c1 : tensor<?x?xf64>
+  %shape = tensor.from_elements %m, %n : tensor<2xindex>
+  %t = tensor.reshape %a_3x2(%shape) : (tensor<?x?xf64>, tensor<2xindex>) -> tensor<?x?xf64>
+  %r = math.sin %t : tensor<?x?xf64>
+  return %r : tensor<?x?xf64>
+}

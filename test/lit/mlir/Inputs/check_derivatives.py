@@ -29,7 +29,7 @@ STOCK_LOWERING = (
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},"
     "buffer-deallocation-pipeline,convert-bufferization-to-memref,convert-linalg-to-loops,"
-    "convert-complex-to-standard,expand-strided-metadata,lower-affine,arith-expand,"
+    "convert-complex-to-standard,func.func(memref-expand),expand-strided-metadata,lower-affine,arith-expand,"
     "math-expand-ops{ops=clampf},"
     "convert-math-to-llvm,convert-math-to-libm,convert-scf-to-cf,convert-to-llvm,"
     "reconcile-unrealized-casts"
@@ -70,8 +70,10 @@ def choices_of_wrt(function: Function, cleaned: bool) -> Iterator[list[int]]:
 
 
 class Case:
-    def __init__(self, function: Function, reference: ctypes.CDLL) -> None:
-        self.function, self.reference = function, reference
+    def __init__(
+        self, function: Function, reference: ctypes.CDLL, *, keeps_arguments: bool
+    ) -> None:
+        self.function, self.reference, self.keeps_arguments = function, reference, keeps_arguments
         self.random = random.Random(function.name)
         self.point = [t.make(shape_of(n, t), self.draw) for n, t in function.parameters.items()]
         self.value = self.evaluate({}, 0)
@@ -88,7 +90,7 @@ class Case:
     def run(self, library: ctypes.CDLL, function: Function, extra: list[Array]) -> list[Array]:
         arguments = copy.deepcopy(self.point + extra)
         results = Call(library, function, arguments)()
-        if arguments != self.point + extra:
+        if self.keeps_arguments and arguments != self.point + extra:
             raise Mismatch(f"{function.name} overwrote an argument")
         return results
 
@@ -118,6 +120,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mlir-opt", type=shlex.split, required=True)
     parser.add_argument("--flags", type=shlex.split, default="-O0")
+    parser.add_argument(
+        "--stock", action="store_true", help="lower without clean-up as upstream does by default"
+    )
     parser.add_argument("source", type=Path)
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
@@ -135,13 +140,20 @@ def main() -> int:
     folder = llvm_root() / "lib"
     utilities = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lmlir_c_runner_utils"]
     reference = build("reference", text, f"kinase-differentiate,{STOCK_LOWERING}", utilities)
-    cases = [Case(function, reference) for function in functions]
+    cases = [Case(function, reference, keeps_arguments=not options.stock) for function in functions]
     failures = 0
+    by_default = STOCK_LOWERING.replace("allow-return-allocs-from-loops", "")
+    lowering = by_default if options.stock else "kinase-lower"
     for name, cleaned in [("plain", False), ("cleaned", True)]:
         work = [(case, wrt) for case in cases for wrt in choices_of_wrt(case.function, cleaned)]
         requests = [c.function.request(mode, wrt)[1] for c, wrt in work for mode in ("jvp", "vjp")]
-        passes = "kinase-compile" if cleaned else "kinase-differentiate,kinase-lower"
-        library = build(name, "".join([text, *requests]), passes, options.flags)
+        passes = "kinase-compile" if cleaned else f"kinase-differentiate,{lowering}"
+        library = build(
+            name,
+            "".join([text, *requests]),
+            passes,
+            [*options.flags, *(utilities if options.stock else [])],
+        )
         for case, wrt in work:
             try:
                 case.check(library, wrt)
