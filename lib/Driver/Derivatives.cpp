@@ -68,6 +68,9 @@ static Error verify(Function &F) {
   raw_string_ostream OS(Findings);
   if (!verifyFunction(F, &OS))
     return Error::success();
+  // The rest of the compiler would crash on it.
+  F.dropAllReferences();
+  IRBuilder<>(BasicBlock::Create(F.getContext(), "", &F)).CreateUnreachable();
   return refuse("internal error: the derivative of " + inQuotes(F) + " is not valid (" +
                     StringRef(Findings).split('\n').first + ")",
                 "report this as a fault in Kinase, with the source file");

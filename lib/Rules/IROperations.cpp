@@ -113,7 +113,8 @@ Spellings::Spellings() {
   }
   for (auto [Code, Row] : Intrinsics) {
     ByIntrinsic[Code] = &scalarRule(Row);
-    IntrinsicOf[&scalarRule(Row)] = Code;
+    if (Code < Intrinsic::num_intrinsics) // An older LLVM lacks some.
+      IntrinsicOf[&scalarRule(Row)] = Code;
   }
   for (const ScalarRule &Rule : scalarRules())
     if (!(Rule.Traits & ScalarRule::NotInLibm))
