@@ -186,7 +186,13 @@ std::optional<Summation> Planner::plan(const Loop &L) {
                        !all_of(exitOf(L)->phis(), [&](const PHINode &Total) {
                          return isOnlyReturned(Total, [&](const Value *V) { return isVaried(V); });
                        });
-  if (!IsDeep || !Independent || (IsTotalNeeded && !fillsTape(*Touched)) ||
+  // A flat loop's tape is small beside the work that it saves, so only a long one is run again.
+  constexpr uint64_t MostTaped = 1 << 21;
+  unsigned Bound = SE.getSmallConstantMaxTripCount(&L);
+  if (!IsDeep && isAlone() && L.isOutermost() && fillsTape(*Touched) &&
+      (!Bound || Bound > MostTaped))
+    S.MostTaped = MostTaped;
+  if (!(IsDeep || S.MostTaped) || !Independent || (IsTotalNeeded && !fillsTape(*Touched)) ||
       !canBeRerun(L, *Touched))
     return std::nullopt;
   S.When = Timing::Rerun;

@@ -236,7 +236,8 @@ static void emitCallsIfAny(IRBuilderBase &B, const Loop &L, const Term &T, Batch
   }
 }
 
-void callTerms(const Loop &L, const Term &T, Batch Several, Timing When) {
+void callTerms(const Loop &L, const Term &T, Batch Several, const Summation &S) {
+  Timing When = S.When;
   BasicBlock *Preheader = L.getLoopPreheader(), *Exit = exitOf(L);
   Values Carried;
   for (Value *Phi : T.Inputs.getArrayRef().take_front(T.Steps.size()))
@@ -258,6 +259,12 @@ void callTerms(const Loop &L, const Term &T, Batch Several, Timing When) {
     Result.addIncoming(Results[find(T.Outputs, Result.getIncomingValue(0)) - T.Outputs.begin()],
                        B.GetInsertBlock());
   B.CreateBr(Exit);
+  if (S.MostTaped) {
+    Instruction *Entry = Preheader->getTerminator();
+    B.SetInsertPoint(Entry);
+    B.CreateCondBr(B.CreateICmpULE(T.Trips, B.getInt64(S.MostTaped)), L.getHeader(), Start);
+    return void(Entry->eraseFromParent());
+  }
   L.getHeader()->removePredecessor(Preheader, /*KeepOneInputPHIs=*/true);
   Preheader->getTerminator()->replaceSuccessorWith(L.getHeader(), Start);
 }

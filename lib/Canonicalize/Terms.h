@@ -32,6 +32,8 @@ struct Summation {
   llvm::SmallVector<Scratch, 2> Scratches = {};
   /// Whether the sums may be added up in another order.
   bool Reorderable = false;
+  /// Up to so many terms are taped all the same.
+  uint64_t MostTaped = 0;
 };
 
 /// Whether the loop has one way out that leads to a return, and that at its latch.
@@ -72,8 +74,9 @@ struct Batch {
   unsigned Size = 0;
 };
 
-/// Cuts the loop off, and puts calls in its place: of the batch while one fits, then of the term.
-void callTerms(const llvm::Loop &L, const Term &T, Batch Several, Timing When);
+/// Puts calls in the loop's place: of the batch while one fits, then of the term. The loop is cut
+/// off, unless short runs are to be taped.
+void callTerms(const llvm::Loop &L, const Term &T, Batch Several, const Summation &S);
 
 bool isTerm(const llvm::Function &F);
 bool callsTerm(const llvm::Instruction &I);

@@ -34,6 +34,10 @@ static void announce(const Loop &L, const Summation &S, unsigned BatchSize) {
     remark(At, "Early",
            "each term of this sum is reversed as soon as it has run, so the tape does "
            "not grow with their number");
+  else if (S.MostTaped)
+    remark(At, "Rerun",
+           "over " + std::to_string(S.MostTaped) +
+               " terms of this sum are run again instead, so the tape grows no further");
   else if (S.When == Timing::Rerun)
     remark(At, "Rerun",
            "each term of this sum is run again and reversed at once, so the tape does "
@@ -63,7 +67,7 @@ static bool outline(const Summation &S, bool OnlyInBatches, FunctionAnalysisMana
     return false;
 
   announce(L, S, Several.Size);
-  callTerms(L, T, Several, S.When);
+  callTerms(L, T, Several, S);
   Analyses.invalidate(F, PreservedAnalyses::none());
   EliminateUnreachableBlocks(F, nullptr, /*KeepOneInputPHIs=*/true);
   closeLoops(F, Analyses);
