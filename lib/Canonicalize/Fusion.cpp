@@ -1,5 +1,5 @@
-// The fold reads each element, so in a block that starts undefined none can have been skipped. It
-// is enough that none is stored twice. A block that was cleared has to be seen to be filled.
+// If the fold uses each element of a block that starts undefined, none can have been skipped. It
+// is enough that none is stored twice. Any other block has to be seen to be filled.
 #include "Canonicalize/Fusion.h"
 
 #include "Canonicalize/ControlFlow.h"
@@ -40,6 +40,7 @@ private:
   std::optional<Traversal> traversalOf(Instruction &Access) const;
   bool excludeEachOther(Instruction &One, Instruction &Other) const;
   bool findFold();
+  bool usesEachElement() const;
   bool findFills();
   bool leadsToFold() const;
   bool canRepeat(Value *V);
@@ -110,6 +111,19 @@ bool Fuser::excludeEachOther(Instruction &One, Instruction &Other) const {
          !isPotentiallyReachable(Other.getParent(), One.getParent(), &NextIteration);
 }
 
+/// False if the fold may load an element and, whatever it holds, choose something else.
+bool Fuser::usesEachElement() const {
+  SmallPtrSet<const Value *, 16> Derived(Uses.Reads.begin(), Uses.Reads.end());
+  for (const Instruction &I : *Fold->getHeader()) {
+    if (none_of(I.operands(), [&](const Value *V) { return Derived.contains(V); }))
+      continue;
+    if (isa<SelectInst>(I) && !Derived.contains(I.getOperand(0)))
+      return false;
+    Derived.insert(&I);
+  }
+  return true;
+}
+
 /// There are several where loops have versions.
 bool Fuser::findFills() {
   constexpr size_t MostFills = 16;
@@ -128,7 +142,7 @@ bool Fuser::findFills() {
   bool StartsUndefined =
       Uses.Clears.empty() && findLibraryFunction(Allocation)->Second == LibraryFunction::None;
   return Loops[Before] == Loops[Allocation.getParent()] &&
-         (StartsUndefined ||
+         ((StartsUndefined && usesEachElement()) ||
           isFilledBeforeReads(
               Allocation, Loops[Before], [&](const Value *V) { return Uses.Starts.contains(V); },
               Uses.Fills, Uses.Reads, Analyses));

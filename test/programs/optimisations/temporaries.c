@@ -62,6 +62,20 @@ static double withGaps(const double *x, const double *data, int d, int k, int n)
 }
 CHECK_OBJECTIVE(withGaps)
 
+static double gapsPassedOver(const double *x, const double *data, int d, int k, int n) {
+  double *t = malloc(n * sizeof(double)), sum = x[d];
+  for (int i = 0; i < n; i++)
+    if (data[i] > 0)
+      t[i] = x[k] * data[i];
+  for (int i = 0; i < n; i++) {
+    double stored = t[i], other = x[7];
+    sum += data[i] > 0 ? stored : other;
+  }
+  free(t);
+  return sum;
+}
+CHECK_OBJECTIVE(gapsPassedOver)
+
 static double filledAgain(const double *x, const double *data, int d, int k, int n) {
   double *t = malloc(n * sizeof(double)), sum = x[d];
   for (int round = 0; round < k; round++)
