@@ -23,7 +23,7 @@ constexpr std::pair<Intrinsic::ID, StringLiteral> Reductions[] = {
 };
 
 /// The operands of a load are pointer, mask and fallback; those of a store, value, pointer and
-/// mask.
+/// mask. LLVM 19 may have an alignment before the mask, so later ones are counted from the end.
 struct MaskedAccess {
   Intrinsic::ID ID;
   bool IsStore;
@@ -109,8 +109,9 @@ static Value *emitIf(IRBuilderBase &B, Value *Condition, Value *Otherwise,
 
 static bool lowerMaskedAccess(CallBase &Call, const MaskedAccess &Access) {
   unsigned PointerIndex = Access.IsStore ? 1 : 0;
-  Value *Pointer = Call.getArgOperand(PointerIndex), *Mask = Call.getArgOperand(PointerIndex + 1);
-  Value *Data = Call.getArgOperand(Access.IsStore ? 0 : 2);
+  unsigned MaskIndex = Call.arg_size() - (Access.IsStore ? 1 : 2);
+  Value *Pointer = Call.getArgOperand(PointerIndex), *Mask = Call.getArgOperand(MaskIndex);
+  Value *Data = Call.getArgOperand(Access.IsStore ? 0 : MaskIndex + 1);
   auto *Ty = dyn_cast<FixedVectorType>(Data->getType());
   if (!Ty || !Call.getDataLayout().typeSizeEqualsStoreSize(Ty->getElementType()))
     return false;

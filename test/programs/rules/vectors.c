@@ -6,18 +6,26 @@ typedef float Floats __attribute__((ext_vector_type(4)));
 
 #define E(name) __builtin_elementwise_##name
 
+// Clang 19 lacks these, or can't generate code for them.
+#if __has_builtin(__builtin_elementwise_maximumnum)
+#define NEWER_ROWS(ROW)                                                                            \
+  ROW(extremes, E(maxnum)(x, y) * E(minnum)(x, y) + E(maximum)(x, y) * E(minimum)(x, -y) +         \
+                    E(maximumnum)(x, -y) * E(minimumnum)(x, y))                                    \
+  ROW(newer, E(fmod)(y, x) + E(canonicalize)(x) * E(exp10)(x) + E(atan2)(x, y))
+#else
+#define NEWER_ROWS(ROW)
+#endif
+
 // A name, and an expression in vectors x, with lanes in (0, 1), and y, with lanes of both signs.
 #define ROWS(ROW)                                                                                  \
-  ROW(arithmetic, -x *y + y / x - E(fma)(x, y, x) + E(fmod)(y, x))                                 \
-  ROW(choices, E(abs)(y) * E(copysign)(x, y) + E(maxnum)(x, y) * E(minnum)(x, y) +                 \
-                   E(maximum)(x, y) * E(minimum)(x, -y) +                                          \
-                   E(maximumnum)(x, -y) * E(minimumnum)(x, y))                                     \
-  ROW(powers, E(sqrt)(x) + E(pow)(x, y) + E(exp)(y) + E(exp2)(y) + E(exp10)(x))                    \
+  NEWER_ROWS(ROW)                                                                                  \
+  ROW(arithmetic, -x *y + y / x - E(fma)(x, y, x))                                                 \
+  ROW(choices, E(abs)(y) * E(copysign)(x, y) + E(max)(x, y) * E(min)(x, y))                        \
+  ROW(powers, E(sqrt)(x) + E(pow)(x, y) + E(exp)(y) + E(exp2)(y))                                  \
   ROW(logarithms, E(log)(x) + E(log2)(x) * E(log10)(x))                                            \
-  ROW(circular,                                                                                    \
-      E(sin)(y) + E(cos)(y) + E(tan)(x) + E(asin)(x) * E(acos)(x) + E(atan)(y) + E(atan2)(x, y))   \
+  ROW(circular, E(sin)(y) + E(cos)(y) + E(tan)(x) + E(asin)(x) * E(acos)(x) + E(atan)(y))          \
   ROW(hyperbolic, E(sinh)(x) + E(cosh)(y) + E(tanh)(y))                                            \
-  ROW(steps, E(canonicalize)(x) * (E(floor)(y) + E(ceil)(y) + E(trunc)(y) + E(rint)(y)))
+  ROW(steps, x *(E(floor)(y) + E(ceil)(y) + E(trunc)(y) + E(rint)(y)))
 
 #define DEFINE(Vector, name, expression)                                                           \
   static double name(const double *p) {                                                            \
