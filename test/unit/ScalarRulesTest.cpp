@@ -55,7 +55,7 @@ const StringMap<double (*)(const Point &)> Definitions = {
     {"remquo", AS(remainder(X, Y))},
     {"lgamma_r", AS(lgamma(X))},
     {"modf", AS(modf(X, &Y))},
-    {"frexp", AS(ldexp(X, -ilogb(X) - 1))},
+    {"frexp", AS(X == 0 ? X : ldexp(X, -ilogb(X) - 1))},
     {"ldexp", AS(X * exp2(Y))},
     {"scalbln", AS(X * exp2(Y))},
     {"scalb", AS(X * exp2(floor(Y)))},
