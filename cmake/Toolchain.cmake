@@ -22,6 +22,17 @@ if(NOT LLVM_FOUND)
                       "holds its lib/cmake/llvm.")
 endif()
 
+# Debian's include folder of LLVM also holds libc++abi's <cxxabi.h>, which would hide that of the
+# library in use. LLVM's own headers are linked into it from folders that hold nothing else.
+set(KINASE_LLVM_HEADERS)
+foreach(folder ${LLVM_INCLUDE_DIRS})
+  foreach(part llvm llvm-c)
+    file(REAL_PATH "${folder}/${part}" headers)
+    cmake_path(GET headers PARENT_PATH parent)
+    list(APPEND KINASE_LLVM_HEADERS "${parent}")
+  endforeach()
+endforeach()
+
 find_program(KINASE_CLANG clang HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH NO_CACHE)
 if(NOT KINASE_CLANG)
   message(FATAL_ERROR "clang was not found in ${LLVM_TOOLS_BINARY_DIR}. Install the Clang that "

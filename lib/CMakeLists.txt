@@ -1,7 +1,7 @@
 # What every part of the plugin is compiled with.
 add_library(KinaseOptions INTERFACE)
 target_include_directories(KinaseOptions INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(KinaseOptions SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_include_directories(KinaseOptions SYSTEM INTERFACE ${KINASE_LLVM_HEADERS})
 target_compile_options(KinaseOptions INTERFACE -Wall -Wextra -fno-exceptions
                        -fvisibility-inlines-hidden $<$<BOOL:${KINASE_WERROR}>:-Werror>)
 if(KINASE_SANITIZE)

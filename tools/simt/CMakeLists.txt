@@ -5,7 +5,7 @@ endif()
 add_executable(KinaseSimt Arithmetic.cpp Block.cpp CudaRuntime.cpp Main.cpp Memory.cpp Retarget.cpp)
 # These run at each access of each thread.
 set_source_files_properties(Block.cpp Memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
-target_include_directories(KinaseSimt SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_include_directories(KinaseSimt SYSTEM PRIVATE ${KINASE_LLVM_HEADERS})
 target_compile_options(KinaseSimt PRIVATE -Wall -Wextra $<$<BOOL:${KINASE_WERROR}>:-Werror>)
 target_link_libraries(KinaseSimt PRIVATE LLVM)
 set_target_properties(KinaseSimt PROPERTIES ENABLE_EXPORTS ON OUTPUT_NAME simt
