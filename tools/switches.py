@@ -8,6 +8,10 @@ from pathlib import Path
 # An option that takes a value is listed as `--name=<value>`.
 BOOLEAN_OPTION = re.compile(r"^ +--kinase-([\w-]+) +- ", re.MULTILINE)
 
+# Not a switch: it is off by default, and makes the analyses take all as active and overwritten.
+ASSUME_ACTIVE = "assume-active"
+ASSUME_ACTIVE_FLAGS = ("-mllvm", f"-kinase-{ASSUME_ACTIVE}")
+
 
 def discover(opt: Path, plugin: Path) -> list[str]:
     """The switches' names without the `kinase-`. Raises RuntimeError if there are none."""
@@ -16,7 +20,7 @@ def discover(opt: Path, plugin: Path) -> list[str]:
         listing = subprocess.run(command, capture_output=True, text=True, check=False)
     except OSError as error:
         raise RuntimeError(f"cannot list the plugin's switches: {error}") from error
-    if not (names := sorted(BOOLEAN_OPTION.findall(listing.stdout))):
+    if not (names := sorted(set(BOOLEAN_OPTION.findall(listing.stdout)) - {ASSUME_ACTIVE})):
         raise RuntimeError(f"{opt} finds no switches in {plugin}\n{listing.stderr}".strip())
     return names
 

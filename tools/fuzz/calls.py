@@ -7,7 +7,9 @@ PARAMETERS = "real *p, const real *q, real s, int j"
 
 
 def attributes(s: Scope) -> str:
-    return s.pick("static ", "static inline ", "NOINLINE static ", "NOINLINE static ", "NOINLINE ")
+    words = s.pick("static ", "static inline ", "NOINLINE static ", "NOINLINE static ", "NOINLINE ")
+    s.unit.exports |= bool(s.shared) and "static" not in words
+    return words
 
 
 def _callee(s: Scope) -> Scope:
@@ -83,7 +85,9 @@ def function_pointer(s: Scope) -> Statement:
     if s.chance(0.5):
         return s.code(_call(s, f"($c ? {first} : {second})"))
     table = s.name("targets")
-    s.declare(f"{s.pick('', 'static ')}real (*{table}[2])({PARAMETERS}) = {{{first}, {second}}};")
+    linkage = s.pick("", "static ")
+    s.unit.exports |= bool(s.shared) and not linkage
+    s.declare(f"{linkage}real (*{table}[2])({PARAMETERS}) = {{{first}, {second}}};")
     return s.code(_call(s, f"{table}[$t & 1]"))
 
 
@@ -91,6 +95,7 @@ def virtual_call(s: Scope) -> Statement:
     base, derived, item = s.name("Base"), s.name("Derived"), s.name("object")
     method = s.callee().adding(variables="state", readings="s", counts="j")
     signature = "real step(real s, int j)"
+    s.unit.exports |= bool(s.shared)
     s.declare(
         f"struct {base} {{\nreal state;\nvirtual ~{base}() {{}}",
         method.fill(f"virtual {signature} {{ return state * $e; }}\n}};"),

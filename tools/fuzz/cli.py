@@ -15,14 +15,16 @@ from pathlib import Path
 import switches
 
 from . import toolchain
-from .ablation import Ablation
+from .ablation import SEEDS_PER_BLOCK, Ablation
 from .generator import FORM_NAMES, Recipe, generate
 from .reducer import reduce
-from .runner import PASS, Runner, Verdict
+from .runner import ALLOWED, PASS, VACUOUS, Runner, Verdict
 from .syntax import Program
 
 BATCH_SIZE = 20
 SHOWN_LINES = 10
+
+Stages = tuple[toolchain.Stage, ...]
 
 
 def _seeds(text: str) -> range:
@@ -46,9 +48,13 @@ def _parse_arguments() -> argparse.Namespace:
     add("--plugin", type=lambda path: Path(path).resolve(), help="the pass plugin")
     add("--seeds", type=_seeds, default="0:100", metavar="FIRST:END", help="END is excluded")
     add("--levels", default="O0,O2,O3", help="default: %(default)s")
+    add("--one-level", action="store_true", help="the seeds take turns at the levels")
+    add("--differential", action="store_true", help="also build with everything taken as active")
     add("--flags", default="", help="more compiler flags, as in --flags='-g -march=native'")
     add("--switches", default="random", help="to turn off: random (default), none or NAME,NAME")
-    add("--loops", action="store_true", help="broadcast loops, also through the loop passes alone")
+    kind = parser.add_mutually_exclusive_group().add_argument
+    kind("--loops", action="store_true", help="broadcast loops, also through the loop passes alone")
+    kind("--unseen", action="store_true", help="small programs with atomics, bits, other files...")
     add("--without", type=_forms, default=frozenset(), metavar="FORMS", help="forms to leave out")
     add("--reference-only", action="store_true", help="test the fuzzer itself, with no plugin")
     add("--print", type=int, metavar="SEED", help="show a program")
@@ -80,22 +86,34 @@ def _ablation(tools: toolchain.Toolchain, options: argparse.Namespace) -> Ablati
     return Ablation(always=names)
 
 
-def _stages(options: argparse.Namespace, off: tuple[str, ...]) -> list[toolchain.Stage]:
+def _stages(options: argparse.Namespace, ablation: Ablation, seed: int) -> Stages:
     if options.reference_only:
-        return toolchain.reference_stages()
-    flags = tuple(shlex.split(options.flags))
+        return tuple(toolchain.reference_stages())
+    flags, off = tuple(shlex.split(options.flags)), ablation.switches_off(seed)
     levels = options.levels.split(",")
+    if options.one_level:
+        # Each level gets a block of seeds with all switches on, and one with some off.
+        levels = [levels[seed // (2 * SEEDS_PER_BLOCK) % len(levels)]]
     stages = [toolchain.derivative_stage(level, options.plugin, flags, off) for level in levels]
-    return toolchain.loop_stages(flags) + stages if options.loops else stages
+    if options.differential:
+        stages += [toolchain.differential_stage(stage) for stage in stages]
+    return tuple(toolchain.loop_stages(flags) + stages if options.loops else stages)
 
 
-def _batches(programs: list[Program], ablation: Ablation, jobs: int) -> list[list[Program]]:
-    """A batch's programs share their switches, and all or none of them parse standard headers."""
-    size = min(BATCH_SIZE, math.ceil(len(programs) / jobs))
+def _batches(plan: list[tuple[Program, Stages]], jobs: int) -> list[tuple[list[Program], Stages]]:
+    """A batch's programs share their stages, and all or none of them parse standard headers.
+
+    All or none may be refused, too: after a refusal, the rest of a batch is compiled again.
+    """
+    size = min(BATCH_SIZE, math.ceil(len(plan) / jobs))
     groups = collections.defaultdict(list)
-    for program in programs:
-        groups[ablation.switches_off(program.seed), bool(program.headers)].append(program)
-    return [group[at : at + size] for group in groups.values() for at in range(0, len(group), size)]
+    for program, stages in plan:
+        groups[stages, bool(program.headers), program.refusable].append(program)
+    return [
+        (group[at : at + size], stages)
+        for (stages, _, _), group in groups.items()
+        for at in range(0, len(group), size)
+    ]
 
 
 def _report(
@@ -105,36 +123,47 @@ def _report(
         options.keep = Path(tempfile.mkdtemp(prefix="kinase-fuzz-"))
     options.keep.mkdir(parents=True, exist_ok=True)
     seeds = [str(program.seed) for program in failure.programs]
-    name = f"{'loops' if options.loops else 'seed'}-{seeds[0]}{suffix}.cpp"
+    kind = "loops" if options.loops else "unseen" if options.unseen else "seed"
+    name = f"{kind}-{seeds[0]}{suffix}.cpp"
     command = runner.keep(failure, options.keep.resolve() / name)
     who = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {','.join(seeds)} together"
+    if len(seeds) == 1 and (features := failure.programs[0].features):
+        who += f" ({', '.join(features)})"
     details = [line.strip()[:300] for line in failure.output.splitlines()[:SHOWN_LINES]]
     print(f"{who}: {failure.outcome} at {failure.stage.name}")
     print(textwrap.indent("\n".join([*details, command]), "    "), flush=True)
 
 
-def _fuzz(runner: Runner, recipe: Recipe, ablation: Ablation, options: argparse.Namespace) -> int:
-    def judge(batch: list[Program]) -> list[Verdict]:
-        return runner.judge(batch, _stages(options, ablation.switches_off(batch[0].seed)))
+def _summary(outcomes: dict[int, str]) -> str:
+    counts = collections.Counter(outcomes.values())
+    others = ", ".join(f"{count} {name}" for name, count in sorted(counts.items()) if name != PASS)
+    return f"{counts[PASS]} of {counts.total()} seeds pass" + (f" ({others})" if others else "")
 
-    batches = _batches([generate(seed, recipe) for seed in options.seeds], ablation, options.jobs)
-    counts: collections.Counter[str] = collections.Counter()
+
+def _fuzz(runner: Runner, recipe: Recipe, ablation: Ablation, options: argparse.Namespace) -> int:
+    plan = [(generate(seed, recipe), _stages(options, ablation, seed)) for seed in options.seeds]
+    usual: dict[int, str] = {}
+    all_active: dict[int, str] = {}
     failed = False
     with concurrent.futures.ThreadPoolExecutor(options.jobs) as pool:
-        for verdicts in pool.map(judge, batches):
+        for verdicts in pool.map(lambda batch: runner.judge(*batch), _batches(plan, options.jobs)):
             for verdict in verdicts:
-                counts[verdict.outcome] += len(verdict.programs)
+                outcomes = all_active if verdict.stage.differential else usual
+                for program in verdict.programs:
+                    if verdict.failed or outcomes.get(program.seed) != ALLOWED:
+                        outcomes[program.seed] = verdict.outcome
                 if verdict.failed:
                     failed = True
                     _report(runner, verdict, options)
-    others = ", ".join(f"{count} {name}" for name, count in sorted(counts.items()) if name != PASS)
-    print(f"{counts[PASS]} of {counts.total()} seeds pass" + (f" ({others})" if others else ""))
-    return int(failed or not counts[PASS])
+    print(_summary(usual))
+    if options.differential:
+        print(f"with everything active: {_summary(all_active)}")
+    return int(failed or all(outcome == VACUOUS for outcome in usual.values()))
 
 
 def _reduce(runner: Runner, recipe: Recipe, ablation: Ablation, options: argparse.Namespace) -> int:
     program = generate(options.reduce, recipe)
-    (verdict,) = runner.judge([program], _stages(options, ablation.switches_off(program.seed)))
+    verdict = runner.judge([program], _stages(options, ablation, program.seed))[-1]
     if not verdict.failed:
         print(f"seed {program.seed} does not fail")
         return 0
@@ -146,7 +175,7 @@ def _reduce(runner: Runner, recipe: Recipe, ablation: Ablation, options: argpars
 
 def main() -> int:
     options = _parse_arguments()
-    recipe = Recipe(options.loops, options.without)
+    recipe = Recipe(options.loops, options.unseen, options.without)
     if options.print is not None:
         print(generate(options.print, recipe).text(), end="")
         return 0

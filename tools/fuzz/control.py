@@ -132,7 +132,9 @@ def side_effect(s: Scope) -> Statement:
     effects += [f"{integer} = draw();" for integer in s.integers]
     if s.in_entry:
         effects += ["k[8]++;", "k[$i] = ($t + $i) & 7;"]
-    return s.code(s.pick(*effects))
+    effect = s.pick(*effects)
+    s.unit.calls_out |= not effect.startswith("k[")
+    return s.code(effect)
 
 
 def integer_update(s: Scope) -> Statement | None:

@@ -68,7 +68,9 @@ def reallocation(s: Scope) -> Statement:
 
 def global_array(s: Scope) -> Statement:
     array = s.name("global")
-    s.declare(f"{s.pick('static ', '')}real {array}[8];")
+    linkage = s.pick("static ", "")
+    s.unit.exports |= not linkage
+    s.declare(f"{linkage}real {array}[8];")
     return s.code(initialise(s, array), use(s.adding(shared=array), array))
 
 

@@ -35,6 +35,7 @@ class Form:
     write: Callable[[Scope], Statement | None]
     weight: float
     loops: int = 0  # How many levels of loops it puts around other statements.
+    refusable: bool = False  # Whether Kinase may refuse it, rather than get it right.
 
     @property
     def name(self) -> str:
@@ -53,6 +54,15 @@ class Unit:
     declarations: Block = field(default_factory=list)
     headers: set[str] = field(default_factory=set)
     names: int = 0
+    featured: list[Form] = field(default_factory=list)  # Forms that it has yet to use.
+    calls_out: bool = False  # It calls a function of another file.
+    exports: bool = False  # Another file could get at a global that holds active data.
+
+
+def sided(subject: str, reference: str = "") -> str:
+    """Code for the subject alone, and what the reference does instead."""
+    otherwise = f"#else\n{reference}\n" if reference else ""
+    return f"#ifdef FUZZ_SUBJECT\n{subject}\n{otherwise}#endif"
 
 
 @dataclass(frozen=True)
@@ -98,6 +108,9 @@ class Scope:
     def pick(self, *choices: T) -> T:
         return self.unit.rng.choice(choices)
 
+    def float_type(self) -> str:
+        return "single" if self.unit.uses_float and self.chance(0.7) else "real"
+
     def name(self, stem: str) -> str:
         self.unit.names += 1
         return f"{stem}{self.unit.names}"
@@ -126,6 +139,8 @@ class Scope:
 
     def _statement(self) -> Statement:
         unit = self.unit
+        if unit.featured and (unit.budget <= 0 or self.chance(0.4)):
+            return unit.featured.pop().write(self) or self.assignment()
         forms = [form for form in unit.forms if self.loop_depth + form.loops <= MAX_LOOP_DEPTH]
         if unit.budget <= 0 or not forms or self.chance(0.2):
             return self.assignment()

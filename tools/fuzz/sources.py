@@ -8,7 +8,7 @@ from .syntax import Program
 
 RUNTIME = Path(__file__).resolve().parent / "runtime"
 
-DRIVER = '#include "number.cpp"\n#include "driver.cpp"\n'
+DRIVER = '#include "number.cpp"\n#include "elsewhere.cpp"\n#include "driver.cpp"\n'
 
 
 def batch(programs: Sequence[Program]) -> str:

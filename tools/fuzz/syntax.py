@@ -38,6 +38,8 @@ class Program:
     seed: int
     declarations: Block
     headers: frozenset[str]
+    features: tuple[str, ...]  # The names of its forms that are hard to see through.
+    refusable: bool  # Whether a located refusal is as good as the right derivative.
 
     def text(self) -> str:
         body = "\n".join(_indented(Statement(self.declarations).lines()))
@@ -51,5 +53,5 @@ class Program:
 def _indented(lines: Iterator[str]) -> Iterator[str]:
     depth = 0
     for line in lines:
-        yield "  " * (depth - line.startswith("}")) + line
+        yield line if line.startswith("#") else "  " * (depth - line.startswith("}")) + line
         depth += line.count("{") - line.count("}")

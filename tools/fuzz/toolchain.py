@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import switches
@@ -25,6 +25,7 @@ class Stage:
     flags: tuple[str, ...]
     link_flags: tuple[str, ...] = ()
     passes: str = ""  # A pipeline for `opt` between the front end and code generation.
+    differential: bool = False  # Everything counts as active, so any program may be refused.
 
 
 def derivative_stage(
@@ -34,6 +35,11 @@ def derivative_stage(
     # Clang 19 knows the switches only with -fplugin.
     plugin_flags = (f"-fpass-plugin={plugin}", f"-fplugin={plugin}", *switches.flags_without(off))
     return Stage(name, "derivatives", (f"-{level}", *plugin_flags, *flags), flags)
+
+
+def differential_stage(stage: Stage) -> Stage:
+    flags = (*stage.flags, *switches.ASSUME_ACTIVE_FLAGS)
+    return replace(stage, name=f"{stage.name}, all active", flags=flags, differential=True)
 
 
 def loop_stages(flags: tuple[str, ...]) -> list[Stage]:
@@ -72,7 +78,7 @@ class Toolchain:
         return Path(shutil.which(self.cxx) or self.cxx).resolve().with_name(tool)
 
     def compile(self, source: Path, output: Path, *flags: str) -> Command:
-        common = ["-std=gnu++17", "-w", "-fno-crash-diagnostics"]
+        common = ["-std=gnu++17", "-w", "-fno-crash-diagnostics", "-ferror-limit=0"]
         return [self.cxx, *common, *flags, "-c", str(source), "-o", str(output)]
 
     def compile_subject(self, stage: Stage, source: Path, output: Path) -> list[Command]:

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -337,7 +338,9 @@ const char *judgeApart(const Case &program, Check check, int inputs) {
   }
   if (WIFSIGNALED(status)) {
     printf("  %s\n", strsignal(WTERMSIG(status)));
-    return WTERMSIG(status) == SIGALRM ? "run-timeout" : "run-crash";
+    return WTERMSIG(status) == SIGALRM   ? "run-timeout"
+           : WTERMSIG(status) == SIGABRT ? "run-abort"
+                                         : "run-crash";
   }
   switch (WEXITSTATUS(status)) {
   case Passed:
@@ -380,6 +383,8 @@ int main(int argc, char **argv) {
                                                    : Check::Derivatives;
   int inputs = argc > 2 ? atoi(argv[2]) : 8;
   setvbuf(stdout, nullptr, _IOLBF, 0);
+  rlimit noCoreFiles{};
+  setrlimit(RLIMIT_CORE, &noCoreFiles);
 
   bool failed = false;
   for (int i = 0; i < caseCount; i++) {

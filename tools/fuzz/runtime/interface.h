@@ -4,6 +4,7 @@
 // without it (the reference). Parsing system headers would take longer than compiling most
 // programs, so the few library functions that they call are declared here.
 #pragma once
+#include "elsewhere.h"
 
 // clang-format off
 #define FUZZ_DOUBLE_FUNCTIONS(X)                                                                   \

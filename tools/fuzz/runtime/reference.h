@@ -40,6 +40,7 @@ Number fma(const Number &, const Number &, const Number &);
 using real = Number;
 using single = Number;
 using word = Number;
+using elsewhere = Elsewhere<real>;
 
 /// How far the operations since it was last cleared can be trusted.
 struct Conditioning {

@@ -1,11 +1,13 @@
 // The side of a program that is under test: real numbers, and requests for its derivatives.
 #pragma once
 #include "interface.h"
+#include "raw.h"
 
 #define FUZZ_SIDE subject
 
 using real = double;
 using word = unsigned long; ///< Carries the bits of a `real`.
+using elsewhere = Elsewhere<real>;
 
 #ifdef FUZZ_WITHOUT_FLOAT // Finite differences would drown in its rounding errors.
 using single = double;
