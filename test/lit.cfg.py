@@ -1,6 +1,7 @@
 """The lit suite. CMake writes the site configuration that loads this file.
 
-Parameters: `-Dlevels=O0,O3` and `-Dflags=...` choose how the programs in programs/ are compiled.
+Parameters: `-Dlevels=O0,O3`, `-Dflags=...` and `-Ddifferential=True` choose how the programs in
+programs/ are compiled.
 """
 
 import os
@@ -56,4 +57,6 @@ config.program_format = ProgramFormat(
     levels=lit_config.params.get("levels", "").replace(",", " ").split(),
     flags=shlex.split(lit_config.params.get("flags", "")),
     sanitized=bool(settings),
+    differential=bool(lit_config.params.get("differential")),
+    has_libcxx=config.llvm_major >= 22,  # Debian can't install two versions of it.
 )

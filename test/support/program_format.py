@@ -6,34 +6,43 @@ A program passes when it compiles with the plugin, prints "checks passed" and ex
   // FLAGS: ...      more compiler and linker flags
   // LEVELS: O2 O3   the optimisation levels at which the program applies
   // SLOW: why       it is optimised only in a run that names its levels
+  // LIBCXX: O2      the levels at which it is also built with libc++
   // ERROR: text     compilation must fail cleanly, with an error that has this text and
                      points at a line that ends in `// HERE`
   // WARNING: text   likewise a warning; the program must then run and pass
+
+In a differential run everything counts as active and overwritten. A program must then pass or be
+refused, and counts as skipped if it is refused.
 """
 
 import re
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import lit.formats
 import lit.Test
 
+import switches
 from devtools.process import Outcome, capture
 from devtools.source import Source
 
 DEFAULT_CONFIGURATIONS = {"O0": ["-O0"], "O2": ["-O2", "-g"]}
+LIBCXX = "-stdlib=libc++"
 SECONDS = 300
 MEMORY_BYTES = 8 << 30
 
 CRASH = re.compile(
     r"Stack dump|PLEASE submit|frontend command failed|Assertion `|LLVM ERROR|Sanitizer:"
 )
+REFUSAL = re.compile(r"kinase: .*\n(?:  .*\n)*?  cure: ")
 IR = re.compile(r"^(define|declare) .*@|%[\w.]+ = [a-z]+ |!dbg !\d", re.MULTILINE)
 
 
 class Failure(Exception):
     def __init__(self, reason: str, outcome: Outcome) -> None:
         super().__init__(f"{outcome.transcript()[-8000:]}\nFAILED: {reason}")
+        self.is_refusal = bool(REFUSAL.search(outcome.output)) and not CRASH.search(outcome.output)
 
 
 class ProgramTest(lit.Test.Test):
@@ -45,20 +54,31 @@ class ProgramTest(lit.Test.Test):
         self.flags = flags
 
 
+@dataclass
 class ProgramFormat(lit.formats.FileBasedTest):
-    def __init__(
-        self, clang: list[str], levels: list[str], flags: list[str], sanitized: bool
-    ) -> None:
-        self.clang = clang
-        self.levels = levels
-        self.flags = flags
-        self.sanitized = sanitized
+    clang: list[str]
+    levels: list[str]
+    flags: list[str]
+    sanitized: bool
+    differential: bool
+    has_libcxx: bool
 
     def getTestsForPath(self, suite, path_in_suite, lit_config, config):
         path = Path(suite.getSourcePath(path_in_suite))
-        if path.suffix in config.suffixes:
-            for flags in self.configurations(Source(path)):
-                yield ProgramTest(suite, path_in_suite, config, flags + self.flags)
+        if path.suffix not in config.suffixes:
+            return
+        source = Source(path)
+        if self.differential and source.directives("ERROR"):
+            return
+        common = [*self.flags, *(switches.ASSUME_ACTIVE_FLAGS if self.differential else ())]
+        for flags in self.configurations(source) + self.libcxx_configurations(source):
+            yield ProgramTest(suite, path_in_suite, config, flags + common)
+
+    def libcxx_configurations(self, source: Source) -> list[list[str]]:
+        if not self.has_libcxx or LIBCXX in self.flags:
+            return []
+        levels = [level for level in source.words("LIBCXX") if level in (self.levels or [level])]
+        return [[f"-{level}", LIBCXX] for level in levels]
 
     def configurations(self, source: Source) -> list[list[str]]:
         own_levels = source.words("LEVELS")
@@ -84,7 +104,8 @@ class ProgramFormat(lit.formats.FileBasedTest):
                 else:
                     self.expect_success(test.source, flags, Path(scratch), memory)
         except Failure as failure:
-            return lit.Test.Result(lit.Test.FAIL, str(failure))
+            excused = self.differential and failure.is_refusal
+            return lit.Test.Result(lit.Test.UNSUPPORTED if excused else lit.Test.FAIL, str(failure))
         return lit.Test.Result(lit.Test.PASS)
 
     def expect_refusal(self, source, flags, scratch: Path, memory: int | None) -> None:

@@ -62,6 +62,12 @@ USER_LIBRARIES = [
     header("boost/numeric/odeint.hpp", "libboost-dev"),
     header("ceres/rotation.h", "libceres-dev"),
     header("glog/logging.h", "libgoogle-glog-dev"),
+    header("gsl/gsl_math.h", "libgsl-dev"),
+    header("cvode/cvode.h", "libsundials-dev"),
+]
+LIBCXX = [
+    llvm_file("include/c++/v1/vector", "libc++-22-dev"),
+    llvm_file("lib/libc++abi.so", "libc++abi-22-dev"),
 ]
 BLAS = [multiarch_file("lib/*/libopenblas.so", "libopenblas-dev")]
 MPI = [
@@ -85,6 +91,7 @@ TEST = [
     header("gtest/gtest.h", "libgtest-dev"),
     *OPENMP,
     *SANITIZERS,
+    *LIBCXX,
     *USER_LIBRARIES,
     *BLAS,
     *MPI,

@@ -11,7 +11,7 @@ from . import packages
 from .build import Build
 from .build import add_arguments as add_build_arguments
 from .gpu.toolkit import Toolkit
-from .project import ROOT, DevError, llvm_tool
+from .project import PROGRAMS, ROOT, DevError, llvm_tool
 
 PASSED = {"PASS", "FLAKYPASS"}
 SKIPPED = {"SKIPPED", "UNSUPPORTED", "XFAIL"}
@@ -23,6 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--filter", help="run only the tests whose names match this expression")
     parser.add_argument("--levels", help="for the test programs, as in O0,O1,O2,O3")
     parser.add_argument("--flags", help="for the test programs, as in --flags='-g -ffast-math'")
+    parser.add_argument(
+        "--differential",
+        action="store_true",
+        help="build the test programs with everything taken as active; refusals count as skipped",
+    )
 
 
 def main(options: argparse.Namespace) -> bool:
@@ -31,7 +36,8 @@ def main(options: argparse.Namespace) -> bool:
     if os.environ.get("CI"):
         Toolkit.find_or_install()
     build = Build.from_options(options)
-    targets = [in_suite(path, build) for path in options.paths or [ROOT / "test"]]
+    everything = PROGRAMS if options.differential else ROOT / "test"
+    targets = [in_suite(path, build) for path in options.paths or [everything]]
     build.make("all")
 
     report = build.folder / "test" / "results.json"
@@ -39,7 +45,7 @@ def main(options: argparse.Namespace) -> bool:
     command = [sys.executable, str(llvm_tool("lit")), "-sv", f"-j{build.jobs}", f"-o{report}"]
     if options.filter:
         command.append(f"--filter={options.filter}")
-    for name in ("levels", "flags"):
+    for name in ("levels", "flags", "differential"):
         if value := getattr(options, name):
             command.append(f"--param={name}={value}")
     status = subprocess.call([*command, *targets])
