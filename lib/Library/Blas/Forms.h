@@ -51,6 +51,47 @@ INLINE void keepIf(Arena *Memory, bool Needed, Operand X) {
     save(Memory, X);
 }
 
+/* Note [Unset operands]
+ * BLAS does not look at an operand whose factor, alpha or beta, is zero. So the program may leave
+ * it unset, or pass null. If the factor is a constant, the derivative does not look either. The
+ * slope by an active factor is that operand, so it gets a copy with zeros for what can't be a
+ * value. */
+
+INLINE bool vanishes(Scalar Factor) {
+  return Factor->Value == 0 && !Factor->IsActive && kinase_blas_is_outermost();
+}
+
+INLINE void dropZeroTangent(Scalar Factor) {
+  if (Factor->IsActive && Factor->Change == 0 && kinase_blas_is_outermost())
+    Factor->IsActive = false;
+}
+
+static void keepFinite(Arena *Memory, Operand X) {
+  Matrix Copy = zerosLike(Memory, X.Value);
+  if (X.Value.Data)
+    EACH(X.Value) STORED(Copy) = __builtin_isfinite(STORED(X.Value)) ? STORED(X.Value) : 0;
+  *X.Kept = Copy.Data;
+}
+
+INLINE Operand under(Arena *Memory, Scalar Factor, Operand X) {
+  if (!Memory || Factor->Value != 0 || vanishes(Factor))
+    return X;
+  if (!*X.Kept)
+    keepFinite(Memory, X);
+  X.Value = packed(X.Value, *X.Kept);
+  X.Overwritten = false;
+  return X;
+}
+
+/* The same for a triangle to divide by. */
+INLINE Operand divisorUnder(Arena *Memory, Scalar Factor, Operand T) {
+  T = under(Memory, Factor, T);
+  for (Int I = 0; Factor->Value == 0 && *T.Kept && I < T.Value.Height; I++)
+    if (!__builtin_isnormal(*at(T.Value, I, I)))
+      *at(T.Value, I, I) = 1;
+  return T;
+}
+
 /* A rule need not use all that its form gives it. */
 #pragma clang diagnostic ignored "-Wunused-parameter"
 
@@ -58,13 +99,13 @@ INLINE void keepIf(Arena *Memory, bool Needed, Operand X) {
 
 INLINE void scalingTangent(Arena *Memory, Scalar Beta, Operand Y) {
   scale(Beta->Value, Y.Shadow);
-  if (Beta->IsActive && !(Beta->Change == 0 && kinase_blas_is_outermost()))
-    add(Beta->Change, Y.Value, Y.Shadow);
+  if (Beta->IsActive)
+    add(Beta->Change, under(Memory, Beta, Y).Value, Y.Shadow);
 }
 
 INLINE void scalingKeep(Arena *Memory, Scalar Beta, Operand Y) {
   if (Beta->IsActive)
-    save(Memory, Y);
+    Beta->Value == 0 ? keepFinite(Memory, Y) : save(Memory, Y);
 }
 
 INLINE void scalingReverse(Arena *Memory, Scalar Beta, Operand Y) {
@@ -311,21 +352,27 @@ INLINE void triangularProductReverse(Arena *Memory, Operand T, Operand X) {
 
 INLINE void scaledTriangularTangent(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
   scalingTangent(Memory, Alpha, X);
+  if (vanishes(Alpha))
+    return;
   if (isActive(T))
     scale(Alpha->Value, X.Value = dense(Memory, X.Value));
   triangularProductTangent(Memory, T, X);
 }
 
 INLINE void scaledTriangularKeep(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
+  if (vanishes(Alpha))
+    return;
   keepIf(Memory, true, T);
   if (isActive(T) || Alpha->IsActive)
     save(Memory, X);
 }
 
 INLINE void scaledTriangularReverse(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
-  if (isActive(T))
-    addToTriangle(Memory, Alpha->Value, X.Shadow, X.Value, T.Shadow);
-  multiplyTriangular(transposed(T.Value), X.Shadow);
+  if (!vanishes(Alpha)) {
+    if (isActive(T))
+      addToTriangle(Memory, Alpha->Value, X.Shadow, X.Value, T.Shadow);
+    multiplyTriangular(transposed(T.Value), X.Shadow);
+  }
   scalingReverse(Memory, Alpha, X);
 }
 

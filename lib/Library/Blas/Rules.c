@@ -6,7 +6,7 @@ enum Time { Before, After };
 
 INLINE Operand view(struct BlasArray *Array, enum Time When, Matrix Shape, Int Start) {
   Operand X = {Shape, Shape, &Array->Kept[When], Array->Overwritten};
-  X.Value.Data = (Real *)Array->Value + Start;
+  X.Value.Data = Array->Value ? (Real *)Array->Value + Start : NULL;
   X.Shadow.Data = Array->Shadow ? (Real *)Array->Shadow + Start : NULL;
   if (*X.Kept)
     X.Value = packed(Shape, *X.Kept);
@@ -54,52 +54,71 @@ INLINE Operand matrix(struct BlasArray *Array, enum Time When, bool Trans, Int R
 #define PIVOTS(Count) ((Pivots){&Call->Pivots, Count})
 #define SHORTER_SIDE (ARG(M) < ARG(N) ? ARG(M) : ARG(N))
 
-#define HOOK(Routine, At, Phase, Form, ...)                                                        \
+/* See Note [Unset operands]. */
+#define OPTIONAL(X) under(Memory, SCALAR(Alpha), X)
+#define DIVISOR(T) divisorUnder(Memory, SCALAR(Alpha), T)
+
+INLINE bool needsKeep(struct BlasCall *Call) { return Call->HasActiveOutput; }
+INLINE bool needsReverse(struct BlasCall *Call) { return Call->HasActiveOutput; }
+
+INLINE bool needsTangent(struct BlasCall *Call) {
+  dropZeroTangent(&Call->Alpha);
+  dropZeroTangent(&Call->Beta);
+  return Call->HasActiveOutput;
+}
+
+#define HOOK(Routine, At, Phase, Condition, Form, ...)                                             \
   void kinase_blas_##Routine##_##At##Phase(struct BlasCall *Call, Arena *Memory) {                 \
     const enum Time When = At;                                                                     \
-    if (Call->HasActiveOutput)                                                                     \
+    if (needs##Phase(Call) && (Condition))                                                         \
       Form##Phase(Memory, __VA_ARGS__);                                                            \
   }
-#define RULE(Routine, At, ...)                                                                     \
+#define HOOKS(Routine, At, ...)                                                                    \
   HOOK(Routine, At, Tangent, __VA_ARGS__)                                                          \
   HOOK(Routine, At, Keep, __VA_ARGS__)                                                             \
   HOOK(Routine, At, Reverse, __VA_ARGS__)
+#define RULE(Routine, At, ...) HOOKS(Routine, At, true, __VA_ARGS__)
+/* A step that is left out where alpha is zero. */
+#define TERM(Routine, At, ...) HOOKS(Routine, At, !vanishes(SCALAR(Alpha)), __VA_ARGS__)
 
 /* clang-format off */
 RULE(dot,   After,  dot,        VECTOR(A, ARG(N)), VECTOR(B, ARG(N)), SCALAR(Result))
 RULE(nrm2,  After,  norm,       VECTOR(A, ARG(N)), SCALAR(Result))
 RULE(asum,  After,  magnitudes, RISING(A), SCALAR(Result))
-RULE(axpy,  Before, sum,        SCALAR(Alpha), VECTOR(A, ARG(N)), VECTOR(C, ARG(N)))
+TERM(axpy,  Before, sum,        SCALAR(Alpha), OPTIONAL(VECTOR(A, ARG(N))), VECTOR(C, ARG(N)))
 RULE(scal,  Before, scaling,    SCALAR(Alpha), RISING(C))
 RULE(copy,  Before, assignment, VECTOR(A, ARG(N)), VECTOR(C, ARG(N)))
 
 RULE(gemv,  Before, scaling,    SCALAR(Beta), VECTOR(C, OUTPUTS))
-RULE(gemv,  After,  product,    SCALAR(Alpha), OP(TransA, A, OUTPUTS, INPUTS), VECTOR(B, INPUTS),
-                                VECTOR(C, OUTPUTS))
-RULE(ger,   After,  product,    SCALAR(Alpha), VECTOR(A, ARG(M)), flipped(VECTOR(B, ARG(N))),
-                                MATRIX(C, ARG(M), ARG(N)))
+TERM(gemv,  After,  product,    SCALAR(Alpha), OPTIONAL(OP(TransA, A, OUTPUTS, INPUTS)),
+                                OPTIONAL(VECTOR(B, INPUTS)), VECTOR(C, OUTPUTS))
+TERM(ger,   After,  product,    SCALAR(Alpha), OPTIONAL(VECTOR(A, ARG(M))),
+                                OPTIONAL(flipped(VECTOR(B, ARG(N)))), MATRIX(C, ARG(M), ARG(N)))
 RULE(gemm,  Before, scaling,    SCALAR(Beta), MATRIX(C, ARG(M), ARG(N)))
-RULE(gemm,  After,  product,    SCALAR(Alpha), OP(TransA, A, ARG(M), ARG(K)),
-                                OP(TransB, B, ARG(K), ARG(N)), MATRIX(C, ARG(M), ARG(N)))
+TERM(gemm,  After,  product,    SCALAR(Alpha), OPTIONAL(OP(TransA, A, ARG(M), ARG(K))),
+                                OPTIONAL(OP(TransB, B, ARG(K), ARG(N))), MATRIX(C, ARG(M), ARG(N)))
 
 RULE(symv,  Before, scaling,          SCALAR(Beta), VECTOR(C, ARG(N)))
-RULE(symv,  After,  symmetricProduct, SCALAR(Alpha), HALF(A, ARG(N)), VECTOR(B, ARG(N)),
-                                      VECTOR(C, ARG(N)))
+TERM(symv,  After,  symmetricProduct, SCALAR(Alpha), OPTIONAL(HALF(A, ARG(N))),
+                                      OPTIONAL(VECTOR(B, ARG(N))), VECTOR(C, ARG(N)))
 RULE(symm,  Before, scaling,          SCALAR(Beta), SIDED(C))
-RULE(symm,  After,  symmetricProduct, SCALAR(Alpha), HALF(A, ORDER), SIDED(B), SIDED(C))
+TERM(symm,  After,  symmetricProduct, SCALAR(Alpha), OPTIONAL(HALF(A, ORDER)), OPTIONAL(SIDED(B)),
+                                      SIDED(C))
 
-RULE(syr2,  After,  rankUpdate, SCALAR(Alpha), VECTOR(A, ARG(N)), VECTOR(B, ARG(N)), HALF(C, ARG(N)))
+TERM(syr2,  After,  rankUpdate, SCALAR(Alpha), OPTIONAL(VECTOR(A, ARG(N))),
+                                OPTIONAL(VECTOR(B, ARG(N))), HALF(C, ARG(N)))
 RULE(syr2k, Before, scaling,    SCALAR(Beta), HALF(C, ARG(N)))
-RULE(syr2k, After,  rankUpdate, SCALAR(Alpha), OP(TransA, A, ARG(N), ARG(K)),
-                                OP(TransA, B, ARG(N), ARG(K)), HALF(C, ARG(N)))
+TERM(syr2k, After,  rankUpdate, SCALAR(Alpha), OPTIONAL(OP(TransA, A, ARG(N), ARG(K))),
+                                OPTIONAL(OP(TransA, B, ARG(N), ARG(K))), HALF(C, ARG(N)))
 RULE(syrk,  Before, scaling,    SCALAR(Beta), HALF(C, ARG(N)))
-RULE(syrk,  After,  gram,       SCALAR(Alpha), OP(TransA, A, ARG(N), ARG(K)), HALF(C, ARG(N)))
+TERM(syrk,  After,  gram,       SCALAR(Alpha), OPTIONAL(OP(TransA, A, ARG(N), ARG(K))),
+                                HALF(C, ARG(N)))
 
 RULE(trmv,  Before, triangularProduct, TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
-RULE(trmm,  Before, scaledTriangular,  SCALAR(Alpha), TRIANGLE(ORDER), SIDED(C))
+RULE(trmm,  Before, scaledTriangular,  SCALAR(Alpha), OPTIONAL(TRIANGLE(ORDER)), OPTIONAL(SIDED(C)))
 RULE(trsv,  After,  solution,          TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
 RULE(trsm,  Before, scaling,           SCALAR(Alpha), SIDED(C))
-RULE(trsm,  After,  solution,          TRIANGLE(ORDER), SIDED(C))
+TERM(trsm,  After,  solution,          DIVISOR(TRIANGLE(ORDER)), SIDED(C))
 
 RULE(getrf, After,  lu,               FAILED, PIVOTS(SHORTER_SIDE), MATRIX(A, ARG(M), ARG(N)))
 RULE(getrs, After,  luSolution,       ARG(TransA), PIVOTS(ARG(N)), MATRIX(A, ARG(N), ARG(N)),
