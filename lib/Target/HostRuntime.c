@@ -42,13 +42,19 @@ ALWAYS_INLINE void kinase_fail_if(int Condition, const char *Message) {
     fail(Message);
 }
 
-/* Pages that are never written take no memory, however many there are. */
+/* Pages that are never written take no memory, however many there are. A shared mapping does not
+ * count against the limit on data either. Where address space is scarce the mapping is shorter, so
+ * it ends in a guard, at which an access faults before it can reach other memory. */
 RARE static void *mapSpare(int Written) {
-  for (uint64_t Bytes = UINT64_C(1) << (Written ? 30 : 36); Bytes >= SmallestChunk; Bytes /= 2) {
-    void *Zeros = mmap(NULL, Bytes, PROT_READ | (Written ? PROT_WRITE : 0),
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (Zeros != MAP_FAILED)
-      return Zeros;
+  const uint64_t Plenty = UINT64_C(1) << 36, Modest = UINT64_C(1) << 30, Guard = SmallestChunk;
+  int Flags = (Written ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS | MAP_NORESERVE;
+  for (uint64_t Bytes = Plenty; Bytes >= Guard; Bytes = Bytes == Plenty ? Modest : Bytes / 2) {
+    char *Zeros = mmap(NULL, Bytes + Guard, PROT_READ | (Written ? PROT_WRITE : 0), Flags, -1, 0);
+    if (Zeros == MAP_FAILED)
+      continue;
+    mprotect(Zeros + Bytes, Guard, PROT_NONE);
+    madvise(Zeros, Bytes, MADV_DONTDUMP);
+    return Zeros;
   }
   fail("kinase: out of address space for the tangent of a constant\n");
 }
