@@ -4,6 +4,7 @@
 #include "Canonicalize/OpenMP/OpenMP.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
+#include "Support/Leaves.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -41,10 +42,26 @@ static std::optional<RetryLoop> matchRetryLoop(Instruction &I) {
   return RetryLoop{First, Cast->getType()};
 }
 
+/// The type of the float whose bits an exchange takes or gives, as for `atomic compare`. Else null.
+static Type *comparedFloat(const Instruction &I) {
+  if (!isa<AtomicCmpXchgInst>(I))
+    return nullptr;
+  for (const Value *Operand : drop_begin(I.operand_values()))
+    if (const auto *Cast = dyn_cast<BitCastInst>(Operand);
+        Cast && Cast->getSrcTy()->isFloatingPointTy())
+      return Cast->getSrcTy();
+  for (const User *Part : I.users())
+    for (const User *U : Part->users())
+      if (isa<BitCastInst>(U) && U->getType()->isFloatingPointTy())
+        return U->getType();
+  return nullptr;
+}
+
 static bool isFloatAtomic(Instruction &I) {
   if (isa<LoadInst, StoreInst>(I))
     return I.isAtomic() && getLoadStoreType(&I)->isFloatingPointTy();
-  return isa<AtomicRMWInst>(I) ? I.getType()->isFloatingPointTy() : matchRetryLoop(I).has_value();
+  return isa<AtomicRMWInst>(I) ? I.getType()->isFloatingPointTy()
+                               : matchRetryLoop(I) || comparedFloat(I);
 }
 
 static bool dependsOnOrder(Instruction &I) {
@@ -80,6 +97,19 @@ static void lockRetryLoop(AtomicCmpXchgInst &Exchange, const RetryLoop &Loop) {
   Exchange.eraseFromParent();
 }
 
+static void lowerCompare(AtomicCmpXchgInst &Exchange, Type *Float) {
+  IRBuilder<> B(&Exchange);
+  Value *Pointer = Exchange.getPointerOperand(), *Expected = Exchange.getCompareOperand();
+  Value *Old = B.CreateAlignedLoad(Float, Pointer, Exchange.getAlign());
+  Value *Bits = B.CreateBitCast(Old, Expected->getType()),
+        *IsEqual = B.CreateICmpEQ(Bits, Expected);
+  B.CreateAlignedStore(
+      B.CreateSelect(IsEqual, B.CreateBitCast(Exchange.getNewValOperand(), Float), Old), Pointer,
+      Exchange.getAlign());
+  Exchange.replaceAllUsesWith(pack(B, Exchange.getType(), {Bits, IsEqual}));
+  Exchange.eraseFromParent();
+}
+
 static void lock(Instruction &I) {
   if (std::optional<RetryLoop> Loop = matchRetryLoop(I))
     return lockRetryLoop(cast<AtomicCmpXchgInst>(I), *Loop);
@@ -88,6 +118,8 @@ static void lock(Instruction &I) {
     Load->setAtomic(AtomicOrdering::NotAtomic);
   else if (auto *Store = dyn_cast<StoreInst>(&I))
     Store->setAtomic(AtomicOrdering::NotAtomic);
+  else if (Type *Float = comparedFloat(I))
+    lowerCompare(cast<AtomicCmpXchgInst>(I), Float);
   else
     lowerAtomicRMWInst(cast<AtomicRMWInst>(&I));
 }

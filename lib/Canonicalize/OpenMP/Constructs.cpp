@@ -109,7 +109,7 @@ static bool lowerCall(CallInst &Call) {
     reduceUnderLock(Call, "__kmpc_critical");
     return true;
   }
-  if (Symbol.starts_with("__kmpc_end_reduce"))
+  if (is_contained({"__kmpc_end_reduce", "__kmpc_end_reduce_nowait"}, Symbol))
     reduceUnderLock(Call, "__kmpc_end_critical");
   else if (std::optional<unsigned> First = firstChunkOperand(Symbol))
     passChunkByValue(Call, *First);

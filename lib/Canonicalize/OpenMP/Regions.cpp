@@ -190,7 +190,8 @@ static void removePreparations(Function &Copy, Value *Threads) {
     if (calledSymbol(I) == "__kmpc_push_num_threads") {
       IRBuilder<>(&I).CreateStore(I.getOperand(2), Threads);
       I.eraseFromParent();
-    } else if (calledSymbol(I).ends_with("_serialized_parallel")) {
+    } else if (is_contained({"__kmpc_serialized_parallel", "__kmpc_end_serialized_parallel"},
+                            calledSymbol(I))) {
       I.eraseFromParent();
     }
 }
