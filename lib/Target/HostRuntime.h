@@ -19,6 +19,8 @@ struct KinaseDeferred;
 struct KinaseCrew {
   struct KinaseArena **Members;
   int Count;
+  /* The arena of the request, outside all regions. */
+  struct KinaseArena *Leader;
   /* The next ticket of those who wait for locks. Nested teams draw from the outermost crew's. */
   uint64_t *Clock;
   uint64_t OwnClock __attribute__((aligned(64)));

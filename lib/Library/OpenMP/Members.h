@@ -2,9 +2,9 @@
 #ifndef KINASE_LIBRARY_OPENMP_MEMBERS_H
 #define KINASE_LIBRARY_OPENMP_MEMBERS_H
 
+#include "../SpinLock.h"
 #include "TeamRuntime.h"
 
-#include <sched.h>
 #include <stddef.h>
 
 #define ALWAYS_INLINE __attribute__((always_inline))
@@ -20,7 +20,9 @@ struct Phase {
 
 struct Team {
   struct KinaseCrew *Crew;
-  int Capacity, Size, Sites, TakesTurns, Turn, WasDynamic;
+  int Capacity, Size, Sites, TakesTurns, Turn;
+  /* The settings that the reverse sweep has found, and puts back. */
+  int WasDynamic, OldLevels;
   uint64_t LastTicket;
   /* For each thread, its last phase. */
   const struct Phase *Phases[];
@@ -49,20 +51,6 @@ static inline void *reserve(struct Member *Self, struct Buffer *Buffer, uint64_t
   }
   return Buffer->Start;
 }
-
-static inline void relax(unsigned *Tries) {
-  enum { MostSpins = 200 };
-  if (++*Tries > MostSpins)
-    sched_yield();
-}
-
-static inline void lock(int *Word) {
-  for (unsigned Tries = 0;
-       __atomic_load_n(Word, __ATOMIC_RELAXED) || __atomic_exchange_n(Word, 1, __ATOMIC_ACQUIRE);)
-    relax(&Tries);
-}
-
-static inline void unlock(int *Word) { __atomic_store_n(Word, 0, __ATOMIC_RELEASE); }
 
 static inline void clearRanges(struct Member *Self) {
   for (int Site = 0; Site < Self->Team->Sites; Site++)

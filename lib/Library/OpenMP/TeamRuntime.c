@@ -27,6 +27,9 @@ int omp_get_num_threads(void);
 int omp_get_max_threads(void);
 int omp_get_dynamic(void);
 void omp_set_dynamic(int);
+int omp_get_active_level(void);
+int omp_get_max_active_levels(void);
+void omp_set_max_active_levels(int);
 /* NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming) */
 
 static const struct Location Nowhere = {0, 2, 0, 22, ";unknown;unknown;0;0;;"};
@@ -62,7 +65,7 @@ static struct KinaseArena *recruit(struct KinaseArena *Arena, int Index) {
   kinase_arena_open(&New->Head.Arena);
   New->Head.Arena.Protected = Arena->Protected;
   New->Head.Arena.Crew = &New->Crew;
-  New->Crew = (struct KinaseCrew){.Clock = Arena->Crew->Clock};
+  New->Crew = (struct KinaseCrew){.Leader = Arena->Crew->Leader, .Clock = Arena->Crew->Clock};
   New->Index = Index;
   New->ForRanges = New->ForPlans = New->ForPhases = New->ForCopies = (struct Buffer){0};
   kinase_arena_defer(Arena, dismiss, New, 0, 0);
@@ -74,7 +77,7 @@ OUT_OF_LINE struct Team *kinase_team_open(struct KinaseArena *Arena, int Capacit
   struct KinaseCrew *Crew = Arena->Crew;
   if (!Crew) {
     Crew = Arena->Crew = kinase_arena_allocate(Arena, sizeof *Crew, _Alignof(struct KinaseCrew));
-    *Crew = (struct KinaseCrew){.Clock = &Crew->OwnClock};
+    *Crew = (struct KinaseCrew){.Leader = Arena, .Clock = &Crew->OwnClock};
   }
   uint64_t Pointers = Capacity * sizeof(void *);
   if (Crew->Count < Capacity) {
@@ -107,13 +110,17 @@ void kinase_team_join(struct Team *Team) {
   Team->LastTicket = __atomic_load_n(Team->Crew->Clock, __ATOMIC_RELAXED);
 }
 
-/* Prepares for the reverse sweep, and returns the number of threads that it needs. */
+/* Prepares for the reverse sweep, and returns the number of threads that it needs. The settings
+ * under which the team got those may have changed since. */
 OUT_OF_LINE int kinase_team_rewind(struct Team *Team) {
   if (Team->Crew->Clock == &Team->Crew->OwnClock)
     Team->Crew->OwnClock = Team->LastTicket;
   Team->WasDynamic = omp_get_dynamic();
   if (Team->WasDynamic)
     omp_set_dynamic(0);
+  Team->OldLevels = omp_get_max_active_levels();
+  if (Team->Size > 1 && Team->OldLevels <= omp_get_active_level())
+    omp_set_max_active_levels(omp_get_active_level() + 1);
   return Team->Size;
 }
 
@@ -134,6 +141,8 @@ OUT_OF_LINE struct Member *kinase_team_reenter(struct Team *Team) {
 void kinase_team_close(struct Team *Team) {
   if (Team->WasDynamic)
     omp_set_dynamic(1);
+  if (omp_get_max_active_levels() != Team->OldLevels)
+    omp_set_max_active_levels(Team->OldLevels);
 }
 
 /* Order. */
