@@ -1,4 +1,4 @@
 kinase_add_layer(Analysis Activity.cpp CallTree.cpp Conclusions.cpp DeclaredTypes.cpp
                  FloatBits.cpp Footprint.cpp GlobalLinks.cpp Layouts.cpp LostDerivatives.cpp MemoryGraph.cpp
                  Obstacles.cpp Overwrites.cpp Printers.cpp Reductions.cpp Schedule.cpp Seeds.cpp Summations.cpp
-                 Teams.cpp Types.cpp TypesOfAccesses.cpp USES Canonicalize)
+                 Teams.cpp Types.cpp TypesOfAccesses.cpp Windows.cpp USES Canonicalize)

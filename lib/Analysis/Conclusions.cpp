@@ -6,6 +6,7 @@
 #include "Analysis/Reductions.h"
 #include "Analysis/Schedule.h"
 #include "Analysis/Teams.h"
+#include "Analysis/Windows.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Canonicalize/Terms.h"
 #include "Core/Threads.h"
@@ -57,6 +58,7 @@ private:
   Schedule Order;
   LostDerivatives Lost;
   Teams Threads;
+  Windows Ranks{Activity};
   std::vector<State> States;
   std::set<std::tuple<std::string, const void *, unsigned>> Reported;
   std::vector<Problem> Consequences;
@@ -163,6 +165,8 @@ void Concluder::report(Problem P) {
 
 void Concluder::describeObstacle(Site S, ValueFacts &Facts) {
   std::optional<Obstacle> Found = Threads.findObstacle(S);
+  if (!Found)
+    Found = Ranks.findObstacle(S);
   if (!Found)
     Found = findObstacle(Activity, Lost, S, Facts.Written);
   if (S.role() == Role::Ruled && Activity.needsRule(S) &&

@@ -114,6 +114,19 @@ Type *DeclaredTypes::elementAt(Address A) const {
   return Largest;
 }
 
+DeclaredTypes::Integers DeclaredTypes::integersAt(Address A) const {
+  A = Graph.resolve(A);
+  for (const Declaration &D : Graph.node(A).Declared) {
+    uint64_t Offset = offsetInto(D, A);
+    Type *Ty = Offset < DL.getTypeAllocSize(D.Ty) ? D.Ty : nullptr;
+    while (Ty && withoutArrays(Ty)->isStructTy() && !isUnion(Ty))
+      Ty = descend(Ty, Offset);
+    if (Ty && withoutArrays(Ty)->isIntegerTy())
+      return {DL.getTypeAllocSize(Ty) - Offset, Ty->isArrayTy()};
+  }
+  return {};
+}
+
 void DeclaredTypes::forEachScalar(Address A, Type *Ty, Visitor Visit) const {
   constexpr uint64_t LongestListed = 256;
   uint64_t Size = DL.getTypeAllocSize(Ty);

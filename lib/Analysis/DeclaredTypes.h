@@ -43,6 +43,13 @@ public:
   /// The largest element type that is declared to start at `A`, or null.
   llvm::Type *elementAt(Address A) const;
 
+  /// The member of a declared struct that is an integer or an array of them, from `A` to its end.
+  struct Integers {
+    uint64_t Bytes = 0;
+    bool IsArray = false;
+  };
+  Integers integersAt(Address A) const;
+
   /// Visits the scalars of a type at an address, with long arrays as strides.
   using Visitor = llvm::function_ref<void(Address, Facet, uint64_t Size)>;
   void forEachScalar(Address A, llvm::Type *Ty, Visitor Visit) const;

@@ -86,9 +86,9 @@ bool Teams::isRuleOnSharedMemory(Site S) const {
 /// Whether the reverse of the instruction adds to shared shadows in a way that can't be atomic.
 bool Teams::needsTurns(Site S) const {
   const Instruction &I = S.instruction();
-  // The rules for BLAS add atomically in a team.
+  // The rules for BLAS and MPI add atomically in a team.
   if (S.role() == Role::Ruled)
-    return isRuleOnSharedMemory(S) && (!S.effects() || S.effects()->Collective);
+    return isRuleOnSharedMemory(S) && !S.effects();
   if (!isShared(S, sourceOf(I)))
     return false;
   if (isa<LoadInst>(I))

@@ -64,6 +64,7 @@ private:
   void visitCall(Site S, llvm::CallBase &Call);
   void visitOpaque(Site S, uint8_t Flags, OriginSet ResultOrigins);
   void visitEffects(Site Call);
+  std::optional<Access> floatsAmong(Access Integers, Effects::Operand::Bits Copied) const;
   void connectResults(Site Call);
 
   void add(const Instance &In, const llvm::Value *V, Slot Contents);

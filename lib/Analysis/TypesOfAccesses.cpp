@@ -157,6 +157,25 @@ void TypeAnalysis::visitAccess(Site S, Value *PointerOperand, Value *V) {
   }
 }
 
+/// The access to floats that a copy of integers makes too, if they may be there.
+std::optional<TypeAnalysis::Access> TypeAnalysis::floatsAmong(Access Integers,
+                                                              Effects::Operand::Bits Copied) const {
+  Address &Start = Integers.Pointer.Target;
+  DeclaredTypes::Integers Member = Declared.integersAt(Start);
+  bool StaysInMember =
+      Copied.Bytes ? Copied.Bytes <= Member.Bytes : Member.IsArray && !Copied.IsUntyped;
+  Integers.Does.Element = nullptr;
+  Integers.Size = Copied.Bytes ? Copied.Bytes : StaysInMember ? Member.Bytes : UnknownSize;
+  if (StaysInMember)
+    Start.Stride = 0;
+  bool HasFloats = Copied.IsUntyped && !StaysInMember;
+  for (Facet F : FloatFacets)
+    Graph.forEachCell(Start, Integers.Size, F, [&](const Cell &, int64_t, uint64_t Period) {
+      HasFloats |= !StaysInMember || !Declared.at(Start).rulesOut(F, Period);
+    });
+  return HasFloats ? std::optional(Integers) : std::nullopt;
+}
+
 SmallVector<TypeAnalysis::Access, 4> TypeAnalysis::accessesOf(Site Call) const {
   SmallVector<Access, 4> Accesses;
   if (!Call.effects())
@@ -166,9 +185,13 @@ SmallVector<TypeAnalysis::Access, 4> TypeAnalysis::accessesOf(Site Call) const {
       continue;
     Slot Pointer = of(*Call.In, Call.instruction().getOperand(Index));
     uint64_t Size = Does.Element ? DL.getTypeAllocSize(Does.Element) : UnknownSize;
+    Access Stated = {static_cast<unsigned>(Index), Does, Pointer, Size};
+    if (std::optional<Access> Floats =
+            Pointer.Target && Does.Copies ? floatsAmong(Stated, *Does.Copies) : std::nullopt)
+      Accesses.push_back(*Floats);
     if (Pointer.Target && Does.Element && !Does.IsSingle)
-      Pointer.Target = Pointer.Target.plus(0, Size);
-    Accesses.push_back({static_cast<unsigned>(Index), Does, Pointer, Size});
+      Stated.Pointer.Target = Pointer.Target.plus(0, Size);
+    Accesses.push_back(Stated);
   }
   return Accesses;
 }

@@ -22,6 +22,14 @@ struct Effects {
     llvm::Type *Element = nullptr;
     /// Whether there is one element, rather than an array of any length.
     bool IsSingle = false;
+    /// For integers that are copied as they are, and so may be the bits of floats.
+    struct Bits {
+      /// Zero if only the run tells.
+      uint64_t Bytes = 0;
+      /// Whether they are characters, as which programs pass any memory.
+      bool IsUntyped = false;
+    };
+    std::optional<Bits> Copies = std::nullopt;
 
     bool mayHoldFloats() const { return !Element || Element->isFloatingPointTy(); }
   };
@@ -33,6 +41,8 @@ struct Effects {
   bool Collective = false;
   /// Whether the floats that the call reads leave the process, so that they count as useful.
   bool Exports = false;
+  /// Whether other processes may go on to read what was stored in memory that they share.
+  bool Publishes = false;
 };
 
 /// Gives the derivative of calls to one function, in one mode. To the analyses such a call may pass

@@ -18,9 +18,11 @@ typedef struct {
 } Status;
 enum { ProcNull = -2, InPlace = 1, StatusIgnore = 0, TagBoundKey = 0 };
 #define DECLARE(Name, ...) extern struct Object ompi_mpi_##Name;
-KINASE_MPI_DATATYPES(DECLARE)
-extern struct Object ompi_mpi_comm_world, ompi_mpi_comm_null, ompi_mpi_double_int, ompi_mpi_op_max,
-    ompi_mpi_op_min, ompi_mpi_op_sum, ompi_mpi_op_minloc, ompi_mpi_op_maxloc;
+KINASE_MPI_FLOATS(DECLARE)
+KINASE_MPI_INTEGERS(DECLARE)
+extern struct Object ompi_mpi_comm_world, ompi_mpi_comm_self, ompi_mpi_comm_null,
+    ompi_mpi_double_int, ompi_mpi_op_max, ompi_mpi_op_min, ompi_mpi_op_sum, ompi_mpi_op_minloc,
+    ompi_mpi_op_maxloc;
 #define HANDLE(Name, InMpich) (&ompi_mpi_##Name)
 #else
 typedef int Handle;
@@ -32,6 +34,7 @@ enum { ProcNull = -1, InPlace = -1, StatusIgnore = 1, TagBoundKey = 0x64400001 }
 #endif
 
 #define WORLD HANDLE(comm_world, 0x44000000)
+#define SELF HANDLE(comm_self, 0x44000001)
 #define NO_COMM HANDLE(comm_null, 0x04000000)
 #define DOUBLE_INT HANDLE(double_int, 0x8c000001)
 #define MAX HANDLE(op_max, MpichMax)
@@ -41,7 +44,7 @@ enum { ProcNull = -1, InPlace = -1, StatusIgnore = 1, TagBoundKey = 0x64400001 }
 #define MAXLOC HANDLE(op_maxloc, 0x5800000c)
 #define IGNORED ((Status *)StatusIgnore)
 #define IN_PLACE ((void *)InPlace)
-enum { Undefined = -32766 };
+enum { Undefined = -32766, Congruent = 1 };
 
 typedef int Sender(const void *, int, Handle, int, int, Handle);
 typedef int Receiver(void *, int, Handle, int, int, Handle, Status *);
@@ -53,7 +56,7 @@ typedef int AttributeCopier(Handle, int, void *, void *, void *, int *);
 typedef int AttributeDeleter(Handle, int, void *, void *);
 
 Receiver MPI_Recv;
-Starter MPI_Isend, MPI_Irecv;
+Starter MPI_Isend, MPI_Issend, MPI_Irecv;
 Exchanger MPI_Allgather, MPI_Alltoall;
 RootedExchanger MPI_Gather, MPI_Scatter;
 Reducer MPI_Allreduce, MPI_Reduce_scatter_block;
@@ -66,6 +69,7 @@ int MPI_Waitall(int, Handle *, Status *);
 int MPI_Waitany(int, Handle *, int *, Status *);
 int MPI_Test(Handle *, int *, Status *);
 int MPI_Get_count(const Status *, Handle, int *);
+int MPI_Type_contiguous(int, Handle, Handle *);
 int MPI_Type_create_hindexed(int, const int *, const intptr_t *, Handle, Handle *);
 int MPI_Type_create_resized(Handle, intptr_t, intptr_t, Handle *);
 int MPI_Type_get_envelope(Handle, int *, int *, int *, int *);
@@ -75,12 +79,14 @@ int MPI_Comm_rank(Handle, int *);
 int MPI_Comm_size(Handle, int *);
 int MPI_Comm_test_inter(Handle, int *);
 int MPI_Comm_dup(Handle, Handle *);
-int MPI_Comm_free(Handle *);
+int MPI_Comm_compare(Handle, Handle, int *);
+int MPI_Comm_create_group(Handle, Handle, int, Handle *);
 int MPI_Comm_group(Handle, Handle *);
 int MPI_Comm_create_keyval(AttributeCopier *, AttributeDeleter *, int *, void *);
 int MPI_Comm_get_attr(Handle, int, void *, int *);
 int MPI_Comm_set_attr(Handle, int, void *);
 int MPI_Group_translate_ranks(Handle, int, const int *, Handle, int *);
+int MPI_Group_incl(Handle, int, const int *, Handle *);
 int MPI_Group_free(Handle *);
 int PMPI_Init(int *, char ***);
 int PMPI_Init_thread(int *, char ***, int, int *);

@@ -5,193 +5,253 @@
  * its adjoint is waited for. A rank thus waits only for what came causally later in the forward
  * sweep, which can't form a cycle.
  *
- * The sender meets the adjoints of one channel in the reverse of the order in which it started its
- * sends, and that is the order in which the receives were started. If those were completed in
- * another order, an adjoint is held back until that of each later receive has gone. */
+ * The messages of one channel are matched in the order in which their sends and their receives were
+ * started, and their adjoints travel in the opposite order. Requests and threads may reverse them
+ * in yet another. So a receiver holds an adjoint back until that of each later message has gone,
+ * and a sender asks for those of the later ones first. */
 #ifndef KINASE_LIBRARY_MPI_ADJOINTS_H
 #define KINASE_LIBRARY_MPI_ADJOINTS_H
 
-#include "Conversation.h"
+#include "Circles.h"
 #include "Tangents.h"
 
-struct Event;
-
-typedef struct Receipt {
-  Floats Shadow;
-  Handle Comm, Request;
-  uint64_t CommName, Serial;
-  Channel From;
-  /* The call whose reverse sends the adjoint. Null until the receive is complete. */
-  struct Event *Sender;
-  Parcel *Adjoint;
-  /* Links in the order of starting, in the list of the pending or completed, and in `Sender`'s. */
-  struct Receipt *Later, *Next, *NextToSend;
-} Receipt;
-
 /* The frame of a call that starts a send or completes receives. */
-typedef struct Event {
+typedef struct {
   Conversation *Own;
-  uint64_t Serial;
-  Receipt *Completed, *ToSend;
-  Floats Sent;
-  Channel To;
+  Message *Sent, *Completed;
 } Event;
 
-static Event *eventOf(Call *C) {
+/* The forward sweep. These functions are called under the lock. */
+
+static Event *eventOf(Conversation *Own, Call *C) {
   if (!C->Frame) {
     Event *New = C->Frame = record(C, sizeof *New);
-    New->Own = conversationOf(C);
-    New->Serial = New->Own->Calls++;
+    New->Own = Own;
+    Own->Calls++;
   }
   return C->Frame;
 }
 
-static bool hasAdjoint(const Call *C, const Buffer *B) {
-  return B->Peer != ProcNull && B->Count > 0 && widthOf(C, B);
-}
-
-static void startSend(Call *C) {
-  if (!hasAdjoint(C, &C->Sent))
-    return;
-  Event *E = eventOf(C);
-  E->Sent = shadowOf(C, &C->Sent);
-  E->To = channelOf((Handle)C->Comm, introduce(E->Own, C), (int)C->Sent.Peer, (int)C->Sent.Tag);
-}
-
-static Receipt *startReceive(Call *C) {
-  if (!hasAdjoint(C, &C->Received))
+/* Null if the buffer has no adjoint. */
+static Message *noteMessage(Conversation *Own, const Call *C, const Buffer *B) {
+  if (!widthOfMessage(C, B))
     return NULL;
-  Conversation *Own = conversationOf(C);
-  Receipt *R = record(C, sizeof *R);
-  R->Shadow = shadowOf(C, &C->Received);
-  R->Comm = (Handle)C->Comm;
-  R->CommName = introduce(Own, C);
-  if (Own->Latest) {
-    R->Serial = Own->Latest->Serial + 1;
-    Own->Latest->Later = R;
-  }
-  return Own->Latest = R;
+  Message *M = record(C, sizeof *M);
+  M->Shadow = shadowOf(C, B);
+  M->In = namedCircleOf(Own, C);
+  M->Older = Own->Latest;
+  M->Serial = M->Older ? M->Older->Serial + 1 : 0;
+  return Own->Latest = M;
 }
 
-static void complete(Call *C, Receipt *R, const Status *Outcome) {
+static void noteSend(Conversation *Own, Call *C) {
+  Message *M = noteMessage(Own, C, &C->Sent);
+  if (!M)
+    return;
+  M->On = channelOf(M->In->Comm, M->In->Name, (int)C->Sent.Peer, (int)C->Sent.Tag);
+  eventOf(Own, C)->Sent = M;
+}
+
+static Message *noteReceive(Conversation *Own, const Call *C) {
+  Message *M = noteMessage(Own, C, &C->Received);
+  if (M) {
+    M->IsReceived = true;
+    M->In->PendingReceives++;
+  }
+  return M;
+}
+
+static void notePending(Conversation *Own, Message *M) {
+  M->Next = Own->Pending;
+  Own->Pending = M;
+}
+
+/* This comes before a wait, after which another thread may get the same handle. */
+static Message *takePending(Conversation *Own, Handle Request) {
+  Message **Place = &Own->Pending;
+  while (*Place && (*Place)->Request != Request)
+    Place = &(*Place)->Next;
+  Message *M = *Place;
+  if (M)
+    *Place = M->Next;
+  return M;
+}
+
+static void noteCompletion(Conversation *Own, Call *C, Message *M, const Status *Outcome) {
   int Count = 0;
-  if (R)
-    MPI_Get_count(Outcome, R->Shadow.Type, &Count);
+  MPI_Get_count(Outcome, M->Shadow.Type, &Count);
+  M->In->PendingReceives--;
+  M->Shadow.Count = Count > 0 ? Count : 0;
   if (Count <= 0)
     return;
-  Event *E = R->Sender = eventOf(C);
-  R->Shadow.Count = Count;
-  R->From = channelOf(R->Comm, R->CommName, Outcome->Source, Outcome->Tag);
-  R->Next = E->Completed;
-  E->Completed = R;
-  for (Receipt *Other = R->Later; Other; Other = Other->Later)
-    if (Other->Sender && Other->Sender->Serial < R->Sender->Serial &&
-        Other->From.Peer == R->From.Peer && Other->From.Tag == R->From.Tag)
-      R->Sender = Other->Sender;
-  Receipt **Link = &R->Sender->ToSend;
-  while (*Link && (*Link)->Serial > R->Serial)
-    Link = &(*Link)->NextToSend;
-  R->NextToSend = *Link;
-  *Link = R;
+  Event *E = eventOf(Own, C);
+  M->On = channelOf(M->In->Comm, M->In->Name, Outcome->Source, Outcome->Tag);
+  M->Next = E->Completed;
+  E->Completed = M;
 }
 
-static void completeRequest(Call *C, Handle Request, const Status *Outcome) {
-  Receipt **Link = &conversationOf(C)->Pending;
-  while (*Link && (*Link)->Request != Request)
-    Link = &(*Link)->Next;
-  Receipt *R = *Link;
-  if (R)
-    *Link = R->Next;
-  complete(C, R, Outcome);
-}
+/* The routines. A message is started under the lock, so that the order of the notes is that of the
+ * matches. A thread must not wait there, so in a team blocking calls are taken apart. */
 
 static Status *statusOr(const Call *C, Status *Spare) {
   return C->Status == IGNORED ? Spare : C->Status;
 }
 
+static int startSend(const Call *C, Handle *Request) {
+  Starter *Start = C->SendMode == SynchronousSend ? MPI_Issend : MPI_Isend;
+  return Start(ENVELOPE(C->Sent, (Handle)C->Sent.Type), (Handle)C->Comm, Request);
+}
+
+static int receiveInTeam(Conversation *Own, const Call *C, bool HasAdjoint, Status *Outcome) {
+  Handle Request, Type = (Handle)C->Received.Type, Comm = (Handle)C->Comm;
+  int Error = HasAdjoint ? MPI_Irecv(ENVELOPE(C->Received, Type), Comm, &Request) : 0;
+  unlock(&Own->Lock);
+  if (!Error)
+    Error = HasAdjoint ? MPI_Wait(&Request, Outcome) : receive(C, Type, Outcome);
+  lock(&Own->Lock);
+  return Error;
+}
+
 int kinase_mpi_send_forward(Call *C) {
-  startSend(C);
-  return send(C, (Handle)C->Sent.Type);
+  bool IsApart = isInTeam(C) && !C->Handles && C->SendMode != BufferedSend;
+  Handle Request;
+  Conversation *Own = enter(C);
+  noteSend(Own, C);
+  int Error = IsApart ? startSend(C, &Request) : send(C, (Handle)C->Sent.Type);
+  leave(Own);
+  return IsApart && !Error ? MPI_Wait(&Request, IGNORED) : Error;
 }
 
 int kinase_mpi_receive_forward(Call *C) {
-  Receipt *R = startReceive(C);
   Status Spare, *Outcome = statusOr(C, &Spare);
-  int Error = receive(C, (Handle)C->Received.Type, Outcome);
-  if (!C->Handles) {
-    complete(C, R, Outcome);
-  } else if (R) {
-    Conversation *Own = conversationOf(C);
-    R->Request = *(Handle *)C->Handles;
-    R->Next = Own->Pending;
-    Own->Pending = R;
-    Own->Unmatched = C->Unmatched;
-  }
+  Conversation *Own = enter(C);
+  Message *M = noteReceive(Own, C);
+  int Error = isInTeam(C) ? receiveInTeam(Own, C, M, Outcome)
+                          : receive(C, (Handle)C->Received.Type, Outcome);
+  if (M)
+    noteCompletion(Own, C, M, Outcome);
+  leave(Own);
   return Error;
 }
 
 int kinase_mpi_exchange_forward(Call *C) {
-  startSend(C);
-  Receipt *R = startReceive(C);
   Status Spare, *Outcome = statusOr(C, &Spare);
-  int Error = exchange(C, (Handle)C->Sent.Type, (Handle)C->Received.Type, Outcome);
-  complete(C, R, Outcome);
+  Handle Request;
+  Conversation *Own = enter(C);
+  noteSend(Own, C);
+  Message *M = noteReceive(Own, C);
+  int Error = isInTeam(C) ? startSend(C, &Request)
+                          : exchange(C, (Handle)C->Sent.Type, (Handle)C->Received.Type, Outcome);
+  if (isInTeam(C) && !Error)
+    Error = receiveInTeam(Own, C, M, Outcome);
+  if (M)
+    noteCompletion(Own, C, M, Outcome);
+  leave(Own);
+  return isInTeam(C) && !Error ? MPI_Wait(&Request, IGNORED) : Error;
+}
+
+/* MPI_Irecv. It has a reverse so that a receive which is never completed shows. */
+int kinase_mpi_start_forward(Call *C) {
+  Conversation *Own = enter(C);
+  Message *M = noteReceive(Own, C);
+  int Error = receive(C, (Handle)C->Received.Type, NULL);
+  if (M) {
+    M->Request = *(Handle *)C->Handles;
+    notePending(Own, M);
+    Own->Unmatched = C->Unmatched;
+    eventOf(Own, C);
+  }
+  leave(Own);
   return Error;
 }
 
 /* MPI_Wait, or MPI_Test. */
 int kinase_mpi_wait_forward(Call *C) {
-  Handle Request = *(Handle *)C->Handles;
   Status Spare, *Outcome = statusOr(C, &Spare);
   int *IsDone = C->Outcome;
+  Conversation *Own = enter(C);
+  Message *M = takePending(Own, *(Handle *)C->Handles);
+  unlock(&Own->Lock);
   int Error = IsDone ? MPI_Test(C->Handles, IsDone, Outcome) : MPI_Wait(C->Handles, Outcome);
-  if (!IsDone || *IsDone)
-    completeRequest(C, Request, Outcome);
+  lock(&Own->Lock);
+  if (M)
+    !IsDone || *IsDone ? noteCompletion(Own, C, M, Outcome) : notePending(Own, M);
+  leave(Own);
   return Error;
 }
 
 /* MPI_Waitall, or MPI_Waitany. */
 int kinase_mpi_waitall_forward(Call *C) {
   int Count = (int)C->RequestCount, *Which = C->Outcome;
-  Status *Spare = allocateZeros(Count * (sizeof(Status) + sizeof(Handle)) + sizeof(Status));
-  Status *Outcomes = statusOr(C, Spare);
-  Handle *Requests = (Handle *)(Spare + Count + 1);
+  Status *Spare = allocateZeros((Count + 1) * sizeof(Status)), *Outcomes = statusOr(C, Spare);
+  Message **Awaited = (Message **)allocateZeros(Count * sizeof(void *));
+  Conversation *Own = enter(C);
   for (int I = 0; I < Count; I++)
-    Requests[I] = ((Handle *)C->Handles)[I];
+    Awaited[I] = takePending(Own, ((Handle *)C->Handles)[I]);
+  unlock(&Own->Lock);
   int Error = Which ? MPI_Waitany(Count, C->Handles, Which, Outcomes)
                     : MPI_Waitall(Count, C->Handles, Outcomes);
+  lock(&Own->Lock);
   for (int I = 0; I < Count; I++)
-    if (!Which || I == *Which)
-      completeRequest(C, Requests[I], &Outcomes[Which ? 0 : I]);
+    if (Awaited[I] && Which && I != *Which)
+      notePending(Own, Awaited[I]);
+    else if (Awaited[I])
+      noteCompletion(Own, C, Awaited[I], &Outcomes[Which ? 0 : I]);
+  leave(Own);
+  free((void *)Awaited);
   free(Spare);
   return Error;
 }
 
-/* A receive that is never completed shows here, even if no other call has a reverse. */
-int kinase_mpi_start_forward(Call *C) {
-  int Error = kinase_mpi_receive_forward(C);
-  if (hasAdjoint(C, &C->Received))
-    eventOf(C);
-  return Error;
+/* The reverse sweep. */
+
+static Parcel *createAdjoint(const Message *M) {
+  return createParcel(M->Shadow.Count * M->Shadow.Width);
+}
+
+static void answer(Message *M, Starter *Start, Handle *Request) {
+  const Link *To = &ADJOINTS.Links[M->On.Peer];
+  Start(M->Adjoint->Data, (int)M->Shadow.Count, M->Shadow.Type, To->Peer, M->On.Tag, To->Comm,
+        Request);
+  M->IsAnswered = true;
+}
+
+static bool isDue(const Message *M) { return !M->After || M->After->IsAnswered; }
+
+static void reverseReceive(Conversation *Own, Message *M) {
+  Parcel *Adjoint = createAdjoint(M);
+  take(M->Shadow, Adjoint->Data);
+  lock(&Own->Lock);
+  for (M->Adjoint = Adjoint; M && M->Adjoint && isDue(M); M = M->Before) {
+    answer(M, MPI_Isend, &M->Adjoint->Request);
+    enqueue(&Own->Adjoints, M->Adjoint);
+  }
+  unlock(&Own->Lock);
+}
+
+static void reverseSend(Conversation *Own, Message *M) {
+  lock(&Own->Lock);
+  Message *Due = M;
+  while (!isDue(Due))
+    Due = Due->After;
+  for (; !M->IsAnswered; Due = Due->Before) {
+    Due->Adjoint = createAdjoint(Due);
+    answer(Due, MPI_Irecv, &Due->Request);
+  }
+  unlock(&Own->Lock);
+  MPI_Wait(&M->Request, IGNORED);
+  add(M->Adjoint->Data, NULL, M->Shadow);
+  free(M->Adjoint);
 }
 
 void kinase_mpi_message_reverse(Event *E) {
   if (!E)
     return;
   beginReverse(E->Own);
-  for (Receipt *R = E->Completed; R; R = R->Next) {
-    R->Adjoint = allocateZeros(sizeof(Parcel) + R->Shadow.Count * R->Shadow.Width);
-    take(R->Shadow, R->Adjoint->Data);
-  }
-  for (Receipt *R = E->ToSend; R; R = R->NextToSend)
-    post(E->Own, R->Adjoint, R->Shadow, R->From);
-  if (E->Sent.Count) {
-    Floats Adjoint = zerosLike(E->Sent);
-    MPI_Recv(Adjoint.Data, (int)Adjoint.Count, Adjoint.Type, E->To.Peer, E->To.Tag, ADJOINTS.Comm,
-             IGNORED);
-    add(Adjoint.Data, NULL, E->Sent);
-    free(Adjoint.Data);
-  }
+  for (Message *M = E->Completed; M; M = M->Next)
+    reverseReceive(E->Own, M);
+  if (E->Sent)
+    reverseSend(E->Own, E->Sent);
   endReverse(E->Own);
 }
 

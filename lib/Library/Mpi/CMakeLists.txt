@@ -1,4 +1,4 @@
-kinase_add_layer(Mpi Mpi.cpp Routines.cpp USES Library)
+kinase_add_layer(Mpi Conduct.cpp Mpi.cpp Refusals.cpp Routines.cpp USES Library)
 
 kinase_embed_bitcode(KinaseMpi mpich Runtime.c -O1)
 kinase_embed_bitcode(KinaseMpi mpichStart Start.c -O1)

@@ -5,30 +5,54 @@
 
 #include <stdint.h>
 
-/* X(the name after `ompi_mpi_`, the handle in MPICH, the bytes of a float or 0 for an integer).
- * Characters are left out, as programs send raw memory with them. */
-#define KINASE_MPI_DATATYPES(X)                                                                    \
-  X(double, 0x4c00080b, 8)                                                                         \
-  X(float, 0x4c00040a, 4)                                                                          \
-  X(dblprec, 0x4c00081f, 8)                                                                        \
-  X(real, 0x4c00041c, 4)                                                                           \
-  X(int, 0x4c000405, 0)                                                                            \
-  X(unsigned, 0x4c000406, 0)                                                                       \
-  X(short, 0x4c000203, 0)                                                                          \
-  X(unsigned_short, 0x4c000204, 0)                                                                 \
-  X(long, 0x4c000807, 0)                                                                           \
-  X(unsigned_long, 0x4c000808, 0)                                                                  \
-  X(long_long_int, 0x4c000809, 0)                                                                  \
-  X(unsigned_long_long, 0x4c000819, 0)                                                             \
-  X(int32_t, 0x4c000439, 0)                                                                        \
-  X(uint32_t, 0x4c00043d, 0)                                                                       \
-  X(int64_t, 0x4c00083a, 0)                                                                        \
-  X(uint64_t, 0x4c00083e, 0)                                                                       \
-  X(c_bool, 0x4c00013f, 0)                                                                         \
-  X(cxx_bool, 0x4c000133, 0)                                                                       \
-  X(2int, 0x4c000816, 0)                                                                           \
-  X(integer, 0x4c00041b, 0)                                                                        \
-  X(datatype_null, 0x0c000000, 0)
+/* Predefined datatypes, as X(the name after `ompi_mpi_`, the handle in MPICH). */
+#define KINASE_MPI_FLOATS(X)                                                                       \
+  X(double, 0x4c00080b)                                                                            \
+  X(float, 0x4c00040a)                                                                             \
+  X(dblprec, 0x4c00081f)                                                                           \
+  X(real, 0x4c00041c)
+
+#define KINASE_MPI_INTEGERS(X)                                                                     \
+  X(int, 0x4c000405)                                                                               \
+  X(unsigned, 0x4c000406)                                                                          \
+  X(short, 0x4c000203)                                                                             \
+  X(unsigned_short, 0x4c000204)                                                                    \
+  X(long, 0x4c000807)                                                                              \
+  X(unsigned_long, 0x4c000808)                                                                     \
+  X(long_long_int, 0x4c000809)                                                                     \
+  X(unsigned_long_long, 0x4c000819)                                                                \
+  X(int16_t, 0x4c000238)                                                                           \
+  X(uint16_t, 0x4c00023c)                                                                          \
+  X(int32_t, 0x4c000439)                                                                           \
+  X(uint32_t, 0x4c00043d)                                                                          \
+  X(int64_t, 0x4c00083a)                                                                           \
+  X(uint64_t, 0x4c00083e)                                                                          \
+  X(aint, 0x4c000843)                                                                              \
+  X(offset, 0x4c000844)                                                                            \
+  X(count, 0x4c000845)                                                                             \
+  X(wchar, 0x4c00040e)                                                                             \
+  X(c_bool, 0x4c00013f)                                                                            \
+  X(cxx_bool, 0x4c000133)                                                                          \
+  X(2int, 0x4c000816)                                                                              \
+  X(integer, 0x4c00041b)                                                                           \
+  X(logical, 0x4c00041d)                                                                           \
+  X(2integer, 0x4c000820)                                                                          \
+  X(datatype_null, 0x0c000000)
+
+/* Programs send raw memory with these. */
+#define KINASE_MPI_BYTES(X)                                                                        \
+  X(byte, 0x4c00010d)                                                                              \
+  X(char, 0x4c000101)                                                                              \
+  X(signed_char, 0x4c000118)                                                                       \
+  X(unsigned_char, 0x4c000102)                                                                     \
+  X(int8_t, 0x4c000137)                                                                            \
+  X(uint8_t, 0x4c00013b)
+
+/* The bytes of an element, which its handle in MPICH tells. */
+#define KINASE_MPI_WIDTH(InMpich) ((InMpich) >> 8 & 0xFF)
+
+/* When a send is complete. */
+enum MpiSendMode { StandardSend, SynchronousSend, BufferedSend };
 
 enum { MpichMax = 0x58000001, MpichMin, MpichSum };
 
@@ -37,12 +61,15 @@ struct MpiBuffer {
   /* The shadow of a constant is null. */
   void *Data, *Shadow;
   intptr_t Count, Type, Peer, Tag;
+  /* Whether the datatype is a constant one of integers, so that a shadow means floats among those.
+   */
+  intptr_t HasIntegers;
 };
 
 /* The arguments of one call. The support makes the call itself, through `Routine`. */
 struct MpiCall {
   struct MpiBuffer Sent, Received;
-  intptr_t Op, Root, Comm, RequestCount;
+  intptr_t Op, Root, Comm, RequestCount, SendMode;
   /* `Outcome` is the integer that some routines give back: a flag, an index or a count. */
   void *Handles, *Status, *Outcome;
   void (*Routine)(void);

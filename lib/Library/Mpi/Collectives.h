@@ -4,7 +4,7 @@
 #ifndef KINASE_LIBRARY_MPI_COLLECTIVES_H
 #define KINASE_LIBRARY_MPI_COLLECTIVES_H
 
-#include "Conversation.h"
+#include "Circles.h"
 
 enum Kind { Bcast, Reduce, Allreduce, Gather, Scatter, Allgather, Alltoall, ReduceScatter };
 
@@ -182,8 +182,10 @@ static int forward(Call *C, enum Kind K) {
     X.Won = record(C, X.Count);
     findWinners(C, &X);
   }
-  X.Own = conversationOf(C);
+  X.Own = enter(C);
   X.Own->Calls++;
+  X.Comm = communicatorForReverse(X.Own, C);
+  leave(X.Own);
   C->Frame = memcpy(record(C, sizeof X), &X, sizeof X);
   return callPrimal(C, K);
 }
@@ -211,20 +213,5 @@ COLLECTIVE(Gather)
 COLLECTIVE(Scatter)
 COLLECTIVE(Allgather)
 COLLECTIVE(Alltoall)
-
-/* The reverse sweep still needs a communicator that the program frees. */
-
-static void freeCommunicator(void *Comm, uint64_t Second, uint64_t Third) {
-  (void)Second, (void)Third;
-  MPI_Comm_free(Comm);
-}
-
-int kinase_mpi_free_forward(Call *C) {
-  Handle *Kept = record(C, sizeof(Handle)), *Given = C->Handles;
-  *Kept = *Given;
-  *Given = NO_COMM;
-  kinase_arena_defer(C->Arena, freeCommunicator, (void *)Kept, 0, 0);
-  return 0;
-}
 
 #endif

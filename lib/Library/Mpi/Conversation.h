@@ -1,76 +1,101 @@
-/* What one request has to remember of all its calls to MPI. */
+/* What one request has to remember of all its calls to MPI. Its threads share that, under a lock.
+ */
 #ifndef KINASE_LIBRARY_MPI_CONVERSATION_H
 #define KINASE_LIBRARY_MPI_CONVERSATION_H
 
 #include "Channels.h"
+#include "Parcels.h"
 
-struct Receipt;
+struct Circle;
 
-/* An adjoint on its way. */
-typedef struct Parcel {
-  struct Parcel *Next;
+/* A send or a receive of floats. */
+typedef struct Message {
+  /* Its count is zero if the receive found no floats. */
+  Floats Shadow;
+  bool IsReceived, IsAnswered;
+  Channel On;
+  uint64_t Serial;
+  struct Circle *In;
+  /* That of the receive while it is pending, and later that of the adjoint of a send. */
   Handle Request;
-  double Data[];
-} Parcel;
-
-typedef struct Namesake {
-  struct Namesake *Next;
-  Handle Comm;
-  uint64_t Name;
-} Namesake;
+  Parcel *Adjoint;
+  /* Links in the list of all, and in that of the receives that are pending or that a call
+   * completed. */
+  struct Message *Older, *Next;
+  /* In the reverse sweep: its neighbours among those that went the same way on its channel. */
+  struct Message *Before, *After;
+} Message;
 
 typedef struct KinaseConversation {
+  int Lock;
   /* The calls that have a reverse, and how many of those have been reversed. */
   uint64_t Calls, Reversed;
-  Namesake *Comms;
-  /* The last receive that was started, and those that have not been completed. */
-  struct Receipt *Latest, *Pending;
+  bool IsReversing;
+  struct Circle *Circles;
+  Message *Latest, *Pending;
   const char *Unmatched;
-  /* A queue. */
-  Parcel *Oldest, *Newest;
+  Outbox Adjoints;
 } Conversation;
 
-static Conversation *conversationOf(const Call *C) {
-  struct KinaseArena *Arena = C->Arena;
-  if (!Arena->Conversation)
-    Arena->Conversation = record(C, sizeof(Conversation));
-  return Arena->Conversation;
-}
-
-/* The name of the call's communicator. Adjoints would be mixed up if another had it too. */
-static uint64_t introduce(Conversation *Own, const Call *C) {
-  for (Namesake *Known = Own->Comms; Known; Known = Known->Next)
-    if (Known->Comm == (Handle)C->Comm)
-      return Known->Name;
-  uint64_t Name = nameOf(C);
-  for (Namesake *Known = Own->Comms; Known; Known = Known->Next)
-    kinase_fail_if(Known->Name == Name, C->Unsupported);
-  Namesake *New = record(C, sizeof *New);
-  *New = (Namesake){Own->Comms, (Handle)C->Comm, Name};
-  Own->Comms = New;
-  return Name;
-}
-
-static void post(Conversation *Own, Parcel *P, Floats Shape, Channel To) {
-  MPI_Isend(P->Data, (int)Shape.Count, Shape.Type, To.Peer, To.Tag, ADJOINTS.Comm, &P->Request);
-  *(Own->Oldest ? &Own->Newest->Next : &Own->Oldest) = P;
-  Own->Newest = P;
-}
-
-static void beginReverse(const Conversation *Own) {
-  kinase_fail_if(Own->Pending != NULL, Own->Unmatched);
-}
-
-/* Frees the parcels that have gone. After the last call it waits for them all. */
-static void endReverse(Conversation *Own) {
-  Own->Reversed = (Own->Reversed + 1) % Own->Calls;
-  for (Parcel *P; (P = Own->Oldest); free(P)) {
-    int HasGone = 1;
-    Own->Reversed ? MPI_Test(&P->Request, &HasGone, IGNORED) : MPI_Wait(&P->Request, IGNORED);
-    if (!HasGone)
-      return;
-    Own->Oldest = P->Next;
+/* The conversation of the call's request, locked. */
+static Conversation *enter(const Call *C) {
+  Conversation **Place = &arenaOfRequest(C)->Conversation;
+  Conversation *Own = __atomic_load_n(Place, __ATOMIC_ACQUIRE);
+  if (!Own) {
+    Conversation *New = record(C, sizeof *New);
+    if (__atomic_compare_exchange_n(Place, &Own, New, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+      Own = New;
   }
+  lock(&Own->Lock);
+  return Own;
+}
+
+static void leave(Conversation *Own) { unlock(&Own->Lock); }
+
+static int compareWays(const Message *A, const Message *B) {
+  if (A->On.Peer != B->On.Peer)
+    return A->On.Peer - B->On.Peer;
+  return A->On.Tag != B->On.Tag ? A->On.Tag - B->On.Tag : A->IsReceived - B->IsReceived;
+}
+
+static int byWayAndAge(const void *Left, const void *Right) {
+  const Message *A = *(Message *const *)Left, *B = *(Message *const *)Right;
+  return compareWays(A, B) ? compareWays(A, B) : (A->Serial > B->Serial) - (A->Serial < B->Serial);
+}
+
+/* Tells each message its neighbours, and opens the links that the adjoints need. */
+static void arrangeMessages(Conversation *Own) {
+  size_t Count = 0;
+  Message **Sorted = (Message **)allocateZeros((Own->Latest->Serial + 1) * sizeof(void *));
+  for (Message *M = Own->Latest; M; M = M->Older)
+    if (M->Shadow.Count)
+      Sorted[Count++] = M;
+  qsort((void *)Sorted, Count, sizeof(void *), byWayAndAge);
+  for (size_t I = 0; I < Count; I++)
+    if (I && !compareWays(Sorted[I - 1], Sorted[I])) {
+      Sorted[I]->Before = Sorted[I - 1];
+      Sorted[I - 1]->After = Sorted[I];
+    } else {
+      openLink(Sorted[I]->On.Peer);
+    }
+  free((void *)Sorted);
+}
+
+/* Starts the reverse of a call. */
+static void beginReverse(Conversation *Own) {
+  lock(&Own->Lock);
+  kinase_fail_if(Own->Pending != NULL, Own->Unmatched);
+  if (!Own->IsReversing && Own->Latest)
+    arrangeMessages(Own);
+  Own->IsReversing = true;
+  unlock(&Own->Lock);
+}
+
+/* The last call waits for all adjoints to have gone. */
+static void endReverse(Conversation *Own) {
+  lock(&Own->Lock);
+  tidy(&Own->Adjoints, /*WaitsForAll=*/++Own->Reversed == Own->Calls);
+  unlock(&Own->Lock);
 }
 
 #endif

@@ -3,7 +3,7 @@
 // Its derivative packs the arguments into an `MpiCall`, and leaves the rest to Runtime.c.
 #include "Library/Mpi/Mpi.h"
 
-#include "Library/Mpi/Call.h"
+#include "Library/Mpi/Refusals.h"
 #include "Library/Mpi/Routines.h"
 #include "Library/RuleBody.h"
 #include "Support/Bitcode.h"
@@ -26,49 +26,48 @@ StringRef openMpi();
 StringRef openMpiStart();
 } // namespace bitcode
 
-static constexpr StringLiteral SupportPrefix = "kinase_mpi_";
-static constexpr StringLiteral OrInactive = ", or move the call into a function marked with "
-                                            "__enzyme_inactivefn if no derivative should pass";
-
 static std::string supportFunction(StringRef Name, StringRef Phase) {
   return (SupportPrefix + Name + "_" + Phase).str();
 }
 
 static std::string nameOf(const CallBase &Call) { return inQuotes(*Call.getCalledFunction()); }
 
-/// The handles, statuses and counts that MPI reads and updates.
-static Effects::Operand integers(const CallBase &Call) {
-  return {true, true, Type::getInt8Ty(Call.getContext())};
-}
-
 static bool mayBeInPlace(const Value *Buffer) {
   return !isa<AllocaInst, GlobalVariable>(getUnderlyingObject(Buffer));
 }
 
-static Effects::Operand bufferOf(const Routine &R, const CallBase &Call, bool IsSent) {
-  bool HasOwnType = IsSent && R.argument(Call, "sendtype");
-  const Value *Count = R.argument(Call, HasOwnType ? "sendcount" : "recvcount");
-  const Value *Sent = R.argument(Call, "sendbuf");
-  bool IsCollective = R.Reverse == "collective";
-  bool HasBlocks = IsCollective && R.argument(Call, "sendcount");
-  Type *Element = elementOf(R.argument(Call, HasOwnType ? "sendtype" : "recvtype"));
-  return {IsSent || (IsCollective && (!Sent || mayBeInPlace(Sent))), !IsSent, Element,
-          Element && Element->isFloatingPointTy() && !HasBlocks && isa<ConstantInt>(Count) &&
-              cast<ConstantInt>(Count)->isOne()};
+/// The argument that gives the `type` or the `count` of a buffer. A reduction has one for both.
+static const Value *argumentFor(const Routine &R, const CallBase &Call, bool IsSent,
+                                StringRef What) {
+  return R.argument(Call,
+                    ((IsSent && R.argument(Call, "sendtype") ? "send" : "recv") + What).str());
 }
 
-/// A predefined datatype of bytes, pairs or other floats, which no rank sends derivatives for.
+static Effects::Operand effectsOnBuffer(const Routine &R, const CallBase &Call, bool IsSent) {
+  const Value *Count = argumentFor(R, Call, IsSent, "count"), *Sent = R.argument(Call, "sendbuf");
+  bool IsCollective = R.Reverse == "collective";
+  bool HasBlocks = IsCollective && R.argument(Call, "sendcount");
+  Effects::Operand Done =
+      bufferOf(argumentFor(R, Call, IsSent, "type"), Count,
+               IsSent || (IsCollective && (!Sent || mayBeInPlace(Sent))), !IsSent);
+  Done.IsSingle = Done.Element && Done.Element->isFloatingPointTy() && !HasBlocks &&
+                  isa<ConstantInt>(Count) && cast<ConstantInt>(Count)->isOne();
+  return Done;
+}
+
+/// A predefined datatype of pairs or other floats, which no rank sends derivatives for.
 static bool hasOpaqueDatatype(const Routine &R, const CallBase &Call) {
   return any_of(ArrayRef<StringRef>{"sendtype", "recvtype"}, [&](StringRef Name) {
     const Value *Datatype = R.argument(Call, Name);
-    return Datatype && isDatatype(Datatype) && !elementOf(Datatype);
+    return Datatype && isDatatype(Datatype) && !elementsOf(Datatype);
   });
 }
 
 namespace {
 class MpiRule final : public CallRule {
 public:
-  MpiRule(const Routine &R, Mode M) : R(R), First(M == Mode::Forward ? R.Tangent : R.Forward) {}
+  MpiRule(const Routine &R, Mode M, bool Publishes)
+      : R(R), First(M == Mode::Forward ? R.Tangent : R.Forward), Publishes(Publishes) {}
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
@@ -81,22 +80,7 @@ private:
 
   const Routine &R;
   StringRef First;
-};
-
-/// For a routine that has no derivative.
-class RefusingRule final : public CallRule {
-public:
-  RefusingRule(Conduct Does, Mode M) : Does(Does), M(M) {}
-
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
-  Error verifyCall(const CallBase &Call) const override;
-  std::optional<Effects> effectsOf(const CallBase &Call) const override;
-  void define(const Emission &) const override { llvm_unreachable("every call is refused"); }
-
-private:
-  Conduct Does;
-  Mode M;
+  bool Publishes;
 };
 } // namespace
 
@@ -106,27 +90,31 @@ std::optional<Effects> MpiRule::effectsOf(const CallBase &Call) const {
   for (const Parameter &P : R.parameters()) {
     Effects::Operand &Operand = Stated.Operands.emplace_back();
     if (P.K == Parameter::Output)
-      Operand = integers(Call);
+      Operand = handlesOf(Call);
     if (P.K != Parameter::Sent && P.K != Parameter::Received)
       continue;
-    Operand = bufferOf(R, Call, P.K == Parameter::Sent);
+    Operand = effectsOnBuffer(R, Call, P.K == Parameter::Sent);
     HasBuffer = true;
     MayMoveFloats |= Operand.mayHoldFloats();
   }
-  Stated.Exports = HasBuffer && hasOpaqueDatatype(R, Call);
+  bool IsOpaque = hasOpaqueDatatype(R, Call);
+  Stated.Exports = HasBuffer;
+  Stated.Publishes = Publishes;
   bool HasFloats = any_of(Stated.Operands, [](const Effects::Operand &Operand) {
     return Operand.Element && Operand.Element->isFloatingPointTy();
   });
-  Stated.Collective = HasBuffer ? HasFloats || (MayMoveFloats && !Stated.Exports) : !First.empty();
+  Stated.Collective = HasBuffer ? HasFloats || (MayMoveFloats && !IsOpaque) : !First.empty();
   return Stated;
 }
 
 Error MpiRule::verifyCall(const CallBase &Call) const {
   if (!effectsOf(Call)->Collective)
     return refuse(nameOf(Call) + " moves active data with a datatype that has no derivative",
-                  "send it as MPI_DOUBLE or MPI_FLOAT" + OrInactive);
+                  "send floats as MPI_DOUBLE or MPI_FLOAT, and integers that lie beside them with "
+                  "a constant count" +
+                      OrInactive);
   const Value *Op = R.argument(Call, "op");
-  if (Op && isUnsupportedOperation(Op) && elementOf(R.argument(Call, "recvtype")))
+  if (Op && isUnsupportedOperation(Op) && elementsOf(R.argument(Call, "recvtype")))
     return refuse(nameOf(Call) + " has derivatives only for MPI_SUM, MPI_MIN and MPI_MAX",
                   "gather the terms with MPI_Allgather and combine them in a loop" + OrInactive);
   return Error::success();
@@ -147,9 +135,13 @@ Value *MpiRule::describe(RuleBody &Body) const {
   B.CreateMemSet(Call, B.getInt8(0), sizeof(MpiCall), Call->getAlign());
   for (auto [Index, P] : enumerate(R.parameters())) {
     Store(P.Offset, Body.Arguments[Index]);
-    if (P.K == Parameter::Sent || P.K == Parameter::Received)
-      Store(P.Offset + offsetof(MpiBuffer, Shadow), Body.shadow(Index));
+    if (P.K != Parameter::Sent && P.K != Parameter::Received)
+      continue;
+    Store(P.Offset + offsetof(MpiBuffer, Shadow), Body.shadow(Index));
+    Store(P.Offset + offsetof(MpiBuffer, HasIntegers),
+          B.getInt32(effectsOnBuffer(R, Old, P.K == Parameter::Sent).Copies.has_value()));
   }
+  Store(offsetof(MpiCall, SendMode), B.getInt32(R.SendMode));
   Store(offsetof(MpiCall, Routine), Body.Facts.F);
   if (Body.Given.Arena)
     Store(offsetof(MpiCall, Arena), Body.Given.Arena);
@@ -183,38 +175,6 @@ void MpiRule::define(const Emission &E) const {
   Second.finish();
 }
 
-std::optional<Effects> RefusingRule::effectsOf(const CallBase &Call) const {
-  bool NamesIntegers = false, NamesFloats = false, NamesOthers = false;
-  for (const Value *Argument : make_filter_range(Call.args(), isDatatype)) {
-    Type *Element = elementOf(Argument);
-    (!Element ? NamesOthers : Element->isIntegerTy() ? NamesIntegers : NamesFloats) = true;
-  }
-  bool Moves = (Does == Conduct::Closed || Does == Conduct::Open) &&
-               (NamesFloats || NamesOthers || !NamesIntegers);
-  Effects Stated;
-  for (const Value *Argument : Call.args())
-    Stated.Operands.push_back(!Argument->getType()->isPointerTy() ? Effects::Operand()
-                              : Moves                             ? Effects::Operand{true, true}
-                                                                  : integers(Call));
-  Stated.Exports = Moves;
-  Stated.Collective = Does == Conduct::Completes
-                          ? M == Mode::Reverse
-                          : Does == Conduct::Open && Moves && (NamesFloats || !NamesOthers);
-  return Stated;
-}
-
-Error RefusingRule::verifyCall(const CallBase &Call) const {
-  if (Call.getCalledFunction()->getName().starts_with(SupportPrefix))
-    return refuse("a derivative that communicates through MPI can't be differentiated again",
-                  "communicate outside the outer request, and nest only the local work");
-  if (Does == Conduct::Completes)
-    return refuse("reverse mode can't follow the requests that " + nameOf(Call) + " completes",
-                  "use MPI_Wait, MPI_Waitall, MPI_Waitany or MPI_Test of the C interface");
-  return refuse(nameOf(Call) + " may move active data, and has no rule",
-                "use the sends, receives and collectives of the C interface that have rules" +
-                    OrInactive);
-}
-
 /// Nothing if no routine shows what a communicator is, so that no floats can be sent either.
 static std::optional<bool> isOpenMpi(const Module &M) {
   for (const Function &F : M)
@@ -227,6 +187,7 @@ static std::optional<bool> isOpenMpi(const Module &M) {
 
 void addMpiRules(Module &M, Registry &Registered) {
   bool SendsFloats = isOpenMpi(M).has_value();
+  SideChannels Channels(M);
   for (Mode Each : {Mode::Forward, Mode::Reverse}) {
     auto Add = [&](StringRef Symbol, std::unique_ptr<CallRule> Rule) {
       Registered.Rules.try_emplace({Symbol.str(), Each}, std::move(Rule));
@@ -236,23 +197,24 @@ void addMpiRules(Module &M, Registry &Registered) {
       const Routine *R = findRoutine(F.getName());
       // The program may define a routine to profile it, or to do without MPI.
       bool IsOwn = !F.isDeclaration() && !M.getFunction(("P" + F.getName()).str());
-      if (!Does || IsOwn)
+      if (!Does || Does == Conduct::Keeps || IsOwn)
         continue;
       if (!R || !R->fits(*F.getFunctionType())) {
-        Add(F.getName(), std::make_unique<RefusingRule>(*Does, Each));
+        Add(F.getName(), createRefusingRule(*Does, Each, Channels));
       } else if (!SendsFloats) {
-        Add(F.getName(), std::make_unique<RefusingRule>(Conduct::Harmless, Each));
+        Add(F.getName(), createRefusingRule(Conduct::Synchronizes, Each, Channels));
       } else {
-        Add(F.getName(), std::make_unique<MpiRule>(*R, Each));
+        Add(F.getName(),
+            std::make_unique<MpiRule>(*R, Each, Channels.SharesMemory && Does != Conduct::Local));
         for (const std::string &Support :
              {supportFunction(R->Tangent, "tangent"), supportFunction(R->Forward, "forward")})
-          Add(Support, std::make_unique<RefusingRule>(Conduct::Open, Each));
+          Add(Support, createRefusingRule(Conduct::Open, Each, Channels));
       }
     }
   }
 }
 
-/// Takes the place of MPI_Init, to make the communicator for adjoint messages: see Channels.h.
+/// Takes the place of MPI_Init, to name the world: see Start.c.
 static void linkStart(Module &M, StringRef Bitcode) {
   Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
   SmallVector<Function *, 3> Exported;

@@ -1,7 +1,5 @@
 #include "Library/Mpi/Routines.h"
 
-#include "Library/Mpi/Call.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/GlobalVariable.h"
@@ -14,10 +12,15 @@ namespace kinase::mpi {
 #define RECEIVED "recvbuf recvcount recvtype "
 // clang-format off
 static constexpr Routine Routines[] = {
-    {"Send Ssend Bsend Rsend",     SENT "dest sendtag comm",               "send",    "send",    "message"},
-    {"Isend Issend Ibsend Irsend", SENT "dest sendtag comm handles",       "send",    "send",    "message"},
-    {"Recv",                       RECEIVED "source recvtag comm status",  "receive", "receive", "message"},
-    {"Irecv",                      RECEIVED "source recvtag comm handles", "receive", "start",   "message"},
+    {"Send Rsend",   SENT "dest sendtag comm",         "send", "send", "message"},
+    {"Ssend",        SENT "dest sendtag comm",         "send", "send", "message", SynchronousSend},
+    {"Bsend",        SENT "dest sendtag comm",         "send", "send", "message", BufferedSend},
+    {"Isend Irsend", SENT "dest sendtag comm handles", "send", "send", "message"},
+    {"Issend",       SENT "dest sendtag comm handles", "send", "send", "message", SynchronousSend},
+    {"Ibsend",       SENT "dest sendtag comm handles", "send", "send", "message", BufferedSend},
+
+    {"Recv",     RECEIVED "source recvtag comm status",  "receive", "receive", "message"},
+    {"Irecv",    RECEIVED "source recvtag comm handles", "receive", "start",   "message"},
     {"Sendrecv", SENT "dest sendtag " RECEIVED "source recvtag comm status", "exchange", "exchange", "message"},
 
     {"Wait",    "handles status",                  "", "wait",    "message"},
@@ -33,8 +36,8 @@ static constexpr Routine Routines[] = {
     {"Allgather", SENT RECEIVED "comm",               "Allgather", "Allgather", "collective"},
     {"Alltoall",  SENT RECEIVED "comm",               "Alltoall",  "Alltoall",  "collective"},
 
-    {"Get_count Get_elements", "status recvtype outcome", "count", "",     ""},
-    {"Comm_free",              "handles",                 "",      "free", ""},
+    {"Get_count Get_elements",    "status recvtype outcome", "count", "",     ""},
+    {"Comm_free Comm_disconnect", "handles",                 "",      "free", ""},
 };
 // clang-format on
 #undef SENT
@@ -61,21 +64,6 @@ static constexpr Parameter Parameters[] = {
     {"outcome", Parameter::Output, AT(Outcome)},
 };
 #undef AT
-
-/// The beginnings of names, in lower case. The first that fits counts, and all else is `Closed`.
-static constexpr std::pair<Conduct, StringLiteral> Families[] = {
-    {Conduct::Completes, "wait test request_free request_get cancel"},
-    {Conduct::Harmless, "comm_ group_ cart graph dist_graph dims_ topo_ type_ op_ info_ err init "
-                        "finalize abort wtime wtick barrier ibarrier probe iprobe query_ is_ "
-                        "pcontrol get_processor get_version get_library get_address file_write"},
-    {Conduct::Open,
-     "send ssend bsend rsend isend issend ibsend irsend psend recv irecv precv mrecv "
-     "imrecv get rget put rput accumulate raccumulate fetch_"},
-};
-
-static bool hasWord(StringRef Words, function_ref<bool(StringRef)> Fits) {
-  return any_of(split(Words, ' '), Fits);
-}
 
 SmallVector<Parameter, 12> Routine::parameters() const {
   SmallVector<Parameter, 12> Result;
@@ -104,22 +92,9 @@ Value *Routine::argument(const CallBase &Call, StringRef Name) const {
 const Routine *findRoutine(StringRef Symbol) {
   if (Symbol.consume_front("MPI_"))
     for (const Routine &R : Routines)
-      if (hasWord(R.Names, [&](StringRef Name) { return Name == Symbol; }))
+      if (is_contained(split(R.Names, ' '), Symbol))
         return &R;
   return nullptr;
-}
-
-std::optional<Conduct> conductOf(StringRef Symbol) {
-  bool IsFortran = Symbol.ends_with("_") && Symbol.consume_front("mpi_");
-  if (!IsFortran && !Symbol.consume_front("MPI_") && !Symbol.consume_front("PMPI_"))
-    return std::nullopt;
-  if (hasWord("attr alloc shared_query buffer_",
-              [&](StringRef Word) { return Symbol.contains_insensitive(Word); }))
-    return std::nullopt;
-  for (auto [Does, Beginnings] : Families)
-    if (hasWord(Beginnings, [&](StringRef Start) { return Symbol.starts_with_insensitive(Start); }))
-      return Does;
-  return Conduct::Closed;
 }
 
 static bool isHandle(const Value *V, StringRef InOpenMpi, uint32_t InMpich) {
@@ -129,21 +104,42 @@ static bool isHandle(const Value *V, StringRef InOpenMpi, uint32_t InMpich) {
   return Name.consume_front("ompi_mpi_") && Name == InOpenMpi;
 }
 
-Type *elementOf(const Value *Datatype) {
+std::optional<Elements> elementsOf(const Value *Datatype) {
   struct Row {
     StringLiteral InOpenMpi;
-    uint32_t InMpich, Width;
+    uint32_t InMpich;
   };
-#define ROW(Name, InMpich, Width) {#Name, InMpich, Width},
-  static constexpr Row Datatypes[] = {KINASE_MPI_DATATYPES(ROW)};
+#define ROW(Name, InMpich) {#Name, InMpich},
+  static constexpr Row Floats[] = {KINASE_MPI_FLOATS(ROW)}, Integers[] = {KINASE_MPI_INTEGERS(ROW)},
+                       Bytes[] = {KINASE_MPI_BYTES(ROW)};
 #undef ROW
+  for (auto [K, Rows] : {std::pair(Elements::Floats, ArrayRef(Floats)),
+                         {Elements::Integers, Integers},
+                         {Elements::Bytes, Bytes}})
+    for (const Row &R : Rows)
+      if (isHandle(Datatype, R.InOpenMpi, R.InMpich))
+        return Elements{K, KINASE_MPI_WIDTH(R.InMpich)};
+  return std::nullopt;
+}
+
+Effects::Operand bufferOf(const Value *Datatype, const Value *Count, bool Reads, bool Writes) {
+  std::optional<Elements> Named = elementsOf(Datatype);
   LLVMContext &Context = Datatype->getContext();
-  for (const Row &R : Datatypes)
-    if (isHandle(Datatype, R.InOpenMpi, R.InMpich))
-      return !R.Width                   ? Type::getInt8Ty(Context)
-             : R.Width == sizeof(float) ? Type::getFloatTy(Context)
-                                        : Type::getDoubleTy(Context);
-  return nullptr;
+  if (!Named)
+    return {Reads, Writes};
+  if (Named->K == Elements::Floats)
+    return {Reads, Writes,
+            Named->Width == sizeof(float) ? Type::getFloatTy(Context) : Type::getDoubleTy(Context)};
+  Effects::Operand Integers = {Reads, Writes, Type::getInt8Ty(Context)};
+  const auto *Known = dyn_cast<ConstantInt>(Count);
+  uint64_t Bytes = Known ? Known->getZExtValue() * Named->Width : 0;
+  if (Named->Width && (Bytes || !Known))
+    Integers.Copies = {Bytes, Named->K == Elements::Bytes};
+  return Integers;
+}
+
+Effects::Operand handlesOf(const CallBase &Call) {
+  return {true, true, Type::getInt8Ty(Call.getContext())};
 }
 
 bool isDatatype(const Value *V) {

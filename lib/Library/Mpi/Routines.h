@@ -3,6 +3,7 @@
 #define KINASE_LIBRARY_MPI_ROUTINES_H
 
 #include "Core/CallRule.h"
+#include "Library/Mpi/Call.h"
 
 namespace kinase::mpi {
 
@@ -23,6 +24,7 @@ struct Routine {
   /// The support's functions, between `kinase_mpi_` and `_tangent`, `_forward` or `_reverse`. Empty
   /// where there is nothing to do.
   llvm::StringLiteral Tangent, Forward, Reverse;
+  MpiSendMode SendMode = StandardSend;
 
   llvm::SmallVector<Parameter, 12> parameters() const;
   bool fits(const llvm::FunctionType &Ty) const;
@@ -32,23 +34,20 @@ struct Routine {
 
 const Routine *findRoutine(llvm::StringRef Symbol);
 
-/// What a routine that is not one of those does.
-enum class Conduct : uint8_t {
-  /// Moves none of the program's floats.
-  Harmless,
-  /// Moves them between calls that have no rule either.
-  Closed,
-  /// Moves them to or from calls that may have one.
-  Open,
-  /// May complete a receive.
-  Completes,
+/// The elements of a predefined datatype.
+struct Elements {
+  enum Kind : uint8_t { Floats, Integers, Bytes };
+
+  Kind K;
+  unsigned Width;
 };
-
-/// Nothing for a symbol that is not MPI's, or that keeps or hands out pointers as unknown code may.
-std::optional<Conduct> conductOf(llvm::StringRef Symbol);
-
-/// The elements of a predefined datatype of floats or integers, or null.
-llvm::Type *elementOf(const llvm::Value *Datatype);
+/// Nothing for any other datatype, such as a pair, and for one that only the run tells.
+std::optional<Elements> elementsOf(const llvm::Value *Datatype);
+/// What a call does to a buffer. Its count is that of one rank's block.
+Effects::Operand bufferOf(const llvm::Value *Datatype, const llvm::Value *Count, bool Reads,
+                          bool Writes);
+/// What it does to the handles, statuses and counts that MPI reads and updates.
+Effects::Operand handlesOf(const llvm::CallBase &Call);
 /// Whether it is a predefined datatype of any kind.
 bool isDatatype(const llvm::Value *V);
 /// Whether it is a predefined operation other than the sum, the minimum and the maximum.

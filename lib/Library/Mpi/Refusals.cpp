@@ -1,0 +1,164 @@
+// A call needs a derivative if it may move active data of this rank, which the analyses find out
+// from its effects. It is also refused, as a collective, if other ranks may count on one.
+#include "Library/Mpi/Refusals.h"
+
+#include "Library/Mpi/Routines.h"
+#include "Support/Diagnostics.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase::mpi {
+
+SideChannels::SideChannels(const Module &M) {
+  for (const Function &F : M) {
+    StringRef Symbol = F.getName();
+    SharesMemory |= is_contained({"MPI_Win_allocate_shared", "MPI_Win_shared_query", "MPI_Win_sync",
+                                  "mpi_win_allocate_shared_", "mpi_win_shared_query_",
+                                  "mpi_win_sync_", "shm_open", "shmat"},
+                                 Symbol);
+    WritesFiles |= conductOf(Symbol) == Conduct::WritesFile;
+  }
+}
+
+namespace {
+/// What the predefined datatypes among a call's arguments say that it moves.
+struct Cargo {
+  explicit Cargo(const CallBase &Call);
+
+  bool isIntegers() const { return Integers && !Floats && !Others; }
+  bool mayBeFloats() const { return Floats || (!Integers && !Others); }
+
+  bool Integers = false, Floats = false, Others = false;
+};
+
+class RefusingRule final : public CallRule {
+public:
+  RefusingRule(Conduct Does, Mode M, SideChannels Channels)
+      : Does(Does), M(M), Channels(Channels) {}
+
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+  Error verifyCall(const CallBase &Call) const override;
+  std::optional<Effects> effectsOf(const CallBase &Call) const override;
+  void define(const Emission &) const override { llvm_unreachable("every call is refused"); }
+
+private:
+  bool movesBuffers() const;
+  bool isAlwaysRefused(const CallBase &Call) const;
+
+  Conduct Does;
+  Mode M;
+  SideChannels Channels;
+};
+} // namespace
+
+Cargo::Cargo(const CallBase &Call) {
+  for (const Value *Argument : make_filter_range(Call.args(), isDatatype)) {
+    std::optional<Elements> Named = elementsOf(Argument);
+    (!Named || Named->K == Elements::Bytes ? Others
+     : Named->K == Elements::Floats        ? Floats
+                                           : Integers) = true;
+  }
+}
+
+/// Whether the address is that of a local which only MPI writes, so that each call which makes a
+/// request there is in sight.
+static bool holdsOwnRequests(const Value *Requests) {
+  SmallVector<const Value *> Addresses = {getUnderlyingObject(Requests)};
+  if (!isa<AllocaInst>(Addresses.front()))
+    return false;
+  while (!Addresses.empty())
+    for (const User *U : Addresses.pop_back_val()->users()) {
+      const auto *Call = dyn_cast<CallBase>(U);
+      std::optional<Conduct> Does =
+          Call ? conductOf(Call->getCalledOperand()->getName()) : std::nullopt;
+      if (isa<GetElementPtrInst>(U))
+        Addresses.push_back(U);
+      else if (!isa<LoadInst>(U) && !(Call && Call->isLifetimeStartOrEnd()) &&
+               (!Does || Does == Conduct::Keeps))
+        return false;
+    }
+  return true;
+}
+
+bool RefusingRule::movesBuffers() const {
+  return is_contained({Conduct::Closed, Conduct::Open, Conduct::Remote, Conduct::ReadsFile}, Does);
+}
+
+bool RefusingRule::isAlwaysRefused(const CallBase &Call) const {
+  Cargo Moved(Call);
+  switch (Does) {
+  case Conduct::Closed:
+    // From MPI_BOTTOM a derived datatype reaches any memory.
+    return !Moved.Integers && !Moved.Floats && !Moved.Others &&
+           any_of(Call.args(), IsaPred<ConstantPointerNull>);
+  case Conduct::Open:
+    return Moved.mayBeFloats();
+  case Conduct::Remote:
+    return !Moved.isIntegers();
+  case Conduct::Prepares:
+    return !Moved.isIntegers() && !Call.getCalledOperand()->getName().ends_with("Barrier_init");
+  case Conduct::Starts:
+    return Call.arg_empty() || !holdsOwnRequests(Call.getArgOperand(Call.arg_size() - 1));
+  case Conduct::Completes:
+    return M == Mode::Reverse;
+  case Conduct::ReadsFile:
+    return Channels.WritesFiles && !Moved.isIntegers();
+  default:
+    return Does == Conduct::Unknown;
+  }
+}
+
+/// A buffer comes before its count and its datatype.
+static Effects::Operand integersAt(const CallBase &Call, unsigned Index) {
+  auto Rest = drop_begin(Call.args(), Index + 1);
+  const Use *Datatype = find_if(Rest, isDatatype);
+  if (Datatype == Rest.end())
+    return handlesOf(Call);
+  return bufferOf(*Datatype, *std::prev(Datatype), /*Reads=*/true, /*Writes=*/true);
+}
+
+std::optional<Effects> RefusingRule::effectsOf(const CallBase &Call) const {
+  Effects Stated;
+  Stated.Collective = isAlwaysRefused(Call);
+  // The buffer of a persistent request is used by calls that do not name it.
+  if (!Stated.Collective && (Does == Conduct::Prepares || Does == Conduct::Starts))
+    return std::nullopt;
+  Stated.Exports = movesBuffers();
+  Stated.Publishes = Channels.SharesMemory && Does != Conduct::Local;
+  for (auto [Index, Argument] : enumerate(Call.args()))
+    Stated.Operands.push_back(!Argument->getType()->isPointerTy() ? Effects::Operand()
+                              : !Stated.Exports                   ? handlesOf(Call)
+                              : Cargo(Call).isIntegers()          ? integersAt(Call, Index)
+                                                                  : Effects::Operand{true, true});
+  return Stated;
+}
+
+Error RefusingRule::verifyCall(const CallBase &Call) const {
+  std::string Name = inQuotes(*Call.getCalledFunction());
+  if (Call.getCalledFunction()->getName().starts_with(SupportPrefix))
+    return refuse("a derivative that communicates through MPI can't be differentiated again",
+                  "communicate outside the outer request, and nest only the local work");
+  if (Does == Conduct::Completes)
+    return refuse("reverse mode can't follow the requests that " + Name + " completes",
+                  "use MPI_Wait, MPI_Waitall, MPI_Waitany or MPI_Test of the C interface");
+  if (Does == Conduct::Prepares || Does == Conduct::Starts)
+    return refuse(Name + " may move active data through a persistent request, which has no rule",
+                  "use MPI_Isend and MPI_Irecv" + OrInactive);
+  if (Does == Conduct::ReadsFile)
+    return refuse(Name + " may read active data, or write over it, and has no rule",
+                  "read the file before the request, and pass active data in messages" +
+                      OrInactive);
+  return refuse(Name + " may move active data, and has no rule",
+                "use the sends, receives and collectives of the C interface that have rules" +
+                    OrInactive);
+}
+
+std::unique_ptr<CallRule> createRefusingRule(Conduct Does, Mode M, SideChannels Channels) {
+  return std::make_unique<RefusingRule>(Does, M, Channels);
+}
+
+} // namespace kinase::mpi

@@ -1,0 +1,26 @@
+// The rules for routines of MPI that have no derivative. They refuse each call that would need one.
+#ifndef KINASE_LIBRARY_MPI_REFUSALS_H
+#define KINASE_LIBRARY_MPI_REFUSALS_H
+
+#include "Core/CallRule.h"
+#include "Library/Mpi/Conduct.h"
+
+namespace kinase::mpi {
+
+/// The ways other than messages by which a source file may pass floats from rank to rank.
+struct SideChannels {
+  explicit SideChannels(const llvm::Module &M);
+
+  bool SharesMemory = false, WritesFiles = false;
+};
+
+std::unique_ptr<CallRule> createRefusingRule(Conduct Does, Mode M, SideChannels Channels);
+
+inline constexpr llvm::StringLiteral SupportPrefix = "kinase_mpi_";
+inline constexpr llvm::StringLiteral OrInactive =
+    ", or move the call into a function marked with "
+    "__enzyme_inactivefn if no derivative should pass";
+
+} // namespace kinase::mpi
+
+#endif
