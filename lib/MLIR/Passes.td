@@ -14,7 +14,7 @@ def FoldTransposesPass : KinasePass<"fold-transposes",
     "Fold transposes and broadcasts into indexing maps, and cancel pairs of transposes">;
 def FoldConjugatesPass : KinasePass<"fold-conjugates",
     "Conjugate elements where they are used, and cancel pairs of conjugates">;
-def RemoveZerosPass : KinasePass<"remove-zeros", "Remove sums and products with tensors of zeros">;
+def RemoveZerosPass : KinasePass<"remove-zeros", "Remove work on tensors of zeros">;
 def ShareContractionsPass : KinasePass<"share-contractions",
     "Compute once the contractions that differ only in the order of operands and indices">;
 def FuseElementwisePass : KinasePass<"fuse-elementwise",

@@ -8,11 +8,18 @@ namespace mlir::kinase {
 #define GEN_PASS_DEF_REMOVEZEROSPASS
 #include "KinasePasses.h.inc"
 
+static bool excludesNaN(Operation *Op) {
+  return bitEnumContainsAll(
+      cast<arith::ArithFastMathInterface>(Op).getFastMathFlagsAttr().getValue(),
+      arith::FastMathFlags::nnan);
+}
+
 /// What an operation gives if this operand is zero, or null if that takes computing.
 static Value resultForZero(OpOperand &Use) {
   Operation *Op = Use.getOwner();
   unsigned Index = Use.getOperandNumber();
-  if (isa<arith::MulFOp, arith::NegFOp, complex::MulOp, complex::NegOp, complex::ConjOp>(Op))
+  if (isa<arith::NegFOp, complex::NegOp, complex::ConjOp>(Op) ||
+      (isa<arith::MulFOp, complex::MulOp>(Op) && excludesNaN(Op)))
     return Use.get();
   if (isa<arith::AddFOp, complex::AddOp>(Op) || (isa<arith::SubFOp, complex::SubOp>(Op) && Index))
     return Op->getOperand(1 - Index);

@@ -5,16 +5,49 @@
 
 namespace mlir::kinase {
 
-/// The node for memory, and for the bits of floats in integers.
-static constexpr Value Hidden;
+static constexpr Value Memory;
 
-static bool mayCarry(Value V) { return V == Hidden || !getElementTypeOrSelf(V).isIntOrIndex(); }
+static bool isInteger(Value V) { return V != Memory && getElementTypeOrSelf(V).isIntOrIndex(); }
 
-void Flow::connect(Value From, Value To) {
-  if (!mayCarry(From) || !mayCarry(To))
+/// The outcome of a test, or a tensor of them.
+static bool isTruth(Value V) {
+  return isInteger(V) && !isa<BaseMemRefType>(V.getType()) && getElementTypeOrSelf(V).isInteger(1);
+}
+
+static SmallVector<Value> valuesUsedBy(Operation *Op) {
+  SmallVector<Value> Inputs(Op->getOperands());
+  append_range(Inputs, capturedBy(Op));
+  return Inputs;
+}
+
+/// Whether its integers, leaving aside what it holds or calls, say nothing of a float's bits.
+static bool keepsBitsApart(Operation *Op) {
+  static constexpr StringLiteral RoundsOrMeasures[] = {
+      "arith.fptosi", "arith.fptoui", "llvm.fptosi", "llvm.fptoui",    "tosa.cast",  "tosa.argmax",
+      "tensor.dim",   "tensor.rank",  "memref.dim",  "shape.shape_of", "memref.rank"};
+  if (isa<func::CallOp>(Op))
+    return definedCallee(Op) != nullptr;
+  return isa<Differentiable, RegionBranchOpInterface>(Op) ||
+         is_contained(RoundsOrMeasures, Op->getName().getStringRef());
+}
+
+bool mayDisguise(Operation *Op) {
+  return anyUnder(Op, [](Operation *Inner) {
+    return any_of(Inner->getResults(), [](Value V) { return isInteger(V) && !isTruth(V); }) &&
+           !keepsBitsApart(Inner) && !all_of(valuesUsedBy(Inner), isInteger);
+  });
+}
+
+void Flow::addEdge(Value From, Value To) {
+  if (isTruth(To))
     return;
   Users[From].push_back(To);
   Sources[To].push_back(From);
+}
+
+void Flow::connect(Value From, Value To) {
+  if (isInteger(From) || !isInteger(To))
+    addEdge(From, To);
 }
 
 void Flow::connectAll(Operation *Op) {
@@ -23,43 +56,37 @@ void Flow::connectAll(Operation *Op) {
       connect(Operand, Result);
 }
 
+/// Captured values may only steer a loop, as where it counts something. Such an operation passes on
+/// just what its terminators take, which for `scf.forall` is in their regions.
+void Flow::addRegions(Refusal &Of) {
+  if (!isa<RegionBranchOpInterface>(Of.Op) || !isMemoryEffectFree(Of.Op))
+    return append_range(Of.Inputs, capturedBy(Of.Op));
+  for (Region &Nested : Of.Op->getRegions())
+    for (Block &Body : Nested) {
+      visit(Body);
+      append_range(Of.Inputs, valuesUsedBy(Body.getTerminator()));
+      append_range(Of.Outputs, Body.getArguments());
+    }
+}
+
 void Flow::refuse(Operation *Op, const Twine &CauseAndCure) {
   Refusal New{Op, Op->getOperands(), Op->getResults(), CauseAndCure.str()};
-  // Captured values may only steer a loop, as where it counts something.
-  if (isa<RegionBranchOpInterface>(Op) && isMemoryEffectFree(Op)) {
-    for (Region &Nested : Op->getRegions())
-      for (Block &Body : Nested) {
-        visit(Body);
-        append_range(New.Inputs, Body.getTerminator()->getOperands());
-        append_range(New.Outputs, Body.getArguments());
-      }
-  } else {
-    append_range(New.Inputs, capturedBy(Op));
-  }
+  addRegions(New);
   Effects Own = effectsOf(Op);
-  auto FindBitcasts = [&](Operation *Inner) {
-    if (isa<arith::BitcastOp, complex::BitcastOp, tensor::BitcastOp, LLVM::BitcastOp,
-            vector::BitCastOp>(Inner)) {
-      Own.Reads |= !mayCarry(Inner->getOperand(0));
-      Own.Writes |= !mayCarry(Inner->getResult(0));
-    }
-  };
-  Op->walk(FindBitcasts);
-  for (func::FuncOp Callee : reachableFrom(Op))
-    Callee->walk(FindBitcasts);
   if (Own.Writes)
-    New.Outputs.push_back(Hidden);
+    New.Outputs.push_back(Memory);
+  bool Disguises = mayDisguise(Op);
   for (Value Output : New.Outputs) {
     for (Value Input : New.Inputs)
-      connect(Input, Output);
+      Disguises ? addEdge(Input, Output) : connect(Input, Output);
     if (Own.Reads)
-      connect(Hidden, Output);
+      addEdge(Memory, Output);
   }
   Refusals.push_back(std::move(New));
 }
 
 static bool isSupported(Value V) {
-  if (mayCarry(V))
+  if (!isInteger(V))
     return isDifferentiable(V.getType());
   return isTensor(V) || V.getType().isIntOrIndex();
 }
@@ -83,7 +110,7 @@ void Flow::visit(Block &Body) {
 template <class Edges> static DenseSet<Value> reach(const Edges &Next, SmallVector<Value> Work) {
   DenseSet<Value> Found;
   while (!Work.empty())
-    if (Value V = Work.pop_back_val(); mayCarry(V) && Found.insert(V).second)
+    if (Value V = Work.pop_back_val(); Found.insert(V).second)
       append_range(Work, Next.lookup(V));
   return Found;
 }
@@ -93,14 +120,20 @@ Activity::Activity(func::FuncOp Function, ArrayRef<int64_t> Wrt) {
   Graph.visit(Body);
   Varied = reach(Graph.Users,
                  map_to_vector(Wrt, [&](int64_t I) -> Value { return Body.getArgument(I); }));
-  Useful = reach(Graph.Sources, Body.getTerminator()->getOperands());
+  Useful = reach(Graph.Sources, filter_to_vector(ValueRange(Body.getTerminator()->getOperands()),
+                                                 std::not_fn(isInteger)));
+  SmallVector<Value> Sides;
+  Function.walk([&](arith::SelectOp Op) { Sides.append({Op.getTrueValue(), Op.getFalseValue()}); });
+  Droppable = reach(Graph.Sources, Sides);
 }
 
 LogicalResult Activity::reportObstacles() const {
   auto IsActive = [&](Value V) { return isActive(V); };
+  // What follows the step that made an integer active is no news.
+  auto IsActiveFloat = [&](Value V) { return isActive(V) && !isInteger(V); };
   bool Found = false;
   for (const Flow::Refusal &Each : Graph.Refusals) {
-    if (none_of(Each.Inputs, IsActive) || none_of(Each.Outputs, IsActive))
+    if (none_of(Each.Inputs, IsActiveFloat) || none_of(Each.Outputs, IsActive))
       continue;
     emitError(Each.Op->getLoc()) << "can't differentiate '" << Each.Op->getName()
                                  << "': " << Each.Message;

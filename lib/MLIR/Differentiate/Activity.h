@@ -1,8 +1,11 @@
 // Which values carry a derivative.
 //
 // A value is active if it varies with an argument in `wrt`, and a result varies with it. Both are
-// searches in one graph, whose edges the rules supply. Integers are not in the graph. Memory and
-// the bits of floats are a single node, so a derivative that goes that way is found and refused.
+// searches in one graph, whose edges the rules supply. An operation without a rule connects all
+// that it takes or captures to all that it gives, and to memory, which is a single node.
+//
+// Comparisons and the conversions that are listed give constants. Any other integer that is made
+// from a float may hold its bits. It is active like a float, so the step that made it is refused.
 #ifndef KINASE_MLIR_DIFFERENTIATE_ACTIVITY_H
 #define KINASE_MLIR_DIFFERENTIATE_ACTIVITY_H
 
@@ -10,10 +13,13 @@
 
 namespace mlir::kinase {
 
+/// Whether the operation, or one that it holds or calls, may put a float's bits in an integer.
+bool mayDisguise(Operation *Op);
+
 /// The graph, as the rules see it.
 class Flow {
 public:
-  /// Says that `To` varies with `From`.
+  /// Says that `To` varies with `From`, unless that would take a float to an integer.
   void connect(Value From, Value To);
   /// Says that each result varies with each operand.
   void connectAll(Operation *Op);
@@ -32,6 +38,8 @@ private:
   };
 
   void visit(Operation *Op);
+  void addEdge(Value From, Value To);
+  void addRegions(Refusal &Of);
 
   Edges Users, Sources;
   SmallVector<Refusal> Refusals;
@@ -46,12 +54,15 @@ public:
     return any_of(Op->getResults(), [&](Value Result) { return isActive(Result); });
   }
 
+  /// Whether it leads to a side of an `arith.select`, which may drop it even if it is a NaN.
+  bool mayBeDropped(Value V) const { return Droppable.contains(V); }
+
   /// Reports each operation that needs a derivative and has none.
   LogicalResult reportObstacles() const;
 
 private:
   Flow Graph;
-  DenseSet<Value> Varied, Useful;
+  DenseSet<Value> Varied, Useful, Droppable;
 };
 
 } // namespace mlir::kinase

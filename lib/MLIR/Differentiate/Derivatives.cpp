@@ -28,18 +28,45 @@ LogicalResult Derivatives::definePending() {
   return failure(Failed);
 }
 
+/// An earlier value of the same shape, so that asking for a size keeps little code alive.
+static Value originOfShape(Value V) {
+  if (auto Loop = V.getDefiningOp<scf::ForOp>()) {
+    unsigned Index = cast<OpResult>(V).getResultNumber();
+    bool KeepsShape = originOfShape(Loop.getYieldedValues()[Index]) == Loop.getRegionIterArg(Index);
+    return KeepsShape ? originOfShape(Loop.getInitArgs()[Index]) : V;
+  }
+  auto Update = V.getDefiningOp<DestinationStyleOpInterface>();
+  return Update ? originOfShape(Update.getTiedOpOperand(cast<OpResult>(V))->get()) : V;
+}
+
+/// Types leave dynamic sizes open, and a change that is too short would be read past its end.
+static void checkSizes(Sweep &S, Value Change, Value Of, const Twine &What) {
+  if (!isTensor(Change) || !isDifferentiable(Change.getType()))
+    return;
+  Emitter &B = S.B;
+  Value Primal = S.primal(originOfShape(Of));
+  for (auto [Dim, Size] : llvm::enumerate(cast<ShapedType>(Change.getType()).getShape()))
+    if (ShapedType::isDynamic(Size))
+      assertEqual(B, tensor::DimOp::create(B, Change, Dim), tensor::DimOp::create(B, Primal, Dim),
+                  What + " differs from it in dimension " + Twine(Dim) + "; give both one shape");
+}
+
 static SmallVector<Value> emitSweep(Sweep &S, Block &Body, Mode Direction, ArrayRef<int64_t> Wrt,
                                     ValueRange Given) {
   auto Chosen = map_to_vector(Wrt, [&](int64_t I) -> Value { return Body.getArgument(I); });
   ValueRange Returned = Body.getTerminator()->getOperands();
   if (Direction == Mode::Forward) {
+    for (auto [Index, Argument, Tangent] : zip_equal(Wrt, Chosen, Given))
+      checkSizes(S, Tangent, Argument, "the tangent of argument " + Twine(Index));
     S.setChanges(Chosen, Given);
     S.emitTangents(Body);
     return S.changesOrZeros(Returned);
   }
   S.emitPrimals(Body);
-  for (auto [Result, Seed] : zip_equal(Returned, Given))
+  for (auto [Index, Result, Seed] : llvm::enumerate(Returned, Given)) {
+    checkSizes(S, Seed, Result, "the seed of result " + Twine(Index));
     S.addChange(Result, Seed);
+  }
   S.emitAdjoints(Body);
   return S.changesOrZeros(Chosen);
 }

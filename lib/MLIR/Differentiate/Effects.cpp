@@ -27,6 +27,14 @@ SetVector<func::FuncOp> reachableFrom(Operation *Op) {
   return Found;
 }
 
+bool anyUnder(Operation *Op, function_ref<bool(Operation *)> Test) {
+  auto Holds = [&](Operation *Root) {
+    auto Visit = [&](Operation *Inner) { return WalkResult(failure(Test(Inner))); };
+    return Root->walk(Visit).wasInterrupted();
+  };
+  return Holds(Op) || any_of(reachableFrom(Op), Holds);
+}
+
 static bool onlyReports(Operation *Op) { return isa<cf::AssertOp, vector::PrintOp>(Op); }
 
 /// Whether the operation has no effects but those of the code that it holds or calls.
@@ -37,19 +45,15 @@ static bool isTransparent(Operation *Op) {
          (Op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() && !isa<MemoryEffectOpInterface>(Op));
 }
 
+template <class... Kinds> static bool mayHave(Operation *Op) {
+  if (isTransparent(Op) || onlyReports(Op) || definedCallee(Op))
+    return false;
+  return !isa<MemoryEffectOpInterface>(Op) || hasEffect<Kinds...>(Op);
+}
+
 Effects effectsOf(Operation *Op) {
-  Effects Found;
-  auto Visit = [&](Operation *Inner) {
-    if (isTransparent(Inner) || onlyReports(Inner) || definedCallee(Inner))
-      return;
-    bool Unknown = !isa<MemoryEffectOpInterface>(Inner);
-    Found.Reads |= Unknown || hasEffect<MemoryEffects::Read>(Inner);
-    Found.Writes |= Unknown || hasEffect<MemoryEffects::Write, MemoryEffects::Free>(Inner);
-  };
-  Op->walk(Visit);
-  for (func::FuncOp Callee : reachableFrom(Op))
-    Callee->walk(Visit);
-  return Found;
+  return {anyUnder(Op, mayHave<MemoryEffects::Read>),
+          anyUnder(Op, mayHave<MemoryEffects::Write, MemoryEffects::Free>)};
 }
 
 void markAsRepeated(Operation *Op) {

@@ -20,6 +20,9 @@ func::FuncOp definedCallee(Operation *Op);
 /// The functions with bodies that may run when this operation does.
 SetVector<func::FuncOp> reachableFrom(Operation *Op);
 
+/// Whether the test holds for the operation, for one that it holds, or for one that those call.
+bool anyUnder(Operation *Op, function_ref<bool(Operation *)> Test);
+
 /// Notes that the operation, and all in it, is a second run of something that has run before.
 void markAsRepeated(Operation *Op);
 

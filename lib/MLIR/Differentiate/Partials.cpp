@@ -187,7 +187,7 @@ Value applyPartial(Emitter &B, const ScalarPoint &At, unsigned Operand, Value Ch
   formula::Real Partial{S.V};
   if (Direction == Mode::Reverse && isComplex(Change)) // See Note [Complex numbers].
     Partial = Formulas.real(complex::ConjOp::create(B, FormulaBuilder::value(S.V.H)));
-  if (isSingular(scalarRule(At.Row)) || At.Row == "fdiv")
+  if (isSingular(scalarRule(At.Row)) || At.Row == "fdiv" || At.MayBeDropped)
     Partial = guard(D, Partial, S.K);
   return FormulaBuilder::value((S.K == Slope::Times ? D * Partial : D / Partial).H);
 }

@@ -22,6 +22,8 @@ struct ScalarPoint {
   StringRef Row;
   SmallVector<Value, 3> Operands;
   Value Result;
+  /// A select may drop the result, so even a product may meet a change of zero with a NaN.
+  bool MayBeDropped = false;
 };
 
 /// The point of an operation that is in the table.

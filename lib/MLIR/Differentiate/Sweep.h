@@ -22,6 +22,7 @@ public:
   Sweep repeat() const;
 
   bool isActive(Value V) const { return Active.isActive(V); }
+  bool mayBeDropped(Value V) const { return Active.mayBeDropped(V); }
   /// The active values that the operation's regions use from outside.
   SmallVector<Value> activeCaptures(Operation *Op) const;
 

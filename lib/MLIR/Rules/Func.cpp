@@ -17,6 +17,9 @@ struct CallRule : Rule<CallRule> {
       return Graph.refuse(Op,
                           "the callee can't be inlined, and uses memory or calls a function "
                           "without a body; use scf.for and scf.if, or pass the data as tensors");
+    if (mayDisguise(Op) && !all_of(Op->getResultTypes(), isDifferentiable))
+      return Graph.refuse(Op, "the callee can't be inlined, and may return a float's bits in an "
+                              "integer; return the float");
     Graph.connectAll(Op);
   }
 

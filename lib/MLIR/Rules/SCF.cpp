@@ -200,21 +200,13 @@ public:
       return tensor::InsertOp::create(B, Saved, Into, Trip);
     for (auto [Dim, Size] : llvm::enumerate(drop_begin(Sizes)))
       if (auto First = dyn_cast<Value>(Size))
-        assertEqual(B, tensor::DimOp::create(B, Saved, Dim), First);
+        assertEqual(B, tensor::DimOp::create(B, Saved, Dim), First,
+                    "reverse mode must save a tensor whose shape changes between iterations; pad "
+                    "it to one shape");
     return tensor::InsertSliceOp::create(B, Saved, Into, offsets(B, Trip), Sizes, strides(B));
   }
 
 private:
-  static void assertEqual(Emitter &B, Value Size, Value First) {
-    std::string Message;
-    if (auto Where = B.getLoc()->findInstanceOf<FileLineColLoc>())
-      llvm::raw_string_ostream(Message) << Where.getFilename().getValue() << ':' << Where.getLine()
-                                        << ':' << Where.getColumn() << ": ";
-    Message += "error: reverse mode must save a tensor whose shape changes between iterations; "
-               "pad it to one shape";
-    cf::AssertOp::create(B, arith::CmpIOp::create(B, arith::CmpIPredicate::eq, Size, First),
-                         Message);
-  }
   SmallVector<OpFoldResult> offsets(Emitter &B, Value Trip) const {
     SmallVector<OpFoldResult> Offsets(Sizes.size(), B.getIndexAttr(0));
     Offsets.front() = Trip;

@@ -6,6 +6,12 @@
 namespace mlir::kinase {
 namespace {
 
+/// A guard there would slow a contraction's innermost loop.
+bool isTermOfReduction(Operation *Op) {
+  auto Generic = dyn_cast<linalg::LinalgOp>(Op->getParentOp());
+  return Generic && Generic.getNumReductionLoops() > 0;
+}
+
 struct TableRule : Rule<TableRule> {
   void describeFlow(Operation *Op, Flow &Graph) const {
     for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
@@ -21,6 +27,7 @@ struct TableRule : Rule<TableRule> {
 
   void emitAdjoint(Operation *Op, Sweep &S) const {
     ScalarPoint At = pointOf(S.primal(Op->getResult(0)).getDefiningOp());
+    At.MayBeDropped = S.mayBeDropped(Op->getResult(0)) && !isTermOfReduction(Op);
     Value Seed = S.change(Op->getResult(0));
     for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
       if (S.isActive(Operand))

@@ -58,6 +58,15 @@ Value sum(Emitter &B, Value Left, Value Right) {
   return arith::AddFOp::create(B, Left, Right);
 }
 
+void assertEqual(Emitter &B, Value Left, Value Right, const Twine &CauseAndCure) {
+  std::string Place;
+  if (auto Where = B.getLoc()->findInstanceOf<FileLineColLoc>())
+    llvm::raw_string_ostream(Place) << Where.getFilename().getValue() << ':' << Where.getLine()
+                                    << ':' << Where.getColumn() << ": ";
+  cf::AssertOp::create(B, arith::CmpIOp::create(B, arith::CmpIPredicate::eq, Left, Right),
+                       (Place + "error: " + CauseAndCure).str());
+}
+
 void eraseDeadCode(Block &Body) {
   for (Operation &Op : make_early_inc_range(llvm::reverse(Body))) {
     if (isOpTriviallyDead(&Op)) {

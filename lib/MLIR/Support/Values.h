@@ -26,6 +26,9 @@ bool isZero(Value V);
 /// The sum of scalars or tensors. A null value stands for zero.
 Value sum(Emitter &B, Value Left, Value Right);
 
+/// Stops the program, with the emitter's location and this message, unless two integers are equal.
+void assertEqual(Emitter &B, Value Left, Value Right, const Twine &CauseAndCure);
+
 /// Erases the operations in the block, at any depth, that have neither uses nor effects.
 void eraseDeadCode(Block &Body);
 

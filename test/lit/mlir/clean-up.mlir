@@ -56,10 +56,19 @@ func.func @conjugate_pair(%a: !c) -> !c {
 // ZEROS-NEXT: return %arg1
 func.func @zero_adjoint(%a: !m, %b: !m) -> !m {
   %zeros = arith.constant dense<0.0> : !m
-  %p = linalg.matmul ins(%zeros, %a : !m, !m) outs(%zeros : !m) -> !m
-  %q = arith.mulf %p, %a : !m
+  %p = arith.negf %zeros : !m
+  %q = arith.mulf %p, %a fastmath<nnan> : !m
   %r = arith.addf %q, %b : !m
   return %r : !m
+}
+
+// The other factor may hold a NaN.
+// ZEROS-LABEL: @zero_factor(
+// ZEROS: arith.mulf
+func.func @zero_factor(%a: !m) -> !m {
+  %zeros = arith.constant dense<0.0> : !m
+  %p = linalg.matmul ins(%zeros, %a : !m, !m) outs(%zeros : !m) -> !m
+  return %p : !m
 }
 
 // A B + (B' A') needs one contraction.

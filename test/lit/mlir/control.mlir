@@ -181,3 +181,30 @@ func.func @steered(%x: f64) -> f64 {
   %r = arith.mulf %bound, %x : f64
   return %r : f64
 }
+
+// Rounding, counting and testing give constants, though they have no rules.
+func.func @constants_of_active_values(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %one = arith.constant 1.0 : f64
+  %three = arith.constant 3.0 : f64
+  %square = arith.mulf %x, %x : f64
+  %trips:2 = scf.while (%n = %c0, %a = %square) : (i64, f64) -> (i64, f64) {
+    %small = arith.cmpf olt, %a, %one : f64
+    scf.condition(%small) %n, %a : i64, f64
+  } do {
+  ^bb0(%n: i64, %a: f64):
+    %next = arith.addi %n, %c1 : i64
+    %grown = arith.mulf %a, %three : f64
+    scf.yield %next, %grown : i64, f64
+  }
+  %shifted = arith.addf %x, %three : f64
+  %whole = arith.fptosi %shifted : f64 to i64
+  %count = arith.addi %trips#0, %whole : i64
+  %scale = arith.sitofp %count : i64 to f64
+  %bits = arith.bitcast %x : f64 to i64
+  %negative = arith.cmpi slt, %bits, %c0 : i64
+  %side = arith.select %negative, %x, %square : f64
+  %y = arith.mulf %side, %scale : f64
+  return %y : f64
+}

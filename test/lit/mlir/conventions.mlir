@@ -30,6 +30,15 @@ func.func private @noisy_power(%x: f32, %n: index) -> (f32, index) {
   return %r, %n : f32, index
 }
 
+func.func private @entropy(%x: tensor<3xf32>) -> tensor<3xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<3xf32>
+  %positive = arith.cmpf ogt, %x, %zeros : tensor<3xf32>
+  %log = math.log %x : tensor<3xf32>
+  %term = arith.mulf %x, %log : tensor<3xf32>
+  %y = arith.select %positive, %term, %zeros : tensor<3xi1>, tensor<3xf32>
+  return %y : tensor<3xf32>
+}
+
 func.func @main() {
   %c0 = arith.constant 0 : index
   %c2 = arith.constant 2 : index
@@ -57,5 +66,13 @@ func.func @main() {
   // CHECK-NEXT: 27
   %dx = kinase.vjp @noisy_power(%three, %c2, %one, %c2) wrt [0] : (f32, index, f32, index) -> f32
   vector.print %dx : f32
+
+  // The side that is not chosen adds nothing, not even a NaN. The other gives 1 + log(2).
+  // CHECK-NEXT: ( 0, 0, 1.69315 )
+  %p = arith.constant dense<[-1.0, 0.0, 2.0]> : tensor<3xf32>
+  %ones = arith.constant dense<1.0> : tensor<3xf32>
+  %dp = kinase.vjp @entropy(%p, %ones) wrt [0] : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
+  %slopes = vector.transfer_read %dp[%c0], %one : tensor<3xf32>, vector<3xf32>
+  vector.print %slopes : vector<3xf32>
   return
 }

@@ -119,6 +119,117 @@ func.func @g(%x: f64) -> f64 {
 
 // -----
 
+func.func @f(%x: tensor<4xf64>) -> tensor<4xf64> {
+  %empty = tensor.empty() : tensor<4xf64>
+  // expected-error @+1 {{can't differentiate 'scf.forall': it has no rule}}
+  %y = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %empty) -> tensor<4xf64> {
+    %tile = tensor.extract_slice %x[%i] [2] [1] : tensor<4xf64> to tensor<2xf64>
+    %square = arith.mulf %tile, %tile : tensor<2xf64>
+    scf.forall.in_parallel {
+      tensor.parallel_insert_slice %square into %out[%i] [2] [1] : tensor<2xf64> into tensor<4xf64>
+    }
+  }
+  return %y : tensor<4xf64>
+}
+func.func @g(%x: tensor<4xf64>) -> tensor<4xf64> {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (tensor<4xf64>, tensor<4xf64>) -> tensor<4xf64>
+  return %0 : tensor<4xf64>
+}
+
+// -----
+
+func.func @f(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  // expected-error @+1 {{can't differentiate 'scf.parallel': it has no rule}}
+  %y = scf.parallel (%i) = (%c0) to (%c1) step (%c1) init (%zero) -> f64 {
+    scf.reduce(%zero : f64) {
+    ^bb0(%a: f64, %b: f64):
+      %s = arith.addf %a, %x : f64
+      scf.reduce.return %s : f64
+    }
+  }
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func @f(%x: f64) -> tensor<2xf64> {
+  %cells = memref.alloc() : memref<2xf64>
+  // expected-error @+1 {{can't differentiate 'affine.for': it has no rule}}
+  affine.for %i = 0 to 2 {
+    affine.store %x, %cells[%i] : memref<2xf64>
+  }
+  %y = bufferization.to_tensor %cells restrict : memref<2xf64> to tensor<2xf64>
+  return %y : tensor<2xf64>
+}
+func.func @g(%x: f64) -> tensor<2xf64> {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.jvp @f(%x, %x) wrt [0] : (f64, f64) -> tensor<2xf64>
+  return %0 : tensor<2xf64>
+}
+
+// -----
+
+// A float's bits as an estimate of its logarithm.
+func.func @f(%x: f64) -> f64 {
+  %c52 = arith.constant 52 : i64
+  // expected-error @+1 {{can't differentiate 'builtin.unrealized_conversion_cast'}}
+  %bits = builtin.unrealized_conversion_cast %x : f64 to i64
+  %high = arith.shrui %bits, %c52 : i64
+  %y = arith.sitofp %high : i64 to f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func private @pack(f64) -> i64
+func.func @f(%x: f64) -> f64 {
+  // expected-error @+1 {{can't differentiate 'func.call': @pack has no body}}
+  %bits = func.call @pack(%x) : (f64) -> i64
+  %y = arith.uitofp %bits : i64 to f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
+func.func private @pack(%x: f64) -> i64 {
+  cf.br ^next
+^next:
+  %bits = arith.bitcast %x : f64 to i64
+  return %bits : i64
+}
+func.func @f(%x: f64) -> f64 {
+  // expected-error @+1 {{may return a float's bits in an integer}}
+  %bits = func.call @pack(%x) : (f64) -> i64
+  %y = arith.bitcast %bits : i64 to f64
+  return %y : f64
+}
+func.func @g(%x: f64) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
+  return %0 : f64
+}
+
+// -----
+
 // Operations without a rule are fine where they are not active.
 func.func private @elsewhere(f64) -> f64
 func.func @f(%x: f64) -> f64 {
