@@ -10,14 +10,16 @@
   F(exp(x)) F(exp2(x)) F(expm1(x)) F(log(x)) F(log10(x)) F(log1p(x)) F(pow(x, z)) F(pow(x, 3))     \
   F(sqrt(x)) F(rsqrt(x)) F(cbrt(x)) F(rcbrt(x)) F(hypot(x, z)) F(erf(x)) F(normcdf(x)) F(sinpi(x)) \
   F(fma(x, z, x)) F(fmax(x, z) * fabs(-x)) F(ldexp(x, 3)) F(fmod(z, x)) F(floor(z) * x)            \
-  F(lgamma(x)) F(sine_and_cosine(x)) F(x * __shfl_xor_sync(1, x * z, 0))
+  F(lgamma(x)) F(sine_and_cosine(x)) F(x * __shfl_xor_sync(1, x * z, 0))                        \
+  F(x * llround(3 * z)) F(x * (isnan(z) + isfinite(z) + signbit(-z))) F(x * ilogb(8 * z))
 #define IN_FLOAT(F)                                                                                \
   F(__sinf(x)) F(__cosf(x)) F(__tanf(x)) F(__expf(x)) F(__logf(x)) F(__powf(x, z))                 \
   F(__fdividef(x, z)) F(__saturatef(x)) F(__fmul_rz(x, z)) F(__fmaf_rn(x, x, z)) F(__frcp_rn(x))   \
-  F(__fsqrt_rn(x)) F(norm3df(x, z, x)) F(rhypotf(x, z)) F(__int_as_float(__float_as_int(x)) * z)
+  F(__fsqrt_rn(x)) F(norm3df(x, z, x)) F(rhypotf(x, z)) F(x * __float2int_ru(z))                 \
+  F(__int_as_float(__float_as_int(x)) * z)
 #define IN_DOUBLE(F)                                                                               \
   F(__dadd_rn(x, z)) F(__ddiv_rn(x, z)) F(__drcp_rn(x)) F(rnorm3d(x, z, z))                        \
-  F(__hiloint2double(__double2hiint(x), __double2loint(x)) * z)
+  F(__hiloint2double(__double2hiint(x), __double2loint(x)) * z) F(x * __double2ll_rn(z))
 // clang-format on
 
 template <class T> __device__ T sine_and_cosine(T x) {

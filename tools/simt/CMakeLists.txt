@@ -2,9 +2,11 @@
 if(LLVM_VERSION_MAJOR LESS 22)
   return()
 endif()
-add_executable(KinaseSimt Arithmetic.cpp Block.cpp CudaRuntime.cpp Main.cpp Memory.cpp Retarget.cpp)
+add_executable(KinaseSimt Arithmetic.cpp Block.cpp CudaRuntime.cpp Main.cpp Memory.cpp Retarget.cpp
+               ${PROJECT_SOURCE_DIR}/lib/Canonicalize/Lowering/PtxAccess.cpp)
 # These run at each access of each thread.
 set_source_files_properties(Block.cpp Memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
+target_include_directories(KinaseSimt PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_include_directories(KinaseSimt SYSTEM PRIVATE ${KINASE_LLVM_HEADERS})
 target_compile_options(KinaseSimt PRIVATE -Wall -Wextra $<$<BOOL:${KINASE_WERROR}>:-Werror>)
 target_link_libraries(KinaseSimt PRIVATE LLVM)

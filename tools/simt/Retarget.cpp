@@ -1,6 +1,7 @@
 #include "Retarget.h"
 
 #include "Arithmetic.h"
+#include "Canonicalize/Lowering/PtxAccess.h"
 #include "Memory.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -9,6 +10,7 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
@@ -276,6 +278,9 @@ void retarget(Module &Device, const Module &Host) {
       F.removeFnAttr(Name);
     if (F.isDeclaration())
       continue;
+    for (Instruction &I : make_early_inc_range(instructions(F)))
+      if (auto *Call = dyn_cast<CallInst>(&I); Call && Call->isInlineAsm())
+        kinase::lowering::lowerPtxAccess(*Call);
     // The sites are numbered in the order in which they run.
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
       for (Instruction &I : make_early_inc_range(*Block))

@@ -8,8 +8,10 @@
 // slot where the constraint allows memory, as Eigen's "+g,x" does.
 
 #include "Canonicalize/Lowering/Families.h"
+#include "Canonicalize/Lowering/PtxAccess.h"
 #include "Canonicalize/Lowering/Rewrite.h"
 #include "Core/Intrinsics.h"
+#include "Support/Compat.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InlineAsm.h"
@@ -154,7 +156,9 @@ bool lowerInlineAsm(CallBase &Call) {
   bool OnlyComments = all_of(split(Asm.getAsmString(), '\n'), [](StringRef Line) {
     return Line.trim().empty() || Line.trim().starts_with("#");
   });
-  return OnlyComments ? lowerBarrier(Call, Asm) : lowerInstruction(Call, Asm);
+  if (OnlyComments)
+    return lowerBarrier(Call, Asm);
+  return tripleOf(*Call.getModule()).isNVPTX() ? lowerPtxAccess(Call) : lowerInstruction(Call, Asm);
 }
 
 } // namespace kinase::lowering

@@ -72,11 +72,21 @@ static constexpr Lookalike Lookalikes[] = {
     {"normcdf normcdff", "", normalDistribution},
 };
 
-static const Lookalike *findLookalike(StringRef Name) {
+/// Those that round a float to an integer, or classify it. Their results are constants.
+static constexpr StringLiteral Conversions =
+    "float2int float2uint float2ll float2ull double2int double2uint double2ll double2ull llrint "
+    "llrintf llround llroundf ilogb ilogbf isnand isnanf isinfd isinff isfinited finitef signbitd "
+    "signbitf";
+
+static bool isAmong(StringRef Names, StringRef Name) {
   for (StringRef Rounding : {"_rn", "_rz", "_ru", "_rd"})
     Name.consume_back(Rounding);
+  return is_contained(split(Names, ' '), Name);
+}
+
+static const Lookalike *findLookalike(StringRef Name) {
   for (const Lookalike &Each : Lookalikes)
-    if (is_contained(split(Each.Names, ' '), Name))
+    if (isAmong(Each.Names, Name))
       return &Each;
   return nullptr;
 }
@@ -88,6 +98,11 @@ static void noteSymbol(CallInst &Call, StringRef Symbol) {
 /// The bodies in libdevice are approximations that work on bits, so none is ever differentiated.
 static bool lowerLibdevice(CallBase &Call, StringRef Symbol) {
   StringRef Name = Symbol.drop_front(LibdevicePrefix.size());
+  if (isAmong(Conversions, Name)) {
+    markPure(Call);
+    markInactive(Call);
+    return true;
+  }
   bool TakesFloats =
       any_of(Call.args(), [](Value *V) { return V->getType()->isFloatingPointTy(); });
   if (Call.getType()->isIntegerTy() || (!TakesFloats && !Name.contains("norm")))
@@ -182,8 +197,12 @@ static bool lowerScopedSum(CallBase &Call, StringRef Name) {
 
 /// Those of a whole block or of lanes of a warp. One that counts threads may pair any two calls.
 static bool isPlainBarrier(StringRef Name) {
-  return Name == "bar.warp.sync" || Name.starts_with("barrier0") ||
-         (Name.starts_with("barrier.cta.") && Name.ends_with(".all"));
+  if (Name.consume_front("barrier.cta.") && Name.consume_back(".all")) {
+    Name.consume_back(".aligned");
+    return is_contained({"sync", "red.and", "red.or", "red.popc"}, Name);
+  }
+  return is_contained({"bar.warp.sync", "barrier0", "barrier0.and", "barrier0.or", "barrier0.popc"},
+                      Name);
 }
 
 bool lowerNvptx(CallBase &Call) {
