@@ -75,6 +75,14 @@ def moved_in_pieces(s: Scope) -> Statement:
             f"{every} to.pieces[i] = from.pieces[i];\nEACH back[i] = to.values[i];",
         ),
         Trip(
+            f"using Piece = {s.pick('Unsigned<2>', 'Half', 'Bits', 'Bits')};\n"
+            "static constexpr int count = sizeof(Pair) / sizeof(Piece);\n"
+            "using Packet [[gnu::vector_size(sizeof(Pair))]] = Piece;\nPiece held[count];",
+            f"Packet packet;\nmemcpy(&packet, sent, sizeof packet);\n{every} held[i] = packet[i];",
+            f"Packet packet = {{}};\n{every} packet[i] = held[i];\n"
+            "memcpy(back, &packet, sizeof packet);",
+        ),
+        Trip(
             f"{members}\nstruct Cell {{ char tag; Piece piece; }} cells[count];",
             f"{every} {{\nCell cell = {{char(i)}};\n"
             "memcpy(&cell.piece, (char *)sent + i * sizeof(Piece), sizeof(Piece));\n"
