@@ -94,6 +94,8 @@ class ProgramFormat(lit.formats.FileBasedTest):
         if test.config.unsupported:
             return lit.Test.Result(lit.Test.UNSUPPORTED)
         flags = [*test.flags, *test.source.words("FLAGS")]
+        if LIBCXX in flags:  # Debian 12 pairs LLVM 22's headers with LLVM 19's shared library.
+            flags.append("-static-libstdc++")
         # The sanitizers reserve terabytes of address space.
         uses_sanitizer = self.sanitized or any(flag.startswith("-fsanitize") for flag in flags)
         memory = None if uses_sanitizer else MEMORY_BYTES

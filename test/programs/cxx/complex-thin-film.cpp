@@ -1,4 +1,5 @@
 // Reflectance of an absorbing coating with std::complex products, quotients, exp, sqrt and norm.
+// LIBCXX: O2
 #include "check.h"
 #include <complex>
 

@@ -1,4 +1,5 @@
 // A sliding window in a std::deque and first-in first-out lots in a std::list.
+// LIBCXX: O0
 #include "check.h"
 #include <deque>
 #include <list>

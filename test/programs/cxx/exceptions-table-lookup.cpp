@@ -1,4 +1,5 @@
 // A table lookup through .at() whose out_of_range exception is caught and answered by extrapolation.
+// LIBCXX: O2
 #include "check.h"
 #include <cmath>
 #include <stdexcept>

@@ -1,4 +1,5 @@
 // Capturing lambdas stored in std::function, composed, and handed to an integrator.
+// LIBCXX: O0
 #include "check.h"
 #include <cmath>
 #include <functional>

@@ -1,4 +1,5 @@
 // Pathwise Greeks of an Asian option priced with a seeded mt19937 and normal_distribution inside the function.
+// LIBCXX: O2
 #include "check.h"
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,5 @@
 // Ray casting against shapes held in std::variant, with hits returned as optional tuples.
+// LIBCXX: O0
 #include "check.h"
 #include <cmath>
 #include <optional>

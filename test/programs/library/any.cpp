@@ -1,4 +1,5 @@
 // std::any carries derivatives, inline and on the heap.
+// LIBCXX: O0
 #include "check.h"
 #include <any>
 

@@ -1,4 +1,5 @@
 // Shared and weak pointers carry derivatives, to second order.
+// LIBCXX: O2
 #include "../language/second-order.h"
 #include <memory>
 

@@ -1,4 +1,5 @@
 // Risk measures of a portfolio from sort, nth_element, transform, accumulate and their relatives.
+// LIBCXX: O2
 #include "check.h"
 #include <algorithm>
 #include <cmath>

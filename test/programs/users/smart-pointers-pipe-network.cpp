@@ -1,4 +1,5 @@
 // A tree of pipes owned by unique_ptr, sharing a fluid through shared_ptr and weak_ptr.
+// LIBCXX: O0
 #include "check.h"
 #include <cmath>
 #include <memory>

@@ -1,4 +1,5 @@
 // A stack machine that parses a formula from a string and keeps its values in std::any and std::variant.
+// LIBCXX: O2
 #include "check.h"
 #include <any>
 #include <cassert>

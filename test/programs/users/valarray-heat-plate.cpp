@@ -1,4 +1,5 @@
 // Heat flow in a plate held in a std::valarray, with shifts, slices, masks and element-wise maths.
+// LIBCXX: O0
 #include "check.h"
 #include <valarray>
 
