@@ -2,7 +2,7 @@
 #ifndef KINASE_DETAIL_ARGUMENTS_HPP
 #define KINASE_DETAIL_ARGUMENTS_HPP
 
-#include "structure.hpp"
+#include "zeros.hpp"
 
 #include <memory>
 

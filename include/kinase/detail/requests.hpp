@@ -7,7 +7,7 @@
 #ifndef KINASE_DETAIL_REQUESTS_HPP
 #define KINASE_DETAIL_REQUESTS_HPP
 
-#include "arguments.hpp"
+#include "sums.hpp"
 
 #include <functional>
 
@@ -52,7 +52,7 @@ KINASE_INLINE auto operands(const A &a, [[maybe_unused]] Shadow &shadow, std::si
   if constexpr (role<A>::is == kind::constant)
     return fixed{role<A>::address(a)};
   else if constexpr (role<A>::is == kind::summed)
-    return moving{role<A>::address(a), std::addressof(a.sum), stride};
+    return moving{role<A>::address(a), std::addressof(shadow), stride};
   else
     return fresh(role<A>::address(a), std::addressof(shadow), stride);
 }
@@ -130,7 +130,8 @@ struct requests_for<Held, std::index_sequence<I...>, A...> {
 
   /// Adds the gradient to `sum`. `Result` is `result` or `void`.
   template <class Result> KINASE_INLINE static Result pull(Held f, shadows &sum, const A &...a) {
-    return request<reverse_mode<Result>>(call, f, operands(a, std::get<I>(sum))...);
+    return request<reverse_mode<Result>>(call, f,
+                                         operands(a, destination(a, std::get<I>(sum)).get())...);
   }
 
   /// The same, for the results weighted by `seed`.
@@ -139,7 +140,7 @@ struct requests_for<Held, std::index_sequence<I...>, A...> {
     copy_floats(seed, weights);
     request<reverse_mode<void>>(call_into, f,
                                 moving{std::addressof(out), std::addressof(weights), 0},
-                                operands(a, std::get<I>(sum))...);
+                                operands(a, destination(a, std::get<I>(sum)).get())...);
   }
 
   /// Forward mode for an adapter that writes to `out`, with arrays of `Width` tangents.

@@ -5,6 +5,7 @@
 
 #include "aggregates.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdio>
@@ -92,7 +93,7 @@ template <class T> constexpr bool is_inert() {
 
 inline void expect_same_shape(bool same) {
   if (!same)
-    fail("a tangent or seed differs in shape from the value that it belongs to\n"
+    fail("a tangent, seed or sum differs in shape from the value that it belongs to\n"
          "  cure: start from kinase::zeros_like of that value");
 }
 
@@ -153,22 +154,22 @@ template <class T> constexpr std::size_t static_count() {
     return static_count_of(static_cast<parts_t<T> *>(nullptr));
 }
 
-/// The visitor of `zeros_like`, whose second value is a fresh copy of the first.
-struct clear_copy {
-  template <class Real> void operator()(Real &, Real &copy) const { copy = 0; }
-};
-
-/// A deque's copy may be cut into blocks at other places, but a shadow has its primal's layout.
-template <class Deque> void copy_layout(const Deque &original, Deque &copy) {
-  if (original.empty())
-    return;
-  auto skipped = original.begin()._M_cur - original.begin()._M_first;
-  Deque padded(skipped, original.front());
-  padded.insert(padded.end(), original.begin(), original.end());
-  for (; skipped > 0; skipped--)
-    padded.pop_front();
-  copy.swap(padded);
+/// Whether two values have their floats at the same rows and columns. Others have just a number.
+template <class T> bool have_same_places([[maybe_unused]] T &a, [[maybe_unused]] T &b) {
+  if constexpr (has<eigen_dense, T>)
+    return a.rows() == b.rows() && a.cols() == b.cols();
+  else if constexpr (has<eigen_sparse, T>)
+    return a.rows() == b.rows() && a.cols() == b.cols() && a.data().size() == b.data().size() &&
+           std::equal(a.outerIndexPtr(), a.outerIndexPtr() + a.outerSize(), b.outerIndexPtr()) &&
+           std::equal(a.innerIndexPtr(), a.innerIndexPtr() + a.data().size(), b.innerIndexPtr());
+  else
+    return true;
 }
+
+/// A visitor that has this member is shown each pair of wholes before their parts.
+template <class Visit>
+using enters =
+    decltype(std::declval<Visit &>().enter(std::declval<int &>(), std::declval<int &>()));
 
 template <class T, class Visit> void zip(T &a, T &b, Visit &visit);
 
@@ -211,14 +212,14 @@ void zip_container(Container &a, Container &b, Visit &visit) {
     if constexpr (has<mapped, Container>)
       zip_by_key(a, b, visit);
   } else {
-    if constexpr (has<double_ended, Container> && std::is_same_v<Visit, clear_copy>)
-      copy_layout(a, b);
     zip_elements(a, b, visit);
   }
 }
 
 /// Calls `visit` on each float of `a`, with the one at the same place in `b`.
 template <class T, class Visit> void zip(T &a, T &b, Visit &visit) {
+  if constexpr (has<enters, Visit> && std::is_class_v<T> && !std::is_const_v<T> && !is_inert<T>())
+    visit.enter(a, b);
   if constexpr (is_inert<std::remove_const_t<T>>()) {
     return;
   } else if constexpr (std::is_const_v<T> || std::is_pointer_v<T>) {
@@ -230,7 +231,9 @@ template <class T, class Visit> void zip(T &a, T &b, Visit &visit) {
     zip_members(parts_of(a), parts_of(b), visit,
                 std::make_index_sequence<std::tuple_size_v<parts_t<T>>>());
   } else if constexpr (!std::is_void_v<parts_t<T>>) {
-    zip_elements(parts_of(a), parts_of(b), visit);
+    parts_t<T> ours = parts_of(a), theirs = parts_of(b);
+    expect_same_shape(have_same_places(a, b));
+    zip_elements(ours, theirs, visit);
   } else if constexpr (has<alternatives, T>) {
     zip_alternatives(a, b, visit, std::make_index_sequence<std::variant_size_v<T>>());
   } else if constexpr (has<allocator, T>) {
@@ -242,7 +245,7 @@ template <class T, class Visit> void zip(T &a, T &b, Visit &visit) {
 }
 
 /// The same, where `a` is only read.
-template <class T, class Visit> void for_each_pair(const T &a, T &b, Visit visit) {
+template <class T, class Visit> void for_each_pair(const T &a, T &b, Visit &&visit) {
   detail::zip(const_cast<T &>(a), b, visit);
 }
 
@@ -261,17 +264,6 @@ template <class T> void copy_floats(const T &from, T &to) {
 }
 
 } // namespace detail
-
-/// A copy of `x` in which every float is zero: a shadow for it, or the start of a tangent or seed.
-template <class T> auto zeros_like(const T &x) {
-  static_assert(std::is_copy_constructible_v<T>,
-                "kinase: a value with a derivative has to be copyable; use std::array for an "
-                "array, or pass the argument as kinase::constant(x)");
-  T zeros(x);
-  detail::for_each_pair(x, zeros, detail::clear_copy());
-  return zeros;
-}
-
 } // namespace kinase
 
 #endif
