@@ -54,13 +54,23 @@ void tagNonFloatAccesses(Function &F) {
   MDBuilder Builder(F.getContext());
   MDNode *Scalar = Builder.createTBAAScalarTypeNode(NonFloat, Builder.createTBAARoot("Kinase"));
   MDNode *Tag = Builder.createTBAAStructTagNode(Scalar, Scalar, 0);
+  // Storing a float changes no pointer in a field, such as that to a vector's elements. These two
+  // tags are apart from each other, and from nothing else.
+  auto TagBelow = [&](StringRef Name) {
+    MDNode *Own = Builder.createTBAAScalarTypeNode(Name, Scalar);
+    return Builder.createTBAAStructTagNode(Own, Own, 0);
+  };
   for (Instruction &I : instructions(F)) {
     const Value *Pointer = getLoadStorePointerOperand(&I);
     if (!Pointer || I.hasMetadata(LLVMContext::MD_tbaa))
       continue;
     Type *Ty = getLoadStoreType(&I);
-    if (Ty->isPointerTy() ? !mayPointToUnion(Pointer)
-                          : Ty->isIntegerTy() && pointsToField(Pointer, Ty))
+    if (isa<StoreInst>(I) && Ty->isFloatingPointTy())
+      I.setMetadata(LLVMContext::MD_tbaa, TagBelow("stored float"));
+    else if (isa<LoadInst>(I) && Ty->isPointerTy() && pointsToField(Pointer, Ty))
+      I.setMetadata(LLVMContext::MD_tbaa, TagBelow(NonFloat));
+    else if (Ty->isPointerTy() ? !mayPointToUnion(Pointer)
+                               : Ty->isIntegerTy() && pointsToField(Pointer, Ty))
       I.setMetadata(LLVMContext::MD_tbaa, Tag);
   }
 }
