@@ -20,9 +20,10 @@ struct Family {
 } // namespace
 
 static constexpr Family ByName[] = {
-    {{LF::Allocate, 0}, "malloc valloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},
+    {{LF::Allocate, 0}, "malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},
     {{LF::Allocate, 0, 1}, "calloc"},
-    {{LF::Allocate, 1, LF::None, 0}, "aligned_alloc memalign"},
+    {{LF::Allocate, 1, LF::None, 0}, "aligned_alloc memalign kinase_memalign"},
+    {{LF::AllocateOwn, 0}, "valloc"},
     {{LF::Allocate, 0, LF::None, 1},
      "_ZnwmSt11align_val_t _ZnamSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t "
      "_ZnamSt11align_val_tRKSt9nothrow_t"},
@@ -33,7 +34,8 @@ static constexpr Family ByName[] = {
      "_ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
      "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
     {{LF::Release, 2}, "kinase_arena_defer"},
-    {{LF::BlockSize, 0}, "malloc_usable_size"},
+    {{LF::BlockSize, 0}, "malloc_usable_size kinase_block_size"},
+    {{LF::Observe}, "kinase_arena_refuses"},
     {{LF::Observe},
      "printf fprintf vprintf vfprintf dprintf puts fputs putc fputc putchar fwrite write fflush "
      "perror __printf_chk __fprintf_chk __vfprintf_chk syslog strlen strnlen strcmp strncmp "

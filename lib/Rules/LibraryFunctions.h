@@ -10,7 +10,7 @@ struct LibraryFunction {
   enum Kind : uint8_t {
     /// Returns a new block, of as many bytes as the product of the arguments `First` and `Second`.
     Allocate,
-    /// The same, from an allocator that the program has registered, which nothing may stand in for.
+    /// The same, from an allocator that nothing may stand in for, such as a registered one.
     AllocateOwn,
     /// The same, for a block that is released without a call that names it.
     AllocateScoped,

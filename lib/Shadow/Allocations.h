@@ -25,6 +25,14 @@ public:
   void measure(llvm::CallBase &Call, const LibraryFunction &Known, llvm::Value *Shadow) const;
 
 private:
+  llvm::Value *allocateWithin(llvm::CallBase &Call, const LibraryFunction &Known) const;
+  llvm::Value *allocateBeside(llvm::CallBase &Call, const LibraryFunction &Known) const;
+  llvm::Value *allocateInArena(llvm::IRBuilderBase &B, llvm::CallBase &Call,
+                               const LibraryFunction &Known, llvm::Value *Bytes) const;
+  llvm::Value *moveToArena(llvm::CallBase &Call, const LibraryFunction &Known) const;
+  llvm::Value *isRefused(llvm::CallBase &Call, const LibraryFunction &Known) const;
+  llvm::Function &guardFor(llvm::CallBase &Call, bool Allocates) const;
+  llvm::CallBase &callGuard(llvm::CallBase &Call, llvm::Value *Refused, bool Allocates) const;
   void defer(llvm::IRBuilderBase &B, llvm::CallBase &Call, const LibraryFunction &Known,
              llvm::Value *Block) const;
 

@@ -4,6 +4,8 @@
 #include "Target/HostRuntime.h"
 #include "Target/Target.h"
 
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Support/KnownBits.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
@@ -27,7 +29,19 @@ public:
                    Shadow.getAlign());
   }
 
-  void linkRuntime() const override { linkBitcode(M, bitcode::hostRuntime()); }
+  Value *refuses(IRBuilderBase &B, Value *Arena, Value *Bytes) const override {
+    if (computeKnownBits(Bytes, M.getDataLayout()).getMaxValue().ult(KinaseSmallestRefused))
+      return nullptr;
+    return B.CreateIsNotNull(call(B, "kinase_arena_refuses", B.getInt32Ty(), {Arena, Bytes}));
+  }
+
+  void linkRuntime() const override {
+    // The run time asks where these are defined, so their addresses must not be those of stubs.
+    for (StringRef Name : {"realloc", "malloc_usable_size"})
+      if (Function *F = M.getFunction(Name); F && F->isDeclaration() && F->hasDefaultVisibility())
+        F->setDSOLocal(false);
+    linkBitcode(M, bitcode::hostRuntime());
+  }
 
 private:
   uint64_t arenaBytes() const override { return sizeof(KinaseArena); }

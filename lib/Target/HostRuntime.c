@@ -2,9 +2,10 @@
  * takes the list over. The same request then fits the same chunks, so it calls no allocator and
  * touches no new page. The cache has a slot for each of several arenas that may be open at once, in
  * nested requests or in threads. It is one for all modules, and needs no lock. */
-#define _DEFAULT_SOURCE
+#define _GNU_SOURCE
 #include "HostRuntime.h"
 
+#include <link.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,6 +65,41 @@ ALWAYS_INLINE void *kinase_spare_if(int Condition, int Written) {
   if (Condition && !__atomic_load_n(&Spare[Written], __ATOMIC_RELAXED))
     __atomic_store_n(&Spare[Written], mapSpare(Written), __ATOMIC_RELAXED);
   return __atomic_load_n(&Spare[Written], __ATOMIC_RELAXED);
+}
+
+/* A program that replaces `posix_memalign` need not replace `memalign`. */
+void *kinase_memalign(uint64_t Alignment, uint64_t Bytes) {
+  void *Block = NULL;
+  return posix_memalign(&Block, Alignment, Bytes) ? NULL : Block;
+}
+
+/* Ends the search at an object that holds any of two addresses, with the number that it holds. */
+static int countAddresses(struct dl_phdr_info *Object, size_t Size, void *Addresses) {
+  (void)Size;
+  int Count = 0;
+  for (int Index = 0; Index < 2 * Object->dlpi_phnum; Index++) {
+    const ElfW(Phdr) *Segment = &Object->dlpi_phdr[Index / 2];
+    uintptr_t Offset = ((uintptr_t *)Addresses)[Index % 2] - Object->dlpi_addr - Segment->p_vaddr;
+    Count += Segment->p_type == PT_LOAD && Offset < Segment->p_memsz;
+  }
+  return Count;
+}
+
+/* An allocator that replaces libc's need not tell sizes, and libc's function for that then gives
+ * nonsense. It can be trusted if it comes from the same object as `realloc`. */
+uint64_t kinase_block_size(void *Block) {
+  static int Trusted;
+  if (!Block)
+    return 0;
+  if (!__atomic_load_n(&Trusted, __ATOMIC_RELAXED)) {
+    uintptr_t Addresses[] = {(uintptr_t)realloc, (uintptr_t)malloc_usable_size};
+    if (dl_iterate_phdr(countAddresses, Addresses) != 2)
+      fail("kinase: a derivative needs the size of a block that is reallocated or freed, and the "
+           "program's allocator does not tell it\n"
+           "  cure: define malloc_usable_size beside malloc and realloc\n");
+    __atomic_store_n(&Trusted, 1, __ATOMIC_RELAXED);
+  }
+  return malloc_usable_size(Block);
 }
 
 static void freeChunks(struct KinaseChunk *Chunk) {
@@ -148,6 +184,23 @@ ALWAYS_INLINE void *kinase_arena_allocate(struct KinaseArena *Arena, uint64_t By
   return Block;
 }
 
+RARE static int isRefused(struct KinaseArena *Arena, uint64_t Bytes) {
+  uint64_t Held = 0;
+  struct KinaseChunk *First = Arena && Arena->Current ? Arena->First : NULL;
+  for (struct KinaseChunk *Chunk = First; Chunk; Chunk = Chunk->Next)
+    Held += Chunk->Bytes;
+  if (Held >= Bytes)
+    return 0;
+  void *volatile Trial = malloc(Bytes);
+  int Refused = !Trial;
+  free(Trial);
+  return Refused;
+}
+
+ALWAYS_INLINE int kinase_arena_refuses(struct KinaseArena *Arena, uint64_t Bytes) {
+  return __builtin_expect(Bytes >= KinaseSmallestRefused, 0) && isRefused(Arena, Bytes);
+}
+
 void kinase_arena_defer(struct KinaseArena *Arena, void (*Release)(void *, uint64_t, uint64_t),
                         void *Block, uint64_t Second, uint64_t Third) {
   struct KinaseDeferred **List = Release ? &Arena->Deferred : &Arena->Protected;
@@ -198,7 +251,7 @@ void kinase_arena_restore(struct KinaseArena *Arena, void *Copy) {
 
 static void expectZeros(void *Block, uint64_t Bytes, uint64_t Message) {
   enum { MostSlack = 16 };
-  uint64_t Usable = Bytes || !Block ? 0 : malloc_usable_size(Block);
+  uint64_t Usable = Bytes ? 0 : kinase_block_size(Block);
   if (Usable)
     Bytes = Usable > MostSlack ? Usable - MostSlack : Usable;
   const uint32_t *Words = Block;

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-enum { KinaseBytesOnStack = 4096 };
+enum { KinaseBytesOnStack = 4096, KinaseSmallestRefused = 1 << 26 };
 
 struct KinaseChunk;
 struct KinaseConversation;
@@ -41,6 +41,7 @@ struct KinaseArena {
 
 void kinase_arena_open(struct KinaseArena *Arena);
 void *kinase_arena_allocate(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment);
+int kinase_arena_refuses(struct KinaseArena *Arena, uint64_t Bytes);
 void kinase_arena_defer(struct KinaseArena *Arena, void (*Release)(void *, uint64_t, uint64_t),
                         void *Block, uint64_t Second, uint64_t Third);
 void *kinase_arena_save(struct KinaseArena *Arena, int Wanted);
@@ -48,6 +49,8 @@ void kinase_arena_restore(struct KinaseArena *Arena, void *Copy);
 void kinase_arena_close(struct KinaseArena *Arena);
 void kinase_arena_expect_zeros(struct KinaseArena *Arena, void *Block, uint64_t Bytes,
                                const char *Message);
+void *kinase_memalign(uint64_t Alignment, uint64_t Bytes);
+uint64_t kinase_block_size(void *Block);
 void *kinase_spare_if(int Condition, int Written);
 void kinase_fail_if(int Condition, const char *Message);
 

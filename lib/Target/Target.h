@@ -56,6 +56,14 @@ public:
   llvm::Value *allocate(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Bytes,
                         llvm::Value *Alignment) const;
 
+  /// Whether a block of the program's is so large that no allocator would give it. A shortage that
+  /// the arena, which may be null, may have caused does not count. Null if the answer is sure to be
+  /// no.
+  virtual llvm::Value *refuses(llvm::IRBuilderBase &, llvm::Value * /*Arena*/,
+                               llvm::Value * /*Bytes*/) const {
+    return nullptr;
+  }
+
   /// A copy of all that the arena holds, or null unless `Wanted`. Restoring uses it up. A GPU has
   /// neither.
   llvm::Value *saveArena(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Wanted) const;
