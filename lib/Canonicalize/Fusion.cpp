@@ -1,5 +1,6 @@
-// If the fold uses each element of a block that starts undefined, none can have been skipped. It
-// is enough that none is stored twice. Any other block has to be seen to be filled.
+// If one undefined element would leave all results of the fold undefined, it does not matter
+// whether the fill of a new block skips any. It is enough that none is stored twice. Any other
+// block has to be seen to be filled.
 #include "Canonicalize/Fusion.h"
 
 #include "Canonicalize/ControlFlow.h"
@@ -40,7 +41,8 @@ private:
   std::optional<Traversal> traversalOf(Instruction &Access) const;
   bool excludeEachOther(Instruction &One, Instruction &Other) const;
   bool findFold();
-  bool usesEachElement() const;
+  bool spoilsAllStates(ArrayRef<Instruction *> Undefined) const;
+  bool dependsOnEachElement() const;
   bool findFills();
   bool leadsToFold() const;
   bool canRepeat(Value *V);
@@ -111,17 +113,32 @@ bool Fuser::excludeEachOther(Instruction &One, Instruction &Other) const {
          !isPotentiallyReachable(Other.getParent(), One.getParent(), &NextIteration);
 }
 
-/// False if the fold may load an element and, whatever it holds, choose something else.
-bool Fuser::usesEachElement() const {
-  SmallPtrSet<const Value *, 16> Derived(Uses.Reads.begin(), Uses.Reads.end());
-  for (const Instruction &I : *Fold->getHeader()) {
-    if (none_of(I.operands(), [&](const Value *V) { return Derived.contains(V); }))
-      continue;
-    if (isa<SelectInst>(I) && !Derived.contains(I.getOperand(0)))
-      return false;
-    Derived.insert(&I);
+/// Whether all that the fold hands to its next iteration is undefined if these are.
+bool Fuser::spoilsAllStates(ArrayRef<Instruction *> Undefined) const {
+  BasicBlock *Body = Fold->getHeader();
+  SmallPtrSet<const Value *, 16> Spoilt(Undefined.begin(), Undefined.end());
+  auto IsSpoilt = [&](const Value *V) { return Spoilt.contains(V); };
+  for (const Instruction &I : make_range(Body->getFirstNonPHIIt(), Body->end())) {
+    // These may ignore an operand.
+    bool Chooses =
+        isa<SelectInst>(I) || (I.isBitwiseLogicOp() && I.getOpcode() != Instruction::Xor);
+    if (Chooses ? all_of(drop_begin(I.operands(), isa<SelectInst>(I)), IsSpoilt) ||
+                      (isa<SelectInst>(I) && IsSpoilt(I.getOperand(0)))
+                : any_of(I.operands(), IsSpoilt))
+      Spoilt.insert(&I);
   }
-  return true;
+  return all_of(Body->phis(), [&](PHINode &Phi) {
+    return inductionOf(Phi, SE) || IsSpoilt(Phi.getIncomingValueForBlock(Body));
+  });
+}
+
+/// An undefined element has to spoil every state, and they have to stay so.
+bool Fuser::dependsOnEachElement() const {
+  SmallVector<Instruction *> Carried;
+  for (PHINode &Phi : Fold->getHeader()->phis())
+    if (!inductionOf(Phi, SE))
+      Carried.push_back(&Phi);
+  return spoilsAllStates(Uses.Reads) && spoilsAllStates(Carried);
 }
 
 /// There are several where loops have versions.
@@ -142,7 +159,7 @@ bool Fuser::findFills() {
   bool StartsUndefined =
       Uses.Clears.empty() && findLibraryFunction(Allocation)->Second == LibraryFunction::None;
   return Loops[Before] == Loops[Allocation.getParent()] &&
-         ((StartsUndefined && usesEachElement()) ||
+         ((StartsUndefined && dependsOnEachElement()) ||
           isFilledBeforeReads(
               Allocation, Loops[Before], [&](const Value *V) { return Uses.Starts.contains(V); },
               Uses.Fills, Uses.Reads, Analyses));
