@@ -101,11 +101,16 @@ static Value *packVariableArguments(CallBase &Call) {
   IRBuilder<> B(&Call);
   const DataLayout &DL = Call.getDataLayout();
   AllocaInst *Area = createLocal(B, B.getInt8Ty());
+  Area->setAlignment(Align(16));
   uint64_t Offset = 0;
   for (Use &Operand : drop_begin(Call.args(), Call.getFunctionType()->getNumParams())) {
     Type *InMemory = Call.getParamByValType(Operand.getOperandNo());
     Type *Ty = InMemory ? InMemory : Operand->getType();
-    Offset = alignTo(Offset, std::max(Align(8), DL.getABITypeAlign(Ty)));
+    Align Alignment =
+        std::max({Align(8), DL.getABITypeAlign(Ty),
+                  InMemory ? Call.getParamAlign(Operand.getOperandNo()).valueOrOne() : Align()});
+    Area->setAlignment(std::max(Area->getAlign(), Alignment));
+    Offset = alignTo(Offset, Alignment);
     Value *Slot = B.CreatePtrAdd(Area, B.getInt64(Offset));
     if (InMemory)
       B.CreateMemCpy(Slot, Align(8), Operand, MaybeAlign(), DL.getTypeAllocSize(Ty));
@@ -114,7 +119,6 @@ static Value *packVariableArguments(CallBase &Call) {
     Offset += DL.getTypeAllocSize(Ty);
   }
   Area->setAllocatedType(ArrayType::get(B.getInt8Ty(), alignTo(Offset, 8)));
-  Area->setAlignment(Align(16));
   return Area;
 }
 
