@@ -46,8 +46,9 @@ function(kinase_define_targets root major clang_plugin)
   endforeach()
 
   target_link_libraries(Kinase::LTO INTERFACE Kinase::Kinase)
+  # The pattern keeps the registrations of files that were compiled without the plugin.
   target_link_options(Kinase::LTO INTERFACE -flto=full -fuse-ld=lld
-                      "LINKER:--load-pass-plugin=${pass}")
+                      "LINKER:--load-pass-plugin=${pass}" "LINKER:--undefined-glob=*__enzyme_*")
 
   target_link_libraries(ClangEnzymeFlags INTERFACE Kinase::Kinase)
   target_link_libraries(LLDEnzymeFlags INTERFACE Kinase::LTO)

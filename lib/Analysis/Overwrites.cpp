@@ -309,8 +309,13 @@ bool Overwrites::isUnneeded(Site Write) const {
 }
 
 bool Overwrites::isUnneeded(Slot Pointer) const {
+  // The request vouches that nothing else leads to an argument's own memory, but not to more.
+  const Instance &Root = Types.tree().root();
+  auto IsArgument = [&](const Value *V) {
+    return V && Types.of(Root, V).Target.Node == Pointer.Target.Node;
+  };
   return (Pointer.Origins & ~(FromAliased | ViaAnything)) == FromUnneeded &&
-         !Nodes[Pointer.Target.Node].Read &&
+         any_of(Root.Code.Parameters, IsArgument) && !Nodes[Pointer.Target.Node].Read &&
          !(Types.graph().node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled));
 }
 

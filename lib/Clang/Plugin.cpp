@@ -1,6 +1,8 @@
 // The front-end plugin. Before a file is parsed, it defines the version macros, makes Kinase's
 // headers visible, turns on source locations and adds the pass. While the file is parsed, it keeps
-// what Clang would not hand to the pass: unused registrations, and marks on mere declarations.
+// what Clang would not hand to the pass: unused registrations, marks on mere declarations, and
+// the signs of integers that a request takes through `...`.
+#include "Driver/Interface.h"
 #include "Driver/Passes.h"
 #include "Clang/Attributes.h"
 
@@ -22,14 +24,33 @@ using namespace clang;
 
 namespace kinase {
 
-static void keepRegistrations(Decl &D) {
-  if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl, CXXRecordDecl>(D))
-    for (Decl *Member : cast<DeclContext>(D).noload_decls())
-      keepRegistrations(*Member);
-  auto *Variable = dyn_cast<VarDecl>(&D);
-  if (Variable && Variable->getIdentifier() && Variable->getName().contains("__enzyme_") &&
-      Variable->hasInit() && !Variable->hasAttr<UsedAttr>())
-    Variable->addAttr(UsedAttr::CreateImplicit(D.getASTContext()));
+static void keepRegistration(VarDecl &Variable) {
+  if (Variable.getIdentifier() && Variable.getName().contains("__enzyme_") && Variable.hasInit() &&
+      !Variable.hasAttr<UsedAttr>())
+    Variable.addAttr(UsedAttr::CreateImplicit(Variable.getASTContext()));
+}
+
+static bool isVariadicRequest(const FunctionDecl *F) {
+  return F && F->getIdentifier() && (F->isVariadic() || !F->hasPrototype()) &&
+         makesRequests(entryPointCalled(F->getName()));
+}
+
+/// Extends the `int`s that pass through `...` to 64 bits, each by its own type. The pass then only
+/// has to cut them to the width of their parameters.
+static void widenVariableArguments(Stmt *S, ASTContext &Context) {
+  if (!S)
+    return;
+  for (Stmt *Child : S->children())
+    widenVariableArguments(Child, Context);
+  auto *Call = dyn_cast<CallExpr>(S);
+  if (!Call || Call->isInstantiationDependent() || !isVariadicRequest(Call->getDirectCallee()))
+    return;
+  for (unsigned Index = Call->getDirectCallee()->getNumParams(); Index < Call->getNumArgs();
+       Index++)
+    if (Expr *Given = Call->getArg(Index); Given->getType()->isIntegralOrEnumerationType() &&
+                                           Context.getTypeSize(Given->getType()) < 64)
+      Call->setArg(Index, ImplicitCastExpr::Create(Context, Context.LongLongTy, CK_IntegralCast,
+                                                   Given, nullptr, VK_PRValue, {}));
 }
 
 /// `static T *__enzyme_inactive_global_N = &Variable;`
@@ -57,15 +78,18 @@ public:
 
   bool HandleTopLevelDecl(DeclGroupRef Group) override {
     for (Decl *D : Group)
-      keepRegistrations(*D);
+      keep(*D);
     return true;
   }
+
+  void HandleInlineFunctionDefinition(FunctionDecl *F) override { keep(*F); }
 
   ASTMutationListener *GetASTMutationListener() override { return this; }
 
   void DeclarationMarkedUsed(const Decl *D) override {
     if (const auto *Variable = dyn_cast<VarDecl>(D); Variable && Variable->isFileVarDecl())
       Used.push_back(const_cast<VarDecl *>(Variable));
+    HasVariadicRequests |= isVariadicRequest(dyn_cast<FunctionDecl>(D));
   }
 
   /// Clang emits the annotations of a variable only with its definition.
@@ -82,7 +106,18 @@ public:
   }
 
 private:
+  void keep(Decl &D) const {
+    if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl, CXXRecordDecl>(D))
+      for (Decl *Member : cast<DeclContext>(D).noload_decls())
+        keep(*Member);
+    if (auto *Variable = dyn_cast<VarDecl>(&D))
+      keepRegistration(*Variable);
+    if (auto *F = dyn_cast<FunctionDecl>(&D); F && HasVariadicRequests && !F->isTemplated())
+      widenVariableArguments(F->getBody(), D.getASTContext());
+  }
+
   CompilerInstance &Compiler;
+  bool HasVariadicRequests = false;
   SmallVector<VarDecl *> Used;
 };
 } // namespace

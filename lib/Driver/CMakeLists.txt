@@ -1,8 +1,9 @@
-kinase_add_layer(Driver Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp Passes.cpp
-                 Replacement.cpp Request.cpp RequestOperands.cpp RequestReader.cpp Server.cpp
+kinase_add_layer(Driver Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp OptimisedInput.cpp
+                 Passes.cpp Prototypes.cpp Replacement.cpp Request.cpp RequestOperands.cpp
+                 RequestReader.cpp Server.cpp
                  Split.cpp SplitReplay.cpp SplitSweeps.cpp SplitTape.cpp
-                 TypedInterface.cpp WholeProgram.cpp USES Restructure Forward Reverse Library
-                 Blas Mpi Nvptx)
+                 TypedInterface.cpp UnneededOutputs.cpp WholeProgram.cpp
+                 USES Restructure Forward Reverse Library Blas Mpi Nvptx)
 
 add_library(Kinase MODULE Plugin.cpp)
 target_link_libraries(Kinase PRIVATE KinaseDriver)

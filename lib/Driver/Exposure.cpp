@@ -16,7 +16,6 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/InstSimplifyPass.h"
 #include "llvm/Transforms/Scalar/SROA.h"
-#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -109,16 +108,12 @@ static void splitByTarget(CallBase &Request) {
   unsigned Position = targetOperand(Request);
   if (Position >= Request.arg_size())
     return;
-  Value *Chosen = Request.getArgOperand(Position), *Entry = Request.getCalledOperand();
-  SmallSetVector<Function *, 2> Targets = possibleTargets(Chosen);
-  for (Function *Target : Targets) {
-    // Versioning compares the callee, so the target stands in for that for a moment.
-    Request.setCalledOperand(Chosen);
-    CallBase &Copy = Target == Targets.back() ? Request : versionCallSite(Request, Target, nullptr);
-    Copy.setCalledOperand(Entry);
-    Copy.setArgOperand(Position, Target);
-  }
-  Request.setCalledOperand(Entry);
+  SmallSetVector<Function *, 2> Targets = possibleTargets(Request.getArgOperand(Position));
+  for (Function *Target : Targets)
+    if (Target == Targets.back())
+      Request.setArgOperand(Position, Target);
+    else
+      versionRequest(Request, Position, *Target);
 }
 
 void exposeRequests(Module &M, FunctionAnalysisManager &Analyses) {

@@ -1,10 +1,15 @@
 #include "Driver/Hints.h"
 
+#include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Driver/RequestOperands.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Records.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -59,7 +64,7 @@ static Error declareType(CallInst &Call, Type *Element) {
   return Error::success();
 }
 
-static Error callInactive(CallBase &Call) {
+static Error callInactive(CallBase &Call, const Target *Machine) {
   unsigned Position = targetOperand(Call);
   if (Position >= Call.arg_size() || !Call.getArgOperand(Position)->getType()->isPointerTy())
     return wrongType(Call, "pass a function, and then its arguments");
@@ -76,8 +81,13 @@ static Error callInactive(CallBase &Call) {
       (!Call.use_empty() && Ty->getReturnType() != Call.getType()))
     return wrongType(Call, "pass the arguments that the function takes, and return what it does");
   IRBuilder<> B(&Call);
-  for (auto [V, Wanted] : zip(Arguments, Ty->params()))
-    V = convert(B, V, Wanted);
+  for (auto [V, Passed, Wanted] :
+       zip(drop_begin(Arguments, Position), operandsOf(Call), drop_begin(Ty->params(), Position))) {
+    if (auto O = objectToConverting(B, Passed, Wanted, "a parameter of this call"); O && Machine)
+      if (Error E = enforce(*O, Call, *Machine))
+        return E;
+    V = convert(B, Passed, Wanted);
+  }
   CallBase *New = createCallInPlaceOf(Call, {Ty, Callee}, Arguments);
   for (unsigned Index : seq<unsigned>(Arguments.size()))
     for (Attribute A : Call.getAttributes().getParamAttrs(Index + (Index >= Position)))
@@ -98,9 +108,14 @@ static Error shadowOfCode(CallInst &Call) {
 }
 
 /// Leaves the call in place, to be removed by the caller.
-static Error lowerHint(CallBase *&Call, EntryPoint Kind) {
+static Error lowerHint(CallBase *&Call, EntryPoint Kind, const Target *Machine) {
+  if (Kind == EntryPoint::None)
+    return refuse(inQuotes(*cast<Function>(Call->getCalledOperand())) +
+                      " is not an entry point that Kinase provides",
+                  "check the name against docs/interface.md; if the function is the program's own, "
+                  "give it a name without __enzyme_");
   if (Kind == EntryPoint::CallInactive)
-    return callInactive(*Call);
+    return callInactive(*Call, Machine);
   CallInst &Plain = *dropUnwindEdge(*Call);
   Call = &Plain;
   IRBuilder<> B(Call);
@@ -135,15 +150,21 @@ static void prepareExtraIterations(Function &F) {
              *Call);
 }
 
-void lowerHints(Module &M) {
+static bool isUnknownEntryPoint(const Function &F) {
+  return F.isDeclaration() && F.getName().contains("__enzyme_") &&
+         entryPointOf(F) == EntryPoint::None && StringRef(readableName(F)).contains("__enzyme_");
+}
+
+void lowerHints(Module &M, const Target *Machine) {
   for (Function &F : M) {
     EntryPoint Kind = entryPointOf(F);
     if (Kind == EntryPoint::ExtraIterations)
       prepareExtraIterations(F);
-    if (Kind < EntryPoint::IgnoreDerivatives || Kind == EntryPoint::ExtraIterations)
+    if ((Kind < EntryPoint::IgnoreDerivatives && !isUnknownEntryPoint(F)) ||
+        Kind == EntryPoint::ExtraIterations)
       continue;
     for (CallBase *Call : callsTo(F)) {
-      if (Error E = lowerHint(Call, Kind)) {
+      if (Error E = lowerHint(Call, Kind, Machine)) {
         report(problemFrom(std::move(E), *Call), *Call);
         Call = dropUnwindEdge(*Call);
       }
@@ -154,21 +175,58 @@ void lowerHints(Module &M) {
   }
 }
 
-void lowerLateHints(Module &M) {
-  for (Function &F : M) {
-    if (entryPointOf(F) != EntryPoint::ExtraIterations)
-      continue;
-    for (CallBase *Old : callsTo(F)) {
-      if (!addsIntegers(*Old))
-        continue;
-      CallInst *Call = dropUnwindEdge(*Old);
-      IRBuilder<> B(Call);
-      Value *Count = convert(B, Call->getArgOperand(0), Call->getType());
-      if (sourceSymbol(*Call->getCaller()) != Call->getCaller()->getName())
-        Count = B.CreateAdd(Count, convert(B, Call->getArgOperand(1), Call->getType()));
-      Call->replaceAllUsesWith(Count);
-      Call->eraseFromParent();
+static SmallVector<CallBase *> findExtraIterations(Module &M) {
+  SmallVector<CallBase *> Calls;
+  for (Function &F : M)
+    if (entryPointOf(F) == EntryPoint::ExtraIterations)
+      copy_if(callsTo(F), std::back_inserter(Calls),
+              [](CallBase *Call) { return addsIntegers(*Call); });
+  return Calls;
+}
+
+Function &addExtraIterations(Function &Normal, const Registry &Registered, Mode M) {
+  SmallSetVector<Function *, 8> Affected;
+  auto AddCallerOf = [&](CallBase *Call) {
+    if (isPrivateCopy(*Call->getCaller()) &&
+        !Registered.ruleFor(originalSymbol(*Call->getCaller()), M))
+      Affected.insert(Call->getCaller());
+  };
+  for_each(findExtraIterations(*Normal.getParent()), AddCallerOf);
+  for (size_t Next = 0; Next < Affected.size(); Next++)
+    for_each(callsTo(*Affected[Next]), AddCallerOf);
+  if (!Affected.contains(&Normal))
+    return Normal;
+
+  MapVector<Function *, Function *> Copies;
+  auto CopyOf = [&](Function &F) {
+    ValueToValueMapTy Unused;
+    Function *&Copy = Copies[&F];
+    return Copy ? Copy : Copy = &duplicate(F, Unused);
+  };
+  CopyOf(Normal);
+  for (size_t Next = 0; Next < Copies.size(); Next++)
+    for (Instruction &I : instructions(*Copies.begin()[Next].second)) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      auto *Callee = Call ? dyn_cast<Function>(Call->getCalledOperand()) : nullptr;
+      if (Affected.contains(Callee)) {
+        Call->setCalledFunction(CopyOf(*Callee));
+      } else if (Callee && entryPointOf(*Callee) == EntryPoint::ExtraIterations &&
+                 addsIntegers(*Call)) {
+        IRBuilder<> B(Call);
+        Value *Count = Call->getArgOperand(0);
+        Call->setArgOperand(
+            0, B.CreateAdd(Count, convert(B, {Call->getArgOperand(1)}, Count->getType())));
+      }
     }
+  return *Copies.front().second;
+}
+
+void lowerLateHints(Module &M) {
+  for (CallBase *Old : findExtraIterations(M)) {
+    CallInst *Call = dropUnwindEdge(*Old);
+    IRBuilder<> B(Call);
+    Call->replaceAllUsesWith(convert(B, {Call->getArgOperand(0)}, Call->getType()));
+    Call->eraseFromParent();
   }
 }
 

@@ -7,6 +7,7 @@
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
 
 using namespace llvm;
@@ -31,19 +32,22 @@ static constexpr std::pair<StringLiteral, EntryPoint> EntryPoints[] = {
     {"__enzyme_virtualreverse", EntryPoint::ShadowOfCode},
 };
 
-EntryPoint entryPointOf(const Function &F) {
-  if (F.isDeclaration() && F.getName().contains("__enzyme_"))
+EntryPoint entryPointCalled(StringRef Symbol) {
+  if (Symbol.contains("__enzyme_"))
     for (auto [Name, Kind] : EntryPoints)
-      if (F.getName().contains(Name))
+      if (Symbol.contains(Name))
         return Kind;
   return EntryPoint::None;
+}
+
+EntryPoint entryPointOf(const Function &F) {
+  return F.isDeclaration() ? entryPointCalled(F.getName()) : EntryPoint::None;
 }
 
 bool isRequest(const Value &V) {
   const auto *Call = dyn_cast<CallBase>(&V);
   const auto *Callee = Call ? dyn_cast<Function>(Call->getCalledOperand()) : nullptr;
-  EntryPoint Kind = Callee ? entryPointOf(*Callee) : EntryPoint::None;
-  return Kind >= EntryPoint::Reverse && Kind <= EntryPoint::TapeSize;
+  return Callee && makesRequests(entryPointOf(*Callee));
 }
 
 SmallVector<CallBase *> requestsIn(Function &F) {
@@ -64,6 +68,17 @@ SmallVector<CallBase *> callsTo(Function &F) {
 
 unsigned targetOperand(const CallBase &Request) {
   return typeReturnedInMemory(Request.getAttributes()) ? 1 : 0;
+}
+
+CallBase &versionRequest(CallBase &Request, unsigned Operand, Constant &Value) {
+  // Versioning compares the callee, so the operand stands in for that for a moment.
+  llvm::Value *Entry = Request.getCalledOperand();
+  Request.setCalledOperand(Request.getArgOperand(Operand));
+  CallBase &Copy = versionCallSite(Request, &Value, nullptr);
+  Request.setCalledOperand(Entry);
+  Copy.setCalledOperand(Entry);
+  Copy.setArgOperand(Operand, &Value);
+  return Copy;
 }
 
 static constexpr StringLiteral SecondHalfAttribute = "kinase-second-half";

@@ -27,7 +27,12 @@ enum class EntryPoint : uint8_t {
   ShadowOfCode,
 };
 
+EntryPoint entryPointCalled(llvm::StringRef Symbol);
 EntryPoint entryPointOf(const llvm::Function &F);
+
+inline bool makesRequests(EntryPoint Kind) {
+  return Kind >= EntryPoint::Reverse && Kind <= EntryPoint::TapeSize;
+}
 
 inline bool isSecondHalf(EntryPoint Kind) {
   return Kind == EntryPoint::ReverseHalf || Kind == EntryPoint::TangentHalf;
@@ -40,6 +45,10 @@ llvm::SmallVector<llvm::CallBase *> callsTo(llvm::Function &F);
 
 /// The position of the operand that names the function to differentiate.
 unsigned targetOperand(const llvm::CallBase &Request);
+
+/// Makes a copy of the request that is made in its place when an operand has the value, and that
+/// passes the value itself.
+llvm::CallBase &versionRequest(llvm::CallBase &Request, unsigned Operand, llvm::Constant &Value);
 
 /// Notes which operands are the second halves of structs in two registers, while the front end's
 /// loads still show that.

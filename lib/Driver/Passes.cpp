@@ -3,8 +3,10 @@
 #include "Analysis/Printers.h"
 #include "Canonicalize/Loops/Passes.h"
 #include "Driver/Interface.h"
+#include "Driver/OptimisedInput.h"
 #include "Driver/Server.h"
 #include "Driver/WholeProgram.h"
+#include "Support/EnzymeFlags.h"
 #include "Target/Nvptx/Nvptx.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -23,8 +25,11 @@ struct DifferentiatePass : PassInfoMixin<DifferentiatePass> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
+    flags::reportRefused(M.getContext());
     if (!usesInterface(M))
       return PreservedAnalyses::all();
+    if (looksOptimised(M))
+      for_each(M, noteTestsForConstants);
     serveRequests(M, functionAnalyses(M, Analyses), /*Pristine=*/false);
     Analyses.invalidate(M, PreservedAnalyses::none());
     FinishKernelsPass::run(M, Analyses);
@@ -37,6 +42,7 @@ struct PipelineStartPass : PassInfoMixin<PipelineStartPass> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
+    flags::reportRefused(M.getContext());
     Outcome Done = serveOrPostpone(M, functionAnalyses(M, Analyses));
     *Postponed = Done == Outcome::Postponed;
     return Done == Outcome::Untouched ? PreservedAnalyses::all() : PreservedAnalyses::none();
@@ -51,6 +57,7 @@ struct LinkTimePass : PassInfoMixin<LinkTimePass> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
+    flags::reportRefused(M.getContext());
     if (!serveWholeProgram(M, functionAnalyses(M, Analyses)))
       return PreservedAnalyses::all();
     Analyses.invalidate(M, PreservedAnalyses::none());

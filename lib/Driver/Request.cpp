@@ -1,6 +1,7 @@
 #include "Driver/Request.h"
 
 #include "Analysis/DeclaredTypes.h"
+#include "Driver/UnneededOutputs.h"
 #include "Support/Diagnostics.h"
 #include "Support/EnzymeFlags.h"
 
@@ -80,10 +81,9 @@ Error checkResult(const Request &R) {
   auto IsConstant = [](const Parameter &P) { return P.K == Parameter::Constant; };
   if (R.Kind == EntryPoint::Reverse && !Returned.count() && !Call.use_empty() &&
       all_of(R.Parameters, IsConstant))
-    return refuse(
-        "every parameter of " + inQuotes(*R.Target) + " is constant, so this request has no result",
-        "mark the parameter to differentiate by with enzyme_out; an empty struct or a lambda "
-        "without captures takes no marker, as it is not passed at all");
+    return refuse("every parameter of " + inQuotes(*R.Target) +
+                      " is constant, so this request has no result",
+                  "mark the parameter to differentiate by with enzyme_out");
   if (Declared->isVoidTy() || Returned.count() == 0 || Returned.isReturnedAs(Declared, InMemory) ||
       Returned.startsWith(Declared) || (Call.use_empty() && !InMemory))
     return Error::success();
@@ -137,10 +137,6 @@ static void addCallersTypes(Value *Pointer, const DataLayout &DL,
     }
 }
 
-static Value *objectOf(Value *Pointer) {
-  return lookThroughCopies(getUnderlyingObject(lookThroughCopies(Pointer)));
-}
-
 static GlobalVariable *wholeGlobal(Value *Primal, Value *Shadow) {
   auto *Global = dyn_cast<GlobalVariable>(lookThroughCopies(Primal));
   uint64_t Bytes = 0;
@@ -171,13 +167,9 @@ Question Request::ask(Function &Normal) const {
   Q.StrongZero = StrongZero || flags::StrongZero;
   Q.Width = Width;
   for (const Parameter &P : Parameters) {
-    auto Overlaps = [&](const Parameter &Other) {
-      return &Other != &P && !Other.isResult() && !isa<ConstantPointerNull>(P.Primals[0]) &&
-             objectOf(Other.Primals[0]) == objectOf(P.Primals[0]);
-    };
     Question::Parameter &Asked = Q.Parameters.emplace_back();
     Asked.Active = isActive(P, *this);
-    Asked.Unneeded = P.K == Parameter::Unneeded && none_of(Parameters, Overlaps);
+    Asked.Unneeded = P.K == Parameter::Unneeded && mayStayUnwritten(P, *Call);
     if (P.InMemory) {
       Asked.Types.push_back({0, 0, P.InMemory});
     } else if (P.Ty->isPointerTy() && Asked.Active) {

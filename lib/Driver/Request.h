@@ -3,7 +3,7 @@
 #define KINASE_DRIVER_REQUEST_H
 
 #include "Analysis/Question.h"
-#include "Driver/Interface.h"
+#include "Driver/RequestOperands.h"
 #include "Support/Records.h"
 
 namespace kinase {
@@ -51,6 +51,7 @@ struct Request {
   Values Seeds = {};
   TapeOptions Tape = {};
   bool WantsResult = false, ConstantResult = false, StrongZero = false;
+  llvm::SmallVector<Objection, 0> Objections = {};
 
   /// The type of the function's result, wherever it is returned.
   llvm::Type *resultType() const;

@@ -5,7 +5,6 @@
 //  3. A second half takes its seeds and its tape from what is left.
 //  4. The declared result is checked against what the request gives.
 #include "Driver/Request.h"
-#include "Driver/RequestOperands.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -14,6 +13,8 @@ using namespace llvm;
 namespace kinase {
 
 using Parameter = Request::Parameter;
+
+static constexpr unsigned MostDoubts = 8;
 
 namespace {
 /// A leaf of the function's parameters.
@@ -30,19 +31,29 @@ struct Marking {
   bool ByReference = false;
 };
 
+/// The choices that a request's operands leave open.
+struct Reading {
+  /// Without this a marker reaches only the first register of a struct, as in Enzyme.
+  bool WholeStructs = true;
+  /// A bit for each marker that may be for an empty struct, which is not passed: whether it is.
+  unsigned ForEmptyStructs = 0;
+};
+
 class Reader {
 public:
-  /// Without `WholeStructs` a marker reaches only the first register of a struct, as in Enzyme.
-  Reader(Request &R, bool WholeStructs)
-      : Call(*R.Call), R(R), Name(inQuotes(*R.Target)), WholeStructs(WholeStructs), B(&Call),
+  Reader(Request &R, Reading Chosen)
+      : Call(*R.Call), R(R), Name(inQuotes(*R.Target)), Chosen(Chosen), B(&Call),
         Rest(operandsOf(Call)) {}
   Error read();
+  /// How many markers it has met that may be for an empty struct.
+  unsigned doubts() const { return Doubts; }
 
 private:
   std::string nameOfNext() const { return "parameter " + std::to_string(Position); }
   Expected<Value *> take(Operands &From, Type *Ty, const Twine &What);
   Error readOption(Marker Kind, StringRef Spelling);
   Error readOptions();
+  bool marksEmptyStruct(const Operand &Given, unsigned MarkersBefore);
   Expected<Marking> readMarking();
   Marker defaultMarker(Type *Ty) const;
   Expected<Values> readValue(Operands &From, const Marking &How, const Twine &What);
@@ -56,7 +67,8 @@ private:
   CallBase &Call;
   Request &R;
   std::string Name;
-  bool WholeStructs;
+  Reading Chosen;
+  unsigned Doubts = 0;
   IRBuilder<> B;
   /// The operands that are still to be read: before `enzyme_interleave`, and after it.
   Operands Rest, Interleaved;
@@ -91,7 +103,7 @@ Expected<Value *> Reader::take(Operands &From, Type *Ty, const Twine &What) {
   if (Error E = checkType(V, Ty, What, Name))
     return E;
   Value *Known = lookThroughCopies(V);
-  return convert(B, isa<ConstantInt>(Known) ? Known : V, Ty);
+  return convert(B, {isa<ConstantInt>(Known) ? Known : V}, Ty);
 }
 
 Error Reader::readOption(Marker Kind, StringRef Spelling) {
@@ -144,12 +156,26 @@ Error Reader::readOptions() {
   return Error::success();
 }
 
+/// For a marker that has just been taken. Where the entry point's prototype does not show what
+/// follows it, the function's own has to serve.
+bool Reader::marksEmptyStruct(const Operand &Given, unsigned MarkersBefore) {
+  if (Given.Next && (Given.Next->SurelyFollowsEmpty || !Given.Next->MostEmptyBefore))
+    return Given.Next->SurelyFollowsEmpty;
+  if (!startsWithValue(Rest))
+    return false;
+  SmallVector<SourceParameter> Own = recoverPrototype(*R.Target);
+  bool MayBe = Given.Next ||
+               (!Own.empty() && MarkersBefore < Own[Unread.front().Of->getArgNo()].MostEmptyBefore);
+  return MayBe && Doubts < MostDoubts && (Chosen.ForEmptyStructs >> Doubts++ & 1);
+}
+
 Expected<Marking> Reader::readMarking() {
   Marking How;
-  // One marker follows another where the first was for an empty struct, which is not passed.
-  while (!Rest.empty() && !startsWithValue(Rest)) {
-    auto [Kind, Spelling] = markerIn(Rest.front().V);
+  // One marker follows another where the first was for an empty struct.
+  for (unsigned Count = 0; !Rest.empty() && !startsWithValue(Rest); Count++) {
+    Operand Given = Rest.front();
     Rest.pop_front();
+    auto [Kind, Spelling] = markerIn(Given.V);
     bool IsForBatch = is_contained({Marker::Scalar, Marker::Vector, Marker::Buffer}, Kind);
     if (IsForBatch != (R.Kind == EntryPoint::Batch))
       return refuse("the marker '" + Spelling + "' has no meaning in this request for " + Name,
@@ -165,6 +191,11 @@ Expected<Marking> Reader::readMarking() {
         return E;
     if (Kind == Marker::ByReference) {
       How.ByReference = true;
+      continue;
+    }
+    if (!Bytes && marksEmptyStruct(Given, Count)) {
+      Previous = Kind;
+      How.Kind = Marker::None;
       continue;
     }
     How.Stride = Bytes ? Bytes : How.Stride;
@@ -196,17 +227,24 @@ Expected<Values> Reader::readValue(Operands &From, const Marking &How, const Twi
   }
   if (!startsWithValue(From))
     return missing(What, Name);
-  Values Pieces;
+  SmallVector<Operand, 2> Pieces;
   for (const Operand &Piece : takeArgument(From, *First.Of, B))
-    Pieces.append(Piece.V->getType()->isAggregateType() ? unpack(B, Piece.V) : Values{Piece.V});
-  while (Pieces.size() > (WholeStructs ? Unread.size() : 1))
-    From.push_front({Pieces.pop_back_val()});
-  for (auto [V, Leaf] : zip(Pieces, Unread)) {
-    if (Error E = checkType(V, Leaf.Ty, What, Name))
+    if (Piece.V->getType()->isAggregateType())
+      for (Value *V : unpack(B, Piece.V))
+        Pieces.push_back({V});
+    else
+      Pieces.push_back(Piece);
+  while (Pieces.size() > (Chosen.WholeStructs ? Unread.size() : 1))
+    From.push_front({Pieces.pop_back_val().V});
+  Values Converted;
+  for (auto [Piece, Leaf] : zip(Pieces, Unread)) {
+    if (Error E = checkType(Piece.V, Leaf.Ty, What, Name))
       return E;
-    V = convert(B, V, Leaf.Ty);
+    if (std::optional<Objection> O = objectToConverting(B, Piece, Leaf.Ty, What + " of " + Name))
+      R.Objections.push_back(*O);
+    Converted.push_back(convert(B, Piece, Leaf.Ty));
   }
-  return Pieces;
+  return Converted;
 }
 
 /// Adds one lane's shadow to each piece of an argument.
@@ -220,6 +258,7 @@ Error Reader::readShadow(MutableArrayRef<Parameter> Pieces, const Marking &How) 
       (From.front().InMemory
            ? (Pieces.front().InMemory && mayHoldFloats(*Pieces.front().InMemory)) || OnlyFloats
            : Pieces.size() > 1 && OnlyFloats && !From.front().V->getType()->isPointerTy());
+  IsCopy |= IsGiven && isTemporaryOwner(From.front());
   if (IsReverse && IsCopy && R.Kind != EntryPoint::FirstHalf)
     return refuse(What + " of " + Name + " is passed by value, so its gradient would be lost",
                   "pass the address of the shadow");
@@ -358,6 +397,11 @@ Error Reader::readTape() {
   return Error::success();
 }
 
+static bool mayEndWithEmptyStruct(const Function &F) {
+  SmallVector<SourceParameter> Own = recoverPrototype(F);
+  return !Own.empty() && Own.back().MostEmptyBefore;
+}
+
 Error Reader::read() {
   if (Error E = readOptions())
     return E;
@@ -377,6 +421,9 @@ Error Reader::read() {
   for (Unread = Formals; !Unread.empty();)
     if (Error E = Unread.front().Of->hasStructRetAttr() ? readResultInMemory() : readArgument())
       return E;
+  // Markers that are left were for empty structs at the end.
+  while (!Rest.empty() && !startsWithValue(Rest) && mayEndWithEmptyStruct(*R.Target))
+    Rest.pop_front();
   append_range(Rest, Interleaved);
   if (Error E = readSeeds())
     return E;
@@ -390,6 +437,40 @@ Error Reader::read() {
               "constant takes a shadow"
             : "remove them; nothing that is constant takes a shadow");
   return checkResult(R);
+}
+
+static bool haveSameActivities(const Request &One, const Request &Other) {
+  return std::equal(One.Parameters.begin(), One.Parameters.end(), Other.Parameters.begin(),
+                    [](const Parameter &P, const Parameter &Q) {
+                      return P.K == Q.K && P.Primals.size() == Q.Primals.size();
+                    });
+}
+
+/// Tries each choice of the markers that are for empty structs. Those that fit have to agree.
+static Expected<Request> readAs(const Request &Blank, bool WholeStructs) {
+  std::optional<Request> Fitting;
+  Error Misfit = Error::success();
+  for (unsigned Choice = 0, Doubts = 0; Choice < 1U << Doubts; Choice++) {
+    Request R = Blank;
+    Reader Read(R, {WholeStructs, Choice});
+    Error E = Read.read();
+    Doubts = std::max(Doubts, Read.doubts());
+    if (E) {
+      Misfit ? consumeError(std::move(E)) : void(Misfit = std::move(E));
+    } else if (!Fitting) {
+      Fitting = std::move(R);
+    } else if (!haveSameActivities(*Fitting, R)) {
+      Fitting->Objections.push_back(
+          {ConstantInt::getTrue(R.Call->getContext()),
+           "a marker in this request for " + inQuotes(*R.Target) +
+               " may be for an empty struct, which is not passed, or for the argument after it",
+           "give both of them a marker"});
+    }
+  }
+  if (!Fitting)
+    return Misfit;
+  consumeError(std::move(Misfit));
+  return *Fitting;
 }
 
 Expected<Request> readRequest(CallBase &Call) {
@@ -412,15 +493,15 @@ Expected<Request> readRequest(CallBase &Call) {
   SmallVector<std::pair<Request, bool>, 2> Others = {{Plain, false}};
   if (Kind == EntryPoint::FirstHalf)
     Others.emplace_back(Plain, true).first.M = Mode::Forward;
-  Error Misfit = Reader(Plain, /*WholeStructs=*/true).read();
-  if (!Misfit)
-    return Plain;
-  for (auto &[Other, WholeStructs] : Others)
-    if (!errorToBool(Reader(Other, WholeStructs).read())) {
-      consumeError(std::move(Misfit));
-      return Other;
+  Expected<Request> Read = readAs(Plain, /*WholeStructs=*/true);
+  if (Read)
+    return Read;
+  for (auto &[Blank, WholeStructs] : Others)
+    if (std::optional<Request> Other = expectedToOptional(readAs(Blank, WholeStructs))) {
+      consumeError(Read.takeError());
+      return *Other;
     }
-  return Misfit;
+  return Read;
 }
 
 } // namespace kinase

@@ -7,6 +7,7 @@
 // All this happens before the optimiser has run, which then treats derivatives as any other code.
 #include "Driver/Server.h"
 
+#include "Canonicalize/IndirectFunctions.h"
 #include "Canonicalize/NormalForm.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
@@ -14,8 +15,10 @@
 #include "Driver/Exposure.h"
 #include "Driver/Hints.h"
 #include "Driver/Interface.h"
+#include "Driver/OptimisedInput.h"
 #include "Driver/Replacement.h"
 #include "Driver/Split.h"
+#include "Driver/UnneededOutputs.h"
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
 #include "Library/Mpi/Mpi.h"
@@ -68,8 +71,10 @@ private:
   Function &subjectOf(Function &Target);
   Conclusions analyze(const Question &Q, bool MayRestructure = false);
   Error derive(Answer &A);
-  Expected<const Answer *> answer(const Request &R);
+  Expected<const Answer *> answer(const Request &R, Function &Subject);
+  Error differentiate(const Request &R, const SecondHalves &Wanted);
   Error serve(CallBase &Call, const SecondHalves &Wanted);
+  void serveVersions(CallBase &Call, const SecondHalves &Wanted);
 
   Module &M;
   FunctionAnalysisManager &Analyses;
@@ -79,6 +84,8 @@ private:
   std::unique_ptr<Target> Machine;
   std::optional<Normalizer> Normal;
   std::deque<Answer> Answers;
+  /// Whether the request that is being served has been refused, and is still to be removed.
+  bool Refused = false;
 };
 } // namespace
 
@@ -87,7 +94,11 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
       Machine(tripleOf(M).getArch() == Triple::nvptx64 ? createNvptxTarget(M) : Target::create(M)) {
   if (Machine)
     Machine->prepareModule();
-  lowerHints(M);
+  lowerIndirectFunctions(M, [](Use &U) {
+    auto *Call = dyn_cast<CallBase>(U.getUser());
+    return Call && (Call->isCallee(&U) || isRequest(*Call));
+  });
+  lowerHints(M, Machine.get());
   addBlasRules(M, Registered);
   addMpiRules(M, Registered);
   exposeRequests(M, Analyses);
@@ -141,10 +152,30 @@ Function &Server::subjectOf(Function &Target) {
   return Caller;
 }
 
+/// The analyses need the size of every value.
+static std::optional<Problem> findScalableVector(Function &Root) {
+  auto IsScalable = [](const Value *V) { return V->getType()->isScalableTy(); };
+  SmallSetVector<Function *, 16> Reached;
+  Reached.insert(&Root);
+  for (size_t Next = 0; Next < Reached.size(); Next++)
+    for (Instruction &I : instructions(*Reached[Next])) {
+      if (IsScalable(&I) || any_of(I.operand_values(), IsScalable))
+        return Problem{&I, "a scalable vector, whose length is not known, can't be differentiated",
+                       "write a plain loop, use vectors of a fixed length, or move the code into a "
+                       "function of another source file and register a rule for that"};
+      if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+        if (isPrivateCopy(*Call->getCalledFunction()))
+          Reached.insert(Call->getCalledFunction());
+    }
+  return std::nullopt;
+}
+
 Conclusions Server::analyze(const Question &Q, bool MayRestructure) {
   CallTree Tree(Q, Registered);
   TypeAnalysis Types(Tree);
   ActivityAnalysis Activity(Types);
+  if (Machine && guardLostSlopes(Activity, *Machine))
+    return analyze(Q, MayRestructure);
   Conclusions Concluded = conclude(Activity, Analyses);
   if (Machine)
     Machine->inspect(Activity, Concluded);
@@ -172,8 +203,8 @@ Error Server::derive(Answer &A) {
 }
 
 /// Null if problems have been reported.
-Expected<const Server::Answer *> Server::answer(const Request &R) {
-  Question Q = R.ask(Normal->normalize(subjectOf(*R.Target)));
+Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subject) {
+  Question Q = R.ask(Subject);
   if (Error E = Machine->adapt(Q, *R.Call, *R.Target))
     return E;
   Analyses.invalidate(*Q.F, PreservedAnalyses::none());
@@ -195,6 +226,8 @@ Expected<const Server::Answer *> Server::answer(const Request &R) {
     return &A;
 
   Q.F = &Normal->normalize(*Apart->Assuming);
+  for (auto [Asked, Given, Own] : zip(Q.Parameters, R.Parameters, Apart->Assuming->args()))
+    Asked.Unneeded |= Given.K == Request::Parameter::Unneeded && Own.hasNoAliasAttr();
   Answer Common = {Q, analyze(Q, /*MayRestructure=*/true)};
   if (!Common.Concluded.Problems.empty() ||
       Common.Concluded.Root->Parameters != A.Key.Facts->Parameters ||
@@ -206,6 +239,37 @@ Expected<const Server::Answer *> Server::answer(const Request &R) {
   return &A;
 }
 
+Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
+  Function &Target = *R.Target;
+  if (Target.isDeclaration() && !Registered.ruleFor(Target.getName(), R.M) &&
+      !findScalarRule(Target.getName()) && !isMarkedInactive(Target) &&
+      !Target.hasFnAttribute(LikeAttribute))
+    return refuse(inQuotes(Target) +
+                      " has no body in this source file, so it can't be differentiated",
+                  "make the request in the file that defines it, or register a rule for it" +
+                      adviceOnOtherFiles(Target));
+  Function &Subject = addExtraIterations(Normal->normalize(subjectOf(Target)), Registered, R.M);
+  if (std::optional<Problem> P = findScalableVector(Subject)) {
+    report(*P, *R.Call);
+    Refused = true;
+    return Error::success();
+  }
+  if (R.Kind == EntryPoint::FirstHalf || R.Kind == EntryPoint::TapeSize)
+    return serveFirstHalf(
+        R, Subject,
+        {*Machine, Registered, Wanted, Analyses, [&](const Question &Q) { return analyze(Q); }});
+  for (const Request::Parameter &P : R.Parameters)
+    if (P.Strided && !P.isResult())
+      expectStridedShadowsApart(*R.Call, P.Primals[0], P.Shadows, *Machine);
+  Expected<const Answer *> A = answer(R, Subject);
+  if (!A)
+    return A.takeError();
+  Refused = !*A;
+  if (*A)
+    replaceRequest(R, (*A)->Key, *(*A)->Entry);
+  return Error::success();
+}
+
 Error Server::serve(CallBase &Call, const SecondHalves &Wanted) {
   if (!Machine)
     return refuse("derivatives for the target '" + tripleOf(M).str() + "' are not supported",
@@ -213,47 +277,40 @@ Error Server::serve(CallBase &Call, const SecondHalves &Wanted) {
   Expected<Request> R = readRequest(Call);
   if (!R)
     return R.takeError();
+  for (const Objection &O : R->Objections)
+    if (Error E = enforce(O, Call, *Machine))
+      return E;
   if (R->Kind == EntryPoint::Batch) {
-    replaceBatch(*R, hasUsableBody(*R->Target) ? &Normal->normalize(*R->Target) : nullptr);
+    Function *Subject = hasUsableBody(*R->Target) ? &Normal->normalize(*R->Target) : nullptr;
+    replaceBatch(*R, Subject && !findScalableVector(*Subject) ? Subject : nullptr);
     return Error::success();
   }
   if (isSecondHalf(R->Kind)) {
     serveSecondHalf(*R, *Machine);
     return Error::success();
   }
-  Function &Target = *R->Target;
-  if (Target.isDeclaration() && !Registered.ruleFor(Target.getName(), R->M) &&
-      !findScalarRule(Target.getName()) && !isMarkedInactive(Target) &&
-      !Target.hasFnAttribute(LikeAttribute))
-    return refuse(inQuotes(Target) +
-                      " has no body in this source file, so it can't be differentiated",
-                  "make the request in the file that defines it, or register a rule for it" +
-                      adviceOnOtherFiles(Target));
-  if (R->Kind == EntryPoint::FirstHalf || R->Kind == EntryPoint::TapeSize)
-    return serveFirstHalf(
-        *R, Normal->normalize(subjectOf(Target)),
-        {*Machine, Registered, Wanted, Analyses, [&](const Question &Q) { return analyze(Q); }});
-  for (const Request::Parameter &P : R->Parameters)
-    if (P.Strided && !P.isResult())
-      expectStridedShadowsApart(Call, P.Primals[0], P.Shadows, *Machine);
-  Expected<const Answer *> A = answer(*R);
-  if (!A)
-    return A.takeError();
-  if (*A)
-    replaceRequest(*R, (*A)->Key, *(*A)->Entry);
-  else
-    dropRequest(Call);
-  return Error::success();
+  return differentiate(*R, Wanted);
+}
+
+/// The versions have the same faults, so only the first that is refused reports them.
+void Server::serveVersions(CallBase &Call, const SecondHalves &Wanted) {
+  Refused = false;
+  for (CallBase *Version :
+       Machine ? splitByNullOutputs(Call, *Machine) : SmallVector<CallBase *, 1>{&Call}) {
+    if (Error E = Refused ? Error::success() : serve(*Version, Wanted)) {
+      report(problemFrom(std::move(E), *Version), *Version);
+      Refused = true;
+    }
+    if (Refused)
+      dropRequest(*Version);
+  }
 }
 
 void Server::serveAll() {
   SecondHalves Wanted(M);
   for (Function *Host : hostsInsideOut())
     for (CallBase *Call : requestsIn(*Host)) {
-      if (Error E = serve(*Call, Wanted)) {
-        report(problemFrom(std::move(E), *Call), *Call);
-        dropRequest(*Call);
-      }
+      serveVersions(*Call, Wanted);
       locateCalls(*Host);
       Normal->invalidate(*Host);
       Analyses.invalidate(*Host, PreservedAnalyses::none());

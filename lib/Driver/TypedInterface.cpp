@@ -42,6 +42,11 @@ static bool inlineWrappers(Function &F) {
   return Changed;
 }
 
+static bool isTyped(const CallBase *Request) {
+  StringRef Entry = Request->getCalledOperand()->getName();
+  return Entry.starts_with("_ZN6kinase6detail") || Entry.starts_with("_ZN6enzyme6detail");
+}
+
 /// The operands for the adapter's first parameter, as far as they are known: a pointer to a
 /// function, or the two words of a pointer to a member function.
 static SmallVector<Constant *, 2> knownCallee(const CallBase &Request, const Function &Adapter) {
@@ -83,7 +88,8 @@ static void dropUnusedTemplates(Module &M, FunctionAnalysisManager &Analyses) {
 void unwrapTypedRequests(Module &M, FunctionAnalysisManager &Analyses) {
   SmallVector<Function *> Hosts;
   for (Function &F : M)
-    if (!isWrapper(&F) && inlineWrappers(F))
+    // In the linker the wrappers have been inlined already.
+    if (!isWrapper(&F) && (inlineWrappers(F) || any_of(requestsIn(F), isTyped)))
       Hosts.push_back(&F);
   std::map<std::pair<Function *, SmallVector<Constant *, 2>>, Function *> Known;
   while (!Hosts.empty()) {

@@ -6,14 +6,17 @@
 // With -kinase-whole-program all modules are postponed. Without it the linker may not have the
 // plugin, so a module is postponed only if it can't do without: if a request lacks a body, or if it
 // has marks but nothing else to do. One that is served at once loses its marks on the way, and the
-// linker then refuses to differentiate its functions.
+// linker then refuses to differentiate its functions. It does the same where a file was optimised
+// first, and may have inlined a function that turns out to have a rule.
 #include "Driver/WholeProgram.h"
 
 #include "Driver/Interface.h"
+#include "Driver/OptimisedInput.h"
 #include "Driver/Server.h"
 #include "Support/Linking.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -26,6 +29,8 @@ namespace kinase {
 static cl::opt<bool> WholeProgram("kinase-whole-program", cl::ReallyHidden);
 
 static constexpr StringLiteral Postponed = "kinase-postponed";
+/// Names the source of a function that is not postponed. Files without the plugin count as one.
+static constexpr StringLiteral SourceFile = "kinase-file";
 static constexpr StringLiteral InlineLater = "kinase-inline-later";
 
 /// It is added to the names of entry points, where a linker without the plugin will show it.
@@ -54,12 +59,20 @@ static bool hasMarks(const Module &M) {
          });
 }
 
-/// The functions that registrations and annotations name.
-static SmallSetVector<Function *, 8> markedFunctions(Module &M) {
+/// The functions that registrations and annotations name. A rule comes after its function.
+static SmallSetVector<Function *, 8> markedFunctions(Module &M, bool WithRules = true) {
   SmallSetVector<Constant *, 16> Parts;
-  for (GlobalVariable &G : M.globals())
-    if (isRegistration(G) || G.getName() == "llvm.global.annotations")
+  for (GlobalVariable &G : M.globals()) {
+    if (isRegistration(G) && !WithRules && isa<ConstantAggregate>(G.getInitializer()))
+      Parts.insert(G.getInitializer()->getAggregateElement(0U));
+    else if (isRegistration(G))
       Parts.insert(G.getInitializer());
+    else if (G.getName() == "llvm.global.annotations")
+      for (Value *Annotation : G.getInitializer()->operands())
+        if (auto *Text = dyn_cast<GlobalVariable>(cast<Constant>(Annotation)->getOperand(1));
+            Text && isAnnotationText(*Text))
+          Parts.insert(cast<Constant>(Annotation));
+  }
   SmallSetVector<Function *, 8> Result;
   for (size_t Next = 0; Next < Parts.size(); Next++)
     if (auto *F = dyn_cast<Function>(Parts[Next]))
@@ -121,16 +134,41 @@ Outcome serveOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
     postpone(M);
     return Outcome::Postponed;
   }
-  if (!usesInterface(M))
-    return Outcome::Untouched;
-  serveRequests(M, Analyses, /*Pristine=*/true);
-  for (Function &F : M)
-    if (HasMarks && !F.isDeclaration())
+  bool UsesInterface = usesInterface(M);
+  if (UsesInterface)
+    serveRequests(M, Analyses, /*Pristine=*/true);
+  for (Function &F : M) {
+    if (!MayWait || F.isDeclaration())
+      continue;
+    F.addFnAttr(SourceFile, M.getSourceFileName());
+    if (HasMarks && UsesInterface)
       F.addFnAttr(LostMarksAttribute);
-  return Outcome::Served;
+  }
+  return UsesInterface ? Outcome::Served : Outcome::Untouched;
+}
+
+/// Finds what the optimiser may have done to the files that did not wait for the linker.
+static void distrustOptimisedFiles(Module &M) {
+  auto CameEarly = [](const Function &F) {
+    return !F.isDeclaration() && !F.hasFnAttribute(Postponed);
+  };
+  auto FileOf = [](const Function &F) { return F.getFnAttribute(SourceFile).getValueAsString(); };
+  SmallSetVector<Function *, 8> Marked = markedFunctions(M);
+  StringSet<> MayHaveInlined;
+  for (Function *F : markedFunctions(M, /*WithRules=*/false))
+    if (CameEarly(*F) && !F->hasFnAttribute(Attribute::NoInline))
+      MayHaveInlined.insert(FileOf(*F));
+  for (Function &F : make_filter_range(M, CameEarly)) {
+    noteTestsForConstants(F);
+    if (MayHaveInlined.contains(FileOf(F)) && !Marked.contains(&F))
+      F.addFnAttr(LostMarksAttribute);
+  }
 }
 
 bool serveWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
+  bool UsesInterface = usesInterface(M);
+  if (UsesInterface)
+    distrustOptimisedFiles(M);
   bool AnyPostponed = false, AllPostponed = true;
   for (Function &F : M) {
     if (F.isDeclaration()) {
@@ -142,7 +180,6 @@ bool serveWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
     AllPostponed &= F.hasFnAttribute(Postponed);
     F.removeFnAttr(Postponed);
   }
-  bool UsesInterface = usesInterface(M);
   if (UsesInterface)
     serveRequests(M, Analyses, /*Pristine=*/AllPostponed);
   for (Function &F : M)

@@ -198,7 +198,7 @@ static void readMetadata(Module &M, Registry &R) {
 }
 
 /// LLVM can attach a diagnostic only to a function, so the place is part of the text.
-static void reportMalformed(const GlobalVariable &G, const Directive &D) {
+static void reportRegistration(const GlobalVariable &G, const Twine &Fault, const Twine &Cure) {
   SmallVector<DIGlobalVariableExpression *, 1> Sources;
   G.getDebugInfo(Sources);
   std::string Place;
@@ -206,8 +206,16 @@ static void reportMalformed(const GlobalVariable &G, const Directive &D) {
     const DIGlobalVariable &Source = *Sources.front()->getVariable();
     Place = (" at " + Source.getFilename() + ":" + Twine(Source.getLine())).str();
   }
-  G.getContext().emitError("kinase: the registration " + inQuotes(G) + Place +
-                           " is malformed\n  cure: initialise it with " + D.Form);
+  G.getContext().emitError("kinase: the registration " + inQuotes(G) + Place + " " + Fault +
+                           "\n  cure: " + Cure);
+}
+
+/// Whether it names a function, as most registrations do, and serves the program for nothing else.
+static bool looksLikeRegistration(GlobalVariable &G) {
+  return G.hasInitializer() && G.getName().contains("__enzyme_") &&
+         StringRef(readableName(G)).starts_with("__enzyme_") &&
+         all_of(G.users(), IsaPred<ConstantArray>) &&
+         any_of(entriesOf(*G.getInitializer()), IsaPred<Function>);
 }
 
 Registry readRegistrations(Module &M) {
@@ -215,14 +223,18 @@ Registry readRegistrations(Module &M) {
   readMetadata(M, R);
   readAnnotations(M, R);
   SmallPtrSet<Constant *, 4> Read;
-  for (GlobalVariable &G : M.globals())
+  for (GlobalVariable &G : M.globals()) {
     for (const Directive &D : Directives) {
       if (!G.getName().contains(D.Name) || !G.hasInitializer())
         continue;
       Read.insert(&G);
       if (!D.Add(entriesOf(*G.getInitializer()), R))
-        reportMalformed(G, D);
+        reportRegistration(G, "is malformed", "initialise it with " + D.Form);
     }
+    if (!Read.contains(&G) && looksLikeRegistration(G))
+      reportRegistration(G, "is not one that Kinase provides",
+                         "check the name against docs/interface.md");
+  }
   if (!Read.empty())
     removeFromUsedLists(M, [&](Constant *C) { return Read.contains(C); });
   for (Constant *C : Read) {

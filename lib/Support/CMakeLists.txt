@@ -1,1 +1,2 @@
-kinase_add_layer(Support Bitcode.cpp Diagnostics.cpp EnzymeFlags.cpp Functions.cpp Leaves.cpp Options.cpp Records.cpp)
+kinase_add_layer(Support Bitcode.cpp Diagnostics.cpp EnzymeFlags.cpp Functions.cpp Leaves.cpp
+                 Linking.cpp Options.cpp Records.cpp)

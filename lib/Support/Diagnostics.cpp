@@ -12,7 +12,7 @@ using namespace llvm;
 
 namespace kinase {
 
-static std::string withoutTemplateArguments(StringRef Name) {
+std::string withoutTemplateArguments(StringRef Name) {
   std::string Result;
   unsigned Depth = 0;
   for (size_t At = 0; At < Name.size(); At++) {
@@ -95,12 +95,41 @@ static std::string describeCalls(const Problem &P) {
   return "\n  in " + join(Frames, "\n  called from ");
 }
 
+/// Whether the request, or the outermost function of the problem, is of <kinase/kinase.hpp>.
+static bool isUnderTypedInterface(const Problem &P, const Instruction &Request) {
+  auto IsOfHeader = [](const Value *V) {
+    return isa<Function>(V) && sourceSymbol(*cast<Function>(V)).starts_with("_ZN6kinase6detail");
+  };
+  return IsOfHeader((P.Calls.empty() ? P.At : P.Calls.back())->getFunction()) ||
+         any_of(Request.operand_values(), IsOfHeader);
+}
+
+/// Cures are written for requests with markers. The typed interface has other means.
+static std::string describeCure(const Problem &P, const Instruction &Request) {
+  static constexpr std::pair<StringLiteral, StringLiteral> TypedWords[] = {
+      {"pass a shadow for that memory with enzyme_dup",
+       "pass that memory as an argument with a derivative, not as kinase::constant(x) or in the "
+       "function object"},
+      {"without enzyme_width, or with jvp", "with jvp"},
+      {"without enzyme_width", "with jvp, vjp or hvp"},
+      {"with enzyme_dup", "as an argument that is not kinase::constant(x)"},
+      {"enzyme_const", "kinase::constant(x)"},
+      {"__enzyme_register_derivative", "KINASE_FORWARD_RULE or KINASE_PARTIALS"},
+      {"__enzyme_register_gradient", "KINASE_REVERSE_RULE or KINASE_PARTIALS"}};
+  std::string Cure = P.Cure;
+  if (isUnderTypedInterface(P, Request))
+    for (auto [Raw, Typed] : TypedWords)
+      for (size_t At = 0; (At = Cure.find(Raw)) != std::string::npos;)
+        Cure.replace(At, Raw.size(), Typed);
+  return "\n  cure: " + Cure;
+}
+
 void report(const Problem &P, const CallBase &Request) {
   std::string Message = "kinase: " + P.Cause;
   if (P.At != &Request)
     Message += describeCalls(P);
   Message += "\n  requested in " + inQuotes(*Request.getFunction()) + place(Request.getDebugLoc());
-  Message += "\n  cure: " + P.Cure;
+  Message += describeCure(P, Request);
   DebugLoc Loc = place(P.At->getDebugLoc()).empty() ? Request.getDebugLoc() : P.At->getDebugLoc();
   if (!Loc)
     Message += "\n  (compile with -g for exact lines)";
@@ -108,7 +137,7 @@ void report(const Problem &P, const CallBase &Request) {
 }
 
 std::string runTimeMessage(const Problem &P) {
-  return "kinase: " + P.Cause + describeCalls(P) + "\n  cure: " + P.Cure + "\n";
+  return "kinase: " + P.Cause + describeCalls(P) + describeCure(P, *P.At) + "\n";
 }
 
 Error refuse(const Twine &Cause, const Twine &Cure) {

@@ -19,6 +19,8 @@ struct Problem {
   llvm::SmallVector<const llvm::Instruction *, 4> Calls = {};
 };
 
+std::string withoutTemplateArguments(llvm::StringRef Name);
+
 /// The name of a function or variable as its source spells it, without template arguments.
 std::string readableName(llvm::StringRef Symbol);
 std::string readableName(const llvm::GlobalValue &G);

@@ -28,18 +28,7 @@ inline bool isSanitized(const llvm::Module &M) {
 }
 
 /// The end of a cure for a function whose body is missing, if another file may be why.
-inline llvm::StringRef adviceOnOtherFiles(const llvm::Function &F) {
-  if (F.hasFnAttribute(LostMarksAttribute))
-    return "; to use its body, compile its file with -mllvm -kinase-whole-program";
-  if (!F.isDeclaration())
-    return "";
-  if (isSanitized(*F.getParent()))
-    return "; with a sanitizer, no derivative can reach another source file";
-  return isForFullLTO(*F.getParent())
-             ? "; to reach another source file, compile that with -flto too"
-             : "; to reach another source file, compile both with -flto=full and link with "
-               "-fuse-ld=lld -Wl,--load-pass-plugin=Kinase.so";
-}
+llvm::StringRef adviceOnOtherFiles(const llvm::Function &F);
 
 } // namespace kinase
 

@@ -13,6 +13,17 @@ double elsewhere(double);
 // BODY: error: {{.*}}'elsewhere'
 // BODY: requested in 'slope' at {{.*}}typed-failures.cpp:[[@LINE+1]]
 double slope(double x) { return kinase::gradient(elsewhere, x); }
+// BODY-NEXT: cure: {{.*}}KINASE_REVERSE_RULE{{.*}}Kinase::LTO
+
+static double total(double x, Vector &work) {
+  for (double &each : work)
+    each = x;
+  return work[0] * work[1];
+}
+
+// BODY: error: {{.*}}constant memory
+// BODY: cure: {{.*}}not as kinase::constant(x)
+double lost(Vector &work) { return kinase::gradient(total, 1.0, kinase::constant(work)); }
 #endif
 
 static double square(double x) { return x * x; }
@@ -25,6 +36,6 @@ int main() {
   // CHECK: kinase: argument 2, element 1: the gradient is 3, but finite differences give {{6|5.9999}}
   // CHECK-NEXT: agrees: 0
   std::fprintf(stderr, "agrees: %d\n", kinase::check_gradient(f, 2, Vector{0, 3, 1e-7}));
-  // CHECK: kinase: a tangent or seed differs in shape from the value
+  // CHECK: kinase: a tangent, seed or sum differs in shape from the value
   kinase::jvp(f, 2, kinase::dual{Vector{1, 2, 3}, Vector{1}});
 }
