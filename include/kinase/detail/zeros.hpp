@@ -75,8 +75,16 @@ template <class Class> struct clear_unnamed {
 
   template <class T> void clear_fields(const T &x) const {
     for_each_field(x, [&](const char *, const auto &field) {
-      if (lies_in(field, x) && !is_named(field, members<Class>::of(copy)) && !is_shared(field, x))
+      if (!lies_in(field, x) || is_named(field, members<Class>::of(copy)))
+        return;
+      // Only `elements` can leave a union's float out for the time that it is not alive.
+      if (!is_shared(field, x))
         clear(field);
+      else if (std::is_floating_point_v<
+                   std::remove_all_extents_t<std::remove_reference_t<decltype(field)>>> &&
+               has<tuple_like, own_members<Class>>)
+        fail("a class has a float in a union that kinase::members does not name\n"
+             "  cure: name it, or use std::variant");
     });
   }
 

@@ -46,7 +46,7 @@ public:
   double knot;
   union {
     long count;
-    double share;
+    char letters[8];
   } choice;
 
 private:
