@@ -69,6 +69,17 @@ public:
   /// once for each lane.
   virtual bool knowsLanes() const { return false; }
 
+  /// The bytes that a call accesses through one argument. `Start` is null for other than pointers.
+  /// For memory that is only read it may be the address of an equivalent copy.
+  struct Extent {
+    llvm::Value *Start = nullptr, *Bytes = nullptr;
+  };
+  /// Whether the rule can tell those just before the call, which then has no other effect.
+  virtual bool knowsExtents(const llvm::CallBase &) const { return false; }
+  virtual llvm::SmallVector<Extent> emitExtents(llvm::IRBuilderBase &, llvm::CallBase &) const {
+    return {};
+  }
+
   /// Emits the tangent, or the forward half and the reverse half.
   virtual void define(const Emission &E) const = 0;
 };

@@ -11,6 +11,7 @@
 #include "Driver/SplitSweeps.h"
 #include "Driver/SplitTape.h"
 #include "Lanes/Calls.h"
+#include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/Module.h"
@@ -36,6 +37,13 @@ SmallVector<Mode, 2> SecondHalves::modesOf(const Function &Target) const {
   return Modes.contains(&Target) ? Modes.lookup(&Target) : SmallVector<Mode, 2>{Mode::Reverse};
 }
 
+/// The start of a record: the descriptor, and the head of the annex if there is one.
+static uint64_t headOf(const Replay &Log) { return Log.hasAnnex() ? 2 * TapeWord : TapeWord; }
+
+static void releaseAnnex(IRBuilderBase &B, Value *Annex) {
+  callRoutine(B, "kinase_log_release", B.getVoidTy(), Annex);
+}
+
 namespace {
 class Splitter {
 public:
@@ -51,7 +59,7 @@ private:
 
   Question ask(Function &F, Mode M) const;
   Error fail(ArrayRef<Problem> Problems) const;
-  Expected<Function *> createReplayingHalf(const Analysed &Player);
+  Expected<Function *> createReplayingHalf(const Replay &Log, const Analysed &Player);
   Error serveByReplay(const Replay &Log, const std::deque<Analysed> &Players);
   Error serveBySweeps();
 
@@ -104,7 +112,7 @@ static void inventPrimals(IRBuilderBase &B, MutableArrayRef<Bundle> Lanes,
   }
 }
 
-Expected<Function *> Splitter::createReplayingHalf(const Analysed &Player) {
+Expected<Function *> Splitter::createReplayingHalf(const Replay &Log, const Analysed &Player) {
   const Question &Q = Player.Asked;
   DerivativeKey Key = {Player.Concluded.Root, Q.M, /*Split=*/Q.M == Mode::Forward, Q.NeedsResult,
                        R.Width};
@@ -118,26 +126,31 @@ Expected<Function *> Splitter::createReplayingHalf(const Analysed &Player) {
     return Entry;
   SecondHalf Half(R, Q.M, B);
   inventPrimals(B, Half.arguments(), *Key.Facts, C.Machine);
-  Value *Log = B.CreatePtrAdd(Half.record(), B.getInt64(TapeWord));
+  Value *Entries = B.CreatePtrAdd(Half.record(), B.getInt64(headOf(Log)));
   for (Bundle &Lane : Half.arguments())
-    Lane.Primals.push_back(Log);
+    Lane.Primals.push_back(Entries);
   Signature Own = firstSignature(Key);
   Value *Call = B.CreateCall(*Entry, flattenLanes(Own, Half.arguments()));
+  if (Log.hasAnnex()) {
+    Value *Annex = B.CreateAlignedLoad(
+        B.getPtrTy(), B.CreatePtrAdd(Half.record(), B.getInt64(TapeWord)), Align(1));
+    releaseAnnex(B, B.CreateSelect(Half.isKept(), Constant::getNullValue(B.getPtrTy()), Annex));
+  }
   return &Half.finish(B, resultsOfLanes(B, Own, Call, R.Width));
 }
 
 Error Splitter::serveByReplay(const Replay &Log, const std::deque<Analysed> &Players) {
   Function *Reverse = nullptr, *Tangent = nullptr;
   for (const Analysed &Player : Players)
-    if (Error E = createReplayingHalf(Player).moveInto(Player.Asked.M == Mode::Forward ? Tangent
-                                                                                       : Reverse))
+    if (Error E = createReplayingHalf(Log, Player)
+                      .moveInto(Player.Asked.M == Mode::Forward ? Tangent : Reverse))
       return E;
   FirstHalf Half(R);
   IRBuilder<> &In = Half.builder();
   StructType *BufferType = Replay::bufferType(In.getContext());
   Value *Buffer = In.CreateAlloca(BufferType);
   Value *Size = In.CreateStructGEP(BufferType, Buffer, 1);
-  Value *Bytes = In.getInt64(TapeWord + Log.mostBytes().value_or(0));
+  Value *Bytes = In.getInt64(headOf(Log) + Log.mostBytes().value_or(0));
   // A log without a bound starts as long as the last one was, so it seldom has to grow.
   GlobalVariable *LastSize = nullptr;
   if (!Log.mostBytes()) {
@@ -148,8 +161,10 @@ Error Splitter::serveByReplay(const Replay &Log, const std::deque<Analysed> &Pla
     cast<LoadInst>(Bytes)->setAtomic(AtomicOrdering::Monotonic);
   }
   Value *Spills = Log.mostBytes() ? In.CreateICmpUGT(Bytes, Half.room()) : In.getTrue();
-  In.CreateStore(Half.place(), Buffer);
-  In.CreateStore(Bytes, Size);
+  Value *Annex = createLocal(In, In.getPtrTy()), *None = Constant::getNullValue(In.getPtrTy());
+  In.CreateStore(None, Annex);
+  for (auto [Index, V] : enumerate(Values{Half.place(), Bytes, Annex, None}))
+    In.CreateStore(V, In.CreateStructGEP(BufferType, Buffer, Index));
   Function &F = *In.GetInsertBlock()->getParent();
   auto *Spill = BasicBlock::Create(In.getContext(), "spill", &F);
   auto *Run = BasicBlock::Create(In.getContext(), "run", &F);
@@ -163,7 +178,7 @@ Error Splitter::serveByReplay(const Replay &Log, const std::deque<Analysed> &Pla
   Arguments.push_back(Buffer);
   Bundle Results;
   Results.Primals = Results.Shadows =
-      unpack(In, In.CreateCall(&Log.createRecorder(TapeWord, C.Machine), Arguments));
+      unpack(In, In.CreateCall(&Log.createRecorder(headOf(Log), C.Machine), Arguments));
   if (LastSize)
     In.CreateStore(In.CreateLoad(In.getInt64Ty(), Size), LastSize)
         ->setAtomic(AtomicOrdering::Monotonic);
@@ -171,11 +186,17 @@ Error Splitter::serveByReplay(const Replay &Log, const std::deque<Analysed> &Pla
   Value *Record = In.CreateLoad(In.getPtrTy(), Buffer);
   In.CreateAlignedStore(Record, Half.place(), Align(1));
   In.CreateAlignedStore(createDescriptor(R, Reverse, Tangent), Record, Align(1));
+  if (Log.hasAnnex())
+    In.CreateAlignedStore(In.CreateLoad(In.getPtrTy(), Annex),
+                          In.CreatePtrAdd(Record, In.getInt64(TapeWord)), Align(1));
   Half.finish(Results, [&](IRBuilderBase &Exit) {
-    Exit.CreateFree(Exit.CreateSelect(Spills, Exit.CreateLoad(Exit.getPtrTy(), Buffer),
-                                      Constant::getNullValue(Exit.getPtrTy())));
+    Exit.CreateFree(Exit.CreateSelect(Spills, Exit.CreateLoad(Exit.getPtrTy(), Buffer), None));
+    if (Log.hasAnnex())
+      releaseAnnex(Exit, Exit.CreateLoad(Exit.getPtrTy(), Annex));
   });
   Half.replaceRequest();
+  if (Log.hasAnnex())
+    linkLogRuntime(*Normal.getParent());
   return Error::success();
 }
 
@@ -208,7 +229,7 @@ Error Splitter::serve() {
     A.Concluded = C.Analyze(A.Asked);
     if (!A.Concluded.Problems.empty())
       return Need ? fail(A.Concluded.Problems) : serveBySweeps();
-    Obstacle = Log.silence(Player, A.Concluded.Facts.front(), M);
+    Obstacle = Log.silence(Player, A.Concluded, M);
   }
   if (!Obstacle)
     return serveByReplay(Log, Players);
@@ -225,7 +246,7 @@ static Error serveTapeSize(const Request &R, Function &Normal, const SplitContex
     return refuse("__enzyme_augmentsize is declared to return " + describeType(*R.Call->getType()),
                   "declare it to return an integer");
   Replay Log(Normal, C.Registered, C.Wanted.modesOf(*R.Target), C.Analyses);
-  uint64_t Bytes = alignTo(TapeWord + Log.mostBytes().value_or(0), TapeWord);
+  uint64_t Bytes = alignTo(headOf(Log) + Log.mostBytes().value_or(0), TapeWord);
   R.Call->replaceAllUsesWith(ConstantInt::get(R.Call->getType(), Bytes));
   dropRequest(*R.Call);
   return Error::success();

@@ -4,9 +4,13 @@
 #include "Canonicalize/PrivateCopy.h"
 #include "Canonicalize/Simplify.h"
 #include "Core/Intrinsics.h"
+#include "Core/Threads.h"
+#include "Driver/SplitCaptures.h"
 #include "Driver/SplitTape.h"
+#include "Driver/SplitTeams.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Support/Bitcode.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -23,6 +27,10 @@
 using namespace llvm;
 
 namespace kinase {
+
+namespace bitcode {
+StringRef splitLog();
+} // namespace bitcode
 
 static void restoreNormalForm(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, PreservedAnalyses::none());
@@ -45,11 +53,9 @@ static Function &copyAs(const Function &F, FunctionType *Ty, const Twine &Suffix
   return Copy;
 }
 
-static Function &flatten(Function &Normal, const Registry &Registered, ArrayRef<Mode> Modes,
-                         FunctionAnalysisManager &Analyses) {
+static void inlineCalls(Function &Flat, const Function &Normal, const Registry &Registered,
+                        ArrayRef<Mode> Modes) {
   constexpr unsigned MostInstructions = 20000;
-  ValueToValueMapTy Map;
-  Function &Flat = copyAs(Normal, Normal.getFunctionType(), ".flat", Map);
   // Each call, with the functions that it has been inlined from.
   SmallVector<std::pair<CallBase *, SmallVector<const Function *, 4>>> Waiting;
   for (Instruction &I : instructions(Flat))
@@ -68,7 +74,30 @@ static Function &flatten(Function &Normal, const Registry &Registered, ArrayRef<
     for (CallBase *Inner : Info.InlinedCallSites)
       Waiting.emplace_back(Inner, Around);
   }
+}
+
+/// A copy with its calls inlined. Its forks get such copies of their regions, unless those recur.
+/// So the forks that can be logged are those of other than private copies.
+static Function &flatten(Function &Normal, const Registry &Registered, ArrayRef<Mode> Modes,
+                         FunctionAnalysisManager &Analyses,
+                         SmallVector<const Function *> Around = {}) {
+  ValueToValueMapTy Map;
+  Function &Flat = copyAs(Normal, Normal.getFunctionType(), ".flat", Map);
+  inlineCalls(Flat, Normal, Registered, Modes);
   simplify(Flat, Analyses);
+  Around.push_back(&Normal);
+  SmallVector<CallInst *> Forks;
+  for (Instruction &I : instructions(Flat))
+    if (isFork(I) && !is_contained(Around, cast<CallInst>(I).getCalledFunction()))
+      Forks.push_back(cast<CallInst>(&I));
+  for (CallInst *Fork : Forks)
+    Fork->setCalledFunction(
+        &flatten(*Fork->getCalledFunction(), Registered, Modes, Analyses, Around));
+  if (!Forks.empty()) {
+    passMembersByValue(Forks);
+    Analyses.invalidate(Flat, PreservedAnalyses::none());
+    simplify(Flat, Analyses);
+  }
   restoreNormalForm(Flat, Analyses);
   return Flat;
 }
@@ -98,15 +127,67 @@ static uint64_t bytesOf(ArrayRef<Value *> Entries, const DataLayout &DL) {
   return Bytes;
 }
 
-Replay::Replay(Function &Normal, const Registry &Registered, ArrayRef<Mode> Modes,
-               FunctionAnalysisManager &Analyses)
-    : Analyses(Analyses), Flat(flatten(Normal, Registered, Modes, Analyses)), MostBytes(0) {
+/// The rule of a call that can be replayed on copies of its operands, in each of the modes. Else
+/// null.
+static const CallRule *measuringRuleOf(const CallBase &Call, const Registry &Registered,
+                                       ArrayRef<Mode> Modes) {
+  const CallRule *Rule = nullptr;
+  for (Mode M : Modes) {
+    Rule = Registered.ruleFor(calledSymbol(Call), M);
+    if (!Rule || !Rule->knowsExtents(Call))
+      return nullptr;
+  }
+  return Rule;
+}
+
+void Replay::findSteps(const Registry &Registered, ArrayRef<Mode> Modes) {
+  BlockSet Live = findLiveBlocks(Flat);
+  for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(Flat)))) {
+    if (!Live.contains(definingBlock(*I)))
+      continue;
+    auto *Call = dyn_cast<CallBase>(I);
+    const CallRule *Rule = Call ? measuringRuleOf(*Call, Registered, Modes) : nullptr;
+    if (IsRegion && !Rule)
+      append_range(Tickets, placeTickets(*I));
+    if (!Rule && (!isFork(*I) || isPrivateCopy(*Call->getCalledFunction())))
+      continue;
+    IRBuilder<> B(I);
+    Steps.push_back(
+        {Call, B.Insert(new FreezeInst(Constant::getNullValue(B.getPtrTy()))), Rule, nullptr});
+    if (!Rule)
+      Steps.back().Region.reset(
+          new Replay(*Call->getCalledFunction(), /*IsRegion=*/true, Registered, Modes, Analyses));
+  }
+}
+
+void Replay::findEntries() {
   BlockSet Live = findLiveBlocks(Flat);
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&Flat))
     for (Instruction &I : *Block)
       for (Value *Leaf : isEffect(I) || isDecision(I) ? receivedLeaves(&I) : Values())
         if (Leaf && !Leaf->use_empty() && Live.contains(definingBlock(*Leaf)))
           Logged[definingBlock(*Leaf)].push_back(Leaf);
+  for (const Step &S : Steps)
+    Logged[S.Note->getParent()].push_back(S.Note);
+  for (Instruction *Ticket : Tickets)
+    Logged[Ticket->getParent()].push_back(Ticket);
+  for (auto &[Block, Entries] : Logged)
+    sort(Entries, [](const Value *A, const Value *B) {
+      return !isa<InvokeInst>(B) &&
+             (isa<InvokeInst>(A) || cast<Instruction>(A)->comesBefore(cast<Instruction>(B)));
+    });
+}
+
+Replay::Replay(Function &Normal, const Registry &Registered, ArrayRef<Mode> Modes,
+               FunctionAnalysisManager &Analyses)
+    : Replay(flatten(Normal, Registered, Modes, Analyses), /*IsRegion=*/false, Registered, Modes,
+             Analyses) {}
+
+Replay::Replay(Function &Flat, bool IsRegion, const Registry &Registered, ArrayRef<Mode> Modes,
+               FunctionAnalysisManager &Analyses)
+    : Analyses(Analyses), Flat(Flat), IsRegion(IsRegion), MostBytes(0) {
+  findSteps(Registered, Modes);
+  findEntries();
   for (auto Component = scc_begin(&Flat); !Component.isAtEnd(); ++Component)
     for (BasicBlock *Block : *Component)
       if (Logged.contains(Block) && Component.hasCycle())
@@ -166,6 +247,17 @@ Replay::Player Replay::createPlayer() {
     B.CreateStore(B.CreatePtrAdd(Start, B.getInt64(Offset)), Cursor);
   }
   promote(Cursor);
+  for (Instruction *Ticket : Tickets)
+    P.Tickets.push_back(P.Recalled[Map[Ticket]]);
+  for (const Step &S : Steps) {
+    Player::Step &Played = P.Steps.emplace_back(
+        Player::Step{cast<CallBase>(Map[S.Call]), P.Recalled[Map[S.Note]], nullptr});
+    if (!S.Region)
+      continue;
+    Played.Region = std::make_unique<Player>(S.Region->createPlayer());
+    markAsCopy(*Played.Region->F, originalSymbol(*S.Call->getCalledFunction()));
+    Played.Call = &redirectFork(cast<CallInst>(*Played.Call), *Played.Region->F, Played.Note);
+  }
   for (Instruction &I : instructions(Flat))
     if (destinationOf(I))
       P.Writes[Map[&I]] = &I;
@@ -185,7 +277,7 @@ static bool isOwnBlock(const Value *Pointer, const FunctionFacts &Facts) {
 
 /// What the instruction does that a player can't, or null.
 static const char *obstacleIn(const Instruction &I, const FunctionFacts &Facts, Mode M,
-                              const BlockSet &Live) {
+                              const BlockSet &Live, bool IsStep) {
   const ValueFacts &About = Facts[&I];
   auto IsPointer = [](const Value *V) { return V->getType()->isPointerTy(); };
   if (About.Written.has(Run::Pointer) || About.Written.has(Run::Either) ||
@@ -202,8 +294,10 @@ static const char *obstacleIn(const Instruction &I, const FunctionFacts &Facts, 
     return "catches exceptions";
   if (Call->isConvergent() && Call->mayHaveSideEffects() && isa<IntrinsicInst>(Call))
     return "waits for other threads";
+  if (IsStep)
+    return nullptr;
   if (About.Callee && isFork(I))
-    return "has a parallel region";
+    return "has a parallel region that recurs";
   if (About.Callee && About.Callee->Rule)
     return M == Mode::Forward && none_of(Call->args(), IsPointer) ? nullptr
                                                                   : "calls a function with a rule";
@@ -217,20 +311,40 @@ static const char *obstacleIn(const Instruction &I, const FunctionFacts &Facts, 
   return nullptr;
 }
 
-std::optional<Problem> Replay::silence(Player &P, FunctionFacts &Facts, Mode M) {
-  BlockSet Live = findLiveBlocks(*P.F);
+static SmallVector<Instruction *> liveInstructions(Function &F) {
+  BlockSet Live = findLiveBlocks(F);
   SmallVector<Instruction *> Body;
-  for (Instruction &I : instructions(*P.F))
+  for (Instruction &I : instructions(F))
     if (Live.contains(I.getParent()))
       Body.push_back(&I);
-  for (Instruction *I : Body)
-    if (const char *What = obstacleIn(*I, Facts, M, Live))
-      return Problem{I, What, ""};
+  return Body;
+}
 
+std::optional<Problem> Replay::findObstacle(const Player &P, const FunctionFacts &Facts,
+                                            Mode M) const {
+  SmallPtrSet<const Value *, 8> Noted;
+  for (const Player::Step &S : P.Steps) {
+    // The other threads would wait for its tickets.
+    if (IsRegion && S.Region && !Facts[S.Call].Callee)
+      return Problem{S.Call, "nests a parallel region without active data in one with such data",
+                     ""};
+    Noted.insert(S.Call);
+  }
+  BlockSet Live = findLiveBlocks(*P.F);
+  for (Instruction *I : liveInstructions(*P.F))
+    if (const char *What = obstacleIn(*I, Facts, M, Live, Noted.contains(I)))
+      return Problem{I, What, ""};
+  return std::nullopt;
+}
+
+void Replay::dropEffects(const Player &P, FunctionFacts &Facts) {
+  SmallVector<Instruction *> Body = liveInstructions(*P.F);
   SmallPtrSet<Value *, 32> LogLoads;
   for (auto [Original, Load] : P.Recalled)
     LogLoads.insert(Load);
   for (Instruction *I : reverse(Body)) {
+    if (IsRegion && playBarrier(*I, Facts))
+      continue;
     ValueFacts &About = Facts.Values[I];
     Value *Recalled = P.Recalled.lookup(I);
     About.Overwritten = false;
@@ -249,7 +363,8 @@ std::optional<Problem> Replay::silence(Player &P, FunctionFacts &Facts, Mode M) 
       I->replaceAllUsesWith(Recalled);
     if (!isEffect(*I))
       continue;
-    if (!About.Written.Runs.empty() || !About.Failure.empty()) {
+    bool AddsToShadow = isAtomicSum(*I) && Facts[destinationOf(*I)].Carried.hasPointer();
+    if (!About.Written.Runs.empty() || !About.Failure.empty() || AddsToShadow) {
       About.Unneeded = destinationOf(*I) != nullptr;
       continue;
     }
@@ -261,12 +376,45 @@ std::optional<Problem> Replay::silence(Player &P, FunctionFacts &Facts, Mode M) 
     I->replaceAllUsesWith(PoisonValue::get(I->getType()));
     I->eraseFromParent();
   }
+}
+
+void Replay::playCall(Step &S, const Player::Step &Played, FunctionFacts &Facts) {
+  S.MayBeNull.clear();
+  for (auto [Index, About] : enumerate(Facts[Played.Call].Callee->Operands))
+    if (About.MayBeNull)
+      S.MayBeNull.push_back(Index);
+  Rules.emplace_back(*Played.Call, Played.Note, Facts);
+}
+
+std::optional<Problem> Replay::silence(Player &P, Conclusions &Concluded, Mode M) {
+  FunctionFacts &Facts =
+      *find_if(Concluded.Facts, [&](const FunctionFacts &Each) { return Each.F == P.F; });
+  if (std::optional<Problem> Obstacle = findObstacle(P, Facts, M))
+    return Obstacle;
+  for (Player::Step &Played : P.Steps)
+    Played.Call = Facts[Played.Call].Callee ? Played.Call : nullptr;
+  dropEffects(P, Facts);
+  if (IsRegion)
+    playRegion(Facts, P.Tickets);
+  for (auto [S, Played] : zip(Steps, P.Steps)) {
+    if (!Played.Call)
+      continue;
+    S.IsPlayed = true;
+    if (S.Rule) {
+      playCall(S, Played, Facts);
+      continue;
+    }
+    if (std::optional<Problem> Obstacle = S.Region->silence(*Played.Region, Concluded, M))
+      return Obstacle;
+    playFork(cast<CallInst>(*Played.Call), IsRegion ? std::prev(P.F->arg_end()) : nullptr);
+  }
   Analyses.invalidate(*P.F, PreservedAnalyses::none());
   return std::nullopt;
 }
 
 StructType *Replay::bufferType(LLVMContext &Context) {
-  return StructType::get(PointerType::getUnqual(Context), Type::getInt64Ty(Context));
+  Type *Pointer = PointerType::getUnqual(Context);
+  return StructType::get(Pointer, Type::getInt64Ty(Context), Pointer, Pointer);
 }
 
 /// Replaces the buffer by a larger one if it is shorter than `Needed`.
@@ -285,6 +433,33 @@ static void reserve(IRBuilderBase &B, Value *Buffer, Value *Used, Value *Needed,
   B.SetInsertPoint(Next);
 }
 
+/// Replaces the placeholders in a recorder.
+void Replay::recordSteps(ValueToValueMapTy &Map, Value *Buffer, const Target &Machine) const {
+  constexpr uint64_t FirstGuess = 256;
+  auto Replace = [&](Instruction *Placeholder, Value *Real) {
+    auto *Old = cast<Instruction>(Map[Placeholder]);
+    Old->replaceAllUsesWith(Real);
+    Old->eraseFromParent();
+  };
+  for (Instruction *Ticket : Tickets) {
+    IRBuilder<> B(cast<Instruction>(Map[Ticket]));
+    Replace(Ticket, callRoutine(B, "kinase_log_ticket", B.getInt64Ty(), Buffer));
+  }
+  for (const Step &S : Steps) {
+    if (!S.IsPlayed)
+      continue;
+    auto &Call = *cast<CallBase>(Map[S.Call]);
+    IRBuilder<> B(&Call);
+    for (unsigned Index : S.MayBeNull)
+      Call.setArgOperand(Index, Machine.spareIf(B, B.CreateIsNull(Call.getArgOperand(Index)),
+                                                Call.getArgOperand(Index), /*Written=*/true));
+    Replace(S.Note,
+            S.Rule ? recordCall(Call, *S.Rule, Buffer)
+                   : recordFork(cast<CallInst>(Call), S.Region->createRecorder(TapeWord, Machine),
+                                TapeWord + S.Region->mostBytes().value_or(FirstGuess), Buffer));
+  }
+}
+
 Function &Replay::createRecorder(uint64_t First, const Target &Machine) const {
   ValueToValueMapTy Map;
   Function &F = copyWithPointer(".recorder", Map);
@@ -292,6 +467,7 @@ Function &Replay::createRecorder(uint64_t First, const Target &Machine) const {
   Value *Buffer = F.getArg(Flat.arg_size());
   IRBuilder<> B(F.getContext());
   AllocaInst *Cursor = createVariable(F, B.getInt64(First));
+  recordSteps(Map, Buffer, Machine);
   for (const auto &[Block, Entries] : Logged) {
     setInsertPointAfter(B, *Map[Entries.back()]);
     Value *Used = B.CreateLoad(B.getInt64Ty(), Cursor);
@@ -316,5 +492,7 @@ Function &Replay::createRecorder(uint64_t First, const Target &Machine) const {
   locateCalls(F);
   return F;
 }
+
+void linkLogRuntime(Module &M) { linkBitcode(M, bitcode::splitLog()); }
 
 } // namespace kinase

@@ -12,10 +12,13 @@
 //
 // That leaves nothing to do for shadows while the function really runs. So it serves only functions
 // that store no pointer in memory with a shadow, which is most of those that work on arrays.
+//
+// A call to BLAS (SplitCalls.h) and a parallel region (SplitTeams.h) log the address of a *note*.
 #ifndef KINASE_DRIVER_SPLITREPLAY_H
 #define KINASE_DRIVER_SPLITREPLAY_H
 
 #include "Analysis/Conclusions.h"
+#include "Driver/SplitCalls.h"
 #include "Target/Target.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -32,6 +35,8 @@ public:
 
   /// The most bytes that a run logs, unless there is no bound.
   std::optional<uint64_t> mostBytes() const { return MostBytes; }
+  /// Whether a run may leave notes.
+  bool hasAnnex() const { return !Steps.empty(); }
 
   /// What a player and the facts about it have to do with the function.
   struct Player {
@@ -40,30 +45,65 @@ public:
     llvm::DenseMap<llvm::Value *, llvm::Value *> Recalled;
     /// For each write, the function's.
     llvm::DenseMap<const llvm::Value *, const llvm::Value *> Writes;
+    struct Step {
+      llvm::CallBase *Call;
+      llvm::Value *Note;
+      std::unique_ptr<Player> Region;
+    };
+    std::vector<Step> Steps;
+    Values Tickets;
   };
   /// It is in normal form, and still has the function's effects, so that the analyses see them.
   Player createPlayer();
 
   /// Takes those effects out of the player and its facts, or says why that can't be done.
-  std::optional<Problem> silence(Player &P, FunctionFacts &Facts, Mode M);
+  std::optional<Problem> silence(Player &P, Conclusions &Concluded, Mode M);
 
-  /// It takes one more parameter: the address of a buffer, which it fills from byte `First` on.
-  /// Without a bound the bytes must come from `malloc`, as they may be replaced.
+  /// It takes one more parameter: the address of a `KinaseLog`, which it fills from byte `First`
+  /// on. Without a bound the bytes must come from `malloc`, as they may be replaced.
   llvm::Function &createRecorder(uint64_t First, const Target &Machine) const;
-  /// The fields are the address of the bytes, and their number: at first all, at last those in use.
   static llvm::StructType *bufferType(llvm::LLVMContext &Context);
 
 private:
+  /// A call that leaves a note. It has either a rule or a region.
+  struct Step {
+    llvm::CallBase *Call;
+    /// A placeholder, which is logged.
+    llvm::Instruction *Note;
+    const CallRule *Rule;
+    std::unique_ptr<Replay> Region;
+    /// Whether any player needs the note, and the outputs for which the caller may give null.
+    bool IsPlayed = false;
+    llvm::SmallVector<unsigned, 1> MayBeNull = {};
+  };
+
+  Replay(llvm::Function &Flat, bool IsRegion, const Registry &Registered,
+         llvm::ArrayRef<Mode> Modes, llvm::FunctionAnalysisManager &Analyses);
+
+  void findSteps(const Registry &Registered, llvm::ArrayRef<Mode> Modes);
+  void findEntries();
   llvm::Function &copyWithPointer(const llvm::Twine &Suffix, llvm::ValueToValueMapTy &Map) const;
+  std::optional<Problem> findObstacle(const Player &P, const FunctionFacts &Facts, Mode M) const;
+  void dropEffects(const Player &P, FunctionFacts &Facts);
+  void playCall(Step &S, const Player::Step &Played, FunctionFacts &Facts);
+  void recordSteps(llvm::ValueToValueMapTy &Map, llvm::Value *Buffer, const Target &Machine) const;
 
   llvm::FunctionAnalysisManager &Analyses;
   llvm::Function &Flat;
+  bool IsRegion;
+  std::vector<Step> Steps;
+  /// Placeholders too.
+  llvm::SmallVector<llvm::Instruction *> Tickets;
   /// What each block logs, in order.
   llvm::MapVector<llvm::BasicBlock *, Values> Logged;
   std::optional<uint64_t> MostBytes;
   /// The writes to outputs that the caller does not need, and may have no memory for.
   llvm::DenseSet<const llvm::Value *> Unneeded;
+  std::deque<ReplayedCall> Rules;
 };
+
+/// Gives bodies to the run-time functions that recorders and players call.
+void linkLogRuntime(llvm::Module &M);
 
 } // namespace kinase
 

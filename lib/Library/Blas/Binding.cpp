@@ -73,7 +73,7 @@ static void linkRules(Module &M, Convention C, Type *Integer, StringRef Suffix) 
   Want("publish");
   for (const Routine &R : routines())
     for (StringRef Time : {"_Before", "_After"})
-      for (StringRef Phase : {"Tangent", "Keep", "Reverse"})
+      for (StringRef Phase : {"Measure", "Tangent", "Keep", "Reverse"})
         Want(R.Name + Time + Phase);
   linkBitcode(M, C.IsSingle ? bitcode::blasSingle() : bitcode::blasDouble());
   for (const Routine &R : routines())

@@ -4,7 +4,7 @@
 #include "Library/Blas/Blas.h"
 
 #include "Core/LaneMarks.h"
-#include "Library/Blas/Binding.h"
+#include "Library/Blas/Arguments.h"
 #include "Library/Blas/Call.h"
 #include "Library/RuleBody.h"
 #include "Support/Diagnostics.h"
@@ -29,17 +29,14 @@ struct Frame {
 };
 
 /// Emits one function of the derivative of a call.
-class CallEmitter {
+class CallEmitter : Decoder {
 public:
   CallEmitter(const Emission &E, RuleBody &Body, const Routine &R, Convention C)
-      : E(E), Body(Body), B(Body.B), R(R), C(C), Parameters(C.parametersOf(R)),
-        Real(C.realType(B.getContext())) {}
+      : Decoder(Body.B, *Body.Facts.F, R, C), E(E), Body(Body) {}
   void emitFirst();
   void emitSecond();
 
 private:
-  Value *at(size_t Offset) { return B.CreatePtrAdd(Call, B.getInt64(Offset)); }
-  void store(size_t Offset, Value *V) { B.CreateStore(V, at(Offset)); }
   void storeReal(size_t Offset, Value *V) { store(Offset, B.CreateFPCast(V, B.getDoubleTy())); }
   Value *loadReal(size_t Offset, Type *Ty) {
     return B.CreateFPCast(B.CreateLoad(B.getDoubleTy(), at(Offset)), Ty);
@@ -49,20 +46,11 @@ private:
   }
   Value *frameOfLane(Value *Frames);
   Value *orSpare(Value *Shadow);
-  Value *valueOf(unsigned Index, Type *InMemory);
-  Value *decodeOption(unsigned Index);
   void describeScalar(unsigned Index);
   void describeArguments();
-  void run(const Twine &Rule, Value *First, Value *Second);
 
   const Emission &E;
   RuleBody &Body;
-  IRBuilder<> &B;
-  const Routine &R;
-  Convention C;
-  SmallVector<Parameter, 16> Parameters;
-  Type *Real;
-  Value *Call = nullptr;
 };
 } // namespace
 
@@ -79,31 +67,12 @@ Value *CallEmitter::orSpare(Value *Shadow) {
   return B.CreateSelect(B.CreateIsNull(Shadow), Spare, Shadow);
 }
 
-Value *CallEmitter::valueOf(unsigned Index, Type *InMemory) {
-  Value *V = Body.Arguments[Index];
-  return C.IsFortran ? B.CreateLoad(InMemory, V) : V;
-}
-
-/// To real numbers a conjugate transpose is a transpose, and OpenBLAS's mere conjugate is none.
-Value *CallEmitter::decodeOption(unsigned Index) {
-  constexpr unsigned LowerCase = 0x20, ConjugateOnly = 114;
-  const Parameter &P = Parameters[Index];
-  Value *V = valueOf(Index, B.getInt8Ty());
-  auto IsNot = [&](unsigned Code) {
-    return B.CreateICmpNE(V, ConstantInt::get(V->getType(), Code));
-  };
-  if (!C.IsFortran)
-    return B.CreateAnd(IsNot(P.Codes[0]), IsNot(ConjugateOnly));
-  V = B.CreateOr(V, LowerCase);
-  return IsNot(P.Letters[0] | LowerCase);
-}
-
 void CallEmitter::describeScalar(unsigned Index) {
   const Parameter &P = Parameters[Index];
   Value *Shadow = C.IsFortran ? Body.shadow(Index) : nullptr;
   Value *IsActive =
       Shadow ? B.CreateIsNotNull(Shadow) : B.getInt1(Body.Facts.Parameters[Index].hasFloat());
-  storeReal(P.Offset + ValueOffset, valueOf(Index, Real));
+  storeReal(P.Offset + ValueOffset, valueOf(Body.Arguments[Index], Real));
   store(P.Offset + offsetof(BlasScalar, IsActive), B.CreateZExt(IsActive, B.getInt64Ty()));
   if (IsActive == B.getFalse())
     return;
@@ -116,16 +85,12 @@ void CallEmitter::describeScalar(unsigned Index) {
 
 void CallEmitter::describeArguments() {
   Value *HasActiveOutput = B.getInt1(R.HasResult);
+  describeShapes(Body.Arguments);
   for (auto [Index, P] : enumerate(Parameters)) {
-    if (P.K == Parameter::Option) {
-      store(P.Offset, B.CreateZExt(decodeOption(Index), B.getInt8Ty()));
-    } else if (P.K == Parameter::Integer) {
-      store(P.Offset, B.CreateSExt(valueOf(Index, B.getInt32Ty()), B.getInt64Ty()));
-    } else if (P.K == Parameter::Scalar) {
+    if (P.K == Parameter::Scalar) {
       describeScalar(Index);
-    } else if (P.K != Parameter::Info) {
+    } else if (P.K >= Parameter::Array) {
       Value *Shadow = Body.shadow(Index);
-      store(P.Offset + offsetof(BlasArray, Value), Body.Arguments[Index]);
       store(P.Offset + ShadowOffset, Shadow);
       store(P.Offset + offsetof(BlasArray, Overwritten),
             B.getInt64(Body.Facts.Operands[Index].Overwritten));
@@ -134,14 +99,6 @@ void CallEmitter::describeArguments() {
     }
   }
   store(offsetof(BlasCall, HasActiveOutput), B.CreateZExt(HasActiveOutput, B.getInt8Ty()));
-}
-
-void CallEmitter::run(const Twine &Rule, Value *First, Value *Second) {
-  Function &Primal = *Body.Facts.F;
-  auto *Dimension = find_if(Parameters, [](const Parameter &P) { return P.Name == "n"; });
-  Type *Integer = Primal.getArg(Dimension - Parameters.begin())->getType();
-  if (Function *F = findRule(*Primal.getParent(), C, Integer, Rule))
-    B.CreateCall(F, {First, Second});
 }
 
 void CallEmitter::emitFirst() {
@@ -159,8 +116,8 @@ void CallEmitter::emitFirst() {
   if (R.HasResult)
     storeReal(ResultOffset + ValueOffset, Result);
   if (const Parameter &Last = Parameters.back(); Last.K == Parameter::Info)
-    store(Last.Offset,
-          B.CreateSExt(valueOf(Parameters.size() - 1, B.getInt32Ty()), B.getInt64Ty()));
+    store(Last.Offset, B.CreateSExt(valueOf(Body.Arguments[Parameters.size() - 1], B.getInt32Ty()),
+                                    B.getInt64Ty()));
   run(R.Name + "_After" + Phase, Call, Arena);
   if (!IsTangent)
     return Body.finish(Result, {}, Frames);
@@ -241,6 +198,12 @@ public:
                                                                   Element, P.K < Parameter::Array});
     }
     return Stated;
+  }
+
+  bool knowsExtents(const CallBase &Call) const override { return fits(Call); }
+
+  SmallVector<Extent> emitExtents(IRBuilderBase &B, CallBase &Call) const override {
+    return Decoder(B, *Call.getCalledFunction(), R, C).measure(Values(Call.args()));
   }
 
   void define(const Emission &E) const override {

@@ -27,6 +27,13 @@ INLINE Operand matrix(struct BlasArray *Array, enum Time When, bool Trans, Int R
   return view(Array, When, Shape, 0);
 }
 
+/* Their span is in words of 32 bits. Only those that are given show whether they take two each. */
+INLINE Pivots pivots(struct BlasArray *Array, Int Count, bool AreGiven) {
+  bool AreWide = AreGiven && Count > 1 && !((int32_t *)Array->Value)[1];
+  Array->Span = Count > 0 ? Count << AreWide : 0;
+  return (Pivots){Array, Count};
+}
+
 #define ARG(Name) Call->Name
 #define SCALAR(Name) (&Call->Name)
 #define VECTOR(Name, N) vector(&Call->Name, When, N)
@@ -51,7 +58,8 @@ INLINE Operand matrix(struct BlasArray *Array, enum Time When, bool Trans, Int R
 #define FAILED (ARG(Info) != 0)
 /* With no right-hand side, some libraries factorise the matrix and some do not. */
 #define UNSOLVED (FAILED || ARG(K) <= 0)
-#define PIVOTS(Count) ((Pivots){&Call->Pivots, Count})
+#define PIVOTS(Count) pivots(&Call->Pivots, Count, /*AreGiven=*/false)
+#define GIVEN_PIVOTS(Count) pivots(&Call->Pivots, Count, /*AreGiven=*/!Memory)
 #define SHORTER_SIDE (ARG(M) < ARG(N) ? ARG(M) : ARG(N))
 
 /* See Note [Unset operands]. */
@@ -73,7 +81,15 @@ INLINE bool needsTangent(struct BlasCall *Call) {
     if (needs##Phase(Call) && (Condition))                                                         \
       Form##Phase(Memory, __VA_ARGS__);                                                            \
   }
+/* Viewing the operands notes their spans. This gets no memory. */
+#pragma clang diagnostic ignored "-Wunused-value"
+#define MEASURE(Routine, At, Condition, Form, ...)                                                 \
+  void kinase_blas_##Routine##_##At##Measure(struct BlasCall *Call, Arena *Memory) {               \
+    const enum Time When = At;                                                                     \
+    (void)(__VA_ARGS__);                                                                           \
+  }
 #define HOOKS(Routine, At, ...)                                                                    \
+  MEASURE(Routine, At, __VA_ARGS__)                                                                \
   HOOK(Routine, At, Tangent, __VA_ARGS__)                                                          \
   HOOK(Routine, At, Keep, __VA_ARGS__)                                                             \
   HOOK(Routine, At, Reverse, __VA_ARGS__)
@@ -121,8 +137,8 @@ RULE(trsm,  Before, scaling,           SCALAR(Alpha), SIDED(C))
 TERM(trsm,  After,  solution,          DIVISOR(TRIANGLE(ORDER)), SIDED(C))
 
 RULE(getrf, After,  lu,               FAILED, PIVOTS(SHORTER_SIDE), MATRIX(A, ARG(M), ARG(N)))
-RULE(getrs, After,  luSolution,       ARG(TransA), PIVOTS(ARG(N)), MATRIX(A, ARG(N), ARG(N)),
-                                      MATRIX(C, ARG(N), ARG(K)))
+RULE(getrs, After,  luSolution,       ARG(TransA), GIVEN_PIVOTS(ARG(N)),
+                                      MATRIX(A, ARG(N), ARG(N)), MATRIX(C, ARG(N), ARG(K)))
 RULE(gesv,  After,  system,           UNSOLVED, PIVOTS(ARG(N)), MATRIX(A, ARG(N), ARG(N)),
                                       MATRIX(C, ARG(N), ARG(K)))
 RULE(potrf, After,  cholesky,         FAILED, CHOLESKY)

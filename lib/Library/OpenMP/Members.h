@@ -3,6 +3,7 @@
 #define KINASE_LIBRARY_OPENMP_MEMBERS_H
 
 #include "../SpinLock.h"
+#include "Settings.h"
 #include "TeamRuntime.h"
 
 #include <stddef.h>
@@ -22,7 +23,7 @@ struct Team {
   struct KinaseCrew *Crew;
   int Capacity, Size, Sites, TakesTurns, Turn;
   /* The settings that the reverse sweep has found, and puts back. */
-  int WasDynamic, OldLevels;
+  struct Settings Old;
   uint64_t LastTicket;
   /* For each thread, its last phase. */
   const struct Phase *Phases[];

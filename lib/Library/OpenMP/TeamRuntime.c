@@ -22,14 +22,7 @@ int32_t __kmpc_global_thread_num(const struct Location *);
 void __kmpc_push_num_threads(const struct Location *, int32_t, int32_t);
 void __kmpc_fork_call(const struct Location *, int32_t, Task *, ...);
 void __kmpc_barrier(const struct Location *, int32_t);
-int omp_get_thread_num(void);
-int omp_get_num_threads(void);
 int omp_get_max_threads(void);
-int omp_get_dynamic(void);
-void omp_set_dynamic(int);
-int omp_get_active_level(void);
-int omp_get_max_active_levels(void);
-void omp_set_max_active_levels(int);
 /* NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming) */
 
 static const struct Location Nowhere = {0, 2, 0, 22, ";unknown;unknown;0;0;;"};
@@ -110,24 +103,16 @@ void kinase_team_join(struct Team *Team) {
   Team->LastTicket = __atomic_load_n(Team->Crew->Clock, __ATOMIC_RELAXED);
 }
 
-/* Prepares for the reverse sweep, and returns the number of threads that it needs. The settings
- * under which the team got those may have changed since. */
+/* Prepares for the reverse sweep, and returns the number of threads that it needs. */
 OUT_OF_LINE int kinase_team_rewind(struct Team *Team) {
   if (Team->Crew->Clock == &Team->Crew->OwnClock)
     Team->Crew->OwnClock = Team->LastTicket;
-  Team->WasDynamic = omp_get_dynamic();
-  if (Team->WasDynamic)
-    omp_set_dynamic(0);
-  Team->OldLevels = omp_get_max_active_levels();
-  if (Team->Size > 1 && Team->OldLevels <= omp_get_active_level())
-    omp_set_max_active_levels(omp_get_active_level() + 1);
+  Team->Old = allowThreads(Team->Size);
   return Team->Size;
 }
 
 OUT_OF_LINE struct Member *kinase_team_reenter(struct Team *Team) {
-  kinase_fail_if(omp_get_num_threads() != Team->Size,
-                 "kinase: the reverse sweep of a parallel region got fewer threads than it had\n"
-                 "  cure: raise OMP_THREAD_LIMIT, or ask for fewer threads\n");
+  expectThreads(Team->Size);
   struct Member *Self = (struct Member *)Team->Crew->Members[omp_get_thread_num()];
   uint64_t Pointers = Team->Size * sizeof(void *);
   Self->Team = Team;
@@ -138,12 +123,7 @@ OUT_OF_LINE struct Member *kinase_team_reenter(struct Team *Team) {
   return Self;
 }
 
-void kinase_team_close(struct Team *Team) {
-  if (Team->WasDynamic)
-    omp_set_dynamic(1);
-  if (omp_get_max_active_levels() != Team->OldLevels)
-    omp_set_max_active_levels(Team->OldLevels);
-}
+void kinase_team_close(struct Team *Team) { restoreSettings(Team->Old); }
 
 /* Order. */
 

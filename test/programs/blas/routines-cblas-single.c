@@ -2,4 +2,5 @@
 // FLAGS: -lopenblas
 // LEVELS: O0
 #define SINGLE
+#define SPLIT
 #include "routines.h"

@@ -1,8 +1,9 @@
-// Fortran's symbols with hidden string lengths, their second derivatives and their widths.
+// Fortran's symbols with hidden string lengths, their second derivatives, widths and halves.
 // FLAGS: -lopenblas
 // LEVELS: O0
 #define FORTRAN
 #define LENGTHS
 #define NESTED
+#define SPLIT
 #define WIDE
 #include "routines.h"

@@ -1,6 +1,6 @@
 // Every routine with every option, stride and subset of active operands, against differences.
 // The including file defines SINGLE for floats, FORTRAN for those symbols, LENGTHS for their hidden
-// string lengths, NESTED for second derivatives, and WIDE for two directions at once.
+// string lengths, NESTED for second derivatives, WIDE for two directions at once, and SPLIT for halves.
 #include "check.h"
 #include <string.h>
 
@@ -197,6 +197,31 @@ static void check_lanes(const struct options *o, int active, const state *at) {
 }
 #endif
 
+#ifdef SPLIT
+void *__enzyme_augmentfwd(void *, ...);
+void __enzyme_reverse(void *, ...), __enzyme_fwdsplit(void *, ...);
+extern int enzyme_nofree;
+
+#define UNSHADOWED(index) enzyme_dup, OPERAND(x.at, index), NULL
+#define SHADOW(index) enzyme_dup, NULL, active >> (index) & 1 ? OPERAND(dx.at, index) : NULL
+
+// The first half has no shadows, and the second no values.
+static void check_halves(const struct options *o, int active, const state *at) {
+  state direction = noise(2, active), x = *at, dx = direction;
+  weights = noise(3, active);
+  double expected = slope(weighted, o, at, &direction);
+  void *tape = __enzyme_augmentfwd((void *)apply, enzyme_const, o, UNSHADOWED(0), UNSHADOWED(1),
+                                   UNSHADOWED(2), UNSHADOWED(3));
+  CHECK_NEAR(inner(&x, &weights), weighted(o, *at), tolerance);
+  __enzyme_fwdsplit((void *)apply, enzyme_nofree, enzyme_const, o, SHADOW(0), SHADOW(1), SHADOW(2),
+                    SHADOW(3), tape);
+  CHECK_NEAR(inner(&dx, &weights), expected, tolerance);
+  dx = weights;
+  __enzyme_reverse((void *)apply, enzyme_const, o, SHADOW(0), SHADOW(1), SHADOW(2), SHADOW(3), tape);
+  CHECK_NEAR(inner(&dx, &direction), expected, tolerance);
+}
+#endif
+
 #ifdef NESTED
 static void whole_gradient(const struct options *o, real *x, real *dx) {
   __enzyme_autodiff((void *)apply, enzyme_const, o, OPERAND(x, 0), OPERAND(dx, 0), OPERAND(x, 1),
@@ -231,6 +256,9 @@ static void check(const struct options *o, int variant) {
       check_first_order(o, active, &x);
 #ifdef WIDE
   check_lanes(o, variant % 2 ? 10 : 15, &x);
+#endif
+#ifdef SPLIT
+  check_halves(o, variant % 2 ? 10 : 15, &x);
 #endif
 #ifdef NESTED
   check_second_order(o, &x);
