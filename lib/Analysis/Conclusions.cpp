@@ -107,6 +107,7 @@ const FunctionFacts &Concluder::factsOfRule(Site S) {
       carriersOf(*S.In, suppliedLeaves(Call), leafCount(Call.getFunctionType()->params()));
   Facts.Results = carriersOf(*S.In, receivedLeaves(&Call), leafCount(Call.getType()));
   Facts.Call = &Call;
+  Facts.Registered = &Tree.registry();
   if (S.effects())
     describeOperands(S, Facts);
   Facts.HasFloats = true;

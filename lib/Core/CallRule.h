@@ -69,6 +69,9 @@ public:
   /// once for each lane.
   virtual bool knowsLanes() const { return false; }
 
+  /// Whether the reverse half may write to the arguments' own memory.
+  virtual bool changesValuesInReverse() const { return false; }
+
   /// The bytes that a call accesses through one argument. `Start` is null for other than pointers.
   /// For memory that is only read it may be the address of an equivalent copy.
   struct Extent {

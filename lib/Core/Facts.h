@@ -15,6 +15,7 @@ namespace kinase {
 
 class CallRule;
 struct FunctionFacts;
+struct Registry;
 
 /// Whether a pointer leads to memory that has a shadow. A constant pointer is its own shadow.
 enum class Activity : uint8_t {
@@ -165,6 +166,8 @@ struct FunctionFacts {
   const CallRule *Rule = nullptr;
   /// With a rule: the one call that these facts are about.
   const llvm::CallBase *Call = nullptr;
+  /// With a rule: those of the functions that `F` calls.
+  const Registry *Registered = nullptr;
   /// With a rule that states effects: one for each argument.
   llvm::SmallVector<OperandFacts, 0> Operands;
   /// One for each leaf of the parameters, and of the result.

@@ -19,6 +19,7 @@
 #include "Driver/Replacement.h"
 #include "Driver/Split.h"
 #include "Driver/UnneededOutputs.h"
+#include "Lanes/Rehearsal.h"
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
 #include "Library/Mpi/Mpi.h"
@@ -357,6 +358,7 @@ void Server::cleanUp() {
   expandOpenMP(M, Analyses);
   linkMathRuntime(M);
   linkMpiRuntime(M);
+  linkJournal(M);
   if (Machine)
     Machine->linkRuntime();
 }

@@ -1,6 +1,7 @@
 #include "Lanes/Repeats.h"
 
 #include "Core/CallRule.h"
+#include "Lanes/Rehearsal.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
 #include "Target/Target.h"
@@ -82,13 +83,7 @@ void ParameterEffects::visitCall(const CallBase &Call, const Use &U) {
     Found = ModRefInfo::ModRef;
 }
 
-static ModRefInfo statedEffectsOn(const Argument &Parameter, const Effects &Stated) {
-  if (Parameter.getArgNo() >= Stated.Operands.size())
-    return ModRefInfo::NoModRef;
-  const Effects::Operand &Done = Stated.Operands[Parameter.getArgNo()];
-  return (Done.Reads ? ModRefInfo::Ref : ModRefInfo::NoModRef) |
-         (Done.Writes ? ModRefInfo::Mod : ModRefInfo::NoModRef);
-}
+bool mayChange(const Argument &Parameter) { return isModSet(ParameterEffects(Parameter).result()); }
 
 /// A variable that the function or its callees assign to by name, or null.
 static const GlobalVariable *findWrittenGlobal(const Function &F) {
@@ -106,94 +101,153 @@ static const GlobalVariable *findWrittenGlobal(const Function &F) {
   return nullptr;
 }
 
-static constexpr const char *Cure =
-    "make one request for each direction: without enzyme_width, or with jvp, vjp or hvp";
+namespace {
+class Repeater {
+public:
+  explicit Repeater(const Emission &E);
+  Error plan();
+  void defineFirst() const;
+  void defineSecond() const;
 
-/// Refuses a function that changes what it reads, and stops the program where a call makes it so.
-static Error checkRepeatable(IRBuilderBase &B, const FunctionFacts &Facts,
-                             ArrayRef<Value *> Arguments, const Target &Machine) {
-  const Function &Primal = *Facts.F;
-  std::optional<Effects> Stated = Facts.Rule->effectsOf(*Facts.Call);
-  std::string Cause =
-      "at a width the rule for " + inQuotes(Primal) + " runs once for each lane, but ";
-  if (Primal.getReturnType()->isPointerTy())
-    return refuse(Cause + "each run might return another pointer", Cure);
-  if (Stated && Stated->Collective)
-    return refuse(Cause + "the function communicates", Cure);
-  if (const GlobalVariable *Global = Stated ? nullptr : findWrittenGlobal(Primal))
-    return refuse(Cause + "the function changes " + inQuotes(*Global), Cure);
-  Values Inputs, Outputs;
-  for (const Argument &Parameter : Primal.args()) {
-    Value *Given = Arguments.front();
-    Arguments = Arguments.drop_front(leavesOf(Parameter.getType()).size());
-    if (!Parameter.getType()->isPointerTy())
-      continue;
-    ModRefInfo Done =
-        Stated ? statedEffectsOn(Parameter, *Stated) : ParameterEffects(Parameter).result();
-    if (isModAndRefSet(Done))
-      return refuse(Cause + "the function may change memory that it also reads", Cure);
+private:
+  std::string cause(const Twine &But) const {
+    return ("at a width the rule for " + inQuotes(*Facts.F) + " runs once for each lane, but " +
+            But)
+        .str();
+  }
+  std::string stopping(const Twine &But) const {
+    return runTimeMessage({Facts.Call, cause(But), Cure});
+  }
+  Value *slot(IRBuilderBase &B, Value *Frames) const;
+  Value *slotOfJournal(IRBuilderBase &B, Value *Frames) const;
+  Bundle callInEachLane(IRBuilderBase &B, Function &F, const Signature &Own, const Bundle &Given,
+                        Value *Journal) const;
+
+  static constexpr const char *Cure =
+      "make one request for each direction: without enzyme_width, or with jvp, vjp or hvp";
+
+  const Emission &E;
+  const FunctionFacts &Facts;
+  Derivative Single;
+  /// The pointer parameters that the function only reads, and those that it writes.
+  SmallVector<unsigned> Inputs, Outputs;
+  Function *Rehearsal = nullptr;
+};
+} // namespace
+
+Repeater::Repeater(const Emission &E) : E(E), Facts(*E.Key.Facts) {
+  DerivativeKey SingleKey = E.Key;
+  SingleKey.Width = 1;
+  Single = E.Provider.derivativeOf(SingleKey);
+}
+
+/// A function that changes what it reads is rehearsed, or else refused.
+Error Repeater::plan() {
+  if (Facts.F->getReturnType()->isPointerTy())
+    return refuse(cause("each run might return another pointer"), Cure);
+  if (Facts.Rule->effectsOf(*Facts.Call))
+    return refuse(cause("the function communicates"), Cure);
+  bool Updates = false, Overlaps = false;
+  for (const Argument &Parameter : Facts.F->args()) {
+    ModRefInfo Done = Parameter.getType()->isPointerTy() ? ParameterEffects(Parameter).result()
+                                                         : ModRefInfo::NoModRef;
+    Updates |= isModAndRefSet(Done);
     if (isModOrRefSet(Done))
-      (isModSet(Done) ? Outputs : Inputs).push_back(Given);
+      (isModSet(Done) ? Outputs : Inputs).push_back(Parameter.getArgNo());
   }
-  for (Value *Output : Outputs)
-    for (Value *Input : Inputs)
-      Machine.failIf(B, B.CreateAnd(B.CreateICmpEQ(Output, Input), B.CreateIsNotNull(Output)),
-                     "kinase: " + Cause + "its output is also its input\n  cure: " + Cure + "\n");
-  return Error::success();
+  auto ObjectOf = [&](unsigned Index) {
+    return getUnderlyingObject(Facts.Call->getArgOperand(Index));
+  };
+  for (unsigned Output : Outputs)
+    Overlaps |= is_contained(map_range(Inputs, ObjectOf), ObjectOf(Output));
+  const GlobalVariable *Global = findWrittenGlobal(*Facts.F);
+  if ((Updates || Overlaps || Global) && !Facts.Catchable && !E.Machine.isGpu())
+    Rehearsal = createRehearsal(*Facts.F, *Facts.Registered, E.Key.M,
+                                stopping("the function frees memory of its caller's"));
+  if (Rehearsal || !(Updates || Global))
+    return Error::success();
+  return refuse(cause(Global ? "the function changes " + inQuotes(*Global)
+                             : "the function may change memory that it also reads") +
+                    ", in a way that can't be undone",
+                Twine("define it and its callees in this source file, or ") + Cure);
 }
 
-/// The frame of the wide derivative is an array of the lanes' frames.
-static Value *slotOfLane(IRBuilderBase &B, Value *Frames, unsigned Width) {
-  return B.CreateGEP(B.getPtrTy(), Frames, createLaneNumber(B, Width));
+/// The frame of the wide derivative is an array of the lanes' frames, and then the journal.
+Value *Repeater::slot(IRBuilderBase &B, Value *Frames) const {
+  return B.CreateGEP(B.getPtrTy(), Frames, createLaneNumber(B, E.Key.Width));
 }
 
-static Bundle callInEachLane(IRBuilderBase &B, Function &F, const Signature &Own,
-                             const Bundle &Given, unsigned Width) {
-  return Own.results(B, markPerLane(B.CreateCall(&F, Own.flattenArguments(Given)), Width));
+Value *Repeater::slotOfJournal(IRBuilderBase &B, Value *Frames) const {
+  return B.CreateConstGEP1_64(B.getPtrTy(), Frames, E.Key.Width);
 }
 
-static Error repeatFirst(const DerivativeKey &Key, Function &F, Function &Single, bool HasFrame,
-                         const Target &Machine) {
+Bundle Repeater::callInEachLane(IRBuilderBase &B, Function &F, const Signature &Own,
+                                const Bundle &Given, Value *Journal) const {
+  Values Arguments = Own.flattenArguments(Given);
+  Arguments.append(Journal != nullptr, Journal);
+  return Own.results(
+      B, markPerLane(B.CreateCall(Journal ? &createRewinding(F) : &F, Arguments), E.Key.Width));
+}
+
+void Repeater::defineFirst() const {
+  Function &F = *E.Functions.First;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
-  Signature Own = firstSignature(Key);
+  Signature Own = firstSignature(E.Key);
   Bundle Given = Own.arguments(F);
-  if (Error E = checkRepeatable(B, *Key.Facts, Given.Primals, Machine)) {
-    B.CreateUnreachable();
-    return E;
-  }
+  Value *Scratch = Rehearsal && !Given.Arena ? E.Machine.openArena(B) : nullptr;
+  Value *Journal =
+      Rehearsal ? rehearse(B, *Rehearsal, Given.Primals, Scratch ? Scratch : Given.Arena) : nullptr;
+  for (unsigned Output : Rehearsal ? ArrayRef<unsigned>() : Outputs)
+    for (unsigned Input : Inputs)
+      E.Machine.failIf(B,
+                       B.CreateAnd(B.CreateICmpEQ(Given.Primals[Output], Given.Primals[Input]),
+                                   B.CreateIsNotNull(Given.Primals[Output])),
+                       stopping("its output is also its input"));
   Value *Frames = nullptr, *Slot = nullptr;
-  if (HasFrame) {
-    Frames =
-        Machine.allocate(B, Given.Arena, B.getInt64(sizeof(uint64_t) * Key.Width), B.getInt64(8));
-    Slot = slotOfLane(B, Frames, Key.Width);
+  if (Single.Second) {
+    Frames = E.Machine.allocate(B, Given.Arena, B.getInt64(sizeof(uint64_t) * (E.Key.Width + 1)),
+                                B.getInt64(8));
+    Slot = slot(B, Frames);
+    if (Journal)
+      B.CreateStore(Journal, slotOfJournal(B, Frames));
   }
   if (Given.Frame) {
     B.CreateStore(Constant::getNullValue(B.getPtrTy()), Slot);
     B.CreateStore(Frames, std::exchange(Given.Frame, Slot));
   }
-  Bundle Results = callInEachLane(B, Single, Own, Given, Key.Width);
+  Bundle Results = callInEachLane(B, *Single.First, Own, Given, Journal);
+  if (Scratch)
+    E.Machine.closeArena(B, Scratch);
   if (Results.Frame)
     B.CreateStore(std::exchange(Results.Frame, Frames), Slot);
   for (Value *&Primal : Results.Primals)
     Primal = Primal ? createFirstLane(B, Primal) : nullptr;
   Own.createReturn(B, Results);
-  return Error::success();
+}
+
+/// A reverse half may undo what its forward half has done.
+void Repeater::defineSecond() const {
+  Function &F = *E.Functions.Second;
+  IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
+  Signature Own(E.Key, Signature::ReverseHalf);
+  Bundle Given = Own.arguments(F);
+  Value *Journal = nullptr;
+  if (Rehearsal && Facts.Rule->changesValuesInReverse()) {
+    Journal = B.CreateLoad(B.getPtrTy(), slotOfJournal(B, Given.Frame));
+    refreshJournal(B, Journal);
+  }
+  Given.Frame = B.CreateLoad(B.getPtrTy(), slot(B, Given.Frame));
+  Own.createReturn(B, callInEachLane(B, *Single.Second, Own, Given, Journal));
 }
 
 Error repeatRule(const Emission &E) {
-  const DerivativeKey &Key = E.Key;
-  const Derivative &D = E.Functions;
-  DerivativeKey SingleKey = Key;
-  SingleKey.Width = 1;
-  Derivative Single = E.Provider.derivativeOf(SingleKey);
-  if (D.Second) {
-    IRBuilder<> B(BasicBlock::Create(D.Second->getContext(), "", D.Second));
-    Signature Own(Key, Signature::ReverseHalf);
-    Bundle Given = Own.arguments(*D.Second);
-    Given.Frame = B.CreateLoad(B.getPtrTy(), slotOfLane(B, Given.Frame, Key.Width));
-    Own.createReturn(B, callInEachLane(B, *Single.Second, Own, Given, Key.Width));
-  }
-  return repeatFirst(Key, *D.First, *Single.First, D.Second != nullptr, E.Machine);
+  Repeater Lanes(E);
+  if (Error Wrong = Lanes.plan())
+    return Wrong;
+  Lanes.defineFirst();
+  if (E.Functions.Second)
+    Lanes.defineSecond();
+  return Error::success();
 }
 
 } // namespace kinase

@@ -1,5 +1,6 @@
 // A rule knows nothing of lanes, so at a width it is run once for each. As it does the work of its
-// function too, that is right only if doing this work again changes nothing.
+// function too, that is right only if doing this work again changes nothing, or if it is undone in
+// between (Rehearsal.h).
 #ifndef KINASE_LANES_REPEATS_H
 #define KINASE_LANES_REPEATS_H
 
@@ -8,6 +9,9 @@
 #include "llvm/Support/Error.h"
 
 namespace kinase {
+
+/// Whether the function may write to what the parameter leads to.
+bool mayChange(const llvm::Argument &Parameter);
 
 /// Defines the derivative, which is then to be widened, by calls to the rule's derivative at width
 /// one.

@@ -1,3 +1,4 @@
+#include "Lanes/Repeats.h"
 #include "Library/RuleSignatures.h"
 #include "Library/UserRules.h"
 #include "Target/Target.h"
@@ -17,6 +18,7 @@ public:
 
   SmallVector<Function *, 2> functions() const override { return {&Forward.F, &Backward.F}; }
   Error verify() const override;
+  bool changesValuesInReverse() const override;
   void define(const Emission &E) const override;
 
 private:
@@ -93,6 +95,16 @@ Error ReverseRule::verify() const {
         Primal, Backward.F, "result",
         "return one gradient for each floating parameter, in a struct if there are several");
   return Error::success();
+}
+
+bool ReverseRule::changesValuesInReverse() const {
+  unsigned Position = Backward.F.hasStructRetAttr();
+  for (Type *Ty : Primal.getFunctionType()->params()) {
+    if (Ty->isPointerTy() && mayChange(*Backward.F.getArg(Position)))
+      return true;
+    Position += 1 + Doubled.applies(Ty);
+  }
+  return false;
 }
 
 /// The frame holds the arguments of the user's forward half, and then its result.
