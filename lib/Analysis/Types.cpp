@@ -221,6 +221,13 @@ void TypeAnalysis::connectResults(Site Call) {
     connect(Callee, From, *Call.In, To);
 }
 
+/// Rounding an address moves it by a number of bytes that is not known.
+static Slot aliasOf(const CallBase &Call, Slot Operand) {
+  if (Call.getIntrinsicID() == Intrinsic::ptrmask && Operand.Target)
+    Operand.Target = Operand.Target.plus(0, 1);
+  return Operand;
+}
+
 void TypeAnalysis::visitCall(Site S, CallBase &Call) {
   const Instance &In = *S.In;
   if (const Instance *Callee = S.callee()) {
@@ -238,7 +245,7 @@ void TypeAnalysis::visitCall(Site S, CallBase &Call) {
       createDeclaredCells(A);
     return;
   case Role::Alias:
-    return add(In, &Call, of(In, Call.getArgOperand(0)));
+    return add(In, &Call, aliasOf(Call, of(In, Call.getArgOperand(0))));
   case Role::StandIn:
     return add(In, &Call, {{}, FromDetached});
   case Role::Detach:

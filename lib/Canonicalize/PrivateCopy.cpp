@@ -1,6 +1,7 @@
 #include "Canonicalize/PrivateCopy.h"
 
 #include "Canonicalize/TypeTags.h"
+#include "Canonicalize/VariableArguments.h"
 #include "Core/Intrinsics.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
@@ -67,59 +68,6 @@ static void copyValueParameters(const Function &Source, Function &Copy) {
                      Copy.getDataLayout().getTypeAllocSize(Ty));
     }
   }
-}
-
-/// Starts an x86-64 `va_list` with its registers used up, so that it reads only from `Area`.
-static void startArgumentList(VAStartInst &Start, Value *Area) {
-  constexpr unsigned EndOfIntegerRegisters = 48, EndOfVectorRegisters = 176;
-  IRBuilder<> B(&Start);
-  auto Field = [&](unsigned Offset) {
-    return B.CreatePtrAdd(Start.getArgList(), B.getInt64(Offset));
-  };
-  B.CreateStore(B.getInt32(EndOfIntegerRegisters), Field(0));
-  B.CreateStore(B.getInt32(EndOfVectorRegisters), Field(4));
-  B.CreateStore(Area, Field(8));
-  B.CreateStore(ConstantPointerNull::get(B.getPtrTy()), Field(16));
-}
-
-static void lowerArgumentLists(Function &Copy) {
-  constexpr unsigned ListBytes = 24;
-  for (Instruction &I : make_early_inc_range(instructions(Copy))) {
-    if (auto *Start = dyn_cast<VAStartInst>(&I))
-      startArgumentList(*Start, Copy.getArg(Copy.arg_size() - 1));
-    else if (auto *Duplicate = dyn_cast<VACopyInst>(&I))
-      IRBuilder<>(&I).CreateMemCpy(Duplicate->getDest(), Align(8), Duplicate->getSrc(), Align(8),
-                                   ListBytes);
-    else if (!isa<VAEndInst>(I))
-      continue;
-    I.eraseFromParent();
-  }
-}
-
-/// Lays the variable arguments out as the x86-64 convention does on the stack.
-static Value *packVariableArguments(CallBase &Call) {
-  IRBuilder<> B(&Call);
-  const DataLayout &DL = Call.getDataLayout();
-  AllocaInst *Area = createLocal(B, B.getInt8Ty());
-  Area->setAlignment(Align(16));
-  uint64_t Offset = 0;
-  for (Use &Operand : drop_begin(Call.args(), Call.getFunctionType()->getNumParams())) {
-    Type *InMemory = Call.getParamByValType(Operand.getOperandNo());
-    Type *Ty = InMemory ? InMemory : Operand->getType();
-    Align Alignment =
-        std::max({Align(8), DL.getABITypeAlign(Ty),
-                  InMemory ? Call.getParamAlign(Operand.getOperandNo()).valueOrOne() : Align()});
-    Area->setAlignment(std::max(Area->getAlign(), Alignment));
-    Offset = alignTo(Offset, Alignment);
-    Value *Slot = B.CreatePtrAdd(Area, B.getInt64(Offset));
-    if (InMemory)
-      B.CreateMemCpy(Slot, Align(8), Operand, MaybeAlign(), DL.getTypeAllocSize(Ty));
-    else
-      B.CreateAlignedStore(Operand, Slot, Align(8));
-    Offset += DL.getTypeAllocSize(Ty);
-  }
-  Area->setAllocatedType(ArrayType::get(B.getInt8Ty(), alignTo(Offset, 8)));
-  return Area;
 }
 
 CallBase &redirectToCopy(CallBase &Call, Function &Copy) {
@@ -232,7 +180,7 @@ Function &createPrivateCopy(Function &Source, const Registry &Registered, bool P
   if (FromFrontEnd)
     pinTaggedUnions(Copy);
   if (Source.isVarArg())
-    lowerArgumentLists(Copy);
+    lowerArgumentLists(Source, Copy);
   detachStoresToInactiveGlobals(Copy, Registered);
   return Copy;
 }

@@ -11,7 +11,7 @@ namespace kinase {
 bool canCopy(const llvm::Function &F);
 
 /// The copy takes each `byval` argument as a plain pointer and copies the value itself, and takes
-/// variable arguments as a pointer to where they lie in a row. The copy of a declaration calls it.
+/// variable arguments as a pointer to where they lie. The copy of a declaration calls it.
 llvm::Function &createPrivateCopy(llvm::Function &Source, const Registry &Registered,
                                   bool Pristine);
 
