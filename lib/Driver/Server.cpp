@@ -18,6 +18,7 @@
 #include "Driver/OptimisedInput.h"
 #include "Driver/Replacement.h"
 #include "Driver/Split.h"
+#include "Driver/TypedInterface.h"
 #include "Driver/UnneededOutputs.h"
 #include "Lanes/Rehearsal.h"
 #include "Lanes/Strides.h"
@@ -97,7 +98,7 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
     Machine->prepareModule();
   lowerIndirectFunctions(M, [](Use &U) {
     auto *Call = dyn_cast<CallBase>(U.getUser());
-    return Call && (Call->isCallee(&U) || isRequest(*Call));
+    return Call && (Call->isCallee(&U) || isRequest(*Call) || callsTypedInterface(*Call));
   });
   lowerHints(M, Machine.get());
   addBlasRules(M, Registered);

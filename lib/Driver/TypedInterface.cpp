@@ -25,6 +25,8 @@ static bool isWrapper(const Function *F) {
   return isFromHeader(F) && F->hasFnAttribute(Attribute::AlwaysInline);
 }
 
+bool callsTypedInterface(const CallBase &Call) { return isWrapper(Call.getCalledFunction()); }
+
 static bool inlineWrappers(Function &F) {
   SmallVector<CallBase *> Calls;
   for (Instruction &I : instructions(F))

@@ -5,9 +5,12 @@
 #ifndef KINASE_DRIVER_TYPEDINTERFACE_H
 #define KINASE_DRIVER_TYPEDINTERFACE_H
 
+#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/PassManager.h"
 
 namespace kinase {
+
+bool callsTypedInterface(const llvm::CallBase &Call);
 
 void unwrapTypedRequests(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
 
