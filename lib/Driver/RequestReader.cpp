@@ -166,7 +166,9 @@ bool Reader::marksEmptyStruct(const Operand &Given, unsigned MarkersBefore) {
   SmallVector<SourceParameter> Own = recoverPrototype(*R.Target);
   bool MayBe = Given.Next ||
                (!Own.empty() && MarkersBefore < Own[Unread.front().Of->getArgNo()].MostEmptyBefore);
-  return MayBe && Doubts < MostDoubts && (Chosen.ForEmptyStructs >> Doubts++ & 1);
+  if (!MayBe || Doubts == MostDoubts)
+    return false;
+  return Chosen.ForEmptyStructs >> Doubts++ & 1;
 }
 
 Expected<Marking> Reader::readMarking() {
