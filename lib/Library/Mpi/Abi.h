@@ -6,6 +6,7 @@
 #include "Call.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,11 +17,19 @@ typedef struct {
   int Source, Tag, Error, Cancelled;
   size_t Bytes;
 } Status;
-enum { ProcNull = -2, InPlace = 1, StatusIgnore = 0, TagBoundKey = 0 };
+enum {
+  ProcNull = -2,
+  InPlace = 1,
+  StatusIgnore = 0,
+  TagBoundKey = 0,
+  FirstCombiner = 0,
+  RowMajor = 0
+};
 #define DECLARE(Name, ...) extern struct Object ompi_mpi_##Name;
 KINASE_MPI_FLOATS(DECLARE)
 KINASE_MPI_INTEGERS(DECLARE)
-extern struct Object ompi_mpi_comm_world, ompi_mpi_comm_self, ompi_mpi_comm_null,
+KINASE_MPI_BYTES(DECLARE)
+extern struct Object ompi_mpi_packed, ompi_mpi_comm_world, ompi_mpi_comm_self, ompi_mpi_comm_null,
     ompi_mpi_double_int, ompi_mpi_op_max, ompi_mpi_op_min, ompi_mpi_op_sum, ompi_mpi_op_minloc,
     ompi_mpi_op_maxloc;
 #define HANDLE(Name, InMpich) (&ompi_mpi_##Name)
@@ -29,13 +38,24 @@ typedef int Handle;
 typedef struct {
   int Bytes[2], Source, Tag, Error;
 } Status;
-enum { ProcNull = -1, InPlace = -1, StatusIgnore = 1, TagBoundKey = 0x64400001 };
+enum {
+  ProcNull = -1,
+  InPlace = -1,
+  StatusIgnore = 1,
+  TagBoundKey = 0x64400001,
+  FirstCombiner = 1,
+  RowMajor = 56
+};
 #define HANDLE(Name, InMpich) ((Handle)(InMpich))
 #endif
 
 #define WORLD HANDLE(comm_world, 0x44000000)
 #define SELF HANDLE(comm_self, 0x44000001)
 #define NO_COMM HANDLE(comm_null, 0x04000000)
+#define DOUBLE HANDLE(double, 0x4c00080b)
+#define FLOAT HANDLE(float, 0x4c00040a)
+#define BYTE HANDLE(byte, 0x4c00010d)
+#define PACKED HANDLE(packed, 0x4c00010f)
 #define DOUBLE_INT HANDLE(double_int, 0x8c000001)
 #define MAX HANDLE(op_max, MpichMax)
 #define MIN HANDLE(op_min, MpichMin)
@@ -45,6 +65,22 @@ enum { ProcNull = -1, InPlace = -1, StatusIgnore = 1, TagBoundKey = 0x64400001 }
 #define IGNORED ((Status *)StatusIgnore)
 #define IN_PLACE ((void *)InPlace)
 enum { Undefined = -32766, Congruent = 1 };
+
+/* How a datatype was made. */
+enum Combiner {
+  Named = FirstCombiner,
+  Dup,
+  Contiguous,
+  Vector,
+  Hvector = Vector + 2,
+  Indexed,
+  Hindexed = Indexed + 2,
+  IndexedBlock,
+  Struct = IndexedBlock + 2,
+  Subarray,
+  Resized = Subarray + 5,
+  HindexedBlock
+};
 
 typedef int Sender(const void *, int, Handle, int, int, Handle);
 typedef int Receiver(void *, int, Handle, int, int, Handle, Status *);
@@ -62,6 +98,12 @@ RootedExchanger MPI_Gather, MPI_Scatter;
 Reducer MPI_Allreduce, MPI_Reduce_scatter_block;
 int MPI_Sendrecv(const void *, int, Handle, int, int, void *, int, Handle, int, int, Handle,
                  Status *);
+int MPI_Gatherv(const void *, int, Handle, void *, const int *, const int *, Handle, int, Handle);
+int MPI_Scatterv(const void *, const int *, const int *, Handle, void *, int, Handle, int, Handle);
+int MPI_Allgatherv(const void *, int, Handle, void *, const int *, const int *, Handle, Handle);
+int MPI_Alltoallv(const void *, const int *, const int *, Handle, void *, const int *, const int *,
+                  Handle, Handle);
+int MPI_Reduce_scatter(const void *, void *, const int *, Handle, Handle, Handle);
 int MPI_Bcast(void *, int, Handle, int, Handle);
 int MPI_Reduce(const void *, void *, int, Handle, Handle, int, Handle);
 int MPI_Wait(Handle *, Status *);
@@ -69,7 +111,16 @@ int MPI_Waitall(int, Handle *, Status *);
 int MPI_Waitany(int, Handle *, int *, Status *);
 int MPI_Test(Handle *, int *, Status *);
 int MPI_Get_count(const Status *, Handle, int *);
-int MPI_Type_contiguous(int, Handle, Handle *);
+int MPI_Get_elements_x(const Status *, Handle, long long *);
+int MPI_Pack(const void *, int, Handle, void *, int, int *, Handle);
+int MPI_Pack_size(int, Handle, Handle, int *);
+int MPI_Type_create_struct(int, const int *, const intptr_t *, const Handle *, Handle *);
+int MPI_Type_create_keyval(AttributeCopier *, AttributeDeleter *, int *, void *);
+int MPI_Type_get_attr(Handle, int, void *, int *);
+int MPI_Type_set_attr(Handle, int, void *);
+int MPI_Type_get_contents(Handle, int, int, int, int *, intptr_t *, Handle *);
+int MPI_Type_get_extent(Handle, intptr_t *, intptr_t *);
+int MPI_Type_size(Handle, int *);
 int MPI_Type_create_hindexed(int, const int *, const intptr_t *, Handle, Handle *);
 int MPI_Type_create_resized(Handle, intptr_t, intptr_t, Handle *);
 int MPI_Type_get_envelope(Handle, int *, int *, int *, int *);

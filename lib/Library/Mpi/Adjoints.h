@@ -34,10 +34,11 @@ static Event *eventOf(Conversation *Own, Call *C) {
 
 /* Null if the buffer has no adjoint. */
 static Message *noteMessage(Conversation *Own, const Call *C, const Buffer *B) {
-  if (!widthOfMessage(C, B))
+  const Layout *Each = layoutOfMessage(C, B);
+  if (!Each)
     return NULL;
   Message *M = record(C, sizeof *M);
-  M->Shadow = shadowOf(C, B);
+  M->Shadow = shadowOf(C, B, Each);
   M->In = namedCircleOf(Own, C);
   M->Older = Own->Latest;
   M->Serial = M->Older ? M->Older->Serial + 1 : 0;
@@ -78,11 +79,9 @@ static Message *takePending(Conversation *Own, Handle Request) {
 }
 
 static void noteCompletion(Conversation *Own, Call *C, Message *M, const Status *Outcome) {
-  int Count = 0;
-  MPI_Get_count(Outcome, M->Shadow.Type, &Count);
   M->In->PendingReceives--;
-  M->Shadow.Count = Count > 0 ? Count : 0;
-  if (Count <= 0)
+  M->Shadow.Bytes = bytesIn(Outcome);
+  if (!packedFormOf(M->Shadow).Count)
     return;
   Event *E = eventOf(Own, C);
   M->On = channelOf(M->In->Comm, M->In->Name, Outcome->Source, Outcome->Tag);
@@ -206,13 +205,20 @@ int kinase_mpi_waitall_forward(Call *C) {
 /* The reverse sweep. */
 
 static Parcel *createAdjoint(const Message *M) {
-  return createParcel(M->Shadow.Count * M->Shadow.Width);
+  Packed Form = packedFormOf(M->Shadow);
+  return createParcel(Form.Count * widthOf(Form.IsWide));
+}
+
+static Packed contentsOf(Parcel *Adjoint, const Message *M) {
+  Packed Contents = packedFormOf(M->Shadow);
+  Contents.Data = Adjoint->Data;
+  return Contents;
 }
 
 static void answer(Message *M, Starter *Start, Handle *Request) {
   const Link *To = &ADJOINTS.Links[M->On.Peer];
-  Start(M->Adjoint->Data, (int)M->Shadow.Count, M->Shadow.Type, To->Peer, M->On.Tag, To->Comm,
-        Request);
+  Packed P = contentsOf(M->Adjoint, M);
+  Start(P.Data, countOf(P), typeOf(P), To->Peer, M->On.Tag, To->Comm, Request);
   M->IsAnswered = true;
 }
 
@@ -220,7 +226,7 @@ static bool isDue(const Message *M) { return !M->After || M->After->IsAnswered; 
 
 static void reverseReceive(Conversation *Own, Message *M) {
   Parcel *Adjoint = createAdjoint(M);
-  take(M->Shadow, Adjoint->Data);
+  move(Take, M->Shadow, contentsOf(Adjoint, M));
   lock(&Own->Lock);
   for (M->Adjoint = Adjoint; M && M->Adjoint && isDue(M); M = M->Before) {
     answer(M, MPI_Isend, &M->Adjoint->Request);
@@ -240,7 +246,7 @@ static void reverseSend(Conversation *Own, Message *M) {
   }
   unlock(&Own->Lock);
   MPI_Wait(&M->Request, IGNORED);
-  add(M->Adjoint->Data, NULL, M->Shadow);
+  move(Add, M->Shadow, contentsOf(M->Adjoint, M));
   free(M->Adjoint);
 }
 

@@ -1,21 +1,14 @@
-/* Arrays of floats whose width only the run tells. */
+/* The floats in the buffers of calls, and how their derivatives get into messages and out of them.
+ */
 #ifndef KINASE_LIBRARY_MPI_BUFFERS_H
 #define KINASE_LIBRARY_MPI_BUFFERS_H
 
-#include "World.h"
+#include "Datatypes.h"
+
+#include <limits.h>
 
 typedef struct MpiCall Call;
 typedef struct MpiBuffer Buffer;
-
-/* `Data` is null for the shadow of a constant. */
-typedef struct {
-  char *Data;
-  size_t Count;
-  Handle Type;
-  int Width;
-  /* Whether other threads may add to them at the same time. */
-  bool IsShared;
-} Floats;
 
 static struct KinaseArena *arenaOfRequest(const Call *C) {
   struct KinaseArena *Own = C->Arena;
@@ -25,64 +18,137 @@ static struct KinaseArena *arenaOfRequest(const Call *C) {
 /* In reverse mode: whether the call is made in a parallel region. */
 static bool isInTeam(const Call *C) { return arenaOfRequest(C) != C->Arena; }
 
-/* The bytes of the buffer's floats, or 0 if it carries no derivative. All ranks agree on that, as
- * it depends on the datatype alone. */
-static int widthOf(const Call *C, const Buffer *B) {
-#define MATCH(Name, InMpich)                                                                       \
-  if ((Handle)B->Type == HANDLE(Name, InMpich))                                                    \
-    return KINASE_MPI_WIDTH(InMpich);
-#define OR_IS(Name, InMpich) || (Handle)B->Type == HANDLE(Name, InMpich)
-  KINASE_MPI_FLOATS(MATCH)
-  kinase_fail_if(B->HasIntegers && B->Shadow && B->Count > 0, C->Unsupported);
-  if (B->Count <= 0 KINASE_MPI_INTEGERS(OR_IS))
-    return 0;
-  // A derived datatype may meet plain floats on another rank, which would wait for a derivative.
-  int Integers, Addresses, Parts, Combiner;
-  MPI_Type_get_envelope((Handle)B->Type, &Integers, &Addresses, &Parts, &Combiner);
-  kinase_fail_if(B->Shadow || Parts, C->Unsupported);
-  return 0;
-}
-
-static Floats shadowOf(const Call *C, const Buffer *B) {
-  return (Floats){B->Shadow, B->Count > 0 ? B->Count : 0, (Handle)B->Type, widthOf(C, B),
-                  isInTeam(C)};
-}
-
-static Floats zerosLike(Floats X) {
-  X.Data = allocateZeros(X.Count * X.Width);
-  return X;
-}
-
-/* Moves the adjoints out of a shadow, into zeros. */
-static void take(Floats Shadow, void *Into) {
-  if (!Shadow.Data)
-    return;
-  if (!Shadow.IsShared) {
-    memcpy(Into, Shadow.Data, Shadow.Count * Shadow.Width);
-    memset(Shadow.Data, 0, Shadow.Count * Shadow.Width);
-    return;
+/* Null if the buffer carries no derivative. All ranks agree on that, as it depends on the datatype
+ * alone. Each float has to lie in the buffer's own object, as far from its shadow as the start
+ * does. */
+static const Layout *layoutOf(const Call *C, const Buffer *B) {
+  Handle Type = (Handle)B->Type;
+  bool IsUsed = B->Count > 0 || B->Counts, IsActive = IsUsed && B->Shadow;
+  if (isFloatType(Type))
+    return layoutOfFloat(Type);
+  if (isIntegerType(Type) || isNamed(Type)) {
+    kinase_fail_if(IsActive && (B->HasIntegers || !isIntegerType(Type)), C->Unsupported);
+    return NULL;
   }
-  for (size_t I = 0; I < Shadow.Count; I++)
-    if (Shadow.Width == sizeof(uint64_t))
-      ((uint64_t *)Into)[I] = __atomic_exchange_n((uint64_t *)Shadow.Data + I, 0, __ATOMIC_RELAXED);
-    else
-      ((uint32_t *)Into)[I] = __atomic_exchange_n((uint32_t *)Shadow.Data + I, 0, __ATOMIC_RELAXED);
+  const Layout *L = layoutOfDerived(Type, C->Arena);
+  bool MayHide = (L->Traits & HasOpaqueData) || ((L->Traits & HasText) && !L->Floats);
+  bool MayLeave = (L->Traits & HasByteOffsets) && (C->SpansObjects || (!B->Data && B->Count > 0));
+  kinase_fail_if((MayHide && IsActive) || (MayLeave && (MayHide || L->Floats)) ||
+                     (L->Traits & IsBeyondReach),
+                 C->Unsupported);
+  return L->Floats ? L : NULL;
 }
 
-#define ADD(Float)                                                                                 \
-  (To.IsShared                                                                                     \
-       ? __atomic_fetch_add((Float *)To.Data + I, ((const Float *)From)[I], __ATOMIC_RELAXED)      \
-       : (((Float *)To.Data)[I] += ((const Float *)From)[I]))
+/* The shadow of some elements. */
+typedef struct {
+  /* Null for a constant. */
+  char *Data;
+  const Layout *Each;
+  /* What they take in a message, which may end inside one. */
+  size_t Bytes;
+  /* Whether other threads may add to it at the same time. */
+  bool IsShared;
+} View;
 
-/* Adds the floats that are `Chosen`, or all if that is null. */
-static void add(const void *From, const bool *Chosen, Floats To) {
-  for (size_t I = 0; To.Data && I < To.Count; I++)
-    if (!Chosen || Chosen[I])
-      To.Width == sizeof(double) ? (void)ADD(double) : (void)ADD(float);
+static View shadowOf(const Call *C, const Buffer *B, const Layout *Each) {
+  return (View){B->Shadow, Each, B->Count * Each->Bytes, isInTeam(C)};
+}
+
+/* The derivatives of floats, one after the other. They are doubles unless all of those are narrow.
+ */
+typedef struct {
+  void *Data;
+  size_t Count;
+  bool IsWide;
+} Packed;
+
+static Handle typeOf(Packed P) { return P.IsWide ? DOUBLE : FLOAT; }
+static size_t widthOf(bool IsWide) { return IsWide ? sizeof(double) : sizeof(float); }
+
+static int countOf(Packed P) {
+  kinase_fail_if(
+      P.Count > INT_MAX,
+      "kinase: a message has too many floats for its derivative\n  cure: send it in parts\n");
+  return (int)P.Count;
+}
+
+/* With no memory yet. */
+static Packed packedFormOf(View V) {
+  size_t Whole = V.Bytes / V.Each->Bytes, Rest = V.Bytes % V.Each->Bytes;
+  Packed P = {NULL, Whole * V.Each->Floats, Whole && V.Each->Traits & HasDoubles};
+  for (const Stretch *S = V.Each->Stretches; Rest && Rest >= (size_t)S->Width; S++) {
+    size_t Count = Rest / S->Width < S->Count ? Rest / S->Width : S->Count;
+    P.Count += S->Width > 1 ? Count : 0;
+    P.IsWide |= S->Width == sizeof(double);
+    Rest -= Count * S->Width;
+  }
+  return P;
+}
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE double floatAt(const void *Data, bool IsWide, size_t I) {
+  return IsWide ? ((const double *)Data)[I] : ((const float *)Data)[I];
+}
+
+INLINE void setFloat(void *Data, bool IsWide, size_t I, double Value) {
+  IsWide ? (void)(((double *)Data)[I] = Value) : (void)(((float *)Data)[I] = (float)Value);
+}
+
+INLINE double takeAtomically(void *Data, bool IsWide, size_t I) {
+  double Wide = 0;
+  float Narrow = 0;
+  IsWide ? __atomic_exchange((double *)Data + I, &Wide, &Wide, __ATOMIC_RELAXED)
+         : __atomic_exchange((float *)Data + I, &Narrow, &Narrow, __ATOMIC_RELAXED);
+  return IsWide ? Wide : Narrow;
+}
+
+INLINE void addAtomically(void *Data, bool IsWide, size_t I, double Value) {
+  IsWide ? (void)__atomic_fetch_add((double *)Data + I, Value, __ATOMIC_RELAXED)
+         : (void)__atomic_fetch_add((float *)Data + I, (float)Value, __ATOMIC_RELAXED);
+}
+
+/* What is done to a shadow. Taking leaves zeros there. */
+enum Move { Read, Take, Add, Assign };
+
+INLINE void moveFloats(enum Move How, bool IsShared, void *Shadow, bool IsWide, Packed P) {
+  for (size_t I = 0; I < P.Count; I++)
+    if (How == Take && IsShared) {
+      setFloat(P.Data, P.IsWide, I, takeAtomically(Shadow, IsWide, I));
+    } else if (How == Add && IsShared) {
+      addAtomically(Shadow, IsWide, I, floatAt(P.Data, P.IsWide, I));
+    } else if (How == Add) {
+      setFloat(Shadow, IsWide, I, floatAt(Shadow, IsWide, I) + floatAt(P.Data, P.IsWide, I));
+    } else if (How == Assign) {
+      setFloat(Shadow, IsWide, I, floatAt(P.Data, P.IsWide, I));
+    } else {
+      setFloat(P.Data, P.IsWide, I, floatAt(Shadow, IsWide, I));
+      if (How == Take)
+        setFloat(Shadow, IsWide, I, 0);
+    }
+}
+
+/* Moves derivatives between a shadow and the start of `P`. A constant leaves that as it is. */
+INLINE void move(enum Move How, View V, Packed P) {
+  for (char *Element = V.Data; Element && V.Bytes; Element += V.Each->Extent)
+    for (const Stretch *S = V.Each->Stretches; S < V.Each->Stretches + V.Each->Count; S++) {
+      size_t Bytes =
+          isDense(V.Each) || V.Bytes < S->Count * S->Width ? V.Bytes : S->Count * S->Width;
+      V.Bytes -= Bytes;
+      P.Count = S->Width > 1 ? Bytes / S->Width : 0;
+      moveFloats(How, V.IsShared, Element + S->Offset, S->Width == sizeof(double), P);
+      P.Data = (char *)P.Data + P.Count * widthOf(P.IsWide);
+    }
 }
 
 static void *record(const Call *C, size_t Bytes) {
   return memset(kinase_arena_allocate(C->Arena, Bytes, sizeof(void *)), 0, Bytes);
+}
+
+static size_t bytesIn(const Status *Outcome) {
+  long long Bytes = 0;
+  MPI_Get_elements_x(Outcome, BYTE, &Bytes);
+  return Bytes > 0 ? Bytes : 0;
 }
 
 static int rankIn(Handle Comm) {
@@ -91,10 +157,10 @@ static int rankIn(Handle Comm) {
   return Rank;
 }
 
-static void refuseIntercommunicator(const Call *C) {
+static bool isIntercommunicator(Handle Comm) {
   int IsInter = 0;
-  MPI_Comm_test_inter((Handle)C->Comm, &IsInter);
-  kinase_fail_if(IsInter, C->Unsupported);
+  MPI_Comm_test_inter(Comm, &IsInter);
+  return IsInter;
 }
 
 #endif

@@ -61,6 +61,8 @@ struct MpiBuffer {
   /* The shadow of a constant is null. */
   void *Data, *Shadow;
   intptr_t Count, Type, Peer, Tag;
+  /* For a collective whose blocks differ: the length and the start of each rank's. */
+  const int *Counts, *Displacements;
   /* Whether the datatype is a constant one of integers, so that a shadow means floats among those.
    */
   intptr_t HasIntegers;
@@ -70,6 +72,8 @@ struct MpiBuffer {
 struct MpiCall {
   struct MpiBuffer Sent, Received;
   intptr_t Op, Root, Comm, RequestCount, SendMode;
+  /* Whether a displacement in bytes may lead from one object to another. */
+  intptr_t SpansObjects;
   /* `Outcome` is the integer that some routines give back: a flag, an index or a count. */
   void *Handles, *Status, *Outcome;
   void (*Routine)(void);

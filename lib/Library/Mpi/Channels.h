@@ -37,7 +37,7 @@ static uint64_t nameOf(const Call *C) {
   MPI_Comm_get_attr(Comm, ADJOINTS.IdentityKey, (void *)&Known, &Found);
   if (Found)
     return Known->Name;
-  refuseIntercommunicator(C);
+  kinase_fail_if(isIntercommunicator(Comm), C->Unsupported);
   uint64_t Name = 0;
   for (int Rank = sizeOf(Comm); Rank--;) {
     int Member = rankInWorld(Comm, Rank);

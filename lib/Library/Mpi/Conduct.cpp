@@ -10,16 +10,16 @@ namespace kinase::mpi {
 /// Without `MPI_`, separated by spaces.
 static constexpr std::pair<Conduct, StringLiteral> Families[] = {
     {Conduct::Local,
-     "Abort Add_error_class Add_error_code Add_error_string Aint_add Aint_diff Cart_coords "
-     "Cart_get Cart_map Cart_rank Cart_shift Cartdim_get Comm_c2f Comm_compare Comm_f2c "
-     "Comm_get_errhandler Comm_get_info Comm_get_name Comm_get_parent Comm_group Comm_rank "
-     "Comm_remote_group Comm_remote_size Comm_set_errhandler Comm_set_name Comm_size "
+     "Abort Add_error_class Add_error_code Add_error_string Address Aint_add Aint_diff "
+     "Cart_coords Cart_get Cart_map Cart_rank Cart_shift Cartdim_get Comm_c2f Comm_compare "
+     "Comm_f2c Comm_get_errhandler Comm_get_info Comm_get_name Comm_get_parent Comm_group "
+     "Comm_rank Comm_remote_group Comm_remote_size Comm_set_errhandler Comm_set_name Comm_size "
      "Comm_test_inter Dims_create Dist_graph_neighbors Dist_graph_neighbors_count Errhandler_c2f "
      "Errhandler_f2c Errhandler_free Errhandler_get Errhandler_set Error_class Error_string "
      "File_c2f File_f2c File_get_amode File_get_atomicity File_get_byte_offset "
      "File_get_errhandler File_get_group File_get_info File_get_position "
      "File_get_position_shared File_get_size File_get_type_extent File_get_view File_seek "
-     "File_set_errhandler Finalized Get_count Get_elements Get_library_version "
+     "File_set_errhandler Finalized Get_address Get_count Get_elements Get_library_version "
      "Get_processor_name Get_version Graph_get Graph_map Graph_neighbors Graph_neighbors_count "
      "Graphdims_get Group_c2f Group_compare Group_difference Group_excl Group_f2c Group_free "
      "Group_incl Group_intersection Group_range_excl Group_range_incl Group_rank Group_size "
@@ -55,14 +55,13 @@ static constexpr std::pair<Conduct, StringLiteral> Families[] = {
      "Win_call_errhandler Win_create Win_create_dynamic Win_create_errhandler Win_create_keyval "
      "Win_delete_attr Win_detach Win_free_keyval Win_get_attr Win_set_attr Win_shared_query"},
     {Conduct::Closed,
-     "Address Allgather Allgatherv Allreduce Alltoall Alltoallv Alltoallw Bcast Exscan Gather "
-     "Gatherv Get_address Iallgather Iallgatherv Iallreduce Ialltoall Ialltoallv Ialltoallw "
-     "Ibcast Iexscan Igather Igatherv Ineighbor_allgather Ineighbor_allgatherv "
-     "Ineighbor_alltoall Ineighbor_alltoallv Ineighbor_alltoallw Ireduce Ireduce_scatter "
-     "Ireduce_scatter_block Iscan Iscatter Iscatterv Neighbor_allgather Neighbor_allgatherv "
-     "Neighbor_alltoall Neighbor_alltoallv Neighbor_alltoallw Pack Pack_external Reduce "
-     "Reduce_local Reduce_scatter Reduce_scatter_block Scan Scatter Scatterv Unpack "
-     "Unpack_external"},
+     "Allgather Allgatherv Allreduce Alltoall Alltoallv Alltoallw Bcast Exscan Gather Gatherv "
+     "Iallgather Iallgatherv Iallreduce Ialltoall Ialltoallv Ialltoallw Ibcast Iexscan Igather "
+     "Igatherv Ineighbor_allgather Ineighbor_allgatherv Ineighbor_alltoall Ineighbor_alltoallv "
+     "Ineighbor_alltoallw Ireduce Ireduce_scatter Ireduce_scatter_block Iscan Iscatter Iscatterv "
+     "Neighbor_allgather Neighbor_allgatherv Neighbor_alltoall Neighbor_alltoallv "
+     "Neighbor_alltoallw Pack Pack_external Reduce Reduce_local Reduce_scatter "
+     "Reduce_scatter_block Scan Scatter Scatterv Unpack Unpack_external"},
     {Conduct::Open,
      "Bsend Ibsend Imrecv Irecv Irsend Isend Isendrecv Isendrecv_replace Issend Mrecv Recv Rsend "
      "Send Sendrecv Sendrecv_replace Ssend"},

@@ -15,7 +15,7 @@ enum class Conduct : uint8_t {
   Synchronizes,
   /// Keeps or hands out pointers, or calls back, as any function without a body may.
   Keeps,
-  /// Moves them between calls that have no rule either, or gives such a call their address.
+  /// Moves them between calls that have no rule either.
   Closed,
   /// Moves them to or from calls that may have one.
   Open,

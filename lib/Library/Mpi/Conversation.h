@@ -10,8 +10,7 @@ struct Circle;
 
 /* A send or a receive of floats. */
 typedef struct Message {
-  /* Its count is zero if the receive found no floats. */
-  Floats Shadow;
+  View Shadow;
   bool IsReceived, IsAnswered;
   Channel On;
   uint64_t Serial;
@@ -68,7 +67,7 @@ static void arrangeMessages(Conversation *Own) {
   size_t Count = 0;
   Message **Sorted = (Message **)allocateZeros((Own->Latest->Serial + 1) * sizeof(void *));
   for (Message *M = Own->Latest; M; M = M->Older)
-    if (M->Shadow.Count)
+    if (packedFormOf(M->Shadow).Count)
       Sorted[Count++] = M;
   qsort((void *)Sorted, Count, sizeof(void *), byWayAndAge);
   for (size_t I = 0; I < Count; I++)

@@ -46,7 +46,7 @@ static const Value *argumentFor(const Routine &R, const CallBase &Call, bool IsS
 static Effects::Operand effectsOnBuffer(const Routine &R, const CallBase &Call, bool IsSent) {
   const Value *Count = argumentFor(R, Call, IsSent, "count"), *Sent = R.argument(Call, "sendbuf");
   bool IsCollective = R.Reverse == "collective";
-  bool HasBlocks = IsCollective && R.argument(Call, "sendcount");
+  bool HasBlocks = IsCollective && R.argument(Call, "sendtype");
   Effects::Operand Done =
       bufferOf(argumentFor(R, Call, IsSent, "type"), Count,
                IsSent || (IsCollective && (!Sent || mayBeInPlace(Sent))), !IsSent);
@@ -66,8 +66,8 @@ static bool hasOpaqueDatatype(const Routine &R, const CallBase &Call) {
 namespace {
 class MpiRule final : public CallRule {
 public:
-  MpiRule(const Routine &R, Mode M, bool Publishes)
-      : R(R), First(M == Mode::Forward ? R.Tangent : R.Forward), Publishes(Publishes) {}
+  MpiRule(const Routine &R, Mode M, SideChannels Channels)
+      : R(R), First(M == Mode::Forward ? R.Tangent : R.Forward), Channels(Channels) {}
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
@@ -80,7 +80,7 @@ private:
 
   const Routine &R;
   StringRef First;
-  bool Publishes;
+  SideChannels Channels;
 };
 } // namespace
 
@@ -91,6 +91,8 @@ std::optional<Effects> MpiRule::effectsOf(const CallBase &Call) const {
     Effects::Operand &Operand = Stated.Operands.emplace_back();
     if (P.K == Parameter::Output)
       Operand = handlesOf(Call);
+    if (P.K == Parameter::Numbers)
+      Operand = {true, false, handlesOf(Call).Element};
     if (P.K != Parameter::Sent && P.K != Parameter::Received)
       continue;
     Operand = effectsOnBuffer(R, Call, P.K == Parameter::Sent);
@@ -99,7 +101,8 @@ std::optional<Effects> MpiRule::effectsOf(const CallBase &Call) const {
   }
   bool IsOpaque = hasOpaqueDatatype(R, Call);
   Stated.Exports = HasBuffer;
-  Stated.Publishes = Publishes;
+  Stated.Publishes =
+      Channels.SharesMemory && conductOf(Call.getCalledOperand()->getName()) != Conduct::Local;
   bool HasFloats = any_of(Stated.Operands, [](const Effects::Operand &Operand) {
     return Operand.Element && Operand.Element->isFloatingPointTy();
   });
@@ -142,15 +145,18 @@ Value *MpiRule::describe(RuleBody &Body) const {
           B.getInt32(effectsOnBuffer(R, Old, P.K == Parameter::Sent).Copies.has_value()));
   }
   Store(offsetof(MpiCall, SendMode), B.getInt32(R.SendMode));
+  Store(offsetof(MpiCall, SpansObjects), B.getInt32(Channels.SpansObjects));
   Store(offsetof(MpiCall, Routine), Body.Facts.F);
   if (Body.Given.Arena)
     Store(offsetof(MpiCall, Arena), Body.Given.Arena);
-  if (R.argument(Old, "comm"))
-    Message(
-        offsetof(MpiCall, Unsupported),
-        nameOf(Old) + " has no derivative for this datatype, operation or communicator",
-        "use MPI_DOUBLE or MPI_FLOAT, with MPI_SUM, MPI_MIN or MPI_MAX, on an intracommunicator "
-        "whose ranks no other in this request has (duplicates of MPI_COMM_WORLD may)");
+  if (R.argument(Old, "comm") || R.argument(Old, "recvtype"))
+    Message(offsetof(MpiCall, Unsupported),
+            nameOf(Old) + " has no derivative for this datatype, operation or communicator",
+            "use MPI_DOUBLE, MPI_FLOAT, or a datatype that picks those and integers from the "
+            "buffer's own "
+            "object (take its displacements from offsetof); MPI_SUM, MPI_MIN or MPI_MAX; and an "
+            "intracommunicator "
+            "whose ranks no other in this request has (duplicates of MPI_COMM_WORLD may)");
   if (First == "start")
     Message(offsetof(MpiCall, Unmatched),
             "a receive that the differentiated function starts is not complete when it returns",
@@ -204,8 +210,7 @@ void addMpiRules(Module &M, Registry &Registered) {
       } else if (!SendsFloats) {
         Add(F.getName(), createRefusingRule(Conduct::Synchronizes, Each, Channels));
       } else {
-        Add(F.getName(),
-            std::make_unique<MpiRule>(*R, Each, Channels.SharesMemory && Does != Conduct::Local));
+        Add(F.getName(), std::make_unique<MpiRule>(*R, Each, Channels));
         for (const std::string &Support :
              {supportFunction(R->Tangent, "tangent"), supportFunction(R->Forward, "forward")})
           Add(Support, createRefusingRule(Conduct::Open, Each, Channels));

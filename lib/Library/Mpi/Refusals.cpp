@@ -12,6 +12,31 @@ using namespace llvm;
 
 namespace kinase::mpi {
 
+/// Whether a function takes the addresses of several objects. Unoptimised code loads a pointer from
+/// its variable for each use.
+static bool measuresSeveralObjects(const Function &GetAddress) {
+  DenseMap<const Function *, const Value *> Objects;
+  return any_of(GetAddress.users(), [&](const User *U) {
+    const auto *Call = dyn_cast<CallBase>(U);
+    if (!Call || Call->arg_empty())
+      return true;
+    const Value *Object = getUnderlyingObject(Call->getArgOperand(0), /*MaxLookup=*/0);
+    if (const auto *Load = dyn_cast<LoadInst>(Object);
+        Load && isa<AllocaInst>(Load->getPointerOperand()))
+      Object = Load->getPointerOperand();
+    return Objects.try_emplace(Call->getFunction(), Object).first->second != Object;
+  });
+}
+
+static bool mayMapSharedMemory(const User *Mapping) {
+  constexpr unsigned FlagsOperand = 3, Shared = 1;
+  const auto *Call = dyn_cast<CallBase>(Mapping);
+  const auto *Flags = Call && Call->arg_size() > FlagsOperand
+                          ? dyn_cast<ConstantInt>(Call->getArgOperand(FlagsOperand))
+                          : nullptr;
+  return !Flags || (Flags->getZExtValue() & Shared);
+}
+
 SideChannels::SideChannels(const Module &M) {
   for (const Function &F : M) {
     StringRef Symbol = F.getName();
@@ -19,6 +44,10 @@ SideChannels::SideChannels(const Module &M) {
                                   "mpi_win_allocate_shared_", "mpi_win_shared_query_",
                                   "mpi_win_sync_", "shm_open", "shmat"},
                                  Symbol);
+    SharesMemory |=
+        is_contained({"mmap", "mmap64"}, Symbol) && any_of(F.users(), mayMapSharedMemory);
+    SpansObjects |=
+        is_contained({"MPI_Get_address", "MPI_Address"}, Symbol) && measuresSeveralObjects(F);
     WritesFiles |= conductOf(Symbol) == Conduct::WritesFile;
   }
 }
@@ -92,9 +121,9 @@ bool RefusingRule::isAlwaysRefused(const CallBase &Call) const {
   Cargo Moved(Call);
   switch (Does) {
   case Conduct::Closed:
-    // From MPI_BOTTOM a derived datatype reaches any memory.
+    // A derived datatype may reach other objects than the buffer, and from MPI_BOTTOM any.
     return !Moved.Integers && !Moved.Floats && !Moved.Others &&
-           any_of(Call.args(), IsaPred<ConstantPointerNull>);
+           (Channels.SpansObjects || any_of(Call.args(), IsaPred<ConstantPointerNull>));
   case Conduct::Open:
     return Moved.mayBeFloats();
   case Conduct::Remote:

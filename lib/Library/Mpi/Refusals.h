@@ -7,11 +7,13 @@
 
 namespace kinase::mpi {
 
-/// The ways other than messages by which a source file may pass floats from rank to rank.
+/// The ways in which a source file may pass floats from rank to rank that no call names.
 struct SideChannels {
   explicit SideChannels(const llvm::Module &M);
 
   bool SharesMemory = false, WritesFiles = false;
+  /// Whether it may make a datatype whose displacements lead from one object to another.
+  bool SpansObjects = false;
 };
 
 std::unique_ptr<CallRule> createRefusingRule(Conduct Does, Mode M, SideChannels Channels);

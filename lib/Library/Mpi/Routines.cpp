@@ -10,6 +10,8 @@ namespace kinase::mpi {
 
 #define SENT "sendbuf sendcount sendtype "
 #define RECEIVED "recvbuf recvcount recvtype "
+#define SENT_BLOCKS "sendbuf sendcounts senddispls sendtype "
+#define RECEIVED_BLOCKS "recvbuf recvcounts recvdispls recvtype "
 // clang-format off
 static constexpr Routine Routines[] = {
     {"Send Rsend",   SENT "dest sendtag comm",         "send", "send", "message"},
@@ -36,22 +38,34 @@ static constexpr Routine Routines[] = {
     {"Allgather", SENT RECEIVED "comm",               "Allgather", "Allgather", "collective"},
     {"Alltoall",  SENT RECEIVED "comm",               "Alltoall",  "Alltoall",  "collective"},
 
-    {"Get_count Get_elements",    "status recvtype outcome", "count", "",     ""},
-    {"Comm_free Comm_disconnect", "handles",                 "",      "free", ""},
+    {"Gatherv",    SENT RECEIVED_BLOCKS "root comm",   "Gatherv",    "Gatherv",    "collective"},
+    {"Scatterv",   SENT_BLOCKS RECEIVED "root comm",   "Scatterv",   "Scatterv",   "collective"},
+    {"Allgatherv", SENT RECEIVED_BLOCKS "comm",        "Allgatherv", "Allgatherv", "collective"},
+    {"Alltoallv",  SENT_BLOCKS RECEIVED_BLOCKS "comm", "Alltoallv",  "Alltoallv",  "collective"},
+
+    {"Get_count",                 "status recvtype outcome", "count",    "",     ""},
+    {"Get_elements",              "status recvtype outcome", "elements", "",     ""},
+    {"Comm_free Comm_disconnect", "handles",                 "",         "free", ""},
 };
 // clang-format on
 #undef SENT
 #undef RECEIVED
+#undef SENT_BLOCKS
+#undef RECEIVED_BLOCKS
 
 #define AT(Member) offsetof(MpiCall, Member)
 static constexpr Parameter Parameters[] = {
     {"sendbuf", Parameter::Sent, AT(Sent)},
     {"sendcount", Parameter::Integer, AT(Sent.Count)},
+    {"sendcounts", Parameter::Numbers, AT(Sent.Counts)},
+    {"senddispls", Parameter::Numbers, AT(Sent.Displacements)},
     {"sendtype", Parameter::Handle, AT(Sent.Type)},
     {"dest", Parameter::Integer, AT(Sent.Peer)},
     {"sendtag", Parameter::Integer, AT(Sent.Tag)},
     {"recvbuf", Parameter::Received, AT(Received)},
     {"recvcount", Parameter::Integer, AT(Received.Count)},
+    {"recvcounts", Parameter::Numbers, AT(Received.Counts)},
+    {"recvdispls", Parameter::Numbers, AT(Received.Displacements)},
     {"recvtype", Parameter::Handle, AT(Received.Type)},
     {"source", Parameter::Integer, AT(Received.Peer)},
     {"recvtag", Parameter::Integer, AT(Received.Tag)},
@@ -131,7 +145,7 @@ Effects::Operand bufferOf(const Value *Datatype, const Value *Count, bool Reads,
     return {Reads, Writes,
             Named->Width == sizeof(float) ? Type::getFloatTy(Context) : Type::getDoubleTy(Context)};
   Effects::Operand Integers = {Reads, Writes, Type::getInt8Ty(Context)};
-  const auto *Known = dyn_cast<ConstantInt>(Count);
+  const auto *Known = dyn_cast_or_null<ConstantInt>(Count);
   uint64_t Bytes = Known ? Known->getZExtValue() * Named->Width : 0;
   if (Named->Width && (Bytes || !Known))
     Integers.Copies = {Bytes, Named->K == Elements::Bytes};

@@ -8,7 +8,7 @@
 namespace kinase::mpi {
 
 struct Parameter {
-  enum Kind : uint8_t { Integer, Handle, Sent, Received, Output };
+  enum Kind : uint8_t { Integer, Handle, Sent, Received, Numbers, Output };
 
   llvm::StringLiteral Name;
   Kind K;
@@ -43,7 +43,7 @@ struct Elements {
 };
 /// Nothing for any other datatype, such as a pair, and for one that only the run tells.
 std::optional<Elements> elementsOf(const llvm::Value *Datatype);
-/// What a call does to a buffer. Its count is that of one rank's block.
+/// What a call does to a buffer. Its count is that of one rank's block, or null if they differ.
 Effects::Operand bufferOf(const llvm::Value *Datatype, const llvm::Value *Count, bool Reads,
                           bool Writes);
 /// What it does to the handles, statuses and counts that MPI reads and updates.

@@ -5,24 +5,57 @@
 
 #include "Parcels.h"
 
-/* The bytes of each float that a send or a receive moves, or 0 if it moves none. */
-static int widthOfMessage(const Call *C, const Buffer *B) {
-  return B->Peer == ProcNull || B->Count <= 0 ? 0 : widthOf(C, B);
+/* Null if a send or a receive moves no floats. */
+static const Layout *layoutOfMessage(const Call *C, const Buffer *B) {
+  return B->Peer == ProcNull || B->Count <= 0 ? NULL : layoutOf(C, B);
 }
 
-/* A datatype whose elements are a float of the buffer and its tangent. */
-static Handle pairUp(const Call *C, const Buffer *B) {
-  int Width = widthOfMessage(C, B);
-  Handle Pair = (Handle)B->Type, Unsized;
-  if (!Width)
-    return Pair;
-  void *Shadow = B->Shadow ? B->Shadow : kinase_spare_if(true, B == &C->Received);
-  intptr_t Offsets[] = {0, (intptr_t)Shadow - (intptr_t)B->Data};
-  MPI_Type_create_hindexed(2, (int[]){1, 1}, Offsets, Pair, &Unsized);
-  MPI_Type_create_resized(Unsized, 0, Width, &Pair);
+/* Frees the datatype that it is given. */
+static Handle withExtent(Handle Unsized, intptr_t Extent) {
+  Handle Sized;
+  MPI_Type_create_resized(Unsized, 0, Extent, &Sized);
   MPI_Type_free(&Unsized);
-  MPI_Type_commit(&Pair);
-  return Pair;
+  return Sized;
+}
+
+static Handle pairOf(bool IsWide, intptr_t Distance) {
+  Handle Pair;
+  MPI_Type_create_hindexed(2, (int[]){1, 1}, (intptr_t[]){0, Distance}, IsWide ? DOUBLE : FLOAT,
+                           &Pair);
+  return withExtent(Pair, (intptr_t)widthOf(IsWide));
+}
+
+static Handle pairsIn(const Layout *L, intptr_t Distance) {
+  Handle Pairs[] = {pairOf(false, Distance), pairOf(true, Distance)}, All;
+  Handle *Types = (Handle *)allocateZeros(L->Count * sizeof(Handle));
+  intptr_t *Offsets = allocateZeros(L->Count * sizeof *Offsets);
+  int *Lengths = allocateZeros(L->Count * sizeof *Lengths);
+  for (size_t I = 0; I < L->Count; I++) {
+    Stretch S = L->Stretches[I];
+    Types[I] = S.Width == 1 ? BYTE : Pairs[S.Width == sizeof(double)];
+    Offsets[I] = S.Offset;
+    Lengths[I] = countOf((Packed){.Count = S.Count});
+  }
+  MPI_Type_create_struct((int)L->Count, Lengths, Offsets, Types, &All);
+  MPI_Type_free(&Pairs[0]);
+  MPI_Type_free(&Pairs[1]);
+  free(Lengths);
+  free(Offsets);
+  free((void *)Types);
+  return withExtent(All, L->Extent);
+}
+
+/* The datatype of the buffer, with each float followed by its tangent. */
+static Handle pairUp(const Call *C, const Buffer *B) {
+  const Layout *L = layoutOfMessage(C, B);
+  if (!L)
+    return (Handle)B->Type;
+  void *Shadow = B->Shadow ? B->Shadow : kinase_spare_if(true, B == &C->Received);
+  intptr_t Distance = (intptr_t)Shadow - (intptr_t)B->Data;
+  Handle Paired = isFloatType((Handle)B->Type) ? pairOf(L->Traits & HasDoubles, Distance)
+                                               : pairsIn(L, Distance);
+  MPI_Type_commit(&Paired);
+  return Paired;
 }
 
 /* MPI keeps the datatype for as long as a message needs it. */
@@ -59,10 +92,6 @@ static struct {
   Outbox Box;
 } Buffered;
 
-static int declineAttribute(Handle Comm, int Key, void *Extra, void *Old, void *New, int *Copied) {
-  return *Copied = 0;
-}
-
 static int awaitBuffered(Handle Comm, int Key, void *Box, void *Extra) {
   tidy(Box, /*WaitsForAll=*/true);
   return 0;
@@ -81,33 +110,25 @@ static void keepBuffered(Parcel *P) {
   unlock(&Buffered.Lock);
 }
 
-static int sendBuffered(const Call *C, size_t Width) {
-  Buffer Pairs = C->Sent;
-  Parcel *P = createParcel(2 * Width * Pairs.Count);
-  for (size_t At = 0; At < Width * Pairs.Count; At += Width) {
-    memcpy((char *)P->Data + 2 * At, (char *)Pairs.Data + At, Width);
-    if (Pairs.Shadow)
-      memcpy((char *)P->Data + 2 * At + Width, (char *)Pairs.Shadow + At, Width);
-  }
-  Pairs.Data = P->Data;
-  Handle Pair, Comm = (Handle)C->Comm;
-  MPI_Type_contiguous(2, (Handle)Pairs.Type, &Pair);
-  MPI_Type_commit(&Pair);
-  int Error = MPI_Isend(ENVELOPE(Pairs, Pair), Comm, &P->Request);
-  MPI_Type_free(&Pair);
+static int sendBuffered(const Call *C, Handle Paired) {
+  Handle Comm = (Handle)C->Comm;
+  const Buffer *B = &C->Sent;
+  int Room = 0, Bytes = 0;
+  MPI_Pack_size((int)B->Count, Paired, Comm, &Room);
+  Parcel *P = createParcel(Room);
+  MPI_Pack(B->Data, (int)B->Count, Paired, P->Data, Room, &Bytes, Comm);
+  int Error = MPI_Isend(P->Data, Bytes, PACKED, (int)B->Peer, (int)B->Tag, Comm, &P->Request);
   Error ? free(P) : keepBuffered(P);
   // The request of MPI_Ibsend is complete at once.
   if (C->Handles)
-    MPI_Isend(NULL, 0, (Handle)Pairs.Type, ProcNull, 0, Comm, C->Handles);
+    MPI_Isend(NULL, 0, BYTE, ProcNull, 0, Comm, C->Handles);
   return Error;
 }
 
 int kinase_mpi_send_tangent(Call *C) {
-  int Width = widthOfMessage(C, &C->Sent);
-  if (Width && C->SendMode == BufferedSend)
-    return sendBuffered(C, Width);
   Handle Pair = pairUp(C, &C->Sent);
-  int Error = send(C, Pair);
+  bool HasGrown = Pair != (Handle)C->Sent.Type;
+  int Error = HasGrown && C->SendMode == BufferedSend ? sendBuffered(C, Pair) : send(C, Pair);
   release(&C->Sent, Pair);
   return Error;
 }
@@ -128,10 +149,25 @@ int kinase_mpi_exchange_tangent(Call *C) {
 }
 
 /* The program is told of the floats without their tangents. */
+
+static int askAboutStatus(const Call *C) {
+  return ((__typeof(MPI_Get_count) *)C->Routine)(C->Status, (Handle)C->Received.Type, C->Outcome);
+}
+
 int kinase_mpi_count_tangent(Call *C) {
-  int *Count = C->Outcome;
-  int Error = ((__typeof(MPI_Get_count) *)C->Routine)(C->Status, (Handle)C->Received.Type, Count);
-  if (widthOf(C, &C->Received) && *Count > 0)
+  int Error = askAboutStatus(C);
+  const Layout *L = layoutOf(C, &C->Received);
+  size_t Bytes = bytesIn(C->Status), Each = L ? L->Bytes + L->FloatBytes : 0;
+  if (L)
+    *(int *)C->Outcome = Bytes % Each ? Undefined : (int)(Bytes / Each);
+  return Error;
+}
+
+int kinase_mpi_elements_tangent(Call *C) {
+  int Error = askAboutStatus(C), *Count = C->Outcome;
+  const Layout *L = layoutOf(C, &C->Received);
+  kinase_fail_if(L && L->Bytes != L->FloatBytes, C->Unsupported);
+  if (L && *Count > 0)
     *Count /= 2;
   return Error;
 }

@@ -66,6 +66,11 @@ static inline int inheritIdentity(Handle Comm, int Key, void *Extra, void *Old, 
   return 0;
 }
 
+static inline int declineAttribute(Handle Object, int Key, void *Extra, void *Old, void *New,
+                                   int *Copied) {
+  return *Copied = 0;
+}
+
 static inline int deleteIdentity(Handle Comm, int Key, void *Old, void *Extra) {
   free(Old);
   return 0;
