@@ -2,6 +2,7 @@
 
 #include "Core/Threads.h"
 #include "Rules/BitOperations.h"
+#include "Support/Options.h"
 
 using namespace llvm;
 
@@ -21,6 +22,10 @@ const Value *destinationOf(const Instruction &I) {
 
 const Value *storedBy(const Instruction &I) {
   return isa<StoreInst>(I) || isAtomicSum(I) ? I.getOperand(isAtomicSum(I)) : nullptr;
+}
+
+bool ActivityAnalysis::isActive(Vertex V) const {
+  return options::AssumeActive ? V != NoId : isVaried(V) && isUseful(V);
 }
 
 bool ActivityAnalysis::mayHoldFloats(const Instance &In, const Value *V) const {
@@ -196,22 +201,17 @@ void ActivityAnalysis::visitEffects(Site S) {
 
 /// The call's own vertex stands for its inner workings: all inputs lead to it, and it to all
 /// outputs.
-void ActivityAnalysis::visitOpaqueCall(Site S) {
+void ActivityAnalysis::visitRuledCall(Site S) {
   const Instance &In = *S.In;
   auto &Call = cast<CallBase>(S.instruction());
   Vertex Self = vertexOf(In, &Call);
-  bool IsRuled = S.role() == Role::Ruled;
-  bool Reads = IsRuled || !Call.doesNotAccessMemory(), Writes = IsRuled || !Call.onlyReadsMemory();
-  bool OnIntegers = isa<IntrinsicInst>(Call) && !In.Code.Bits.isEvident(&Call);
   auto Reach = [&](Address A) {
-    if (Reads)
-      addEdge(ofNode(Types.graph().resolve(A).Node, Readable), Self);
-    if (Writes)
-      addEdge(Self, ofNode(Types.graph().resolve(A).Node, Writable));
+    addEdge(readableFrom(Types.graph().resolve(A)), Self);
+    addEdge(Self, writableFrom(Types.graph().resolve(A)));
   };
   for (Value *Operand : suppliedLeaves(Call)) {
     Slot Given = Types.of(In, Operand);
-    if (Operand->getType()->isFPOrFPVectorTy() || (!OnIntegers && (Given.Holds & AnyFloat)))
+    if (Operand->getType()->isFPOrFPVectorTy() || (Given.Holds & AnyFloat))
       addEdge(vertexOf(In, Operand), Self);
     if (Given.Target && (Given.Origins & FromShadowed))
       Reach(Given.Target);
@@ -223,12 +223,10 @@ void ActivityAnalysis::visitOpaqueCall(Site S) {
     if (Result && Result != &Call && (Types.of(In, Result).Holds & AnyFloat))
       addEdge(Self, vertexOf(In, Result));
     if (Address A = Result ? Types.of(In, Result).Target : Address()) {
-      addEdge(Self, ofNode(A.Node, Writable));
+      addEdge(Self, writableFrom(A));
       GhostEdges.emplace_back(Self, ofNode(A.Node, BytesGhost));
     }
   }
-  if (!IsRuled && Reads && Call.getCalledFunction() && !isa<IntrinsicInst>(Call))
-    Outside.push_back(S);
 }
 
 void ActivityAnalysis::visit(Site S) {
@@ -238,8 +236,8 @@ void ActivityAnalysis::visit(Site S) {
     return visitMemory(S);
   if (S.effects())
     return visitEffects(S);
-  if (S.role() == Role::Ruled || S.role() == Role::Unknown)
-    return visitOpaqueCall(S);
+  if (S.role() == Role::Ruled)
+    return visitRuledCall(S);
   if (S.role() == Role::Body) {
     const Instance &Callee = *S.callee();
     for (auto [From, To] : zip(suppliedLeaves(cast<CallBase>(I)), Callee.Code.Parameters))
@@ -254,15 +252,12 @@ void ActivityAnalysis::visit(Site S) {
     if (Rule)
       return Operand < (isa<CallBase>(I) ? cast<CallBase>(I).arg_size() : 2) &&
              dependsOn(*Rule, Operand);
-    bool Evident = In.Code.Bits.isEvident(&I);
     if (!Arithmetic)
-      return isa<FPExtInst, FPTruncInst>(I) || (isa<SExtInst>(I) && Evident);
-    if (!(Types.of(In, I.getOperand(Operand)).Holds & AnyFloat))
-      return false;
-    BitEffect Effect = effectOnFloats(*Arithmetic, Operand, laneOf(In, I.getOperand(Operand)));
-    if (Evident)
-      return Effect != BitEffect::Drops;
-    return Effect == BitEffect::Moves || (Effect == BitEffect::Scales && I.isBitwiseLogicOp());
+      return isa<FPExtInst, FPTruncInst>(I);
+    const Value *V = I.getOperand(Operand);
+    return (Types.of(In, V).Holds & AnyFloat) &&
+           carriesThrough(*Arithmetic, effectOnFloats(*Arithmetic, Operand, laneOf(In, V)),
+                          In.Code.Bits);
   };
   SmallVector<unsigned, 2> Operands = movedOperands(I);
   if (Operands.empty())
@@ -271,7 +266,7 @@ void ActivityAnalysis::visit(Site S) {
     connect(In, I.getOperand(Operand), In, &I);
 }
 
-/// Joins each node's cells to the vertices through which opaque calls reach them, and lists those
+/// Joins each node's cells to the vertices through which calls reach them, and lists those
 /// that the caller sees: they are both inputs and outputs.
 void ActivityAnalysis::connectNodes(SmallVectorImpl<Vertex> &Ends) {
   const MemoryGraph &Graph = Types.graph();
@@ -298,51 +293,12 @@ void ActivityAnalysis::connectNodes(SmallVectorImpl<Vertex> &Ends) {
   }
 }
 
-/// The state of unknown code is a chain of vertices, one for each moment at which a call may leave
-/// something there or pick it up. Globals that other modules can name are part of that state.
-void ActivityAnalysis::connectOutside() {
-  std::map<uint64_t, Vertex> Moments;
-  auto StateAt = [&](uint64_t Position) {
-    auto [Moment, IsNew] = Moments.try_emplace(Position, VertexCount);
-    VertexCount += IsNew;
-    return Moment->second;
-  };
-  for (Site S : Outside) {
-    Vertex Call = vertexOf(*S.In, &S.instruction());
-    addEdge(StateAt(2 * S.span().Last), Call);
-    if (S.instruction().mayWriteToMemory())
-      addEdge(Call, StateAt(2 * S.span().First + 1));
-  }
-  for (auto [Global, A] : Types.globals())
-    if (!Global->hasLocalLinkage() && !Types.tree().registry().InactiveGlobals.contains(Global))
-      addEdge(ofNode(Types.graph().resolve(A).Node, Readable), StateAt(0));
-  for (auto [Earlier, Later] : zip(Moments, drop_begin(Moments, !Moments.empty())))
-    addEdge(Earlier.second, Later.second);
-}
-
-using EdgeList = std::vector<std::pair<unsigned, unsigned>>;
-
-static BitVector reachable(BitVector Reached, EdgeList Edges) {
-  sort(Edges);
-  SmallVector<unsigned> Worklist(Reached.set_bits());
-  while (!Worklist.empty()) {
-    unsigned From = Worklist.pop_back_val();
-    for (auto It = lower_bound(Edges, std::pair(From, 0U)); It != Edges.end() && It->first == From;
-         ++It)
-      if (!Reached[It->second]) {
-        Reached.set(It->second);
-        Worklist.push_back(It->second);
-      }
-  }
-  return Reached;
-}
-
 BitVector ActivityAnalysis::leadingTo(BitVector Seeds) const {
   EdgeList Backwards;
   for (unsigned Id = 0; Id < Types.graph().nodeCount(); Id++)
     Types.graph().forEachPointee(Id,
                                  [&](unsigned Pointee) { Backwards.emplace_back(Pointee, Id); });
-  return reachable(std::move(Seeds), std::move(Backwards));
+  return reachable(std::move(Seeds), Backwards);
 }
 
 void ActivityAnalysis::findShadowed() {
@@ -371,12 +327,11 @@ ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
       visit(S);
   SmallVector<Vertex> Ends = Collectives;
   connectNodes(Ends);
-  connectOutside();
 
   BitVector Inputs(VertexCount);
   for (Vertex End : Ends)
     Inputs.set(End);
-  BitVector Outputs = Inputs;
+  Outputs = Inputs;
   for (Site S : Tree.sites())
     if (S.effects() && S.effects()->Exports)
       Outputs.set(vertexOf(*S.In, &S.instruction()));
@@ -390,9 +345,7 @@ ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
 
   Varied = reachable(std::move(Inputs), Edges);
   append_range(Edges, GhostEdges);
-  for (auto &[From, To] : Edges)
-    std::swap(From, To);
-  Useful = reachable(std::move(Outputs), std::move(Edges));
+  Useful = reaching(Outputs, Edges);
   findShadowed();
 }
 

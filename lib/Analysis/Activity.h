@@ -5,15 +5,16 @@
 // vertices are the values of the call tree and the float cells of the memory graph. "Active" is the
 // safe answer: it costs only time.
 //
+// The graph has only the ways that a derivative can take. Analysis/Opacity.h sees to the others.
+//
 // Bytes of no known type have one vertex for each node. Each cell also has a *ghost*, which stands
 // for the same place in constant memory. Nothing varied flows through a ghost, but usefulness does,
 // which shows where constant memory would swallow a derivative.
 #ifndef KINASE_ANALYSIS_ACTIVITY_H
 #define KINASE_ANALYSIS_ACTIVITY_H
 
+#include "Analysis/Reachability.h"
 #include "Analysis/Types.h"
-
-#include "llvm/ADT/BitVector.h"
 
 namespace kinase {
 
@@ -30,10 +31,17 @@ public:
   Vertex vertexOf(const Cell &C) const { return FirstCell + 2 * C.Id; }
   Vertex bytesOf(Address A) const { return ofNode(Types.graph().resolve(A).Node, Bytes); }
   static Vertex ghostOf(Vertex Place) { return Place + 1; }
+  /// All floats that an address leads to flow into the first, and out of the second.
+  Vertex readableFrom(Address A) const { return ofNode(A.Node, Readable); }
+  Vertex writableFrom(Address A) const { return ofNode(A.Node, Writable); }
+  Vertex vertexCount() const { return VertexCount; }
+  /// With those of ghosts.
+  const EdgeList &edges() const { return Edges; }
+  const llvm::BitVector &outputs() const { return Outputs; }
 
   bool isVaried(Vertex V) const { return V != NoId && Varied[V]; }
   bool isUseful(Vertex V) const { return V != NoId && Useful[V]; }
-  bool isActive(Vertex V) const { return isVaried(V) && isUseful(V); }
+  bool isActive(Vertex V) const;
   bool isActive(Site S) const { return isActive(vertexOf(*S.In, &S.instruction())); }
   bool isShadowed(Address A) const { return A && Shadowed[Types.graph().resolve(A).Node]; }
 
@@ -71,19 +79,16 @@ private:
   void visitMemory(Site S);
   void addMove(Vertex From, OriginSet FromOrigins, Vertex To, OriginSet ToOrigins);
   void visitEffects(Site S);
-  void visitOpaqueCall(Site S);
+  void visitRuledCall(Site S);
   void connectNodes(llvm::SmallVectorImpl<Vertex> &Ends);
-  void connectOutside();
   void findShadowed();
 
   const TypeAnalysis &Types;
   Vertex FirstCell, FirstNode, VertexCount;
-  std::vector<std::pair<Vertex, Vertex>> Edges, GhostEdges;
-  /// Calls to code that may keep what it is given and hand it to a later call.
-  llvm::SmallVector<Site> Outside;
+  EdgeList Edges, GhostEdges;
   /// The vertices of collective calls, which are both inputs and outputs.
   llvm::SmallVector<Vertex> Collectives;
-  llvm::BitVector Varied, Useful, Shadowed;
+  llvm::BitVector Outputs, Varied, Useful, Shadowed;
 };
 
 /// The pointers that a load, store, copy or fill reads and writes through, or null.

@@ -9,6 +9,7 @@
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Compat.h"
+#include "Support/Functions.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -49,9 +50,29 @@ static Role roleOfIntrinsic(const IntrinsicInst &Call) {
     return Role::Copy;
   if (isa<MemSetInst>(Call))
     return Role::Fill;
-  StringRef Name = Call.getCalledFunction()->getName();
-  bool GivesMask = Name.starts_with("llvm.x86.") && Name.contains(".cmp.");
-  return Call.isAssumeLikeIntrinsic() || GivesMask ? Role::Harmless : Role::Unknown;
+  return Call.isAssumeLikeIntrinsic() ? Role::Harmless : Role::Unknown;
+}
+
+static bool isNumericCode(const Value *V) {
+  const auto *F = dyn_cast<Function>(V);
+  return F && !findLibraryFunction(*F) && reaches(*F, [](const Instruction &I) {
+           return isa<StoreInst>(I) && I.getOperand(0)->getType()->isFPOrFPVectorTy();
+         });
+}
+
+/// Whether a call on a stream may run a manipulator or a stream buffer that stores floats.
+static bool mayRunNumericCode(const CallBase &Call) {
+  auto IsNumericBuffer = [](const User *Table) {
+    return isa<ConstantArray>(Table) && any_of(Table->operands(), isNumericCode);
+  };
+  // A buffer's virtual table is known by the `imbue` that it inherits.
+  auto IsInNumericBuffer = [&](StringRef Symbol) {
+    const Function *Inherited = Call.getModule()->getFunction(Symbol);
+    return Inherited && any_of(Inherited->users(), IsNumericBuffer);
+  };
+  return any_of(Call.args(), isNumericCode) ||
+         IsInNumericBuffer("_ZNSt15basic_streambufIcSt11char_traitsIcEE5imbueERKSt6locale") ||
+         IsInNumericBuffer("_ZNSt3__115basic_streambufIcNS_11char_traitsIcEEE5imbueERKNS_6localeE");
 }
 
 static Role roleOf(const Instruction &I, const Registry &Registered, Mode M) {
@@ -77,7 +98,9 @@ static Role roleOf(const Instruction &I, const Registry &Registered, Mode M) {
     return Role::Scalar;
   if (const auto *Intrinsic = dyn_cast<IntrinsicInst>(Call))
     return roleOfIntrinsic(*Intrinsic);
-  return findLibraryFunction(*Call) ? Role::Library : Role::Unknown;
+  const LibraryFunction *Known = findLibraryFunction(*Call);
+  return Known && !(Known->usesStreams() && mayRunNumericCode(*Call)) ? Role::Library
+                                                                      : Role::Unknown;
 }
 
 Body::Body(Function &F, const Registry &Registered, Mode M)

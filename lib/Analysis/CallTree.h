@@ -85,6 +85,9 @@ struct Site {
   const Instance *callee() const;
 };
 
+/// Sites, by their positions.
+using SiteSet = llvm::DenseSet<uint64_t>;
+
 struct Instance {
   Instance(const Body &Code, unsigned Id, unsigned FirstValue, bool Guessed, bool UnderRule)
       : Code(Code), Id(Id), FirstValue(FirstValue), Guessed(Guessed), UnderRule(UnderRule) {}

@@ -25,9 +25,10 @@ namespace kinase {
 namespace {
 class Concluder {
 public:
-  Concluder(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses)
-      : Activity(Activity), Types(Activity.types()), Tree(Types.tree()), Memory(Activity),
-        Order(Activity, Memory, Analyses), Lost(Activity), Threads(Activity),
+  Concluder(const ActivityAnalysis &Activity, const Opacity &Opaque,
+            FunctionAnalysisManager &Analyses)
+      : Activity(Activity), Opaque(Opaque), Types(Activity.types()), Tree(Types.tree()),
+        Memory(Activity), Order(Activity, Memory, Analyses), Lost(Activity), Threads(Activity),
         States(Tree.instances().size()) {}
   Conclusions run();
 
@@ -52,6 +53,7 @@ private:
   void report(Problem P);
 
   const ActivityAnalysis &Activity;
+  const Opacity &Opaque;
   const TypeAnalysis &Types;
   const CallTree &Tree;
   Overwrites Memory;
@@ -165,11 +167,13 @@ void Concluder::report(Problem P) {
 }
 
 void Concluder::describeObstacle(Site S, ValueFacts &Facts) {
+  for (const Opacity::Doubt &D : Opaque.doubtsAt(S))
+    Facts.Tests.emplace_back(D.Test).Failure = runTimeMessage(describeDoubt(Tree, D.Step));
   std::optional<Obstacle> Found = Threads.findObstacle(S);
   if (!Found)
     Found = Ranks.findObstacle(S);
   if (!Found)
-    Found = findObstacle(Activity, Lost, S, Facts.Written);
+    Found = findObstacle(Activity, Lost, Opaque, S, Facts.Written);
   if (S.role() == Role::Ruled && Activity.needsRule(S) &&
       (!Found || Found->When == Obstacle::IfConstant))
     Facts.Callee = &factsOfRule(S);
@@ -200,7 +204,7 @@ void Concluder::describe(const Instance &In) {
                        any_of(About.Written.Runs, [](const Run &R) { return R.Shared; });
     Facts.HasFloats |= isBarrier(*V) && Tree.question().M == Mode::Reverse;
     Own.Differs |= Facts.HasFloats || !About.Written.Runs.empty() || About.Unneeded ||
-                   About.Place != Placement::None || !About.Failure.empty();
+                   About.Place != Placement::None || !About.Failure.empty() || !About.Tests.empty();
     if (!(About == ValueFacts()))
       Facts.Values[V] = std::move(About);
   };
@@ -305,8 +309,16 @@ Conclusions Concluder::run() {
   return std::move(Result);
 }
 
-Conclusions conclude(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses) {
-  return Concluder(Activity, Analyses).run();
+Analyzed::Analyzed(const CallTree &Tree) {
+  do {
+    Types.emplace(Tree, Smugglers);
+    Activity.emplace(*Types);
+    Opaque.emplace(*Activity);
+  } while (Opaque->findSmugglers(Smugglers));
+}
+
+Conclusions Analyzed::conclude(FunctionAnalysisManager &Analyses) const {
+  return Concluder(*Activity, *Opaque, Analyses).run();
 }
 
 } // namespace kinase

@@ -2,7 +2,7 @@
 #ifndef KINASE_ANALYSIS_CONCLUSIONS_H
 #define KINASE_ANALYSIS_CONCLUSIONS_H
 
-#include "Analysis/Activity.h"
+#include "Analysis/Opacity.h"
 #include "Analysis/Overwrites.h"
 
 namespace kinase {
@@ -19,7 +19,20 @@ struct Conclusions {
   bool SuitsTerms = true;
 };
 
-Conclusions conclude(const ActivityAnalysis &Activity, llvm::FunctionAnalysisManager &Analyses);
+/// The analyses of one call tree that all others rest on.
+class Analyzed {
+public:
+  explicit Analyzed(const CallTree &Tree);
+
+  const ActivityAnalysis &activity() const { return *Activity; }
+  Conclusions conclude(llvm::FunctionAnalysisManager &Analyses) const;
+
+private:
+  SiteSet Smugglers;
+  std::optional<TypeAnalysis> Types;
+  std::optional<ActivityAnalysis> Activity;
+  std::optional<Opacity> Opaque;
+};
 
 /// Whether the request gives nothing but derivatives, and takes no decision that the last bit of a
 /// float would tip. Its sums may then round as they like.

@@ -74,6 +74,35 @@ Verdict DeclaredTypes::at(ArrayRef<Address> Places) const {
   return V;
 }
 
+static bool hasMember(const Type *Ty, Facet F) {
+  return Ty->isAggregateType()
+             ? any_of(Ty->subtypes(), [F](const Type *Member) { return hasMember(Member, F); })
+             : facetOf(Ty) == F;
+}
+
+bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const {
+  A = Graph.resolve(A);
+  bool IsFloat = false, IsBeside = AsMember && Period && Period <= sizeOf(F), IsWitnessed = false;
+  bool IsOther = AsMember;
+  for (const Declaration &D : Graph.node(A).Declared) {
+    // Scalars are declared where an access is seen to go against the other declarations.
+    IsWitnessed |= D.Ty->isFloatingPointTy() && facetOf(D.Ty) == F;
+    uint64_t Offset = offsetInto(D, A), Size = DL.getTypeAllocSize(D.Ty);
+    if (Offset >= Size || !D.Ty->isAggregateType())
+      continue;
+    Type *Ty = D.Ty;
+    while (Ty && Ty->isAggregateType() && !isRawStorage(Ty))
+      Ty = descend(Ty, Offset);
+    if (isUnion(Ty) && hasMember(Ty, F))
+      return true;
+    bool IsRaw = Ty && isRawStorage(Ty), Fits = Ty && !IsRaw && facetOf(Ty) == F;
+    IsFloat |= Fits;
+    IsOther |= !Fits && !IsRaw;
+    IsBeside |= !Fits && Period && Period < Size && (!IsRaw || hasMember(D.Ty, F));
+  }
+  return IsFloat ? !IsOther : !IsBeside || IsWitnessed;
+}
+
 void DeclaredTypes::narrow(Regularity &R, Address A, uint64_t Limit) const {
   constexpr uint64_t FewestRepeats = 4;
   A = Graph.resolve(A);

@@ -37,6 +37,10 @@ public:
 
   Verdict at(llvm::ArrayRef<Address> Places) const;
 
+  /// Whether a float cell at `A` may be a float that an access of another type reads or writes. It
+  /// is not if it only belongs to an array beside, or to another class with a place in the node.
+  bool mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const;
+
   /// Narrows `R`, which is about the `Limit` bytes from `A`, by the declarations there.
   void narrow(Regularity &R, Address A, uint64_t Limit) const;
 

@@ -1,7 +1,5 @@
 #include "Analysis/FloatBits.h"
 
-#include "Rules/BitOperations.h"
-
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -70,6 +68,11 @@ FloatBits::FloatBits(Function &F) {
     if (isMove(V) && !isa<PHINode, SelectInst>(V))
       append_range(Pending, cast<Instruction>(V)->operand_values());
   });
+}
+
+bool carriesThrough(const BinaryOperator &I, BitEffect Effect, const FloatBits &Bits) {
+  return Effect == BitEffect::Moves ||
+         (Effect == BitEffect::Scales && (I.isBitwiseLogicOp() || Bits.isEvident(&I)));
 }
 
 } // namespace kinase

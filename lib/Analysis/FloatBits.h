@@ -2,6 +2,8 @@
 #ifndef KINASE_ANALYSIS_FLOATBITS_H
 #define KINASE_ANALYSIS_FLOATBITS_H
 
+#include "Rules/BitOperations.h"
+
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/Function.h"
 
@@ -27,6 +29,10 @@ public:
 private:
   llvm::DenseSet<const llvm::Value *> Disguised, Evident;
 };
+
+/// Whether an operation with this effect on an operand passes its derivative on. A sum does so only
+/// in plain sight, as elsewhere it more likely counts.
+bool carriesThrough(const llvm::BinaryOperator &I, BitEffect Effect, const FloatBits &Bits);
 
 } // namespace kinase
 

@@ -44,6 +44,8 @@ private:
   Facets Holds = ~0;
   Carrier Carried;
   bool IsStore, CopiesShadow = false, NonFloat = false;
+  /// Whether the store is to an integer that is no member, whose block may hold floats at times.
+  bool IsInArray = false;
 };
 } // namespace
 
@@ -58,6 +60,7 @@ Describer::Describer(const ActivityAnalysis &Activity, Site S)
     Holds = Types.of(*S.In, I.getOperand(0)).Holds;
     Carried = Activity.carrierOf(*S.In, I.getOperand(0));
     NonFloat = !Types.movesFloats(S);
+    IsInArray = !isTaggedMember(I) && I.getOperand(0)->getType()->isIntOrIntVectorTy();
   } else if (const Value *Source = sourceOf(I)) {
     From = Types.of(*S.In, Source).Target;
     CopiesShadow = Activity.carrierOf(*S.In, Source).hasPointer();
@@ -69,7 +72,7 @@ std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verd
   std::optional<Run> Found;
   for (Facet F : FloatFacets)
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      bool Beside = (NonFloat && Period && Period <= C.Size) ||
+      bool Beside = (NonFloat && Period && Period <= C.Size && !IsInArray) ||
                     (V.rulesOut(F, Period) && !Carried.hasFloat());
       if (Beside || !Activity.isActive(Activity.vertexOf(C)))
         return;
@@ -262,7 +265,9 @@ Layout layoutOfWrite(const ActivityAnalysis &Activity, Site Write) {
   uint64_t Size = I.getDataLayout().getTypeStoreSize(V->getType());
   bool OnlyFloats =
       Write.In->Code.Bits.isTyped(V) && !Activity.carrierOf(*Write.In, V).hasPointer();
-  return {OnlyFloats ? D.describeTypedStore(Size) : D.describe(0, Size), D.IsVisible};
+  Address To = Activity.types().of(*Write.In, destinationOf(I)).Target;
+  return {OnlyFloats ? D.describeTypedStore(Size) : D.describe(0, Size), D.IsVisible, false,
+          static_cast<bool>(Activity.types().graph().node(To).Flags & Ruled)};
 }
 
 } // namespace kinase

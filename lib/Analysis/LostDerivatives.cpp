@@ -121,18 +121,17 @@ bool LostDerivatives::isLostUnderRule(Site Call) const {
   });
 }
 
-bool LostDerivatives::overwritesActiveFloat(Site Call, const Value *Pointer) const {
+bool LostDerivatives::overwritesActiveFloat(Site Call, const Value *Pointer, uint64_t Size) const {
   Slot Target = Types.of(*Call.In, Pointer);
   if (Activity.activityOf(Target) == Activity::Constant)
     return false;
   bool Overwrites = false;
-  for (Facet F : FloatFacets)
-    Types.graph().forEachCell(Target.Target, 1, F, [&](const Cell &C, int64_t, uint64_t) {
-      auto Varied = FirstVaried.find(Activity.vertexOf(C));
-      bool Earlier = (Target.Origins & FromCaller) ||
-                     (Varied != FirstVaried.end() && Varied->second < Call.span().Last);
-      Overwrites |= Earlier && Activity.isActive(Activity.vertexOf(C));
-    });
+  Types.forEachFloatBeneath(Call, Target.Target, Size, [&](const Cell &C, int64_t) {
+    auto Varied = FirstVaried.find(Activity.vertexOf(C));
+    bool Earlier = (Target.Origins & FromCaller) ||
+                   (Varied != FirstVaried.end() && Varied->second < Call.span().Last);
+    Overwrites |= Earlier && Activity.isActive(Activity.vertexOf(C));
+  });
   return Overwrites;
 }
 

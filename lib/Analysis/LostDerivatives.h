@@ -19,7 +19,7 @@ public:
   bool isLostUnderRule(Site Call) const;
 
   /// Whether input that a library call reads may replace a float that has a derivative by then.
-  bool overwritesActiveFloat(Site Call, const llvm::Value *Pointer) const;
+  bool overwritesActiveFloat(Site Call, const llvm::Value *Pointer, uint64_t Size) const;
 
 private:
   void forEachPointerCell(Site S, const llvm::Value *Pointer,

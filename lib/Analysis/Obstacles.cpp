@@ -1,5 +1,6 @@
 #include "Analysis/Obstacles.h"
 
+#include "Canonicalize/Exchanges.h"
 #include "Canonicalize/NormalForm.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Threads.h"
@@ -21,12 +22,15 @@ static constexpr StringLiteral OrIgnore =
 namespace {
 class Inspector {
 public:
-  Inspector(const ActivityAnalysis &Activity, const LostDerivatives &Lost, Site S)
-      : Activity(Activity), Lost(Lost), Tree(Activity.types().tree()), S(S), I(S.instruction()) {}
+  Inspector(const ActivityAnalysis &Activity, const LostDerivatives &Lost, const Opacity &Opaque,
+            Site S)
+      : Activity(Activity), Lost(Lost), Opaque(Opaque), Tree(Activity.types().tree()), S(S),
+        I(S.instruction()) {}
 
   std::optional<Obstacle> inspectWrite(const Layout &Written) const;
   std::optional<Obstacle> inspectCall() const;
   std::optional<Obstacle> inspectOperation() const;
+  std::optional<Obstacle> inspectStep() const;
 
 private:
   Obstacle obstacle(const Twine &Cause, const Twine &Cure,
@@ -36,9 +40,11 @@ private:
   std::optional<Obstacle> inspectRuledCall(const CallBase &Call) const;
   Obstacle lostDerivative(ArrayRef<unsigned> Destinations = {}) const;
   Obstacle unknownCall(const CallBase &Call) const;
+  bool isGivenActiveData(const CallBase &Call) const;
 
   const ActivityAnalysis &Activity;
   const LostDerivatives &Lost;
+  const Opacity &Opaque;
   const CallTree &Tree;
   Site S;
   const Instruction &I;
@@ -117,29 +123,81 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
   if (Callee->isIntrinsic())
     return obstacle("the built-in operation '" + Callee->getName() + "' has no derivative",
                     "compute the value with ordinary arithmetic" + OrIgnore);
+  if (findLibraryFunction(*Callee))
+    return obstacle(inQuotes(*Callee) +
+                        " may run a stream buffer or a manipulator that works on active data",
+                    "call that code directly, and not through a stream");
   StringRef Why = Callee->isDeclaration()  ? " has no body in this source file"
                   : hasUsableBody(*Callee) ? " is called with another type than it has"
                   : Callee->hasFnAttribute(LostMarksAttribute)
                       ? " lost its file's marks before it was linked"
                   : Callee->isInterposable() ? " is weak, so the linker may replace its body"
                                              : " uses computed gotos or is a coroutine";
-  StringRef Registration = Tree.question().M == Mode::Forward ? "derivative" : "gradient";
-  return obstacle(
-      "active data passes through " + inQuotes(*Callee) + ", which" + Why + " and has no rule",
-      "make its definition visible, give it a rule with __enzyme_register_" + Registration +
-          ", or mark it with __enzyme_inactivefn" + adviceOnOtherFiles(*Callee));
+  auto Counts = [&](const Value *V) {
+    return V &&
+           (V->getType()->isPointerTy() ? !V->use_empty() : !hasRawType(V) && Opaque.matters(S, V));
+  };
+  bool IsGiven = isGivenActiveData(Call);
+  // Where its result is computed from active data, marking it would only hide the loss.
+  bool Computes = (IsGiven && any_of(receivedLeaves(&S.instruction()), Counts)) ||
+                  any_of(Call.args(), IsaPred<Function>);
+  std::string Cure = "make its definition visible, or give it a rule with __enzyme_register_";
+  Cure += Tree.question().M == Mode::Forward ? "derivative" : "gradient";
+  Cure += adviceOnOtherFiles(*Callee);
+  if (!Computes)
+    Cure += "; if the result does not depend on what it does with active data, as for a logger, "
+            "mark it with __enzyme_inactivefn";
+  if (IsGiven)
+    return obstacle("active data passes through " + inQuotes(*Callee) + ", which" + Why +
+                        " and has no rule",
+                    Cure);
+  return obstacle("active data may pass through " + inQuotes(*Callee) + ", which" + Why +
+                      " and can reach a global, a callback or other memory that holds some",
+                  Cure);
+}
+
+bool Inspector::isGivenActiveData(const CallBase &Call) const {
+  return any_of(suppliedLeaves(Call), [&](const Value *V) { return Opaque.isExposed(S, V); });
+}
+
+Problem describeDoubt(const CallTree &Tree, Site Step) {
+  if (isa<LoadInst>(Step.instruction()))
+    return Tree.problem(Step,
+                        "an active float is moved as an integer where its derivative can't follow",
+                        "copy it as a float, or with memcpy");
+  return Tree.problem(Step, "integer arithmetic on the bits of an active float has no derivative",
+                      "use floating-point operations, or register a rule for the function" +
+                          OrIgnore);
+}
+
+/// The first step on a way from an input to an output that no derivative can take.
+std::optional<Obstacle> Inspector::inspectStep() const {
+  if (Opaque.followsDisguisedAddress(S))
+    return obstacle("a pointer to active memory is rebuilt from an integer that has no shadow",
+                    "keep it as a pointer, or as an index into one array");
+  if (!Opaque.losesDerivative(S))
+    return std::nullopt;
+  const auto *Call = dyn_cast<CallBase>(&I);
+  if (S.role() == Role::Library)
+    return obstacle("active data passes through " + inQuotes(*Call->getCalledFunction()) +
+                        " as text or bytes, and comes back into the result",
+                    "keep the number in a floating-point variable" + OrIgnore);
+  if (S.role() == Role::Unknown && !isIntegerOperation(I)) {
+    Obstacle Found = unknownCall(*Call);
+    Found.Indirect = !isGivenActiveData(*Call);
+    return Found;
+  }
+  if (!Opaque.sharesMemory(S))
+    return Obstacle{describeDoubt(Tree, S)};
+  Obstacle Found = obstacle("active data may pass through memory that a function without a body "
+                            "handed out, and that other pointers may lead to as well",
+                            "make that function's definition visible, or use memory of your own");
+  Found.Indirect = true;
+  return Found;
 }
 
 std::optional<Obstacle> Inspector::inspectCall() const {
   const auto &Call = cast<CallBase>(I);
-  if (S.role() == Role::Unknown && Activity.isActive(S)) {
-    Obstacle Found = unknownCall(Call);
-    Found.Indirect = none_of(suppliedLeaves(Call), [&](const Value *V) {
-      return Activity.isVaried(Activity.vertexOf(*S.In, V)) ||
-             Activity.carrierOf(*S.In, V).hasPointer();
-    });
-    return Found;
-  }
   if (S.role() == Role::Ruled)
     return inspectRuledCall(Call);
   if (Type *Lane = isExchange(I) ? Activity.carrierOf(*S.In, &I).Lane : nullptr;
@@ -147,22 +205,23 @@ std::optional<Obstacle> Inspector::inspectCall() const {
     return obstacle("threads exchange a piece of an active float, so its gradient can't be summed",
                     "exchange the whole value, as a float or a double");
   const LibraryFunction *Known = S.library();
-  if (Known && Known->K == LibraryFunction::Input)
-    for (const Use &Operand :
-         drop_begin(Call.args(), std::min<size_t>(Known->First, Call.arg_size())))
-      if (Lost.overwritesActiveFloat(S, Operand))
-        return obstacle(inQuotes(*Call.getCalledFunction()) + " reads input over active data",
-                        "read into a variable of its own, and assign from that");
+  for (unsigned Index : seq(Known && Known->K == LibraryFunction::Input ? Call.arg_size() : 0))
+    if (is_contained({LibraryFunction::Parses, LibraryFunction::WritesBytes},
+                     Known->useOf(Call, Index)) &&
+        Lost.overwritesActiveFloat(S, Call.getArgOperand(Index),
+                                   Known->bytesAt(Call, Index).value_or(UnknownSize)))
+      return obstacle(inQuotes(*Call.getCalledFunction()) + " reads input over active data",
+                      "read into a variable of its own, and assign from that");
   return std::nullopt;
 }
 
 std::optional<Obstacle> Inspector::inspectOperation() const {
-  if (isAtomicSum(I) && Activity.isActive(Activity.vertexOf(*S.In, &I)))
+  if (isAtomicSum(I) && !I.use_empty() && Activity.isActive(S))
     return obstacle("the result of an atomic sum is used, but depends on the order of the threads",
                     "read the sum when all threads have added to it");
   if (isAtomicSum(I))
     return inspectWrite({});
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I)) {
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !isEchoed(I)) {
     Carrier Stored = Activity.carrierOf(*S.In, I.getOperand(isa<AtomicRMWInst>(I) ? 1 : 2));
     bool Garbles =
         Stored.hasPointer() || S.In->Code.Bits.isEvident(I.getOperand(I.getNumOperands() - 1));
@@ -170,22 +229,14 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
         (Garbles && Activity.carrierOf(*S.In, I.getOperand(0)).hasPointer()))
       return obstacle("an atomic update works on active data", "use a plain update" + OrIgnore);
   }
-  if (!Activity.isActive(S) || !S.In->Code.Bits.isEvident(&I))
-    return std::nullopt;
-  bool Garbles = isa<SExtInst>(I);
-  if (const auto *Arithmetic = dyn_cast<BinaryOperator>(&I))
-    for (const Use &Operand : I.operands())
-      if (Type *Lane = Activity.carrierOf(*S.In, Operand).Lane)
-        Garbles |= effectOnFloats(*Arithmetic, Operand.getOperandNo(), Lane) == BitEffect::Garbles;
-  if (!Garbles)
-    return std::nullopt;
-  return obstacle("integer arithmetic on the bits of an active float has no derivative",
-                  "use floating-point operations, or register a rule for the function" + OrIgnore);
+  return std::nullopt;
 }
 
 std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const LostDerivatives &Lost,
-                                     Site S, const Layout &Written) {
-  Inspector Inspect(Activity, Lost, S);
+                                     const Opacity &Opaque, Site S, const Layout &Written) {
+  Inspector Inspect(Activity, Lost, Opaque, S);
+  if (std::optional<Obstacle> Found = Inspect.inspectStep())
+    return Found;
   if (isa<StoreInst, MemIntrinsic>(S.instruction()))
     return Inspect.inspectWrite(Written);
   return isa<CallBase>(S.instruction()) ? Inspect.inspectCall() : Inspect.inspectOperation();
@@ -194,7 +245,8 @@ std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const Los
 std::optional<Problem> findIrreversibleFlow(const CallTree &Tree, const Instance &In) {
   for (auto [Index, I] : enumerate(In.Code.Instructions)) {
     const auto *Call = dyn_cast<CallBase>(I);
-    if (isa<CallBrInst>(I) || (Call && Call->hasFnAttr(Attribute::ReturnsTwice)))
+    if (isa<CallBrInst>(I) || (Call && (Call->hasFnAttr(Attribute::ReturnsTwice) ||
+                                        Call->getIntrinsicID() == Intrinsic::eh_sjlj_setjmp)))
       return Tree.problem({&In, static_cast<unsigned>(Index)},
                           "reverse mode can't retrace the jumps of setjmp or asm goto",
                           "use return values or exceptions");

@@ -3,6 +3,7 @@
 #define KINASE_ANALYSIS_OBSTACLES_H
 
 #include "Analysis/LostDerivatives.h"
+#include "Analysis/Opacity.h"
 
 namespace kinase {
 
@@ -27,7 +28,10 @@ inline constexpr llvm::StringLiteral ReplaysTapeAttribute = "kinase-replays-tape
 
 /// `Written` is the layout of the instruction, if it is a write.
 std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const LostDerivatives &Lost,
-                                     Site S, const Layout &Written);
+                                     const Opacity &Opaque, Site S, const Layout &Written);
+
+/// What to say if the test of a step on integers fails.
+Problem describeDoubt(const CallTree &Tree, Site Step);
 
 /// Why the control flow of an instance has no mirror image, if it has none.
 std::optional<Problem> findIrreversibleFlow(const CallTree &Tree, const Instance &In);

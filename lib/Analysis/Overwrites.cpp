@@ -1,6 +1,7 @@
 #include "Analysis/Overwrites.h"
 #include "Analysis/Layouts.h"
 #include "Canonicalize/Rows.h"
+#include "Canonicalize/TypeTags.h"
 #include "Support/Options.h"
 
 #include "llvm/IR/Dominators.h"
@@ -85,7 +86,12 @@ Overwrites::Class Overwrites::classOf(Site Access) const {
     return Floats;
   Facets Holds = Types.of(*Access.In, isa<LoadInst>(I) ? &I : I.getOperand(0)).Holds;
   bool MayBeBytes = getLoadStoreType(&I)->isIntegerTy(8) || !Holds || (Holds & AnyFloat);
-  return Types.movesFloats(Access) && MayBeBytes ? Anything : Others;
+  Address A = Types.of(*Access.In, getLoadStorePointerOperand(&I)).Target;
+  if (!A || (Types.movesFloats(Access) && MayBeBytes))
+    return Anything;
+  bool IsMember = getLoadStoreType(&I)->isPtrOrPtrVectorTy() || Types.declared().at(A).Says ||
+                  isTaggedMember(I);
+  return IsMember && !(A.Stride && Nodes[A.Node].IsWorkArray) ? Others : Anything;
 }
 
 Overwrites::Class Overwrites::classOf(const Effects::Operand &Does) {
@@ -157,6 +163,8 @@ void Overwrites::recordUses(Site S) {
       usageOf(Accessed.Target).Aliased |= isAliased(Accessed);
       usageOf(Accessed.Target).Foreign |= Accessed.Origins != FromLocal;
     }
+  if (Address A = isa<StoreInst>(I) ? Types.of(*S.In, destinationOf(I)).Target : Address())
+    usageOf(A).IsWorkArray |= A.Stride && !getLoadStoreType(&I)->isFPOrFPVectorTy();
   if (isTemporary(I)) {
     usageOf(blockOf(S).Target).Temporary = true;
     usageOf(blockOf(S).Target).Frozen = isFrozen(I);
@@ -260,7 +268,8 @@ bool Overwrites::isOverwritten(Site Call, const TypeAnalysis::Access &A) const {
 }
 
 bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const {
-  if (Types.tree().question().Split && (Pointer.Origins != FromLocal || isAliased(Pointer)))
+  if (options::AssumeActive ||
+      (Types.tree().question().Split && (Pointer.Origins != FromLocal || isAliased(Pointer))))
     return true;
   if (Pointer.Origins == FromDetached)
     return false;

@@ -45,7 +45,8 @@ public:
   bool isObservable(Site S) const;
 
 private:
-  /// The kinds of access that may meet in aliased memory. Floats and other types do not.
+  /// The kinds of access that may meet in aliased memory. Floats do not meet pointers and the
+  /// members of objects. Any other block may be used for one type after another.
   enum Class : uint8_t { Floats = 1, Others = 2, Anything = Floats | Others };
   struct Write {
     int64_t Offset;
@@ -56,6 +57,8 @@ private:
     /// The last write that may be to any byte.
     uint64_t LastAnywhere = 0;
     bool Read = false, Aliased = false, ReleasedWithOthers = false;
+    /// Whether the request fills it with an array of anything but floats.
+    bool IsWorkArray = false;
     /// Whether a pointer into it may come from outside, and whether it is Kinase's own.
     bool Foreign = false, Temporary = false, Frozen = false;
   };

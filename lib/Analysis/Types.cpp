@@ -2,6 +2,7 @@
 #include "Analysis/Types.h"
 
 #include "Analysis/GlobalLinks.h"
+#include "Canonicalize/Exchanges.h"
 #include "Canonicalize/TypeTags.h"
 #include "Rules/BitOperations.h"
 #include "Support/Compat.h"
@@ -40,7 +41,7 @@ bool TypeAnalysis::movesFloats(Site Access) const {
   const Instruction &I = Access.instruction();
   const Value *V = isa<StoreInst>(I) ? I.getOperand(0) : &I;
   return V->getType()->isFPOrFPVectorTy() || Access.In->Code.Bits.isEvident(V) ||
-         !isTaggedNonFloat(I);
+         !isTaggedNonFloat(I) || Smugglers.contains(Access.position());
 }
 
 void TypeAnalysis::add(const Instance &In, const Value *V, Slot Contents) {
@@ -301,7 +302,9 @@ void TypeAnalysis::visit(Site S) {
   } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) &&
              I.getOperand(1)->getType()->isFPOrFPVectorTy()) {
     visitAccess(S, I.getOperand(0), I.getOperand(1));
-  } else if (isa<AtomicRMWInst, AtomicCmpXchgInst, LandingPadInst, VAArgInst>(I)) {
+  } else if (isa<AtomicRMWInst, AtomicCmpXchgInst, LandingPadInst, VAArgInst>(I) && !isEchoed(I)) {
+    if (Address A = I.isAtomic() ? of(In, I.getOperand(0)).Target : Address())
+      Graph.touch(A, IntegerFacet, DL.getTypeStoreSize(I.getOperand(1)->getType()));
     bool StoresPointer = I.isAtomic() && I.getOperand(1)->getType()->isPointerTy();
     visitOpaque(S, StoresPointer ? Outlives | Clobbered : 0, FromForeign);
   } else if (isa<ICmpInst, SIToFPInst, UIToFPInst, SExtInst, SwitchInst>(I)) {
@@ -363,9 +366,9 @@ void TypeAnalysis::solve() {
   } while (Graph.version() != Before);
 }
 
-TypeAnalysis::TypeAnalysis(const CallTree &Tree)
-    : Tree(Tree), DL(Tree.question().F->getDataLayout()), Graph(Tree.valueCount()),
-      Declared(Graph, DL) {
+TypeAnalysis::TypeAnalysis(const CallTree &Tree, const SiteSet &Smugglers)
+    : Tree(Tree), Smugglers(Smugglers), DL(Tree.question().F->getDataLayout()),
+      Graph(Tree.valueCount()), Declared(Graph, DL) {
   seed();
   // Untyped moves join once the declarations are in, which keep them from spreading false cells.
   solve();

@@ -17,7 +17,8 @@ namespace kinase {
 
 class TypeAnalysis {
 public:
-  explicit TypeAnalysis(const CallTree &Tree);
+  /// `Smugglers` are the accesses that move floats whatever their tags say.
+  TypeAnalysis(const CallTree &Tree, const SiteSet &Smugglers);
 
   const CallTree &tree() const { return Tree; }
   const MemoryGraph &graph() const { return Graph; }
@@ -31,6 +32,10 @@ public:
 
   /// Whether a load or store may move floats.
   bool movesFloats(Site Access) const;
+
+  /// Visits the float cells that an access of another type may really overlap.
+  using FloatVisitor = llvm::function_ref<void(const Cell &, int64_t Distance)>;
+  void forEachFloatBeneath(Site Access, Address A, uint64_t Size, FloatVisitor Visit) const;
 
   /// The memory that a call with stated effects accesses through one argument.
   struct Access {
@@ -61,6 +66,7 @@ private:
   void visitAccess(Site S, llvm::Value *Pointer, llvm::Value *V);
   void visitUntypedAccess(Site S, Address A, llvm::Value *V);
   void visitCopy(Site S, llvm::MemTransferInst &Copy);
+  void notePunning(Address From, Address To);
   void visitCall(Site S, llvm::CallBase &Call);
   void visitOpaque(Site S, uint8_t Flags, OriginSet ResultOrigins);
   void visitEffects(Site Call);
@@ -78,6 +84,7 @@ private:
   void storePointer(Slot Pointer, Address A, Slot Stored);
 
   const CallTree &Tree;
+  const SiteSet &Smugglers;
   const llvm::DataLayout &DL;
   MemoryGraph Graph;
   DeclaredTypes Declared;

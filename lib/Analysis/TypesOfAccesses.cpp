@@ -81,10 +81,14 @@ void TypeAnalysis::createDeclaredCells(Address A) {
 void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   uint64_t Size = DL.getTypeStoreSize(V->getType());
   bool Floats = movesFloats(S);
-  if (Floats && CopiesJoined) {
+  if (Facets Says = Floats ? 0 : Declared.at(A).Says;
+      CopiesJoined && (Floats || (Says && !(Says & ~AnyFloat)))) {
     createDeclaredCells(A);
     declareTags(S.instruction(), A, Size);
   }
+  if (const Value *Pointer = getLoadStorePointerOperand(&S.instruction());
+      Pointer && isIndexedAsFloat(*Pointer) && V->getType()->isIntOrIntVectorTy())
+    Graph.touch(A, facetOf(cast<GEPOperator>(Pointer)->getSourceElementType()));
   Facets Found = Floats || V->getType()->isPtrOrPtrVectorTy() ? 0 : only(IntegerFacet);
   for (Facet F : AllFacets) {
     if (!CopiesJoined || ((only(F) & AnyFloat) && !Floats) ||
@@ -94,7 +98,9 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
       bool Beside = !Floats && Period && Period <= sizeOf(F);
       for (int64_t At = Distance; !Beside && At < static_cast<int64_t>(Size);
            At += Period ? Period : Size - At)
-        if (!Declared.at(A.plus(At)).rulesOut(F, Period))
+        if (!Declared.at(A.plus(At)).rulesOut(F, Period) ||
+            ((only(F) & AnyFloat) && Smugglers.contains(S.position()) &&
+             Declared.mayBePunned(A.plus(At), F, Period, false)))
           Found |= only(F);
     });
   }
@@ -111,6 +117,20 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
       if (Size <= sizeOf(F) || Declared.at(A.plus(Offset)).Says != only(IntegerFacet))
         Graph.touch(A.plus(Size < sizeOf(F) ? -residue(A.Offset, sizeOf(F)) : Offset), F);
   }
+}
+
+void TypeAnalysis::forEachFloatBeneath(Site Access, Address A, uint64_t Size,
+                                       FloatVisitor Visit) const {
+  constexpr uint64_t LongestLookedAt = 256;
+  bool AsMember = isTaggedMember(Access.instruction()) && isTaggedNonFloat(Access.instruction());
+  for (Facet F : FloatFacets)
+    Graph.forEachCell(A, Size, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
+      for (int64_t At = Distance; At < static_cast<int64_t>(Size);
+           At += Period ? Period : Size - At)
+        if (Size > LongestLookedAt ||
+            Declared.mayBePunned(A.plus(std::max<int64_t>(At, 0)), F, Period, AsMember))
+          return Visit(C, At);
+    });
 }
 
 void TypeAnalysis::visitAccess(Site S, Value *PointerOperand, Value *V) {
@@ -222,6 +242,20 @@ void TypeAnalysis::forEachCopied(Address From, Address To, uint64_t Size, Facet 
     Visit(Relative, Bytes);
 }
 
+/// Where floats are copied to or from what is declared as integers, they have a say there too.
+void TypeAnalysis::notePunning(Address From, Address To) {
+  if (Declared.at(To).Says != only(IntegerFacet) || (Declared.at(From).Says & ~AnyFloat))
+    return;
+  for (Facet F : FloatFacets) {
+    bool IsFloat = false;
+    Graph.forEachCell(From, 1, F, [&](const Cell &, int64_t Distance, uint64_t Period) {
+      IsFloat |= Distance == 0 && Declared.mayBePunned(From, F, Period, false);
+    });
+    if (IsFloat)
+      Graph.declare({To.Node, To.Offset}, typeOf(F, Tree.question().F->getContext()));
+  }
+}
+
 void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
   constexpr unsigned RoundsBeforeFolding = 12;
   Slot To = of(*S.In, Copy.getRawDest()), From = of(*S.In, Copy.getRawSource());
@@ -235,6 +269,7 @@ void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
   for (auto [A, Other] : {std::pair(From.Target, To.Target), std::pair(To.Target, From.Target)}) {
     createDeclaredCells(A);
     declareTags(Copy, A, Size);
+    notePunning(A, Other);
     for (Facet F : AllFacets) {
       if (Slides || Grows)
         Graph.fold(A, F, Slides ? Shift : sizeOf(F));

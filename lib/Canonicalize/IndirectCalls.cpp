@@ -34,6 +34,12 @@ static bool isUsedAsPointer(const Constant &Address) {
   });
 }
 
+bool mayBeCalledIndirectly(const Function &F) {
+  return isUsedAsPointer(F) || any_of(F.users(), [](const User *Table) {
+           return isa<ConstantArray>(Table) && !Table->user_empty();
+         });
+}
+
 /// Slots count from the entry after the type information.
 void CallTargets::addVirtualTable(Constant &Table) {
   std::optional<int64_t> First;

@@ -32,6 +32,9 @@ private:
   llvm::DenseMap<llvm::FunctionType *, llvm::MapVector<llvm::Function *, Uses>> ByType;
 };
 
+/// Whether the program takes the function's address, if only for a virtual table.
+bool mayBeCalledIndirectly(const llvm::Function &F);
+
 bool isGuess(const llvm::CallBase &Call);
 
 } // namespace kinase

@@ -1,6 +1,7 @@
 #include "Canonicalize/NormalForm.h"
 
 #include "Canonicalize/Aggregates.h"
+#include "Canonicalize/ConstantWrites.h"
 #include "Canonicalize/ControlFlow.h"
 #include "Canonicalize/Fusion.h"
 #include "Canonicalize/Lowering/Lowering.h"
@@ -48,6 +49,7 @@ static SmallVector<CallBase *> callsIn(Function &F) {
 void Normalizer::invalidate(const Function &F) {
   if (Copies.contains(&F))
     Copies.clear();
+  Writers.erase(&F);
 }
 
 /// The function whose copy the call should go to, or null if it stays as it is.
@@ -81,12 +83,30 @@ Function &Normalizer::copyOf(Function &Source) {
   return Copy;
 }
 
+/// The copy that an inactive call should go to, so that its writes clear shadows. Otherwise null.
+Function *Normalizer::writerFor(const CallBase &Call) {
+  Function *Callee = Call.getCalledFunction();
+  if (!Callee || !isMarkedInactive(Call) || !hasUsableBody(*Callee) || Made.contains(Callee) ||
+      Registered.hasAnyRule(Callee->getName()))
+    return nullptr;
+  auto [Known, IsNew] = Writers.try_emplace(Callee);
+  if (!IsNew || !mayBePlainWriter(*Callee))
+    return Known->second;
+  Function &Copy = createPrivateCopy(*Callee, Registered, Pristine);
+  if (!turnIntoConstantWriter(Copy, Analyses))
+    return nullptr;
+  Made[&Copy].Reached = Stage::Simplified;
+  return Known->second = &Copy;
+}
+
 /// Sends calls to the copies of their callees, and lists all the copies that are called.
 SmallVector<Function *> Normalizer::redirectCalls(Function &Copy) {
   SmallSetVector<Function *, 8> Callees;
   for (CallBase *Call : callsIn(Copy)) {
     if (Function *Body = bodyFor(*Call))
       Call = &redirectToCopy(*Call, copyOf(*Body));
+    else if (Function *Writer = writerFor(*Call))
+      (Call = &redirectToCopy(*Call, *Writer))->removeFnAttr(InactiveAttribute);
     if (Made.contains(Call->getCalledFunction()))
       Callees.insert(Call->getCalledFunction());
   }

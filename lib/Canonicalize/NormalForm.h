@@ -5,6 +5,7 @@
 //  - each call that has a body goes to that body's own copy, and no indirect call is left but the
 //    last arm of a test against the functions that fit;
 //  - loops are reducible, simplified and in LCSSA form, and there is at most one `ret`;
+//  - no atomic instruction both reads and writes what may have a derivative, sums aside;
 //  - aggregates only cross calls (see Support/Leaves.h), and none is passed `byval`.
 #ifndef KINASE_CANONICALIZE_NORMALFORM_H
 #define KINASE_CANONICALIZE_NORMALFORM_H
@@ -34,6 +35,7 @@ private:
 
   llvm::Function *bodyFor(const llvm::CallBase &Call) const;
   llvm::Function &copyOf(llvm::Function &Source);
+  llvm::Function *writerFor(const llvm::CallBase &Call);
   llvm::SmallVector<llvm::Function *> redirectCalls(llvm::Function &Copy);
   void simplifyBottomUp(llvm::Function &Root);
   bool inlineCallees(llvm::Function &Copy);
@@ -46,7 +48,7 @@ private:
   const Registry &Registered;
   bool Pristine;
   CallTargets Targets;
-  llvm::DenseMap<const llvm::Function *, llvm::Function *> Copies;
+  llvm::DenseMap<const llvm::Function *, llvm::Function *> Copies, Writers;
   struct Progress {
     Stage Reached = Stage::Copied;
     unsigned Size = 0;

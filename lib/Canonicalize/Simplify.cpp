@@ -1,5 +1,7 @@
 #include "Canonicalize/Simplify.h"
 
+#include "Canonicalize/ConstantWrites.h"
+#include "Canonicalize/Exchanges.h"
 #include "Canonicalize/Lengths.h"
 #include "Canonicalize/Loops/Passes.h"
 #include "Canonicalize/Lowering/Lowering.h"
@@ -208,6 +210,8 @@ void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
   Passes.run(F, Analyses);
   freezeQuotients(F);
   relayThrownObjects(F);
+  expandExchanges(F);
+  clearReturnSlots(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
 }
 

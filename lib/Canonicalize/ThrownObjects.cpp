@@ -1,6 +1,7 @@
 #include "Canonicalize/ThrownObjects.h"
 
 #include "Core/Intrinsics.h"
+#include "Rules/LibraryFunctions.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -22,8 +23,8 @@ static bool calls(const Value *V, StringRef Name) {
 static bool throwsOwnType(const Value *V) {
   if (!calls(V, "__cxa_throw"))
     return false;
-  StringRef Type = cast<CallBase>(V)->getArgOperand(1)->getName();
-  return !Type.starts_with("_ZTISt") && !Type.starts_with("_ZTINSt");
+  const Value *Destructor = cast<CallBase>(V)->getArgOperand(2);
+  return !isa<Function>(Destructor) || !findLibraryFunction(*cast<Function>(Destructor));
 }
 
 /// The latest comes first.

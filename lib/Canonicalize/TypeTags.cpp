@@ -75,14 +75,18 @@ void tagNonFloatAccesses(Function &F) {
   }
 }
 
+bool isIndexedAsFloat(const Value &Pointer) {
+  const auto *Step = dyn_cast<GEPOperator>(&Pointer);
+  return Step && Step->getSourceElementType()->isFloatingPointTy();
+}
+
 static constexpr StringLiteral ElementMetadata = "kinase.element";
 
 void noteElementTypes(Function &F) {
   for (Instruction &I : instructions(F))
     for (Value *Pointer : isa<MemIntrinsic>(I) ? I.operands() : User::op_range(nullptr, nullptr)) {
       auto Note = [&](const Value *V) {
-        const auto *Step = dyn_cast<GEPOperator>(V);
-        if (Step && Step->getSourceElementType()->isFloatingPointTy())
+        if (const auto *Step = dyn_cast<GEPOperator>(V); isIndexedAsFloat(*V))
           I.setMetadata(ElementMetadata,
                         MDNode::get(F.getContext(), ValueAsMetadata::get(PoisonValue::get(
                                                         Step->getSourceElementType()))));
@@ -130,6 +134,12 @@ bool isTaggedNonFloat(const Instruction &Access) {
 bool isTaggedFloat(const Instruction &Access) {
   Type *Ty = typeOfTag(Access.getMetadata(LLVMContext::MD_tbaa), *Access.getModule());
   return Ty && Ty->isFloatingPointTy();
+}
+
+bool isTaggedMember(const Instruction &Access) {
+  const MDNode *Tag = Access.getMetadata(LLVMContext::MD_tbaa);
+  return Tag && Tag->getNumOperands() > 1 &&
+         (Tag->getOperand(0) != Tag->getOperand(1) || nameOfTag(Tag) == NonFloat);
 }
 
 bool isVTableLoad(const Instruction &Access) {

@@ -16,6 +16,9 @@ void tagNonFloatAccesses(llvm::Function &F);
 void noteElementTypes(llvm::Function &F);
 llvm::Type *notedElementType(const llvm::Instruction &Write);
 
+/// Whether the pointer is to an element of an array of floats, going by how it was computed.
+bool isIndexedAsFloat(const llvm::Value &Pointer);
+
 /// The scalar type that a TBAA tag names: a floating type, a pointer, `i8` for any integer, or null
 /// if the tag does not tell.
 llvm::Type *typeOfTag(const llvm::MDNode *Tag, const llvm::Module &M);
@@ -23,6 +26,9 @@ llvm::Type *typeOfTag(const llvm::MDNode *Tag, const llvm::Module &M);
 /// Whether an access is tagged as moving no float, or as moving nothing else.
 bool isTaggedNonFloat(const llvm::Instruction &Access);
 bool isTaggedFloat(const llvm::Instruction &Access);
+
+/// Whether the tag says that the access is to a member of a struct.
+bool isTaggedMember(const llvm::Instruction &Access);
 
 bool isVTableLoad(const llvm::Instruction &Access);
 

@@ -24,11 +24,17 @@ bool Layout::has(Run::Kind K) const {
 }
 
 bool Layout::operator==(const Layout &Other) const {
-  return Runs == Other.Runs && Visible == Other.Visible && SourceVisible == Other.SourceVisible;
+  return Runs == Other.Runs && Visible == Other.Visible && SourceVisible == Other.SourceVisible &&
+         Ruled == Other.Ruled;
 }
 
 bool SeedPath::operator==(const SeedPath &Other) const {
   return Scalings == Other.Scalings && Store == Other.Store && Result == Other.Result;
+}
+
+bool BitsTest::operator==(const BitsTest &Other) const {
+  return Bits == Other.Bits && Exponents == Other.Exponents && When == Other.When &&
+         Failure == Other.Failure;
 }
 
 bool ValueFacts::operator==(const ValueFacts &Other) const {
@@ -36,7 +42,7 @@ bool ValueFacts::operator==(const ValueFacts &Other) const {
     return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.MayHoldSeeds,
                     V.Overwritten, V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable,
                     V.Callee, V.OnlyReturned, V.When, V.Seeds, V.OwnArena, V.Late, V.Team,
-                    V.Failure, V.FailsIfConstant);
+                    V.Failure, V.FailsIfConstant, V.Tests);
   };
   return Members(*this) == Members(Other);
 }

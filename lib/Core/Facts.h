@@ -74,6 +74,8 @@ struct Layout {
   bool Visible = false;
   /// The same, of the source of a copy.
   bool SourceVisible = false;
+  /// Whether a rule may look at the shadow.
+  bool Ruled = false;
 
   bool has(Run::Kind K) const;
   bool operator==(const Layout &Other) const;
@@ -103,6 +105,18 @@ struct SeedPath {
   std::optional<unsigned> Result;
 
   bool operator==(const SeedPath &Other) const;
+};
+
+/// A test at run time that an integer holds no float, where the analyses can't tell.
+struct BitsTest {
+  const llvm::Value *Bits;
+  /// The leading bit of the exponent of each float that it may hold.
+  llvm::APInt Exponents;
+  /// The test counts only where these conditions have these values.
+  llvm::SmallVector<std::pair<const llvm::Value *, bool>, 1> When;
+  std::string Failure;
+
+  bool operator==(const BitsTest &Other) const;
 };
 
 struct ValueFacts {
@@ -145,6 +159,8 @@ struct ValueFacts {
   /// The message to stop with: if one of these operands is constant, or without any on arrival.
   std::string Failure;
   llvm::SmallVector<unsigned, 1> FailsIfConstant;
+  /// To be made on arrival.
+  llvm::SmallVector<BitsTest, 0> Tests;
 
   bool operator==(const ValueFacts &Other) const;
 };

@@ -2,6 +2,7 @@
 
 #include "Support/Compat.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -12,7 +13,7 @@ static constexpr StringLiteral DetachPrefix = "kinase.detach.";
 static constexpr StringLiteral GraftPrefix = "kinase.graft.";
 static constexpr StringLiteral StandInPrefix = "kinase.standin.";
 static constexpr StringLiteral PinName = "kinase.pin";
-static constexpr StringLiteral InactiveAttribute = "enzyme_inactive";
+static constexpr StringLiteral EchoScope = "kinase.echo";
 
 /// Calls the overload of a pure operation whose result has the type of its operands.
 static Value *createPureCall(IRBuilderBase &B, StringRef Prefix, ArrayRef<Value *> Operands) {
@@ -55,6 +56,20 @@ void createPin(IRBuilderBase &B, Value &Address) {
   B.CreateCall(Callee, &Address);
 }
 
+void createEcho(IRBuilderBase &B, Value *V, Value *Pointer, Align Alignment) {
+  // No pass drops a scope, as it may drop metadata.
+  B.CreateAlignedStore(V, Pointer, Alignment, /*isVolatile=*/true)
+      ->setAtomic(AtomicOrdering::Monotonic, B.getContext().getOrInsertSyncScopeID(EchoScope));
+}
+
+static void eraseEchoes(Module &M) {
+  SyncScope::ID Echo = M.getContext().getOrInsertSyncScopeID(EchoScope);
+  for (Function &F : M)
+    for (Instruction &I : make_early_inc_range(instructions(F)))
+      if (isa<StoreInst>(I) && cast<StoreInst>(I).getSyncScopeID() == Echo)
+        I.eraseFromParent();
+}
+
 void markInactive(CallBase &Call) {
   Call.addFnAttr(Attribute::get(Call.getContext(), InactiveAttribute));
 }
@@ -74,6 +89,7 @@ bool isPin(const Value &V) { return callsOverloadOf(V, PinName); }
 bool isGraft(const Value &V) { return callsOverloadOf(V, GraftPrefix); }
 
 void lowerIntrinsics(Module &M) {
+  eraseEchoes(M);
   for (Function &F : make_early_inc_range(M)) {
     auto Names = [&](StringRef Prefix) { return F.getName().starts_with(Prefix); };
     if (!Names(DetachPrefix) && !Names(GraftPrefix) && !Names(StandInPrefix) && !Names(PinName))

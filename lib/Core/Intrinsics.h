@@ -21,6 +21,13 @@ llvm::Value *createStandIn(llvm::IRBuilderBase &B, llvm::Value *Pointer);
 /// Keeps an address from being optimised away, and so a local in memory.
 void createPin(llvm::IRBuilderBase &B, llvm::Value &Address);
 
+/// A store that only repeats what an atomic instruction has just done, for the analyses and the
+/// shadow to follow.
+void createEcho(llvm::IRBuilderBase &B, llvm::Value *V, llvm::Value *Pointer,
+                llvm::Align Alignment);
+
+inline constexpr llvm::StringLiteral InactiveAttribute = "enzyme_inactive";
+
 /// Keeps derivatives from passing through this one call, or through all calls to the function.
 void markInactive(llvm::CallBase &Call);
 void markInactive(llvm::Function &F);

@@ -174,11 +174,11 @@ static std::optional<Problem> findScalableVector(Function &Root) {
 
 Conclusions Server::analyze(const Question &Q, bool MayRestructure) {
   CallTree Tree(Q, Registered);
-  TypeAnalysis Types(Tree);
-  ActivityAnalysis Activity(Types);
+  Analyzed Results(Tree);
+  const ActivityAnalysis &Activity = Results.activity();
   if (Machine && guardLostSlopes(Activity, *Machine))
     return analyze(Q, MayRestructure);
-  Conclusions Concluded = conclude(Activity, Analyses);
+  Conclusions Concluded = Results.conclude(Analyses);
   if (Machine)
     Machine->inspect(Activity, Concluded);
   if (Observe)

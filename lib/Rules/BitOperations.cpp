@@ -140,7 +140,7 @@ static BitEffect effectOfShift(const BinaryOperator &I, Type *Lane) {
     Fields F(Lane);
     bool OneLane = I.getType()->getScalarSizeInBits() == F.Width;
     unsigned Lost = (I.getOpcode() == Instruction::Shl ? ~F.Mantissa : F.Mantissa).popcount();
-    if (OneLane && Amount->uge(Lost) && *Amount != F.Width / 2)
+    if (OneLane && Amount->uge(Lost) && !movesBytes(I, 0))
       return BitEffect::Drops;
   }
   return movesBytes(I, 0) ? BitEffect::Moves : BitEffect::Garbles;

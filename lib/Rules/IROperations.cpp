@@ -7,6 +7,7 @@
 
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -159,6 +160,23 @@ static Type *matchSignature(const CallBase &Call, const ScalarRule &Rule) {
     if (!hasKind(Argument->getType(), Kind, RealTy))
       return nullptr;
   return hasKind(Call.getType(), Rule.result(), RealTy) ? RealTy : nullptr;
+}
+
+bool isComparisonOrRounding(const Instruction &I) {
+  static const Regex OfTargets(
+      R"(^llvm\.(x86\.(sse|sse2|sse41|avx|avx2|avx512)\.(mask\.)?)"
+      R"((cmp|u?comi(eq|neq|lt|le|gt|ge)|vcomi|movmsk|pmovmskb|[vp]test(z|c|nzc)|fpclass|)"
+      R"(v?cvtt?\.?[ps][sd]2\.?u?(dq|qq|si|si64)))"
+      R"(|nvvm\.[df]2u?(i|ll)\.r[nzmp]|aarch64\.neon\.(fcvt[amnpz][su]|facg[et]))(\..*)?$)");
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  if (!Call)
+    return isa<CmpInst, FPToSIInst, FPToUIInst>(I);
+  if (Call->getCalledFunction()->isTargetIntrinsic())
+    return OfTargets.match(Call->getCalledFunction()->getName());
+  return is_contained({Intrinsic::fptosi_sat, Intrinsic::fptoui_sat, Intrinsic::lrint,
+                       Intrinsic::llrint, Intrinsic::lround, Intrinsic::llround,
+                       Intrinsic::is_fpclass, Intrinsic::ctlz, Intrinsic::cttz},
+                      Call->getIntrinsicID());
 }
 
 const Function *getLibraryCallee(const CallBase &Call) {

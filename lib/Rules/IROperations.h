@@ -28,6 +28,10 @@ bool isProduct(const llvm::Instruction &I);
 /// Whether the instruction's result is one of its operands, or nothing of them.
 bool choosesOperand(const llvm::Instruction &I);
 
+/// Whether the result says no more of the operands than a comparison, a rounding to an integer or
+/// a count of leading zeros does. It is then a constant.
+bool isComparisonOrRounding(const llvm::Instruction &I);
+
 /// The function that is called, if this module only declares it or holds a copy for inlining.
 const llvm::Function *getLibraryCallee(const llvm::CallBase &Call);
 

@@ -1,7 +1,10 @@
 #include "Rules/LibraryFunctions.h"
 
+#include "Rules/LibraryTable.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Support/Diagnostics.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Function.h"
 
@@ -9,130 +12,89 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace {
-using LF = LibraryFunction;
+LibraryFunction::Use LibraryFunction::useOf(const CallBase &Call, unsigned Argument) const {
+  if (Call.paramHasAttr(Argument, Attribute::StructRet))
+    return Uses == "-" ? Nothing : EditsText;
+  StringRef Letters = Uses.rtrim('>');
+  size_t Place = Argument - Call.hasStructRetAttr();
+  return static_cast<Use>(Letters[std::min(Place, Letters.size() - 1)]);
+}
 
-/// Functions that behave alike, their symbols separated by spaces.
-struct Family {
-  LibraryFunction Behaviour;
-  StringLiteral Symbols;
+std::optional<uint64_t> LibraryFunction::bytesAt(const CallBase &Call, unsigned Argument) const {
+  if (uint64_t Referenced = Call.getParamDereferenceableBytes(Argument))
+    return Referenced;
+  if (useOf(Call, Argument) == Parses)
+    return 1;
+  std::optional<uint64_t> Product;
+  for (unsigned Index : seq(Call.arg_size())) {
+    if (useOf(Call, Index) != Length)
+      continue;
+    const auto *Factor = dyn_cast<ConstantInt>(Call.getArgOperand(Index));
+    if (!Factor || Factor->getValue().getActiveBits() > 24)
+      return std::nullopt;
+    Product = Product.value_or(1) * Factor->getZExtValue();
+  }
+  return Product;
+}
+
+/// The scope and the name of a C++ function, as `rowForName` spells them.
+static std::pair<std::string, std::string> tableName(StringRef Symbol) {
+  std::string Name = readableName(Symbol);
+  auto [Scopes, Operator] = StringRef(Name).split("::operator");
+  SmallVector<std::string, 4> Parts;
+  for (StringRef Part : split(Scopes, "::")) {
+    Part = Part.split("[abi:").first;
+    bool IsAbbreviated = is_contained({"ostream", "istream", "iostream", "string"}, Part);
+    if (!is_contained({"__1", "__cxx11", "_V2", "__fs", "__exception_ptr"}, Part))
+      Parts.push_back(((IsAbbreviated ? "basic_" : "") + Part).str());
+  }
+  if (!Operator.empty()) {
+    StringRef Signs = Operator.take_front(2);
+    Parts.push_back(
+        ("operator" + (Signs.ends_with("<") && Signs != "<<" ? Signs.drop_back() : Signs)).str());
+  }
+  std::string Last = Parts.empty() ? "" : Parts.pop_back_val();
+  return {join(Parts, "::"), Last};
+}
+
+namespace {
+struct NamedRow {
+  const LibraryFunction *Row = nullptr;
+  /// Whether the row holds even where a header has given the function a body.
+  bool OverridesBody = false;
 };
 } // namespace
 
-static constexpr Family ByName[] = {
-    {{LF::Allocate, 0}, "malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},
-    {{LF::Allocate, 0, 1}, "calloc"},
-    {{LF::Allocate, 1, LF::None, 0}, "aligned_alloc memalign kinase_memalign"},
-    {{LF::AllocateOwn, 0}, "valloc"},
-    {{LF::Allocate, 0, LF::None, 1},
-     "_ZnwmSt11align_val_t _ZnamSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t "
-     "_ZnamSt11align_val_tRKSt9nothrow_t"},
-    {{LF::AllocateScoped, 1, LF::None, 2}, "kinase_arena_allocate"},
-    {{LF::AllocateThrown, 0}, "__cxa_allocate_exception"},
-    {{LF::Release, 0},
-     "free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t "
-     "_ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
-     "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
-    {{LF::Release, 2}, "kinase_arena_defer"},
-    {{LF::BlockSize, 0}, "malloc_usable_size kinase_block_size"},
-    {{LF::Observe}, "kinase_arena_refuses"},
-    {{LF::Observe},
-     "printf fprintf vprintf vfprintf dprintf puts fputs putc fputc putchar fwrite write fflush "
-     "perror __printf_chk __fprintf_chk __vfprintf_chk syslog strlen strnlen strcmp strncmp "
-     "strcasecmp strncasecmp memcmp bcmp strspn strcspn atof atoi atol atoll nan nanf nanl abs "
-     "labs llabs div ldiv abort exit _exit __assert_fail rand srand random srandom drand48 srand48 "
-     "lrand48 mrand48 clock sleep usleep getpid toupper tolower isalpha isdigit isspace isalnum "
-     "isupper islower fegetround fesetround feclearexcept fetestexcept feraiseexcept __fpclassify "
-     "__fpclassifyf __fpclassifyl __isnan __isinf __finite __signbit isnan isinf finite "
-     "__errno_location __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc __dynamic_cast "
-     "__cxa_guard_acquire __cxa_guard_release __cxa_guard_abort _ZSt11_Hash_bytesPKvmm "
-     "_ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv "
-     "cblas_isamax cblas_idamax isamax_ idamax_ "
-     "kinase_arena_open kinase_arena_close kinase_fail_if kinase_spare_if "
-     "kinase_arena_expect_zeros"},
-    {{LF::Inert},
-     "sprintf snprintf vsprintf vsnprintf asprintf __sprintf_chk __snprintf_chk __vsnprintf_chk "
-     "strcpy strncpy stpcpy strcat strncat __strcpy_chk __strncpy_chk __strcat_chk strdup strndup "
-     "strchr strrchr strstr strpbrk strtok strtok_r memchr strerror strtod strtof strtold strtol "
-     "strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoul getenv fopen fopen64 fclose fgets "
-     "fgetc getc getchar getline feof ferror fseek ftell rewind tmpfile fmemopen setvbuf open "
-     "close "
-     "rand_r erand48 nrand48 jrand48 time clock_gettime gettimeofday getrusage localtime gmtime "
-     "strftime nanosleep mallinfo mallinfo2 fegetenv fesetenv feholdexcept feupdateenv "
-     "fegetexceptflag fesetexceptflag atexit setlocale pthread_self pthread_mutex_lock "
-     "pthread_mutex_trylock pthread_mutex_unlock pthread_mutex_init pthread_mutex_destroy "
-     "pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_unlock __clang_call_terminate"},
-    {{LF::Input, 0}, "fread fread_unlocked __fread_chk"},
-    {{LF::Input, 1},
-     "read scanf __isoc99_scanf __isoc23_scanf _ZNSi4readEPcl _ZNSirsERf _ZNSirsERd _ZNSirsERe "
-     "_ZNSi10_M_extractIfEERSiRT_ _ZNSi10_M_extractIdEERSiRT_ _ZNSi10_M_extractIeEERSiRT_"},
-    {{LF::Input, 2},
-     "sscanf fscanf __isoc99_sscanf __isoc99_fscanf __isoc23_sscanf __isoc23_fscanf"},
-};
-
-/// The classes of text, whose members are the same to Kinase whether or not it sees their bodies,
-/// which depends on the optimisation level. The entries follow `_ZN` or `_ZNK`.
-static constexpr StringLiteral TextClasses[] = {
-    "St7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE",
-    "St7__cxx1115basic_stringbuf",
-    "St7__cxx1118basic_stringstream",
-    "St7__cxx1119basic_istringstream",
-    "St7__cxx1119basic_ostringstream",
-    "St7__cxx119to_string",
-    "St9basic_ios",
-    "St13basic_fstream",
-    "St14basic_ifstream",
-    "St14basic_ofstream",
-    "St15basic_streambuf",
-    "St8ios_base",
-    "St5ctypeIcE",
-    "St6locale",
-    "So",
-    "Si",
-    "Sd",
-};
-
-/// Beginnings of the symbols of run-time libraries that compute nothing with their callers' floats.
-static constexpr StringLiteral InertLibraries[] = {
-    "_ZSt",
-    "_ZNSt",
-    "_ZNKSt",
-    "_ZNSa",
-    "_ZN9__gnu_cxx",
-    "_ZN10__cxxabiv1",
-    "_ZNK10__cxxabiv1",
-    "__cxa_",
-    "_ZN6google",
-    "__ubsan_",
-    "__asan_",
-    "_FortranAioBegin",
-    "_FortranAioOutput",
-    "_FortranAioEnd",
-    "_FortranAioSet",
-    "_FortranAStop",
-    "_FortranAIsContiguous",
-    "_FortranAReportFatal",
-};
-
-/// Those of their functions that call back into the program, or move its pointers.
-static constexpr StringLiteral NotInert[] = {"_ZNSt6thread15_M_start_thread", "_ZSt18_Rb_tree",
-                                             "_ZSt28_Rb_tree", "_ZSt29_Rb_tree",
-                                             "_ZNSt8__detail15_List_node_base"};
-
-static const StringMap<LibraryFunction> &namedFunctions() {
-  static const StringMap<LibraryFunction> Map = [] {
-    StringMap<LibraryFunction> Result;
-    for (const Family &F : ByName)
-      for (StringRef Rest = F.Symbols; !Rest.empty(); Rest = Rest.split(' ').second)
-        Result.try_emplace(Rest.split(' ').first, F.Behaviour);
-    return Result;
-  }();
-  return Map;
+/// The members of the classes of text are the same to Kinase whether or not it sees their bodies,
+/// which depends on the optimisation level.
+static NamedRow findByName(StringRef Symbol) {
+  auto [Scope, Last] = tableName(Symbol);
+  StringRef Class = Scope, Member = Last;
+  const LibraryFunction *Row = rowForName(Scope + "::" + Last);
+  // These operators are also those of types that hold no text.
+  if (Class == "std" && Member.starts_with("operator"))
+    return {Symbol.contains("basic_") ? Row : nullptr};
+  if (!Row && Member != "resize_and_overwrite")
+    Row = rowForName(Class);
+  bool IsText = Class.starts_with("std::basic_") ||
+                is_contained({"std::ios_base", "std::locale", "std::ctype"}, Class) ||
+                (Class == "std" && is_contained({"to_string", "__put_character_sequence"}, Member));
+  return {Row, IsText};
 }
 
-static bool startsWithAny(StringRef Symbol, ArrayRef<StringLiteral> Prefixes) {
-  return any_of(Prefixes, [&](StringRef Prefix) { return Symbol.starts_with(Prefix); });
+static const LibraryFunction *findCxxFunction(const Function &F) {
+  // No listed name is longer, and demangling is slow.
+  constexpr size_t LongestSymbol = 320;
+  if (!F.getName().starts_with("_Z") || F.hasLocalLinkage() || F.getName().size() > LongestSymbol)
+    return nullptr;
+  static thread_local StringMap<NamedRow> Found;
+  auto [Entry, IsNew] = Found.try_emplace(F.getName());
+  if (IsNew)
+    Entry->second = findByName(F.getName());
+  return F.isDeclaration() || Entry->second.OverridesBody ? Entry->second.Row : nullptr;
 }
+
+using LF = LibraryFunction;
 
 /// Whether the program's own function of a listed name is still the library's: it may replace the
 /// allocator, but any other name of libc is free for it to use.
@@ -161,19 +123,12 @@ void markDeallocator(Function &F) {
 const LibraryFunction *findLibraryFunction(const Function &F) {
   if (F.hasFnAttribute(RegisteredAttribute))
     return &Registered[F.getFnAttributeAsParsedInteger(RegisteredAttribute)];
-  static constexpr LibraryFunction Inert = {LF::Inert}, Observe = {LF::Observe};
-  StringRef Symbol = F.getName();
-  if (F.isDeclaration() && findOpenMPRoutine(Symbol))
+  static constexpr LibraryFunction Observe = {LF::Observe};
+  if (F.isDeclaration() && findOpenMPRoutine(F.getName()))
     return &Observe;
-  auto Named = namedFunctions().find(Symbol);
-  if (Named != namedFunctions().end())
-    return F.isDeclaration() || mayBeDefined(Named->second, F) ? &Named->second : nullptr;
-  StringRef Member = Symbol;
-  if (!F.hasLocalLinkage() && (Member.consume_front("_ZNK") || Member.consume_front("_ZN")) &&
-      startsWithAny(Member, TextClasses))
-    return &Inert;
-  bool FromLibrary = startsWithAny(Symbol, InertLibraries) && !startsWithAny(Symbol, NotInert);
-  return F.isDeclaration() && FromLibrary ? &Inert : nullptr;
+  if (const LibraryFunction *Known = rowForSymbol(F.getName()))
+    return F.isDeclaration() || mayBeDefined(*Known, F) ? Known : nullptr;
+  return findCxxFunction(F);
 }
 
 const LibraryFunction *findLibraryFunction(const CallBase &Call) {

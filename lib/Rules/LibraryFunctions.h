@@ -24,8 +24,23 @@ struct LibraryFunction {
     Observe,
     /// Passes on no derivative, and writes no float: strings, streams, locks and the like.
     Inert,
-    /// Like `Inert`, but may write constants to floats, through arguments from `First` on.
+    /// Like `Inert`, but may write floats.
     Input,
+  };
+  /// What is done with one argument. A number can travel these ways, but its derivative can't.
+  enum Use : char {
+    Nothing = '-',
+    Length = 'n',      ///< is a factor of the number of bytes that are read or written
+    Path = 'p',        ///< names a file
+    ReadsText = 't',   ///< is a number that is formatted, or points to characters
+    ReadsBytes = 'b',  ///< the same, where the characters may be any memory
+    ReadsAll = 'd',    ///< the same, and pointers are followed
+    EditsText = 'w',   ///< points to characters that are read and written
+    Parses = 'r',      ///< points to a variable that gets a number from text
+    WritesBytes = 'B', ///< points to any memory, which gets bytes
+    Out = 'o',         ///< is a stream that is written
+    In = 'i',          ///< is a stream that is read
+    InOut = 'x',
   };
   static constexpr int8_t None = -1;
 
@@ -33,7 +48,14 @@ struct LibraryFunction {
   int8_t First = None, Second = None;
   /// For an allocation, the argument that holds the alignment.
   int8_t Alignment = None;
+  /// A `Use` for each argument; the last goes on. A result that is a pointer, a float or a
+  /// character may hold what was read. Other integers count as constants, unless a `>` follows.
+  llvm::StringRef Uses = "-";
 
+  Use useOf(const llvm::CallBase &Call, unsigned Argument) const;
+  /// How many bytes are used from where an argument points, if the call shows that.
+  std::optional<uint64_t> bytesAt(const llvm::CallBase &Call, unsigned Argument) const;
+  bool usesStreams() const { return Uses.find_first_of("oix") != llvm::StringRef::npos; }
   bool allocates() const { return K <= AllocateThrown; }
   bool isReleasedUnseen() const { return K == AllocateScoped || K == AllocateThrown; }
 };

@@ -13,6 +13,7 @@ namespace bitcode {
 StringRef fortranArrays();
 StringRef fortranReal4();
 StringRef fortranReal8();
+StringRef libcxxModels();
 StringRef listModels();
 StringRef sortModels();
 StringRef treeModels();
@@ -43,6 +44,18 @@ constexpr Model Models[] = {
     {"_ZNSt8__detail15_List_node_base11_M_transferEPS0_S1_", listModels, "list_transfer"},
     {"_ZNSt8__detail15_List_node_base10_M_reverseEv", listModels, "list_reverse"},
     {"_ZNSt8__detail15_List_node_base4swapERS0_S1_", listModels, "list_swap"},
+    {"_ZNSt3__16__sortIRNS_6__lessIffEEPfEEvT0_S5_T_", libcxxModels, "sort_float"},
+    {"_ZNSt3__16__sortIRNS_6__lessIddEEPdEEvT0_S5_T_", libcxxModels, "sort_double"},
+    {"_ZNSt3__16__sortIRNS_6__lessIeeEEPeEEvT0_S5_T_", libcxxModels, "sort_long_double"},
+    {"_ZNSt3__16__sortIRNS_6__lessIiiEEPiEEvT0_S5_T_", libcxxModels, "sort_int"},
+    {"_ZNSt3__16__sortIRNS_6__lessIjjEEPjEEvT0_S5_T_", libcxxModels, "sort_unsigned"},
+    {"_ZNSt3__16__sortIRNS_6__lessIllEEPlEEvT0_S5_T_", libcxxModels, "sort_long"},
+    {"_ZNSt3__16__sortIRNS_6__lessIxxEEPxEEvT0_S5_T_", libcxxModels, "sort_long"},
+    {"_ZNSt3__16__sortIRNS_6__lessImmEEPmEEvT0_S5_T_", libcxxModels, "sort_unsigned_long"},
+    {"_ZNSt3__16__sortIRNS_6__lessIyyEEPyEEvT0_S5_T_", libcxxModels, "sort_unsigned_long"},
+    {"_ZNSt3__119__shared_weak_count14__release_weakEv", libcxxModels, "release_weak"},
+    {"_ZNSt3__119__shared_weak_count4lockEv", libcxxModels, "lock_shared"},
+    {"_ZNSt3__15alignEmmRPvRm", libcxxModels, "align_pointer"},
     {"qsort", sortModels, "array_sort"},
     {"qsort_r", sortModels, "array_sort_with_context"},
     {"bsearch", sortModels, "array_search"},

@@ -316,6 +316,14 @@ Value *ShadowedBody::wordsToStore(IRBuilderBase &B, Value *Old, Value *Tangent) 
   return B.CreateSelect(B.CreateIsNull(Tangent), Result, Tangent);
 }
 
+/// Null where the pointer turns out to be constant. Unlike the pointer itself, that still says so
+/// when the caller has changed the primal for another request.
+Value *ShadowedBody::shadowToStore(IRBuilderBase &B, Value *Old, const Layout &Written) {
+  if (!needsTest(Facts[Old].Carried.Pointer) || !Old->getType()->isPointerTy() || Written.Ruled)
+    return shadowToPass(Old);
+  return createGuard(B, isActive(Old), shadowToPass(Old), Constant::getNullValue(Old->getType()));
+}
+
 Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   const Layout &Written = Facts[&Old].Written;
   TransferEmitter Emitter(E.Machine, Old, Written, E.Key.M);
@@ -329,7 +337,7 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   if (isUniformStore(Old, Written) && (IsAddress || E.Key.M == Mode::Forward)) {
     storeShadow(B, Old,
                 First.K == Run::Plain      ? primal(Stored)
-                : IsAddress                ? shadowToPass(Stored)
+                : IsAddress                ? shadowToStore(B, Stored, Written)
                 : First.Carries && Tangent ? Tangent
                                            : Constant::getNullValue(Stored->getType()));
     return nullptr;
@@ -361,12 +369,15 @@ static Value *isRealAddress(IRBuilderBase &B, Value *Pointer) {
                          B.getInt64(2));
 }
 
-ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tangents) {
+/// The two leading bits of an exponent differ for all floats of everyday size, from 2^-63 to 2^65
+/// for a `float`. In an integer they are equal unless it fills nearly all of its type.
+static Value *looksLikeFloat(IRBuilderBase &B, Value *V, const APInt &Exponents) {
+  Value *Bits = B.CreateFreeze(reinterpret(B, V, B.getIntNTy(Exponents.getBitWidth())));
+  return B.CreateIsNotNull(B.CreateAnd(B.CreateXor(Bits, B.CreateShl(Bits, 1)), Exponents));
+}
+
+void ShadowedBody::emitFailures(IRBuilderBase &B, const Instruction &Old) {
   const ValueFacts &About = Facts[&Old];
-  if (isa<ExtractValueInst>(Old))
-    return {};
-  auto *New = cast<Instruction>(primal(&Old));
-  IRBuilder<> B(New);
   if (!About.Failure.empty() && About.FailsIfConstant.empty())
     E.Machine.failIf(B, B.getTrue(), About.Failure);
   for (unsigned Operand : About.FailsIfConstant) {
@@ -374,6 +385,22 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
     Value *Fails = About.Callee ? isRealAddress(B, primal(Pointer)) : B.getTrue();
     E.Machine.failIf(B, createGuard(B, isActive(Pointer), B.getFalse(), Fails), About.Failure);
   }
+  for (const BitsTest &Test : About.Tests) {
+    Value *Fails = looksLikeFloat(B, primal(Test.Bits), Test.Exponents);
+    for (auto [Condition, Holds] : Test.When)
+      Fails =
+          B.CreateAnd(Fails, B.CreateICmpEQ(B.CreateFreeze(primal(Condition)), B.getInt1(Holds)));
+    E.Machine.failIf(B, Fails, Test.Failure);
+  }
+}
+
+ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tangents) {
+  const ValueFacts &About = Facts[&Old];
+  if (isa<ExtractValueInst>(Old))
+    return {};
+  auto *New = cast<Instruction>(primal(&Old));
+  IRBuilder<> B(New);
+  emitFailures(B, Old);
   if (isa<LoadInst, StoreInst>(Old))
     AliasScopes::add(*New, Scopes.primal(About.Region));
   if (isa<LoadInst>(Old) && !About.Overwritten)

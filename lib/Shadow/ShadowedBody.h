@@ -71,6 +71,8 @@ private:
   llvm::Value *emitShadowLoad(llvm::IRBuilderBase &B, llvm::LoadInst &Old);
   void emitAllocation(llvm::Instruction &Old);
   Outcome emitCall(llvm::CallBase &Old, llvm::ArrayRef<llvm::Value *> Tangents);
+  void emitFailures(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
+  llvm::Value *shadowToStore(llvm::IRBuilderBase &B, llvm::Value *Old, const Layout &Written);
   llvm::Value *emitWrite(llvm::Instruction &Old, llvm::Value *Tangent);
   llvm::Value *wordsToStore(llvm::IRBuilderBase &B, llvm::Value *Old, llvm::Value *Tangent);
 

@@ -1,8 +1,10 @@
 #include "Support/Functions.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -160,6 +162,28 @@ CallBase *createCallInPlaceOf(CallBase &Old, FunctionCallee Callee, ArrayRef<Val
 CallInst *dropUnwindEdge(CallBase &Call) {
   auto *Invoke = dyn_cast<InvokeInst>(&Call);
   return Invoke ? changeToCall(Invoke) : cast<CallInst>(&Call);
+}
+
+bool reaches(const Function &F, function_ref<bool(const Instruction &)> Wanted,
+             const Function *Except) {
+  SmallSetVector<const Function *, 8> Reached;
+  Reached.insert(&F);
+  for (size_t Next = 0; Next < Reached.size(); Next++)
+    for (const Instruction &I : instructions(*Reached[Next])) {
+      if (Wanted(I))
+        return true;
+      for (const Value *Operand : I.operands())
+        if (const auto *Named = dyn_cast<Function>(Operand); Named && Named != Except)
+          Reached.insert(Named);
+    }
+  return false;
+}
+
+bool mayWriteFloats(const Function &F) {
+  return reaches(F, [](const Instruction &I) {
+    return isa<MemIntrinsic>(I) ||
+           (isa<StoreInst>(I) && I.getOperand(0)->getType()->isFPOrFPVectorTy());
+  });
 }
 
 } // namespace kinase

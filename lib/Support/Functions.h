@@ -54,6 +54,13 @@ llvm::CallBase *createCallInPlaceOf(llvm::CallBase &Old, llvm::FunctionCallee Ca
 /// Turns an invoke into a call and a branch.
 llvm::CallInst *dropUnwindEdge(llvm::CallBase &Call);
 
+/// Whether `F`, or a function that it names directly or not, has such an instruction.
+bool reaches(const llvm::Function &F, llvm::function_ref<bool(const llvm::Instruction &)> Wanted,
+             const llvm::Function *Except = nullptr);
+
+/// Whether any of that code stores a float, or copies or fills memory.
+bool mayWriteFloats(const llvm::Function &F);
+
 } // namespace kinase
 
 #endif

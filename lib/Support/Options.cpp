@@ -49,5 +49,7 @@ cl::opt<bool>
 cl::opt<bool>
     ShortRows("kinase-short-rows", cl::init(true),
               cl::desc("Do not interleave the vector code of inner loops that carry no sum"));
+cl::opt<bool> AssumeActive("kinase-assume-active",
+                           cl::desc("Take all floats as active, and all memory as overwritten"));
 
 } // namespace kinase::options

@@ -28,6 +28,9 @@ extern llvm::cl::opt<bool> DropResults;
 extern llvm::cl::opt<bool> WideMath;
 extern llvm::cl::opt<bool> ShortRows;
 
+/// The opposite of a switch: it makes the analyses give their safe answers, as a check on them.
+extern llvm::cl::opt<bool> AssumeActive;
+
 } // namespace kinase::options
 
 #endif

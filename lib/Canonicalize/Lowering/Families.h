@@ -8,6 +8,7 @@ namespace kinase::lowering {
 
 bool lowerComplex(llvm::CallBase &Call);
 bool lowerDynamicCast(llvm::CallBase &Call);
+bool lowerEigen(llvm::CallBase &Call);
 bool lowerInlineAsm(llvm::CallBase &Call);
 bool lowerLibm(llvm::CallBase &Call);
 bool lowerMagicRounding(llvm::Instruction &I);

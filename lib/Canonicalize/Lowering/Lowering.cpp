@@ -25,7 +25,7 @@ static bool lowerCall(CallBase &Call) {
     return true;
   const Function *Callee = getLibraryCallee(Call);
   if (!Callee)
-    return false;
+    return lowerEigen(Call);
   if (Callee->isTargetIntrinsic())
     return lowerX86(Call);
   if (Callee->isIntrinsic())

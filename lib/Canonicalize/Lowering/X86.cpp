@@ -156,6 +156,13 @@ static Value *permuteTwo(Rewrite &R, Operands X) {
   return permuteInGroups(R, Both, X[1], Lanes);
 }
 
+template <Instruction::BinaryOps Direction> static Value *shift(Rewrite &R, Operands X) {
+  auto *Lane = cast<IntegerType>(X[0]->getType()->getScalarType());
+  Value *Fits = R.B.CreateICmpULT(X[1], R.B.getInt32(Lane->getBitWidth()));
+  Value *Amounts = R.B.CreateVectorSplat(countLanes(X[0]), R.B.CreateZExtOrTrunc(X[1], Lane));
+  return R.B.CreateSelect(Fits, R.B.CreateBinOp(Direction, X[0], Amounts), zeroLike(X[0]));
+}
+
 // Memory.
 
 static Value *maskedLoad(Rewrite &R, Operands X) {
@@ -217,6 +224,8 @@ constexpr X86Operation X86Operations[] = {
     {"sse2.cvtsd2ss", convert, Unary},
     {"sse2.max.", maximum, Exact},
     {"sse2.min.", minimum, Exact},
+    {"sse2.pslli.", shift<Instruction::Shl>, Exact},
+    {"sse2.psrli.", shift<Instruction::LShr>, Exact},
     {"sse3.addsub.", addSubtract, Exact},
     {"sse3.hadd.", addPairs, Exact},
     {"sse3.hsub.", subtractPairs, Exact},
@@ -244,6 +253,8 @@ constexpr X86Operation X86Operations[] = {
     {"avx2.maskstore.", maskedStore, Exact},
     {"avx2.permd", permute, Exact},
     {"avx2.permps", permute, Exact},
+    {"avx2.pslli.", shift<Instruction::Shl>, Exact},
+    {"avx2.psrli.", shift<Instruction::LShr>, Exact},
     {"fma.vfmaddsub.", multiplyAddSubtract, Exact},
 
     {"avx512.add.", add, Inexact},
@@ -253,6 +264,8 @@ constexpr X86Operation X86Operations[] = {
     {"avx512.mul.", multiply, Inexact},
     {"avx512.permvar.df.", permute, Exact},
     {"avx512.permvar.sf.", permute, Exact},
+    {"avx512.pslli.", shift<Instruction::Shl>, Exact},
+    {"avx512.psrli.", shift<Instruction::LShr>, Exact},
     {"avx512.rcp14.", reciprocal, Inexact | Masked | Unary},
     {"avx512.rsqrt14.", reciprocalRoot, Inexact | Masked | Unary},
     {"avx512.sqrt.", root, Inexact},

@@ -38,21 +38,6 @@ bool callsFunction(const Value &V, StringRef Name) {
   return isa<CallInst>(V) && cast<CallInst>(V).getCalledOperand()->getName() == Name;
 }
 
-bool reaches(const Function &F, function_ref<bool(const Instruction &)> Wanted,
-             const Function *Except) {
-  SmallSetVector<const Function *, 8> Reached;
-  Reached.insert(&F);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (const Instruction &I : instructions(*Reached[Next])) {
-      if (Wanted(I))
-        return true;
-      for (const Value *Operand : I.operands())
-        if (const auto *Named = dyn_cast<Function>(Operand); Named && Named != Except)
-          Reached.insert(Named);
-    }
-  return false;
-}
-
 bool mayRepeat(const Instruction &I) {
   auto *Block = const_cast<BasicBlock *>(I.getParent());
   SmallVector<BasicBlock *> After(successors(Block));

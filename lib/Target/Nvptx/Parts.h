@@ -3,6 +3,7 @@
 #define KINASE_TARGET_NVPTX_PARTS_H
 
 #include "Analysis/Conclusions.h"
+#include "Support/Functions.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PassManager.h"
@@ -32,10 +33,6 @@ bool isPendingSum(const llvm::Value &V);
 bool isKernel(const llvm::Function &F);
 bool isMadeByKinase(const llvm::Function &F);
 bool callsFunction(const llvm::Value &V, llvm::StringRef Name);
-
-/// Whether `F` or a function that it calls has such an instruction, not counting `Except`.
-bool reaches(const llvm::Function &F, llvm::function_ref<bool(const llvm::Instruction &)> Wanted,
-             const llvm::Function *Except = nullptr);
 
 /// Whether it is in a cycle of its function.
 bool mayRepeat(const llvm::Instruction &I);

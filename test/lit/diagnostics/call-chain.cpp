@@ -26,7 +26,7 @@ double slope(double speed) { return __enzyme_autodiff<double>((void *)loss, spee
 // LINES-NEXT: in 'physics::Body::force' at {{.*}}call-chain.cpp:16
 // LINES-NEXT: called from 'loss' at {{.*}}call-chain.cpp:21
 // LINES-NEXT: requested in 'slope' at {{.*}}call-chain.cpp:23
-// LINES-NEXT: cure: make its definition visible, give it a rule with __enzyme_register_gradient
+// LINES-NEXT: cure: make its definition visible, or give it a rule with __enzyme_register_gradient
 
 // NAMES: call-chain.cpp:23:{{.*}} error: {{.*}}kinase: active data passes through 'physics::drag', which has no body
 // NAMES-NEXT: in 'physics::Body::force'{{$}}

@@ -24,22 +24,6 @@ static double scrambled(double x) {
 }
 SLOPE_OF(scrambled)
 
-static double total;
-static double atomic(double x) {
-  // CHECK: obstacles.c:[[@LINE+2]]:{{.*}} error: {{.*}}an atomic update works on active data
-  // CHECK: cure: use a plain update
-  __atomic_fetch_max(&total, x, __ATOMIC_RELAXED);
-  return total;
-}
-SLOPE_OF(atomic)
-
-static double running(double x) {
-  // CHECK: obstacles.c:[[@LINE+2]]:{{.*}} error: {{.*}}the result of an atomic sum is used
-  // CHECK: cure: read the sum when all threads have added to it
-  return __atomic_add_fetch(&total, x, __ATOMIC_RELAXED);
-}
-SLOPE_OF(running)
-
 static double scanned(double x) {
   // CHECK: obstacles.c:[[@LINE+2]]:{{.*}} error: {{.*}}scanf' reads input over active data
   // CHECK: cure: read into a variable of its own

@@ -1,0 +1,376 @@
+// The transfer functions of plain instructions. Those of calls are in DataFlowOfCalls.cpp.
+#include "Analysis/DataFlow.h"
+
+#include "Canonicalize/Exchanges.h"
+#include "Canonicalize/TypeTags.h"
+#include "Core/Threads.h"
+#include "Rules/BitOperations.h"
+#include "Rules/IROperations.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr Facets RawFacets = only(IntegerFacet) | only(PointerFacet);
+
+DataFlow::Vertex DataFlow::create(bool IsRaw) {
+  Raw.push_back(IsRaw);
+  return VertexCount++;
+}
+
+DataFlow::Vertex DataFlow::at(Timeline &Line, uint64_t Moment) {
+  auto [Entry, IsNew] = Line.try_emplace(Moment);
+  return IsNew ? Entry->second = create() : Entry->second;
+}
+
+DataFlow::Vertex DataFlow::of(Site S, const Value *V) const {
+  Vertex Found = V ? Activity.vertexOf(*S.In, V) : NoId;
+  // The vertex of a call with a rule stands for its floats, and not for an integer that it returns.
+  return Found == NoId || Raw[Found] == hasRawType(V) ? Found : NoId;
+}
+
+DataFlow::Vertex DataFlow::of(const Cell &RawCell) {
+  auto [Entry, IsNew] = RawCells.try_emplace(&RawCell);
+  return IsNew ? Entry->second = create(/*IsRaw=*/true) : Entry->second;
+}
+
+DataFlow::Vertex DataFlow::of(Address A, NodeVertex Which) const {
+  return A ? FirstNode + PerNode * A.Node + Which : NoId;
+}
+
+void DataFlow::add(Vertex From, Vertex To, Way Kind) {
+  if (From != NoId && To != NoId)
+    Edges.push_back({From, To, Kind});
+}
+
+void DataFlow::addStep(Step S, Way Kind) {
+  if (S.From == NoId || S.To == NoId)
+    return;
+  add(S.From, S.To, Kind);
+  Steps.push_back(S);
+}
+
+void DataFlow::forEachRawCell(Address A, uint64_t Size, Facets Wanted, PlaceVisitor Visit) {
+  for (Facet F : {IntegerFacet, PointerFacet})
+    if (Wanted & only(F))
+      Types.graph().forEachCell(A, Size, F,
+                                [&](const Cell &C, int64_t, uint64_t) { Visit(of(C)); });
+}
+
+/// Visits the floats that an access of another type may really overlap, and says if it takes in the
+/// leading byte of one.
+bool DataFlow::forEachFloatBeneath(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit) const {
+  bool Leads = false;
+  Types.forEachFloatBeneath(S, Pointer.Target, Size, [&](const Cell &C, int64_t Distance) {
+    Leads |= Distance + static_cast<int64_t>(C.Size) <= static_cast<int64_t>(Size) ||
+             Pointer.Target.Stride % C.Size != 0;
+    if (Pointer.Origins & FromShadowed)
+      Visit(Activity.vertexOf(C));
+    if (Pointer.Origins & FromForeign)
+      Visit(Activity.ghostOf(Activity.vertexOf(C)));
+  });
+  return Leads;
+}
+
+void DataFlow::forEachPlace(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit) {
+  if (!Pointer.Target || !(Pointer.Origins & (FromShadowed | FromForeign)))
+    return;
+  Visit(of(Pointer.Target, Text));
+  if (Pointer.Origins & FromShadowed)
+    Visit(Activity.bytesOf(Pointer.Target));
+  forEachRawCell(Pointer.Target, Size, only(IntegerFacet), Visit);
+  forEachFloatBeneath(S, Pointer, Size, Visit);
+}
+
+/// Memory that the request did not fill itself may hold integers, unless it is declared otherwise.
+void DataFlow::noteIntegersIn(Site S, Slot Pointer, uint64_t Size) {
+  Facets Says = Pointer.Target ? Types.declared().at(Pointer.Target).Says : 0;
+  if (Pointer.Origins != FromLocal && (!Says || (Says & RawFacets)) &&
+      !isIndexedAsFloat(*sourceOf(S.instruction())))
+    forEachRawCell(Pointer.Target, Size, RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
+}
+
+void DataFlow::visitLoad(Site S, const Value *V) {
+  Slot Pointer = Types.of(*S.In, sourceOf(S.instruction()));
+  if (!V || !Pointer.Target || Pointer.Origins == FromDetached)
+    return;
+  Vertex To = of(S, V);
+  shareRead(S, Pointer, To);
+  if (V->getType()->isIntOrIntVectorTy(8) || InText[Pointer.Target.Node])
+    add(of(Pointer.Target, Text), To, LowBits);
+  if (!hasRawType(V))
+    return;
+  uint64_t Size = Types.dataLayout().getTypeStoreSize(V->getType());
+  Facets Holds = Types.of(*S.In, V).Holds;
+  SmallVector<Vertex> Places;
+  auto Note = [&](Vertex Place) { Places.push_back(Place); };
+  bool SeesFloats = V->getType()->isIntOrIntVectorTy() || (Holds & AnyFloat);
+  bool IsLow = SeesFloats && !forEachFloatBeneath(S, Pointer, Size, Note) && !Places.empty();
+  forEachRawCell(Pointer.Target, Size, Holds, Note);
+  if (!Holds && (Pointer.Origins & FromShadowed))
+    Note(Activity.bytesOf(Pointer.Target));
+  for (Vertex Place : Places)
+    add(Place, To, IsLow ? LowBits : Intact);
+  noteIntegersIn(S, Pointer, Size);
+}
+
+void DataFlow::visitStore(Site S, Type *Ty, Vertex From) {
+  Slot Pointer = Types.of(*S.In, destinationOf(S.instruction()));
+  if (!Pointer.Target || !(Pointer.Origins & (FromShadowed | FromForeign)))
+    return;
+  shareWrite(S, Pointer, From);
+  if (InText[Pointer.Target.Node])
+    add(From, of(Pointer.Target, Text));
+  if (Ty->isFPOrFPVectorTy())
+    return;
+  uint64_t Size = Types.dataLayout().getTypeStoreSize(Ty);
+  const Value *Stored = storedBy(S.instruction());
+  Facets Holds = Stored ? Types.of(*S.In, Stored).Holds : RawFacets;
+  forEachRawCell(Pointer.Target, Size, Holds, [&](Vertex Place) {
+    From == NoId ? IntegerSources.push_back(Place) : add(From, Place);
+  });
+  if (Ty->isIntOrIntVectorTy())
+    forEachFloatBeneath(S, Pointer, Size, [&](Vertex Place) { add(From, Place); });
+}
+
+void DataFlow::visitCopy(Site S, const MemTransferInst &Copy) {
+  Slot From = Types.of(*S.In, Copy.getRawSource()), To = Types.of(*S.In, Copy.getRawDest());
+  uint64_t Size = lengthOf(Copy);
+  if (!From.Target || !To.Target || From.Origins == FromDetached) {
+    forEachRawCell(To.Target, Size, RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
+    return;
+  }
+  for (Facet F : {IntegerFacet, PointerFacet})
+    Types.forEachCopied(From.Target, To.Target, Size, F, [&](Address At, uint64_t Bytes) {
+      forEachRawCell(From.Target.plus(At.Offset, At.Stride), Bytes, only(F), [&](Vertex Old) {
+        forEachRawCell(To.Target.plus(At.Offset, At.Stride), Bytes, only(F),
+                       [&](Vertex New) { add(Old, New); });
+      });
+    });
+  add(of(From.Target, Text), of(To.Target, Text));
+  noteIntegersIn(S, From, Size);
+  if (Shared.isUnreached() && !InText[From.Target.Node] && !InText[To.Target.Node])
+    return;
+
+  Vertex Taken = create(), Given = create();
+  forEachPlace(S, From, Size, [&](Vertex Place) { add(Place, Taken); });
+  forEachPlace(S, To, Size, [&](Vertex Place) { add(Given, Place, LowBits); });
+  shareWrite(S, To, Taken);
+  shareRead(S, From, Given);
+  if (InText[To.Target.Node])
+    add(Taken, of(To.Target, Text));
+  if (InText[From.Target.Node])
+    add(of(From.Target, Text), Given);
+}
+
+/// An atomic update of an integer, or an exchange that the normal form has left as it was.
+void DataFlow::visitUpdate(Site S) {
+  Instruction &I = S.instruction();
+  const Value *Old = receivedLeaves(&I).front(), *Operand = I.getOperand(I.getNumOperands() - 1);
+  Vertex New = create(/*IsRaw=*/true);
+  visitLoad(S, Old);
+  addStep({S, of(S, Old), New, Old}, Arithmetic);
+  addStep({S, of(S, Operand), New, Operand}, Arithmetic);
+  visitStore(S, Operand->getType(), New);
+}
+
+/// The floats in an integer, or else the ones that it is as wide as.
+static Type *likelyLane(const ActivityAnalysis &Activity, Site S, const Value *V) {
+  Type *Ty = V->getType();
+  if (Activity.types().of(*S.In, V).Holds & AnyFloat)
+    return Activity.laneOf(*S.In, V);
+  return Ty->isIntOrIntVectorTy(64)   ? Type::getDoubleTy(Ty->getContext())
+         : Ty->isIntOrIntVectorTy(32) ? Type::getFloatTy(Ty->getContext())
+                                      : Ty->getScalarType();
+}
+
+/// Whether bytes that are moved leave out the leading ones of each float.
+static bool keepsOnlyLowBits(const BinaryOperator &I, unsigned Operand, const Type *Lane) {
+  unsigned Width = std::min(Lane->getScalarSizeInBits(), I.getType()->getScalarSizeInBits());
+  if (I.isShift()) {
+    const auto *Amount = dyn_cast<ConstantInt>(I.getOperand(1));
+    return Lane->isFloatingPointTy() && Amount && Amount->getZExtValue() % Width == Width - 8;
+  }
+  const APInt &Passing = passingBits(I, Operand)->getUniqueInteger();
+  return Lane->isFloatingPointTy() && Passing.getActiveBits() <= Width / 2;
+}
+
+void DataFlow::visitArithmetic(Site S, const BinaryOperator &I) {
+  for (const Use &Operand : I.operands()) {
+    if (isa<Constant>(Operand) || I.getType()->isIntOrIntVectorTy(1))
+      continue;
+    unsigned Index = Operand.getOperandNo();
+    Type *Lane = likelyLane(Activity, S, Operand);
+    BitEffect Effect = effectOnFloats(I, Index, Lane);
+    if (Effect == BitEffect::Moves)
+      add(of(S, Operand), of(S, &I), keepsOnlyLowBits(I, Index, Lane) ? LowBits : Intact);
+    else if (carriesThrough(I, Effect, S.In->Code.Bits))
+      add(of(S, Operand), of(S, &I));
+    else if (Effect != BitEffect::Drops)
+      addStep({S, of(S, Operand), of(S, &I), Operand}, Arithmetic);
+  }
+}
+
+void DataFlow::visitMove(Site S, ArrayRef<unsigned> Operands) {
+  const Instruction &I = S.instruction();
+  for (unsigned Index : Operands) {
+    const Value *V = I.getOperand(Index);
+    if (!hasRawType(V) && !hasRawType(&I))
+      continue;
+    if (isa<ConstantInt>(V))
+      IntegerSources.push_back(of(S, &I));
+    bool IsLow =
+        isa<TruncInst>(I) && !isa<LShrOperator>(V) &&
+        likelyLane(Activity, S, V)->isFloatingPointTy() &&
+        likelyLane(Activity, S, V)->getScalarSizeInBits() > I.getType()->getScalarSizeInBits();
+    add(of(S, V), of(S, &I), IsLow ? LowBits : Intact);
+  }
+}
+
+void DataFlow::visitBodyCall(Site S) {
+  auto Connect = [&](Site FromSite, const Value *From, Site ToSite, const Value *To) {
+    if (!From || !To || !hasRawType(To))
+      return;
+    add(of(FromSite, From), of(ToSite, To));
+    if (isa<ConstantInt>(From))
+      IntegerSources.push_back(of(ToSite, To));
+  };
+  Site Inside = {S.callee(), 0};
+  for (auto [From, To] :
+       zip(suppliedLeaves(cast<CallBase>(S.instruction())), Inside.In->Code.Parameters))
+    Connect(S, From, Inside, To);
+  for (auto [From, To] : zip(Inside.In->Code.Results, receivedLeaves(&S.instruction())))
+    Connect(Inside, From, S, To);
+}
+
+/// Whether the instruction only steers, addresses, or has all its edges in the activity analysis.
+static bool needsNoEdges(Site S) {
+  const Instruction &I = S.instruction();
+  if (isa<CallBase>(I))
+    return is_contained({Role::Scalar, Role::Alias, Role::Detach, Role::StandIn, Role::Harmless,
+                         Role::Together, Role::Inactive},
+                        S.role());
+  return S.role() == Role::Scalar || I.isTerminator() || isEchoed(I) ||
+         isa<GetElementPtrInst, AllocaInst, InsertValueInst, ExtractValueInst, FPExtInst,
+             FPTruncInst, FenceInst, LandingPadInst>(I);
+}
+
+bool isIntegerOperation(const Instruction &I) {
+  auto IsInteger = [](const Value *V) { return V->getType()->isIntOrIntVectorTy(); };
+  return isa<CastInst>(I) || (isa<IntrinsicInst>(I) && !I.mayReadOrWriteMemory() &&
+                              all_of(cast<CallBase>(I).args(), IsInteger));
+}
+
+void DataFlow::visit(Site S) {
+  const Instruction &I = S.instruction();
+  if (SmallVector<unsigned, 2> Operands = movedOperands(I); !Operands.empty())
+    return visitMove(S, Operands);
+  if (isComparisonOrRounding(I) || needsNoEdges(S))
+    return;
+  if (isa<LoadInst>(I))
+    return visitLoad(S, &I);
+  if (const Value *Stored = storedBy(I))
+    return visitStore(S, Stored->getType(), of(S, Stored));
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
+    return visitUpdate(S);
+  if (isa<BinaryOperator>(I) && hasRawType(&I))
+    return visitArithmetic(S, cast<BinaryOperator>(I));
+  switch (S.role()) {
+  case Role::Body:
+    return visitBodyCall(S);
+  case Role::Copy:
+    return visitCopy(S, cast<MemTransferInst>(I));
+  case Role::Fill:
+    return forEachRawCell(Types.of(*S.In, destinationOf(I)).Target, lengthOf(cast<MemSetInst>(I)),
+                          RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
+  case Role::Library:
+    return visitLibraryCall(S, *S.library());
+  case Role::Ruled:
+    return visitRuledCall(S);
+  default:
+    break;
+  }
+  if (!isIntegerOperation(I))
+    return visitUnknownCall(S);
+  for (const Value *Operand : I.operands())
+    for (const Value *Result : receivedLeaves(&S.instruction()))
+      if (Result && !Result->getType()->isIntOrIntVectorTy(1) &&
+          !Operand->getType()->isIntOrIntVectorTy(1))
+        addStep({S, of(S, Operand), of(S, Result), Operand},
+                isa<SIToFPInst, UIToFPInst>(I) ? Conversion : Arithmetic);
+}
+
+/// Joins all that a node holds or leads to with the vertices through which calls reach it. The
+/// shadowed floats of the node itself are left out, as a constant pointer does not lead to those.
+void DataFlow::connectNodes() {
+  const MemoryGraph &Graph = Types.graph();
+  for (unsigned Id : seq(Graph.nodeCount())) {
+    Address A = {Id};
+    if (Graph.resolve(A).Node != Id)
+      continue;
+    auto Attach = [&](Vertex ForReading, Vertex ForWriting) {
+      add(ForReading, of(A, Readable));
+      add(of(A, Writable), ForWriting);
+    };
+    Attach(of(A, Text), of(A, Text));
+    for (Facet F : AllFacets)
+      for (const auto &[Offset, C] : Graph.node(A).table(F).Cells) {
+        Vertex Place = only(F) & RawFacets ? of(C) : Activity.ghostOf(Activity.vertexOf(C));
+        Attach(Place, Place);
+      }
+    Graph.forEachPointee(Id, [&](unsigned Pointee) {
+      Attach(of({Pointee}, Readable), of({Pointee}, Writable));
+      Attach(Activity.readableFrom({Pointee}), Activity.writableFrom({Pointee}));
+    });
+  }
+}
+
+DataFlow::DataFlow(const ActivityAnalysis &Activity)
+    : Activity(Activity), Types(Activity.types()), Shared(Types), FirstNode(Activity.vertexCount()),
+      VertexCount(FirstNode + PerNode * Types.graph().nodeCount()), Raw(VertexCount),
+      InText(Types.graph().nodeCount()) {
+  const CallTree &Tree = Types.tree();
+  for (const Instance &In : Tree.instances())
+    for (auto [V, Number] : In.Code.Numbers)
+      Raw[In.FirstValue + Number] =
+          hasRawType(V) && (isa<Argument>(V) || In.Code.Roles[Number] != Role::Ruled);
+  for (Site S : Tree.sites())
+    if (S.library() && S.library()->Uses != "-")
+      for (const Value *Result : receivedLeaves(&S.instruction()))
+        if (Address A = Result ? Types.of(*S.In, Result).Target : Address())
+          InText.set(A.Node);
+  for (auto [From, To] : Activity.edges())
+    if (!Raw[To])
+      add(From, To);
+  for (Site S : Tree.sites())
+    if (!S.In->UnderRule)
+      visit(S);
+  connectNodes();
+  shareCallersMemory();
+  for (const Timeline *Line : {&Shown, &Written, &Files})
+    for (auto [Earlier, Later] : zip(*Line, drop_begin(*Line, !Line->empty())))
+      add(Earlier.second, Later.second);
+}
+
+EdgeList DataFlow::edges(uint8_t Ways) const {
+  EdgeList Result;
+  for (const Edge &E : Edges)
+    if (E.Kind & Ways)
+      Result.emplace_back(E.From, E.To);
+  return Result;
+}
+
+BitVector DataFlow::inputs() const {
+  BitVector Result = noVertices();
+  for (Vertex V : seq(FirstNode))
+    Result[V] = !Raw[V] && Activity.isVaried(V);
+  return Result;
+}
+
+BitVector DataFlow::outputs() const {
+  BitVector Result = Activity.outputs();
+  Result.resize(VertexCount);
+  return Result;
+}
+
+} // namespace kinase

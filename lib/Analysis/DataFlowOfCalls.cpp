@@ -1,0 +1,217 @@
+// The transfer functions of calls that are not looked into, and the ways through the outside.
+//
+// A timeline's moments are twice the positions. What the program stores comes at the even moment,
+// where a call reads too, and what the call writes comes at the odd one after it.
+#include "Analysis/DataFlow.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using Usage = LibraryFunction::Use;
+
+static uint64_t readingMoment(Site S) { return 2 * S.span().Last; }
+static uint64_t writingMoment(Site S) { return 2 * S.span().First + 1; }
+
+static bool isWritable(Slot Pointer) {
+  return Pointer.Target && (Pointer.Origins & (FromShadowed | FromForeign));
+}
+
+void DataFlow::shareWrite(Site S, Slot Pointer, Vertex From) {
+  if (Shared.isUnreached() || !isWritable(Pointer) || From == NoId)
+    return;
+  if (uint64_t Since = Shared.readableFrom(Pointer.Target.Node); Since != Outside::Never)
+    add(From, at(Shown, 2 * std::max(Since, S.span().First)), LowBits);
+  if (Shared.mayLeadAnywhere(Pointer)) {
+    Vertex Through = create();
+    add(From, Through);
+    addStep({S, Through, at(Written, writingMoment(S))}, Unseen);
+  }
+}
+
+void DataFlow::shareRead(Site S, Slot Pointer, Vertex To) {
+  if (Shared.isUnreached() || !isWritable(Pointer))
+    return;
+  if (Shared.writableFrom(Pointer.Target.Node) <= S.span().Last)
+    add(at(Written, readingMoment(S)), To);
+  if (Shared.mayLeadAnywhere(Pointer)) {
+    Vertex Through = create();
+    add(Through, To);
+    addStep({S, at(Shown, readingMoment(S)), Through}, Unseen);
+  }
+}
+
+/// The caller's active memory has derivatives from the start, and is an output at the end.
+void DataFlow::shareCallersMemory() {
+  const MemoryGraph &Graph = Types.graph();
+  for (unsigned Id : seq(Shared.isUnreached() ? 0 : Graph.nodeCount())) {
+    if (Graph.resolve({Id}).Node != Id || !(Graph.node({Id}).Flags & Visible))
+      continue;
+    if (uint64_t Since = Shared.readableFrom(Id); Since != Outside::Never)
+      add(Activity.bytesOf({Id}), at(Shown, 2 * Since), LowBits);
+    if (Shared.writableFrom(Id) != Outside::Never)
+      add(at(Written, Outside::Never), Activity.bytesOf({Id}));
+  }
+}
+
+/// Whether a stream may be a file that is read again: it is no string, and not the terminal.
+static bool mayBeFile(const Instance &In, const Value *Stream) {
+  Stream = getUnderlyingObject(Stream);
+  if (const auto *Number = dyn_cast<ConstantInt>(Stream))
+    return Number->getValue().ugt(2);
+  if (const auto *Local = dyn_cast<AllocaInst>(Stream)) {
+    const auto *Class = dyn_cast<StructType>(Local->getAllocatedType());
+    return !Class || !Class->hasName() || !Class->getName().contains("stringstream");
+  }
+  if (const auto *Parameter = dyn_cast<Argument>(Stream);
+      Parameter && In.Id && In.Callers.size() == 1)
+    return mayBeFile(*In.Callers[0].In,
+                     In.Callers[0].instruction().getOperand(Parameter->getArgNo()));
+  if (const auto *Call = dyn_cast<CallBase>(Stream)) {
+    Site S = {&In, In.Code.Numbers.lookup(Call)};
+    if (const Instance *Callee = S.callee(); Callee && Callee->IsClosed)
+      return Callee->Code.Results.empty() || mayBeFile(*Callee, Callee->Code.Results.front());
+    bool ReturnsStream = S.library() && StringRef("oi").contains(S.library()->Uses.front());
+    return !ReturnsStream || mayBeFile(In, Call->getArgOperand(0));
+  }
+  const Value *Global = isa<LoadInst>(Stream) ? getLoadStorePointerOperand(Stream) : Stream;
+  return !isa<GlobalVariable>(Global) ||
+         !is_contained({"stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4cerr",
+                        "_ZSt4clog", "_ZNSt3__13cinE", "_ZNSt3__14coutE", "_ZNSt3__14cerrE",
+                        "_ZNSt3__14clogE"},
+                       Global->getName());
+}
+
+void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t Size) {
+  Site S = Call.At;
+  Value *Argument = S.instruction().getOperand(Index);
+  Slot Pointer = Types.of(*S.In, Argument);
+  auto Read = [&](Vertex Place) { add(Place, Call.From); };
+  auto Write = [&](Vertex Place) { add(Call.To, Place); };
+  if (StringRef Name; How == Usage::Path && getConstantStringInfo(Argument, Name))
+    Paths.push_back(Name);
+  if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How) && mayBeFile(*S.In, Argument)) {
+    if (How != Usage::Out)
+      Read(at(Files, readingMoment(S)));
+    if (How != Usage::In)
+      Write(at(Files, writingMoment(S)));
+  }
+  if (is_contained({Usage::Nothing, Usage::Length, Usage::Path}, How))
+    return;
+  if (!Argument->getType()->isPointerTy())
+    return (void)for_each(suppliedLeaves(Argument), [&](const Value *V) { Read(of(S, V)); });
+  if (!isWritable(Pointer))
+    return;
+
+  if (How == Usage::Parses || How == Usage::WritesBytes) {
+    Write(of(Pointer.Target, Text));
+    if (How == Usage::Parses)
+      forEachFloatBeneath(S, Pointer, Size, Write);
+    else
+      forEachPlace(S, Pointer, Size, Write);
+    return shareWrite(S, Pointer, Call.To);
+  }
+  Read(of(Pointer.Target, Text));
+  if (How == Usage::ReadsBytes) {
+    forEachPlace(S, Pointer, Size, Read);
+  } else if (How == Usage::ReadsAll) {
+    Read(of(Pointer.Target, Readable));
+    Read(Activity.readableFrom(Pointer.Target));
+  } else if (How != Usage::ReadsText) {
+    Write(of(Pointer.Target, Text));
+  }
+  if (How == Usage::ReadsText || How == Usage::EditsText)
+    forEachRawCell(Pointer.Target, 1, only(IntegerFacet), Read);
+  if (How == Usage::ReadsText || How == Usage::ReadsBytes || How == Usage::ReadsAll)
+    shareRead(S, Pointer, Call.From);
+}
+
+void DataFlow::visitLibraryCall(Site S, const LibraryFunction &Known) {
+  auto &Call = cast<CallBase>(S.instruction());
+  if (Known.allocates() && Known.Second != LibraryFunction::None)
+    forEachRawCell(Types.of(*S.In, &Call).Target, UnknownSize, only(IntegerFacet),
+                   [&](Vertex Cleared) { IntegerSources.push_back(Cleared); });
+  if (Known.Uses == "-")
+    return;
+  Step Through = {S, create(), create(/*IsRaw=*/true)};
+  addStep(Through, Unseen);
+  for (unsigned Index : seq(Call.arg_size()))
+    useArgument(Through, Index, Known.useOf(Call, Index),
+                Known.bytesAt(Call, Index).value_or(UnknownSize));
+  for (const Value *Result : receivedLeaves(&Call)) {
+    if (Address Target = Result ? Types.of(*S.In, Result).Target : Address()) {
+      add(Through.To, of(Target, Text));
+      add(of(Target, Text), Through.From);
+    } else if (Result && (Known.Uses.ends_with(">") || !Result->getType()->isIntegerTy() ||
+                          Result->getType()->isIntegerTy(8))) {
+      add(Through.To, of(S, Result));
+    }
+  }
+}
+
+/// The default transfer function.
+void DataFlow::visitUnknownCall(Site S) {
+  Instruction &I = S.instruction();
+  const auto *Call = dyn_cast<CallBase>(&I);
+  // Assembly that follows a pointer in a register seldom says so.
+  bool IsAssembly = Call && Call->isInlineAsm(), Outer = reachesOutside(S);
+  bool Reads = IsAssembly || I.mayReadOrWriteMemory(), Writes = IsAssembly || I.mayWriteToMemory();
+  Step Through = {S, create(), create()};
+  addStep(Through, Unseen);
+  if (!S.In->Code.Live.contains(I.getParent()))
+    return;
+  for (Value *Operand : Call ? suppliedLeaves(*Call) : Values(I.operand_values())) {
+    add(of(S, Operand), Through.From);
+    if (StringRef Name; getConstantStringInfo(Operand, Name) && is_contained(Paths, Name))
+      add(at(Files, readingMoment(S)), Through.From);
+    Slot Pointer = Types.of(*S.In, Operand);
+    if (!isWritable(Pointer) || !Reads)
+      continue;
+    bool IsResult = Call && Call->hasStructRetAttr() && Operand == Call->getArgOperand(0);
+    bool IsShadowed = Pointer.Origins & FromShadowed;
+    if (keepsArguments(S) && !IsResult) {
+      add(of(Pointer.Target, Text), Through.From);
+      continue;
+    }
+    if (!IsResult) {
+      add(of(Pointer.Target, Readable), Through.From, LowBits);
+      add(IsShadowed ? Activity.readableFrom(Pointer.Target) : NoId, Through.From, LowBits);
+      shareRead(S, Pointer, Through.From);
+    }
+    if (Writes) {
+      add(Through.To, of(Pointer.Target, Writable));
+      add(Through.To, IsShadowed ? Activity.writableFrom(Pointer.Target) : NoId);
+    }
+  }
+  for (const Value *Result : receivedLeaves(&I)) {
+    add(Through.To, of(S, Result));
+    // So that one obstacle does not hide the next.
+    add(Through.From, Result && !hasRawType(Result) ? of(S, Result) : NoId, LowBits);
+    add(Through.To, Result ? of(Types.of(*S.In, Result).Target, Writable) : NoId);
+  }
+  if (Outer)
+    add(at(Shown, readingMoment(S)), Through.From);
+  if (Outer && Writes)
+    for (Timeline *Line : {&Shown, &Written, &Files})
+      add(Through.To, at(*Line, writingMoment(S)));
+}
+
+/// The activity analysis has its edges, apart from those through the outside.
+void DataFlow::visitRuledCall(Site S) {
+  Vertex Self = Activity.vertexOf(*S.In, &S.instruction());
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
+    if (A.Does.Reads && A.Does.mayHoldFloats())
+      shareRead(S, A.Pointer, Self);
+    if (A.Does.Writes && A.Does.mayHoldFloats())
+      shareWrite(S, A.Pointer, Self);
+  }
+  if (!S.effects())
+    for (const Value *Argument : suppliedLeaves(cast<CallBase>(S.instruction()))) {
+      shareRead(S, Types.of(*S.In, Argument), Self);
+      shareWrite(S, Types.of(*S.In, Argument), Self);
+    }
+}
+
+} // namespace kinase

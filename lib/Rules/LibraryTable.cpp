@@ -1,0 +1,241 @@
+// A function that is not named here may do anything. `LibraryFunction::Uses` explains the letters.
+#include "Rules/LibraryTable.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace {
+using LF = LibraryFunction;
+
+/// Functions that behave alike, their names separated by spaces. Each name follows `Stem`.
+struct Family {
+  LibraryFunction Behaviour;
+  StringLiteral Names;
+  StringLiteral Stem = "";
+};
+
+constexpr LF with(LF::Kind K, StringLiteral Uses) {
+  return {K, LF::None, LF::None, LF::None, Uses};
+}
+} // namespace
+
+static constexpr Family BySymbol[] = {
+    // Memory.
+    {{LF::Allocate, 0}, "malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},
+    {{LF::Allocate, 0, 1}, "calloc"},
+    {{LF::Allocate, 1, LF::None, 0}, "aligned_alloc memalign kinase_memalign"},
+    {{LF::AllocateOwn, 0}, "valloc"},
+    {{LF::Allocate, 0, LF::None, 1},
+     "_ZnwmSt11align_val_t _ZnamSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t "
+     "_ZnamSt11align_val_tRKSt9nothrow_t"},
+    {{LF::AllocateScoped, 1, LF::None, 2}, "kinase_arena_allocate"},
+    {{LF::AllocateThrown, 0}, "__cxa_allocate_exception"},
+    {{LF::Release, 0},
+     "free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t "
+     "_ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
+     "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
+    {{LF::Release, 2}, "kinase_arena_defer"},
+    {{LF::BlockSize, 0}, "malloc_usable_size kinase_block_size"},
+
+    // What moves no number, or only to the terminal.
+    {{LF::Observe},
+     "printf vprintf wprintf puts putchar putchar_unlocked fflush fflush_unlocked perror "
+     "__printf_chk __vprintf_chk syslog __syslog_chk warn warnx err errx strlen strnlen wcslen "
+     "strcmp strncmp strcasecmp strncasecmp memcmp bcmp strspn strcspn atoi atol atoll nan nanf "
+     "nanl abort exit _exit _Exit quick_exit __assert_fail __stack_chk_fail rand srand random "
+     "srandom drand48 srand48 lrand48 mrand48 clock difftime sleep usleep sched_yield getpid "
+     "isatty fileno sysconf getpagesize isalpha isdigit isspace isalnum isupper islower isprint "
+     "ispunct isxdigit fegetround fesetround feclearexcept fetestexcept feraiseexcept "
+     "__fpclassify __fpclassifyf __fpclassifyl __isnan __isinf __finite __signbit isnan isinf "
+     "finite __errno_location __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc "
+     "__dynamic_cast __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort "
+     "cblas_isamax cblas_idamax isamax_ idamax_ "
+     "kinase_arena_open kinase_arena_close kinase_fail_if kinase_spare_if "
+     "kinase_arena_expect_zeros kinase_arena_refuses"},
+    {{LF::Inert},
+     "strerror strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll __isoc23_strtoul "
+     "__isoc23_strtoull getenv fclose getchar feof ferror clearerr fseek fseeko ftell ftello "
+     "rewind tmpfile setbuf setvbuf close lseek fsync remove unlink rand_r erand48 nrand48 "
+     "jrand48 time clock_gettime gettimeofday getrusage localtime localtime_r gmtime gmtime_r "
+     "strftime nanosleep mallinfo mallinfo2 fegetenv fesetenv feholdexcept feupdateenv "
+     "fegetexceptflag fesetexceptflag atexit setlocale pthread_self pthread_mutex_lock "
+     "pthread_mutex_trylock pthread_mutex_unlock pthread_mutex_init pthread_mutex_destroy "
+     "pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_unlock __clang_call_terminate "
+     "__asan_poison_memory_region __asan_unpoison_memory_region "
+     "__sanitizer_annotate_contiguous_container "
+     "__sanitizer_annotate_double_ended_contiguous_container"},
+    {{LF::Inert},
+     "throw rethrow begin_catch end_catch get_exception_ptr free_exception call_unexpected "
+     "call_terminate bad_cast bad_typeid throw_bad_array_new_length pure_virtual deleted_virtual "
+     "atexit thread_atexit current_exception_type demangle",
+     "__cxa_"},
+
+    // Integers and text.
+    {with(LF::Observe, "t>"), "abs labs llabs div ldiv lldiv toupper tolower atof"},
+    {with(LF::Observe, "bn->"), "_ZSt11_Hash_bytesPKvmm _ZNSt3__113__hash_memoryEPKvm"},
+    {with(LF::Inert, "t"), "strdup strndup strchr strrchr strstr strpbrk"},
+    {with(LF::Inert, "wt"),
+     "sprintf snprintf asprintf __sprintf_chk __snprintf_chk __asprintf_chk swprintf strcpy "
+     "strncpy stpcpy strcat strncat __strcpy_chk __strncpy_chk __strcat_chk __strncat_chk"},
+    {with(LF::Inert, "wd"), "vsprintf vsnprintf vasprintf __vsprintf_chk __vsnprintf_chk"},
+    {with(LF::Inert, "w"),
+     "strtod strtof strtold strtok strtok_r memchr fopencookie fmemopen open_memstream"},
+    {with(LF::Input, "t-r"), "sscanf __isoc99_sscanf __isoc23_sscanf"},
+
+    // What libc++ has of `std::sort` for narrow integers. The other types have models.
+    {with(LF::Inert, "w-"),
+     "aaEEPaEEvT0_S5_T_ ccEEPcEEvT0_S5_T_ hhEEPhEEvT0_S5_T_ ssEEPsEEvT0_S5_T_ ttEEPtEEvT0_S5_T_ "
+     "wwEEPwEEvT0_S5_T_",
+     "_ZNSt3__16__sortIRNS_6__lessI"},
+
+    // Files.
+    {with(LF::Inert, "p-"), "fopen fopen64 freopen open open64 creat"},
+    {with(LF::Observe, "ot"), "fprintf dprintf __fprintf_chk __dprintf_chk fwprintf"},
+    {with(LF::Observe, "od"), "vfprintf vdprintf __vfprintf_chk"},
+    {with(LF::Observe, "to"), "fputs putc fputc fputs_unlocked putc_unlocked fputc_unlocked"},
+    {with(LF::Observe, "bnno"), "fwrite fwrite_unlocked"},
+    {with(LF::Observe, "obn-"), "write pwrite pwrite64"},
+    {with(LF::Inert, "i>"), "fgetc getc fgetc_unlocked getc_unlocked"},
+    {with(LF::Inert, "w-i"), "fgets fgets_unlocked getline"},
+    {with(LF::Inert, "w--i"), "__fgets_chk getdelim __getdelim"},
+    {with(LF::Input, "Bnni"), "fread fread_unlocked"},
+    {with(LF::Input, "B-nni"), "__fread_chk"},
+    {with(LF::Input, "iBn-"), "read pread pread64 __read_chk __pread_chk"},
+    {with(LF::Input, "-r"), "scanf __isoc99_scanf __isoc23_scanf"},
+    {with(LF::Input, "i-r"), "fscanf __isoc99_fscanf __isoc23_fscanf"},
+
+    // Flang's run time. A statement's handle leads to its file or text.
+    {{LF::Inert},
+     "StopStatement StopStatementText ReportFatalUserError IsContiguous IsContiguousUpTo",
+     "_FortranA"},
+    {{LF::Inert},
+     "BeginBackspace BeginClose BeginEndfile BeginExternalFormattedInput "
+     "BeginExternalFormattedOutput BeginExternalListInput BeginExternalListOutput BeginFlush "
+     "BeginInquireFile BeginInquireIoLength BeginInquireUnit BeginOpenNewUnit BeginOpenUnit "
+     "BeginRewind BeginUnformattedInput BeginUnformattedOutput BeginWait BeginWaitAll "
+     "BeginInternalArrayFormattedInput BeginInternalArrayFormattedOutput "
+     "BeginInternalArrayListInput BeginInternalArrayListOutput BeginInternalFormattedInput "
+     "BeginInternalFormattedOutput BeginInternalListInput BeginInternalListOutput EnableHandlers "
+     "EndIoStatement GetIoMsg GetNewUnit InputAscii InputInteger InputLogical InquireCharacter "
+     "InquireInteger64 InquireLogical SetAccess SetAction SetAdvance SetAsynchronous SetBlank "
+     "SetCarriagecontrol SetConvert SetDecimal SetDelim SetEncoding SetFile SetForm SetPad SetPos "
+     "SetPosition SetRec SetRecl SetRound SetSign SetStatus",
+     "_FortranAio"},
+    {with(LF::Inert, "od"),
+     "Ascii Character Complex32 Complex64 DerivedType Descriptor Integer8 Integer16 Integer32 "
+     "Integer64 Integer128 Logical Namelist Real32 Real64",
+     "_FortranAioOutput"},
+    {with(LF::Input, "ir"), "Real32 Real64 Complex32 Complex64", "_FortranAioInput"},
+};
+
+static constexpr Family ByName[] = {
+    // Strings and streams.
+    {with(LF::Inert, "wb"), "basic_string basic_string::_Alloc_hider", "std::"},
+    {with(LF::Inert, "w"), "basic_string::swap stod stof stold __convert_to_v", "std::"},
+    {with(LF::Inert, "t"), "to_string to_wstring operator+", "std::"},
+    {with(LF::Inert, "wt"), "to_chars __itoa::__u32toa __itoa::__u64toa", "std::"},
+    {with(LF::Input, "ttr-"), "from_chars __from_chars_floating_point", "std::"},
+    {with(LF::Input, "tBn-"), "basic_string::copy", "std::"},
+    {with(LF::Inert, "ob"),
+     "basic_ostream basic_ostringstream basic_ofstream operator<< endl ends flush "
+     "__ostream_insert __put_character_sequence",
+     "std::"},
+    {with(LF::Inert, "iw>"), "basic_istream basic_istringstream basic_ifstream getline ws",
+     "std::"},
+    {with(LF::Input, "ir"),
+     "operator>> basic_istream::operator>> basic_istream::_M_extract __istream_extract", "std::"},
+    {with(LF::Input, "iBn"), "basic_istream::read basic_istream::readsome basic_streambuf::sgetn",
+     "std::"},
+    {with(LF::Inert, "xb>"), "basic_streambuf basic_filebuf", "std::"},
+    {with(LF::Inert, "wb>"), "basic_stringbuf", "std::"},
+    {with(LF::Inert, "w"), "basic_ios basic_iostream basic_fstream basic_stringstream", "std::"},
+    {{LF::Inert},
+     "ios_base ios_base::Init ios_base::failure basic_ostream::sentry basic_istream::sentry "
+     "__basic_file locale locale::id locale::facet ctype numpunct use_facet has_facet "
+     "__get_ostream_file __is_posix_terminal __verify_grouping stoi stol stoll stoul stoull",
+     "std::"},
+
+    // Errors, whose messages are text.
+    {with(LF::Inert, "wt"),
+     "exception logic_error domain_error invalid_argument length_error out_of_range runtime_error "
+     "range_error overflow_error underflow_error system_error regex_error",
+     "std::"},
+    {{LF::Inert},
+     "bad_alloc bad_array_new_length bad_cast bad_typeid bad_exception bad_function_call "
+     "bad_weak_ptr bad_optional_access bad_variant_access bad_any_cast nested_exception "
+     "error_category error_code error_condition generic_category system_category "
+     "iostream_category exception_ptr current_exception rethrow_exception uncaught_exception "
+     "uncaught_exceptions terminate __glibcxx_assert_fail __libcpp_verbose_abort",
+     "std::"},
+    {{LF::Inert},
+     "bad_alloc bad_array_new_length bad_cast bad_function_call bad_typeid domain_error "
+     "invalid_argument ios_failure length_error logic_error out_of_range out_of_range_fmt "
+     "overflow_error range_error regex_error runtime_error system_error underflow_error",
+     "std::__throw_"},
+
+    // Clocks, locks, and the bookkeeping of containers.
+    {{LF::Observe},
+     "chrono::steady_clock::now chrono::system_clock::now __next_prime "
+     "thread::hardware_concurrency",
+     "std::"},
+    {{LF::Inert},
+     "allocator::allocator allocator::~allocator type_info _Sp_make_shared_tag::_S_eq _Sp_locker "
+     "__shared_count::~__shared_count __shared_weak_count::~__shared_weak_count "
+     "__detail::_Prime_rehash_policy random_device __rs_default __rs_get gslice gslice::_Indexer "
+     "mutex recursive_mutex timed_mutex recursive_timed_mutex __shared_mutex_base "
+     "this_thread::sleep_for this_thread::__sleep_for chrono::system_clock::to_time_t "
+     "filesystem::path filesystem::path::_List filesystem::path::_List::_Impl_deleter "
+     "filesystem::status filesystem::__status",
+     "std::"},
+
+    // The logger of Ceres.
+    {{LF::Inert},
+     "LogMessage LogMessageFatal NullStream base::CheckOpMessageBuilder MakeCheckOpValueString "
+     "InitVLOG3__",
+     "google::"},
+};
+
+/// UBSan's handlers, each of which comes with and without `_abort`.
+static constexpr StringLiteral Handlers =
+    "add_overflow sub_overflow mul_overflow negate_overflow divrem_overflow alignment_assumption "
+    "builtin_unreachable dynamic_type_cache_miss float_cast_overflow function_type_mismatch "
+    "implicit_conversion invalid_builtin load_invalid_value local_out_of_bounds missing_return "
+    "nonnull_arg nonnull_return_v1 nullability_arg nullability_return_v1 out_of_bounds "
+    "pointer_overflow shift_out_of_bounds type_mismatch_v1 vla_bound_not_positive";
+
+using Rows = StringMap<LibraryFunction>;
+
+static Rows index(ArrayRef<Family> Families) {
+  Rows Result;
+  for (const Family &F : Families)
+    for (StringRef Name : split(F.Names, ' '))
+      Result.try_emplace((F.Stem + Name).str(), F.Behaviour);
+  return Result;
+}
+
+static const LibraryFunction *lookUp(const Rows &Table, StringRef Name) {
+  auto Found = Table.find(Name);
+  return Found == Table.end() ? nullptr : &Found->second;
+}
+
+const LibraryFunction *rowForSymbol(StringRef Symbol) {
+  static const Rows Table = [] {
+    Rows Result = index(BySymbol);
+    for (StringRef Name : split(Handlers, ' '))
+      for (StringRef Ending : {"", "_abort"})
+        Result.try_emplace(("__ubsan_handle_" + Name + Ending).str(), LF{LF::Inert});
+    return Result;
+  }();
+  return lookUp(Table, Symbol);
+}
+
+const LibraryFunction *rowForName(StringRef Name) {
+  static const Rows Table = index(ByName);
+  return lookUp(Table, Name);
+}
+
+} // namespace kinase
