@@ -113,6 +113,23 @@ bool Teams::handlesActiveData(Site S) const {
          });
 }
 
+/// Whether the instruction moves active floats atomically, as themselves or as the bits that an
+/// exchange replaces. The normal form has put those under a lock whose types it could tell.
+bool Teams::movesFloatsAtomically(Site S) const {
+  const Instruction &I = S.instruction();
+  if (isa<LoadInst, StoreInst>(I))
+    return I.isAtomic() &&
+           Activity.carrierOf(*S.In, isa<LoadInst>(I) ? &I : I.getOperand(0)).hasFloat();
+  Address Place = isa<AtomicCmpXchgInst>(I) ? Types.of(*S.In, I.getOperand(0)).Target : Address();
+  bool IsActive = false;
+  for (Facet F : FloatFacets)
+    Types.graph().forEachCell(Place, 1, F, [&](const Cell &C, int64_t, uint64_t Period) {
+      IsActive |= Activity.isActive(Activity.vertexOf(C)) &&
+                  !Types.declared().at(Place).rulesOut(F, Period);
+    });
+  return IsActive;
+}
+
 static StringRef constructAt(Site S) {
   return S.role() == Role::Unknown ? unsupportedConstruct(calledSymbol(S.instruction())) : "";
 }
@@ -144,10 +161,10 @@ std::optional<Obstacle> Teams::findObstacle(Site S) const {
                       " holds active data in a parallel region",
                   "declare the variable inside the region, or list it in a 'private' clause");
   }
-  if (isa<LoadInst, StoreInst>(I) && I.isAtomic() &&
-      Activity.carrierOf(*S.In, isa<LoadInst>(I) ? &I : I.getOperand(0)).hasFloat())
-    return Refuse("an atomic access moves active data between the threads of a parallel region",
-                  "use '#pragma omp atomic' or '#pragma omp critical'");
+  if (movesFloatsAtomically(S))
+    return Refuse(
+        "an atomic access moves active data between the threads of a parallel region",
+        "use '#pragma omp critical', or '#pragma omp atomic' with a variable as its operand");
   if (Tree.question().M == Mode::Reverse && Depths[S.In->Id] > 1 && needsTurns(S))
     return Refuse("the threads of nested parallel regions can't share this gradient",
                   "make the inner region serial, or work on a private copy");

@@ -30,6 +30,7 @@ private:
   bool isShared(Site S, const llvm::Value *Pointer) const;
   bool isRuleOnSharedMemory(Site S) const;
   bool needsTurns(Site S) const;
+  bool movesFloatsAtomically(Site S) const;
   bool isNested(const Region &R) const;
   bool handlesActiveData(Site S) const;
   void describe(const Region &R, FactsOfInstance FactsOf) const;

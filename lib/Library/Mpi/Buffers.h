@@ -27,7 +27,7 @@ static const Layout *layoutOf(const Call *C, const Buffer *B) {
   if (isFloatType(Type))
     return layoutOfFloat(Type);
   if (isIntegerType(Type) || isNamed(Type)) {
-    kinase_fail_if(IsActive && (B->HasIntegers || !isIntegerType(Type)), C->Unsupported);
+    kinase_fail_if(IsActive && (B->IsUnmixed || !isIntegerType(Type)), C->Unsupported);
     return NULL;
   }
   const Layout *L = layoutOfDerived(Type, C->Arena);

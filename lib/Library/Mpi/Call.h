@@ -63,9 +63,9 @@ struct MpiBuffer {
   intptr_t Count, Type, Peer, Tag;
   /* For a collective whose blocks differ: the length and the start of each rank's. */
   const int *Counts, *Displacements;
-  /* Whether the datatype is a constant one of integers, so that a shadow means floats among those.
+  /* Whether a shadow means that these very elements are floats, and not that some lie beside them.
    */
-  intptr_t HasIntegers;
+  intptr_t IsUnmixed;
 };
 
 /* The arguments of one call. The support makes the call itself, through `Routine`. */

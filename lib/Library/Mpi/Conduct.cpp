@@ -19,10 +19,10 @@ static constexpr std::pair<Conduct, StringLiteral> Families[] = {
      "File_c2f File_f2c File_get_amode File_get_atomicity File_get_byte_offset "
      "File_get_errhandler File_get_group File_get_info File_get_position "
      "File_get_position_shared File_get_size File_get_type_extent File_get_view File_seek "
-     "File_set_errhandler Finalized Get_address Get_count Get_elements Get_library_version "
-     "Get_processor_name Get_version Graph_get Graph_map Graph_neighbors Graph_neighbors_count "
-     "Graphdims_get Group_c2f Group_compare Group_difference Group_excl Group_f2c Group_free "
-     "Group_incl Group_intersection Group_range_excl Group_range_incl Group_rank Group_size "
+     "File_set_errhandler Finalized Get_address Get_library_version Get_processor_name "
+     "Get_version Graph_get Graph_map Graph_neighbors Graph_neighbors_count Graphdims_get "
+     "Group_c2f Group_compare Group_difference Group_excl Group_f2c Group_free Group_incl "
+     "Group_intersection Group_range_excl Group_range_incl Group_rank Group_size "
      "Group_translate_ranks Group_union Info_c2f Info_create Info_delete Info_dup Info_f2c "
      "Info_free Info_get Info_get_nkeys Info_get_nthkey Info_get_string Info_get_valuelen "
      "Info_set Initialized Is_thread_main Message_c2f Message_f2c Op_c2f Op_commutative Op_f2c "
@@ -63,8 +63,8 @@ static constexpr std::pair<Conduct, StringLiteral> Families[] = {
      "Neighbor_alltoallw Pack Pack_external Reduce Reduce_local Reduce_scatter "
      "Reduce_scatter_block Scan Scatter Scatterv Unpack Unpack_external"},
     {Conduct::Open,
-     "Bsend Ibsend Imrecv Irecv Irsend Isend Isendrecv Isendrecv_replace Issend Mrecv Recv Rsend "
-     "Send Sendrecv Sendrecv_replace Ssend"},
+     "Bsend Get_count Get_elements Get_elements_x Ibsend Imrecv Irecv Irsend Isend Isendrecv "
+     "Isendrecv_replace Issend Mrecv Recv Rsend Send Sendrecv Sendrecv_replace Ssend"},
     {Conduct::Remote,
      "Accumulate Compare_and_swap Fetch_and_op Get Get_accumulate Put Raccumulate Rget "
      "Rget_accumulate Rput"},

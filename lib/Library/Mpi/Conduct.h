@@ -17,7 +17,7 @@ enum class Conduct : uint8_t {
   Keeps,
   /// Moves them between calls that have no rule either.
   Closed,
-  /// Moves them to or from calls that may have one.
+  /// Moves them to or from calls that may have one, or counts those of such a call.
   Open,
   /// Moves them to or from a rank that makes no call for it.
   Remote,

@@ -36,6 +36,17 @@ static bool mayBeInPlace(const Value *Buffer) {
   return !isa<AllocaInst, GlobalVariable>(getUnderlyingObject(Buffer));
 }
 
+/// Whether the buffer lies in a variable that is a scalar or an array of those.
+static bool holdsNoRecords(const Value *Buffer) {
+  const Value *Object = getUnderlyingObject(Buffer);
+  Type *Ty = isa<AllocaInst>(Object)       ? cast<AllocaInst>(Object)->getAllocatedType()
+             : isa<GlobalVariable>(Object) ? cast<GlobalVariable>(Object)->getValueType()
+                                           : nullptr;
+  while (Ty && Ty->isArrayTy())
+    Ty = Ty->getArrayElementType();
+  return Ty && !Ty->isStructTy();
+}
+
 /// The argument that gives the `type` or the `count` of a buffer. A reduction has one for both.
 static const Value *argumentFor(const Routine &R, const CallBase &Call, bool IsSent,
                                 StringRef What) {
@@ -101,8 +112,7 @@ std::optional<Effects> MpiRule::effectsOf(const CallBase &Call) const {
   }
   bool IsOpaque = hasOpaqueDatatype(R, Call);
   Stated.Exports = HasBuffer;
-  Stated.Publishes =
-      Channels.SharesMemory && conductOf(Call.getCalledOperand()->getName()) != Conduct::Local;
+  Stated.Publishes = Channels.SharesMemory;
   bool HasFloats = any_of(Stated.Operands, [](const Effects::Operand &Operand) {
     return Operand.Element && Operand.Element->isFloatingPointTy();
   });
@@ -141,8 +151,9 @@ Value *MpiRule::describe(RuleBody &Body) const {
     if (P.K != Parameter::Sent && P.K != Parameter::Received)
       continue;
     Store(P.Offset + offsetof(MpiBuffer, Shadow), Body.shadow(Index));
-    Store(P.Offset + offsetof(MpiBuffer, HasIntegers),
-          B.getInt32(effectsOnBuffer(R, Old, P.K == Parameter::Sent).Copies.has_value()));
+    bool IsUnmixed = effectsOnBuffer(R, Old, P.K == Parameter::Sent).Copies ||
+                     holdsNoRecords(Old.getArgOperand(Index));
+    Store(P.Offset + offsetof(MpiBuffer, IsUnmixed), B.getInt32(IsUnmixed));
   }
   Store(offsetof(MpiCall, SendMode), B.getInt32(R.SendMode));
   Store(offsetof(MpiCall, SpansObjects), B.getInt32(Channels.SpansObjects));

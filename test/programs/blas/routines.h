@@ -217,7 +217,8 @@ static void check_halves(const struct options *o, int active, const state *at) {
                     SHADOW(3), tape);
   CHECK_NEAR(inner(&dx, &weights), expected, tolerance);
   dx = weights;
-  __enzyme_reverse((void *)apply, enzyme_const, o, SHADOW(0), SHADOW(1), SHADOW(2), SHADOW(3), tape);
+  __enzyme_reverse((void *)apply, enzyme_const, o, SHADOW(0), SHADOW(1), SHADOW(2), SHADOW(3),
+                   tape);
   CHECK_NEAR(inner(&dx, &direction), expected, tolerance);
 }
 #endif

@@ -42,7 +42,8 @@ static double grids(const double *x, int kind) {
   MPI_Request request;
   MPI_Status status;
   int elements;
-  MPI_Sendrecv(a, 2, type, 1 - rank, 0, row, 2 * PICKED, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Sendrecv(a, 2, type, 1 - rank, 0, row, 2 * PICKED, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
   MPI_Allgather(row + 1, PICKED, MPI_DOUBLE, c, 1, type, MPI_COMM_WORLD);
   MPI_Bcast(a, 1, type, 1, MPI_COMM_WORLD);
   MPI_Irecv(b, 2, type, 1 - rank, 0, MPI_COMM_WORLD, &request);
@@ -72,7 +73,8 @@ static double particles(const double *x, int unused) {
   }
   MPI_Status status;
   int count;
-  MPI_Sendrecv(mine, 2, of_particle, 1 - rank, 0, theirs, 3, of_particle, 1 - rank, 0, MPI_COMM_WORLD, &status);
+  MPI_Sendrecv(mine, 2, of_particle, 1 - rank, 0, theirs, 3, of_particle, 1 - rank, 0,
+               MPI_COMM_WORLD, &status);
   MPI_Get_count(&status, of_particle, &count);
   MPI_Bcast(theirs, 1, of_particle, 0, MPI_COMM_WORLD);
   double sum = 0;
@@ -82,7 +84,8 @@ static double particles(const double *x, int unused) {
 }
 
 // All ranks move their inputs along their directions at once.
-static double slope(double f(const double *, int), int kind, const double *x, const double *direction) {
+static double slope(double f(const double *, int), int kind, const double *x,
+                    const double *direction) {
   const double step = 1.0 / 4096;
   double above[N], below[N];
   for (int i = 0; i < N; ++i)
@@ -113,7 +116,8 @@ int main(int argc, char **argv) {
     CHECK_SCHEME(grids, kind);
   const MPI_Aint offsets[] = {offsetof(struct particle, id), offsetof(struct particle, charge),
                               offsetof(struct particle, position), offsetof(struct particle, kind)};
-  MPI_Type_create_struct(4, (int[]){1, 1, 2, 1}, offsets, (MPI_Datatype[]){MPI_INT, MPI_FLOAT, MPI_DOUBLE, MPI_CHAR}, &of_particle);
+  MPI_Type_create_struct(4, (int[]){1, 1, 2, 1}, offsets,
+                         (MPI_Datatype[]){MPI_INT, MPI_FLOAT, MPI_DOUBLE, MPI_CHAR}, &of_particle);
   MPI_Type_commit(&of_particle);
   CHECK_SCHEME(particles, 0);
   MPI_Type_free(&of_particle);

@@ -1,8 +1,9 @@
 // What only the run shows to have no derivative stops it. The number of ranks chooses the case.
-// RANKS: 1 2 3
+// RANKS: 1 2 3 4
 // STOPS: 1 'MPI_Sendrecv' has no derivative for this datatype
 // STOPS: 2 a receive that the differentiated function starts is not complete
 // STOPS: 3 'MPI_Sendrecv' has no derivative for this datatype
+// STOPS: 4 'MPI_Bcast' has no derivative for this datatype
 // LEVELS: O2
 #include "check.h"
 #include <mpi.h>
@@ -11,6 +12,11 @@ static double derived(const double *x, MPI_Datatype type) {
   double y[2];
   MPI_Sendrecv(x, 1, type, 0, 0, y, 2, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
   return y[0] * y[1];
+}
+
+static double as_integer(double x, MPI_Datatype type) {
+  MPI_Bcast(&x, 1, type, 0, MPI_COMM_WORLD);
+  return x;
 }
 
 static void started(double *x, MPI_Request *request) {
@@ -32,7 +38,9 @@ int main(int argc, char **argv) {
   else
     MPI_Type_create_hindexed_block(2, 1, (MPI_Aint[]){0, second - first}, MPI_DOUBLE, &type);
   MPI_Type_commit(&type);
-  if (size != 2)
+  if (size == 4)
+    __enzyme_autodiff((void *)as_integer, 1.0, enzyme_const, MPI_INT64_T);
+  else if (size != 2)
     __enzyme_autodiff((void *)derived, x, dx, enzyme_const, type);
   else
     __enzyme_autodiff((void *)started, x, dx, enzyme_const, &request);

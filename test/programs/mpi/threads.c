@@ -57,8 +57,10 @@ static double all_at_once(double x, int peer) {
 }
 
 #define CHECK_SCHEME(scheme)                                                                       \
-  CHECK_NEAR(__enzyme_autodiff((void *)(scheme), x, 1 - rank), other * other + 2 * x * other, 1e-9); \
-  CHECK_NEAR(__enzyme_fwddiff((void *)(scheme), x, 1.0, 1 - rank), other * other + 2 * x * other, 1e-9)
+  CHECK_NEAR(__enzyme_autodiff((void *)(scheme), x, 1 - rank), other *other + 2 * x * other,       \
+             1e-9);                                                                                \
+  CHECK_NEAR(__enzyme_fwddiff((void *)(scheme), x, 1.0, 1 - rank), other *other + 2 * x * other,   \
+             1e-9)
 
 int main(int argc, char **argv) {
   int rank, provided;

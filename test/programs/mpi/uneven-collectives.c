@@ -31,15 +31,16 @@ static double distributed(const double *x, int kind, int in_place) {
     sent[r] = length(kind, rank, r), received[r] = length(kind, r, rank), starts[r] = start(r);
   const void *from = in_place && (kind >= ALLGATHERV || rank == root) ? MPI_IN_PLACE : in;
   if (kind == GATHERV)
-    MPI_Gatherv(from, sent[root], MPI_DOUBLE, rank == root ? out : NULL, rank == root ? received : NULL,
-                starts, MPI_DOUBLE, root, MPI_COMM_WORLD);
+    MPI_Gatherv(from, sent[root], MPI_DOUBLE, rank == root ? out : NULL,
+                rank == root ? received : NULL, starts, MPI_DOUBLE, root, MPI_COMM_WORLD);
   else if (kind == SCATTERV)
     MPI_Scatterv(in, sent, starts, MPI_DOUBLE, from == in ? out : MPI_IN_PLACE, received[root],
                  MPI_DOUBLE, root, MPI_COMM_WORLD);
   else if (kind == ALLGATHERV)
     MPI_Allgatherv(from, sent[0], MPI_DOUBLE, out, received, starts, MPI_DOUBLE, MPI_COMM_WORLD);
   else
-    MPI_Alltoallv(from, sent, starts, MPI_DOUBLE, out, received, starts, MPI_DOUBLE, MPI_COMM_WORLD);
+    MPI_Alltoallv(from, sent, starts, MPI_DOUBLE, out, received, starts, MPI_DOUBLE,
+                  MPI_COMM_WORLD);
   for (int r = 0; r < size; ++r)
     sent[r] = received[r] = starts[r] = 0;
   return score(in, out, rank);
@@ -53,7 +54,8 @@ static double model(int kind, int in_place, int own) {
   for (int i = 0; i < LOCAL; ++i)
     in[i] = at[own][i] * at[own][i], out[i] = cos(at[own][i]);
   for (int from = 0; from < size; ++from) {
-    if ((kind == GATHERV && own != root) || (kind == SCATTERV && from != root) || (in_place && from == own))
+    if ((kind == GATHERV && own != root) || (kind == SCATTERV && from != root) ||
+        (in_place && from == own))
       continue;
     int from_output = in_place && kind >= ALLGATHERV;
     int source = kind == SCATTERV || kind == ALLTOALLV ? start(own) : from_output ? start(from) : 0;
@@ -81,7 +83,8 @@ static void check(int kind, int in_place) {
     for (int other = 0; other < size; ++other)
       slope += (1 + other - 0.4 * i) * CHECK_SLOPE(model(kind, in_place, rank), at[other][i], 1e-6);
   }
-  CHECK_NEAR(__enzyme_fwddiff((void *)distributed, at[rank], direction, kind, in_place), slope, 1e-7);
+  CHECK_NEAR(__enzyme_fwddiff((void *)distributed, at[rank], direction, kind, in_place), slope,
+             1e-7);
 }
 
 int main(int argc, char **argv) {

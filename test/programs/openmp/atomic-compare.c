@@ -8,12 +8,21 @@ static double f(const double *x) {
 #pragma omp parallel num_threads(2)
   {
 #pragma omp atomic compare
-    if (cleared == old) { cleared = 2.0; }
+    if (cleared == old) {
+      cleared = 2.0;
+    }
 #pragma omp atomic compare
-    if (replaced == x[1]) { replaced = new; }
+    if (replaced == x[1]) {
+      replaced = new;
+    }
 #pragma omp master
 #pragma omp atomic compare capture
-    { seen = kept; if (kept == unequal) { kept = new; } }
+    {
+      seen = kept;
+      if (kept == unequal) {
+        kept = new;
+      }
+    }
   }
   return cleared * x[2] + replaced * kept + sin(seen);
 }
