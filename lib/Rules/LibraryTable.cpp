@@ -99,6 +99,14 @@ static constexpr Family BySymbol[] = {
     {with(LF::Observe, "to"), "fputs putc fputc fputs_unlocked putc_unlocked fputc_unlocked"},
     {with(LF::Observe, "bnno"), "fwrite fwrite_unlocked"},
     {with(LF::Observe, "obn-"), "write pwrite pwrite64"},
+    {with(LF::Inert, "ob-"),
+     "MPI_File_write MPI_File_write_all MPI_File_write_shared MPI_File_write_ordered "
+     "MPI_File_iwrite MPI_File_iwrite_all MPI_File_iwrite_shared MPI_File_write_all_begin "
+     "MPI_File_write_ordered_begin"},
+    {with(LF::Inert, "o-b-"),
+     "MPI_File_write_at MPI_File_write_at_all MPI_File_iwrite_at MPI_File_iwrite_at_all "
+     "MPI_File_write_at_all_begin"},
+    {{LF::Inert}, "MPI_File_write_all_end MPI_File_write_at_all_end MPI_File_write_ordered_end"},
     {with(LF::Inert, "i>"), "fgetc getc fgetc_unlocked getc_unlocked"},
     {with(LF::Inert, "w-i"), "fgets fgets_unlocked getline"},
     {with(LF::Inert, "w--i"), "__fgets_chk getdelim __getdelim"},

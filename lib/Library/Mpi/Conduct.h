@@ -27,6 +27,7 @@ enum class Conduct : uint8_t {
   Starts,
   /// May complete a receive.
   Completes,
+  /// As `fwrite` does, which the analyses follow without a rule.
   WritesFile,
   ReadsFile,
   /// Has a name that MPI reserves, but is not listed. It may do anything.

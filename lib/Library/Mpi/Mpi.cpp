@@ -214,7 +214,7 @@ void addMpiRules(Module &M, Registry &Registered) {
       const Routine *R = findRoutine(F.getName());
       // The program may define a routine to profile it, or to do without MPI.
       bool IsOwn = !F.isDeclaration() && !M.getFunction(("P" + F.getName()).str());
-      if (!Does || Does == Conduct::Keeps || IsOwn)
+      if (!Does || Does == Conduct::Keeps || Does == Conduct::WritesFile || IsOwn)
         continue;
       if (!R || !R->fits(*F.getFunctionType())) {
         Add(F.getName(), createRefusingRule(*Does, Each, Channels));

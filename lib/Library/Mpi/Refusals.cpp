@@ -48,7 +48,8 @@ SideChannels::SideChannels(const Module &M) {
         is_contained({"mmap", "mmap64"}, Symbol) && any_of(F.users(), mayMapSharedMemory);
     SpansObjects |=
         is_contained({"MPI_Get_address", "MPI_Address"}, Symbol) && measuresSeveralObjects(F);
-    WritesFiles |= conductOf(Symbol) == Conduct::WritesFile;
+    WritesFiles |= conductOf(Symbol) == Conduct::WritesFile ||
+                   is_contained({"fwrite", "write", "pwrite", "pwrite64"}, Symbol);
   }
 }
 
