@@ -113,9 +113,15 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   for (Facet F : FloatFacets) {
     if (!Floats || !(Holds & only(F)) || (Size < sizeOf(F) && (Found & only(F))))
       continue;
-    for (uint64_t Offset = 0; Offset < Size; Offset += sizeOf(F))
-      if (Size <= sizeOf(F) || Declared.at(A.plus(Offset)).Says != only(IntegerFacet))
-        Graph.touch(A.plus(Size < sizeOf(F) ? -residue(A.Offset, sizeOf(F)) : Offset), F);
+    auto Lanes = seq<uint64_t>(divideCeil(Size, sizeOf(F)));
+    auto IsInteger = [&](uint64_t Lane) {
+      return Declared.at(A.plus(Lane * sizeOf(F))).Says == only(IntegerFacet);
+    };
+    // The float is somewhere, so a declaration that leaves it no place is a disguise.
+    bool IsPunned = all_of(Lanes, IsInteger);
+    for (uint64_t Lane : Lanes)
+      if (IsPunned || !IsInteger(Lane))
+        Graph.touch(A.plus(Size < sizeOf(F) ? -residue(A.Offset, sizeOf(F)) : Lane * sizeOf(F)), F);
   }
 }
 

@@ -79,8 +79,12 @@ int main() {
   CHECK_HINTS(float, float2, load_lu, store_cg)
   CHECK_HINTS(float, float2, load_once, store_wb)
   CHECK_HINTS(float, int, __ldcg, __stwt)
+  CHECK_HINTS(float, int4, __ldg, __stwt)
   CHECK_HINTS(float, uint2, __ldcs, __stwt)
   CHECK_HINTS(float, longlong2, __ldcv, __stwt)
+  CHECK_HINTS(double, int4, __ldcs, __stwt)
+  CHECK_HINTS(double, int4, __ldg, __stwt)
+  CHECK_HINTS(double, longlong2, __ldg, __stwt)
   check<Indexed, float>(4);
   return check_done();
 }

@@ -15,11 +15,50 @@ GRADIENT_OF(assembly)
 
 __device__ void halves(float *x) {
   unsigned short half;
-  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}half precision has no derivatives
+  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}inline assembly in 'halves' works on active data
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x[0]));
   asm("cvt.f32.f16 %0, %1;" : "=f"(x[1]) : "h"(half));
 }
 GRADIENT_OF(halves)
+
+__device__ void given_halves(float *x) {
+  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}half precision has no derivatives
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x[1]) : "h"(*reinterpret_cast<unsigned short *>(x)));
+}
+GRADIENT_OF(given_halves)
+
+__device__ void by_address(float *x) {
+  __shared__ float tile[32];
+  tile[threadIdx.x] = x[0];
+  __syncthreads();
+  using Shared = __attribute__((address_space(3))) float;
+  auto address = unsigned(reinterpret_cast<size_t>((Shared *)(tile + threadIdx.x)));
+  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}rebuilt from an integer that has no shadow
+  asm volatile("ld.shared.f32 %0, [%1];" : "=f"(x[1]) : "r"(address) : "memory");
+}
+GRADIENT_OF(by_address)
+
+__device__ void largest(float *x) {
+  __shared__ float top;
+  top = 0;
+  __syncthreads();
+  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}integer arithmetic on the bits of an active float
+  __nvvm_atom_max_gen_i(reinterpret_cast<int *>(&top), __builtin_bit_cast(int, x[0] * x[0]));
+  __syncthreads();
+  x[1] = top;
+}
+GRADIENT_OF(largest)
+
+// A CPU differentiates this loop, but a GPU's threads would race on the shadow.
+__device__ void swapped_in(float *x) {
+  for (int old = 0, assumed = 1; assumed != old;) {
+    assumed = old;
+    int product = __builtin_bit_cast(int, __builtin_bit_cast(float, old) * x[1]);
+    // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}an atomic update works on active data
+    old = __nvvm_atom_cas_gen_i(reinterpret_cast<int *>(x), assumed, product);
+  }
+}
+GRADIENT_OF(swapped_in)
 
 __device__ void fenced(float *x) {
   x[0] *= x[1];

@@ -2,8 +2,8 @@
 //
 //   ld.global.cs.v2.f32 {$0, $1}, [$2];
 //
-// A cache hint does not change what an access means in PTX's memory model, so each element becomes
-// a plain load or store. They keep the alignment of the whole, and the backend joins them again.
+// A cache hint does not change what an access means in PTX's memory model, so it becomes a plain
+// load or store. It stays whole, since two of its integers may be the halves of one double.
 #include "Canonicalize/Lowering/PtxAccess.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -22,6 +22,7 @@ struct PtxAccess {
 
   /// The number of the statement's operand that is the address.
   unsigned address() const { return IsLoad ? Elements : 0; }
+  Align alignment() const { return Align(uint64_t{Elements} * Bits / 8); }
 };
 
 } // namespace
@@ -73,11 +74,13 @@ static bool fitsOperands(const CallBase &Call, const PtxAccess &Access) {
       (Access.IsLoad ? Call.arg_size() != 1 : !Call.getType()->isVoidTy()))
     return false;
   ArrayRef<Type *> Registers = registerTypes(Call, Access);
-  return Registers.size() == Access.Elements && all_of(Registers, [&](Type *Ty) {
-           if (Ty->isIntegerTy())
-             return Ty->getIntegerBitWidth() >= Access.Bits;
-           return Call.getModule()->getDataLayout().getTypeSizeInBits(Ty) == Access.Bits;
-         });
+  if (Registers.size() != Access.Elements || !all_equal(Registers))
+    return false;
+  Type *Ty = Registers.front();
+  if (Ty->isIntegerTy())
+    return Ty->getIntegerBitWidth() >= Access.Bits;
+  return !Ty->isVectorTy() &&
+         Call.getModule()->getDataLayout().getTypeSizeInBits(Ty) == Access.Bits;
 }
 
 static std::optional<PtxAccess> parseAccess(const CallBase &Call) {
@@ -89,28 +92,46 @@ static std::optional<PtxAccess> parseAccess(const CallBase &Call) {
   return Fits ? Access : std::nullopt;
 }
 
+static Type *memoryType(const CallBase &Call, const PtxAccess &Access) {
+  Type *Element = registerTypes(Call, Access).front();
+  if (Element->isIntegerTy())
+    Element = Type::getIntNTy(Call.getContext(), Access.Bits);
+  return Access.Elements == 1 ? Element : FixedVectorType::get(Element, Access.Elements);
+}
+
+static Value *createLoad(IRBuilderBase &B, const CallBase &Call, const PtxAccess &Access) {
+  Value *Loaded =
+      B.CreateAlignedLoad(memoryType(Call, Access), Call.getArgOperand(0), Access.alignment());
+  auto Widen = [&](Value *Element) {
+    Type *Register = registerTypes(Call, Access).front();
+    return Access.IsSigned ? B.CreateSExt(Element, Register) : B.CreateZExt(Element, Register);
+  };
+  if (Access.Elements == 1)
+    return Widen(Loaded);
+  Value *Result = PoisonValue::get(Call.getType());
+  for (unsigned Index = 0; Index < Access.Elements; Index++)
+    Result = B.CreateInsertValue(Result, Widen(B.CreateExtractElement(Loaded, Index)), Index);
+  return Result;
+}
+
+static void createStore(IRBuilderBase &B, const CallBase &Call, const PtxAccess &Access) {
+  Value *Stored = PoisonValue::get(memoryType(Call, Access));
+  for (auto [Index, Register] : enumerate(drop_begin(Call.args()))) {
+    Value *Element = B.CreateTrunc(Register, Stored->getType()->getScalarType());
+    Stored = Access.Elements == 1 ? Element : B.CreateInsertElement(Stored, Element, Index);
+  }
+  B.CreateAlignedStore(Stored, Call.getArgOperand(0), Access.alignment());
+}
+
 bool lowerPtxAccess(CallBase &Call) {
   std::optional<PtxAccess> Access = isa<CallInst>(Call) ? parseAccess(Call) : std::nullopt;
   if (!Access)
     return false;
   IRBuilder<> B(&Call);
-  Align Whole(uint64_t{Access->Elements} * Access->Bits / 8);
-  Value *Result = Access->IsLoad ? PoisonValue::get(Call.getType()) : nullptr;
-  for (auto [Index, Register] : enumerate(registerTypes(Call, *Access))) {
-    Type *Element = Register->isIntegerTy() ? B.getIntNTy(Access->Bits) : Register;
-    Value *Address = B.CreateConstInBoundsGEP1_64(Element, Call.getArgOperand(0), Index);
-    Align Alignment = commonAlignment(Whole, Index * Access->Bits / 8);
-    if (!Access->IsLoad) {
-      B.CreateAlignedStore(B.CreateTrunc(Call.getArgOperand(Index + 1), Element), Address,
-                           Alignment);
-      continue;
-    }
-    Value *Loaded = B.CreateAlignedLoad(Element, Address, Alignment);
-    Loaded = Access->IsSigned ? B.CreateSExt(Loaded, Register) : B.CreateZExt(Loaded, Register);
-    Result = Access->Elements == 1 ? Loaded : B.CreateInsertValue(Result, Loaded, Index);
-  }
-  if (Result)
-    Call.replaceAllUsesWith(Result);
+  if (Access->IsLoad)
+    Call.replaceAllUsesWith(createLoad(B, Call, *Access));
+  else
+    createStore(B, Call, *Access);
   Call.eraseFromParent();
   return true;
 }

@@ -54,7 +54,7 @@ private:
   bool readsShadowed(Site S, const Value *V, unsigned Depth = 6) const;
   void refuse(Site S, const Twine &Cause, const Twine &Cure);
   void inspectSynchronization(Site S);
-  void inspectAssembly(Site S);
+  void inspectHalves(Site S);
   void inspectCall(Site S);
   void inspectGlobal(Site S, const GlobalVariable &Global);
 
@@ -98,25 +98,20 @@ bool LimitFinder::readsShadowed(Site S, const Value *V, unsigned Depth) const {
                 [&](const Value *Operand) { return readsShadowed(S, Operand, Depth - 1); });
 }
 
-/// PTX can turn a float into an integer and back, as CUDA's half precision does. The analyses would
-/// lose sight of it in between.
-void LimitFinder::inspectAssembly(Site S) {
+/// CUDA keeps half precision in integers, so the analyses do not see it come from the caller.
+void LimitFinder::inspectHalves(Site S) {
   const auto &Call = cast<CallBase>(S.instruction());
-  bool OnHalves = assemblyOf(Call).contains("f16");
-  if (any_of(Call.args(), [&](const Value *V) {
-        return (V->getType()->isFPOrFPVectorTy() &&
-                Activity.isVaried(Activity.vertexOf(*S.In, V))) ||
-               (OnHalves && readsShadowed(S, V));
-      }))
-    refuse(S, OnHalves ? "half precision has no derivatives" : "inline PTX works on active data",
+  if (any_of(Call.args(),
+             [&](const Value *V) { return V->getType()->isIntegerTy() && readsShadowed(S, V); }))
+    refuse(S, "half precision has no derivatives",
            "compute in float or double with ordinary arithmetic, or move it into a function and "
            "register a rule for that");
 }
 
 void LimitFinder::inspectCall(Site S) {
   const auto &Call = cast<CallBase>(S.instruction());
-  if (Call.isInlineAsm() && S.role() == Role::Unknown && !Activity.isActive(S))
-    inspectAssembly(S);
+  if (S.role() == Role::Unknown && assemblyOf(Call).contains("f16"))
+    inspectHalves(S);
   const LibraryFunction *Known = S.library();
   if (Known && Known->K == LibraryFunction::Release && Tree.question().M == Mode::Reverse &&
       (Activity.types().of(*S.In, Call.getArgOperand(Known->First)).Origins & FromCaller))
