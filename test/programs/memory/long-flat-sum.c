@@ -1,4 +1,5 @@
 // The tape of a flat sum whose adjoint is known only afterwards stops growing with its terms.
+// THRIFTY: it bounds the size of the tape
 #include "check.h"
 #include <sys/resource.h>
 
