@@ -1,5 +1,6 @@
 #include "Analysis/Teams.h"
 
+#include "Canonicalize/AtomicLocks.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Rules/OpenMPRoutines.h"
@@ -161,10 +162,9 @@ std::optional<Obstacle> Teams::findObstacle(Site S) const {
                       " holds active data in a parallel region",
                   "declare the variable inside the region, or list it in a 'private' clause");
   }
-  if (movesFloatsAtomically(S))
-    return Refuse(
-        "an atomic access moves active data between the threads of a parallel region",
-        "use '#pragma omp critical', or '#pragma omp atomic' with a variable as its operand");
+  if (!isLocked(I) && movesFloatsAtomically(S))
+    return Refuse("an atomic access moves active data between threads as an integer",
+                  "assign it from or to a floating-point variable, or use a lock");
   if (Tree.question().M == Mode::Reverse && Depths[S.In->Id] > 1 && needsTurns(S))
     return Refuse("the threads of nested parallel regions can't share this gradient",
                   "make the inner region serial, or work on a private copy");

@@ -1,5 +1,6 @@
 #include "Canonicalize/Exchanges.h"
 
+#include "Canonicalize/AtomicLocks.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Support/Compat.h"
@@ -53,6 +54,7 @@ RetryBuilder::RetryBuilder(Atomic &I, AtomicOrdering Loading)
   Old = B.CreateAlignedLoad(I.getOperand(1)->getType(), I.getPointerOperand(), I.getAlign(),
                             I.isVolatile());
   Old->setAtomic(Loading, I.getSyncScopeID());
+  inheritLock(*Old, I);
 }
 
 BasicBlock *RetryBuilder::write(Value *New, AtomicOrdering Ordering) {
@@ -64,10 +66,12 @@ BasicBlock *RetryBuilder::write(Value *New, AtomicOrdering Ordering) {
       B.CreateAtomicCmpXchg(Old->getPointerOperand(), Bits(Old), Bits(New), Old->getAlign(),
                             Ordering, AtomicOrdering::Monotonic, Old->getSyncScopeID());
   Exchange->setMetadata(EchoedMetadata, MDNode::get(B.getContext(), {}));
+  inheritLock(*Exchange, *Old);
   auto *Written = BasicBlock::Create(B.getContext(), "", Done->getParent(), Done);
   B.CreateCondBr(B.CreateExtractValue(Exchange, 1), Written, Head);
   B.SetInsertPoint(Written);
   createEcho(B, New, Old->getPointerOperand(), Old->getAlign());
+  inheritLock(Written->back(), *Old);
   B.CreateBr(Done);
   return Written;
 }
@@ -83,7 +87,8 @@ static Value *expand(AtomicCmpXchgInst &Exchange) {
   RetryBuilder Loop(Exchange, Exchange.getFailureOrdering());
   IRBuilder<> &B = Loop.B;
   auto *Equal = BasicBlock::Create(B.getContext(), "", Loop.Done->getParent(), Loop.Done);
-  B.CreateCondBr(B.CreateICmpEQ(Loop.Old, Exchange.getCompareOperand()), Equal, Loop.Done);
+  Value *IsExpected = B.CreateICmpEQ(Loop.Old, Exchange.getCompareOperand());
+  B.CreateCondBr(B.CreateAnd(IsExpected, createIsCurrent(B, Exchange)), Equal, Loop.Done);
   B.SetInsertPoint(Equal);
   BasicBlock *Written = Loop.write(Exchange.getNewValOperand(), Exchange.getSuccessOrdering());
   B.SetInsertPoint(&Exchange);

@@ -1,5 +1,6 @@
 #include "Canonicalize/Simplify.h"
 
+#include "Canonicalize/AtomicLocks.h"
 #include "Canonicalize/ConstantWrites.h"
 #include "Canonicalize/Exchanges.h"
 #include "Canonicalize/Lengths.h"
@@ -210,6 +211,7 @@ void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
   Passes.run(F, Analyses);
   freezeQuotients(F);
   relayThrownObjects(F);
+  lockAtomics(F);
   expandExchanges(F);
   clearReturnSlots(F);
   Analyses.invalidate(F, PreservedAnalyses::none());

@@ -34,7 +34,7 @@ static constexpr RoutineFamily RoutineFamilies[] = {
      "__kmpc_dispatch_deinit __kmpc_end_single __kmpc_master __kmpc_end_master __kmpc_masked "
      "__kmpc_end_masked kinase_team_open kinase_team_join kinase_team_enter kinase_team_ticket "
      "kinase_team_record_phase kinase_team_rewind kinase_team_reenter kinase_team_close "
-     "kinase_team_capacity"},
+     "kinase_team_capacity kinase_team_stamp kinase_team_is_current"},
     {{Sync::None, true}, "__kmpc_for_static_init __kmpc_dispatch_init __kmpc_single"},
     {{Sync::Barrier, true}, "__kmpc_barrier kinase_team_barrier"},
     {{Sync::Acquire},

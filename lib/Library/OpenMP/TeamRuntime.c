@@ -29,12 +29,37 @@ static const struct Location Nowhere = {0, 2, 0, 22, ";unknown;unknown;0;0;;"};
 
 /* Locks. */
 
-/* For the atomic updates of all modules. */
-__attribute__((weak, visibility("hidden"))) int KinaseAtomicLock;
+#define FOR_ALL_MODULES __attribute__((weak, visibility("hidden")))
 
-OUT_OF_LINE void kinase_team_lock(void) { lock(&KinaseAtomicLock); }
+/* For atomic accesses. The derivative of a derivative may take it twice. */
+FOR_ALL_MODULES int KinaseAtomicLock;
+static _Thread_local int TimesLocked;
 
-OUT_OF_LINE void kinase_team_unlock(void) { unlock(&KinaseAtomicLock); }
+OUT_OF_LINE void kinase_team_lock(void) {
+  if (TimesLocked++ == 0)
+    lock(&KinaseAtomicLock);
+}
+
+OUT_OF_LINE void kinase_team_unlock(void) {
+  if (--TimesLocked == 0)
+    unlock(&KinaseAtomicLock);
+}
+
+/* The writes to the places of each bucket, and how many of them this thread has seen. See Note
+ * [Stale exchanges] in Canonicalize/AtomicLocks.h. */
+enum { Buckets = 61 };
+FOR_ALL_MODULES uint32_t KinaseAtomicWrites[Buckets];
+FOR_ALL_MODULES _Thread_local uint32_t KinaseAtomicWritesSeen[Buckets];
+
+OUT_OF_LINE void kinase_team_stamp(const void *Place, int Wrote) {
+  unsigned Bucket = (uintptr_t)Place % Buckets;
+  KinaseAtomicWritesSeen[Bucket] = KinaseAtomicWrites[Bucket] += Wrote;
+}
+
+OUT_OF_LINE int kinase_team_is_current(const void *Place) {
+  unsigned Bucket = (uintptr_t)Place % Buckets;
+  return KinaseAtomicWritesSeen[Bucket] == KinaseAtomicWrites[Bucket];
+}
 
 /* Teams. */
 

@@ -78,15 +78,6 @@ static void built_in_atomic(double *x) {
 }
 DERIVATIVE_OF(built_in_atomic)
 
-static void compared_with_literals(double *x) {
-  x[0] *= x[1];
-#pragma omp parallel
-  // CHECK: refused.c:[[@LINE+2]]:{{.*}} error: {{.*}}an atomic access moves active data
-#pragma omp atomic compare
-  x[0] = x[0] == 1.0 ? 2.0 : x[0];
-}
-DERIVATIVE_OF(compared_with_literals)
-
 __attribute__((noinline)) static int counted_by_tasks(void) {
   int count = 0;
 #pragma omp task shared(count)

@@ -1,0 +1,110 @@
+#include "Canonicalize/AtomicLocks.h"
+
+#include "Canonicalize/Exchanges.h"
+#include "Core/Threads.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral LockedMetadata = "kinase.locked";
+
+bool isLocked(const Instruction &Atomic) { return Atomic.hasMetadata(LockedMetadata); }
+
+void inheritLock(Instruction &Part, const Instruction &Whole) {
+  Part.setMetadata(LockedMetadata, Whole.getMetadata(LockedMetadata));
+}
+
+Value *createIsCurrent(IRBuilderBase &B, AtomicCmpXchgInst &Exchange) {
+  if (!isLocked(Exchange) || !Exchange.isWeak())
+    return B.getTrue();
+  return B.CreateIsNotNull(
+      callRoutine(B, "kinase_team_is_current", B.getInt32Ty(), Exchange.getPointerOperand()));
+}
+
+static bool isFloatOrAddress(const Type *Ty) { return Ty->isFPOrFPVectorTy() || Ty->isPointerTy(); }
+
+/// Clang makes atomic accesses as integers. This looks for a cast at either end of their way.
+static bool isCastFromFloatOrAddress(const Value &Bits) {
+  SmallSetVector<const Value *, 8> Copies;
+  Copies.insert(&Bits);
+  for (size_t Next = 0; Next < Copies.size(); Next++) {
+    const Value *V = Copies[Next];
+    if (isFloatOrAddress(V->getType()))
+      return true;
+    if (isa<Constant>(V) || V->getType()->isIntegerTy(1))
+      continue;
+    if (isa<PHINode, SelectInst, BitCastOperator, PtrToIntOperator>(V))
+      insertAll(Copies, cast<User>(V)->operand_values());
+    for (const User *U : V->users())
+      if (isa<PHINode, SelectInst, BitCastInst, IntToPtrInst, ExtractValueInst>(U))
+        Copies.insert(U);
+  }
+  return false;
+}
+
+/// Flags and counters are given small numbers. A zero may be anything.
+static bool mayBeBitsOfFloat(const Value &V) {
+  const auto *Number = dyn_cast<ConstantInt>(&V);
+  return Number && (Number->isZero() || Number->getValue().getNumSignBits() < 8);
+}
+
+static bool needsLock(const Instruction &I) {
+  if (!I.isAtomic() || isa<FenceInst>(I) || isLocked(I) || isEchoed(I))
+    return false;
+  // OpenMP's sums have been locked by now, if they need it.
+  if (isAtomicSum(I) && I.use_empty() && I.getModule()->getModuleFlag("openmp"))
+    return false;
+  if (isa<LoadInst>(I))
+    return isCastFromFloatOrAddress(I);
+  const Value &New = *I.getOperand(isa<StoreInst>(I) ? 0 : I.getNumOperands() - 1);
+  const auto *Update = dyn_cast<AtomicRMWInst>(&I);
+  bool Replaces = !Update || Update->getOperation() == AtomicRMWInst::Xchg;
+  return isCastFromFloatOrAddress(I) || isCastFromFloatOrAddress(New) ||
+         (Replaces && mayBeBitsOfFloat(New) && New.getType()->getScalarSizeInBits() >= 32);
+}
+
+/// Whether a loop tries one place again and again, with what it last found there.
+static bool isRetried(const AtomicCmpXchgInst &Exchange, const LoopInfo &Loops) {
+  const Loop *L = Loops.getLoopFor(Exchange.getParent());
+  return L && L->isLoopInvariant(Exchange.getPointerOperand()) &&
+         !L->isLoopInvariant(Exchange.getCompareOperand());
+}
+
+static void putUnderLock(Instruction &I) {
+  IRBuilder<> B(&I);
+  callRoutine(B, "kinase_team_lock", B.getVoidTy());
+  I.setMetadata(LockedMetadata, MDNode::get(B.getContext(), {}));
+  setInsertPointAfter(B, I);
+  Value *Wrote =
+      isa<AtomicCmpXchgInst>(I) ? B.CreateExtractValue(&I, 1) : B.getInt1(!isa<LoadInst>(I));
+  callRoutine(B, "kinase_team_stamp", B.getVoidTy(),
+              {I.getOperand(isa<StoreInst>(I)), B.CreateZExt(Wrote, B.getInt32Ty())});
+  callRoutine(B, "kinase_team_unlock", B.getVoidTy());
+}
+
+void lockAtomics(Function &F) {
+  SmallVector<Instruction *> Found(
+      make_pointer_range(make_filter_range(instructions(F), needsLock)));
+  const Module &M = *F.getParent();
+  if (Found.empty() || isGpu(tripleOf(M)) || !M.getModuleFlag("openmp"))
+    return;
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  for (Instruction *I : Found) {
+    if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(I); Exchange && isRetried(*Exchange, Loops))
+      Exchange->setWeak(true);
+    putUnderLock(*I);
+  }
+}
+
+} // namespace kinase
