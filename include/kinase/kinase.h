@@ -45,6 +45,27 @@ Result __enzyme_reverse(void *function, Arguments...);
 template <class Result = void, class... Arguments>
 Result __enzyme_fwdsplit(void *function, Arguments...);
 
+namespace kinase {
+namespace detail {
+template <class Wrapper, class R, class... P> R call_wrapped(const Wrapper *f, P... p) {
+  return (*f)(static_cast<P &&>(p)...);
+}
+} // namespace detail
+} // namespace kinase
+
+/* For a `std::function` or its like. What it holds is constant. */
+template <class Result = void, template <class> class Wrapper, class R, class... P, class... A>
+Result __enzyme_autodiff(const Wrapper<R(P...)> &f, A... a) {
+  return __enzyme_autodiff<Result>((void *)kinase::detail::call_wrapped<Wrapper<R(P...)>, R, P...>,
+                                   enzyme_const, &f, a...);
+}
+
+template <class Result = void, template <class> class Wrapper, class R, class... P, class... A>
+Result __enzyme_fwddiff(const Wrapper<R(P...)> &f, A... a) {
+  return __enzyme_fwddiff<Result>((void *)kinase::detail::call_wrapped<Wrapper<R(P...)>, R, P...>,
+                                  enzyme_const, &f, a...);
+}
+
 template <class T> T __enzyme_ignore_derivatives(T value);
 #else
 double __enzyme_autodiff(void *function, ...);

@@ -1,4 +1,5 @@
-kinase_add_layer(Driver Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp OptimisedInput.cpp
+kinase_add_layer(Driver ChosenFunctions.cpp Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp
+                 OptimisedInput.cpp
                  Passes.cpp Prototypes.cpp Replacement.cpp Request.cpp RequestOperands.cpp
                  RequestReader.cpp Server.cpp
                  Split.cpp SplitCalls.cpp SplitCaptures.cpp SplitReplay.cpp SplitSweeps.cpp

@@ -1,6 +1,7 @@
 #include "Driver/Exposure.h"
 
 #include "Canonicalize/NormalForm.h"
+#include "Driver/ChosenFunctions.h"
 #include "Driver/Hints.h"
 #include "Driver/Interface.h"
 #include "Driver/TypedInterface.h"
@@ -116,13 +117,14 @@ static void splitByTarget(CallBase &Request) {
       versionRequest(Request, Position, *Target);
 }
 
-void exposeRequests(Module &M, FunctionAnalysisManager &Analyses) {
+void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *Machine) {
   constexpr unsigned MostRounds = 16;
   SmallSetVector<Function *, 8> Inlined, Changed;
   for (Function &F : M)
     for (CallBase *Request : requestsIn(F))
       noteStructHalves(*Request);
   unwrapTypedRequests(M, Analyses);
+  SmallVector<Function *> Choosable = choosableFunctions(M);
   for (unsigned Round = 0; Round < MostRounds; Round++) {
     Calls Hiding;
     for (Function &F : M) {
@@ -158,7 +160,11 @@ void exposeRequests(Module &M, FunctionAnalysisManager &Analyses) {
       }
   for (Function &F : M)
     if (SmallVector<CallBase *> Requests = requestsIn(F); !Requests.empty()) {
-      for_each(make_pointee_range(Requests), splitByTarget);
+      for (CallBase *Request : Requests)
+        if (Machine && hasUnknownTarget(Request))
+          guessFunction(*Request, Choosable, *Machine);
+        else
+          splitByTarget(*Request);
       Analyses.invalidate(F, PreservedAnalyses::none());
     }
 }

@@ -9,8 +9,12 @@
 
 namespace kinase {
 
-/// Afterwards a request for `c ? f : g` has become one for `f` and one for `g`.
-void exposeRequests(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
+class Target;
+
+/// Afterwards a request for `c ? f : g` has become one for `f` and one for `g`, and one for any
+/// other pointer has become guesses.
+void exposeRequests(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses,
+                    const Target *Machine);
 
 /// Promotes locals to registers and folds constants, at `-O0` too.
 void promoteLocals(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);

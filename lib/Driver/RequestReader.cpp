@@ -480,8 +480,10 @@ Expected<Request> readRequest(CallBase &Call) {
   auto *Target =
       Position < Call.arg_size() ? dyn_cast<Function>(Call.getArgOperand(Position)) : nullptr;
   if (!Target)
-    return refuse("the function to differentiate is not known at compile time",
-                  "name it in the request, or pass it through static or inline functions only");
+    return refuse("the function to differentiate is not known at compile time, and none whose "
+                  "address this source file takes fits the request",
+                  "name it in the request, or check the arguments and take its address in this "
+                  "file; for a function object, name a function that takes it and calls it");
   if (Target->isVarArg())
     return refuse(inQuotes(*Target) + " takes variable arguments",
                   "differentiate a function with fixed parameters that calls it");

@@ -11,6 +11,7 @@
 #include "Canonicalize/NormalForm.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
+#include "Driver/ChosenFunctions.h"
 #include "Driver/Derivatives.h"
 #include "Driver/Exposure.h"
 #include "Driver/Hints.h"
@@ -67,12 +68,15 @@ private:
     Conclusions Concluded;
     DerivativeKey Key = {nullptr, Mode::Forward};
     Function *Entry = nullptr;
+    /// Whether its problems have failed the compilation.
+    bool Reported = false;
   };
 
   SmallVector<Function *> hostsInsideOut();
   Function &subjectOf(Function &Target);
   Conclusions analyze(const Question &Q, bool MayRestructure = false);
   Error derive(Answer &A);
+  void reportProblems(Answer &A, CallBase &Call);
   Expected<const Answer *> answer(const Request &R, Function &Subject);
   Error differentiate(const Request &R, const SecondHalves &Wanted);
   Error serve(CallBase &Call, const SecondHalves &Wanted);
@@ -103,7 +107,7 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
   lowerHints(M, Machine.get());
   addBlasRules(M, Registered);
   addMpiRules(M, Registered);
-  exposeRequests(M, Analyses);
+  exposeRequests(M, Analyses, Machine.get());
   insertAll(UsersFunctions, make_pointer_range(M));
   Normal.emplace(M, Analyses, Registered, Pristine);
 }
@@ -204,22 +208,29 @@ Error Server::derive(Answer &A) {
   return Maker.createEntry(A.Key, Passed).moveInto(A.Entry);
 }
 
+void Server::reportProblems(Answer &A, CallBase &Call) {
+  if (!A.Reported && !A.Concluded.Problems.empty())
+    reportForRequest(A.Concluded.Problems, Call, Machine.get());
+  A.Reported |= !isGuessedRequest(Call);
+}
+
 /// Null if problems have been reported.
 Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subject) {
   Question Q = R.ask(Subject);
   if (Error E = Machine->adapt(Q, *R.Call, *R.Target))
     return E;
   Analyses.invalidate(*Q.F, PreservedAnalyses::none());
-  for (const Answer &Known : Answers)
-    if (Known.Asked == Q)
+  for (Answer &Known : Answers)
+    if (Known.Asked == Q && (Known.Entry || !Known.Concluded.Problems.empty())) {
+      reportProblems(Known, *R.Call);
       return Known.Entry ? &Known : nullptr;
+    }
   std::optional<Separation> Apart;
   if (options::TestOverlap && Q.isReversedAtOnce() && Q.Threads == Concurrency::Serial &&
       Q.Width == 1 && !Observe)
     Apart = separateOutputs(*Q.F, Analyses);
   Answer &A = Answers.emplace_back(Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe)});
-  for (const Problem &P : A.Concluded.Problems)
-    report(P, *R.Call);
+  reportProblems(A, *R.Call);
   if (!A.Concluded.Problems.empty())
     return nullptr;
   if (Error E = derive(A))
@@ -252,7 +263,7 @@ Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
                       adviceOnOtherFiles(Target));
   Function &Subject = addExtraIterations(Normal->normalize(subjectOf(Target)), Registered, R.M);
   if (std::optional<Problem> P = findScalableVector(Subject)) {
-    report(*P, *R.Call);
+    reportForRequest(*P, *R.Call, Machine.get());
     Refused = true;
     return Error::success();
   }
@@ -294,13 +305,15 @@ Error Server::serve(CallBase &Call, const SecondHalves &Wanted) {
   return differentiate(*R, Wanted);
 }
 
-/// The versions have the same faults, so only the first that is refused reports them.
+/// The versions have the same faults, so only the first that is refused reports them. Each
+/// guess has to stop the program itself.
 void Server::serveVersions(CallBase &Call, const SecondHalves &Wanted) {
   Refused = false;
   for (CallBase *Version :
        Machine ? splitByNullOutputs(Call, *Machine) : SmallVector<CallBase *, 1>{&Call}) {
+    Refused &= !isGuessedRequest(*Version);
     if (Error E = Refused ? Error::success() : serve(*Version, Wanted)) {
-      report(problemFrom(std::move(E), *Version), *Version);
+      reportForRequest(problemFrom(std::move(E), *Version), *Version, Machine.get());
       Refused = true;
     }
     if (Refused)

@@ -5,6 +5,7 @@
 //    but only reverse mode, and only with the shadows that the first half was given.
 #include "Driver/Split.h"
 
+#include "Driver/ChosenFunctions.h"
 #include "Driver/Derivatives.h"
 #include "Driver/Replacement.h"
 #include "Driver/SplitReplay.h"
@@ -83,8 +84,7 @@ Question Splitter::ask(Function &F, Mode M) const {
 }
 
 Error Splitter::fail(ArrayRef<Problem> Problems) const {
-  for (const Problem &P : Problems)
-    report(P, *R.Call);
+  reportForRequest(Problems, *R.Call, &C.Machine);
   dropRequest(*R.Call);
   return Error::success();
 }
