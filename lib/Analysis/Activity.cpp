@@ -129,8 +129,12 @@ void ActivityAnalysis::addMove(Vertex From, OriginSet FromOrigins, Vertex To, Or
   auto [Sink, SinkGhost] = Ends(To, ToOrigins);
   addEdge(Source, Sink);
   for (auto Edge : {std::pair(SourceGhost, Sink), {Source, SinkGhost}, {SourceGhost, SinkGhost}})
-    if (Edge.first != NoId && Edge.second != NoId)
+    if (Edge.first != NoId && Edge.second != NoId) {
       GhostEdges.push_back(Edge);
+      if ((Edge.first == Source || (FromOrigins & FromForeign)) &&
+          (Edge.second == Sink || (ToOrigins & FromForeign)))
+        ConstantEdges.push_back(Edge);
+    }
 }
 
 void ActivityAnalysis::visitMemory(Site S) {
@@ -344,8 +348,8 @@ ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
       Outputs.set(vertexOf(Root, V));
 
   Varied = reachable(std::move(Inputs), Edges);
-  append_range(Edges, GhostEdges);
-  Useful = reaching(Outputs, Edges);
+  append_range(GhostEdges, Edges);
+  Useful = reaching(Outputs, std::move(GhostEdges));
   findShadowed();
 }
 

@@ -35,8 +35,9 @@ public:
   Vertex readableFrom(Address A) const { return ofNode(A.Node, Readable); }
   Vertex writableFrom(Address A) const { return ofNode(A.Node, Writable); }
   Vertex vertexCount() const { return VertexCount; }
-  /// With those of ghosts.
   const EdgeList &edges() const { return Edges; }
+  /// The edges to and from memory that is not merely suspected of being constant.
+  const EdgeList &constantEdges() const { return ConstantEdges; }
   const llvm::BitVector &outputs() const { return Outputs; }
 
   bool isVaried(Vertex V) const { return V != NoId && Varied[V]; }
@@ -85,7 +86,7 @@ private:
 
   const TypeAnalysis &Types;
   Vertex FirstCell, FirstNode, VertexCount;
-  EdgeList Edges, GhostEdges;
+  EdgeList Edges, GhostEdges, ConstantEdges;
   /// The vertices of collective calls, which are both inputs and outputs.
   llvm::SmallVector<Vertex> Collectives;
   llvm::BitVector Outputs, Varied, Useful, Shadowed;

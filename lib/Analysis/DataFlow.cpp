@@ -342,6 +342,9 @@ DataFlow::DataFlow(const ActivityAnalysis &Activity)
   for (auto [From, To] : Activity.edges())
     if (!Raw[To])
       add(From, To);
+  for (auto [From, To] : Activity.constantEdges())
+    if (!Raw[To])
+      add(From, To, LowBits);
   for (Site S : Tree.sites())
     if (!S.In->UnderRule)
       visit(S);

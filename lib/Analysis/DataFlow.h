@@ -43,6 +43,8 @@ public:
   llvm::BitVector noVertices() const { return llvm::BitVector(VertexCount); }
   EdgeList edges(uint8_t Ways) const;
 
+  Vertex vertexOf(const Cell &RawCell) const { return RawCells.lookup(&RawCell); }
+
   /// Whether the vertex is a value or a cell that is typed as an integer or a pointer.
   bool isRaw(Vertex V) const { return Raw[V]; }
 

@@ -82,7 +82,8 @@ static bool hasMember(const Type *Ty, Facet F) {
 
 bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const {
   A = Graph.resolve(A);
-  bool IsFloat = false, IsBeside = AsMember && Period && Period <= sizeOf(F), IsWitnessed = false;
+  bool IsFloat = false, IsBeside = AsMember && !A.Stride && Period && Period <= sizeOf(F),
+       IsWitnessed = false;
   bool IsOther = AsMember;
   for (const Declaration &D : Graph.node(A).Declared) {
     // Scalars are declared where an access is seen to go against the other declarations.

@@ -37,6 +37,38 @@ static bool areDistinctObjects(Slot One, Slot Other) {
          (One.Origins == FromLocal || Other.Origins == FromLocal);
 }
 
+/// Once an address has become a float or text, any integer or pointer that comes from there may be
+/// it.
+void DisguisedAddresses::addRoundTrips(const DataFlow &Flow, const BitVector &Addresses,
+                                       function_ref<bool(Slot)> IsAtStake) {
+  const TypeAnalysis &Types = Activity.types();
+  bool IsConverted = false, IsPrinted = false;
+  SmallVector<unsigned> Rounded;
+  SmallVector<Address> Parsed;
+  for (Site S : Types.tree().sites()) {
+    const Instruction &I = S.instruction();
+    if (isa<FPToUIInst, FPToSIInst>(I) && I.getType()->isIntegerTy(64))
+      Rounded.push_back(Activity.vertexOf(*S.In, &I));
+    if (isa<UIToFPInst, SIToFPInst>(I) && !isa<Constant>(I.getOperand(0)))
+      IsConverted |= Addresses[Activity.vertexOf(*S.In, I.getOperand(0))];
+    const LibraryFunction *Known = S.library();
+    for (unsigned Index : seq(Known ? cast<CallBase>(I).arg_size() : 0)) {
+      LibraryFunction::Use How = Known->useOf(cast<CallBase>(I), Index);
+      Slot Pointer = Types.of(*S.In, I.getOperand(Index));
+      IsPrinted |= (How == LibraryFunction::ReadsText || How == LibraryFunction::ReadsBytes) &&
+                   IsAtStake(Pointer);
+      if (How == LibraryFunction::Parses || How == LibraryFunction::WritesBytes)
+        Parsed.push_back(Pointer.Target);
+    }
+  }
+  for (unsigned V : Rounded)
+    Disguised[V] = IsConverted;
+  for (Address A : IsPrinted ? Parsed : ArrayRef<Address>())
+    Types.graph().forEachCell(A, 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t) {
+      Disguised.set(Flow.vertexOf(C));
+    });
+}
+
 DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const DataFlow &Flow)
     : Activity(Activity), Disguised(Flow.noVertices()), Distances(Disguised) {
   const TypeAnalysis &Types = Activity.types();
@@ -77,6 +109,7 @@ DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const D
     else if (!Given.empty())
       Disguised[Self] = Given.size() > 1 || Numbers[Self];
   }
+  addRoundTrips(Flow, Addresses, IsAtStake);
   Disguised = reachable(std::move(Disguised), Edges);
   Distances = reachable(std::move(Distances), Edges);
 }

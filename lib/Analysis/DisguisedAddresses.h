@@ -17,6 +17,9 @@ public:
   bool isFollowedAt(Site S) const;
 
 private:
+  void addRoundTrips(const DataFlow &Flow, const llvm::BitVector &Addresses,
+                     llvm::function_ref<bool(Slot)> IsAtStake);
+
   const ActivityAnalysis &Activity;
   /// What is computed from a disguised address, and from the distance between two objects.
   llvm::BitVector Disguised, Distances;

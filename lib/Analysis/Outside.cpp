@@ -118,7 +118,8 @@ void Outside::addGlobal(const GlobalVariable &Global, Address A) {
   ModRefInfo Access = Global.hasLocalLinkage()
                           ? accessFromOutside(Global, sourceSymbol(*Types.tree().question().F))
                           : ModRefInfo::ModRef;
-  if (isRefSet(Access))
+  // To overwrite a float unseen is to lose track of its derivative too.
+  if (isModOrRefSet(Access))
     lower(ReadableFrom, A, 0);
   if (isModSet(Access))
     lower(WritableFrom, A, 0);
@@ -135,6 +136,7 @@ Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
   for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.question().Parameters))
     if (V && P.Global)
       addGlobal(*P.Global, Types.of(Tree.root(), V).Target);
+  lower(WritableFrom, Types.caught(), 0);
   for (Site S : Tree.sites())
     if (reachesOutside(S))
       addCall(S);

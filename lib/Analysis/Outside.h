@@ -1,8 +1,8 @@
 // The *outside*: the memory that code without a body can reach.
 //
 // It holds what such code has been given or has returned, the globals that other files can name,
-// the static variables that functions which it can call make use of, and all that these lead to.
-// "Outside" is the safe answer.
+// the static variables that functions which it can call make use of, the exceptions that are
+// caught, and all that these lead to. "Outside" is the safe answer.
 #ifndef KINASE_ANALYSIS_OUTSIDE_H
 #define KINASE_ANALYSIS_OUTSIDE_H
 

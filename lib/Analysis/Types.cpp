@@ -3,6 +3,7 @@
 
 #include "Analysis/GlobalLinks.h"
 #include "Canonicalize/Exchanges.h"
+#include "Canonicalize/ThrownObjects.h"
 #include "Canonicalize/TypeTags.h"
 #include "Rules/BitOperations.h"
 #include "Support/Compat.h"
@@ -272,6 +273,8 @@ void TypeAnalysis::visitCall(Site S, CallBase &Call) {
     case LibraryFunction::BlockSize:
       return visitOpaque(S, Outlives | Measured, FromForeign);
     default:
+      if (givesCaughtObject(Call))
+        add(In, &Call, {Caught = Caught ? Caught : Graph.createNode()});
       return visitOpaque(S, Outlives | Clobbered, FromForeign);
     }
   default:

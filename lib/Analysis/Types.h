@@ -50,6 +50,9 @@ public:
   /// The mutable globals that are used, with their addresses.
   const llvm::MapVector<llvm::GlobalVariable *, Address> &globals() const { return Globals; }
 
+  /// Where the exceptions that are caught lie.
+  Address caught() const { return Graph.resolve(Caught); }
+
   /// Visits the places, relative to its start, at which a copy takes a cell from `From`.
   using CopyVisitor = llvm::function_ref<void(Address Relative, uint64_t Size)>;
   void forEachCopied(Address From, Address To, uint64_t Size, Facet F, CopyVisitor Visit) const;
@@ -94,6 +97,7 @@ private:
   llvm::DenseMap<unsigned, size_t> DeclaredCells;
   /// For each copy, the number of rounds in which it has changed the graph.
   llvm::DenseMap<unsigned, unsigned> Growth;
+  Address Caught;
   unsigned FloatCells = 0;
   bool CopiesJoined = false;
 };

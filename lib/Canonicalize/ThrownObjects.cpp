@@ -19,6 +19,10 @@ static bool calls(const Value *V, StringRef Name) {
   return isa<CallBase>(V) && cast<CallBase>(V)->getCalledOperand()->getName() == Name;
 }
 
+bool givesCaughtObject(const Value &V) {
+  return calls(&V, "__cxa_begin_catch") || calls(&V, "__cxa_get_exception_ptr");
+}
+
 /// The standard library's exceptions hold only text.
 static bool throwsOwnType(const Value *V) {
   if (!calls(V, "__cxa_throw"))
@@ -44,6 +48,9 @@ static SmallVector<Value *> rememberedPlaces(IRBuilderBase &B) {
 static void remember(CallBase &Throw) {
   IRBuilder<> B(&Throw);
   Value *Object = Throw.getArgOperand(0);
+  // A handler gets a pointer itself, and not its address.
+  if (Throw.getArgOperand(1)->getName().starts_with("_ZTIP"))
+    Object = B.CreateLoad(B.getPtrTy(), Object);
   for (Value *Place : rememberedPlaces(B)) {
     Value *Older = B.CreateLoad(B.getPtrTy(), Place);
     B.CreateStore(std::exchange(Object, Older), Place);
@@ -75,8 +82,7 @@ bool relayThrownObjects(Function &F) {
   Function *Throw = F.getParent()->getFunction("__cxa_throw");
   SmallVector<CallBase *> Found;
   for (Instruction &I : instructions(F)) {
-    bool Catches = (calls(&I, "__cxa_begin_catch") || calls(&I, "__cxa_get_exception_ptr")) &&
-                   !I.use_empty() && isa<CallInst>(I) && Throw &&
+    bool Catches = givesCaughtObject(I) && !I.use_empty() && isa<CallInst>(I) && Throw &&
                    any_of(Throw->users(), throwsOwnType);
     if ((Catches || throwsOwnType(&I)) && !cast<CallBase>(I).hasFnAttr(RelayedAttribute))
       Found.push_back(cast<CallBase>(&I));

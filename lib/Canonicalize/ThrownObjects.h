@@ -12,6 +12,9 @@ namespace kinase {
 
 bool relayThrownObjects(llvm::Function &F);
 
+/// Whether the call returns what a handler catches.
+bool givesCaughtObject(const llvm::Value &V);
+
 } // namespace kinase
 
 #endif

@@ -28,6 +28,7 @@
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Registrations.h"
 #include "Restructure/Overlap.h"
+#include "Restructure/Reassembly.h"
 #include "Restructure/Restructure.h"
 #include "Reverse/Gathering.h"
 #include "Rules/IROperations.h"
@@ -180,7 +181,7 @@ Conclusions Server::analyze(const Question &Q, bool MayRestructure) {
   CallTree Tree(Q, Registered);
   Analyzed Results(Tree);
   const ActivityAnalysis &Activity = Results.activity();
-  if (Machine && guardLostSlopes(Activity, *Machine))
+  if ((Machine && guardLostSlopes(Activity, *Machine)) || reassemblePieces(Activity, Analyses))
     return analyze(Q, MayRestructure);
   Conclusions Concluded = Results.conclude(Analyses);
   if (Machine)

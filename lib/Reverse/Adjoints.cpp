@@ -1,5 +1,6 @@
 #include "Reverse/Adjoints.h"
 
+#include "Rules/BitOperations.h"
 #include "Rules/ChainRule.h"
 #include "Shadow/Sums.h"
 #include "Support/Functions.h"
@@ -36,12 +37,24 @@ AllocaInst *Adjoints::localFor(Value *Old) {
   return Local;
 }
 
+/// The pieces of a float that is taken apart get their adjoints one by one. These are put side by
+/// side, as a sum would lose the low ones.
+Type *Adjoints::laneOfSum(Value *Old) const {
+  Type *Lane = Facts[Old].Carried.Lane;
+  if (!Old->getType()->isIntOrIntVectorTy())
+    return Lane;
+  for (const Use &U : Old->uses())
+    if (unsigned Width = Facts[U.getUser()].Carried.hasFloat() ? widthOfPiece(U, Lane) : 0)
+      Lane = B.getIntNTy(std::min(Width, 32U));
+  return Lane;
+}
+
 Value *Adjoints::sum(Value *Old, Value *Left, Value *Right) {
   if (!Left || !Right)
     return Left ? Left : Right;
   const Instruction &Source =
       isa<Instruction>(Old) ? *cast<Instruction>(Old) : Facts.F->front().back();
-  return Summer(B, Machine, Source).add(Left, Right, Facts[Old].Carried.Lane);
+  return Summer(B, Machine, Source).add(Left, Right, laneOfSum(Old));
 }
 
 void Adjoints::add(Value *Old, Value *Change) {

@@ -30,6 +30,7 @@ public:
 
 private:
   llvm::AllocaInst *localFor(llvm::Value *Old);
+  llvm::Type *laneOfSum(llvm::Value *Old) const;
   llvm::Value *sum(llvm::Value *Old, llvm::Value *Left, llvm::Value *Right);
 
   const FunctionFacts &Facts;

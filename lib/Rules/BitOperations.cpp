@@ -182,6 +182,18 @@ BitEffect effectOnFloats(const BinaryOperator &I, unsigned Operand, Type *Lane) 
   }
 }
 
+unsigned widthOfPiece(const Use &U, Type *Lane) {
+  unsigned Whole = Lane->getScalarSizeInBits(), Width = Whole;
+  const auto &I = *cast<Instruction>(U.getUser());
+  const APInt *Mask = nullptr;
+  if (isa<TruncInst, ExtractElementInst, ShuffleVectorInst>(I))
+    Width = I.getType()->getScalarSizeInBits();
+  else if (match(&I, m_And(m_Value(), m_APInt(Mask))) && isWholeBytes(*Mask) &&
+           Mask->getActiveBits() < Whole)
+    Width = 8;
+  return Width < Whole ? MinAlign(Width, Whole) : 0;
+}
+
 Type *laneType(Type *Ty, Type *Lane, const DataLayout &DL) {
   if (Ty->getScalarType() == Lane)
     return Ty;

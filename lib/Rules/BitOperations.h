@@ -30,6 +30,9 @@ BitEffect effectOnFloats(const llvm::BinaryOperator &I, unsigned Operand, llvm::
 /// For an `and` or `or` that moves, the bits of the operand that get through.
 llvm::Constant *passingBits(const llvm::BinaryOperator &I, unsigned Operand);
 
+/// The width of the low piece of a lane that a use takes, or zero if it takes none.
+unsigned widthOfPiece(const llvm::Use &U, llvm::Type *Lane);
+
 /// The type of the same size as `Ty` that is made of `Lane`s.
 llvm::Type *laneType(llvm::Type *Ty, llvm::Type *Lane, const llvm::DataLayout &DL);
 

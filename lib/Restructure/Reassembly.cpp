@@ -1,0 +1,162 @@
+#include "Restructure/Reassembly.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/IR/Dominators.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral ReassembledMetadata = "kinase.reassembled";
+
+namespace {
+/// A load of a part of an active float.
+struct PieceLoad {
+  LoadInst *Load;
+  Address From;
+  uint64_t Bytes, FloatBytes;
+};
+} // namespace
+
+/// The nodes in which floats lie whole, and not only as pieces on their way.
+static BitVector findHomesOfFloats(const TypeAnalysis &Types) {
+  BitVector Homes(Types.graph().nodeCount());
+  for (Site S : Types.tree().sites()) {
+    const Instruction &I = S.instruction();
+    Address A = isa<LoadInst, StoreInst>(I) ? Types.of(*S.In, getLoadStorePointerOperand(&I)).Target
+                                            : Address();
+    if (A && ((Types.graph().node(A).Flags & Visible) ||
+              (getLoadStoreType(&I)->isFPOrFPVectorTy() && getLoadStoreAlignment(&I) > 1)))
+      Homes.set(A.Node);
+  }
+  return Homes;
+}
+
+static std::optional<PieceLoad> asPieceLoad(const ActivityAnalysis &Activity, Site S) {
+  auto *Load = dyn_cast<LoadInst>(&S.instruction());
+  if (!Load || !Load->isSimple() || !Load->getType()->isIntegerTy() ||
+      Load->hasMetadata(ReassembledMetadata) || !Activity.carrierOf(*S.In, Load).hasFloat())
+    return std::nullopt;
+  const TypeAnalysis &Types = Activity.types();
+  Facets Floats = Types.of(*S.In, Load).Holds & AnyFloat;
+  if (Floats != only(Single) && Floats != only(Double))
+    return std::nullopt;
+  PieceLoad Piece = {Load, Types.of(*S.In, Load->getPointerOperand()).Target,
+                     Types.dataLayout().getTypeStoreSize(Load->getType()),
+                     sizeOf(Floats == only(Single) ? Single : Double)};
+  bool Divides = Piece.Bytes < Piece.FloatBytes && Piece.FloatBytes % Piece.Bytes == 0;
+  return Piece.From && Divides ? std::optional(Piece) : std::nullopt;
+}
+
+static Value *loadWhole(IRBuilderBase &B, const PieceLoad &Piece, Value *Offset) {
+  return B.CreateAlignedLoad(
+      FixedVectorType::get(Piece.Load->getType(), Piece.FloatBytes / Piece.Bytes),
+      B.CreatePtrAdd(Piece.Load->getPointerOperand(), B.CreateNeg(Offset)), Align(1));
+}
+
+/// The load stays, for a piece that has changed since the whole was loaded.
+static void takeFrom(IRBuilderBase &B, const PieceLoad &Piece, Value *Whole, Value *Offset) {
+  SmallVector<Use *> Uses(make_pointer_range(Piece.Load->uses()));
+  Value *Taken = B.CreateExtractElement(Whole, B.CreateLShr(Offset, Log2_64(Piece.Bytes)));
+  Value *Result =
+      B.CreateSelect(B.CreateFreeze(B.CreateICmpEQ(Taken, Piece.Load)), Taken, Piece.Load);
+  for (Use *U : Uses)
+    U->set(Result);
+  Piece.Load->setMetadata(ReassembledMetadata, MDNode::get(B.getContext(), {}));
+}
+
+/// For a loop that steps from piece to piece: each float is kept from its first piece to its last.
+static void reassembleInLoop(const PieceLoad &Piece, const Loop &L, bool Ascends) {
+  IRBuilder<> B(Piece.Load->getNextNode());
+  Value *Offset = B.CreateAnd(B.CreatePtrToInt(Piece.Load->getPointerOperand(), B.getInt64Ty()),
+                              Piece.FloatBytes - 1);
+  Value *Fresh = loadWhole(B, Piece, Offset);
+  PHINode *Kept = PHINode::Create(Fresh->getType(), 2, "", L.getHeader()->begin());
+  Value *IsFirst = B.CreateICmpEQ(Offset, B.getInt64(Ascends ? 0 : Piece.FloatBytes - Piece.Bytes));
+  Value *Whole = B.CreateSelect(IsFirst, Fresh, Kept);
+  Kept->addIncoming(Constant::getNullValue(Fresh->getType()), L.getLoopPreheader());
+  Kept->addIncoming(Whole, L.getLoopLatch());
+  takeFrom(B, Piece, Whole, Offset);
+}
+
+/// For the loads in one block that cover one float.
+static void reassembleInBlock(ArrayRef<PieceLoad> Pieces) {
+  Value *Whole = nullptr;
+  for (const PieceLoad &Piece : Pieces) {
+    IRBuilder<> B(Piece.Load->getNextNode());
+    Value *Offset = B.getInt64(residue(Piece.From.Offset, Piece.FloatBytes));
+    Whole = Whole ? Whole : loadWhole(B, Piece, Offset);
+    takeFrom(B, Piece, Whole, Offset);
+  }
+}
+
+/// Whether the loads take each piece of a float once.
+static bool coverFloat(ArrayRef<PieceLoad> Pieces) {
+  uint64_t Covered = 0, Total = 0;
+  for (const PieceLoad &Piece : Pieces) {
+    Covered |= maskTrailingOnes<uint64_t>(Piece.Bytes) << residue(Piece.From.Offset, Piece.FloatBytes);
+    Total += Piece.Bytes == Pieces.front().Bytes ? Piece.Bytes : 0;
+  }
+  return Total == Pieces.front().FloatBytes && Covered == maskTrailingOnes<uint64_t>(Total);
+}
+
+static bool reassemble(const TypeAnalysis &Types, const Instance &In, ArrayRef<PieceLoad> Pieces,
+                       FunctionAnalysisManager &Analyses) {
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In.Code.F);
+  LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In.Code.F);
+  const DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(In.Code.F);
+  // A float that is overwritten as it is read, as in a swap, has no gradient to be added to.
+  auto IsWritten = [&](const Instruction &I, const PieceLoad &Piece) {
+    return destinationOf(I) && Types.of(In, destinationOf(I)).Target.Node == Piece.From.Node;
+  };
+  SmallVector<std::function<void()>> Rewrites;
+  MapVector<std::pair<const BasicBlock *, const SCEV *>, SmallVector<PieceLoad, 2>> ByFloat;
+  for (const PieceLoad &Piece : Pieces) {
+    BasicBlock *Block = Piece.Load->getParent();
+    const SCEV *Place = SE.getSCEV(Piece.Load->getPointerOperand());
+    const auto *Steps = dyn_cast<SCEVAddRecExpr>(Place);
+    const auto *Step = Steps ? dyn_cast<SCEVConstant>(Steps->getStepRecurrence(SE)) : nullptr;
+    const Loop *L = Loops[Block];
+    if (Step && Steps->getLoop() == L && Step->getAPInt().abs() == Piece.Bytes) {
+      if (L->isLoopSimplifyForm() && Dominators.dominates(Block, L->getLoopLatch()) &&
+          none_of(*Block, [&](const Instruction &I) { return IsWritten(I, Piece); }))
+        Rewrites.push_back([=] { reassembleInLoop(Piece, *L, !Step->getAPInt().isNegative()); });
+    } else if (Piece.From.Stride % Piece.FloatBytes == 0) {
+      const SCEV *Back = SE.getConstant(APInt(64, -residue(Piece.From.Offset, Piece.FloatBytes), true));
+      ByFloat[{Block, SE.getAddExpr(Place, Back)}].push_back(Piece);
+    }
+  }
+  for (const auto &Entry : ByFloat) {
+    ArrayRef<PieceLoad> Group = Entry.second;
+    if (coverFloat(Group) &&
+        none_of(make_range(Group.front().Load->getIterator(), Group.back().Load->getIterator()),
+                [&](const Instruction &I) { return IsWritten(I, Group.front()); }))
+      Rewrites.push_back([Group] { reassembleInBlock(Group); });
+  }
+  for (const std::function<void()> &Rewrite : Rewrites)
+    Rewrite();
+  Analyses.invalidate(In.Code.F, PreservedAnalyses::none());
+  return !Rewrites.empty();
+}
+
+bool reassemblePieces(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses) {
+  const TypeAnalysis &Types = Activity.types();
+  if (Types.tree().question().M != Mode::Reverse)
+    return false;
+  BitVector Homes = findHomesOfFloats(Types);
+  SmallPtrSet<const Function *, 4> Changed;
+  for (const Instance &In : Types.tree().instances()) {
+    SmallVector<PieceLoad> Pieces;
+    for (unsigned Index : seq<unsigned>(Changed.contains(&In.Code.F) ? 0 : In.Code.Instructions.size()))
+      if (std::optional<PieceLoad> Piece = asPieceLoad(Activity, {&In, Index});
+          Piece && Homes[Piece->From.Node])
+        Pieces.push_back(*Piece);
+    if (!Pieces.empty() && reassemble(Types, In, Pieces, Analyses))
+      Changed.insert(&In.Code.F);
+  }
+  return !Changed.empty();
+}
+
+} // namespace kinase
