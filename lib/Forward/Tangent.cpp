@@ -76,6 +76,8 @@ Value *TangentEmitter::ofBits(BinaryOperator &Old) {
     if (Effect == BitEffect::Moves) {
       Change = Old.isShift() ? B.CreateBinOp(Old.getOpcode(), Change, Old.getOperand(1))
                              : B.CreateAnd(Change, passingBits(Old, Operand));
+      if (Result && isMerge(Old))
+        return Summer(B, E.Machine, Old).add(Result, Change, Old.getType()->getScalarType());
       Result = Result ? B.CreateOr(Result, Change) : Change;
     } else if (Effect == BitEffect::Scales) {
       Type *Lanes = laneType(Old.getType(), Lane, Old.getDataLayout());

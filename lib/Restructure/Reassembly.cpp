@@ -96,7 +96,8 @@ static void reassembleInBlock(ArrayRef<PieceLoad> Pieces) {
 static bool coverFloat(ArrayRef<PieceLoad> Pieces) {
   uint64_t Covered = 0, Total = 0;
   for (const PieceLoad &Piece : Pieces) {
-    Covered |= maskTrailingOnes<uint64_t>(Piece.Bytes) << residue(Piece.From.Offset, Piece.FloatBytes);
+    Covered |= maskTrailingOnes<uint64_t>(Piece.Bytes)
+               << residue(Piece.From.Offset, Piece.FloatBytes);
     Total += Piece.Bytes == Pieces.front().Bytes ? Piece.Bytes : 0;
   }
   return Total == Pieces.front().FloatBytes && Covered == maskTrailingOnes<uint64_t>(Total);
@@ -124,7 +125,8 @@ static bool reassemble(const TypeAnalysis &Types, const Instance &In, ArrayRef<P
           none_of(*Block, [&](const Instruction &I) { return IsWritten(I, Piece); }))
         Rewrites.push_back([=] { reassembleInLoop(Piece, *L, !Step->getAPInt().isNegative()); });
     } else if (Piece.From.Stride % Piece.FloatBytes == 0) {
-      const SCEV *Back = SE.getConstant(APInt(64, -residue(Piece.From.Offset, Piece.FloatBytes), true));
+      const SCEV *Back =
+          SE.getConstant(APInt(64, -residue(Piece.From.Offset, Piece.FloatBytes), true));
       ByFloat[{Block, SE.getAddExpr(Place, Back)}].push_back(Piece);
     }
   }
@@ -149,7 +151,8 @@ bool reassemblePieces(const ActivityAnalysis &Activity, FunctionAnalysisManager 
   SmallPtrSet<const Function *, 4> Changed;
   for (const Instance &In : Types.tree().instances()) {
     SmallVector<PieceLoad> Pieces;
-    for (unsigned Index : seq<unsigned>(Changed.contains(&In.Code.F) ? 0 : In.Code.Instructions.size()))
+    for (unsigned Index :
+         seq<unsigned>(Changed.contains(&In.Code.F) ? 0 : In.Code.Instructions.size()))
       if (std::optional<PieceLoad> Piece = asPieceLoad(Activity, {&In, Index});
           Piece && Homes[Piece->From.Node])
         Pieces.push_back(*Piece);

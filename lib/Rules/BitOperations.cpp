@@ -91,7 +91,19 @@ static KnownBits knownBits(const BinaryOperator &I, unsigned Operand) {
   return computeKnownBits(I.getOperand(Operand), I.getDataLayout());
 }
 
+static constexpr StringLiteral MergeMetadata = "kinase.merge";
+
+Value *createMerge(IRBuilderBase &B, Value *Left, Value *Right) {
+  Instruction *Merge = B.Insert(BinaryOperator::CreateOr(Left, Right));
+  Merge->setMetadata(MergeMetadata, MDNode::get(B.getContext(), {}));
+  return Merge;
+}
+
+bool isMerge(const BinaryOperator &I) { return I.hasMetadata(MergeMetadata); }
+
 Constant *passingBits(const BinaryOperator &I, unsigned Operand) {
+  if (isMerge(I))
+    return Constant::getAllOnesValue(I.getType());
   KnownBits Other = knownBits(I, 1 - Operand);
   return ConstantInt::get(I.getType(), I.getOpcode() == Instruction::And ? Other.One : Other.Zero);
 }
@@ -105,6 +117,8 @@ static bool movesBytes(const BinaryOperator &I, unsigned Operand) {
     return Other.isConstant() && isWholeBytes(Other.One);
   if (I.getOpcode() != Instruction::Or)
     return false;
+  if (isMerge(I))
+    return true;
   KnownBits Own = knownBits(I, Operand);
   for (unsigned Bit = 0; Bit + 8 <= Own.getBitWidth(); Bit += 8)
     if (!Own.Zero.extractBits(8, Bit).isAllOnes() && !Other.Zero.extractBits(8, Bit).isAllOnes())

@@ -23,8 +23,13 @@ Value *Summer::add(Value *Left, Value *Right, Type *Lane) const {
       B, Lanes->isVectorTy() ? B.CreateOrReduce(Clash) : Clash,
       runTimeMessage({&Source, "two gradients meet in bytes whose floating-point type is unclear",
                       "copy the data through pointers of its real type"}));
-  return reinterpret(
-      B, B.CreateSelect(B.CreateOr(Counts(Right), B.CreateIsNull(Left)), Right, Left), Ty);
+  // A negative zero gives way. A positive one stays, as an outer derivative may find a change
+  // there.
+  auto Beside = [&](Value *V, Value *Other) {
+    Value *GivesWay = B.CreateAnd(B.CreateIsNotNull(V), Counts(Other));
+    return Lane->isIntegerTy(32) ? B.CreateSelect(GivesWay, Constant::getNullValue(Lanes), V) : V;
+  };
+  return reinterpret(B, createMerge(B, Beside(Left, Right), Beside(Right, Left)), Ty);
 }
 
 Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *Lane) const {
