@@ -144,6 +144,9 @@ void Concluder::describeAccess(Site S, ValueFacts &Facts,
     Facts.Written = layoutOfWrite(Activity, S);
     Facts.Unneeded = Memory.isUnneeded(S);
     Facts.Late = Memory.isLate(S);
+    Facts.HidesSeed = Tree.question().isReversedAtOnce() && Facts.Written.Visible &&
+                      any_of(Facts.Written.Runs, [](const Run &R) { return R.Shared; }) &&
+                      Memory.isPointerBeforeFloat(S);
   }
   if (isa<LoadInst>(I) && Tree.question().M == Mode::Reverse)
     Facts.Overwritten = Memory.isOverwritten(S);

@@ -2,7 +2,6 @@
 #include "Analysis/DataFlow.h"
 
 #include "Canonicalize/Exchanges.h"
-#include "Canonicalize/TypeTags.h"
 #include "Core/Threads.h"
 #include "Rules/BitOperations.h"
 #include "Rules/IROperations.h"
@@ -83,10 +82,9 @@ void DataFlow::forEachPlace(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Vi
 }
 
 /// Memory that the request did not fill itself may hold integers, unless it is declared otherwise.
-void DataFlow::noteIntegersIn(Site S, Slot Pointer, uint64_t Size) {
+void DataFlow::noteIntegersIn(Slot Pointer, uint64_t Size) {
   Facets Says = Pointer.Target ? Types.declared().at(Pointer.Target).Says : 0;
-  if (Pointer.Origins != FromLocal && (!Says || (Says & RawFacets)) &&
-      !isIndexedAsFloat(*sourceOf(S.instruction())))
+  if (Pointer.Origins != FromLocal && (!Says || (Says & RawFacets)))
     forEachRawCell(Pointer.Target, Size, RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
 }
 
@@ -111,7 +109,7 @@ void DataFlow::visitLoad(Site S, const Value *V) {
     Note(Activity.bytesOf(Pointer.Target));
   for (Vertex Place : Places)
     add(Place, To, IsLow ? LowBits : Intact);
-  noteIntegersIn(S, Pointer, Size);
+  noteIntegersIn(Pointer, Size);
 }
 
 void DataFlow::visitStore(Site S, Type *Ty, Vertex From) {
@@ -148,7 +146,7 @@ void DataFlow::visitCopy(Site S, const MemTransferInst &Copy) {
       });
     });
   add(of(From.Target, Text), of(To.Target, Text));
-  noteIntegersIn(S, From, Size);
+  noteIntegersIn(From, Size);
   if (Shared.isUnreached() && !InText[From.Target.Node] && !InText[To.Target.Node])
     return;
 

@@ -89,7 +89,7 @@ private:
   void forEachRawCell(Address A, uint64_t Size, Facets Wanted, PlaceVisitor Visit);
   bool forEachFloatBeneath(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit) const;
   void forEachPlace(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit);
-  void noteIntegersIn(Site S, Slot Pointer, uint64_t Size);
+  void noteIntegersIn(Slot Pointer, uint64_t Size);
   void connectNodes();
 
   // In DataFlowOfCalls.cpp.

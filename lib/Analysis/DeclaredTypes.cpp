@@ -82,15 +82,14 @@ static bool hasMember(const Type *Ty, Facet F) {
 
 bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const {
   A = Graph.resolve(A);
-  bool IsFloat = false, IsBeside = AsMember && !A.Stride && Period && Period <= sizeOf(F),
-       IsWitnessed = false;
-  bool IsOther = AsMember;
+  bool IsFloat = false, IsOther = AsMember;
+  bool IsBeside = AsMember && !A.Stride && Period && Period <= sizeOf(F);
   for (const Declaration &D : Graph.node(A).Declared) {
-    // Scalars are declared where an access is seen to go against the other declarations.
-    IsWitnessed |= D.Ty->isFloatingPointTy() && facetOf(D.Ty) == F;
     uint64_t Offset = offsetInto(D, A), Size = DL.getTypeAllocSize(D.Ty);
-    if (Offset >= Size || !D.Ty->isAggregateType())
+    if (Offset >= Size)
       continue;
+    if (withoutArrays(D.Ty)->isFloatingPointTy() && facetOf(withoutArrays(D.Ty)) == F)
+      return true;
     Type *Ty = D.Ty;
     while (Ty && Ty->isAggregateType() && !isRawStorage(Ty))
       Ty = descend(Ty, Offset);
@@ -101,7 +100,7 @@ bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMemb
     IsOther |= !Fits && !IsRaw;
     IsBeside |= !Fits && Period && Period < Size && (!IsRaw || hasMember(D.Ty, F));
   }
-  return IsFloat ? !IsOther : !IsBeside || IsWitnessed;
+  return IsFloat ? !IsOther : !IsBeside;
 }
 
 void DeclaredTypes::narrow(Regularity &R, Address A, uint64_t Limit) const {

@@ -44,7 +44,8 @@ private:
   Facets Holds = ~0;
   Carrier Carried;
   bool IsStore, CopiesShadow = false, NonFloat = false;
-  /// Whether the store is to an integer that is no member, whose block may hold floats at times.
+  /// Whether the store is to no member of a struct, but to a place whose block may hold floats at
+  /// times.
   bool IsInArray = false;
 };
 } // namespace
@@ -60,7 +61,7 @@ Describer::Describer(const ActivityAnalysis &Activity, Site S)
     Holds = Types.of(*S.In, I.getOperand(0)).Holds;
     Carried = Activity.carrierOf(*S.In, I.getOperand(0));
     NonFloat = !Types.movesFloats(S);
-    IsInArray = !isTaggedMember(I) && I.getOperand(0)->getType()->isIntOrIntVectorTy();
+    IsInArray = !isTaggedMember(I);
   } else if (const Value *Source = sourceOf(I)) {
     From = Types.of(*S.In, Source).Target;
     CopiesShadow = Activity.carrierOf(*S.In, Source).hasPointer();

@@ -137,7 +137,10 @@ bool Opacity::findSmugglers(SiteSet &Smugglers) const {
     unsigned V = isa<LoadInst, StoreInst>(I)
                      ? Activity.vertexOf(*S.In, isa<LoadInst>(I) ? &I : I.getOperand(0))
                      : NoId;
-    if (V != NoId && Flow.isRaw(V) && Exposed[V] && Matters[V] && !Types.movesFloats(S))
+    if (V == NoId || !Flow.isRaw(V) || !Exposed[V] || !Matters[V])
+      continue;
+    Address Place = Types.of(*S.In, getLoadStorePointerOperand(&I)).Target;
+    if (!Types.movesFloats(S) || Types.declared().at(Place).Says == only(IntegerFacet))
       Smugglers.insert(S.position());
   }
   return Smugglers.size() != Before;

@@ -137,6 +137,12 @@ Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
     if (V && P.Global)
       addGlobal(*P.Global, Types.of(Tree.root(), V).Target);
   lower(WritableFrom, Types.caught(), 0);
+  // Another file may point its own variables at what it has been given.
+  bool IsGiven = any_of(Tree.sites(), keepsArguments);
+  for (auto [Global, A] : Types.globals())
+    if (Global->isDeclaration() && IsGiven)
+      Types.graph().forEachPointee(Types.graph().resolve(A).Node,
+                                   [&](unsigned Node) { lower(HandedOutFrom, {Node}, 0); });
   for (Site S : Tree.sites())
     if (reachesOutside(S))
       addCall(S);

@@ -109,6 +109,8 @@ void Overwrites::record(Slot Pointer, uint64_t Size, Class C, uint64_t Last) {
   if (!Pointer.Target)
     return;
   Usage &U = usageOf(Pointer.Target);
+  if (C == Floats)
+    U.LastFloat = std::max(U.LastFloat, Last);
   Write New = {Pointer.Target.Offset, Pointer.Target.Stride, Size, Last};
   auto *Same = find_if(U.Writes, [&](const Write &W) {
     return W.Offset == New.Offset && W.Stride == New.Stride && W.Size == New.Size;
@@ -292,6 +294,12 @@ bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class
            int64_t End = Distance + static_cast<int64_t>(W.Size);
            return W.Last >= First && ((Distance < Size && End > 0) || (Period && End > Period));
          });
+}
+
+bool Overwrites::isPointerBeforeFloat(Site Write) const {
+  const Instruction &I = Write.instruction();
+  return isa<StoreInst>(I) && I.getOperand(0)->getType()->isPointerTy() &&
+         Nodes[Types.of(*Write.In, I.getOperand(1)).Target.Node].LastFloat > Write.span().First;
 }
 
 bool Overwrites::isContended(Site Read) const {

@@ -31,6 +31,9 @@ public:
   /// the reverse sweep, so that it overwrites no input that shares its memory.
   bool isLate(Site Write) const { return Late.contains(Write.position()); }
 
+  /// Whether the instruction stores a pointer into a block that a float may be stored to later.
+  bool isPointerBeforeFloat(Site Write) const;
+
   /// Whether anything may throw from the site on, other than an allocation that fails.
   bool mayThrowFrom(Site S) const { return LastThrow >= S.span().First; }
 
@@ -56,6 +59,7 @@ private:
     llvm::SmallVector<Write, 2> Writes;
     /// The last write that may be to any byte.
     uint64_t LastAnywhere = 0;
+    uint64_t LastFloat = 0;
     bool Read = false, Aliased = false, ReleasedWithOthers = false;
     /// Whether the request fills it with an array of anything but floats.
     bool IsWorkArray = false;

@@ -69,7 +69,8 @@ private:
   void visitAccess(Site S, llvm::Value *Pointer, llvm::Value *V);
   void visitUntypedAccess(Site S, Address A, llvm::Value *V);
   void visitCopy(Site S, llvm::MemTransferInst &Copy);
-  void notePunning(Address From, Address To);
+  void notePunning(Address A, Facet F);
+  void notePunningCopy(Address From, Address To);
   void visitCall(Site S, llvm::CallBase &Call);
   void visitOpaque(Site S, uint8_t Flags, OriginSet ResultOrigins);
   void visitEffects(Site Call);

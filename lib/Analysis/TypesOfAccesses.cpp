@@ -86,9 +86,8 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
     createDeclaredCells(A);
     declareTags(S.instruction(), A, Size);
   }
-  if (const Value *Pointer = getLoadStorePointerOperand(&S.instruction());
-      Pointer && isIndexedAsFloat(*Pointer) && V->getType()->isIntOrIntVectorTy())
-    Graph.touch(A, facetOf(cast<GEPOperator>(Pointer)->getSourceElementType()));
+  if (Type *Element = CopiesJoined && Floats ? notedElementType(S.instruction()) : nullptr)
+    Graph.touch(A.plus(-residue(A.Offset, sizeOf(facetOf(Element)))), facetOf(Element));
   Facets Found = Floats || V->getType()->isPtrOrPtrVectorTy() ? 0 : only(IntegerFacet);
   for (Facet F : AllFacets) {
     if (!CopiesJoined || ((only(F) & AnyFloat) && !Floats) ||
@@ -98,9 +97,7 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
       bool Beside = !Floats && Period && Period <= sizeOf(F);
       for (int64_t At = Distance; !Beside && At < static_cast<int64_t>(Size);
            At += Period ? Period : Size - At)
-        if (!Declared.at(A.plus(At)).rulesOut(F, Period) ||
-            ((only(F) & AnyFloat) && Smugglers.contains(S.position()) &&
-             Declared.mayBePunned(A.plus(At), F, Period, false)))
+        if (!Declared.at(A.plus(At)).rulesOut(F, Period))
           Found |= only(F);
     });
   }
@@ -111,6 +108,8 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   if ((Holds & only(IntegerFacet)) && !V->getType()->isPtrOrPtrVectorTy())
     Graph.touch(A, IntegerFacet, Size);
   for (Facet F : FloatFacets) {
+    if ((Holds & only(F)) && Smugglers.contains(S.position()))
+      notePunning(A, F);
     if (!Floats || !(Holds & only(F)) || (Size < sizeOf(F) && (Found & only(F))))
       continue;
     auto Lanes = seq<uint64_t>(divideCeil(Size, sizeOf(F)));
@@ -146,6 +145,8 @@ void TypeAnalysis::visitAccess(Site S, Value *PointerOperand, Value *V) {
   uint64_t Size = DL.getTypeStoreSize(V->getType());
   // Where a node stands for objects of several types, those without a declaration have a say too.
   if (Type *Ty = V->getType()->getScalarType(); !Ty->isIntegerTy()) {
+    if (Ty->isFloatingPointTy() && !isTaggedFloat(S.instruction()))
+      notePunning(Pointer.Target, facetOf(Ty));
     Verdict Known = Declared.at(Pointer.Target);
     if (Known.Extent && !(Known.Says & only(facetOf(Ty))))
       Graph.declare(Pointer.Target.Stride > Size
@@ -248,8 +249,17 @@ void TypeAnalysis::forEachCopied(Address From, Address To, uint64_t Size, Facet 
     Visit(Relative, Bytes);
 }
 
-/// Where floats are copied to or from what is declared as integers, they have a say there too.
-void TypeAnalysis::notePunning(Address From, Address To) {
+/// Declares that a member which is made of integers holds floats too.
+void TypeAnalysis::notePunning(Address A, Facet F) {
+  if (Declared.at(A).Says != only(IntegerFacet))
+    return;
+  uint64_t Bytes = Declared.integersAt(A).Bytes;
+  Graph.declare(
+      {A.Node, A.Offset, A.Stride > Bytes ? A.Stride : 0},
+      ArrayType::get(typeOf(F, Tree.question().F->getContext()), divideCeil(Bytes, sizeOf(F))));
+}
+
+void TypeAnalysis::notePunningCopy(Address From, Address To) {
   if (Declared.at(To).Says != only(IntegerFacet) || (Declared.at(From).Says & ~AnyFloat))
     return;
   for (Facet F : FloatFacets) {
@@ -258,7 +268,7 @@ void TypeAnalysis::notePunning(Address From, Address To) {
       IsFloat |= Distance == 0 && Declared.mayBePunned(From, F, Period, false);
     });
     if (IsFloat)
-      Graph.declare({To.Node, To.Offset}, typeOf(F, Tree.question().F->getContext()));
+      notePunning(To, F);
   }
 }
 
@@ -275,7 +285,7 @@ void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
   for (auto [A, Other] : {std::pair(From.Target, To.Target), std::pair(To.Target, From.Target)}) {
     createDeclaredCells(A);
     declareTags(Copy, A, Size);
-    notePunning(A, Other);
+    notePunningCopy(A, Other);
     for (Facet F : AllFacets) {
       if (Slides || Grows)
         Graph.fold(A, F, Slides ? Shift : sizeOf(F));

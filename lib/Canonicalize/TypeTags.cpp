@@ -75,26 +75,31 @@ void tagNonFloatAccesses(Function &F) {
   }
 }
 
-bool isIndexedAsFloat(const Value &Pointer) {
-  const auto *Step = dyn_cast<GEPOperator>(&Pointer);
-  return Step && Step->getSourceElementType()->isFloatingPointTy();
-}
-
 static constexpr StringLiteral ElementMetadata = "kinase.element";
 
+static void noteStep(Instruction &I, const Value *V) {
+  const auto *Step = dyn_cast<GEPOperator>(V);
+  if (Step && Step->getSourceElementType()->isFloatingPointTy())
+    I.setMetadata(ElementMetadata,
+                  MDNode::get(I.getContext(), ValueAsMetadata::get(
+                                                  PoisonValue::get(Step->getSourceElementType()))));
+}
+
 void noteElementTypes(Function &F) {
-  for (Instruction &I : instructions(F))
-    for (Value *Pointer : isa<MemIntrinsic>(I) ? I.operands() : User::op_range(nullptr, nullptr)) {
-      auto Note = [&](const Value *V) {
-        if (const auto *Step = dyn_cast<GEPOperator>(V); isIndexedAsFloat(*V))
-          I.setMetadata(ElementMetadata,
-                        MDNode::get(F.getContext(), ValueAsMetadata::get(PoisonValue::get(
-                                                        Step->getSourceElementType()))));
-      };
-      Note(Pointer);
-      if (Pointer->getType()->isPointerTy() && !isa<Constant>(Pointer))
-        for_each(Pointer->users(), Note);
+  for (Instruction &I : instructions(F)) {
+    if (const Value *Pointer = getLoadStorePointerOperand(&I);
+        Pointer && getLoadStoreType(&I)->isIntOrIntVectorTy()) {
+      const auto *Piece = dyn_cast<GEPOperator>(Pointer);
+      noteStep(I, Piece && Piece->getSourceElementType()->isIntegerTy() ? Piece->getPointerOperand()
+                                                                        : Pointer);
     }
+    for (Value *Pointer : isa<MemIntrinsic>(I) ? I.operands() : User::op_range(nullptr, nullptr)) {
+      noteStep(I, Pointer);
+      if (Pointer->getType()->isPointerTy() && !isa<Constant>(Pointer))
+        for (const User *U : Pointer->users())
+          noteStep(I, U);
+    }
+  }
 }
 
 Type *notedElementType(const Instruction &Write) {
@@ -139,7 +144,8 @@ bool isTaggedFloat(const Instruction &Access) {
 bool isTaggedMember(const Instruction &Access) {
   const MDNode *Tag = Access.getMetadata(LLVMContext::MD_tbaa);
   return Tag && Tag->getNumOperands() > 1 &&
-         (Tag->getOperand(0) != Tag->getOperand(1) || nameOfTag(Tag) == NonFloat);
+         (Tag->getOperand(0) != Tag->getOperand(1) ||
+          (nameOfTag(Tag) == NonFloat && getLoadStoreType(&Access)->isIntegerTy()));
 }
 
 bool isVTableLoad(const Instruction &Access) {

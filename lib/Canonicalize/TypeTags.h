@@ -11,13 +11,11 @@ namespace kinase {
 /// tags have a root of their own, so they tell alias analysis nothing.
 void tagNonFloatAccesses(llvm::Function &F);
 
-/// Notes, on each copy or fill, a floating type by which the function steps one of its pointers.
+/// Notes, on each copy, fill or access to an integer, a floating type by which the function steps
+/// one of its pointers.
 /// That is the weakest evidence, for where there is no other.
 void noteElementTypes(llvm::Function &F);
 llvm::Type *notedElementType(const llvm::Instruction &Write);
-
-/// Whether the pointer is to an element of an array of floats, going by how it was computed.
-bool isIndexedAsFloat(const llvm::Value &Pointer);
 
 /// The scalar type that a TBAA tag names: a floating type, a pointer, `i8` for any integer, or null
 /// if the tag does not tell.

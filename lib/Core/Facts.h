@@ -142,6 +142,9 @@ struct ValueFacts {
   bool Undone = false;
   /// For a write: whether only the shadow is wanted.
   bool Unneeded = false;
+  /// For a store of a pointer: whether the caller's shadow may hold the seed of a float there,
+  /// which is stored later.
+  bool HidesSeed = false;
   /// For a store of an output: whether it gives its seed first of all, and is made last of all.
   bool Late = false;
   /// For a step of a sum: whether the order of its terms is free, as only derivatives depend on it.

@@ -1,5 +1,7 @@
 #include "Restructure/Reassembly.h"
 
+#include "Rules/BitOperations.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -143,6 +145,41 @@ static bool reassemble(const TypeAnalysis &Types, const Instance &In, ArrayRef<P
   return !Rewrites.empty();
 }
 
+/// Where a float is loaded anew for each of its pieces, takes them all from the first load.
+static bool shareLoads(const ActivityAnalysis &Activity, const Instance &In,
+                       FunctionAnalysisManager &Analyses) {
+  const TypeAnalysis &Types = Activity.types();
+  DenseMap<std::pair<const SCEV *, Type *>, std::pair<Instruction *, unsigned>> Firsts;
+  bool Changed = false;
+  for (Instruction *Bits : In.Code.Instructions) {
+    if (const Value *Destination = destinationOf(*Bits); Destination && !Firsts.empty())
+      for (auto &[Place, First] : make_early_inc_range(Firsts))
+        if (First.second == Types.of(In, Destination).Target.Node)
+          Firsts.erase(Place);
+    auto *Load = dyn_cast<LoadInst>(isa<BitCastInst>(Bits) ? Bits->getOperand(0) : Bits);
+    Type *Lane = Load && Bits->getType()->isIntegerTy() && Bits->hasOneUse()
+                     ? Activity.carrierOf(In, Bits).Lane
+                     : nullptr;
+    if (!Lane || !Lane->isFloatingPointTy() || !Load->isSimple() ||
+        Load->getParent() != Bits->getParent())
+      continue;
+    Use &Piece = *Bits->use_begin();
+    if (!widthOfPiece(Piece, Lane) && !isa<LShrOperator>(Piece.getUser()))
+      continue;
+    ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(In.Code.F);
+    auto &[First, Node] = Firsts[{SE.getSCEV(Load->getPointerOperand()), Bits->getType()}];
+    if (!First || First->getParent() != Bits->getParent()) {
+      First = Bits;
+      Node = Types.of(In, Load->getPointerOperand()).Target.Node;
+      continue;
+    }
+    IRBuilder<> B(Bits->getNextNode());
+    Piece.set(B.CreateSelect(B.CreateFreeze(B.CreateICmpEQ(First, Bits)), First, Bits));
+    Changed = true;
+  }
+  return Changed;
+}
+
 bool reassemblePieces(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses) {
   const TypeAnalysis &Types = Activity.types();
   if (Types.tree().question().M != Mode::Reverse)
@@ -150,13 +187,15 @@ bool reassemblePieces(const ActivityAnalysis &Activity, FunctionAnalysisManager 
   BitVector Homes = findHomesOfFloats(Types);
   SmallPtrSet<const Function *, 4> Changed;
   for (const Instance &In : Types.tree().instances()) {
+    if (Changed.contains(&In.Code.F))
+      continue;
     SmallVector<PieceLoad> Pieces;
-    for (unsigned Index :
-         seq<unsigned>(Changed.contains(&In.Code.F) ? 0 : In.Code.Instructions.size()))
+    for (unsigned Index : seq<unsigned>(In.Code.Instructions.size()))
       if (std::optional<PieceLoad> Piece = asPieceLoad(Activity, {&In, Index});
           Piece && Homes[Piece->From.Node])
         Pieces.push_back(*Piece);
-    if (!Pieces.empty() && reassemble(Types, In, Pieces, Analyses))
+    if (shareLoads(Activity, In, Analyses) ||
+        (!Pieces.empty() && reassemble(Types, In, Pieces, Analyses)))
       Changed.insert(&In.Code.F);
   }
   return !Changed.empty();

@@ -43,9 +43,14 @@ Type *Adjoints::laneOfSum(Value *Old) const {
   Type *Lane = Facts[Old].Carried.Lane;
   if (!Old->getType()->isIntOrIntVectorTy())
     return Lane;
-  for (const Use &U : Old->uses())
+  auto Narrow = [&](const Use &U) {
     if (unsigned Width = Facts[U.getUser()].Carried.hasFloat() ? widthOfPiece(U, Lane) : 0)
       Lane = B.getIntNTy(std::min(Width, 32U));
+  };
+  for (const Use &U : Old->uses())
+    isa<SelectInst>(U.getUser()) && isa<LoadInst, BitCastInst>(Old) && !Old->hasOneUse()
+        ? (void)for_each(U.getUser()->uses(), Narrow)
+        : Narrow(U);
   return Lane;
 }
 
@@ -75,11 +80,15 @@ Value *Adjoints::take(Value *Old) {
   if (!Facts[Old].Carried.hasFloat())
     return nullptr;
   Value *Adjoint = std::exchange(Pending[Old], nullptr);
-  if (!crossesBlocks(Old))
-    return Adjoint;
-  AllocaInst *Local = localFor(Old);
-  Adjoint = sum(Old, B.CreateLoad(Old->getType(), Local), Adjoint);
-  B.CreateStore(neutral(Old->getType(), Facts[Old].Carried.Lane), Local);
+  if (crossesBlocks(Old)) {
+    AllocaInst *Local = localFor(Old);
+    Adjoint = sum(Old, B.CreateLoad(Old->getType(), Local), Adjoint);
+    B.CreateStore(neutral(Old->getType(), Facts[Old].Carried.Lane), Local);
+  }
+  Type *Lane = Facts[Old].Carried.Lane;
+  if (Adjoint && isa<LoadInst, BitCastInst>(Old) && Lane->isIEEELikeFPTy() &&
+      laneOfSum(Old) != Lane)
+    Summer(B, Machine, *cast<Instruction>(Old)).expectWhole(Adjoint, Lane);
   return Adjoint;
 }
 

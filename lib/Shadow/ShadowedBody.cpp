@@ -334,6 +334,8 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   const Run &First = Written.Runs.front();
   bool IsAddress = First.K == Run::Pointer || First.K == Run::Plain;
   Value *Stored = isa<StoreInst>(Old) ? Old.getOperand(0) : nullptr;
+  if (Facts[&Old].HidesSeed)
+    Emitter.expectNoSeed(B, reinterpret(B, loadShadow(B, Old), B.getInt64Ty()));
   if (isUniformStore(Old, Written) && (IsAddress || E.Key.M == Mode::Forward)) {
     storeShadow(B, Old,
                 First.K == Run::Plain      ? primal(Stored)

@@ -32,6 +32,16 @@ Value *Summer::add(Value *Left, Value *Right, Type *Lane) const {
   return reinterpret(B, createMerge(B, Beside(Left, Right), Beside(Right, Left)), Ty);
 }
 
+void Summer::expectWhole(Value *Adjoint, Type *Lane) const {
+  Type *Lanes = laneType(Adjoint->getType(), Lane, Source.getDataLayout());
+  Value *IsPiece = B.createIsFPClass(reinterpret(B, Adjoint, Lanes), fcSubnormal);
+  Machine.failIf(B, Lanes->isVectorTy() ? B.CreateOrReduce(IsPiece) : IsPiece,
+                 runTimeMessage({&Source,
+                                 "the low and the high bits of a float are taken in different "
+                                 "places, so its gradient can't be summed",
+                                 "take all pieces from one copy of the bits"}));
+}
+
 Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *Lane) const {
   if (!Lane->isFloatingPointTy())
     return add(Old, Change, Lane);

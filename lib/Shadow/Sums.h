@@ -23,6 +23,9 @@ public:
   void addAtomically(llvm::Value *Shadow, llvm::Value *Change, llvm::Type *Lane,
                      const llvm::AAMDNodes &Scopes = llvm::AAMDNodes()) const;
 
+  /// Stops the program if a float has been put together from nothing but low pieces.
+  void expectWhole(llvm::Value *Adjoint, llvm::Type *Lane) const;
+
 private:
   llvm::IRBuilderBase &B;
   const Target &Machine;

@@ -312,6 +312,14 @@ void TransferEmitter::Outlined::reverse(const Run &R, Value *Offset, Value *Byte
                  [&](Value *Element) { pullBack(R.Lane, R.Lane, Element); });
 }
 
+void TransferEmitter::expectNoSeed(IRBuilderBase &B, Value *Bits) const {
+  Value *Magnitude = B.CreateAnd(B.CreateFreeze(Bits), ~ClearedDouble);
+  Machine.failIf(
+      B, B.CreateICmpUGE(Magnitude, B.getInt64(uint64_t(1) << 52)),
+      runTimeMessage({&Write, "a pointer is stored where the shadow holds a seed for a float",
+                      "keep the pointers in a block of their own"}));
+}
+
 bool TransferEmitter::hasForwardWork() const {
   return any_of(Written.Runs, [&](const Run &R) {
     return M == Mode::Forward || R.Shared || (R.K != Run::Float && R.K != Run::Unknown);

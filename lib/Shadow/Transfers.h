@@ -36,6 +36,9 @@ public:
   void emitForward(llvm::IRBuilderBase &B, const Transfer &T) const;
   void emitReverse(llvm::IRBuilderBase &B, const Transfer &T) const;
 
+  /// Stops the program if a word of the caller's shadow that a pointer replaces holds a double.
+  void expectNoSeed(llvm::IRBuilderBase &B, llvm::Value *Bits) const;
+
 private:
   class Outlined;
 

@@ -9,14 +9,14 @@ GUESTS = (
     ("int", "7 - i", "kept[#]"),
     ("short", "i * 3 % 8", "kept[#]"),
     ("char", "i % 3 - 1", "(0.5 * # * kept[i])"),
-    ("const real *", "kept + 7 - i", "*#"),
 )
+POINTER = ("const real *", "kept + 7 - i", "*#")
 SINGLE = ("single", "single(0.5 * kept[i])", "real(#)")
 
 
-def _lodge(s: Scope, block: str) -> str:
+def _lodge(s: Scope, block: str, *guests: tuple[str, str, str]) -> str:
     """Code that fills `block` with guests, and computes `lodged` from them and `kept[8]`."""
-    kind, value, reading = s.pick(*GUESTS, *[SINGLE] * (3 if s.unit.uses_float else 0))
+    kind, value, reading = s.pick(*guests)
     every = f"for (int i = 0; i < {s.pick('size', '8')}; i++)"
     work = (
         f"Guest *guests = (Guest *){block};\n{every} guests[i] = {value};\n"
@@ -34,18 +34,28 @@ def _lodge(s: Scope, block: str) -> str:
 
 
 def reused_block(s: Scope) -> Statement:
-    """Reals, then guests, then reals again."""
     first = "\nfor (int i = 0; i < size; i++) block[i] = $R[i] * $r;"
-    create, destroy = s.pick(
-        ("real *block = $W;", ""),
-        (f"real block[8];{first}", ""),
-        (f"static real block[8];{first}", ""),
-        (f"real *block = (real *)malloc(size * sizeof(real));{first}", "free(block);"),
+    guests = [*GUESTS, *[SINGLE] * (3 if s.unit.uses_float else 0)]
+    create, destroy, more = s.pick(
+        ("real *block = $W;", "", []),
+        (f"real block[8];{first}", "", [POINTER]),
+        (f"static real block[8];{first}", "", [POINTER]),
+        (f"real *block = (real *)malloc(size * sizeof(real));{first}", "free(block);", [POINTER]),
     )
+    return _reuse(s, create, destroy, *guests, *more)
+
+
+def pointers_over_seeds(s: Scope) -> Statement:
+    """A shadow can't hold a pointer's shadow and the caller's seed at once."""
+    return _reuse(s, "real *block = $W;", "", POINTER)
+
+
+def _reuse(s: Scope, create: str, destroy: str, *guests: tuple[str, str, str]) -> Statement:
+    """Reals, then guests, then reals again."""
     return s.code(
         f"{{\n{create}\nreal kept[8];",
         "for (int i = 0; i < size; i++) kept[i] = block[i];",
-        _lodge(s, "block"),
+        _lodge(s, "block", *guests),
         "for (int i = 0; i < size; i++) block[i] = 0.7 * kept[7 - i] + 0.2 * lodged;",
         "$l += 0.4 * block[$i] * $r;",
         destroy,
@@ -69,4 +79,8 @@ def copied_as_integers(s: Scope) -> Statement:
     )
 
 
-FORMS = (Form(reused_block, 3), Form(copied_as_integers, 2))
+FORMS = (
+    Form(reused_block, 3),
+    Form(copied_as_integers, 2),
+    Form(pointers_over_seeds, 0.2, refusable=True),
+)
