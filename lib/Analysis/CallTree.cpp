@@ -8,10 +8,12 @@
 #include "Core/Threads.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -103,7 +105,7 @@ static Role roleOf(const Instruction &I, const Registry &Registered, Mode M) {
                                                                       : Role::Unknown;
 }
 
-Body::Body(Function &F, const Registry &Registered, Mode M)
+Body::Body(Function &F, const Registry &Registered, Mode M, const ThreadUse &Threads)
     : F(F), Parameters(receivedLeaves(F)), Results(returnedLeaves(F)), Live(findLiveBlocks(F)),
       Bits(F) {
   DominatorTree Dominators(F);
@@ -118,6 +120,8 @@ Body::Body(Function &F, const Registry &Registered, Mode M)
       unsigned Index = Numbers[&I] = Instructions.size();
       Instructions.push_back(&I);
       Roles.push_back(roleOf(I, Registered, M));
+      if (is_contained({Role::Library, Role::Body}, Roles.back()) && Threads.meetsStranger(I))
+        Roles.back() = Role::Unknown;
       if (Roles.back() == Role::Ruled) {
         auto &Call = cast<CallBase>(I);
         if (std::optional<Effects> Known =
@@ -163,10 +167,20 @@ Span Site::span() const {
   return Result;
 }
 
+SmallVector<const Instance *> instancesFrom(const Instance &Top, function_ref<bool(Site)> Follows) {
+  SmallSetVector<const Instance *, 8> Reached;
+  Reached.insert(&Top);
+  for (size_t Next = 0; Next < Reached.size(); Next++)
+    for (Site S : sitesOf(*Reached[Next]))
+      if (S.role() == Role::Body && (!Follows || Follows(S)))
+        Reached.insert(S.callee());
+  return SmallVector<const Instance *>(Reached.getArrayRef());
+}
+
 const Body &CallTree::bodyOf(Function &F) {
   std::unique_ptr<Body> &Known = Bodies[&F];
   if (!Known) {
-    Known = std::make_unique<Body>(F, Registered, Q.M);
+    Known = std::make_unique<Body>(F, Registered, Q.M, Threads);
     CodeSize += Known->Numbers.size();
   }
   return *Known;
@@ -226,13 +240,17 @@ void CallTree::findRepetitions() {
     const Instance &Caller = *Worklist.pop_back_val();
     for (auto [Index, Callee] : Caller.Callees) {
       Site Call = {&Caller, Index};
-      bool Once = Callee->Id != 0 && Callee->Callers.size() == 1 && !isFork(Call.instruction());
+      bool Once = Callee->Id != 0 && Callee->Callers.size() == 1 && !isFork(Call.instruction()) &&
+                  !isSpawn(Call.instruction());
       // A term is reversed as soon as it has run, so its other runs can't get in the way.
       if ((Callee->IsClosed && callsTerm(Call.instruction())) ||
           (Once && !isInLoop(Call) && Caller.Repeated.Last == 0))
         continue;
       Span Wanted = Call.span();
       Wanted.include({Callee->Positions.front(), Callee->Positions.back() - 1});
+      // A thread may run until the request ends.
+      if (isSpawn(Call.instruction()))
+        Wanted.Last = Sites.size();
       bool Joins =
           (Caller.InTeam || isFork(Call.instruction())) && !std::exchange(Callee->InTeam, true);
       if (Callee->Repeated.include(Wanted) || Joins)
@@ -241,7 +259,17 @@ void CallTree::findRepetitions() {
   }
 }
 
-CallTree::CallTree(const Question &Q, const Registry &Registered) : Q(Q), Registered(Registered) {
+void CallTree::findCompanyOfSpawns() {
+  Span All;
+  for (Site S : Sites)
+    if (isSpawn(S.instruction()))
+      All.include(S.span());
+  for (Instance &In : Instances)
+    In.InTeam |= std::max(In.Positions.back() - 1, In.Repeated.Last) >= All.First;
+}
+
+CallTree::CallTree(const Question &Q, const Registry &Registered)
+    : Q(Q), Registered(Registered), Threads(*Q.F) {
   create(*Q.F, false, false);
   for (size_t Next = 0; Next < Instances.size(); Next++) {
     Instance &Caller = Instances[Next];
@@ -262,6 +290,8 @@ CallTree::CallTree(const Question &Q, const Registry &Registered) : Q(Q), Regist
     for (const auto &Entry : In.Callees)
       In.IsClosed &= Entry.second->IsClosed;
   findRepetitions();
+  if (Threads.spawns())
+    findCompanyOfSpawns();
 }
 
 Problem CallTree::problem(Site S, const Twine &Cause, const Twine &Cure) const {

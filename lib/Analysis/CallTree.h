@@ -11,6 +11,7 @@
 
 #include "Analysis/FloatBits.h"
 #include "Analysis/Question.h"
+#include "Analysis/ThreadUse.h"
 #include "Canonicalize/ControlFlow.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
@@ -47,7 +48,7 @@ enum class Role : uint8_t {
 
 /// What all instances of one function have in common.
 struct Body {
-  explicit Body(llvm::Function &F, const Registry &Registered, Mode M);
+  Body(llvm::Function &F, const Registry &Registered, Mode M, const ThreadUse &Threads);
 
   llvm::Function &F;
   /// In reverse post-order.
@@ -108,9 +109,18 @@ struct Instance {
   Span Repeated;
   /// Whether it and all that it calls have one caller each, and so are part of no recursion.
   bool IsClosed = true;
-  /// Whether the threads of a parallel region may run it.
+  /// Whether other threads of the request may run at the same time.
   bool InTeam = false;
 };
+
+inline auto sitesOf(const Instance &In) {
+  return llvm::map_range(llvm::seq<unsigned>(In.Code.Instructions.size()),
+                         [&In](unsigned Index) { return Site{&In, Index}; });
+}
+
+/// The instance and those that it calls, in a fixed order, less what is under a rule.
+llvm::SmallVector<const Instance *> instancesFrom(const Instance &Top,
+                                                  llvm::function_ref<bool(Site)> Follows = {});
 
 class CallTree {
 public:
@@ -134,9 +144,11 @@ private:
   Instance &calleeFor(Site Call);
   void number();
   void findRepetitions();
+  void findCompanyOfSpawns();
 
   const Question &Q;
   const Registry &Registered;
+  ThreadUse Threads;
   llvm::DenseMap<const llvm::Function *, std::unique_ptr<Body>> Bodies;
   std::deque<Instance> Instances;
   std::map<std::tuple<const llvm::Function *, bool, bool>, Instance *> Shared;

@@ -7,6 +7,7 @@
 #include "Analysis/Schedule.h"
 #include "Analysis/Teams.h"
 #include "Analysis/Windows.h"
+#include "Canonicalize/IndirectCalls.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Canonicalize/Terms.h"
 #include "Core/Threads.h"
@@ -182,7 +183,9 @@ void Concluder::describeObstacle(Site S, ValueFacts &Facts) {
     Facts.Callee = &factsOfRule(S);
   if (!Found)
     return;
-  if (Found->When == Obstacle::Certain && !S.In->Guessed && !flags::RuntimeError) {
+  const auto *Call = dyn_cast<CallBase>(&S.instruction());
+  bool MayNeverRun = S.In->Guessed || (Call && isGuess(*Call));
+  if (Found->When == Obstacle::Certain && !MayNeverRun && !flags::RuntimeError) {
     Found->Indirect ? Consequences.push_back(std::move(Found->What))
                     : report(std::move(Found->What));
   } else {

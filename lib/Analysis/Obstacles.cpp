@@ -1,10 +1,12 @@
 #include "Analysis/Obstacles.h"
 
 #include "Canonicalize/Exchanges.h"
+#include "Canonicalize/IndirectCalls.h"
 #include "Canonicalize/NormalForm.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Threads.h"
 #include "Rules/BitOperations.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Linking.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -123,6 +125,8 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
   if (Callee->isIntrinsic())
     return obstacle("the built-in operation '" + Callee->getName() + "' has no derivative",
                     "compute the value with ordinary arithmetic" + OrIgnore);
+  if (findThreadRoutine(Call) || (isGuess(Call) && isPrivateCopy(*Callee)))
+    return {describeStranger(Tree, S)};
   if (findLibraryFunction(*Callee))
     return obstacle(inQuotes(*Callee) +
                         " may run a stream buffer or a manipulator that works on active data",
@@ -158,6 +162,13 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
 
 bool Inspector::isGivenActiveData(const CallBase &Call) const {
   return any_of(suppliedLeaves(Call), [&](const Value *V) { return Opaque.isExposed(S, V); });
+}
+
+Problem describeStranger(const CallTree &Tree, Site Signal) {
+  return Tree.problem(
+      Signal, "active data may pass through a thread that the request has not started",
+      "start and join the threads inside the differentiated function; if they get "
+      "no active data, make this call in a function marked with __enzyme_inactivefn");
 }
 
 Problem describeDoubt(const CallTree &Tree, Site Step) {

@@ -33,6 +33,9 @@ std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const Los
 /// What to say if the test of a step on integers fails.
 Problem describeDoubt(const CallTree &Tree, Site Step);
 
+/// What to say of a call that may wait for, or wake, a thread that the request has not started.
+Problem describeStranger(const CallTree &Tree, Site Signal);
+
 /// Why the control flow of an instance has no mirror image, if it has none.
 std::optional<Problem> findIrreversibleFlow(const CallTree &Tree, const Instance &In);
 

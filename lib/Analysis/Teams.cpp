@@ -4,44 +4,29 @@
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
 
 namespace kinase {
 
-static auto sitesOf(const Instance &In) {
-  return map_range(seq<unsigned>(In.Code.Instructions.size()),
-                   [&In](unsigned Index) { return Site{&In, Index}; });
-}
-
-/// The instance and those that it calls, in a fixed order, less what is under a rule.
-static SmallVector<const Instance *> instancesFrom(const Instance &Top, bool ThroughForks) {
-  SmallSetVector<const Instance *, 8> Reached;
-  Reached.insert(&Top);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (Site S : sitesOf(*Reached[Next]))
-      if (S.role() == Role::Body && (ThroughForks || !isFork(S.instruction())))
-        Reached.insert(S.callee());
-  return SmallVector<const Instance *>(Reached.getArrayRef());
-}
-
 Teams::Teams(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Tree(Types.tree()),
+    : Activity(Activity), Types(Activity.types()), Tree(Types.tree()), Spawned(Activity),
       Depths(Tree.instances().size()), Alone(Depths.size()), Shared(Types.graph().nodeCount()) {
-  for (const Instance *In : instancesFrom(Tree.root(), /*ThroughForks=*/false))
+  for (const Instance *In :
+       instancesFrom(Tree.root(), [](Site Call) { return !isFork(Call.instruction()); }))
     Alone.set(In->Id);
   for (Site S : Tree.sites())
     if (S.role() == Role::Body && !S.In->UnderRule && isFork(S.instruction()))
-      Regions.push_back({S, instancesFrom(*S.callee(), /*ThroughForks=*/true)});
+      Regions.push_back({S, instancesFrom(*S.callee())});
   for (const Region &R : Regions) {
     bool Recurs = is_contained(R.Instances, R.Fork.In);
     for (const Instance *In : R.Instances)
       Depths[In->Id] += Recurs ? 2 : 1;
   }
-  if (!Regions.empty())
+  if (!Regions.empty() || !Spawned.active().empty())
     findShared();
 }
 
@@ -54,9 +39,13 @@ void Teams::findShared() {
     Shared.set(Node);
     Worklist.push_back(Node);
   };
+  auto ShareArguments = [&](Site Call) {
+    for (const Value *Argument : cast<CallBase>(Call.instruction()).args())
+      Share(Types.of(*Call.In, Argument).Target.Node);
+  };
   for (const Region &R : Regions)
-    for (const Value *Argument : cast<CallBase>(R.Fork.instruction()).args())
-      Share(Types.of(*R.Fork.In, Argument).Target.Node);
+    ShareArguments(R.Fork);
+  for_each(Spawned.active(), ShareArguments);
   for (const auto &Global : Types.globals())
     Share(Global.second.Node);
   for (unsigned Node : seq(Graph.nodeCount()))
@@ -98,9 +87,10 @@ bool Teams::needsTurns(Site S) const {
   return !Source.table(X87).Cells.empty() || !Source.table(Quad).Cells.empty();
 }
 
-/// Whether the threads of another team may run any of its code at the same time.
+/// Whether threads that are not the region's own may run at the same time.
 bool Teams::isNested(const Region &R) const {
-  return any_of(R.Instances, [&](const Instance *In) { return Depths[In->Id] > 1; });
+  return Spawned.isConcurrent(R.Fork) ||
+         any_of(R.Instances, [&](const Instance *In) { return Depths[In->Id] > 1; });
 }
 
 /// Calls to libomp pass data on in ways that the analyses don't follow, so the whole function
@@ -122,10 +112,11 @@ bool Teams::movesFloatsAtomically(Site S) const {
     return I.isAtomic() &&
            Activity.carrierOf(*S.In, isa<LoadInst>(I) ? &I : I.getOperand(0)).hasFloat();
   Address Place = isa<AtomicCmpXchgInst>(I) ? Types.of(*S.In, I.getOperand(0)).Target : Address();
+  uint64_t Bits = Place ? Types.dataLayout().getTypeSizeInBits(I.getOperand(1)->getType()) : 0;
   bool IsActive = false;
   for (Facet F : FloatFacets)
     Types.graph().forEachCell(Place, 1, F, [&](const Cell &C, int64_t, uint64_t Period) {
-      IsActive |= Activity.isActive(Activity.vertexOf(C)) &&
+      IsActive |= Activity.isActive(Activity.vertexOf(C)) && 8 * C.Size <= Bits &&
                   !Types.declared().at(Place).rulesOut(F, Period);
     });
   return IsActive;
@@ -149,25 +140,48 @@ std::optional<Obstacle> Teams::findObstacle(Site S) const {
         seq(S.Index), [&](unsigned Earlier) { return !constructAt({S.In, Earlier}).empty(); });
     return Found;
   }
-  if (!Depths[S.In->Id])
+  if (std::optional<Obstacle> Found = Spawned.findObstacle(S))
+    return Found;
+  unsigned Depth = Depths[S.In->Id];
+  bool IsBesideSpawn = Spawned.isConcurrent(S);
+  if (!Depth && !IsBesideSpawn)
     return std::nullopt;
-  for (const Value *Operand : I.operands()) {
+  if (Depth && isSpawn(I) && Spawned.isInActiveThread(*S.callee()))
+    return Refuse("a parallel region starts a thread that works on active data",
+                  "start the thread outside the region");
+  if (std::optional<Obstacle> Found = inspectThreadLocals(S))
+    return Found;
+  if (!isLocked(I) && movesFloatsAtomically(S))
+    return Refuse("an atomic access moves active data between threads as an integer",
+                  "assign it from or to a floating-point variable, or use a lock");
+  if (Tree.question().M == Mode::Forward || (Depth < 2 && !IsBesideSpawn) || !needsTurns(S))
+    return std::nullopt;
+  if (IsBesideSpawn)
+    return Refuse("a rule or a long double adds to a gradient that other threads share",
+                  "give it a private copy of its input, or use an OpenMP region");
+  return Refuse("the threads of nested parallel regions can't share this gradient",
+                "make the inner region serial, or work on a private copy");
+}
+
+/// The reverse of a thread runs on another, and a thread of OpenMP's outlives the request.
+std::optional<Obstacle> Teams::inspectThreadLocals(Site S) const {
+  bool InRegion = Depths[S.In->Id];
+  if (!InRegion && !Spawned.isInActiveThread(*S.In))
+    return std::nullopt;
+  StringRef Where = InRegion ? " in a parallel region" : " in a thread that the request starts";
+  for (const Value *Operand : S.instruction().operands()) {
     const auto *Global = dyn_cast<GlobalVariable>(Operand);
     if (!Global || !Global->isThreadLocal() || !Activity.carrierOf(*S.In, Global).hasPointer())
       continue;
     if (Global->getName().starts_with("kinase.thrown"))
-      return Refuse("an exception carries active data in a parallel region",
-                    "leave the data in a variable, and throw something else");
-    return Refuse("the thread-local variable " + inQuotes(*Global) +
-                      " holds active data in a parallel region",
-                  "declare the variable inside the region, or list it in a 'private' clause");
+      return Obstacle{Tree.problem(S, "an exception carries active data" + Where,
+                                   "leave the data in a variable, and throw something else")};
+    if (InRegion || Tree.question().M == Mode::Reverse)
+      return Obstacle{Tree.problem(
+          S, "the thread-local variable " + inQuotes(*Global) + " holds active data" + Where,
+          InRegion ? "declare the variable inside the region, or list it in a 'private' clause"
+                   : "make it a local variable of the thread's function")};
   }
-  if (!isLocked(I) && movesFloatsAtomically(S))
-    return Refuse("an atomic access moves active data between threads as an integer",
-                  "assign it from or to a floating-point variable, or use a lock");
-  if (Tree.question().M == Mode::Reverse && Depths[S.In->Id] > 1 && needsTurns(S))
-    return Refuse("the threads of nested parallel regions can't share this gradient",
-                  "make the inner region serial, or work on a private copy");
   return std::nullopt;
 }
 
@@ -184,10 +198,34 @@ static bool mayWaitUnseen(Site S) {
 }
 
 static Sync orderingAt(Site S) {
-  Sync Orders = mayWaitUnseen(S) ? Sync::Both : synchronizationOf(S.instruction());
-  // What throws draws no ticket on its way out.
-  const auto *Call = dyn_cast<CallBase>(&S.instruction());
-  return Orders == Sync::Both && Call && isCaught(*Call, S.In->Code.Live) ? Sync::Release : Orders;
+  return mayWaitUnseen(S) ? Sync::Both : synchronizationOf(S.instruction());
+}
+
+static void addOrdering(FunctionFacts &Facts, const Instruction &I, Sync Orders) {
+  Sync &Known = Facts.Values[&I].Team.Orders;
+  if (Known != Sync::Barrier)
+    Known = Known == Sync::None || Known == Orders || Orders == Sync::Barrier ? Orders : Sync::Both;
+  Facts.HasFloats = true;
+}
+
+static void describeOrdering(Site S, FunctionFacts &Facts) {
+  Sync Orders = orderingAt(S);
+  if (Orders == Sync::None)
+    return;
+  // What throws draws no ticket on its way out, so the code after it draws that.
+  const auto *Invoke = dyn_cast<InvokeInst>(&S.instruction());
+  if (Invoke && isCaught(*Invoke, S.In->Code.Live) && Orders != Sync::Barrier) {
+    Orders = Sync::Release;
+    addOrdering(Facts, *find_if_not(*Invoke->getNormalDest(), IsaPred<PHINode, ExtractValueInst>),
+                Sync::Release);
+  }
+  addOrdering(Facts, S.instruction(), Orders);
+}
+
+bool Teams::movesSharedFloats(Site S, const ValueFacts &About, const Value *Pointer) const {
+  return (About.Carried.hasFloat() || !About.Written.Runs.empty() ||
+          isAtomicSum(S.instruction())) &&
+         isShared(S, Pointer);
 }
 
 void Teams::describe(const Region &R, FactsOfInstance FactsOf) const {
@@ -199,18 +237,13 @@ void Teams::describe(const Region &R, FactsOfInstance FactsOf) const {
     FunctionFacts &Facts = FactsOf(*In);
     for (Site S : sitesOf(*In)) {
       const Instruction &I = S.instruction();
-      if (Sync Orders = orderingAt(S); Orders != Sync::None) {
-        Facts.Values[&I].Team.Orders = Orders;
-        Facts.HasFloats = true;
-      }
-      const ValueFacts &About = Facts[&I];
-      bool Moves = About.Carried.hasFloat() || !About.Written.Runs.empty() || isAtomicSum(I);
-      bool Reads = Moves && isShared(S, sourceOf(I)), Turns = needsTurns(S);
+      describeOrdering(S, Facts);
+      bool Reads = movesSharedFloats(S, Facts[&I], sourceOf(I)), Turns = needsTurns(S);
       Team.TakesTurns |= Turns;
       SeesAll &= Turns || !isRuleOnSharedMemory(S);
       if (Reads && !Turns)
         Facts.Values[&I].Contended = true;
-      if (Reads || (Moves && isShared(S, destinationOf(I))))
+      if (Reads || movesSharedFloats(S, Facts[&I], destinationOf(I)))
         Accesses.emplace_back(&Facts, &I);
     }
   }
@@ -224,11 +257,38 @@ void Teams::describe(const Region &R, FactsOfInstance FactsOf) const {
   }
 }
 
+/// No plan says which addresses are whose, so all additions to shared shadows are atomic.
+void Teams::describeSpawned(FactsOfInstance FactsOf) const {
+  for (Site S : Tree.sites()) {
+    if (!Spawned.isConcurrent(S))
+      continue;
+    FunctionFacts &Facts = FactsOf(*S.In);
+    const Instruction &I = S.instruction();
+    describeOrdering(S, Facts);
+    if (movesSharedFloats(S, Facts[&I], sourceOf(I)))
+      Facts.Values[&I].Contended = true;
+    if (S.effects() && isRuleOnSharedMemory(S))
+      Facts.Values[&I].Team.Callee = TeamRole::Member;
+  }
+  // The last ticket has to be the request's own, for its reverse to start the threads'.
+  if (const ReturnInst *Return = findReturn(Tree.root().Code.F)) {
+    FactsOf(Tree.root()).Values[Return].Team.EndsThreads = true;
+    addOrdering(FactsOf(Tree.root()), *Return, Sync::Release);
+  }
+}
+
 void Teams::describe(FactsOfInstance FactsOf) const {
   for (const Region &R : Regions)
-    FactsOf(*R.Fork.In).Values[&R.Fork.instruction()].Team.Forks = true;
+    FactsOf(*R.Fork.In).Values[&R.Fork.instruction()].Team.Callee = TeamRole::Fork;
+  for (Site S : Spawned.all()) {
+    FactsOf(*S.In).Values[&S.instruction()].Team.Callee =
+        launchOf(S.instruction()) == Launch::AtOnce ? TeamRole::Spawn : TeamRole::SpawnInReverse;
+    FactsOf(*S.callee()).Unjoined = runTimeMessage(Spawned.unjoined(S));
+  }
   if (Tree.question().M == Mode::Forward || !FactsOf(Tree.root()).HasFloats)
     return;
+  if (!Spawned.active().empty())
+    describeSpawned(FactsOf);
   // A team that has no reverse sweep of its own may still order the threads of the one around it.
   for (const Region &R : Regions)
     if (FactsOf(*R.Fork.callee()).HasFloats || isNested(R))

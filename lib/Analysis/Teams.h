@@ -1,11 +1,12 @@
-// What the threads of a parallel region share, and what that means for their reverse sweep.
+// What the threads of parallel regions and of spawns share, and what that means for their reverse
+// sweep.
 //
-// Memory is *shared* if a fork's arguments, a global or unknown code may lead to it. That is the
-// safe answer. All else that a region touches, one of its threads has made for itself.
+// Memory is *shared* if the arguments of a fork or a spawn, a global or unknown code may lead to
+// it. That is the safe answer. All else that a thread touches, it has made for itself.
 #ifndef KINASE_ANALYSIS_TEAMS_H
 #define KINASE_ANALYSIS_TEAMS_H
 
-#include "Analysis/Obstacles.h"
+#include "Analysis/Spawns.h"
 
 namespace kinase {
 
@@ -33,11 +34,15 @@ private:
   bool movesFloatsAtomically(Site S) const;
   bool isNested(const Region &R) const;
   bool handlesActiveData(Site S) const;
+  std::optional<Obstacle> inspectThreadLocals(Site S) const;
+  bool movesSharedFloats(Site S, const ValueFacts &About, const llvm::Value *Pointer) const;
   void describe(const Region &R, FactsOfInstance FactsOf) const;
+  void describeSpawned(FactsOfInstance FactsOf) const;
 
   const ActivityAnalysis &Activity;
   const TypeAnalysis &Types;
   const CallTree &Tree;
+  Spawns Spawned;
   std::vector<Region> Regions;
   /// For each instance, the number of regions that it runs in, and whether it may run in none.
   std::vector<unsigned> Depths;

@@ -3,6 +3,7 @@
 #include "Canonicalize/Exchanges.h"
 #include "Core/Threads.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 
@@ -96,7 +97,7 @@ void lockAtomics(Function &F) {
   SmallVector<Instruction *> Found(
       make_pointer_range(make_filter_range(instructions(F), needsLock)));
   const Module &M = *F.getParent();
-  if (Found.empty() || isGpu(tripleOf(M)) || !M.getModuleFlag("openmp"))
+  if (Found.empty() || isGpu(tripleOf(M)) || !(M.getModuleFlag("openmp") || startsThreads(M)))
     return;
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);

@@ -1,5 +1,6 @@
 #include "Canonicalize/IndirectCalls.h"
 
+#include "Canonicalize/Receivers.h"
 #include "Canonicalize/TypeTags.h"
 #include "Support/Functions.h"
 
@@ -83,6 +84,7 @@ SmallVector<Function *> CallTargets::candidates(const CallBase &Call) const {
           (KnownSlot ? is_contained(Used.VirtualSlots, Slot)
                      : !Used.VirtualSlots.empty() && !isa<Argument>(Callee)))
         Result.push_back(F);
+  erase_if(Result, [&](const Function *F) { return !fitsReceiver(Call, *F); });
   return Result;
 }
 

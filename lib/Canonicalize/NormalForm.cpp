@@ -8,12 +8,16 @@
 #include "Canonicalize/OpenMP/OpenMP.h"
 #include "Canonicalize/Pieces.h"
 #include "Canonicalize/PrivateCopy.h"
+#include "Canonicalize/Receivers.h"
 #include "Canonicalize/Simplify.h"
+#include "Canonicalize/Spawns.h"
 #include "Canonicalize/Winners.h"
 #include "Core/Intrinsics.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Rules/Models.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"
 #include "Support/Linking.h"
 #include "Support/Options.h"
@@ -77,7 +81,9 @@ Function &Normalizer::copyOf(Function &Source) {
   P.KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone();
   P.Inlinable = !Registered.hasAnyRule(Source.getName());
   P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
+  noteReceivers(Copy, Source);
   lowerOpenMP(Copy);
+  lowerThreadIdioms(Copy, Source);
   P.Inlinable &= !isKeptOutOfLine(Copy);
   tidy(Copy, Analyses);
   return Copy;
@@ -121,7 +127,7 @@ bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool Ev
   if (P.Reached != Stage::Copied && belongsInRegion(Call))
     return true;
   if (!options::Inline || P.Reached == Stage::Copied || !P.Inlinable ||
-      (P.KeptApart && !EvenApart) || isGuess(Call))
+      (P.KeptApart && !EvenApart) || isGuess(Call) || isFork(Call) || isSpawn(Call))
     return false;
   auto &Target = Analyses.getResult<TargetIRAnalysis>(*Callee);
   if (!Target.areInlineCompatible(Call.getCaller(), Callee))
@@ -239,6 +245,7 @@ void Normalizer::finish(Function &Copy) {
     fuseTemporaries(Copy, Analyses);
   if (Targets.guessCallees(Copy))
     lowerLibraryCalls(Copy);
+  createSpawns(Copy);
   redirectCalls(Copy);
   normalizeControlFlow(Copy, Analyses);
   if (options::Winners)

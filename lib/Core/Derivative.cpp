@@ -10,7 +10,7 @@ DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
   const ValueFacts &About = (*Facts)[&Call];
   bool ResultMatters = About.When != Timing::Rerun && (NeedsResult || !About.OnlyReturned);
   return {About.Callee,  M,     About.When == Timing::Taped,
-          ResultMatters, Width, About.Team.Forks ? TeamRole::Fork : Team};
+          ResultMatters, Width, About.Team.Callee != TeamRole::None ? About.Team.Callee : Team};
 }
 
 bool DerivativeKey::operator<(const DerivativeKey &Other) const {

@@ -61,7 +61,7 @@ bool OperandFacts::operator==(const OperandFacts &Other) const {
 bool FunctionFacts::operator==(const FunctionFacts &Other) const {
   auto Members = [](const FunctionFacts &V) {
     return std::tie(V.F, V.Rule, V.Call, V.Operands, V.Parameters, V.Results, V.HasFloats,
-                    V.Catchable, V.StrongZero, V.TakesTurns, V.Sites);
+                    V.Catchable, V.StrongZero, V.TakesTurns, V.Sites, V.Unjoined);
   };
   return Members(*this) == Members(Other) && Values.size() == Other.Values.size() &&
          all_of(Values, [&](const auto &Entry) { return Entry.second == Other[Entry.first]; });

@@ -203,6 +203,8 @@ struct FunctionFacts {
   /// `TeamFacts::Site` in it or below it.
   bool TakesTurns = false;
   unsigned Sites = 0;
+  /// For the callee of a spawn: the message to stop with if its thread outlives the request.
+  std::string Unjoined;
 
   const ValueFacts &operator[](const llvm::Value *V) const;
   bool operator==(const FunctionFacts &Other) const;

@@ -1,4 +1,4 @@
-// What the analyses have decided about code that the threads of an OpenMP team run together.
+// What the analyses have decided about code that several threads of a CPU run at a time.
 #ifndef KINASE_CORE_TEAMFACTS_H
 #define KINASE_CORE_TEAMFACTS_H
 
@@ -17,13 +17,21 @@ enum class Sync : uint8_t {
   Barrier,
 };
 
-/// What a derivative is to a team: nothing, the whole team, or one of its threads.
-enum class TeamRole : uint8_t { None, Fork, Member };
+/// What a derivative is to the threads of a request.
+enum class TeamRole : uint8_t {
+  None,
+  Fork,   ///< a whole team of OpenMP's
+  Member, ///< one thread of such a team, or a rule that runs beside other threads
+  Spawn,  ///< the start of one thread
+  SpawnInReverse,
+};
 
-/// About one instruction. All but `Forks` is for reverse mode.
+/// About one instruction. All but `Callee` is for reverse mode.
 struct TeamFacts {
-  /// For a call: whether each thread of a new team makes it.
-  bool Forks = false;
+  /// For a call: the role of its derivative, unless that is the caller's own.
+  TeamRole Callee = TeamRole::None;
+  /// For the root's return: whether the request has threads that must be joined by then.
+  bool EndsThreads = false;
   Sync Orders = Sync::None;
   /// For an access to shared memory: the number, from 1, under which its addresses are noted.
   unsigned Site = 0;
@@ -32,7 +40,7 @@ struct TeamFacts {
 
   bool operator==(const TeamFacts &Other) const {
     auto Members = [](const TeamFacts &T) {
-      return std::tie(T.Forks, T.Orders, T.Site, T.Orphaned);
+      return std::tie(T.Callee, T.EndsThreads, T.Orders, T.Site, T.Orphaned);
     };
     return Members(*this) == Members(Other);
   }

@@ -7,7 +7,10 @@
 #include "Lanes/Repeats.h"
 #include "Lanes/Widener.h"
 #include "Library/OpenMP/OpenMP.h"
+#include "Library/Threads/Threads.h"
 #include "Reverse/Gradient.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Shadow/Guards.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
@@ -149,6 +152,9 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
   } else if (Key.Team == TeamRole::Fork) {
     if (Error Wrong = defineFork(E))
       return Wrong;
+  } else if (Key.Team == TeamRole::Spawn || Key.Team == TeamRole::SpawnInReverse) {
+    if (Error Wrong = defineSpawn(E))
+      return Wrong;
   } else if (Key.M == Mode::Forward) {
     emitTangent(E);
   } else {
@@ -240,7 +246,8 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   Signature Own = firstSignature(Key);
   Value *Arena = Own.arguments(*Root).Arena;
   bool NeedsArena = Arena && !Arena->use_empty();
-  if (!NeedsArena && Globals.empty())
+  bool Spawns = any_of(Declared, [](const auto &D) { return D.first.Team == TeamRole::Spawn; });
+  if (!NeedsArena && !Spawns && Globals.empty())
     return &wideOf(*Root, Key.Width);
   Function *Entry = createFunctionLike(*Root, Root->getFunctionType(), ".entry");
   if (Root->doesNotThrow())
@@ -260,6 +267,8 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   CopyShadows(/*Back=*/false);
   Value *Call =
       NeedsArena ? callWithArena(B, Key, Given) : B.CreateCall(Root, Own.flattenArguments(Given));
+  if (Spawns)
+    callRoutine(B, ExpectJoinedName, B.getVoidTy());
   CopyShadows(/*Back=*/true);
   createReturn(B, unpack(B, Call));
   if (Root->getSubprogram()) {

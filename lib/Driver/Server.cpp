@@ -27,6 +27,7 @@
 #include "Library/Mpi/Mpi.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Registrations.h"
+#include "Library/Threads/Threads.h"
 #include "Restructure/Overlap.h"
 #include "Restructure/Reassembly.h"
 #include "Restructure/Restructure.h"
@@ -371,6 +372,7 @@ void Server::cleanUp() {
       gatherSums(F, Analyses);
   removeInterface(M);
   expandOpenMP(M, Analyses);
+  expandSpawns(M);
   linkMathRuntime(M);
   linkMpiRuntime(M);
   linkJournal(M);

@@ -5,6 +5,7 @@
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Bitcode.h"
 #include "Support/Functions.h"
 
@@ -94,7 +95,7 @@ bool Rehearser::visitCall(CallBase &Call) {
       Call.getIntrinsicID() == Intrinsic::stacksave ||
       Call.getIntrinsicID() == Intrinsic::stackrestore)
     return true;
-  if (!Callee || isFork(Call))
+  if (!Callee || isFork(Call) || isSpawn(Call))
     return false;
   if (findScalarRule(Call))
     return all_of(Call.args(),

@@ -9,6 +9,7 @@
 #include "Lanes/Counterparts.h"
 #include "Lanes/Variance.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -197,6 +198,8 @@ void Widener::emitCall(CallBase &Call, const LaneSignature &Callee) {
                                       &wideOf(*Call.getCalledFunction(), Width), Arguments);
   if (isFork(Call))
     markFork(*New);
+  if (std::optional<Launch> When = launchOf(Call))
+    markSpawn(*New, *When);
   setInsertPointAfter(B, *New);
   Values Results = unpack(B, New);
   auto Bind = [&](Value &V, unsigned Index) {

@@ -1,6 +1,7 @@
 add_subdirectory(OpenMP)
+add_subdirectory(Threads)
 kinase_add_layer(Library ForwardRule.cpp Registrations.cpp ReverseRule.cpp RuleSignatures.cpp
-                 USES OpenMP Target Canonicalize)
+                 USES OpenMP Threads Target Canonicalize)
 target_sources(KinaseLibrary PRIVATE RuleBody.cpp)
 add_subdirectory(Blas)
 add_subdirectory(Mpi)

@@ -1,6 +1,7 @@
 #include "Reverse/Teamwork.h"
 
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/IntrinsicInst.h"
@@ -73,29 +74,30 @@ void Teamwork::record(Instruction &Old) {
     return;
   auto &New = *cast<Instruction>(Body.primal(&Old));
   IRBuilder<> B(&New);
-  if (!isMember(E.Key)) {
-    if (!Team.Orphaned.empty())
-      E.Machine.failIf(
-          B, B.CreateICmpNE(callRoutine(B, "omp_get_num_threads", B.getInt32Ty()), B.getInt32(1)),
-          Team.Orphaned);
-    return;
-  }
-  if (Team.Site)
+  if (!isMember(E.Key) && !Team.Orphaned.empty())
+    E.Machine.failIf(
+        B, B.CreateICmpNE(callRoutine(B, "omp_get_num_threads", B.getInt32Ty()), B.getInt32(1)),
+        Team.Orphaned);
+  if (Team.EndsThreads && !E.Key.Split)
+    callRoutine(B, ExpectJoinedName, B.getVoidTy());
+  if (isMember(E.Key) && Team.Site)
     noteAddresses(B, Old);
-  if (Team.Orders == Sync::Barrier)
+  if (isMember(E.Key) && Team.Orders == Sync::Barrier)
     callAsMember(B, "kinase_team_record_phase", B.getVoidTy());
+  StringRef Draw = isMember(E.Key) ? "kinase_team_ticket" : "kinase_thread_ticket";
   if (Team.Orders == Sync::Release || Team.Orders == Sync::Both)
-    Drawn[&Old].Before = callAsMember(B, "kinase_team_ticket", B.getInt64Ty());
+    Drawn[&Old].Before = callAsMember(B, Draw, B.getInt64Ty());
   if (Team.Orders == Sync::Acquire || Team.Orders == Sync::Both) {
     setInsertPointAfter(B, New);
-    Drawn[&Old].After = callAsMember(B, "kinase_team_ticket", B.getInt64Ty());
+    Drawn[&Old].After = callAsMember(B, Draw, B.getInt64Ty());
   }
 }
 
 void Teamwork::replay(IRBuilderBase &B, Instruction &Old, function_ref<void()> Reverse) const {
   auto Pass = [&](Value *Ticket) {
     if (Ticket)
-      callAsMember(B, "kinase_team_pass", B.getVoidTy(), Ticket);
+      callAsMember(B, isMember(E.Key) ? "kinase_team_pass" : "kinase_thread_pass", B.getVoidTy(),
+                   Ticket);
   };
   Pass(Drawn.lookup(&Old).After);
   Reverse();

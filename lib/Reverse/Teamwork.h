@@ -1,5 +1,5 @@
-// What the sweeps of one thread do for the sake of the others in its OpenMP team. The thread's
-// arena stands for it. Library/OpenMP/TeamRuntime.c explains the calls.
+// What the sweeps of one thread do for the sake of the others. The thread's arena stands for it.
+// Library/Tickets.h and Library/OpenMP/TeamRuntime.c explain the calls.
 #ifndef KINASE_REVERSE_TEAMWORK_H
 #define KINASE_REVERSE_TEAMWORK_H
 

@@ -1,13 +1,16 @@
 kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp LibraryFunctions.cpp LibraryTable.cpp Models.cpp OpenMPRoutines.cpp
-                 ScalarRules.cpp USES Core)
+                 ScalarRules.cpp ThreadRoutines.cpp USES Core)
 
 include(../Support/EmbedBitcode.cmake)
 
 # Models are differentiated, so they keep the types and the shape that the front end gave them.
 set(unoptimised -O1 -Xclang -disable-llvm-passes)
 kinase_embed_bitcode(KinaseRules libcxxModels Models/Libcxx.c ${unoptimised})
+kinase_embed_bitcode(KinaseRules libcxxFutures Models/LibcxxFutures.cpp ${unoptimised} -std=c++17)
 kinase_embed_bitcode(KinaseRules listModels Models/List.c ${unoptimised})
 kinase_embed_bitcode(KinaseRules sortModels Models/Sort.c ${unoptimised})
+kinase_embed_bitcode(KinaseRules threadModels Models/Threads.c ${unoptimised})
+kinase_embed_bitcode(KinaseRules cxxThreadModels Models/CxxThreads.cpp ${unoptimised} -std=c++17)
 kinase_embed_bitcode(KinaseRules treeModels Models/Tree.c ${unoptimised})
 
 kinase_embed_bitcode(KinaseRules polygamma Models/Polygamma.c -O1 -fno-math-errno)

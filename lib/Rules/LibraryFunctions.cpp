@@ -2,6 +2,7 @@
 
 #include "Rules/LibraryTable.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
 #include "Support/Diagnostics.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -104,6 +105,8 @@ static bool mayBeDefined(const LibraryFunction &Known, const Function &F) {
   return !F.hasLocalLinkage() && (Known.K == LF::Allocate || Known.K == LF::Release);
 }
 
+static constexpr LibraryFunction Observer = {LF::Observe};
+
 static constexpr StringLiteral RegisteredAttribute = "kinase-registered-as";
 static constexpr LibraryFunction Registered[] = {
     {LF::AllocateOwn, 0}, {LF::AllocateOwn, 1}, {LF::AllocateOwn, 2}, {LF::AllocateOwn, 3},
@@ -123,9 +126,8 @@ void markDeallocator(Function &F) {
 const LibraryFunction *findLibraryFunction(const Function &F) {
   if (F.hasFnAttribute(RegisteredAttribute))
     return &Registered[F.getFnAttributeAsParsedInteger(RegisteredAttribute)];
-  static constexpr LibraryFunction Observe = {LF::Observe};
-  if (F.isDeclaration() && findOpenMPRoutine(F.getName()))
-    return &Observe;
+  if (F.isDeclaration() && (findOpenMPRoutine(F.getName()) || findThreadRoutine(F.getName())))
+    return &Observer;
   if (const LibraryFunction *Known = rowForSymbol(F.getName()))
     return F.isDeclaration() || mayBeDefined(*Known, F) ? Known : nullptr;
   return findCxxFunction(F);
@@ -133,7 +135,8 @@ const LibraryFunction *findLibraryFunction(const Function &F) {
 
 const LibraryFunction *findLibraryFunction(const CallBase &Call) {
   const Function *Callee = Call.getCalledFunction();
-  return Callee ? findLibraryFunction(*Callee) : nullptr;
+  const LibraryFunction *Known = Callee ? findLibraryFunction(*Callee) : nullptr;
+  return !Known && findThreadRoutine(Call) ? &Observer : Known;
 }
 
 bool isSizedDelete(const CallBase &Call) {

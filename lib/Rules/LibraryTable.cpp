@@ -74,6 +74,8 @@ static constexpr Family BySymbol[] = {
      "atexit thread_atexit current_exception_type demangle",
      "__cxa_"},
 
+    {{LF::Inert}, "kinase_thread_begin __cxa_init_primary_exception"},
+
     // Integers and text.
     {with(LF::Observe, "t>"), "abs labs llabs div ldiv lldiv toupper tolower atof"},
     {with(LF::Observe, "bn->"), "_ZSt11_Hash_bytesPKvmm _ZNSt3__113__hash_memoryEPKvm"},
@@ -170,18 +172,20 @@ static constexpr Family ByName[] = {
     // Errors, whose messages are text.
     {with(LF::Inert, "wt"),
      "exception logic_error domain_error invalid_argument length_error out_of_range runtime_error "
-     "range_error overflow_error underflow_error system_error regex_error",
+     "range_error overflow_error underflow_error system_error regex_error future_error",
      "std::"},
     {{LF::Inert},
      "bad_alloc bad_array_new_length bad_cast bad_typeid bad_exception bad_function_call "
      "bad_weak_ptr bad_optional_access bad_variant_access bad_any_cast nested_exception "
      "error_category error_code error_condition generic_category system_category "
-     "iostream_category exception_ptr current_exception rethrow_exception uncaught_exception "
+     "iostream_category future_category __future_base::_Result_base exception_ptr "
+     "current_exception rethrow_exception uncaught_exception "
      "uncaught_exceptions terminate __glibcxx_assert_fail __libcpp_verbose_abort",
      "std::"},
     {{LF::Inert},
      "bad_alloc bad_array_new_length bad_cast bad_function_call bad_typeid domain_error "
-     "invalid_argument ios_failure length_error logic_error out_of_range out_of_range_fmt "
+     "future_error invalid_argument ios_failure length_error logic_error out_of_range "
+     "out_of_range_fmt "
      "overflow_error range_error regex_error runtime_error system_error underflow_error",
      "std::__throw_"},
 
@@ -194,7 +198,8 @@ static constexpr Family ByName[] = {
      "allocator::allocator allocator::~allocator type_info _Sp_make_shared_tag::_S_eq _Sp_locker "
      "__shared_count::~__shared_count __shared_weak_count::~__shared_weak_count "
      "__detail::_Prime_rehash_policy random_device __rs_default __rs_get gslice gslice::_Indexer "
-     "mutex recursive_mutex timed_mutex recursive_timed_mutex __shared_mutex_base "
+     "__assoc_sub_state::set_exception mutex recursive_mutex timed_mutex recursive_timed_mutex "
+     "__shared_mutex_base "
      "this_thread::sleep_for this_thread::__sleep_for chrono::system_clock::to_time_t "
      "filesystem::path filesystem::path::_List filesystem::path::_List::_Impl_deleter "
      "filesystem::status filesystem::__status",

@@ -13,9 +13,12 @@ namespace bitcode {
 StringRef fortranArrays();
 StringRef fortranReal4();
 StringRef fortranReal8();
+StringRef libcxxFutures();
 StringRef libcxxModels();
 StringRef listModels();
 StringRef sortModels();
+StringRef threadModels();
+StringRef cxxThreadModels();
 StringRef treeModels();
 StringRef polygamma();
 StringRef polygammaLong();
@@ -56,6 +59,29 @@ constexpr Model Models[] = {
     {"_ZNSt3__119__shared_weak_count14__release_weakEv", libcxxModels, "release_weak"},
     {"_ZNSt3__119__shared_weak_count4lockEv", libcxxModels, "lock_shared"},
     {"_ZNSt3__15alignEmmRPvRm", libcxxModels, "align_pointer"},
+    {"pthread_create", threadModels, "create_posix"},
+    {"pthread_join", threadModels, "join_posix"},
+    {"pthread_once", threadModels, "once_posix"},
+    {"_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE",
+     threadModels, "start_state"},
+    {"_ZNSt6thread4joinEv", cxxThreadModels, "join_libstdcxx"},
+    {"_ZNSt6thread6detachEv", cxxThreadModels, "detach_libstdcxx"},
+    {"kinase_set_result", cxxThreadModels, "set_result"},
+    {"kinase_call_once", cxxThreadModels, "once_libstdcxx"},
+    {"_ZNSt3__16thread4joinEv", cxxThreadModels, "join_libcxx"},
+    {"_ZNSt3__16thread6detachEv", cxxThreadModels, "detach_libcxx"},
+    {"_ZNSt3__111__call_onceERVmPvPFvS2_E", cxxThreadModels, "once_libcxx"},
+    {"_ZNSt3__117__assoc_sub_state10__sub_waitERNS_11unique_lockINS_5mutexEEE", libcxxFutures,
+     "wait_with_lock"},
+    {"_ZNSt3__117__assoc_sub_state4waitEv", libcxxFutures, "wait_for_state"},
+    {"_ZNSt3__117__assoc_sub_state4copyEv", libcxxFutures, "wait_and_rethrow"},
+    {"_ZNSt3__117__assoc_sub_state12__make_readyEv", libcxxFutures, "make_ready"},
+    {"_ZNSt3__117__assoc_sub_state9set_valueEv", libcxxFutures, "set_void"},
+    {"_ZNSt3__16futureIvEC1EPNS_17__assoc_sub_stateE", libcxxFutures, "attach_void"},
+    {"_ZNSt3__16futureIvE3getEv", libcxxFutures, "get_void"},
+    {"_ZNSt3__16futureIvED1Ev", libcxxFutures, "destroy_void"},
+    {"_ZNSt3__113shared_futureIvED1Ev", libcxxFutures, "destroy_void"},
+    {"_ZNSt3__117__assoc_sub_state16__on_zero_sharedEv", libcxxFutures, "delete_state"},
     {"qsort", sortModels, "array_sort"},
     {"qsort_r", sortModels, "array_sort_with_context"},
     {"bsearch", sortModels, "array_search"},

@@ -1,5 +1,7 @@
 #include "Rules/OpenMPRoutines.h"
 
+#include "Rules/ThreadRoutines.h"
+
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Module.h"
 
@@ -99,8 +101,9 @@ Sync synchronizationOf(const Instruction &I) {
   StringRef Symbol = calledSymbol(I);
   if (const OpenMPRoutine *Known = findOpenMPRoutine(Symbol))
     return Known->Orders;
-  if (Symbol.starts_with("pthread_") || Symbol.starts_with("sem_") ||
-      Symbol.starts_with("_ZNSt18condition_variable"))
+  if (const ThreadRoutine *Known = findThreadRoutine(I))
+    return Known->Orders;
+  if (isLockRoutine(Symbol))
     return Symbol.ends_with("unlock") ? Sync::Release : Sync::Both;
   return isStrongerThanMonotonic(orderingOf(I)) ? Sync::Both : Sync::None;
 }

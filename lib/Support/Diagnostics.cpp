@@ -124,13 +124,24 @@ static std::string describeCure(const Problem &P, const Instruction &Request) {
   return "\n  cure: " + Cure;
 }
 
+/// The innermost place on the way to the problem that has a line. A model of a library has none.
+static DebugLoc locationOf(const Problem &P, const CallBase &Request) {
+  SmallVector<const Instruction *> Way = {P.At};
+  append_range(Way, P.Calls);
+  for (const Instruction *I : Way)
+    for (const DILocation *Loc = I->getDebugLoc(); Loc; Loc = Loc->getInlinedAt())
+      if (Loc->getLine())
+        return Loc;
+  return Request.getDebugLoc();
+}
+
 void report(const Problem &P, const CallBase &Request) {
   std::string Message = "kinase: " + P.Cause;
   if (P.At != &Request)
     Message += describeCalls(P);
   Message += "\n  requested in " + inQuotes(*Request.getFunction()) + place(Request.getDebugLoc());
   Message += describeCure(P, Request);
-  DebugLoc Loc = place(P.At->getDebugLoc()).empty() ? Request.getDebugLoc() : P.At->getDebugLoc();
+  DebugLoc Loc = locationOf(P, Request);
   if (!Loc)
     Message += "\n  (compile with -g for exact lines)";
   Request.getContext().diagnose(DiagnosticInfoUnsupported(*Request.getFunction(), Message, Loc));

@@ -14,6 +14,7 @@ struct KinaseChunk;
 struct KinaseConversation;
 struct KinaseCopy;
 struct KinaseDeferred;
+struct KinaseRetired;
 
 /* The arenas of the threads that work for one arena in parallel regions. */
 struct KinaseCrew {
@@ -23,6 +24,9 @@ struct KinaseCrew {
   struct KinaseArena *Leader;
   /* The next ticket of those who wait for locks. Nested teams draw from the outermost crew's. */
   uint64_t *Clock;
+  /* In the leader's crew: the threads that were started one by one and have ended, last first. */
+  struct KinaseRetired *Retired;
+  int RetiredLock, HasSpawned;
   uint64_t OwnClock __attribute__((aligned(64)));
 };
 
@@ -34,7 +38,7 @@ struct KinaseArena {
   struct KinaseConversation *Conversation;
   struct KinaseChunk *First, *Current;
   struct KinaseDeferred *Deferred, *Protected;
-  /* Null until a parallel region starts. */
+  /* Null until the request deals with threads. */
   struct KinaseCrew *Crew;
   char Initial[KinaseBytesOnStack] __attribute__((aligned(16)));
 };

@@ -2,7 +2,7 @@
 #ifndef KINASE_LIBRARY_OPENMP_MEMBERS_H
 #define KINASE_LIBRARY_OPENMP_MEMBERS_H
 
-#include "../SpinLock.h"
+#include "../Tickets.h"
 #include "Settings.h"
 #include "TeamRuntime.h"
 

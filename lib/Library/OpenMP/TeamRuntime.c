@@ -2,9 +2,7 @@
  *
  * Members. Each thread of a team has an arena, which serves all regions of the request.
  *
- * Order. Where a thread takes or leaves a lock, it draws a ticket from a counter of the request.
- * The reverse sweep passes the tickets in descending order, which reverses all that the locks
- * ordered.
+ * Tickets, in Library/Tickets.h, say in what order threads go on.
  *
  * Plans, in Plans.c, say how a thread adds to shared shadows.
  *
@@ -80,10 +78,7 @@ static void dismiss(void *Member, uint64_t Second, uint64_t Third) {
 
 static struct KinaseArena *recruit(struct KinaseArena *Arena, int Index) {
   struct Member *New = kinase_arena_allocate(Arena, sizeof *New, _Alignof(struct Member));
-  kinase_arena_open(&New->Head.Arena);
-  New->Head.Arena.Protected = Arena->Protected;
-  New->Head.Arena.Crew = &New->Crew;
-  New->Crew = (struct KinaseCrew){.Leader = Arena->Crew->Leader, .Clock = Arena->Crew->Clock};
+  openFor(Arena, &New->Head.Arena, &New->Crew);
   New->Index = Index;
   New->ForRanges = New->ForPlans = New->ForPhases = New->ForCopies = (struct Buffer){0};
   kinase_arena_defer(Arena, dismiss, New, 0, 0);
@@ -92,11 +87,7 @@ static struct KinaseArena *recruit(struct KinaseArena *Arena, int Index) {
 
 OUT_OF_LINE struct Team *kinase_team_open(struct KinaseArena *Arena, int Capacity, int Sites,
                                           int TakesTurns) {
-  struct KinaseCrew *Crew = Arena->Crew;
-  if (!Crew) {
-    Crew = Arena->Crew = kinase_arena_allocate(Arena, sizeof *Crew, _Alignof(struct KinaseCrew));
-    *Crew = (struct KinaseCrew){.Leader = Arena, .Clock = &Crew->OwnClock};
-  }
+  struct KinaseCrew *Crew = crewOf(Arena);
   uint64_t Pointers = Capacity * sizeof(void *);
   if (Crew->Count < Capacity) {
     struct KinaseArena **Members = (struct KinaseArena **)kinase_arena_allocate(Arena, Pointers, 1);
@@ -130,7 +121,7 @@ void kinase_team_join(struct Team *Team) {
 
 /* Prepares for the reverse sweep, and returns the number of threads that it needs. */
 OUT_OF_LINE int kinase_team_rewind(struct Team *Team) {
-  if (Team->Crew->Clock == &Team->Crew->OwnClock)
+  if (Team->Crew->Clock == &Team->Crew->OwnClock && !Team->Crew->HasSpawned)
     Team->Crew->OwnClock = Team->LastTicket;
   Team->Old = allowThreads(Team->Size);
   return Team->Size;
@@ -152,17 +143,13 @@ void kinase_team_close(struct Team *Team) { restoreSettings(Team->Old); }
 
 /* Order. */
 
-uint64_t kinase_team_ticket(struct Member *Self) {
-  return __atomic_fetch_add(Self->Crew.Clock, 1, __ATOMIC_SEQ_CST);
-}
+uint64_t kinase_team_ticket(struct Member *Self) { return drawTicket(&Self->Crew); }
 
 OUT_OF_LINE void kinase_team_pass(struct Member *Self, uint64_t Ticket) {
   struct Team *Team = Self->Team;
   if (Team->TakesTurns)
     unlock(&Team->Turn);
-  for (unsigned Tries = 0; __atomic_load_n(Self->Crew.Clock, __ATOMIC_ACQUIRE) != Ticket + 1;)
-    relax(&Tries);
-  __atomic_store_n(Self->Crew.Clock, Ticket, __ATOMIC_RELEASE);
+  passTicket(&Self->Crew, Ticket);
   if (Team->TakesTurns)
     lock(&Team->Turn);
 }

@@ -1,0 +1,86 @@
+#include "Analysis/ThreadUse.h"
+
+#include "Canonicalize/IndirectCalls.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Rules/ThreadRoutines.h"
+#include "Support/Functions.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static bool belongsToTask(StringRef Symbol) {
+  return Symbol.contains("13__future_base") || Symbol.starts_with("_ZNSt6thread11_State_impl") ||
+         (Symbol.starts_with("_ZNSt3__1") && Symbol.contains("_assoc_"));
+}
+
+namespace {
+/// Finds the code that may run, as the tables and the pointers that lead to it come to light.
+struct TypeSearch {
+  void visit(const Instruction &I);
+  void name(const Constant &C);
+
+  SmallSetVector<const Function *, 32> Reached;
+  SmallPtrSet<const Constant *, 32> Named;
+  /// By symbol: the guesses at a function that has not been named yet.
+  StringMap<SmallVector<const CallBase *, 2>> Waiting;
+};
+} // namespace
+
+void TypeSearch::name(const Constant &C) {
+  if (isa<ConstantData>(C) || !Named.insert(&C).second)
+    return;
+  if (!isa<Function>(C)) {
+    for (const Value *Part : C.operands())
+      if (isa<Constant>(Part))
+        name(*cast<Constant>(Part));
+    return;
+  }
+  for (const CallBase *Guess : Waiting.lookup(C.getName()))
+    Reached.insert(Guess->getCalledFunction());
+  Waiting.erase(C.getName());
+}
+
+void TypeSearch::visit(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  // A guess is made by comparing with the function.
+  for (const Value *Operand : I.operands())
+    if (isa<Constant>(Operand) && Operand != Callee && !isa<ICmpInst>(I))
+      name(*cast<Constant>(Operand));
+  if (!Callee || !isPrivateCopy(*Callee))
+    return;
+  StringRef Symbol = originalSymbol(*Callee);
+  if (isGuess(*Call) && belongsToTask(Symbol) &&
+      !Named.contains(Callee->getParent()->getFunction(Symbol)))
+    Waiting[Symbol].push_back(Call);
+  else
+    Reached.insert(Callee);
+}
+
+ThreadUse::ThreadUse(const Function &Root) {
+  if (!startsThreads(*Root.getParent()))
+    return;
+  TypeSearch Search;
+  Search.Reached.insert(&Root);
+  for (size_t Next = 0; Next < Search.Reached.size(); Next++)
+    for (const Instruction &I : instructions(*Search.Reached[Next])) {
+      Search.visit(I);
+      Spawns |= isSpawn(I);
+    }
+  for (const auto &Guesses : Search.Waiting)
+    Unreached.insert(Guesses.second.begin(), Guesses.second.end());
+}
+
+bool ThreadUse::meetsStranger(const Instruction &I) const {
+  const ThreadRoutine *Known = Spawns ? nullptr : findThreadRoutine(I);
+  return Unreached.contains(&I) ||
+         (Known && Known->Does != ThreadRoutine::None && !Known->IsForFuture);
+}
+
+} // namespace kinase
