@@ -65,6 +65,20 @@ template <class T> void tie_fields(T &, at_most<0>);
 
 template <class T> auto fields_of(T &x) { return tie_fields(x, at_most<most_fields + 1>()); }
 
+/// A const field may as well be a reference to somebody else's constant.
+template <class Fields> inline constexpr bool are_mutable = false;
+template <class... T>
+inline constexpr bool are_mutable<std::tuple<T &...>> = (!std::is_const_v<T> && ...);
+
+template <class T> struct any_base_of {
+  template <class Base,
+            class = std::enable_if_t<std::is_base_of_v<Base, T> && !std::is_same_v<Base, T>>>
+  operator Base() const;
+};
+
+/// Exists if the aggregate has a base, whose members a structured binding can't name with its own.
+template <class T> using first_base = decltype(T{any_base_of<T>()});
+
 } // namespace kinase::detail
 
 #endif

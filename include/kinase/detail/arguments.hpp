@@ -2,7 +2,7 @@
 #ifndef KINASE_DETAIL_ARGUMENTS_HPP
 #define KINASE_DETAIL_ARGUMENTS_HPP
 
-#include "zeros.hpp"
+#include "shadow.hpp"
 
 #include <memory>
 
@@ -73,7 +73,7 @@ inline constexpr bool needs_shadow = role<A>::is == kind::variable || role<A>::i
 
 template <class A> auto zero_shadow([[maybe_unused]] const A &a) {
   if constexpr (needs_shadow<A>)
-    return kinase::zeros_like(*role<A>::address(a));
+    return detail::working_zeros(*role<A>::address(a));
   else
     return nothing();
 }
@@ -87,7 +87,7 @@ template <class... A> shadows_t<A...> zero_shadows(const A &...a) { return {zero
 template <class A> auto tangent_shadow(const A &a) {
   auto shadow = zero_shadow(a);
   if constexpr (role<A>::is == kind::dual)
-    copy_floats(a.tangent, shadow);
+    copy_floats(a.tangent, detail::value_in(shadow));
   return shadow;
 }
 
@@ -100,7 +100,8 @@ template <class T> auto unless_nothing(T &x) {
 
 template <class... T> auto gather(std::tuple<T &&...> moved) {
   // Eigen would take a whole tuple of one as the argument of a constructor.
-  return std::apply([](T &...each) { return std::tuple<T...>(std::move(each)...); }, moved);
+  return std::apply(
+      [](T &...each) { return std::tuple<released_t<T>...>(detail::release(each)...); }, moved);
 }
 
 /// A tuple of the entries that are not `nothing`.
@@ -110,11 +111,12 @@ template <class... T> auto without_nothing(T &...each) {
 
 /// The shadows as the user gets them: none, the only one, or a tuple.
 template <class... T> auto hand_over(std::tuple<T...> &shadows) {
-  auto all = std::apply([](T &...each) { return without_nothing(each...); }, shadows);
+  auto all =
+      std::apply([](T &...each) { return std::tuple_cat(unless_nothing(each)...); }, shadows);
   if constexpr (std::tuple_size_v<decltype(all)> == 1)
-    return std::get<0>(std::move(all));
+    return detail::take(std::get<0>(all));
   else if constexpr (std::tuple_size_v<decltype(all)> > 1)
-    return all;
+    return gather(std::move(all));
 }
 
 template <class F, class... A>

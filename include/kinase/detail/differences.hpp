@@ -44,12 +44,15 @@ template <class Real, class Evaluate> estimate estimate_slope(Real &x, Evaluate 
   return wide.error <= narrow.error ? wide : narrow;
 }
 
-/// A copy that can be changed, or else the address of a constant.
+/// A copy that can be changed, or else the address of a constant, or of an object that has to be
+/// changed in place.
 template <class A> auto probe_for(const A &a) {
-  if constexpr (needs_shadow<A>)
+  if constexpr (!needs_shadow<A>)
+    return role<A>::address(a);
+  else if constexpr (is_plain<A>() || std::is_trivially_copyable_v<A>)
     return a;
   else
-    return role<A>::address(a);
+    return std::addressof(writable(a));
 }
 
 template <class T> T *address_in(T &probe) { return std::addressof(probe); }
@@ -61,7 +64,7 @@ std::size_t report_differences(std::size_t argument, Probe &probe, Gradient &gra
   constexpr std::size_t most_reported = 10;
   std::size_t wrong = 0, element = 0;
   if constexpr (!std::is_same_v<Gradient, nothing>)
-    for_each_pair(gradient, probe, [&](long double slope, auto &x) {
+    for_each_pair(detail::value_in(gradient), *address_in(probe), [&](long double slope, auto &x) {
       auto [expected, error] = estimate_slope(x, evaluate);
       if (!(std::abs(slope - expected) <= error) && wrong++ < most_reported)
         std::fprintf(stderr,

@@ -1,25 +1,34 @@
-// Where the floats of a value are. One walk over two values of the same shape, `zip`, serves all
-// that the interface does with them: clearing, copying, counting and seeding.
+// What kind of value a type is, and what lies directly in it.
 #ifndef KINASE_DETAIL_STRUCTURE_HPP
 #define KINASE_DETAIL_STRUCTURE_HPP
 
 #include "aggregates.hpp"
 
-#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <variant>
 
 namespace kinase {
 
-/// Specialise this with `static auto of(T &x)` to tell Kinase where the floats of a class are.
-/// Return `std::tie` of all members that hold any, or `kinase::elements`.
+/// Specialise this with `static auto of(T &x)` to say which floats of a class have derivatives.
+/// Return `std::tie` of the members that hold them, or `kinase::elements`.
 template <class T, class = void> struct members {};
+
+/// Specialise this with `using type = std::tuple<A, B>` to name the classes that a smart pointer to
+/// `Base` may own.
+template <class Base> struct subclasses {
+  using type = std::tuple<>;
+};
+
+template <class T> class shadow;
 
 namespace detail {
 inline constexpr std::size_t dynamic = std::size_t(-1);
@@ -45,7 +54,8 @@ template <template <class> class Probe, class T>
 inline constexpr bool has<Probe, T, std::void_t<Probe<T>>> = true;
 
 template <class T> using own_members = decltype(members<T>::of(std::declval<T &>()));
-template <class T> using allocator = typename T::allocator_type;
+template <class T>
+using allocator = std::void_t<typename T::allocator_type, typename T::value_type>;
 template <class T> using characters = typename T::traits_type;
 template <class T> using keys = typename T::key_type;
 template <class T> using mapped = typename T::mapped_type;
@@ -73,12 +83,41 @@ template <class T> inline constexpr bool is_optional<std::optional<T>> = true;
 template <class T> inline constexpr bool is_array = std::is_array_v<T>;
 template <class T, std::size_t N> inline constexpr bool is_array<std::array<T, N>> = true;
 
+template <class T> inline constexpr bool is_shadow = false;
+template <class T> inline constexpr bool is_shadow<shadow<T>> = true;
+template <class T> inline constexpr bool is_atomic = false;
+template <class T> inline constexpr bool is_atomic<std::atomic<T>> = true;
+template <class T> inline constexpr bool is_shared_owner = false;
+template <class T> inline constexpr bool is_shared_owner<std::shared_ptr<T>> = true;
+template <class T> inline constexpr bool is_owner = is_shared_owner<T>;
+template <class T> inline constexpr bool is_owner<std::unique_ptr<T>> = true;
+template <class T> inline constexpr bool is_weak = false;
+template <class T> inline constexpr bool is_weak<std::weak_ptr<T>> = true;
+template <class T> inline constexpr bool is_callable_wrapper = false;
+template <class T> inline constexpr bool is_callable_wrapper<std::function<T>> = true;
+
+template <class Class> Class &declarer_of(bool (Class::*)() const);
+/// The class itself, or the container that it is derived from.
+template <class T>
+using container_in = std::remove_reference_t<decltype(detail::declarer_of(&T::empty))>;
+
+template <class T> constexpr bool extends_container() {
+  if constexpr (has<allocator, T> && has<container_in, T>)
+    return sizeof(T) > sizeof(container_in<T>) && std::is_convertible_v<T *, container_in<T> *>;
+  else
+    return false;
+}
+
 template <class T> inline constexpr bool is_discrete = std::is_integral_v<T> || std::is_enum_v<T>;
+
+template <class T>
+inline constexpr bool is_any_pointer =
+    std::is_pointer_v<T> || std::is_member_pointer_v<T> || std::is_null_pointer_v<T>;
 
 /// Whether the type plainly holds no floats. Those of `std::vector<bool>` can't even be referred
 /// to.
 template <class T> constexpr bool is_inert() {
-  if constexpr (has<own_members, T>)
+  if constexpr (has<own_members, T> || extends_container<T>())
     return false;
   else if constexpr (has<allocator, T>)
     return is_discrete<typename T::value_type> || has<characters, typename T::value_type>;
@@ -102,6 +141,10 @@ inline void expect_same_shape(bool same) {
 template <class T> auto parts_of(T &x) {
   if constexpr (has<own_members, T>) {
     return members<T>::of(x);
+  } else if constexpr (is_shadow<T>) {
+    return std::tie(*x);
+  } else if constexpr (is_atomic<T>) {
+    return std::tie(reinterpret_cast<typename T::value_type &>(x));
   } else if constexpr (is_array<T>) {
     using Element = std::remove_reference_t<decltype(x[0])>;
     return run<Element, sizeof(T) / sizeof(Element)>{std::data(x), std::size(x)};
@@ -124,8 +167,9 @@ template <class T> auto parts_of(T &x) {
     return kinase::elements(x.size() ? &x[0] : nullptr, x.size());
   } else if constexpr (has<tuple_like, T>) {
     return std::apply([](auto &...each) { return std::tie(each...); }, x);
-  } else if constexpr (std::is_aggregate_v<T> && !std::is_union_v<T>) {
-    return fields_of(x);
+  } else if constexpr (std::is_aggregate_v<T> && !std::is_union_v<T> && !has<first_base, T>) {
+    if constexpr (are_mutable<decltype(fields_of(x))>)
+      return fields_of(x);
   }
 }
 
@@ -154,113 +198,46 @@ template <class T> constexpr std::size_t static_count() {
     return static_count_of(static_cast<parts_t<T> *>(nullptr));
 }
 
-/// Whether two values have their floats at the same rows and columns. Others have just a number.
-template <class T> bool have_same_places([[maybe_unused]] T &a, [[maybe_unused]] T &b) {
-  if constexpr (has<eigen_dense, T>)
-    return a.rows() == b.rows() && a.cols() == b.cols();
-  else if constexpr (has<eigen_sparse, T>)
-    return a.rows() == b.rows() && a.cols() == b.cols() && a.data().size() == b.data().size() &&
-           std::equal(a.outerIndexPtr(), a.outerIndexPtr() + a.outerSize(), b.outerIndexPtr()) &&
-           std::equal(a.innerIndexPtr(), a.innerIndexPtr() + a.data().size(), b.innerIndexPtr());
-  else
+/// Whether the class is known only by the fields that it declares.
+template <class T> constexpr bool is_reflected() {
+  if constexpr (!(std::is_class_v<T> || std::is_union_v<T>) || has<own_members, T> || is_owner<T> ||
+                is_weak<T> || is_callable_wrapper<T>)
+    return false;
+  else if constexpr (extends_container<T>())
     return true;
+  else
+    return !is_inert<T>() && std::is_void_v<parts_t<T>> && !has<alternatives, T> &&
+           !has<allocator, T>;
 }
 
-/// A visitor that has this member is shown each pair of wholes before their parts.
-template <class Visit>
-using enters =
-    decltype(std::declval<Visit &>().enter(std::declval<int &>(), std::declval<int &>()));
+template <class T, class... Outer> constexpr bool is_plain();
 
-template <class T, class Visit> void zip(T &a, T &b, Visit &visit);
-
-template <class Range, class Visit> void zip_elements(Range &&a, Range &&b, Visit &visit) {
-  expect_same_shape(std::distance(a.begin(), a.end()) == std::distance(b.begin(), b.end()));
-  auto other = b.begin();
-  for (auto &element : a)
-    detail::zip(element, *other++, visit);
+template <class... Outer, class... T> constexpr bool are_plain(std::tuple<T &...> *) {
+  return (is_plain<std::remove_const_t<T>, Outer...>() && ...);
+}
+template <class... Outer, class T, std::size_t N> constexpr bool are_plain(run<T, N> *) {
+  return is_plain<std::remove_const_t<T>, Outer...>();
+}
+template <class... Outer, class... T> constexpr bool are_plain(std::variant<T...> *) {
+  return (is_plain<std::remove_const_t<T>, Outer...>() && ...);
 }
 
-template <class Tuple, class Visit, std::size_t... I>
-void zip_members([[maybe_unused]] Tuple a, [[maybe_unused]] Tuple b, Visit &visit,
-                 std::index_sequence<I...>) {
-  (detail::zip(std::get<I>(a), std::get<I>(b), visit), ...);
-}
-
-template <class Variant, class Visit, std::size_t... I>
-void zip_alternatives(Variant &a, Variant &b, Visit &visit, std::index_sequence<I...>) {
-  expect_same_shape(a.index() == b.index());
-  ((a.index() == I ? detail::zip(*std::get_if<I>(&a), *std::get_if<I>(&b), visit) : void()), ...);
-}
-
-/// Equal hash tables need not be in the same order.
-template <class Map, class Visit> void zip_by_key(Map &a, Map &b, Visit &visit) {
-  expect_same_shape(a.size() == b.size());
-  for (auto own = a.begin(); own != a.end();) {
-    auto [other, end] = b.equal_range(own->first);
-    expect_same_shape(std::size_t(std::distance(other, end)) == a.count(own->first));
-    for (; other != end; ++own, ++other)
-      detail::zip(own->second, other->second, visit);
-  }
-}
-
-template <class Container, class Visit>
-void zip_container(Container &a, Container &b, Visit &visit) {
-  if constexpr (has<keys, Container>) {
-    static_assert(static_count<typename Container::key_type>() == 0,
-                  "kinase: the keys of a set or map can't have derivatives; keep the floats in "
-                  "a vector, or as the values of a map");
-    if constexpr (has<mapped, Container>)
-      zip_by_key(a, b, visit);
-  } else {
-    zip_elements(a, b, visit);
-  }
-}
-
-/// Calls `visit` on each float of `a`, with the one at the same place in `b`.
-template <class T, class Visit> void zip(T &a, T &b, Visit &visit) {
-  if constexpr (has<enters, Visit> && std::is_class_v<T> && !std::is_const_v<T> && !is_inert<T>())
-    visit.enter(a, b);
-  if constexpr (is_inert<std::remove_const_t<T>>()) {
-    return;
-  } else if constexpr (std::is_const_v<T> || std::is_pointer_v<T>) {
-    static_assert(never<T>, "kinase: a pointer or a const member can't hold a derivative; use a "
-                            "container, or pass the argument as kinase::constant(x)");
-  } else if constexpr (std::is_floating_point_v<T>) {
-    visit(a, b);
-  } else if constexpr (has<tuple_like, parts_t<T>>) {
-    zip_members(parts_of(a), parts_of(b), visit,
-                std::make_index_sequence<std::tuple_size_v<parts_t<T>>>());
-  } else if constexpr (!std::is_void_v<parts_t<T>>) {
-    parts_t<T> ours = parts_of(a), theirs = parts_of(b);
-    expect_same_shape(have_same_places(a, b));
-    zip_elements(ours, theirs, visit);
-  } else if constexpr (has<alternatives, T>) {
-    zip_alternatives(a, b, visit, std::make_index_sequence<std::variant_size_v<T>>());
-  } else if constexpr (has<allocator, T>) {
-    zip_container(a, b, visit);
-  } else {
-    static_assert(never<T>, "kinase: it is not known where this type keeps its floats; specialise "
-                            "kinase::members for it, or pass the argument as kinase::constant(x)");
-  }
-}
-
-/// The same, where `a` is only read.
-template <class T, class Visit> void for_each_pair(const T &a, T &b, Visit &&visit) {
-  detail::zip(const_cast<T &>(a), b, visit);
-}
-
-template <class T, class Visit> void for_each_float(T &x, Visit visit) {
-  for_each_pair(x, x, [&](auto &each, auto &) { visit(each); });
-}
-
-template <class T> std::size_t count_floats(const T &x) {
-  std::size_t count = 0;
-  for_each_float(const_cast<T &>(x), [&](auto &) { count++; });
-  return count;
-}
-
-template <class T> void copy_floats(const T &from, T &to) {
-  for_each_pair(from, to, [](auto &source, auto &target) { target = source; });
+/// Whether the type's own copy constructor is known to give a value that shares nothing with the
+/// original. `Outer` are the types that it lies in, which it may hold again.
+template <class T, class... Outer> constexpr bool is_plain() {
+  if constexpr ((std::is_same_v<T, Outer> || ...) || std::is_floating_point_v<T> || is_inert<T>() ||
+                is_shadow<T>)
+    return true;
+  else if constexpr (is_reflected<T>())
+    return false;
+  else if constexpr (!std::is_void_v<parts_t<T>>)
+    return are_plain<T, Outer...>(static_cast<parts_t<T> *>(nullptr));
+  else if constexpr (has<alternatives, T>)
+    return are_plain<T, Outer...>(static_cast<T *>(nullptr));
+  else if constexpr (has<allocator, T>)
+    return is_plain<typename T::value_type, T, Outer...>();
+  else
+    return false;
 }
 
 } // namespace detail

@@ -8,15 +8,15 @@
 namespace kinase::detail {
 
 template <class T> using eigen_strides = decltype(std::declval<T &>().innerStride());
-template <class T> using span_extent = decltype(T::extent);
 
 /// Equal maps and deques can be laid out differently, according to their pasts.
 struct find_free_layouts {
+  using is_idempotent = void;
   bool found = false;
 
   template <class Real> void operator()(Real &, Real &) const {}
   template <class T> void enter(T &, T &) {
-    found |= has<allocator, T> && (has<keys, T> || has<double_ended, T>);
+    found |= has<allocator, T> && !is_inert<T>() && (has<keys, T> || has<double_ended, T>);
   }
 };
 
@@ -42,19 +42,19 @@ template <class T> class sum_shadow {
 public:
   sum_shadow(const T &x, T &sum) : sum(sum) {
     if (!fits_as_shadow(x, sum))
-      stand_in.emplace(kinase::zeros_like(x));
+      stand_in.emplace(detail::working_zeros(x));
   }
   sum_shadow(const sum_shadow &) = delete;
   ~sum_shadow() {
     if (stand_in)
-      for_each_pair(*stand_in, sum, [](auto &part, auto &total) { total += part; });
+      for_each_pair(get(), sum, [](auto &part, auto &total) { total += part; });
   }
 
-  T &get() { return stand_in ? *stand_in : sum; }
+  T &get() { return stand_in ? detail::value_in(*stand_in) : sum; }
 
 private:
   T &sum;
-  std::optional<T> stand_in;
+  std::optional<decltype(detail::working_zeros(std::declval<T &>()))> stand_in;
 };
 
 /// The shadow that is known to serve as it is.
@@ -67,7 +67,8 @@ template <class T> constexpr bool may_need_stand_in() {
   if constexpr (std::is_pointer_v<T> || has<eigen_strides, T> || has<span_extent, T>)
     return false;
   else
-    return static_count<T>() == dynamic && std::is_copy_constructible_v<T>;
+    return static_count<T>() == dynamic && !std::is_array_v<T> &&
+           (!is_plain<T>() || std::is_copy_constructible_v<T>);
 }
 
 /// Where the gradient of an argument is added. `own` serves unless the caller gave a sum.

@@ -1,21 +1,21 @@
-// Makes shadows. A shadow is a copy whose floats are all zero, as a derivative would take any other
-// for a tangent. And it has the layout of its primal, whose sizes and offsets are applied to it.
+// Turns copies into shadows. A shadow is a copy whose floats are all zero, as a derivative would
+// take any other for a tangent. And it has the layout of its primal, whose sizes and offsets are
+// applied to it.
 #ifndef KINASE_DETAIL_ZEROS_HPP
 #define KINASE_DETAIL_ZEROS_HPP
 
-#include "fields.hpp"
-#include "structure.hpp"
+#include "zip.hpp"
 
+#include <cstring>
 #include <string_view>
 
-namespace kinase {
-namespace detail {
+namespace kinase::detail {
 
 /// How many places before a deque's first element are not in use.
 template <class Deque> std::size_t front_gap([[maybe_unused]] const Deque &deque) {
 #ifdef _LIBCPP_VERSION
   std::size_t gap = 0;
-  for_each_field(deque, [&](std::string_view name, const auto &field) {
+  for_each_field(deque, [&](const char *, std::string_view name, const auto &field) {
     if constexpr (std::is_same_v<decltype(field), const typename Deque::size_type &>)
       gap = name == "__start_" ? field : gap;
   });
@@ -74,7 +74,7 @@ template <class Class> struct clear_unnamed {
   }
 
   template <class T> void clear_fields(const T &x) const {
-    for_each_field(x, [&](const char *, const auto &field) {
+    for_each_field(x, [&](const char *, const char *, const auto &field) {
       if (!lies_in(field, x) || is_named(field, members<Class>::of(copy)))
         return;
       // Only `elements` can leave a union's float out for the time that it is not alive.
@@ -100,7 +100,7 @@ template <class Class> struct clear_unnamed {
   /// Whether it is a member of a union, and so may not be alive.
   template <class Field, class T> static bool is_shared(const Field &field, const T &x) {
     int count = 0;
-    for_each_field(x, [&](const char *, const auto &other) {
+    for_each_field(x, [&](const char *, const char *, const auto &other) {
       count += lies_in(field, other) || lies_in(other, field);
     });
     return count > 1;
@@ -124,34 +124,43 @@ template <class Class> struct clear_unnamed {
   }
 };
 
-/// The visitor of `zeros_like`, whose second value is a fresh copy of the first.
-struct clear_copy {
-  template <class Real> void operator()(Real &, Real &copy) const { copy = 0; }
+template <class T>
+using capacity = decltype(std::declval<T &>().reserve(std::declval<T &>().capacity()));
+
+/// Gives a fresh copy, the second value, the layout of the first.
+struct match_layout {
+  using is_idempotent = void;
+  template <class Real> void operator()(Real &, Real &) const {}
 
   template <class T> void enter([[maybe_unused]] T &original, [[maybe_unused]] T &copy) const {
-    if constexpr (has<own_members, T>)
-      clear_unnamed<T>{original, copy}.clear_fields(copy);
-    else if constexpr (has<allocator, T> && has<double_ended, T>)
-      copy_layout(original, copy);
+    if constexpr (has<allocator, T> && !has<own_members, T> && !extends_container<T>()) {
+      if constexpr (has<double_ended, T>)
+        copy_layout(original, copy);
+      // What a function appends to a vector in place, its derivative appends to the shadow.
+      else if constexpr (has<capacity, T>)
+        if (copy.capacity() < original.capacity())
+          copy.reserve(original.capacity());
 #if defined(_LIBCPP_VERSION) && _LIBCPP_VERSION < 220000
-    static_assert(has<own_members, T> || !has<keys, T>,
-                  "kinase: this libc++ lays a map's copy out anew; use libc++ 22 or libstdc++");
+      static_assert(is_inert<T>() || !has<keys, T>,
+                    "kinase: this libc++ lays a map's copy out anew; use libc++ 22 or libstdc++");
 #endif
+    }
   }
 };
 
-} // namespace detail
+/// The same, and makes its floats zero.
+struct clear_copy : match_layout {
+  template <class Real> void operator()(Real &, Real &copy) const { copy = 0; }
 
-/// A copy of `x` in which every float is zero: a shadow for it, or the start of a tangent or seed.
-template <class T> auto zeros_like(const T &x) {
-  static_assert(std::is_copy_constructible_v<T>,
-                "kinase: a value with a derivative has to be copyable; use std::array for an "
-                "array, or pass the argument as kinase::constant(x)");
-  T zeros(x);
-  detail::for_each_pair(x, zeros, detail::clear_copy());
-  return zeros;
-}
+  void enter(raw_storage &, raw_storage &copy) const { std::memset(copy.first, 0, copy.size); }
 
-} // namespace kinase
+  template <class T> void enter(T &original, T &copy) const {
+    if constexpr (has<own_members, T>)
+      clear_unnamed<T>{original, copy}.clear_fields(copy);
+    match_layout::enter(original, copy);
+  }
+};
+
+} // namespace kinase::detail
 
 #endif

@@ -9,11 +9,9 @@ double cube(double);
 double bump(double &);
 std::array<double, 2> both(double);
 void nothing(double);
-struct Borrowed {
-  double *data;
-};
 class Hidden {
-  double secret;
+  struct Secret;
+  std::shared_ptr<Secret> secret;
 };
 
 // CHECK-DAG: error: {{.*}}kinase: the function can't be called with these arguments
@@ -40,10 +38,10 @@ void stray_sum(double &sum) { kinase::hessian(cube, kinase::accumulate(1.0, sum)
 // CHECK-DAG: error: {{.*}}kinase: vjp takes a seed of the function's result type
 void wrong_seed() { kinase::vjp(both, 1.0, 1.0); }
 
-// CHECK-DAG: error: {{.*}}kinase: a pointer or a const member can't hold a derivative
-void pointer(Borrowed x) { kinase::zeros_like(x); }
+// CHECK-DAG: error: {{.*}}kinase: a pointer, a view or an expression can't hold a derivative
+void pointer(double *x) { kinase::zeros_like(x); }
 
-// CHECK-DAG: error: {{.*}}kinase: it is not known where this type keeps its floats
+// CHECK-DAG: error: {{.*}}kinase: a smart pointer owns an incomplete type
 void opaque(Hidden x) { kinase::zeros_like(x); }
 
 // CHECK-DAG: error: {{.*}}kinase: the keys of a set or map can't have derivatives
