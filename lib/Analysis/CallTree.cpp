@@ -192,6 +192,19 @@ Instance &CallTree::create(Function &F, bool Guessed, bool UnderRule) {
   return Instances.back();
 }
 
+/// The instance for the same guess in an ancestor. Without this, functions that may all call each
+/// other would be unfolded in every order.
+static Instance *findEarlierGuess(const Instance &Caller, const Function &F, bool UnderRule) {
+  for (const Instance *Above = &Caller; Above->Guessed;) {
+    Above = Above->Callers.front().In;
+    for (auto [Index, Callee] : Above->Callees)
+      if (&Callee->Code.F == &F && Callee->UnderRule == UnderRule &&
+          isGuess(*cast<CallBase>(Above->Code.Instructions[Index])))
+        return Callee;
+  }
+  return nullptr;
+}
+
 Instance &CallTree::calleeFor(Site S) {
   constexpr unsigned LeastBudget = 20000, BudgetPerInstruction = 6;
   auto &Call = cast<CallBase>(S.instruction());
@@ -205,6 +218,8 @@ Instance &CallTree::calleeFor(Site S) {
     }
   bool Guessed = S.In->Guessed || isGuess(Call);
   bool UnderRule = S.In->UnderRule || S.role() == Role::Ruled;
+  if (Instance *Earlier = isGuess(Call) ? findEarlierGuess(*S.In, F, UnderRule) : nullptr)
+    return *Earlier;
   if (ValueCount < LeastBudget + BudgetPerInstruction * CodeSize)
     return create(F, Guessed, UnderRule);
   Instance *&Known = Shared[{&F, Guessed, UnderRule}];
