@@ -1,18 +1,18 @@
 #include "Canonicalize/ControlFlow.h"
 
+#include "Canonicalize/Routes.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/CycleInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/BreakCriticalEdges.h"
-#include "llvm/Transforms/Utils/FixIrreducible.h"
 #include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
-#include "llvm/Transforms/Utils/LowerSwitch.h"
 #include "llvm/Transforms/Utils/UnifyFunctionExitNodes.h"
 
 using namespace llvm;
@@ -46,23 +46,76 @@ static void isolateLandingPads(Function &F) {
   }
 }
 
+/// Lists a cycle that has several entries, and those that lie directly in listed ones.
+static void collectIrreducible(const Cycle &C, SmallVectorImpl<const Cycle *> &Nest) {
+  if (C.isReducible())
+    return;
+  Nest.push_back(&C);
+  for (const Cycle *Child : C.children())
+    collectIrreducible(*Child, Nest);
+}
+
+/// Turns a nest of irreducible cycles into one loop, whose header is a switch. The ways into the
+/// nest pass it, and so do the back edges. LLVM's FixIrreducible gives each cycle a loop of its own
+/// with a phi for each entry, which is quadratic.
+static void giveOneHeader(const Cycle &Outermost) {
+  SmallVector<const Cycle *> Nest;
+  collectIrreducible(Outermost, Nest);
+  SmallSetVector<BasicBlock *, 8> Targets(Outermost.getEntries().begin(),
+                                          Outermost.getEntries().end());
+  DenseMap<const BasicBlock *, const Cycle *> Headed;
+  for (const Cycle *C : Nest) {
+    Targets.insert(C->getHeader());
+    Headed[C->getHeader()] = C;
+  }
+  Function &F = *Targets.front()->getParent();
+  auto *Header = BasicBlock::Create(F.getContext(), "irreducible", &F, Targets.front());
+  Routes Ways(Targets.getArrayRef());
+  for (auto [Label, Target] : enumerate(Targets)) {
+    const Cycle *Own = Headed.lookup(Target);
+    Ways.divert(Label, [&](BasicBlock *From) {
+      return !Outermost.contains(From) || (Own && Own->contains(From)) ? Header : nullptr;
+    });
+  }
+  Ways.dispatch(*Header, 0, Targets.size());
+  Ways.finish(F.getEntryBlock());
+}
+
+/// The first irreducible cycle from the outside in, unless `asm goto` is in the way.
+template <class Range> static const Cycle *findIrreducible(Range &&Cycles) {
+  auto IsPlain = [](BasicBlock *Block) {
+    return all_of(predecessors(Block), [](BasicBlock *From) { return hasPlainEdges(*From); });
+  };
+  for (const Cycle *C : Cycles) {
+    if (!C->isReducible() && all_of(C->blocks(), IsPlain))
+      return C;
+    if (const Cycle *Inner = findIrreducible(C->children()))
+      return Inner;
+  }
+  return nullptr;
+}
+
+static void makeReducible(Function &F) {
+  isolateLandingPads(F);
+  for (CycleInfo Cycles;; Cycles.clear()) {
+    Cycles.compute(F);
+    const Cycle *Next = findIrreducible(Cycles.toplevel_cycles());
+    if (!Next)
+      return;
+    giveOneHeader(*Next);
+  }
+}
+
 void normalizeControlFlow(Function &F, FunctionAnalysisManager &Analyses) {
   EliminateUnreachableBlocks(F);
   isolateNormalDestinations(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
   ReversePostOrderTraversal<Function *> Order(&F);
-  FunctionPassManager Passes;
-  if (containsIrreducibleCFG<BasicBlock *>(Order, Analyses.getResult<LoopAnalysis>(F))) {
-    isolateLandingPads(F);
-    Analyses.invalidate(F, PreservedAnalyses::none());
-    Passes.addPass(LowerSwitchPass());
-    // FixIrreducible loses an edge of a branch whose two successors both enter a cycle.
-    Passes.addPass(BreakCriticalEdgesPass());
-    Passes.addPass(FixIrreduciblePass());
-  }
-  Passes.addPass(UnifyFunctionExitNodesPass());
-  Passes.run(F, Analyses);
+  if (containsIrreducibleCFG<BasicBlock *>(Order, Analyses.getResult<LoopAnalysis>(F)))
+    makeReducible(F);
+  UnifyFunctionExitNodesPass().run(F, Analyses);
   EliminateUnreachableBlocks(F);
+  Analyses.invalidate(F, PreservedAnalyses::none());
 }
 
 void closeLoops(Function &F, FunctionAnalysisManager &Analyses) {

@@ -1,12 +1,15 @@
 // The *spine* of a function is the blocks outside loops that every path to the return passes; that
-// of a loop leads to its latch. A piece is all that lies between two blocks of a spine.
+// of a loop leads to its latch. A piece is all that lies between two blocks of a spine. Code that
+// has no spine to speak of is left to WideFlow.h.
 #include "Canonicalize/Pieces.h"
 
 #include "Canonicalize/ControlFlow.h"
 #include "Canonicalize/PrivateCopy.h"
+#include "Canonicalize/WideFlow.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Dominators.h"
@@ -81,17 +84,36 @@ static void findStretches(BasicBlock *End, const DominatorTree &Dominators, cons
   }
 }
 
-SmallVector<Function *> cutIntoPieces(Function &F) {
-  if (F.getInstructionCount() <= LongestUncut || !findReturn(F))
-    return {};
-  splitLongBlocks(F);
-  DominatorTree Dominators(F);
-  SmallVector<Blocks> Stretches;
-  findStretches(findReturn(F)->getParent(), Dominators, LoopInfo(Dominators), Stretches);
-  SmallVector<Function *> Pieces;
+/// Computes the address of a field or a fixed element again in each region that uses it. Handed on,
+/// each would be a result of one piece, and a pointer of unknown origin to the next.
+static void repeatFixedAddresses(Function &F, ArrayRef<Blocks> Regions) {
+  DenseMap<const BasicBlock *, const Blocks *> RegionOf;
+  for (const Blocks &Region : Regions)
+    for (BasicBlock *Block : Region)
+      RegionOf[Block] = &Region;
+  // Users come first, so that the base of an address follows it.
+  for (BasicBlock *Block : post_order(&F))
+    for (Instruction &I : make_early_inc_range(reverse(*Block))) {
+      auto *Address = dyn_cast<GetElementPtrInst>(&I);
+      if (!Address || !Address->hasAllConstantIndices())
+        continue;
+      for (Use &U : make_early_inc_range(I.uses())) {
+        auto &User = *cast<Instruction>(U.getUser());
+        if (!isa<PHINode>(User) && RegionOf.lookup(User.getParent()) != RegionOf.lookup(Block))
+          U.set(IRBuilder<>(&User).Insert(I.clone()));
+      }
+      if (I.use_empty())
+        I.eraseFromParent();
+    }
+}
+
+static void extract(Function &F, ArrayRef<Blocks> Regions, SmallVectorImpl<Function *> &Pieces) {
+  if (Regions.empty())
+    return;
+  repeatFixedAddresses(F, Regions);
   CodeExtractorAnalysisCache Cache(F);
-  for (const Blocks &Stretch : Stretches)
-    if (Function *Piece = CodeExtractor(Stretch).extractCodeRegion(Cache)) {
+  for (const Blocks &Region : Regions)
+    if (Function *Piece = CodeExtractor(Region).extractCodeRegion(Cache)) {
       keepOutOfLine(*Piece);
       markAsCopy(*Piece, Piece->getName());
       if (Piece->getSubprogram())
@@ -101,6 +123,20 @@ SmallVector<Function *> cutIntoPieces(Function &F) {
   for (Instruction &I : make_early_inc_range(instructions(F)))
     if (I.isLifetimeStartOrEnd())
       I.eraseFromParent();
+}
+
+SmallVector<Function *> cutIntoPieces(Function &F) {
+  SmallVector<Function *> Pieces;
+  if (!findReturn(F))
+    return Pieces;
+  if (F.getInstructionCount() > LongestUncut) {
+    splitLongBlocks(F);
+    DominatorTree Dominators(F);
+    SmallVector<Blocks> Stretches;
+    findStretches(findReturn(F)->getParent(), Dominators, LoopInfo(Dominators), Stretches);
+    extract(F, Stretches, Pieces);
+  }
+  extract(F, narrowWideFlow(F, mustStay), Pieces);
   return Pieces;
 }
 
