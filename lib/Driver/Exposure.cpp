@@ -117,12 +117,39 @@ static void splitByTarget(CallBase &Request) {
       versionRequest(Request, Position, *Target);
 }
 
+static constexpr unsigned ManyRequests = 100;
+
+/// Replaces the loads of a local that is assigned once and read very often. Otherwise each request
+/// that names it would look at all of them.
+static void forwardBusyLocals(Function &Host) {
+  for (Instruction &I : Host.getEntryBlock()) {
+    auto *Local = dyn_cast<AllocaInst>(&I);
+    StoreInst *Only = Local && I.hasNUsesOrMore(ManyRequests) ? onlyAssignmentOf(*Local) : nullptr;
+    if (!Only || Only->getParent() != I.getParent())
+      continue;
+    SmallVector<LoadInst *> Loads;
+    for (User *U : I.users())
+      if (auto *Load = dyn_cast<LoadInst>(U);
+          Load && Load->isSimple() && Load->getType() == getLoadStoreType(Only) &&
+          (Load->getParent() != Only->getParent() || Only->comesBefore(Load)))
+        Loads.push_back(Load);
+    for (LoadInst *Load : Loads) {
+      Load->replaceAllUsesWith(Only->getValueOperand());
+      Load->eraseFromParent();
+    }
+  }
+}
+
 void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *Machine) {
   constexpr unsigned MostRounds = 16;
   SmallSetVector<Function *, 8> Inlined, Changed;
-  for (Function &F : M)
-    for (CallBase *Request : requestsIn(F))
+  for (Function &F : M) {
+    SmallVector<CallBase *> Requests = requestsIn(F);
+    for (CallBase *Request : Requests)
       noteStructHalves(*Request);
+    if (Requests.size() > ManyRequests)
+      forwardBusyLocals(F);
+  }
   unwrapTypedRequests(M, Analyses);
   SmallVector<Function *> Choosable = choosableFunctions(M);
   for (unsigned Round = 0; Round < MostRounds; Round++) {

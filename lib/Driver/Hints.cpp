@@ -185,6 +185,13 @@ static SmallVector<CallBase *> findExtraIterations(Module &M) {
 }
 
 Function &addExtraIterations(Function &Normal, const Registry &Registered, Mode M) {
+  auto Asks = [](const Instruction &I) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    const auto *Callee = Call ? dyn_cast<Function>(Call->getCalledOperand()) : nullptr;
+    return Callee && entryPointOf(*Callee) == EntryPoint::ExtraIterations;
+  };
+  if (!reaches(Normal, Asks))
+    return Normal;
   SmallSetVector<Function *, 8> Affected;
   auto AddCallerOf = [&](CallBase *Call) {
     if (isPrivateCopy(*Call->getCaller()) &&

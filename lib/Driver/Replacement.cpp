@@ -144,11 +144,28 @@ Value *Replacer::call(Function &F, ArrayRef<Value *> Arguments) {
   return New;
 }
 
+/// Loads from a local. If that is only cleared and given the value, it goes: LLVM takes quadratic
+/// time to promote the locals of many requests in one block.
+static Value *readResult(IRBuilderBase &B, Type *Ty, Value &Local) {
+  auto *Address = dyn_cast<GetElementPtrInst>(Local.user_back());
+  auto *Store = Address && Address->hasAllZeroIndices() && Address->hasOneUse()
+                    ? dyn_cast<StoreInst>(Address->user_back())
+                    : nullptr;
+  if (!Store || Store->getValueOperand()->getType() != Ty || !Local.hasNUses(2))
+    return B.CreateLoad(Ty, &Local);
+  Value *Result = Store->getValueOperand();
+  Store->eraseFromParent();
+  while (!Local.use_empty())
+    cast<Instruction>(Local.user_back())->eraseFromParent();
+  cast<Instruction>(Local).eraseFromParent();
+  return Result;
+}
+
 void Replacer::finish(ArrayRef<Bundle> Results) {
   for (auto [Lane, OfLane] : enumerate(Results))
     storeResults(OfLane, Lane);
   if (!R.Call->getType()->isVoidTy())
-    R.Call->replaceAllUsesWith(B.CreateLoad(R.Call->getType(), Place));
+    R.Call->replaceAllUsesWith(readResult(B, R.Call->getType(), *Place));
   R.Call->eraseFromParent();
 }
 

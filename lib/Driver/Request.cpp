@@ -99,24 +99,35 @@ Error checkResult(const Request &R) {
                 "declare the result as a struct with one member of the right type for each");
 }
 
+/// Declares all elements of an array alike, so that requests on different ones share a derivative.
+static Declaration declareAround(int64_t Offset, uint64_t Stride, Type *Ty, const DataLayout &DL) {
+  int64_t Period =
+      Ty->isArrayTy() && !Stride ? DL.getTypeAllocSize(Ty->getArrayElementType()) : Stride;
+  if (Period == 0 || Offset < Period)
+    return {-Offset, Stride, Ty};
+  return {-(Offset % Period), Stride ? Stride : DL.getTypeAllocSize(Ty), Ty};
+}
+
 /// Adds what the caller's declarations and accesses show of the memory around a pointer.
 static void addCallersTypes(Value *Pointer, const DataLayout &DL,
                             SmallVectorImpl<Declaration> &Types, unsigned Depth = 3) {
   APInt Offset(DL.getIndexTypeSizeInBits(Pointer->getType()), 0);
   Value *Base = lookThroughCopies(Pointer)->stripAndAccumulateConstantOffsets(DL, Offset, true);
   Base = lookThroughCopies(Base);
-  auto Add = [&](int64_t At, uint64_t Stride, Type *Ty) {
-    Declaration D = {At - Offset.getSExtValue(), Stride, Ty};
-    if (Ty->isSized() && !is_contained(Types, D))
+  auto Add = [&](uint64_t Stride, Type *Ty) {
+    if (!Ty->isSized())
+      return;
+    if (Declaration D = declareAround(Offset.getSExtValue(), Stride, Ty, DL);
+        !is_contained(Types, D))
       Types.push_back(D);
   };
   if (auto *Local = dyn_cast<AllocaInst>(Base)) {
     Type *Ty = Local->getAllocatedType();
-    return Add(0, Local->isArrayAllocation() ? DL.getTypeAllocSize(Ty).getFixedValue() : 0, Ty);
+    return Add(Local->isArrayAllocation() ? DL.getTypeAllocSize(Ty).getFixedValue() : 0, Ty);
   }
   if (auto *Global = dyn_cast<GlobalVariable>(Base)) {
     if (!Global->getValueType()->isStructTy() || isTrustworthy(Global->getValueType()))
-      Add(0, 0, Global->getValueType());
+      Add(0, Global->getValueType());
     return;
   }
   auto *Given = dyn_cast<Argument>(Base);
@@ -124,16 +135,19 @@ static void addCallersTypes(Value *Pointer, const DataLayout &DL,
     if (auto *Call = dyn_cast<CallBase>(Given->getParent()->user_back());
         Call && Call->getCalledFunction() == Given->getParent())
       addCallersTypes(Call->getArgOperand(Given->getArgNo()), DL, Types, Depth - 1);
+  // Each of thousands of requests on one pointer would otherwise look at the operands of all.
+  size_t UsesLeft = 500;
   SmallVector<Value *> Names = {Base};
   for (size_t Next = 0; Next < Names.size() && !isa<Constant>(Base); Next++)
     for (User *U : Names[Next]->users()) {
+      if (!Types.empty() && --UsesLeft == 0)
+        return;
       auto *Local = isa<StoreInst>(U) ? dyn_cast<AllocaInst>(U->getOperand(1)) : nullptr;
       if (Local && onlyAssignmentOf(*Local) == U)
         copy_if(Local->users(), std::back_inserter(Names), IsaPred<LoadInst>);
       auto *Element = dyn_cast<GetElementPtrInst>(U);
       if (Element && !Element->getSourceElementType()->isIntegerTy(8))
-        Add(0, DL.getTypeAllocSize(Element->getSourceElementType()),
-            Element->getSourceElementType());
+        Add(DL.getTypeAllocSize(Element->getSourceElementType()), Element->getSourceElementType());
     }
 }
 

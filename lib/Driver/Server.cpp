@@ -45,6 +45,9 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
+#include <list>
+#include <map>
+
 using namespace llvm;
 
 namespace kinase {
@@ -83,6 +86,7 @@ private:
   Error differentiate(const Request &R, const SecondHalves &Wanted);
   Error serve(CallBase &Call, const SecondHalves &Wanted);
   void serveVersions(CallBase &Call, const SecondHalves &Wanted);
+  void keepDerivativesApart(Function &Host);
 
   Module &M;
   FunctionAnalysisManager &Analyses;
@@ -91,7 +95,7 @@ private:
   Registry Registered;
   std::unique_ptr<Target> Machine;
   std::optional<Normalizer> Normal;
-  std::deque<Answer> Answers;
+  std::map<const Function *, std::list<Answer>> Answers;
   /// Whether the request that is being served has been refused, and is still to be removed.
   bool Refused = false;
 };
@@ -222,7 +226,7 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
   if (Error E = Machine->adapt(Q, *R.Call, *R.Target))
     return E;
   Analyses.invalidate(*Q.F, PreservedAnalyses::none());
-  for (Answer &Known : Answers)
+  for (Answer &Known : Answers[Q.F])
     if (Known.Asked == Q && (Known.Entry || !Known.Concluded.Problems.empty())) {
       reportProblems(Known, *R.Call);
       return Known.Entry ? &Known : nullptr;
@@ -231,7 +235,8 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
   if (options::TestOverlap && Q.isReversedAtOnce() && Q.Threads == Concurrency::Serial &&
       Q.Width == 1 && !Observe)
     Apart = separateOutputs(*Q.F, Analyses);
-  Answer &A = Answers.emplace_back(Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe)});
+  Answer &A =
+      Answers[Q.F].emplace_back(Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe)});
   reportProblems(A, *R.Call);
   if (!A.Concluded.Problems.empty())
     return nullptr;
@@ -323,15 +328,40 @@ void Server::serveVersions(CallBase &Call, const SecondHalves &Wanted) {
   }
 }
 
+/// LLVM would inline them all, into one function that takes quadratic time to optimise. Formulas of
+/// a few operations would be slower as calls, so some hundreds of them are left to it.
+void Server::keepDerivativesApart(Function &Host) {
+  constexpr size_t LongestFormula = 24, MostFormulas = 512;
+  auto AddedCallee = [&](Instruction &I) {
+    Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+    return Callee && !Callee->isDeclaration() && !UsersFunctions.contains(Callee) ? Callee
+                                                                                  : nullptr;
+  };
+  auto IsFormula = [&](Function &F) {
+    return F.size() == 1 && F.front().size() <= LongestFormula && none_of(F.front(), AddedCallee);
+  };
+  size_t Formulas = 0;
+  for (Instruction &I : instructions(Host))
+    if (Function *Callee = AddedCallee(I);
+        Callee && (!IsFormula(*Callee) || ++Formulas > MostFormulas))
+      cast<CallBase>(I).setIsNoInline();
+}
+
 void Server::serveAll() {
+  constexpr size_t MostInlinedRequests = 32;
   SecondHalves Wanted(M);
-  for (Function *Host : hostsInsideOut())
-    for (CallBase *Call : requestsIn(*Host)) {
+  for (Function *Host : hostsInsideOut()) {
+    SmallVector<CallBase *> Requests = requestsIn(*Host);
+    for (CallBase *Call : Requests) {
       serveVersions(*Call, Wanted);
-      locateCalls(*Host);
       Normal->invalidate(*Host);
       Analyses.invalidate(*Host, PreservedAnalyses::none());
     }
+    if (!Requests.empty())
+      locateCalls(*Host);
+    if (Requests.size() > MostInlinedRequests)
+      keepDerivativesApart(*Host);
+  }
 }
 
 void Server::analyzeAll() {
