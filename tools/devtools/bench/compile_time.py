@@ -75,7 +75,7 @@ def growth_row(family: Family, compiler: Compiler) -> Row:
     print(f"Compiling {family.name}", flush=True)
     sources = []
     for size in (family.size, GROWTH * family.size):
-        sources.append(Source(compiler.folder / f"{family.name}-{size}.c"))
+        sources.append(Source(compiler.folder / f"{family.name}-{size}{family.suffix}"))
         sources[-1].path.write_text(family.generate(size))
     small, large = map(compiler.with_plugin, sources)
     plain_small, plain_large = map(compiler.plain, sources)
@@ -84,7 +84,9 @@ def growth_row(family: Family, compiler: Compiler) -> Row:
         "memory ratio": large.memory_over(small),
         "plain time ratio": plain_large.time_over(plain_small),
     }
-    return Row(f"{family.name}, N={family.size}", {"N": small, f"{GROWTH}N": large}, ratios)
+    costs = {"N": small, f"{GROWTH}N": large, "plain N": plain_small}
+    costs[f"plain {GROWTH}N"] = plain_large
+    return Row(f"{family.name}, N={family.size}", costs, ratios)
 
 
 def overhead_row(name: str, source: Source, compiler: Compiler) -> Row:

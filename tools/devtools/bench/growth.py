@@ -1,24 +1,34 @@
-"""C programs of any size, each of which grows in one way and asks for both modes."""
+"""Programs of any size, each of which grows in one way."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from random import Random
 
-REQUESTS = """
+GRADIENT = """
 void gradient({type} *x, {type} *dx, int n) {{
   __enzyme_autodiff((void *)f, enzyme_dup, x, dx, enzyme_const, n);
 }}
-
+"""
+TANGENT = """
 double tangent({type} *x, {type} *dx, int n) {{
   return __enzyme_fwddiff((void *)f, enzyme_dup, x, dx, enzyme_const, n);
 }}
 """
 
 
-def program(body: list[str], before: list[str] | None = None, input_type: str = "double") -> str:
+def function(body: list[str], before: list[str] | None = None, input_type: str = "double") -> str:
     """A program whose function `f` runs `body`, which turns `x` and `n` into `s`."""
-    function = [f"double f({input_type} *x, int n) {{", "double s = 1;", *body, "return s;", "}"]
-    lines = ['#include "check.h"', *(before or []), *function]
-    return "\n".join(lines) + "\n" + REQUESTS.format(type=input_type)
+    lines = [f"double f({input_type} *x, int n) {{", "double s = 1;", *body, "return s;", "}"]
+    return "\n".join(['#include "check.h"', *(before or []), *lines, ""])
+
+
+def program(body: list[str], before: list[str] | None = None, input_type: str = "double") -> str:
+    """That, with requests for both modes."""
+    return function(body, before, input_type) + (GRADIENT + TANGENT).format(type=input_type)
+
+
+def gradient_only(body: list[str], before: list[str] | None = None) -> str:
+    return function(body, before) + GRADIENT.format(type="double")
 
 
 def straight_line(size: int) -> str:
@@ -84,11 +94,90 @@ def recursive_types(size: int) -> str:
     return program(["s = walk0(x, n);"], lines, "struct T0")
 
 
+def early_returns(size: int) -> str:
+    return gradient_only(
+        [f"s = s * x[{i % 9}] + 1; if (s > {i + 5}) return s * x[1];" for i in range(size)]
+    )
+
+
+def gotos(size: int) -> str:
+    """States that jump to each other at random, so that the cycles have many entries."""
+    jumps = Random(1).choices(range(size), k=size)
+    return gradient_only(
+        [
+            f"S{i}: s = s * x[{i % 9}] + 1; if (--n < 0) return s; if (s > {i % 7}) goto S{jump};"
+            for i, jump in enumerate(jumps)
+        ]
+    )
+
+
+def switch_cases(size: int) -> str:
+    cases = [f"case {i}: s = s * t + {i}; t = sin(s) * x[{i % 50}]; break;" for i in range(size)]
+    loop = ["for (int i = 0; i < n; i++) switch ((int)x[i + 2]) {", *cases, "}"]
+    return gradient_only(["double t = x[1];", *loop, "s += t;"])
+
+
+def function_table(size: int) -> str:
+    """Functions that may all call each other."""
+    names = [f"g{k}" for k in range(size)]
+    lines = [f"static double {name}(double);" for name in names]
+    lines.append(f"static double (*table[])(double) = {{{', '.join(names)}}};")
+    for k, name in enumerate(names):
+        value = f"a > {k} ? table[(int)a % {size}](a / 2) * a : a * {k}"
+        lines.append(f"static double {name}(double a) {{ return {value}; }}")
+    return gradient_only(["s = table[n](x[0]);"], lines)
+
+
+def reactions(size: int) -> str:
+    """Time steps of a chemical network."""
+    species, random = size // 5, Random(1)
+    lines = ["static void rates(const double *y, const double *k, double *r) {", "double q;"]
+    for i in range(size):
+        a, b, c = random.sample(range(species), 3)
+        lines.append(f"q = k[{i}] * y[{a}] * y[{b}]; r[{a}] -= q; r[{b}] -= q; r[{c}] += q;")
+    body = [
+        "for (int t = 0; t < n; t++) {",
+        f"  double r[{species}] = {{0}};",
+        f"  rates(x, x + {species}, r);",
+        f"  for (int i = 0; i < {species}; i++) x[i] += 0.01 * r[i];",
+        "}",
+        "s = x[0];",
+    ]
+    return gradient_only(body, [*lines, "}"])
+
+
+def node_classes(size: int) -> str:
+    """An expression tree in C++, whose nodes evaluate their children by virtual calls."""
+    lines = ["struct Node { Node *left, *right; virtual double at(double a) { return a; } };"]
+    for k in range(size):
+        value = f"left->at(a) * right->at(a) + {k} * a"
+        lines.append(f"struct Node{k} : Node {{ double at(double a) {{ return {value}; }} }};")
+        lines.append(f"Node{k} node{k};")
+    return gradient_only(["s = root->at(x[0]);"], [*lines, "Node *root;"])
+
+
+def requests(size: int) -> str:
+    """One function that asks for the gradient of a loop on many parts of an array."""
+    calls = [
+        f"__enzyme_autodiff((void *)f, enzyme_dup, x + {i}, dx + {i}, enzyme_const, n);"
+        for i in range(size)
+    ]
+    host = ["void gradients(double *x, double *dx, int n) {", *calls, "}"]
+    return "\n".join([function(["for (int i = 0; i < n; i++) s = sin(s) * x[i];"]), *host, ""])
+
+
+def requested_functions(size: int) -> str:
+    """One function that asks for the derivatives of many others."""
+    lines = [f"double g{k}(double a) {{ return sin(a) * a + {k} * a; }}" for k in range(size)]
+    return function([f"s += __enzyme_autodiff((void *)g{k}, x[0]);" for k in range(size)], lines)
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
     generate: Callable[[int], str]
     size: int
+    suffix: str = ".c"
 
 
 FAMILIES = [
@@ -99,4 +188,12 @@ FAMILIES = [
     Family("call-depth", call_depth, 100),
     Family("huge-array-members", huge_array_members, 1_000_000),
     Family("recursive-types", recursive_types, 20),
+    Family("early-returns", early_returns, 500),
+    Family("gotos", gotos, 100),
+    Family("switch-cases", switch_cases, 1000),
+    Family("function-table", function_table, 60),
+    Family("reactions", reactions, 200),
+    Family("node-classes", node_classes, 64, ".cpp"),
+    Family("requests", requests, 500),
+    Family("requested-functions", requested_functions, 500),
 ]
