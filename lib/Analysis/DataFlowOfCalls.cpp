@@ -56,32 +56,68 @@ void DataFlow::shareCallersMemory() {
   }
 }
 
-/// Whether a stream may be a file that is read again: it is no string, and not the terminal.
-static bool mayBeFile(const Instance &In, const Value *Stream) {
+namespace {
+/// Where a stream keeps what is written to it.
+enum Medium : uint8_t { Terminal = 0, InMemory = 1, InFile = 2, Anywhere = InMemory | InFile };
+} // namespace
+
+static Medium mediumOf(const Instance &In, const Value *Stream) {
   Stream = getUnderlyingObject(Stream);
-  if (const auto *Number = dyn_cast<ConstantInt>(Stream))
-    return Number->getValue().ugt(2);
+  if (Stream->getType()->isIntegerTy())
+    return isa<ConstantInt>(Stream) && cast<ConstantInt>(Stream)->getValue().ule(2) ? Terminal
+                                                                                    : InFile;
   if (const auto *Local = dyn_cast<AllocaInst>(Stream)) {
     const auto *Class = dyn_cast<StructType>(Local->getAllocatedType());
-    return !Class || !Class->hasName() || !Class->getName().contains("stringstream");
+    StringRef Name = Class && Class->hasName() ? Class->getName() : "";
+    return Name.contains("stringstream") ? InMemory : Name.contains("fstream") ? InFile : Anywhere;
   }
   if (const auto *Parameter = dyn_cast<Argument>(Stream);
       Parameter && In.Id && In.Callers.size() == 1)
-    return mayBeFile(*In.Callers[0].In,
-                     In.Callers[0].instruction().getOperand(Parameter->getArgNo()));
+    return mediumOf(*In.Callers[0].In,
+                    In.Callers[0].instruction().getOperand(Parameter->getArgNo()));
   if (const auto *Call = dyn_cast<CallBase>(Stream)) {
     Site S = {&In, In.Code.Numbers.lookup(Call)};
-    if (const Instance *Callee = S.callee(); Callee && Callee->IsClosed)
-      return Callee->Code.Results.empty() || mayBeFile(*Callee, Callee->Code.Results.front());
-    bool ReturnsStream = S.library() && StringRef("oi").contains(S.library()->Uses.front());
-    return !ReturnsStream || mayBeFile(In, Call->getArgOperand(0));
+    if (const Instance *Callee = S.callee();
+        Callee && Callee->IsClosed && !Callee->Code.Results.empty())
+      return mediumOf(*Callee, Callee->Code.Results.front());
+    char First = S.library() ? S.library()->Uses.front() : Usage::Nothing;
+    if (First == Usage::Out || First == Usage::In)
+      return mediumOf(In, Call->getArgOperand(0));
+    return First == Usage::Path ? InFile : Anywhere;
   }
   const Value *Global = isa<LoadInst>(Stream) ? getLoadStorePointerOperand(Stream) : Stream;
-  return !isa<GlobalVariable>(Global) ||
-         !is_contained({"stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4cerr",
-                        "_ZSt4clog", "_ZNSt3__13cinE", "_ZNSt3__14coutE", "_ZNSt3__14cerrE",
-                        "_ZNSt3__14clogE"},
-                       Global->getName());
+  bool IsStandard =
+      isa<GlobalVariable>(Global) &&
+      is_contained({"stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog",
+                    "_ZNSt3__13cinE", "_ZNSt3__14coutE", "_ZNSt3__14cerrE", "_ZNSt3__14clogE"},
+                   Global->getName());
+  // What goes to the terminal can come back only through a buffer that is put in its place.
+  return IsStandard ? InMemory : Anywhere;
+}
+
+/// Whether a function that has no row in the table is known to give what files hold.
+static bool readsFiles(const CallBase &Call) {
+  return is_contained({"mmap",
+                       "mmap64",
+                       "readv",
+                       "preadv",
+                       "recv",
+                       "recvfrom",
+                       "recvmsg",
+                       "popen",
+                       "open_memstream",
+                       "fgetwc",
+                       "fgetws",
+                       "getw",
+                       "vfscanf",
+                       "__isoc99_vfscanf",
+                       "__isoc23_vfscanf",
+                       "gzread",
+                       "gzgets",
+                       "_FortranAioInputDescriptor",
+                       "_FortranAioInputNamelist",
+                       "_FortranAioInputDerivedType"},
+                      Call.getCalledOperand()->getName());
 }
 
 void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t Size) {
@@ -92,11 +128,16 @@ void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t
   auto Write = [&](Vertex Place) { add(Call.To, Place); };
   if (StringRef Name; How == Usage::Path && getConstantStringInfo(Argument, Name))
     Paths.push_back(Name);
-  if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How) && mayBeFile(*S.In, Argument)) {
-    if (How != Usage::Out)
+  if (How == Usage::Variable)
+    return Read(at(Written, readingMoment(S)));
+  if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How)) {
+    Medium Where = mediumOf(*S.In, Argument);
+    if ((Where & InFile) && How != Usage::Out)
       Read(at(Files, readingMoment(S)));
-    if (How != Usage::In)
+    if ((Where & InFile) && How != Usage::In)
       Write(at(Files, writingMoment(S)));
+    if (!(Where & InMemory))
+      return;
   }
   if (is_contained({Usage::Nothing, Usage::Length, Usage::Path}, How))
     return;
@@ -114,15 +155,17 @@ void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t
     return shareWrite(S, Pointer, Call.To);
   }
   Read(of(Pointer.Target, Text));
-  if (How == Usage::ReadsBytes) {
+  // A reference is to a string or a stream, whose own members are no characters.
+  bool IsReference = cast<CallBase>(S.instruction()).getParamDereferenceableBytes(Index);
+  if (How == Usage::ReadsBytes && !IsReference) {
     forEachPlace(S, Pointer, Size, Read);
   } else if (How == Usage::ReadsAll) {
     Read(of(Pointer.Target, Readable));
     Read(Activity.readableFrom(Pointer.Target));
-  } else if (How != Usage::ReadsText) {
+  } else if (How != Usage::ReadsText && How != Usage::ReadsBytes) {
     Write(of(Pointer.Target, Text));
   }
-  if (How == Usage::ReadsText || How == Usage::EditsText)
+  if ((How == Usage::ReadsText || How == Usage::EditsText) && !IsReference)
     forEachRawCell(Pointer.Target, 1, only(IntegerFacet), Read);
   if (How == Usage::ReadsText || How == Usage::ReadsBytes || How == Usage::ReadsAll)
     shareRead(S, Pointer, Call.From);
@@ -133,6 +176,8 @@ void DataFlow::visitLibraryCall(Site S, const LibraryFunction &Known) {
   if (Known.allocates() && Known.Second != LibraryFunction::None)
     forEachRawCell(Types.of(*S.In, &Call).Target, UnknownSize, only(IntegerFacet),
                    [&](Vertex Cleared) { IntegerSources.push_back(Cleared); });
+  if (Known.K == LibraryFunction::AllocateThrown)
+    add(of(Types.of(*S.In, &Call).Target, Text), of(Types.caught(), Text));
   if (Known.Uses == "-")
     return;
   Step Through = {S, create(), create(/*IsRaw=*/true)};
@@ -164,7 +209,9 @@ void DataFlow::visitUnknownCall(Site S) {
     return;
   for (Value *Operand : Call ? suppliedLeaves(*Call) : Values(I.operand_values())) {
     add(of(S, Operand), Through.From);
-    if (StringRef Name; getConstantStringInfo(Operand, Name) && is_contained(Paths, Name))
+    if (StringRef Name; Operand->getType()->isPointerTy() &&
+                        (getConstantStringInfo(Operand, Name) ? is_contained(Paths, Name)
+                                                              : mediumOf(*S.In, Operand) == InFile))
       add(at(Files, readingMoment(S)), Through.From);
     Slot Pointer = Types.of(*S.In, Operand);
     if (!isWritable(Pointer) || !Reads)
@@ -191,6 +238,8 @@ void DataFlow::visitUnknownCall(Site S) {
     add(Through.From, Result && !hasRawType(Result) ? of(S, Result) : NoId, LowBits);
     add(Through.To, Result ? of(Types.of(*S.In, Result).Target, Writable) : NoId);
   }
+  if (Call && readsFiles(*Call))
+    add(at(Files, Outside::Never), Through.From);
   if (Outer)
     add(at(Shown, readingMoment(S)), Through.From);
   if (Outer && Writes)

@@ -71,7 +71,7 @@ void Opacity::judge(const DataFlow::Step &S) {
   const Instance &In = *S.At.In;
   const Value *Whole = wholeOf(S.Operand);
   unsigned Width = Types.dataLayout().getTypeSizeInBits(Whole->getType());
-  if (!MayBeInteger[S.From] || In.Code.Bits.isEvident(Whole) || !hasRawType(Whole) || Width < 8) {
+  if (!MayBeInteger[S.From] || !hasRawType(Whole) || Width < 8) {
     Lossy[S.At.position()] = S.Operand;
     return;
   }

@@ -32,6 +32,7 @@ struct LibraryFunction {
     Nothing = '-',
     Length = 'n',      ///< is a factor of the number of bytes that are read or written
     Path = 'p',        ///< names a file
+    Variable = 'v',    ///< names a variable of the environment, which is read
     ReadsText = 't',   ///< is a number that is formatted, or points to characters
     ReadsBytes = 'b',  ///< the same, where the characters may be any memory
     ReadsAll = 'd',    ///< the same, and pointers are followed

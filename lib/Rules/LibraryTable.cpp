@@ -57,9 +57,9 @@ static constexpr Family BySymbol[] = {
      "kinase_arena_open kinase_arena_close kinase_fail_if kinase_spare_if "
      "kinase_arena_expect_zeros kinase_arena_refuses"},
     {{LF::Inert},
-     "strerror strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll __isoc23_strtoul "
-     "__isoc23_strtoull getenv fclose getchar feof ferror clearerr fseek fseeko ftell ftello "
-     "rewind tmpfile setbuf setvbuf close lseek fsync remove unlink rand_r erand48 nrand48 "
+     "strerror "
+     "fclose getchar feof ferror clearerr fseek fseeko ftell ftello "
+     "rewind setbuf setvbuf close lseek fsync remove unlink rand_r erand48 nrand48 "
      "jrand48 time clock_gettime gettimeofday getrusage localtime localtime_r gmtime gmtime_r "
      "strftime nanosleep mallinfo mallinfo2 fegetenv fesetenv feholdexcept feupdateenv "
      "fegetexceptflag fesetexceptflag atexit setlocale pthread_self pthread_mutex_lock "
@@ -80,12 +80,14 @@ static constexpr Family BySymbol[] = {
     {with(LF::Observe, "t>"), "abs labs llabs div ldiv lldiv toupper tolower atof"},
     {with(LF::Observe, "bn->"), "_ZSt11_Hash_bytesPKvmm _ZNSt3__113__hash_memoryEPKvm"},
     {with(LF::Inert, "t"), "strdup strndup strchr strrchr strstr strpbrk"},
+    {with(LF::Inert, "t->"), "strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll "
+                             "__isoc23_strtoul __isoc23_strtoull"},
+    {with(LF::Inert, "v"), "getenv secure_getenv"},
     {with(LF::Inert, "wt"),
      "sprintf snprintf asprintf __sprintf_chk __snprintf_chk __asprintf_chk swprintf strcpy "
      "strncpy stpcpy strcat strncat __strcpy_chk __strncpy_chk __strcat_chk __strncat_chk"},
     {with(LF::Inert, "wd"), "vsprintf vsnprintf vasprintf __vsprintf_chk __vsnprintf_chk"},
-    {with(LF::Inert, "w"),
-     "strtod strtof strtold strtok strtok_r memchr fopencookie fmemopen open_memstream"},
+    {with(LF::Inert, "w"), "strtod strtof strtold strtok strtok_r memchr fopencookie fmemopen"},
     {with(LF::Input, "t-r"), "sscanf __isoc99_sscanf __isoc23_sscanf"},
 
     // What libc++ has of `std::sort` for narrow integers. The other types have models.
@@ -95,7 +97,7 @@ static constexpr Family BySymbol[] = {
      "_ZNSt3__16__sortIRNS_6__lessI"},
 
     // Files.
-    {with(LF::Inert, "p-"), "fopen fopen64 freopen open open64 creat"},
+    {with(LF::Inert, "p-"), "tmpfile fopen fopen64 freopen open open64 creat"},
     {with(LF::Observe, "ot"), "fprintf dprintf __fprintf_chk __dprintf_chk fwprintf"},
     {with(LF::Observe, "od"), "vfprintf vdprintf __vfprintf_chk"},
     {with(LF::Observe, "to"), "fputs putc fputc fputs_unlocked putc_unlocked fputc_unlocked"},
@@ -146,6 +148,7 @@ static constexpr Family ByName[] = {
     // Strings and streams.
     {with(LF::Inert, "wb"), "basic_string basic_string::_Alloc_hider", "std::"},
     {with(LF::Inert, "w"), "basic_string::swap stod stof stold __convert_to_v", "std::"},
+    {with(LF::Inert, "t->"), "stol stoll stoul stoull", "std::"},
     {with(LF::Inert, "t"), "to_string to_wstring operator+", "std::"},
     {with(LF::Inert, "wt"), "to_chars __itoa::__u32toa __itoa::__u64toa", "std::"},
     {with(LF::Input, "ttr-"), "from_chars __from_chars_floating_point", "std::"},
@@ -166,7 +169,7 @@ static constexpr Family ByName[] = {
     {{LF::Inert},
      "ios_base ios_base::Init ios_base::failure basic_ostream::sentry basic_istream::sentry "
      "__basic_file locale locale::id locale::facet ctype numpunct use_facet has_facet "
-     "__get_ostream_file __is_posix_terminal __verify_grouping stoi stol stoll stoul stoull",
+     "__get_ostream_file __is_posix_terminal __verify_grouping stoi",
      "std::"},
 
     // Errors, whose messages are text.
