@@ -242,9 +242,15 @@ void DataFlow::visitUnknownCall(Site S) {
     add(at(Files, Outside::Never), Through.From);
   if (Outer)
     add(at(Shown, readingMoment(S)), Through.From);
-  if (Outer && Writes)
-    for (Timeline *Line : {&Shown, &Written, &Files})
-      add(Through.To, at(*Line, writingMoment(S)));
+  if (!Outer || !Writes)
+    return;
+  // Most indirect calls out of the file go to the standard library's streams. So they are not
+  // suspected of handing text to the outside, but only the floats that they are given.
+  Vertex Handed = Call->isIndirectCall() ? create() : Through.To;
+  if (Handed != Through.To)
+    Steps.push_back({S, Through.From, Handed});
+  for (Timeline *Line : {&Shown, &Written, &Files})
+    add(Handed, at(*Line, writingMoment(S)));
 }
 
 /// The activity analysis has its edges, apart from those through the outside.

@@ -11,7 +11,9 @@ namespace kinase {
 static BitVector findIntegers(const DataFlow &Flow) {
   BitVector Sources = reachable(Flow.inputs(), Flow.edges(DataFlow::AnyWay)).flip();
   EdgeList Moves = Flow.edges(DataFlow::Moves);
-  erase_if(Moves, [&](auto Edge) { return !Flow.isRaw(Edge.first) || !Flow.isRaw(Edge.second); });
+  erase_if(Moves, [&](auto Edge) { return !Flow.isRaw(Edge.first) && !Flow.isRaw(Edge.second); });
+  for (unsigned V : seq(Sources.size()))
+    Sources[V] = Sources[V] && Flow.isRaw(V);
   for (unsigned V : Flow.integerSources())
     Sources.set(V);
   return reachable(std::move(Sources), Moves);

@@ -4,6 +4,7 @@
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -87,42 +88,51 @@ static bool isCallableFromOutside(const Function &F, StringRef Subject) {
   return false;
 }
 
-/// What the outside can do to a static variable, through the uses of one of its addresses.
-static ModRefInfo accessFromOutside(const Value &Address, StringRef Subject) {
-  ModRefInfo Access = ModRefInfo::NoModRef;
-  for (const Use &U : Address.uses()) {
-    const User *By = U.getUser();
-    const auto *I = dyn_cast<Instruction>(By);
-    const auto *Call = dyn_cast<CallBase>(By);
-    if (isa<GEPOperator, AddrSpaceCastOperator>(By) ||
-        (Call && Call->getIntrinsicID() == Intrinsic::threadlocal_address)) {
-      Access |= accessFromOutside(*By, Subject);
-      continue;
-    }
-    if (!I || isRequest(I) || sourceSymbol(*I->getFunction()) != I->getFunction()->getName())
-      continue;
-    const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-    bool IsHandedOver = Callee && Callee->isDeclaration() && !Callee->isIntrinsic() &&
-                        !findLibraryFunction(*Callee) && I->getFunction()->getName() != Subject;
-    if (IsHandedOver || isCallableFromOutside(*I->getFunction(), Subject))
-      Access |= isa<LoadInst>(I)                        ? ModRefInfo::Ref
-                : isa<StoreInst>(I) && U.getOperandNo() ? ModRefInfo::Mod
-                                                        : ModRefInfo::ModRef;
-  }
-  return Access;
+static bool isExposed(const GlobalVariable &Global, StringRef Subject, unsigned Depth = 0);
+
+/// Whether the outside may get hold of what is stored to, or initialises, a place.
+static bool isExposedPlace(const Value &Place, StringRef Subject, unsigned Depth) {
+  const Value *Object = getUnderlyingObject(&Place);
+  if (const auto *Holder = dyn_cast<GlobalVariable>(Object))
+    return !Holder->getName().starts_with("llvm.") && isExposed(*Holder, Subject, Depth + 1);
+  if (isa<Constant>(Object))
+    return any_of(Object->users(), [&](const User *U) {
+      return !isa<Constant>(U) || isExposedPlace(*U, Subject, Depth);
+    });
+  return !isa<AllocaInst>(Object) || !cast<AllocaInst>(Object)->getAllocatedType()->isPointerTy();
+}
+
+/// Whether a use of the address of a static variable lets the outside get at that.
+static bool exposes(const Use &U, StringRef Subject, unsigned Depth) {
+  const User *By = U.getUser();
+  const auto *Call = dyn_cast<CallBase>(By);
+  if (isa<GEPOperator, AddrSpaceCastOperator>(By) ||
+      (Call && Call->getIntrinsicID() == Intrinsic::threadlocal_address))
+    return any_of(By->uses(), [&](const Use &Next) { return exposes(Next, Subject, Depth); });
+  const auto *I = dyn_cast<Instruction>(By);
+  if (!I)
+    return isExposedPlace(*By, Subject, Depth);
+  const Function &F = *I->getFunction();
+  if (isRequest(I) || sourceSymbol(F) != F.getName() || F.getName() == Subject)
+    return false;
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  if (Callee && Callee->isDeclaration() && !Callee->isIntrinsic() && !findLibraryFunction(*Callee))
+    return true;
+  return isCallableFromOutside(F, Subject) || (isa<StoreInst>(I) && U.getOperandNo() == 0 &&
+                                               isExposedPlace(*I->getOperand(1), Subject, Depth));
+}
+
+static bool isExposed(const GlobalVariable &Global, StringRef Subject, unsigned Depth) {
+  constexpr unsigned LongestChain = 3;
+  return !Global.hasLocalLinkage() || Depth > LongestChain ||
+         any_of(Global.uses(), [&](const Use &U) { return exposes(U, Subject, Depth); });
 }
 
 void Outside::addGlobal(const GlobalVariable &Global, Address A) {
-  if (Types.tree().registry().InactiveGlobals.contains(&Global))
-    return;
-  ModRefInfo Access = Global.hasLocalLinkage()
-                          ? accessFromOutside(Global, sourceSymbol(*Types.tree().question().F))
-                          : ModRefInfo::ModRef;
-  // To overwrite a float unseen is to lose track of its derivative too.
-  if (isModOrRefSet(Access))
-    lower(ReadableFrom, A, 0);
-  if (isModSet(Access))
-    lower(WritableFrom, A, 0);
+  if (!Types.tree().registry().InactiveGlobals.contains(&Global) &&
+      isExposed(Global, sourceSymbol(*Types.tree().question().F)))
+    for (std::vector<uint64_t> *From : {&ReadableFrom, &WritableFrom})
+      lower(*From, A, 0);
 }
 
 Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
