@@ -95,6 +95,7 @@ private:
   // In DataFlowOfCalls.cpp.
   void visitLibraryCall(Site S, const LibraryFunction &Known);
   void useArgument(const Step &Call, unsigned Index, LibraryFunction::Use How, uint64_t Size);
+  void giveToUnknown(const Step &Through, Vertex Changes, const llvm::Value *Operand);
   void visitUnknownCall(Site S);
   void visitRuledCall(Site S);
   void shareWrite(Site S, Slot Pointer, Vertex From);

@@ -196,42 +196,54 @@ void DataFlow::visitLibraryCall(Site S, const LibraryFunction &Known) {
   }
 }
 
+/// `Changes` is the vertex for what the call does to floats in memory.
+void DataFlow::giveToUnknown(const Step &Through, Vertex Changes, const Value *Operand) {
+  Site S = Through.At;
+  const Instruction &I = S.instruction();
+  const auto *Call = dyn_cast<CallBase>(&I);
+  add(of(S, Operand), Through.From);
+  if (StringRef Name; Operand->getType()->isPointerTy() &&
+                      (getConstantStringInfo(Operand, Name) ? is_contained(Paths, Name)
+                                                            : mediumOf(*S.In, Operand) == InFile))
+    add(at(Files, readingMoment(S)), Through.From);
+
+  // Assembly that follows a pointer in a register seldom says so.
+  bool IsAssembly = Call && Call->isInlineAsm();
+  Slot Pointer = Types.of(*S.In, Operand);
+  if (!isWritable(Pointer) || !(IsAssembly || I.mayReadOrWriteMemory()))
+    return;
+  bool IsResult = Call && Call->hasStructRetAttr() && Operand == Call->getArgOperand(0);
+  bool IsShadowed = Pointer.Origins & FromShadowed;
+  add(of(Pointer.Target, Text), Through.From);
+  add(Through.To, of(Pointer.Target, Text));
+  if (keepsArguments(S) && !IsResult)
+    return;
+  if (!IsResult) {
+    add(of(Pointer.Target, Readable), Through.From, LowBits);
+    add(IsShadowed ? Activity.readableFrom(Pointer.Target) : NoId, Through.From, LowBits);
+    shareRead(S, Pointer, Through.From);
+  }
+  if (IsAssembly || I.mayWriteToMemory()) {
+    add(Changes, of(Pointer.Target, Writable));
+    add(Changes, IsShadowed ? Activity.writableFrom(Pointer.Target) : NoId);
+  }
+}
+
 /// The default transfer function.
 void DataFlow::visitUnknownCall(Site S) {
   Instruction &I = S.instruction();
   const auto *Call = dyn_cast<CallBase>(&I);
-  // Assembly that follows a pointer in a register seldom says so.
-  bool IsAssembly = Call && Call->isInlineAsm(), Outer = reachesOutside(S);
-  bool Reads = IsAssembly || I.mayReadOrWriteMemory(), Writes = IsAssembly || I.mayWriteToMemory();
-  Step Through = {S, create(), create()};
-  addStep(Through, Unseen);
   if (!S.In->Code.Live.contains(I.getParent()))
     return;
-  for (Value *Operand : Call ? suppliedLeaves(*Call) : Values(I.operand_values())) {
-    add(of(S, Operand), Through.From);
-    if (StringRef Name; Operand->getType()->isPointerTy() &&
-                        (getConstantStringInfo(Operand, Name) ? is_contained(Paths, Name)
-                                                              : mediumOf(*S.In, Operand) == InFile))
-      add(at(Files, readingMoment(S)), Through.From);
-    Slot Pointer = Types.of(*S.In, Operand);
-    if (!isWritable(Pointer) || !Reads)
-      continue;
-    bool IsResult = Call && Call->hasStructRetAttr() && Operand == Call->getArgOperand(0);
-    bool IsShadowed = Pointer.Origins & FromShadowed;
-    if (keepsArguments(S) && !IsResult) {
-      add(of(Pointer.Target, Text), Through.From);
-      continue;
-    }
-    if (!IsResult) {
-      add(of(Pointer.Target, Readable), Through.From, LowBits);
-      add(IsShadowed ? Activity.readableFrom(Pointer.Target) : NoId, Through.From, LowBits);
-      shareRead(S, Pointer, Through.From);
-    }
-    if (Writes) {
-      add(Through.To, of(Pointer.Target, Writable));
-      add(Through.To, IsShadowed ? Activity.writableFrom(Pointer.Target) : NoId);
-    }
-  }
+  Step Through = {S, create(), create()};
+  addStep(Through, Unseen);
+  // An indirect call out of the file is seldom made, and then mostly to the library's streams. So
+  // it is not suspected of making floats from text, but only from the floats that it is given.
+  Vertex Changes = Through.To;
+  if (Call && Call->isIndirectCall())
+    Steps.push_back({S, Through.From, Changes = create()});
+  for (const Value *Operand : Call ? suppliedLeaves(*Call) : Values(I.operand_values()))
+    giveToUnknown(Through, Changes, Operand);
   for (const Value *Result : receivedLeaves(&I)) {
     add(Through.To, of(S, Result));
     // So that one obstacle does not hide the next.
@@ -240,17 +252,12 @@ void DataFlow::visitUnknownCall(Site S) {
   }
   if (Call && readsFiles(*Call))
     add(at(Files, Outside::Never), Through.From);
-  if (Outer)
-    add(at(Shown, readingMoment(S)), Through.From);
-  if (!Outer || !Writes)
+  if (!reachesOutside(S))
     return;
-  // Most indirect calls out of the file go to the standard library's streams. So they are not
-  // suspected of handing text to the outside, but only the floats that they are given.
-  Vertex Handed = Call->isIndirectCall() ? create() : Through.To;
-  if (Handed != Through.To)
-    Steps.push_back({S, Through.From, Handed});
-  for (Timeline *Line : {&Shown, &Written, &Files})
-    add(Handed, at(*Line, writingMoment(S)));
+  add(at(Shown, readingMoment(S)), Through.From);
+  if (Call->isInlineAsm() || I.mayWriteToMemory())
+    for (Timeline *Line : {&Shown, &Written, &Files})
+      add(Changes, at(*Line, writingMoment(S)));
 }
 
 /// The activity analysis has its edges, apart from those through the outside.

@@ -73,13 +73,15 @@ void Opacity::judge(const DataFlow::Step &S) {
   const Instance &In = *S.At.In;
   const Value *Whole = wholeOf(S.Operand);
   unsigned Width = Types.dataLayout().getTypeSizeInBits(Whole->getType());
-  if (!MayBeInteger[S.From] || !hasRawType(Whole) || Width < 8) {
+  // Bits that come from memory may be in an arm for a tag that their union never has.
+  bool IsFloat = !MayBeInteger[S.From];
+  if ((IsFloat && In.Code.Bits.isEvident(Whole)) || !hasRawType(Whole) || Width < 8) {
     Lossy[S.At.position()] = S.Operand;
     return;
   }
   int Budget = 32;
-  placeTest({S.At, {Whole, leadingExponentBits(Width, Types.of(In, Whole).Holds), {}, {}}},
-            S.At.instruction(), Budget);
+  APInt Exponents = IsFloat ? APInt(Width, 0) : leadingExponentBits(Width, Types.of(In, Whole).Holds);
+  placeTest({S.At, {Whole, Exponents, {}, {}}}, S.At.instruction(), Budget);
 }
 
 /// The normal form computes both sides of `tag ? (double)u.integer : u.real`. So the test waits

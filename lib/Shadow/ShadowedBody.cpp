@@ -374,6 +374,8 @@ static Value *isRealAddress(IRBuilderBase &B, Value *Pointer) {
 /// The two leading bits of an exponent differ for all floats of everyday size, from 2^-63 to 2^65
 /// for a `float`. In an integer they are equal unless it fills nearly all of its type.
 static Value *looksLikeFloat(IRBuilderBase &B, Value *V, const APInt &Exponents) {
+  if (Exponents.isZero())
+    return B.getTrue();
   Value *Bits = B.CreateFreeze(reinterpret(B, V, B.getIntNTy(Exponents.getBitWidth())));
   return B.CreateIsNotNull(B.CreateAnd(B.CreateXor(Bits, B.CreateShl(Bits, 1)), Exponents));
 }
