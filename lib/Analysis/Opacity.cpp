@@ -80,7 +80,8 @@ void Opacity::judge(const DataFlow::Step &S) {
     return;
   }
   int Budget = 32;
-  APInt Exponents = IsFloat ? APInt(Width, 0) : leadingExponentBits(Width, Types.of(In, Whole).Holds);
+  APInt Exponents =
+      IsFloat ? APInt(Width, 0) : leadingExponentBits(Width, Types.of(In, Whole).Holds);
   placeTest({S.At, {Whole, Exponents, {}, {}}}, S.At.instruction(), Budget);
 }
 

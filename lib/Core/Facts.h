@@ -5,6 +5,7 @@
 
 #include "Core/TeamFacts.h"
 
+#include "llvm/ADT/APInt.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/InstrTypes.h"
@@ -110,7 +111,8 @@ struct SeedPath {
 /// A test at run time that an integer holds no float, where the analyses can't tell.
 struct BitsTest {
   const llvm::Value *Bits;
-  /// The leading bit of the exponent of each float that it may hold.
+  /// The leading bit of the exponent of each float that it may hold. None if it is sure to hold
+  /// one.
   llvm::APInt Exponents;
   /// The test counts only where these conditions have these values.
   llvm::SmallVector<std::pair<const llvm::Value *, bool>, 1> When;

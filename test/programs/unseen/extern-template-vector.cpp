@@ -1,0 +1,15 @@
+// The members of std::vector<double> are instantiated in another file, so a copy has no body here.
+// FLAGS: -g
+// ERROR: active data passes through 'std::vector::vector'
+#include "check.h"
+#include <vector>
+
+extern template class std::vector<double>;
+
+double copied(double x) {
+  std::vector<double> squares(3, x * x), copy(3); // HERE
+  copy = squares;
+  return copy[1] + x;
+}
+
+int main() { return __enzyme_autodiff<double>((void *)copied, 1.5) == 0; }
