@@ -1,6 +1,7 @@
 #include "Analysis/Activity.h"
 
 #include "Core/Threads.h"
+#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 #include "Support/Options.h"
 
@@ -90,7 +91,7 @@ void ActivityAnalysis::forEachMove(Site S, Mover Visit) const {
   const MemoryGraph &Graph = Types.graph();
   auto TargetOf = [&](const Value *V) { return V ? Types.of(*S.In, V).Target : Address(); };
   Address From = TargetOf(isAtomicSum(I) ? nullptr : sourceOf(I)), To = TargetOf(destinationOf(I));
-  if (const auto *Copy = dyn_cast<MemTransferInst>(&I); Copy && From && To) {
+  if (const auto *Copy = dyn_cast<MemTransferInst>(&I); Copy && From && To && !isTwinnedCopy(I)) {
     Visit(bytesOf(From), bytesOf(To));
     for (Facet F : FloatFacets)
       Types.forEachCopied(From, To, lengthOf(*Copy), F, [&](Address At, uint64_t) {

@@ -3,6 +3,7 @@
 
 #include "Canonicalize/Exchanges.h"
 #include "Core/Threads.h"
+#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 #include "Rules/IROperations.h"
 
@@ -263,6 +264,8 @@ void DataFlow::visit(Site S) {
   const Instruction &I = S.instruction();
   if (SmallVector<unsigned, 2> Operands = movedOperands(I); !Operands.empty())
     return visitMove(S, Operands);
+  if (isTwinRead(I))
+    return add(of(S, I.getOperand(0)), of(S, &I));
   if (isComparisonOrRounding(I) || needsNoEdges(S))
     return;
   if (isa<LoadInst>(I))

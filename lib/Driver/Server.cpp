@@ -11,6 +11,7 @@
 #include "Canonicalize/NormalForm.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
+#include "Core/Twins.h"
 #include "Driver/ChosenFunctions.h"
 #include "Driver/Derivatives.h"
 #include "Driver/Exposure.h"
@@ -28,6 +29,7 @@
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Registrations.h"
 #include "Library/Threads/Threads.h"
+#include "Restructure/BorrowedShadows.h"
 #include "Restructure/Overlap.h"
 #include "Restructure/Reassembly.h"
 #include "Restructure/Restructure.h"
@@ -79,7 +81,7 @@ private:
 
   SmallVector<Function *> hostsInsideOut();
   Function &subjectOf(Function &Target);
-  Conclusions analyze(const Question &Q, bool MayRestructure = false);
+  Conclusions analyze(const Question &Q, bool MayRestructure = false, bool MayBorrow = true);
   Error derive(Answer &A);
   void reportProblems(Answer &A, CallBase &Call);
   Expected<const Answer *> answer(const Request &R, Function &Subject);
@@ -98,6 +100,8 @@ private:
   std::map<const Function *, std::list<Answer>> Answers;
   /// Whether the request that is being served has been refused, and is still to be removed.
   bool Refused = false;
+  /// Whether it has given twins to some memory.
+  bool HasTwins = false;
 };
 } // namespace
 
@@ -182,13 +186,20 @@ static std::optional<Problem> findScalableVector(Function &Root) {
   return std::nullopt;
 }
 
-Conclusions Server::analyze(const Question &Q, bool MayRestructure) {
+Conclusions Server::analyze(const Question &Q, bool MayRestructure, bool MayBorrow) {
   CallTree Tree(Q, Registered);
   Analyzed Results(Tree);
   const ActivityAnalysis &Activity = Results.activity();
   if ((Machine && guardLostSlopes(Activity, *Machine)) || reassemblePieces(Activity, Analyses))
-    return analyze(Q, MayRestructure);
+    return analyze(Q, MayRestructure, MayBorrow);
   Conclusions Concluded = Results.conclude(Analyses);
+  if (Question Twinned = Q; MayBorrow && !Observe && Machine && !Machine->isGpu() &&
+                            (Twinned.F = borrowShadows(Activity, *Normal, Analyses))) {
+    HasTwins = true;
+    Conclusions Revised = analyze(Twinned, MayRestructure, /*MayBorrow=*/false);
+    if (Revised.Problems.empty() || !Concluded.Problems.empty())
+      return Revised;
+  }
   if (Machine)
     Machine->inspect(Activity, Concluded);
   if (Observe)
@@ -199,7 +210,7 @@ Conclusions Server::analyze(const Question &Q, bool MayRestructure) {
   Cheaper.F = restructure(Activity, Analyses);
   if (!Cheaper.F)
     return Concluded;
-  Conclusions Revised = analyze(Cheaper);
+  Conclusions Revised = analyze(Cheaper, /*MayRestructure=*/false, /*MayBorrow=*/false);
   return std::move(Revised.SuitsTerms && Revised.Problems.empty() ? Revised : Concluded);
 }
 
@@ -354,6 +365,8 @@ void Server::serveAll() {
     SmallVector<CallBase *> Requests = requestsIn(*Host);
     for (CallBase *Call : Requests) {
       serveVersions(*Call, Wanted);
+      if (std::exchange(HasTwins, false))
+        removeTwins(M);
       Normal->invalidate(*Host);
       Analyses.invalidate(*Host, PreservedAnalyses::none());
     }

@@ -229,7 +229,9 @@ Error Splitter::serve() {
     A.Concluded = C.Analyze(A.Asked);
     if (!A.Concluded.Problems.empty())
       return Need ? fail(A.Concluded.Problems) : serveBySweeps();
-    Obstacle = Log.silence(Player, A.Concluded, M);
+    Obstacle = A.Concluded.Root->F == Player.F
+                   ? Log.silence(Player, A.Concluded, M)
+                   : Problem{R.Call, "keeps active data in memory that has no shadow", ""};
   }
   if (!Obstacle)
     return serveByReplay(Log, Players);

@@ -1,1 +1,2 @@
-kinase_add_layer(Restructure Batches.cpp Intervals.cpp Overlap.cpp Reassembly.cpp Restructure.cpp Variation.cpp Widening.cpp USES Analysis)
+kinase_add_layer(Restructure Batches.cpp BorrowedShadows.cpp Intervals.cpp Overlap.cpp Reassembly.cpp
+                 Restructure.cpp TwinAccesses.cpp Variation.cpp Widening.cpp USES Analysis)

@@ -4,6 +4,7 @@
 #include "Restructure/Widening.h"
 
 #include "Core/Intrinsics.h"
+#include "Core/Twins.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
@@ -69,7 +70,7 @@ static bool isVectorOperation(const Instruction &I) {
   const auto *Call = dyn_cast<CallInst>(&I);
   if (!Call)
     return none_of(I.operands(), [](const Value *V) { return V->getType()->isPointerTy(); });
-  return isGraft(I) ||
+  return (isGraft(I) && !isTwinRead(I)) ||
          (isTriviallyVectorizable(Call->getIntrinsicID()) && I.getType()->isFloatingPointTy() &&
           all_of(Call->args(), [&](const Value *V) { return V->getType() == I.getType(); }));
 }

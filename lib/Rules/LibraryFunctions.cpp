@@ -67,7 +67,7 @@ struct NamedRow {
 } // namespace
 
 /// The members of the classes of text are the same to Kinase whether or not it sees their bodies,
-/// which depends on the optimisation level.
+/// which depends on the optimisation level. So are those that call into any memory resource.
 static NamedRow findByName(StringRef Symbol) {
   auto [Scope, Last] = tableName(Symbol);
   StringRef Class = Scope, Member = Last;
@@ -80,7 +80,7 @@ static NamedRow findByName(StringRef Symbol) {
   bool IsText = Class.starts_with("std::basic_") ||
                 is_contained({"std::ios_base", "std::locale", "std::ctype"}, Class) ||
                 (Class == "std" && is_contained({"to_string", "__put_character_sequence"}, Member));
-  return {Row, IsText};
+  return {Row, IsText || (Class == "std::pmr::memory_resource" && Member.ends_with("allocate"))};
 }
 
 static const LibraryFunction *findCxxFunction(const Function &F) {

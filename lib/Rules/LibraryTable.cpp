@@ -209,6 +209,13 @@ static constexpr Family ByName[] = {
      "filesystem::status filesystem::__status",
      "std::"},
 
+    // Resources hand out memory without a shadow.
+    {{LF::Inert},
+     "memory_resource::allocate memory_resource::deallocate memory_resource::~memory_resource "
+     "monotonic_buffer_resource synchronized_pool_resource unsynchronized_pool_resource "
+     "get_default_resource set_default_resource new_delete_resource null_memory_resource",
+     "std::pmr::"},
+
     // The logger of Ceres.
     {{LF::Inert},
      "LogMessage LogMessageFatal NullStream base::CheckOpMessageBuilder MakeCheckOpValueString "

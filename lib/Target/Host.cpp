@@ -5,6 +5,8 @@
 #include "Target/Target.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/KnownBits.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -25,8 +27,12 @@ public:
     Value *Address = &Shadow;
     if (Shadow.isThreadLocal())
       Address = B.CreateThreadLocalAddress(&Shadow);
-    B.CreateMemSet(Address, B.getInt8(0), M.getDataLayout().getTypeAllocSize(Shadow.getValueType()),
-                   Shadow.getAlign());
+    uint64_t Bytes = M.getDataLayout().getTypeAllocSize(Shadow.getValueType());
+    CallInst *Fill = B.CreateMemSet(Address, B.getInt8(0), Bytes, Shadow.getAlign());
+    if (Bytes >= SmallestSparse && !Shadow.isThreadLocal()) {
+      Fill->setMetadata(SparseMetadata, MDNode::get(B.getContext(), {}));
+      HasSparseFills = true;
+    }
   }
 
   Value *refuses(IRBuilderBase &B, Value *Arena, Value *Bytes) const override {
@@ -36,6 +42,8 @@ public:
   }
 
   void linkRuntime() const override {
+    if (HasSparseFills)
+      lowerSparseFills();
     // The run time asks where these are defined, so their addresses must not be those of stubs.
     for (StringRef Name : {"realloc", "malloc_usable_size"})
       if (Function *F = M.getFunction(Name); F && F->isDeclaration() && F->hasDefaultVisibility())
@@ -44,6 +52,22 @@ public:
   }
 
 private:
+  /// A large shadow is cleared only where it is in use. Until the end that is a fill, for the sake
+  /// of outer derivatives.
+  static constexpr uint64_t SmallestSparse = 1 << 20;
+  static constexpr StringLiteral SparseMetadata = "kinase.sparse";
+  mutable bool HasSparseFills = false;
+
+  void lowerSparseFills() const {
+    for (Function &F : M)
+      for (Instruction &I : make_early_inc_range(instructions(F)))
+        if (auto *Fill = dyn_cast<MemSetInst>(&I); Fill && Fill->hasMetadata(SparseMetadata)) {
+          IRBuilder<> B(Fill);
+          call(B, "kinase_clear_sparse", B.getVoidTy(), {Fill->getRawDest(), Fill->getLength()});
+          Fill->eraseFromParent();
+        }
+  }
+
   uint64_t arenaBytes() const override { return sizeof(KinaseArena); }
 };
 } // namespace

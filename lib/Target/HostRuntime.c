@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define ALWAYS_INLINE __attribute__((always_inline))
 #define RARE __attribute__((noinline, cold))
@@ -65,6 +66,29 @@ ALWAYS_INLINE void *kinase_spare_if(int Condition, int Written) {
   if (Condition && !__atomic_load_n(&Spare[Written], __ATOMIC_RELAXED))
     __atomic_store_n(&Spare[Written], mapSpare(Written), __ATOMIC_RELAXED);
   return __atomic_load_n(&Spare[Written], __ATOMIC_RELAXED);
+}
+
+/* Clears a variable that started as zeros, and touches no page that is not in use. One that is not
+ * resident may have been swapped out, so it is given back to the system. */
+void kinase_clear_sparse(char *Start, uint64_t Bytes) {
+  unsigned char Resident[4096];
+  uint64_t Page = (uint64_t)sysconf(_SC_PAGESIZE), Head = -(uintptr_t)Start & (Page - 1);
+  char *End = Start + Bytes;
+  Start = (char *)memset(Start, 0, Head) + Head;
+  for (uint64_t Count = 0; (Count = (uint64_t)(End - Start) / Page);) {
+    Count = Count < sizeof Resident ? Count : sizeof Resident;
+    if (mincore(Start, Count * Page, Resident))
+      break;
+    for (uint64_t First = 0, Last = 0; First < Count; First = Last) {
+      while (Last < Count && (Resident[Last] & 1) == (Resident[First] & 1))
+        Last++;
+      uint64_t Length = (Last - First) * Page;
+      if ((Resident[First] & 1) || madvise(Start, Length, MADV_DONTNEED))
+        memset(Start, 0, Length);
+      Start += Length;
+    }
+  }
+  memset(Start, 0, (uint64_t)(End - Start));
 }
 
 /* A program that replaces `posix_memalign` need not replace `memalign`. */

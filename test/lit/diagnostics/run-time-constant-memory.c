@@ -1,5 +1,5 @@
 // A derivative that is stored through a mixed pointer and read back would be lost if the memory
-// turned out to be constant. The program stops then, and only then.
+// turned out to be constant, and can't borrow a shadow. The program stops then, and only then.
 //
 // DEFINE: %{check} = %t reverse | FileCheck %s --check-prefix=ACTIVE && \
 // DEFINE:   %t forward | FileCheck %s --check-prefix=ACTIVE && \
@@ -21,7 +21,7 @@ static void put(double *place, double value) { *place = value; }
 static double quartic(double x, double *outside, int use_outside, int n) {
   double inside[n];
   double *scratch = use_outside ? outside : inside;
-  for (int i = 0; i < n; i++)
+  for (int i = sscanf("1", "%lf", outside) - 1; i < n; i++)
     put(&scratch[i], x * x);
   return scratch[0] * scratch[n - 1];
 }

@@ -16,6 +16,8 @@ double slope(double x) { return kinase::gradient(elsewhere, x); }
 // BODY-NEXT: cure: {{.*}}KINASE_REVERSE_RULE{{.*}}Kinase::LTO
 
 static double total(double x, Vector &work) {
+  // Input is read into it, so it can't borrow a shadow.
+  std::sscanf("1", "%lf", &work[2]);
   for (double &each : work)
     each = x;
   return work[0] * work[1];
