@@ -44,8 +44,7 @@ private:
   Facets Holds = ~0;
   Carrier Carried;
   bool IsStore, CopiesShadow = false, NonFloat = false;
-  /// Whether the store is to no member of a struct, but to a place whose block may hold floats at
-  /// times.
+  /// Whether the store is to no member of a struct, so that its place may hold a float at times.
   bool IsInArray = false;
 };
 } // namespace

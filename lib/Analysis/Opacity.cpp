@@ -8,12 +8,12 @@ using namespace llvm;
 
 namespace kinase {
 
-static BitVector findIntegers(const DataFlow &Flow) {
+static BitVector findIntegers(const DataFlow &Flow, unsigned ValueCount) {
   BitVector Sources = reachable(Flow.inputs(), Flow.edges(DataFlow::AnyWay)).flip();
-  EdgeList Moves = Flow.edges(DataFlow::Moves);
+  EdgeList Moves = Flow.edges(DataFlow::Moves | DataFlow::Arithmetic);
   erase_if(Moves, [&](auto Edge) { return !Flow.isRaw(Edge.first) && !Flow.isRaw(Edge.second); });
   for (unsigned V : seq(Sources.size()))
-    Sources[V] = Sources[V] && Flow.isRaw(V);
+    Sources[V] = Sources[V] && Flow.isRaw(V) && V < ValueCount;
   for (unsigned V : Flow.integerSources())
     Sources.set(V);
   return reachable(std::move(Sources), Moves);
@@ -25,7 +25,7 @@ Opacity::Opacity(const ActivityAnalysis &Activity)
       Leading(reachable(Flow.inputs(), Flow.edges(DataFlow::Intact))),
       Matters(reaching(Flow.outputs(), Flow.edges(DataFlow::AnyWay))),
       MattersAsBits(reaching(Flow.outputs(), Flow.edges(DataFlow::AnyWay & ~DataFlow::Conversion))),
-      MayBeInteger(findIntegers(Flow)), Disguises(Activity, Flow) {
+      MayBeInteger(findIntegers(Flow, Types.tree().valueCount())), Disguises(Activity, Flow) {
   for (const DataFlow::Step &S : Flow.steps())
     judge(S);
   judgeUncarriedLoads();

@@ -1,6 +1,6 @@
 // The members of std::vector<double> are instantiated in another file, so a copy has no body here.
 // FLAGS: -g
-// ERROR: active data passes through 'std::vector::vector'
+// ERROR: active data passes through 'std::vector::
 #include "check.h"
 #include <vector>
 
@@ -8,7 +8,7 @@ extern template class std::vector<double>;
 
 double copied(double x) {
   std::vector<double> squares(3, x * x), copy(3); // HERE
-  copy = squares;
+  copy = squares;                                 // HERE
   return copy[1] + x;
 }
 

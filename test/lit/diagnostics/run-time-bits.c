@@ -1,0 +1,65 @@
+// Where a place may hold a float or an integer, the run tells whose bits are operated on.
+//
+// DEFINE: %{check} = %t | FileCheck %s --check-prefix=FINE && \
+// DEFINE:   not --crash %t sign 2>&1 | FileCheck %s --check-prefix=SIGN && \
+// DEFINE:   not --crash %t swap bytes 2>&1 | FileCheck %s --check-prefix=SWAP && \
+// DEFINE:   not --crash %t hide a seed 2>&1 | FileCheck %s --check-prefix=SEED
+// RUN: %clang -O0 -g %s -o %t && %{check}
+// RUN: %clang -O2 -g %s -o %t && %{check}
+#include <kinase/kinase.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+static volatile int count = 2;
+
+// FINE: slope 6
+// SIGN: kinase: integer arithmetic on the bits of an active float has no derivative
+// SIGN-NEXT: in 'bumped' at {{.*}}bits.c:[[@LINE+10]]
+static double bumped(double x, int holds_float) {
+  union {
+    double values[2];
+    uint64_t counts[2];
+  } all = {{x, x}};
+  if (!holds_float)
+    all.counts[1] = count;
+  for (int i = 1; i < count; i++)
+    // A count goes up by one, but a float would get other bits.
+    all.counts[i] += 1;
+  return all.values[0] * (holds_float ? all.values[1] : 2.0 * all.counts[1]);
+}
+
+__attribute__((noinline)) static void pack(uint64_t *message, const double *value) {
+  memcpy(message, value, sizeof *value);
+  // SWAP: kinase: integer arithmetic on the bits of an active float has no derivative
+  // SWAP-NEXT: in 'pack' at {{.*}}bits.c:[[@LINE+1]]
+  *message = __builtin_bswap64(*message);
+}
+
+static double round_trip(double x) {
+  uint64_t message;
+  pack(&message, &x);
+  message = __builtin_bswap64(message);
+  memcpy(&x, &message, sizeof x);
+  return x;
+}
+
+static void through_pointers(double x, void *block) {
+  double values[2] = {x, x * x}, sum = 0;
+  for (int i = 0; i < count; i++)
+    // SEED: kinase: a pointer is stored where the shadow holds a seed for a float
+    // SEED-NEXT: in 'through_pointers' at {{.*}}bits.c:[[@LINE+1]]
+    ((double **)block)[i] = &values[i];
+  for (int i = 0; i < count; i++)
+    sum += *((double **)block)[i];
+  for (int i = 0; i < count; i++)
+    ((double *)block)[i] = sum;
+}
+
+int main(int argc, char **argv) {
+  double output[2], seeds[2] = {1, 1};
+  if (argc == 4)
+    __enzyme_autodiff(through_pointers, 0.0, output, seeds);
+  printf("slope %g\n", argc == 3 ? __enzyme_autodiff(round_trip, 0.0)
+                                 : __enzyme_autodiff(bumped, 1.5, argc == 2));
+}
