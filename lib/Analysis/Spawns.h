@@ -16,6 +16,7 @@ public:
 
   llvm::ArrayRef<Site> all() const { return All; }
   llvm::ArrayRef<Site> active() const { return Active; }
+  llvm::ArrayRef<Site> joins() const { return Joins; }
 
   bool isConcurrent(Site S) const;
   /// Whether the thread of an active spawn may run the instance.

@@ -223,15 +223,30 @@ static void describeOrdering(Site S, FunctionFacts &Facts) {
 }
 
 bool Teams::movesSharedFloats(Site S, const ValueFacts &About, const Value *Pointer) const {
-  return (About.Carried.hasFloat() || !About.Written.Runs.empty() ||
+  auto MayHaveAdjoint = [](const Run &R) {
+    return R.Shared || (R.K != Run::Pointer && R.K != Run::Plain);
+  };
+  return (About.Carried.hasFloat() || any_of(About.Written.Runs, MayHaveAdjoint) ||
           isAtomicSum(S.instruction())) &&
          isShared(S, Pointer);
 }
 
+/// Threads can tell which addresses are whose only if they note all accesses, and no more than
+/// this.
+static constexpr unsigned MostSites = 256;
+
+/// A copy has a second site for its destination.
+static void numberSites(ArrayRef<Site> Accesses, FunctionFacts &Top,
+                        Teams::FactsOfInstance FactsOf) {
+  for (Site S : Accesses) {
+    FactsOf(*S.In).Values[&S.instruction()].Team.Site = Top.Sites + 1;
+    Top.Sites += isa<MemTransferInst>(S.instruction()) ? 2 : 1;
+  }
+}
+
 void Teams::describe(const Region &R, FactsOfInstance FactsOf) const {
-  constexpr unsigned MostSites = 256;
   FunctionFacts &Team = FactsOf(*R.Fork.callee());
-  SmallVector<std::pair<FunctionFacts *, const Instruction *>> Accesses;
+  SmallVector<Site> Accesses;
   bool SeesAll = !isNested(R);
   for (const Instance *In : R.Instances) {
     FunctionFacts &Facts = FactsOf(*In);
@@ -244,37 +259,52 @@ void Teams::describe(const Region &R, FactsOfInstance FactsOf) const {
       if (Reads && !Turns)
         Facts.Values[&I].Contended = true;
       if (Reads || movesSharedFloats(S, Facts[&I], destinationOf(I)))
-        Accesses.emplace_back(&Facts, &I);
+        Accesses.push_back(S);
     }
   }
-  // A team can tell which addresses are whose only if it sees all accesses in its forward sweep.
-  // A copy has a second site for its destination.
-  if (!SeesAll || Accesses.size() > MostSites)
-    return;
-  for (auto [Facts, I] : Accesses) {
-    Facts->Values[I].Team.Site = Team.Sites + 1;
-    Team.Sites += isa<MemTransferInst>(I) ? 2 : 1;
-  }
+  if (SeesAll && Accesses.size() <= MostSites)
+    numberSites(Accesses, Team, FactsOf);
 }
 
-/// No plan says which addresses are whose, so all additions to shared shadows are atomic.
+/// A phase ends where a thread starts or joins another, and with the request.
+void Teams::planForSpawns(ArrayRef<Site> Accesses, FactsOfInstance FactsOf) const {
+  auto Enlist = [&](const Instance &In, const Instruction *I) {
+    FactsOf(In).Values[I].Team.PlansForSpawns = true;
+  };
+  numberSites(Accesses, FactsOf(Tree.root()), FactsOf);
+  for (Site S : concat<const Site>(Accesses, Spawned.active(), Spawned.joins()))
+    Enlist(*S.In, &S.instruction());
+  for (Site S : Spawned.active())
+    addOrdering(FactsOf(*S.In), S.instruction(), Sync::Release);
+  Enlist(Tree.root(), findReturn(Tree.root().Code.F));
+}
+
 void Teams::describeSpawned(FactsOfInstance FactsOf) const {
+  SmallVector<Site> Accesses;
+  bool SeesAll = true;
   for (Site S : Tree.sites()) {
     if (!Spawned.isConcurrent(S))
       continue;
     FunctionFacts &Facts = FactsOf(*S.In);
     const Instruction &I = S.instruction();
     describeOrdering(S, Facts);
-    if (movesSharedFloats(S, Facts[&I], sourceOf(I)))
+    bool Reads = movesSharedFloats(S, Facts[&I], sourceOf(I));
+    if (Reads)
       Facts.Values[&I].Contended = true;
+    if (Reads || movesSharedFloats(S, Facts[&I], destinationOf(I)))
+      Accesses.push_back(S);
     if (S.effects() && isRuleOnSharedMemory(S))
       Facts.Values[&I].Team.Callee = TeamRole::Member;
+    SeesAll &= !Depths[S.In->Id] && !isRuleOnSharedMemory(S);
   }
   // The last ticket has to be the request's own, for its reverse to start the threads'.
-  if (const ReturnInst *Return = findReturn(Tree.root().Code.F)) {
-    FactsOf(Tree.root()).Values[Return].Team.EndsThreads = true;
-    addOrdering(FactsOf(Tree.root()), *Return, Sync::Release);
-  }
+  const ReturnInst *Return = findReturn(Tree.root().Code.F);
+  if (!Return)
+    return;
+  FactsOf(Tree.root()).Values[Return].Team.EndsThreads = true;
+  addOrdering(FactsOf(Tree.root()), *Return, Sync::Release);
+  if (SeesAll && !Accesses.empty() && Accesses.size() <= MostSites)
+    planForSpawns(Accesses, FactsOf);
 }
 
 void Teams::describe(FactsOfInstance FactsOf) const {
@@ -287,7 +317,7 @@ void Teams::describe(FactsOfInstance FactsOf) const {
   }
   if (Tree.question().M == Mode::Forward || !FactsOf(Tree.root()).HasFloats)
     return;
-  if (!Spawned.active().empty())
+  if (!Spawned.active().empty() && !Tree.question().Split)
     describeSpawned(FactsOf);
   // A team that has no reverse sweep of its own may still order the threads of the one around it.
   for (const Region &R : Regions)

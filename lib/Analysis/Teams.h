@@ -37,6 +37,7 @@ private:
   std::optional<Obstacle> inspectThreadLocals(Site S) const;
   bool movesSharedFloats(Site S, const ValueFacts &About, const llvm::Value *Pointer) const;
   void describe(const Region &R, FactsOfInstance FactsOf) const;
+  void planForSpawns(llvm::ArrayRef<Site> Accesses, FactsOfInstance FactsOf) const;
   void describeSpawned(FactsOfInstance FactsOf) const;
 
   const ActivityAnalysis &Activity;

@@ -202,7 +202,7 @@ struct FunctionFacts {
   /// Whether a derivative of zero has to stay zero under every partial, even an infinite one.
   bool StrongZero = false;
   /// For the callee of a fork: whether its threads take turns in the reverse sweep, and the highest
-  /// `TeamFacts::Site` in it or below it.
+  /// `TeamFacts::Site` in it or below it. A root with spawns has the latter too.
   bool TakesTurns = false;
   unsigned Sites = 0;
   /// For the callee of a spawn: the message to stop with if its thread outlives the request.

@@ -35,12 +35,15 @@ struct TeamFacts {
   Sync Orders = Sync::None;
   /// For an access to shared memory: the number, from 1, under which its addresses are noted.
   unsigned Site = 0;
+  /// Whether it has a part in the plans of threads that are started one by one: as a site, or else
+  /// as the end of a phase.
+  bool PlansForSpawns = false;
   /// For a collective routine: the message to stop with if its team is not the request's own.
   std::string Orphaned;
 
   bool operator==(const TeamFacts &Other) const {
     auto Members = [](const TeamFacts &T) {
-      return std::tie(T.Callee, T.EndsThreads, T.Orders, T.Site, T.Orphaned);
+      return std::tie(T.Callee, T.EndsThreads, T.Orders, T.Site, T.PlansForSpawns, T.Orphaned);
     };
     return Members(*this) == Members(Other);
   }

@@ -201,7 +201,9 @@ CallBase *Derivatives::callWithArena(IRBuilderBase &B, const DerivativeKey &Key,
   Function &Entry = *B.GetInsertBlock()->getParent(), &Gradient = *derivativeOf(Key).First;
   Given.Arena = Machine.openArena(B);
   protectShadows(B, Given);
-  Values Arguments = firstSignature(Key).flattenArguments(Given);
+  Bundle Passed = Given;
+  Passed.Arena = arenaForRoot(B, Key, Given.Arena);
+  Values Arguments = firstSignature(Key).flattenArguments(Passed);
   CallBase *Call = nullptr;
   if (Gradient.doesNotThrow()) {
     Call = B.CreateCall(&Gradient, Arguments);

@@ -414,8 +414,8 @@ void Server::cleanUp() {
     if (options::Gather && !UsersFunctions.contains(&F) && !F.isDeclaration() && !Machine->isGpu())
       gatherSums(F, Analyses);
   removeInterface(M);
-  expandOpenMP(M, Analyses);
   expandSpawns(M);
+  expandOpenMP(M, Analyses);
   linkMathRuntime(M);
   linkMpiRuntime(M);
   linkJournal(M);

@@ -12,10 +12,24 @@ namespace kinase {
 
 static bool isMember(const DerivativeKey &Key) { return Key.Team == TeamRole::Member; }
 
+static bool isNoted(const DerivativeKey &Key, const TeamFacts &Team) {
+  return Team.Site && (isMember(Key) || Team.PlansForSpawns);
+}
+
+/// The routines that draw and pass the tickets of an instruction.
+static std::pair<StringRef, StringRef> ticketRoutines(const DerivativeKey &Key,
+                                                      const TeamFacts &Team) {
+  if (isMember(Key))
+    return {"kinase_team_ticket", "kinase_team_pass"};
+  if (Team.PlansForSpawns && !Team.Site)
+    return {"kinase_thread_record_phase", "kinase_thread_pass_phase"};
+  return {"kinase_thread_ticket", "kinase_thread_pass"};
+}
+
 bool addsByPlan(const DerivativeKey &Key, const Instruction &Old) {
   const ValueFacts &About = (*Key.Facts)[&Old];
   Type *Lane = About.Carried.Lane;
-  return isMember(Key) && About.Team.Site && isa<LoadInst>(Old) && !About.Carried.hasPointer() &&
+  return isNoted(Key, About.Team) && isa<LoadInst>(Old) && !About.Carried.hasPointer() &&
          Lane == Old.getType()->getScalarType() && (Lane->isFloatTy() || Lane->isDoubleTy()) &&
          shadowAlignment(Old) >= Lane->getScalarSizeInBits() / 8;
 }
@@ -80,11 +94,11 @@ void Teamwork::record(Instruction &Old) {
         Team.Orphaned);
   if (Team.EndsThreads && !E.Key.Split)
     callRoutine(B, ExpectJoinedName, B.getVoidTy());
-  if (isMember(E.Key) && Team.Site)
+  if (isNoted(E.Key, Team))
     noteAddresses(B, Old);
   if (isMember(E.Key) && Team.Orders == Sync::Barrier)
     callAsMember(B, "kinase_team_record_phase", B.getVoidTy());
-  StringRef Draw = isMember(E.Key) ? "kinase_team_ticket" : "kinase_thread_ticket";
+  StringRef Draw = ticketRoutines(E.Key, Team).first;
   if (Team.Orders == Sync::Release || Team.Orders == Sync::Both)
     Drawn[&Old].Before = callAsMember(B, Draw, B.getInt64Ty());
   if (Team.Orders == Sync::Acquire || Team.Orders == Sync::Both) {
@@ -96,8 +110,7 @@ void Teamwork::record(Instruction &Old) {
 void Teamwork::replay(IRBuilderBase &B, Instruction &Old, function_ref<void()> Reverse) const {
   auto Pass = [&](Value *Ticket) {
     if (Ticket)
-      callAsMember(B, isMember(E.Key) ? "kinase_team_pass" : "kinase_thread_pass", B.getVoidTy(),
-                   Ticket);
+      callAsMember(B, ticketRoutines(E.Key, Facts[&Old].Team).second, B.getVoidTy(), Ticket);
   };
   Pass(Drawn.lookup(&Old).After);
   Reverse();

@@ -70,7 +70,7 @@ static constexpr ThreadFamily ThreadFamilies[] = {
 
     // Kinase's own. Library/Threads has them.
     {{},
-     "watch_next recruit returns await pass ticket "
+     "watch_next lead recruit record_phase pass_phase returns await pass ticket "
      "expect_joined",
      "kinase_thread_"},
     {{Sync::Acquire, TR::Joins}, "kinase_thread_join kinase_thread_join_later"},

@@ -14,6 +14,7 @@ struct KinaseChunk;
 struct KinaseConversation;
 struct KinaseCopy;
 struct KinaseDeferred;
+struct KinaseInterval;
 struct KinaseRetired;
 
 /* The arenas of the threads that work for one arena in parallel regions. */
@@ -24,9 +25,10 @@ struct KinaseCrew {
   struct KinaseArena *Leader;
   /* The next ticket of those who wait for locks. Nested teams draw from the outermost crew's. */
   uint64_t *Clock;
-  /* In the leader's crew: the threads that were started one by one and have ended, last first. */
+  /* In the leader's crew, for Library/Threads/Reversal.c. */
   struct KinaseRetired *Retired;
-  int RetiredLock, HasSpawned;
+  struct KinaseInterval *Intervals;
+  int Lock, HasSpawned, Sites;
   uint64_t OwnClock __attribute__((aligned(64)));
 };
 

@@ -13,7 +13,8 @@ namespace kinase {
 
 namespace bitcode {
 StringRef onceRuntime();
-StringRef threadRuntime();
+StringRef threadReversal();
+StringRef threadStarts();
 } // namespace bitcode
 
 /// The arguments go to the thread in a struct, which the run-time support copies.
@@ -57,7 +58,8 @@ void expandSpawns(Module &M) {
     return any_of(M, [&](Function &F) { return F.getName().starts_with(Prefix); });
   };
   if (Needs("kinase_thread_"))
-    linkBitcode(M, bitcode::threadRuntime());
+    for (StringRef Bitcode : {bitcode::threadReversal(), bitcode::threadStarts()})
+      linkBitcode(M, Bitcode);
   if (Needs("kinase_once_"))
     linkBitcode(M, bitcode::onceRuntime());
 }

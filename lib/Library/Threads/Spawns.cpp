@@ -1,5 +1,5 @@
 // In reverse mode a thread runs its forward half in an arena of its own, and ends by leaving word
-// of its reverse half. ThreadRuntime.c starts that in its turn. The reverse of the spawn joins it,
+// of its reverse half. Reversal.c starts that in its turn. The reverse of the spawn joins it,
 // and takes the gradients of any floats that were passed by value.
 #include "Lanes/Widener.h"
 #include "Library/Threads/Threads.h"
@@ -117,6 +117,13 @@ void GradientOfSpawn::defineReverseHalf() const {
   for (auto [Index, Parameter] : enumerate(Floats))
     Results.Floats[Parameter] = B.CreateLoad(B.getPtrTy(), gradientIn(B, Frame, Index));
   Reverse.createReturn(B, Results);
+}
+
+Value *arenaForRoot(IRBuilderBase &B, const DerivativeKey &Root, Value *Opened) {
+  if (!Root.Facts->Sites)
+    return Opened;
+  return callRoutine(B, "kinase_thread_lead", B.getPtrTy(),
+                     {Opened, B.getInt32(Root.Facts->Sites * Root.Width)});
 }
 
 Error defineSpawn(const Emission &E) {

@@ -13,8 +13,11 @@ namespace kinase {
 /// Emits the derivative of a spawn, which spawns that of its callee.
 llvm::Error defineSpawn(const Emission &E);
 
-/// Replaces spawns by calls to their run-time support, and links that in. It needs the target's,
-/// which has to follow.
+/// The arena to give to a request's gradient, in the place of the one that the request has opened.
+llvm::Value *arenaForRoot(llvm::IRBuilderBase &B, const DerivativeKey &Root, llvm::Value *Opened);
+
+/// Replaces spawns by calls to their run-time support, and links that in. It needs OpenMP's
+/// and the target's, which have to follow.
 void expandSpawns(llvm::Module &M);
 
 } // namespace kinase
