@@ -80,6 +80,10 @@ static bool hasMember(const Type *Ty, Facet F) {
              : facetOf(Ty) == F;
 }
 
+static bool hasFloatMember(const Type *Ty) {
+  return any_of(FloatFacets, [Ty](Facet F) { return hasMember(Ty, F); });
+}
+
 bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const {
   A = Graph.resolve(A);
   bool IsFloat = false, IsOther = AsMember;
@@ -141,6 +145,19 @@ Type *DeclaredTypes::elementAt(Address A) const {
       Largest = Element;
   }
   return Largest;
+}
+
+SmallVector<Type *, 2> DeclaredTypes::rivalsAt(Address A, Type *Element) const {
+  A = Graph.resolve(A);
+  SmallVector<Type *, 2> Rivals;
+  for (const Declaration &D : Graph.node(A).Declared) {
+    Type *Other = withoutArrays(D.Ty), *Part = Element;
+    while (Part != Other && Part->isAggregateType() && Part->getNumContainedTypes())
+      Part = Part->getContainedType(0);
+    if (offsetInto(D, A) == 0 && Part != Other && hasFloatMember(Other))
+      Rivals.push_back(Other);
+  }
+  return Rivals;
 }
 
 DeclaredTypes::Integers DeclaredTypes::integersAt(Address A) const {

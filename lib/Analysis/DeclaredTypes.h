@@ -46,6 +46,9 @@ public:
 
   /// The largest element type that is declared to start at `A`, or null.
   llvm::Type *elementAt(Address A) const;
+  /// Those that start there too and are no part of it, as the node stands for other objects as
+  /// well.
+  llvm::SmallVector<llvm::Type *, 2> rivalsAt(Address A, llvm::Type *Element) const;
 
   /// The member of a declared struct that is an integer or an array of them, from `A` to its end.
   struct Integers {

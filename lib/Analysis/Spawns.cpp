@@ -104,8 +104,9 @@ bool Spawns::mayMeetStranger(Site Signal) const {
   Address Object = objectOf(Signal);
   if (!Object || !Exposed[Object.Node])
     return false;
-  if (findThreadRoutine(Signal.instruction())->IsForFuture)
-    return All.empty() && Activity.isShadowed(Object) && signalAt(Signal) == ThreadRoutine::Waits;
+  auto IsForFuture = [](Site S) { return findThreadRoutine(S.instruction())->IsForFuture; };
+  if (signalAt(Signal) == ThreadRoutine::Wakes && none_of(Signals, IsForFuture))
+    return false;
   return none_of(Signals, [&](Site Other) {
     Address Theirs = objectOf(Other);
     return (signalAt(Signal) | signalAt(Other)) == ThreadRoutine::WaitsOrWakes &&
@@ -144,8 +145,10 @@ std::optional<Obstacle> Spawns::findObstacle(Site S) const {
   ThreadRoutine::Signal Does = signalAt(S);
   if (!Does || Does == ThreadRoutine::Joins || !mayMeetStranger(S))
     return std::nullopt;
-  return Obstacle{describeStranger(Tree, S),
-                  Does == ThreadRoutine::WaitsOrWakes ? Obstacle::IfReached : Obstacle::Certain};
+  // These calls are in code that a single thread uses too, without ever coming to them.
+  bool MayBeIdle =
+      Does == ThreadRoutine::WaitsOrWakes || findThreadRoutine(S.instruction())->IsForFuture;
+  return Obstacle{describeStranger(Tree, S), MayBeIdle ? Obstacle::IfReached : Obstacle::Certain};
 }
 
 } // namespace kinase

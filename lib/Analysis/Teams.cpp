@@ -111,7 +111,9 @@ bool Teams::movesFloatsAtomically(Site S) const {
   if (isa<LoadInst, StoreInst>(I))
     return I.isAtomic() &&
            Activity.carrierOf(*S.In, isa<LoadInst>(I) ? &I : I.getOperand(0)).hasFloat();
-  Address Place = isa<AtomicCmpXchgInst>(I) ? Types.of(*S.In, I.getOperand(0)).Target : Address();
+  // A constant that might be a float has been put under the lock.
+  bool Exchanges = isa<AtomicCmpXchgInst>(I) && !isa<ConstantInt>(I.getOperand(2));
+  Address Place = Exchanges ? Types.of(*S.In, I.getOperand(0)).Target : Address();
   uint64_t Bits = Place ? Types.dataLayout().getTypeSizeInBits(I.getOperand(1)->getType()) : 0;
   bool IsActive = false;
   for (Facet F : FloatFacets)

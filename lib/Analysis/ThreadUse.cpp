@@ -15,8 +15,8 @@ using namespace llvm;
 namespace kinase {
 
 static bool belongsToTask(StringRef Symbol) {
-  return Symbol.contains("13__future_base") || Symbol.starts_with("_ZNSt6thread11_State_impl") ||
-         (Symbol.starts_with("_ZNSt3__1") && Symbol.contains("_assoc_"));
+  return Symbol.contains("13__future_base") || Symbol.contains("NSt6thread11_State_impl") ||
+         (Symbol.contains("NSt3__1") && Symbol.contains("_assoc_"));
 }
 
 namespace {
@@ -29,11 +29,14 @@ struct TypeSearch {
   SmallPtrSet<const Constant *, 32> Named;
   /// By symbol: the guesses at a function that has not been named yet.
   StringMap<SmallVector<const CallBase *, 2>> Waiting;
+  bool MakesFutures = false;
 };
 } // namespace
 
 void TypeSearch::name(const Constant &C) {
-  if (isa<ConstantData>(C) || !Named.insert(&C).second)
+  bool IsTable = C.getName().starts_with("_ZTV");
+  MakesFutures |= IsTable && belongsToTask(C.getName());
+  if (isa<ConstantData>(C) || (isa<GlobalVariable>(C) && !IsTable) || !Named.insert(&C).second)
     return;
   if (!isa<Function>(C)) {
     for (const Value *Part : C.operands())
@@ -64,7 +67,8 @@ void TypeSearch::visit(const Instruction &I) {
 }
 
 ThreadUse::ThreadUse(const Function &Root) {
-  if (!startsThreads(*Root.getParent()))
+  auto IsOfTask = [](const GlobalVariable &G) { return belongsToTask(G.getName()); };
+  if (!startsThreads(*Root.getParent()) && none_of(Root.getParent()->globals(), IsOfTask))
     return;
   TypeSearch Search;
   Search.Reached.insert(&Root);
@@ -73,14 +77,19 @@ ThreadUse::ThreadUse(const Function &Root) {
       Search.visit(I);
       Spawns |= isSpawn(I);
     }
+  MakesFutures = Search.MakesFutures;
   for (const auto &Guesses : Search.Waiting)
     Unreached.insert(Guesses.second.begin(), Guesses.second.end());
 }
 
 bool ThreadUse::meetsStranger(const Instruction &I) const {
   const ThreadRoutine *Known = Spawns ? nullptr : findThreadRoutine(I);
-  return Unreached.contains(&I) ||
-         (Known && Known->Does != ThreadRoutine::None && !Known->IsForFuture);
+  if (!Known || Known->Does == ThreadRoutine::None)
+    return Unreached.contains(&I);
+  if (Known->IsForFuture)
+    return !MakesFutures;
+  // To wake another thread brings nothing back, unless it is to fill a future.
+  return Known->Does != ThreadRoutine::Wakes || MakesFutures;
 }
 
 } // namespace kinase

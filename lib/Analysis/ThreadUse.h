@@ -21,7 +21,7 @@ public:
   bool meetsStranger(const llvm::Instruction &I) const;
 
 private:
-  bool Spawns = false;
+  bool Spawns = false, MakesFutures = false;
   llvm::DenseSet<const llvm::Instruction *> Unreached;
 };
 

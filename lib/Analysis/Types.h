@@ -60,6 +60,7 @@ public:
 private:
   void seed();
   void solve();
+  void declareRivals(Address A, const llvm::MemIntrinsic &Write);
   bool extendCopies();
   void visit(Site S);
   void visitConstant(const Instance &In, llvm::Constant &C);

@@ -301,12 +301,35 @@ void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
   Growth[idOf(*S.In, &Copy)] += Graph.version() != Before;
 }
 
+/// Where a node stands for objects of several types, a write may be to an array of the smaller
+/// ones.
+void TypeAnalysis::declareRivals(Address A, const MemIntrinsic &Write) {
+  if (!A || Graph.node(A).Declared.empty())
+    return;
+  Type *Largest = Declared.elementAt(A), *Noted = notedElementType(Write);
+  SmallVector<Type *, 2> Rivals;
+  if (Largest)
+    Rivals = Declared.rivalsAt(A, Largest);
+  if (Noted && Noted->isFloatingPointTy() && Graph.node(A).table(facetOf(Noted)).Modulus &&
+      Graph.node(A).table(PointerFacet).Modulus)
+    Rivals.push_back(Noted);
+  uint64_t Length = lengthOf(Write);
+  for (Type *Rival : Rivals)
+    if (uint64_t Size = DL.getTypeAllocSize(Rival); Length == UnknownSize)
+      Graph.declare(A.plus(0, Size), Rival);
+    else if (Length >= 2 * Size)
+      Graph.declare({A.Node, A.Offset}, ArrayType::get(Rival, Length / Size));
+}
+
 /// A copy or fill of unknown length works on an array, so what is known of its first element holds
 /// of them all.
 bool TypeAnalysis::extendCopies() {
   uint64_t Before = Graph.version();
   for (Site S : Tree.sites()) {
     auto *Write = dyn_cast<MemIntrinsic>(&S.instruction());
+    if (Write)
+      for (Value *Operand : Write->args())
+        declareRivals(of(*S.In, Operand).Target, *Write);
     if (!Write || (lengthOf(*Write) != UnknownSize && !notedElementType(*Write)))
       continue;
     for (Value *Operand : Write->args()) {

@@ -82,8 +82,9 @@ SmallVector<Function *> CallTargets::candidates(const CallBase &Call) const {
   if (Fitting != ByType.end())
     for (const auto &[F, Used] : Fitting->second)
       if ((Used.AsPointer && !SurelyVirtual) ||
-          (KnownSlot ? is_contained(Used.VirtualSlots, Slot)
-                     : !Used.VirtualSlots.empty() && !isa<Argument>(Callee)))
+          (KnownSlot
+               ? is_contained(Used.VirtualSlots, Slot)
+               : !Used.VirtualSlots.empty() && (!isa<Argument>(Callee) || hasKnownReceiver(Call))))
         Result.push_back(F);
   erase_if(Result, [&](const Function *F) { return !fitsReceiver(Call, *F); });
   return Result;

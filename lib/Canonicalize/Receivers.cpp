@@ -22,7 +22,9 @@ static constexpr std::pair<StringLiteral, StringLiteral> Receivers[] = {
     {"^void std::__invoke_impl<void, void \\((std::thread)::\\*\\)", ""},
     {"^void std::__invoke_impl<void, void \\((std::__future_base::.*)::\\*\\)\\(\\), std::__future",
      ""},
-    {"^(run_state|std::default_delete<std::thread::_State>::)", "^std::thread::_State_impl<"},
+    {"^call_task", "^std::thread::_State_impl<.*::_M_run\\(\\)$"},
+    {"^(delete_task|std::default_delete<std::thread::_State>::)",
+     "^std::thread::_State_impl<.*::~"},
     {"__invoke[^<]*<void \\((std::__1::__async_assoc_state<.*>)::\\*\\)\\(\\), std::", ""},
     {"^\\(anonymous namespace\\)::AssocState::destroy", "^std::__1::__[a-z_]*assoc_.*::~"},
     {"^\\(anonymous namespace\\)::AssocState::wait", "^std::__1::__deferred_assoc_state<"},
@@ -47,6 +49,10 @@ void noteReceivers(Function &Copy, const Function &Source) {
   if (!Callees.empty())
     for (CallBase *Call : Indirect)
       Call->addFnAttr(Attribute::get(Copy.getContext(), CalleesAttribute, Callees));
+}
+
+bool hasKnownReceiver(const CallBase &Call) {
+  return Call.getAttributes().hasFnAttr(CalleesAttribute);
 }
 
 bool fitsReceiver(const CallBase &Call, const Function &Callee) {

@@ -10,6 +10,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -102,6 +103,39 @@ static void keepAsyncThread(Function &Copy) {
   }
 }
 
+/// The bits of a `std::launch`, or zero if only the run tells.
+static uint64_t policyOf(const Value &V) {
+  if (const auto *Bits = dyn_cast<ConstantInt>(&V))
+    return Bits->getZExtValue();
+  if (!calledSymbol(V).starts_with("_ZStorSt6launch"))
+    return 0;
+  uint64_t Left = policyOf(*cast<User>(V).getOperand(0)),
+           Right = policyOf(*cast<User>(V).getOperand(1));
+  return Left && Right ? Left | Right : 0;
+}
+
+/// libstdc++'s `async` makes a state of one of two classes, whose members the analyses would mix
+/// up. A derivative never falls back on the deferred one, so a constant policy decides.
+static void specializeAsync(Function &Copy) {
+  constexpr uint64_t AsyncBit = 1;
+  for (CallBase *Call : callsTo(Copy, "_ZSt5async")) {
+    Function &General = *Call->getCalledFunction();
+    uint64_t Policy =
+        General.getName().contains("St6launch") ? policyOf(*Call->getArgOperand(1)) : 0;
+    if (!Policy || General.isDeclaration())
+      continue;
+    ValueToValueMapTy Map;
+    Function &Special = *CloneFunction(&General, Map);
+    Special.setLinkage(GlobalValue::InternalLinkage);
+    StringRef Other = Policy & AsyncBit ? "15_Deferred_state" : "17_Async_state_impl";
+    for (CallBase *Make : callsTo(Special, "_ZSt11make_shared"))
+      if (calledSymbol(*Make).contains(Other))
+        changeToUnreachable(Make);
+    removeUnreachableBlocks(Special);
+    Call->setCalledFunction(&Special);
+  }
+}
+
 static void redirect(Function &Copy, StringRef From, StringRef To) {
   for (CallBase *Call : callsTo(Copy, From))
     Call->setCalledFunction(Copy.getParent()->getOrInsertFunction(To, Call->getFunctionType()));
@@ -110,6 +144,7 @@ static void redirect(Function &Copy, StringRef From, StringRef To) {
 void lowerThreadIdioms(Function &Copy, const Function &Source) {
   // The model sees which function makes the result, where libstdc++'s own code hides that.
   redirect(Copy, "_ZNSt13__future_base13_State_baseV213_M_set_resultE", "kinase_set_result");
+  specializeAsync(Copy);
   StringRef Symbol = Source.getName();
   if (Symbol.starts_with("_ZSt9call_once"))
     lowerCallOnce(Copy);

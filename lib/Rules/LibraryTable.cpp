@@ -201,9 +201,8 @@ static constexpr Family ByName[] = {
      "allocator::allocator allocator::~allocator type_info _Sp_make_shared_tag::_S_eq _Sp_locker "
      "__shared_count::~__shared_count __shared_weak_count::~__shared_weak_count "
      "__detail::_Prime_rehash_policy random_device __rs_default __rs_get gslice gslice::_Indexer "
-     "condition_variable::condition_variable condition_variable::~condition_variable "
-     "condition_variable::notify_one condition_variable::notify_all mutex recursive_mutex "
-     "timed_mutex recursive_timed_mutex __shared_mutex_base __assoc_sub_state::set_exception "
+     "mutex recursive_mutex timed_mutex recursive_timed_mutex __shared_mutex_base "
+     "promise __assoc_sub_state::set_exception "
      "this_thread::sleep_for this_thread::__sleep_for chrono::system_clock::to_time_t "
      "filesystem::path filesystem::path::_List filesystem::path::_List::_Impl_deleter "
      "filesystem::status filesystem::__status",

@@ -117,6 +117,7 @@ bool isLockRoutine(StringRef Symbol) {
                                              "__cxa_guard_",
                                              "_ZNSt10_Sp_locker",
                                              "_ZNSt3__15mutex",
+                                             "_ZNSt3__17promiseIvE",
                                              "_ZNSt3__111timed_mutex",
                                              "_ZNSt3__115recursive_mutex",
                                              "_ZNSt3__121recursive_timed_mutex",

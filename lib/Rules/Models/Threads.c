@@ -91,9 +91,13 @@ typedef struct State {
 
 enum { DELETE = 1, RUN = 2 };
 
+// Canonicalize/Receivers.cpp knows these two calls by their functions.
+static void call_task(void *run, State *state) { ((void (*)(State *))run)(state); }
+static void delete_task(void *destroy, State *state) { ((void (*)(State *))destroy)(state); }
+
 static void run_state(void *run, void *destroy, void *state) {
-  ((void (*)(State *))run)(state);
-  ((void (*)(State *))destroy)(state);
+  call_task(run, state);
+  delete_task(destroy, state);
 }
 
 // The virtual functions are looked up here, where the state has just been made.

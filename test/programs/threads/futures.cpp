@@ -58,11 +58,26 @@ CASE(failed) {
   }
 }
 
+// Only the run tells the class of the state, and the two keep their closures in different places.
+CASE(either_policy) {
+  auto policy = x[0] > 0 ? std::launch::async : std::launch::deferred;
+  auto scaled = std::async(policy, [by = 2, all = std::vector<double>(x, x + N)]() mutable {
+    for (double &one : all)
+      one *= by;
+    return all;
+  });
+  double sum = 0;
+  for (double one : scaled.get())
+    sum += sin(one);
+  return sum;
+}
+
 int main() {
   CHECK_THREADS(many);
   CHECK_THREADS(policies);
   CHECK_THREADS(no_result);
   CHECK_THREADS(promised);
   CHECK_THREADS(failed);
+  CHECK_THREADS(either_policy);
   return check_done();
 }

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -114,6 +115,27 @@ CASE(lazy) {
   return y[0] + y[1] * y[2] + y[3];
 }
 
+// The member pointer and the virtual calls leave the analyses with one node for all these objects.
+struct Model {
+  virtual ~Model() = default;
+  virtual double term(int i) { return sin(weights[i]); }
+  void run(int i) { total += term(i); }
+
+  std::vector<double> weights;
+  std::atomic<double> total = 0;
+};
+
+CASE(member_function) {
+  auto model = std::make_shared<Model>();
+  model->weights.assign(x, x + N);
+  std::vector<std::thread> all;
+  for (int t = 0; t < Threads; t++)
+    all.emplace_back(&Model::run, model, t);
+  for (std::thread &one : all)
+    one.join();
+  return model->total;
+}
+
 int main() {
   CHECK_THREADS(arguments);
   CHECK_THREADS(static_data);
@@ -122,5 +144,6 @@ int main() {
   CHECK_THREADS(queue);
   CHECK_THREADS(atomics);
   CHECK_THREADS(lazy);
+  CHECK_THREADS(member_function);
   return check_done();
 }
