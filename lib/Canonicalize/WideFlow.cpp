@@ -24,8 +24,10 @@ namespace kinase {
 
 /// Weights count instructions. An edge costs LLVM about as much as several of them.
 static constexpr size_t EdgeWeight = 6, RegionWeight = 400, HeaviestLoop = 1600;
-/// The most that a passage may have and stay whole.
-static constexpr size_t HeaviestPassage = 12000, MostEdges = 100;
+/// The most that a passage may have and stay whole. A switch on a byte does, as a call would slow
+/// down each case. Exits beyond one for each entry cost more: the reverse sweep has them as entries
+/// into the middle of a chain.
+static constexpr size_t HeaviestPassage = 12000, MostEntries = 257, MostFurtherExits = 100;
 
 using BlockList = SmallVector<BasicBlock *>;
 
@@ -149,7 +151,8 @@ static bool isWorthCutting(const Passage &P) {
     }
   }
   return P.Regions.size() > 1 && Leaving > 0 &&
-         (Weight > HeaviestPassage || std::max(Entering, Leaving) > MostEdges);
+         (Weight > HeaviestPassage || Entering > MostEntries ||
+          Leaving > Entering + MostFurtherExits);
 }
 
 void PassageFinder::search(BasicBlock *Start, const Loop *Scope) {
@@ -300,7 +303,7 @@ void PassageRouter::run() {
 SmallVector<BlockList> narrowWideFlow(Function &F,
                                       function_ref<bool(const Instruction &)> MustStay) {
   SmallVector<BlockList> Regions;
-  if (F.size() <= MostEdges && F.getInstructionCount() <= HeaviestPassage)
+  if (F.size() <= MostFurtherExits && F.getInstructionCount() <= HeaviestPassage)
     return Regions;
   for (Passage &P : PassageFinder(F, MustStay).find()) {
     PassageRouter(P).run();

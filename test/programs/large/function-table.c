@@ -1,4 +1,5 @@
 // Functions that call each other through a table, which also holds one of the library.
+// SLOW: its second derivative takes long to optimise
 #include "shapes.h"
 
 typedef struct {

@@ -1,4 +1,5 @@
 // An interpreter whose cases step a pointer, run loops, fall through, and leave in several ways.
+// SLOW: its second derivative takes long to optimise
 #include "shapes.h"
 
 #define CASE(k)                                                                                    \
@@ -11,7 +12,7 @@
     if (k % 31 == 0)                                                                               \
       for (int j = 0; j < i % 5; j++)                                                              \
         a = sin(a) + x[j];                                                                         \
-    if (k % 50 == 0 && i == 77)                                                                    \
+    if (k % 5 == 0 && i > 77)                                                                      \
       goto done;                                                                                   \
     b = sin(a) * x[k % 5];                                                                         \
     if (k % 11 == 0)                                                                               \
@@ -19,10 +20,12 @@
     if (k % 3 != 0)                                                                                \
       break;
 
+#define TWO_CASES(k) CASE(k) CASE((k + 130))
+
 static double run(double *x, int n) {
   double a = x[0], b = x[1], sum = 0, stack[200], *top = stack;
   for (int i = 0; i < n; i++) {
-    switch (95 + (i * 37 + n) % 140) { MANY(CASE) }
+    switch (95 + (i * 37 + n) % 270) { MANY(TWO_CASES) }
     sum += a * b;
   }
 done:
@@ -35,7 +38,6 @@ static double slope(double *x, int n) {
 }
 
 int main(void) {
-  // With 146 steps it leaves by the `goto`.
   for (int n = 1; n < 150; n += 29)
     CHECK_BOTH_MODES(run, n);
 
