@@ -127,10 +127,12 @@ bool isLockRoutine(StringRef Symbol) {
 }
 
 bool startsThreads(const Module &M) {
-  return any_of(M, [](const Function &F) {
-    return F.getName() == "pthread_create" ||
-           F.getName().starts_with("_ZNSt6thread15_M_start_thread");
-  });
+  static constexpr StringLiteral Starters[] = {
+      "pthread_create",
+      "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE",
+      "_ZNSt6thread15_M_start_threadESt10shared_ptrINS_10_Impl_baseEEPFvvE",
+      "_ZNSt6thread15_M_start_threadESt10shared_ptrINS_10_Impl_baseEE"};
+  return any_of(Starters, [&](StringRef Name) { return M.getFunction(Name); });
 }
 
 void markSpawn(CallBase &Call, Launch When) {
