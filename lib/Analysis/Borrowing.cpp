@@ -1,12 +1,15 @@
-// 1. Find the writes that need the table. Most programs have none, and are done.
-// 2. Find the nodes that can't be borrowed.
+// 1. Look for writes through pointers that have no shadow. Most programs have none, and are done.
+// 2. Find the nodes that can't be borrowed, and see if any other may give an active float back.
 // 3. Search for active floats again, as if all other nodes had shadows. Memory from outside may go
 //    by several names, so what is read there after an active float was written counts as varied.
 // 4. List the accesses to the nodes that such floats pass through.
 #include "Analysis/Borrowing.h"
 
 #include "Analysis/LostDerivatives.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Canonicalize/TypeTags.h"
 
+#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
 
 #include <numeric>
@@ -26,77 +29,143 @@ static const Value *writtenBy(Site S) {
   return isClearedBlock(S) ? &S.instruction() : destinationOf(S.instruction());
 }
 
+static bool hasUnionOfDoubles(const Module &M) {
+  return any_of(M.getIdentifiedStructTypes(), [](const StructType *Ty) {
+    return isUnion(Ty) && any_of(Ty->elements(), [](Type *Member) {
+             while (Member->isAggregateType() && Member->getNumContainedTypes() > 0)
+               Member = Member->getContainedType(0);
+             return Member->isDoubleTy();
+           });
+  });
+}
+
+/// The rule of a call that can be run on twins instead of its operands. Otherwise null.
+static const CallRule *measuringRuleAt(const CallTree &Tree, Site S) {
+  if (!S.effects() || S.In->InTeam || S.In->UnderRule)
+    return nullptr;
+  const auto &Call = cast<CallBase>(S.instruction());
+  const CallRule *Rule =
+      Tree.registry().ruleFor(originalSymbol(*Call.getCalledFunction()), Tree.question().M);
+  return Rule->knowsExtents(Call) ? Rule : nullptr;
+}
+
 namespace {
+/// What one instruction reads, or writes, through one pointer.
+struct Touch {
+  Site At;
+  Slot Pointer;
+  bool Writes;
+  SmallVector<ActivityAnalysis::Vertex, 2> Places = {};
+  /// Whether what is written is varied, or what is read is useful.
+  bool Matters = false;
+  /// Whether a derivative is lost if the pointer that is written through has no shadow.
+  bool Loses = false;
+
+  unsigned node() const { return Pointer.Target.Node; }
+};
+
 class Borrower {
 public:
   explicit Borrower(const ActivityAnalysis &Activity)
       : Activity(Activity), Types(Activity.types()), Graph(Types.graph()), Unfit(Graph.nodeCount()),
-        Unshadowed(Graph.nodeCount()), Named(Graph.nodeCount()) {}
+        Unshadowed(Graph.nodeCount()), Held(Graph.nodeCount()), Named(Graph.nodeCount()) {}
   BorrowingPlan plan();
 
 private:
   Slot slotOf(Site S, const Value *Pointer) const {
     return Pointer ? Types.of(*S.In, Pointer) : Slot();
   }
+  bool isMixed(Slot Pointer) const { return Graph.node(Pointer.Target).Flags & Visible; }
+  bool mayHaveShadow(Slot Pointer) const {
+    return isMixed(Pointer) && (Pointer.Origins & FromShadowed);
+  }
   bool isFit(Slot Pointer) const {
-    return Pointer.Target && (Pointer.Origins & (FromLocal | FromForeign)) &&
-           !Unfit[Pointer.Target.Node];
+    return Pointer.Target && !Unfit[Pointer.Target.Node] &&
+           (Pointer.Origins & (isMixed(Pointer) ? FromForeign : FromLocal | FromForeign));
   }
   bool lacksShadow(Slot Pointer) const {
-    return (Pointer.Origins & FromForeign) || (Pointer.Target && Unshadowed[Pointer.Target.Node]);
+    return (Pointer.Origins & FromForeign) || Unshadowed[Pointer.Target.Node];
   }
   /// Whether a pointer to another node may lead to the same floats.
   bool hasOtherNames(Slot Pointer) const {
-    return Pointer.Target && (Pointer.Origins & FromAliased) &&
+    return (Pointer.Origins & FromAliased) && !isMixed(Pointer) &&
            ((Pointer.Origins & FromForeign) || Named[Pointer.Target.Node]);
   }
-  bool writesVariedFloat(Site S) const;
-  bool isNeeded(ArrayRef<Site> Writes) const;
+  bool expectsNoShadow(Slot Pointer) const;
+  bool mayNeedTwins(Site S) const;
   BitVector withPointees(BitVector Nodes) const;
   void findUnshadowed();
   void findNamed();
+  void findTouches(Site S, const LostDerivatives &Lost);
   bool hasFloatBeneath(Site S, Address A, uint64_t Size) const;
-  bool mixesWidths(unsigned Id) const;
+  bool mixesWidths(Address A, uint64_t Size) const;
   std::optional<FloatPlaces> placesOfValue(Site S, Address A, const Value &V) const;
   std::optional<FloatPlaces> placesOfBytes(Address A, Address Other, uint64_t Size,
                                            bool IsCopy) const;
   std::optional<FloatPlaces> placesOf(Site S, Address A) const;
   void exclude(Site S);
-  BitVector findActive(ArrayRef<Site> Accesses, uint64_t FirstWrite) const;
-  BitVector findBorrowed(ArrayRef<Site> Accesses, uint64_t FirstWrite) const;
+  BitVector variedVertices() const;
+  EdgeList edgesIfShadowed() const;
+  void findUnfit();
+  std::optional<uint64_t> findFirstWrite() const;
+  BitVector findActive(uint64_t FirstWrite) const;
+  BitVector findBorrowed(uint64_t FirstWrite) const;
+  BorrowedAccess describe(Site S, const BitVector &Nodes) const;
 
   const ActivityAnalysis &Activity;
   const TypeAnalysis &Types;
   const MemoryGraph &Graph;
-  /// By node: it can't be borrowed; its own shadow does not serve; it holds a global that other
-  /// pointers may lead to.
-  BitVector Unfit, Unshadowed, Named;
+  /// By node: it can't be borrowed; its own shadow does not serve; a global leads to it; it holds a
+  /// global that other pointers may lead to.
+  BitVector Unfit, Unshadowed, Held, Named;
+  /// By vertex: it may be varied once shadows are borrowed, other names aside.
+  BitVector MayVary;
+  bool HasUnions = false;
+  std::vector<Touch> Touches;
 };
 } // namespace
 
-bool Borrower::writesVariedFloat(Site S) const {
-  bool Varied = false;
-  Activity.forEachMove(S, [&](unsigned From, unsigned) { Varied |= Activity.isVaried(From); });
-  return Varied;
+/// A pointer that is suspect only because unseen code might have changed it nearly always has a
+/// shadow, and a test of that at run time is cheaper than twins.
+bool Borrower::expectsNoShadow(Slot Pointer) const {
+  if (!Pointer.Target || !lacksShadow(Pointer))
+    return false;
+  unsigned Id = Pointer.Target.Node;
+  return !(Pointer.Origins & FromShadowed) || (Pointer.Origins & ViaConstantParameter) ||
+         (!(Pointer.Origins & FromCaller) &&
+          (Unshadowed[Id] || Held[Id] || (Graph.node({Id}).Flags & Borrowed)));
 }
 
-/// `Writes` are those through pointers that may have no shadow.
-bool Borrower::isNeeded(ArrayRef<Site> Writes) const {
-  LostDerivatives Lost(Activity);
-  uint64_t LastRead = 0;
-  for (Site S : Types.tree().sites())
-    if (!S.In->UnderRule && hasOtherNames(slotOf(S, sourceOf(S.instruction()))))
-      Activity.forEachMove(S, [&](unsigned, unsigned To) {
-        if (Activity.isUseful(To))
-          LastRead = std::max(LastRead, S.span().Last);
-      });
-  return any_of(Writes, [&](Site S) {
-    Slot To = slotOf(S, destinationOf(S.instruction()));
-    if (Unshadowed[To.Target.Node] || (hasOtherNames(To) && LastRead > S.span().First))
-      if (writesVariedFloat(S))
-        return true;
-    return Lost.isLostIfConstant(S);
+bool Borrower::mayNeedTwins(Site S) const {
+  return expectsNoShadow(slotOf(S, destinationOf(S.instruction()))) ||
+         any_of(Types.accessesOf(S), [&](const TypeAnalysis::Access &A) {
+           return A.Does.Writes && expectsNoShadow(A.Pointer);
+         });
+}
+
+void Borrower::findTouches(Site S, const LostDerivatives &Lost) {
+  unsigned Self = Activity.vertexOf(*S.In, &S.instruction());
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
+    if (!A.Pointer.Target || !A.Does.mayHoldFloats())
+      continue;
+    if (A.Does.Reads)
+      Touches.push_back({S, A.Pointer, false, Activity.placesOf(A), Activity.isUseful(Self)});
+    if (A.Does.Writes)
+      Touches.push_back({S, A.Pointer, true, Activity.placesOf(A), Activity.isVaried(Self),
+                         Lost.isLostIfConstant(S, A)});
+  }
+  Touch Read = {S, slotOf(S, sourceOf(S.instruction())), false};
+  Touch Write = {S, slotOf(S, destinationOf(S.instruction())), true};
+  Activity.forEachMove(S, [&](unsigned From, unsigned To) {
+    Read.Places.push_back(From);
+    Read.Matters |= Activity.isUseful(To);
+    Write.Places.push_back(To);
+    Write.Matters |= Activity.isVaried(From);
   });
+  Write.Loses = Write.Pointer.Target && Lost.isLostIfConstant(S);
+  for (Touch *Each : {&Read, &Write})
+    if (Each->Pointer.Target)
+      Touches.push_back(std::move(*Each));
 }
 
 BitVector Borrower::withPointees(BitVector Nodes) const {
@@ -118,7 +187,7 @@ static bool callsAnyOf(const CallTree &Tree, ArrayRef<StringRef> Parts) {
 
 void Borrower::findUnshadowed() {
   const CallTree &Tree = Types.tree();
-  BitVector Held(Graph.nodeCount()), Common(Graph.nodeCount()), Thrown(Graph.nodeCount());
+  BitVector Common(Graph.nodeCount()), Thrown(Graph.nodeCount());
   for (auto [Global, A] : Types.globals()) {
     Held.set(Graph.resolve(A).Node);
     if (!Global->isThreadLocal() && Activity.isShadowed(A))
@@ -135,9 +204,8 @@ void Borrower::findUnshadowed() {
     else if (Block && Held[Block.Node] && Tree.question().M == Mode::Forward)
       Unshadowed.set(Block.Node);
   }
-  // A handler can recall only the latest exceptions, and an `exception_ptr` may keep any.
-  if (Thrown.any() && callsAnyOf(Tree, {"rethrow_exception"}))
-    Unshadowed |= withPointees(std::move(Thrown));
+  // A handler can recall the shadows of only the latest exceptions.
+  Unshadowed |= withPointees(std::move(Thrown));
   // A lock lets threads take turns at a global, but would not guard its one hidden shadow.
   if (Common.any() &&
       callsAnyOf(Tree, {"mutex_lock", "mutex_trylock", "mutex4lock", "rwlock_wrlock", "spin_lock",
@@ -157,31 +225,37 @@ bool Borrower::hasFloatBeneath(Site S, Address A, uint64_t Size) const {
   return Found;
 }
 
-/// Each type of float has a table of its own, so no place may be written as one type and read as
-/// another.
-bool Borrower::mixesWidths(unsigned Id) const {
-  bool Mixes = false;
-  for (Facet F : FloatFacets) {
-    const Node::Table &Own = Graph.node({Id}).table(F);
-    for (const auto &[Offset, C] : Own.Cells)
-      for (Facet Other : FloatFacets)
-        if (Other != F)
-          Graph.forEachCell({Id, Offset, Own.Modulus}, C.Size, Other,
-                            [&](const Cell &, int64_t, uint64_t) { Mixes = true; });
-    Mixes |= !Own.Cells.empty() && !is_contained({Single, Double, X87}, F);
-  }
-  return Mixes;
+/// Each type of float has a table of its own, so bytes that are moved must be of one type.
+bool Borrower::mixesWidths(Address A, uint64_t Size) const {
+  return count_if(FloatFacets, [&](Facet F) {
+           bool Found = false;
+           Graph.forEachCell(A, Size, F, [&](const Cell &, int64_t, uint64_t) { Found = true; });
+           return Found;
+         }) > 1;
 }
 
 /// For a load or a store. Nothing if it can't have a twin, and no places if it needs none.
 std::optional<FloatPlaces> Borrower::placesOfValue(Site S, Address A, const Value &V) const {
   uint64_t Size = Types.dataLayout().getTypeStoreSize(V.getType());
-  if (V.getType()->isFPOrFPVectorTy() && !(Types.of(*S.In, &V).Holds & only(PointerFacet)))
-    return FloatPlaces{{V.getType()->getScalarType()}};
   Facets Holds = Types.of(*S.In, &V).Holds;
+  if (Type *Lane = V.getType()->getScalarType(); Lane->isFloatingPointTy()) {
+    // A union, or a pair of floats, may be moved as a double.
+    bool MayBeDisguised =
+        !S.In->Code.Bits.isTyped(&V) ||
+        (HasUnions && Lane->isDoubleTy() && isOnlyMoved(&V) && !isTaggedFloat(S.instruction()));
+    if ((Holds & only(PointerFacet)) || (MayBeDisguised && mixesWidths(A, Size)))
+      return std::nullopt;
+    return FloatPlaces{{Lane}};
+  }
   if (!Types.movesFloats(S) || (V.getType()->isPtrOrPtrVectorTy() && !(Holds & AnyFloat)) ||
       (!(Holds & AnyFloat) && !hasFloatBeneath(S, A, Size)))
     return FloatPlaces();
+  // An integer that is no piece of an active float needs only to clear the floats that it covers.
+  if (unsigned Vertex = Activity.vertexOf(*S.In, &V);
+      Size > 1 && Size < sizeOf(Double) && (Vertex == NoId || !MayVary[Vertex])) {
+    bool MayClear = Size == sizeOf(Single) && !Graph.node(A).table(Single).Cells.empty();
+    return MayClear ? FloatPlaces{{Type::getFloatTy(V.getContext())}} : FloatPlaces();
+  }
   if (!V.getType()->isIntOrIntVectorTy() || (Holds & only(PointerFacet)))
     return std::nullopt;
   std::optional<FloatPlaces> Places = placesOfBytes(A, A, Size, /*IsCopy=*/false);
@@ -205,14 +279,17 @@ std::optional<FloatPlaces> Borrower::placesOfBytes(Address A, Address Other, uin
       Places.push_back({typeOf(F, Types.tree().question().F->getContext()),
                         static_cast<uint64_t>(At.Offset), At.Stride});
     });
-  if (IsCopy)
-    Types.forEachCopied(A, Other, Size, PointerFacet, [&](Address At, uint64_t Bytes) {
-      for (const FloatPlace &P : Places) {
-        auto Period = static_cast<int64_t>(std::gcd(At.Stride, P.Stride));
-        int64_t Distance = residue(static_cast<int64_t>(P.Offset) - At.Offset, Period);
-        Fits &= Distance < 0 || Distance >= static_cast<int64_t>(Bytes);
-      }
-    });
+  if (!IsCopy)
+    return Fits ? std::optional(Places) : std::nullopt;
+  for (Facet F : AllFacets)
+    if (F != IntegerFacet)
+      Types.forEachCopied(A, Other, Size, F, [&](Address At, uint64_t Bytes) {
+        for (const FloatPlace &P : Places) {
+          auto Period = static_cast<int64_t>(std::gcd(At.Stride, P.Stride));
+          int64_t Distance = residue(static_cast<int64_t>(P.Offset) - At.Offset, Period);
+          Fits &= facetOf(P.Ty) == F || Distance < 0 || Distance >= static_cast<int64_t>(Bytes);
+        }
+      });
   return Fits ? std::optional(Places) : std::nullopt;
 }
 
@@ -242,7 +319,8 @@ void Borrower::exclude(Site S) {
       Unfit.set(Pointer.Target.Node);
   };
   for (const TypeAnalysis::Access &A : Types.accessesOf(S))
-    if (A.Does.Writes && A.Does.mayHoldFloats())
+    if (A.Pointer.Target && A.Does.Writes && A.Does.mayHoldFloats() &&
+        (!measuringRuleAt(Types.tree(), S) || (isMixed(A.Pointer) && lacksShadow(A.Pointer))))
       Exclude(A.Pointer);
   if (const LibraryFunction *Known = S.library(); Known && Known->K == LibraryFunction::Input) {
     const auto &Call = cast<CallBase>(S.instruction());
@@ -251,101 +329,145 @@ void Borrower::exclude(Site S) {
                        Known->useOf(Call, Index)))
         Exclude(slotOf(S, Call.getArgOperand(Index)));
   }
+  // The program means to lose the derivatives there.
+  if (S.role() == Role::Detach)
+    Exclude(slotOf(S, &S.instruction()));
   bool IsApart = S.In->InTeam || S.In->UnderRule;
-  for (const Value *Pointer : {writtenBy(S), IsApart ? sourceOf(S.instruction()) : nullptr}) {
-    Slot Accessed = slotOf(S, Pointer);
-    if (!Accessed.Target)
+  Slot From = slotOf(S, sourceOf(S.instruction())), To = slotOf(S, writtenBy(S));
+  for (Slot Accessed : {To, IsApart ? From : Slot()}) {
+    if (!isFit(Accessed))
       continue;
     std::optional<FloatPlaces> Places = placesOf(S, Accessed.Target);
-    if (!Places || (!Places->empty() && (IsApart || (Accessed.Origins & FromDetached))))
+    // A copy between twins would miss the derivatives that either end has in a shadow.
+    bool JoinsMixed = isFit(From) && (mayHaveShadow(From) || mayHaveShadow(Accessed));
+    if (!Places || (!Places->empty() && (IsApart || JoinsMixed)))
       Exclude(Accessed);
   }
 }
 
-/// The vertices that are active once constant memory passes derivatives on.
-BitVector Borrower::findActive(ArrayRef<Site> Accesses, uint64_t FirstWrite) const {
-  EdgeList Edges = Activity.edges();
-  append_range(Edges, Activity.constantEdges());
-  BitVector Varied(Activity.vertexCount()), Useful = Activity.outputs();
+BitVector Borrower::variedVertices() const {
+  BitVector Varied(Activity.vertexCount());
   for (unsigned V : seq(Activity.vertexCount()))
     Varied[V] = Activity.isVaried(V);
-  for (Site S : Accesses) {
-    Slot From = slotOf(S, sourceOf(S.instruction()));
-    Slot To = slotOf(S, destinationOf(S.instruction()));
-    auto Join = [&](unsigned Place) {
+  return Varied;
+}
+
+/// The ways of derivatives, if each place that can be borrowed is one with its ghost.
+EdgeList Borrower::edgesIfShadowed() const {
+  EdgeList Edges = Activity.edges();
+  append_range(Edges, Activity.constantEdges());
+  for (const Touch &T : Touches)
+    for (unsigned Place : isFit(T.Pointer) ? ArrayRef(T.Places) : ArrayRef<unsigned>()) {
       Edges.emplace_back(Place, Activity.ghostOf(Place));
       Edges.emplace_back(Activity.ghostOf(Place), Place);
-    };
-    Activity.forEachMove(S, [&](unsigned Source, unsigned Sink) {
-      if (isFit(From))
-        Join(Source);
-      if (isFit(To))
-        Join(Sink);
-      if (isFit(From) && hasOtherNames(From) && S.span().Last > FirstWrite)
-        Varied.set(Source);
-      if (isFit(To) && (hasOtherNames(To) || Unshadowed[To.Target.Node]))
-        Useful.set(Sink);
-    });
+    }
+  return Edges;
+}
+
+void Borrower::findUnfit() {
+  BitVector Expected(Graph.nodeCount());
+  for (const Touch &T : Touches)
+    if (T.Writes && expectsNoShadow(T.Pointer))
+      Expected.set(T.node());
+  for (unsigned Id : seq(Graph.nodeCount())) {
+    uint8_t Flags = Graph.node({Id}).Flags;
+    Unfit[Id] = (Flags & Ruled) || ((Flags & Visible) && !Expected[Id]) ||
+                any_of(ArrayRef<Facet>{Half, BFloat, Quad},
+                       [&](Facet F) { return !Graph.node({Id}).table(F).Cells.empty(); });
   }
+  for (auto [Global, A] : Types.globals())
+    if (Types.tree().registry().InactiveGlobals.contains(Global))
+      Unfit.set(Graph.resolve(A).Node);
+  MayVary = reachable(variedVertices(), edgesIfShadowed());
+  for (Site S : Types.tree().sites())
+    exclude(S);
+}
+
+/// The position from which memory without a shadow may hold active floats. Nothing if none of them
+/// can be read back.
+std::optional<uint64_t> Borrower::findFirstWrite() const {
+  uint64_t LastRead = 0, First = std::numeric_limits<uint64_t>::max();
+  for (const Touch &T : Touches)
+    if (!T.Writes && T.Matters && hasOtherNames(T.Pointer))
+      LastRead = std::max(LastRead, T.At.span().Last);
+  bool IsReadBack = false;
+  for (const Touch &T : Touches) {
+    if (!T.Writes || !isFit(T.Pointer) || !expectsNoShadow(T.Pointer))
+      continue;
+    if (T.Matters || T.Loses)
+      First = std::min(First, T.At.span().First);
+    bool MayBeAliased = hasOtherNames(T.Pointer) && LastRead > T.At.span().First;
+    IsReadBack |= T.Loses || (T.Matters && (Unshadowed[T.node()] || MayBeAliased));
+  }
+  return IsReadBack ? std::optional(First) : std::nullopt;
+}
+
+/// The vertices that are active once constant memory passes derivatives on.
+BitVector Borrower::findActive(uint64_t FirstWrite) const {
+  EdgeList Edges = edgesIfShadowed();
+  BitVector Varied = variedVertices(), Useful = Activity.outputs();
+  for (const Touch &T : Touches)
+    for (unsigned Place : isFit(T.Pointer) ? ArrayRef(T.Places) : ArrayRef<unsigned>()) {
+      if (!T.Writes && hasOtherNames(T.Pointer) && T.At.span().Last > FirstWrite)
+        Varied.set(Place);
+      if (T.Writes && (hasOtherNames(T.Pointer) || Unshadowed[T.node()]))
+        Useful.set(Place);
+    }
   BitVector Active = reachable(std::move(Varied), Edges);
   return Active &= reaching(std::move(Useful), std::move(Edges));
 }
 
-BitVector Borrower::findBorrowed(ArrayRef<Site> Accesses, uint64_t FirstWrite) const {
-  BitVector Active = findActive(Accesses, FirstWrite), Borrowed(Graph.nodeCount());
-  for (Site S : Accesses) {
-    Slot From = slotOf(S, sourceOf(S.instruction()));
-    Slot To = slotOf(S, destinationOf(S.instruction()));
-    Activity.forEachMove(S, [&](unsigned Source, unsigned Sink) {
-      if (isFit(From) && (lacksShadow(From) || hasOtherNames(From)) && Active[Source])
-        Borrowed.set(From.Target.Node);
-      if (isFit(To) && lacksShadow(To) && Active[Sink])
-        Borrowed.set(To.Target.Node);
-    });
+BitVector Borrower::findBorrowed(uint64_t FirstWrite) const {
+  BitVector Active = findActive(FirstWrite), Nodes(Graph.nodeCount());
+  for (const Touch &T : Touches) {
+    if (!isFit(T.Pointer) || !(lacksShadow(T.Pointer) || hasOtherNames(T.Pointer)))
+      continue;
     // A constant that is written under one name clears the derivative under all.
-    if (isFit(To) && hasOtherNames(To))
-      Borrowed.set(To.Target.Node);
+    if ((T.Writes && hasOtherNames(T.Pointer)) ||
+        any_of(T.Places, [&](unsigned Place) { return Active[Place]; }))
+      Nodes.set(T.node());
   }
-  return Borrowed;
+  return Nodes;
+}
+
+/// It has no places if the instruction needs no twins.
+BorrowedAccess Borrower::describe(Site S, const BitVector &Nodes) const {
+  auto IsBorrowed = [&](Slot Pointer) { return isFit(Pointer) && Nodes[Pointer.Target.Node]; };
+  BorrowedAccess Access = {&S.instruction()};
+  if ((Access.Rule = measuringRuleAt(Types.tree(), S)))
+    for (const TypeAnalysis::Access &A : Types.accessesOf(S))
+      if (A.Does.mayHoldFloats() && IsBorrowed(A.Pointer) && !mayHaveShadow(A.Pointer)) {
+        Access.Places.push_back({A.Does.Element});
+        Access.Arguments.push_back(A.Argument);
+      }
+  Slot From = slotOf(S, sourceOf(S.instruction())), To = slotOf(S, writtenBy(S));
+  Access.Reads = IsBorrowed(From);
+  Access.Writes = IsBorrowed(To);
+  Access.IsMixed = Access.Reads && mayHaveShadow(From);
+  if (Access.Reads || Access.Writes)
+    Access.Places = placesOf(S, Access.Writes ? To.Target : From.Target).value_or(FloatPlaces());
+  return Access;
 }
 
 BorrowingPlan Borrower::plan() {
+  auto Sites = make_filter_range(Types.tree().sites(), [](Site S) { return !S.In->UnderRule; });
   findUnshadowed();
-  SmallVector<Site> Accesses, Writes;
-  for (Site S : Types.tree().sites()) {
-    if (S.In->UnderRule || (!sourceOf(S.instruction()) && !writtenBy(S)))
-      continue;
-    Accesses.push_back(S);
-    if (Slot To = slotOf(S, destinationOf(S.instruction())); To.Target && lacksShadow(To))
-      Writes.push_back(S);
-  }
-  if (Writes.empty())
+  if (none_of(Sites, [&](Site S) { return mayNeedTwins(S); }))
     return {};
+  LostDerivatives Lost(Activity);
+  for (Site S : Sites)
+    findTouches(S, Lost);
+  HasUnions = hasUnionOfDoubles(*Types.tree().question().F->getParent());
   findNamed();
-  for (unsigned Id : seq(Graph.nodeCount()))
-    Unfit[Id] = (Graph.node({Id}).Flags & (Visible | Ruled)) || mixesWidths(Id);
-  for (Site S : Types.tree().sites())
-    exclude(S);
-  erase_if(Writes, [&](Site S) { return !isFit(slotOf(S, destinationOf(S.instruction()))); });
-  if (!isNeeded(Writes))
+  findUnfit();
+  std::optional<uint64_t> FirstWrite = findFirstWrite();
+  if (!FirstWrite)
     return {};
-
-  uint64_t FirstWrite = std::numeric_limits<uint64_t>::max();
-  for (Site S : Writes)
-    if (writesVariedFloat(S))
-      FirstWrite = std::min(FirstWrite, S.span().First);
-  BitVector Borrowed = findBorrowed(Accesses, FirstWrite);
+  BitVector Nodes = findBorrowed(*FirstWrite);
   BorrowingPlan Plan;
-  for (Site S : Accesses) {
-    Slot From = slotOf(S, sourceOf(S.instruction())), To = slotOf(S, writtenBy(S));
-    bool Reads = isFit(From) && Borrowed[From.Target.Node];
-    bool Fills = isFit(To) && Borrowed[To.Target.Node];
-    if (!Reads && !Fills)
-      continue;
-    if (std::optional<FloatPlaces> Places = placesOf(S, Fills ? To.Target : From.Target);
-        Places && !Places->empty())
-      Plan[S.In->Id].push_back({&S.instruction(), Reads, Fills, std::move(*Places)});
-  }
+  for (Site S : Sites)
+    if (BorrowedAccess Access = describe(S, Nodes); !Access.Places.empty())
+      Plan[S.In->Id].push_back(std::move(Access));
   return Plan;
 }
 

@@ -1,5 +1,7 @@
 #include "Analysis/LostDerivatives.h"
 
+#include "Core/Twins.h"
+
 using namespace llvm;
 
 namespace kinase {
@@ -20,8 +22,10 @@ void LostDerivatives::forEachPointerCell(Site S, const Value *Pointer,
 static void extendTo(uint64_t &Last, Site S) { Last = std::max(Last, S.span().Last); }
 
 void LostDerivatives::recordRead(Site S, Slot Pointer, unsigned Place) {
-  if (Pointer.Origins & MaybeConstant)
-    extendTo(LastRead[Place][Pointer.Origins], S);
+  OriginSet Twinned =
+      fallsBackOnTwins(S.instruction()) ? FromForeign | ViaUnknown | ViaConstantParameter : 0;
+  if (Pointer.Origins & ~Twinned & MaybeConstant)
+    extendTo(LastRead[Place][Pointer.Origins & ~Twinned], S);
   if ((Pointer.Origins & FromForeign) && Activity.isVaried(Place))
     Misread.set(Pointer.Target.Node);
 }

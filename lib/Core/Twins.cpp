@@ -12,6 +12,8 @@ namespace kinase {
 static constexpr StringLiteral TwinReadAttribute = "kinase-twin-read";
 static constexpr StringLiteral TwinnedCopyAttribute = "kinase-twinned-copy";
 static constexpr StringLiteral TwinWriteMetadata = "kinase.twin";
+static constexpr StringLiteral FallbackMetadata = "kinase.fallback";
+static constexpr StringLiteral ShadowTestName = "kinase.shadowed";
 
 Value *createTwinRead(IRBuilderBase &B, Value *Read, Value *Twin) {
   Type *Ty = Read->getType();
@@ -37,17 +39,39 @@ bool isTwinnedCopy(const Instruction &Copy) {
   return isa<CallInst>(Copy) && cast<CallInst>(Copy).hasFnAttr(TwinnedCopyAttribute);
 }
 
+Value *createShadowTest(IRBuilderBase &B, Instruction &Read, Value *Pointer) {
+  Read.setMetadata(FallbackMetadata, MDNode::get(B.getContext(), {}));
+  FunctionCallee Callee =
+      Read.getModule()->getOrInsertFunction(ShadowTestName, B.getInt1Ty(), B.getPtrTy());
+  auto *F = cast<Function>(Callee.getCallee());
+  F->setDoesNotAccessMemory();
+  F->setDoesNotThrow();
+  F->setWillReturn();
+  return B.CreateCall(Callee, Pointer);
+}
+
+bool isShadowTest(const Value &V) {
+  return isa<CallInst>(V) && cast<CallInst>(V).getCalledOperand()->getName() == ShadowTestName;
+}
+
+bool fallsBackOnTwins(const Instruction &Read) { return Read.hasMetadata(FallbackMetadata); }
+
 void removeTwins(Module &M) {
-  unsigned TwinWrite = M.getMDKindID(TwinWriteMetadata);
+  unsigned TwinWrite = M.getMDKindID(TwinWriteMetadata), Fallback = M.getMDKindID(FallbackMetadata);
   for (Function &F : M)
     for (Instruction &I : make_early_inc_range(instructions(F))) {
+      I.setMetadata(Fallback, nullptr);
       if (isTwinnedCopy(I))
         cast<CallInst>(I).removeFnAttr(TwinnedCopyAttribute);
-      if (isTwinRead(I))
-        I.replaceAllUsesWith(I.getOperand(0));
-      if (isTwinRead(I) || I.hasMetadata(TwinWrite))
+      if (isTwinRead(I) || isShadowTest(I)) {
+        I.replaceAllUsesWith(isTwinRead(I) ? I.getOperand(0) : ConstantInt::getTrue(I.getType()));
         I.eraseFromParent();
+      } else if (I.hasMetadata(TwinWrite)) {
+        I.eraseFromParent();
+      }
     }
+  if (Function *Test = M.getFunction(ShadowTestName))
+    Test->eraseFromParent();
 }
 
 } // namespace kinase

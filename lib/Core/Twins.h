@@ -20,6 +20,13 @@ void markTwinWrite(llvm::Instruction &Write);
 void markTwinnedCopy(llvm::Instruction &Copy);
 bool isTwinnedCopy(const llvm::Instruction &Copy);
 
+/// Whether a pointer has a shadow at run time. It is for `Read`, a load or a copy that takes its
+/// derivatives from twins where there is none.
+llvm::Value *createShadowTest(llvm::IRBuilderBase &B, llvm::Instruction &Read,
+                              llvm::Value *Pointer);
+bool isShadowTest(const llvm::Value &V);
+bool fallsBackOnTwins(const llvm::Instruction &Read);
+
 void removeTwins(llvm::Module &M);
 
 } // namespace kinase

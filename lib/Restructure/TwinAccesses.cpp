@@ -3,6 +3,7 @@
 // first covers all the ranges that its members touch, and then finds where each of them lies.
 #include "Restructure/TwinAccesses.h"
 
+#include "Core/Intrinsics.h"
 #include "Core/Twins.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
@@ -36,6 +37,15 @@ static int64_t floatCountOf(const BorrowedAccess &A) {
   return divideCeilSigned(Bytes, bytesOfFloat(A.Places.front().Ty));
 }
 
+/// What a load or a copy has read, with its derivative.
+static Value *withDerivative(IRBuilderBase &B, const BorrowedAccess &A, Value *Read, Value *Twin) {
+  Value *Twinned = createTwinRead(B, Read, Twin);
+  if (!A.IsMixed)
+    return Twinned;
+  Value *Source = A.I->getOperand(isa<LoadInst>(A.I) ? 0 : 1);
+  return B.CreateSelect(createShadowTest(B, *A.I, Source), Read, Twinned);
+}
+
 static void twinLoadOrStore(IRBuilderBase &B, const BorrowedAccess &A, Value *Twin) {
   Type *Own = getLoadStoreType(A.I), *Lane = A.Places.front().Ty;
   Type *Floats = Own->isFPOrFPVectorTy() ? Own
@@ -45,7 +55,7 @@ static void twinLoadOrStore(IRBuilderBase &B, const BorrowedAccess &A, Value *Tw
     return markTwinWrite(*B.CreateAlignedStore(B.CreateBitCast(A.I->getOperand(0), Floats), Twin,
                                                A.I->getDataLayout().getABITypeAlign(Lane)));
   SmallVector<Use *> Uses(make_pointer_range(A.I->uses()));
-  Value *Read = B.CreateBitCast(createTwinRead(B, B.CreateBitCast(A.I, Floats), Twin), Own);
+  Value *Read = B.CreateBitCast(withDerivative(B, A, B.CreateBitCast(A.I, Floats), Twin), Own);
   for (Use *U : Uses)
     U->set(Read);
 }
@@ -262,11 +272,14 @@ static void twinOneEnd(IRBuilderBase &B, const BorrowedAccess &A, const FloatPla
     return P.Stride ? B.CreateInBoundsGEP(ArrayType::get(B.getInt8Ty(), P.Stride), First, Index)
                     : First;
   };
-  Value *Read = B.CreateAlignedLoad(P.Ty, Place(Copy.getRawSource()), Align(1));
+  // A source with a shadow may have been overwritten, and its derivatives have been copied.
+  Value *From = A.IsMixed ? Copy.getRawDest() : Copy.getRawSource();
+  Value *Read = B.CreateAlignedLoad(P.Ty, Place(From), Align(1));
   if (A.Writes)
     markTwinWrite(*B.CreateStore(Read, Place(Twins)));
   else
-    B.CreateAlignedStore(createTwinRead(B, Read, Place(Twins)), Place(Copy.getRawDest()), Align(1));
+    B.CreateAlignedStore(withDerivative(B, A, Read, Place(Twins)), Place(Copy.getRawDest()),
+                         Align(1));
   B.SetInsertPoint(Next);
 }
 
@@ -306,8 +319,61 @@ static void twinBytes(const BorrowedAccess &A, const TwinTables &Tables) {
         if (P.Ty == Ty)
           twinOneEnd(B, A, P, Ends[0], Bytes);
   }
-  if (!A.Writes)
+  if (!A.Writes && !A.IsMixed)
     markTwinnedCopy(*Copy);
+}
+
+/// The bytes that a call with a rule accesses through each argument.
+static Values measureOperands(const BorrowedAccess &A, const Effects &Stated) {
+  // The measuring code is not looked into, so it must not see the floats.
+  auto *Blind = cast<CallBase>(A.I->clone());
+  for (auto [Index, Does] : enumerate(Stated.Operands))
+    if ((Does.Reads || Does.Writes) && Does.mayHoldFloats() && !Does.IsSingle)
+      Blind->setArgOperand(Index, Constant::getNullValue(Blind->getArgOperand(Index)->getType()));
+  Instruction *Before = A.I->getPrevNode();
+  IRBuilder<> B(A.I);
+  Values Sizes(map_range(A.Rule->emitExtents(B, *Blind),
+                         [](const CallRule::Extent &Each) { return Each.Bytes; }));
+  Blind->deleteValue();
+  for (Instruction *I = A.I->getPrevNode(); I != Before; I = I->getPrevNode())
+    if (isa<CallBase>(I) && !isa<IntrinsicInst>(I))
+      markInactive(*cast<CallBase>(I));
+  return Sizes;
+}
+
+/// Gives twins the values of their floats, and leaves them their derivatives.
+static void fillTwins(Instruction &Next, Type *Ty, Value *Twins, Value *Floats, Value *Count) {
+  IRBuilder<> B(&Next);
+  Instruction *Some =
+      SplitBlockAndInsertIfThen(B.CreateIsNotNull(Count), Next.getIterator(), false);
+  auto [Body, Index] = SplitBlockAndInsertSimpleForLoop(Count, Some->getIterator());
+  B.SetInsertPoint(Body);
+  B.SetCurrentDebugLocation(Next.getDebugLoc());
+  Value *Twin = B.CreateInBoundsGEP(Ty, Twins, Index);
+  B.CreateStore(createTwinRead(B, B.CreateLoad(Ty, B.CreateInBoundsGEP(Ty, Floats, Index)), Twin),
+                Twin);
+}
+
+/// A rule needs values beside their derivatives, so the call is made on the twins themselves.
+static void callOnTwins(const BorrowedAccess &A, const TwinTables &Tables) {
+  auto &Call = *cast<CallBase>(A.I);
+  Effects Stated = A.Rule->effectsOf(Call).value_or(Effects());
+  Values Sizes = measureOperands(A, Stated), Keys, Counts;
+  IRBuilder<> B(&Call);
+  for (auto [P, Index] : zip(A.Places, A.Arguments)) {
+    Keys.push_back(keyOf(B, Call.getArgOperand(Index), P.Ty));
+    Counts.push_back(B.CreateLShr(Sizes[Index], Log2_64(bytesOfFloat(P.Ty))));
+    coverTwins(B, Tables.at(P.Ty), Keys.back(), Counts.back());
+  }
+  for (auto [P, Index, Key, Count] : zip(A.Places, A.Arguments, Keys, Counts)) {
+    B.SetInsertPoint(&Call);
+    Value *Floats = Call.getArgOperand(Index), *Twins = findTwin(B, Tables.at(P.Ty), Key);
+    fillTwins(Call, P.Ty, Twins, Floats, Count);
+    Call.setArgOperand(Index, Twins);
+    setInsertPointAfter(B, Call);
+    if (Stated.Operands[Index].Writes)
+      B.CreateMemCpy(Floats, Align(1), Twins, Align(1), Sizes[Index]);
+  }
 }
 
 void addTwinAccesses(ArrayRef<BorrowedAccess> Accesses,
@@ -315,7 +381,9 @@ void addTwinAccesses(ArrayRef<BorrowedAccess> Accesses,
                      const TwinTables &Tables, FunctionAnalysisManager &Analyses) {
   Grouper(*Accesses.front().I->getFunction(), Accesses, Borrowers, Analyses).emit(Tables);
   for (const BorrowedAccess &A : Accesses)
-    if (isa<CallBase>(A.I))
+    if (A.Rule)
+      callOnTwins(A, Tables);
+    else if (isa<CallBase>(A.I))
       twinBytes(A, Tables);
 }
 

@@ -1,6 +1,7 @@
 #include "Shadow/ShadowedBody.h"
 
 #include "Core/Intrinsics.h"
+#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 #include "Shadow/Allocations.h"
 #include "Shadow/Guards.h"
@@ -414,6 +415,8 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
   if (About.Unneeded)
     Unfinished.emplace_back([New] { New->eraseFromParent(); });
 
+  if (isShadowTest(Old))
+    New->replaceAllUsesWith(B.CreateFreeze(isActive(Old.getOperand(0))));
   if (About.When == Timing::Rerun)
     return {};
   if (About.Callee)

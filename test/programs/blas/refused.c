@@ -1,10 +1,8 @@
-// Routines without a rule, wrong declarations, and results that constant memory would swallow.
+// Routines without a rule, and wrong declarations.
 // ERROR: active data passes through 'dsyev_'
 // ERROR: 'dscal_' is declared with other parameters
-// ERROR: active data is stored in constant memory and read back
 // LEVELS: O2
 #include "check.h"
-#include <cblas.h>
 
 void dsyev_(const char *job, const char *uplo, const int *n, double *a, const int *lda,
             double *values, double *work, const int *room, int *info);
@@ -20,13 +18,7 @@ static double eigenvalue(double *a) {
 
 static void doubled(double *x) { dscal_(2, 2, x, 1); }
 
-static double through_scratch(const double *x, double *scratch) {
-  cblas_dcopy(2, x, 1, scratch, 1);
-  return cblas_dnrm2(2, scratch, 1);
-}
-
-void requests(double *x, double *dx, double *scratch) {
+void requests(double *x, double *dx) {
   __enzyme_autodiff((void *)eigenvalue, x, dx);
   __enzyme_autodiff((void *)doubled, x, dx);
-  __enzyme_fwddiff((void *)through_scratch, x, dx, enzyme_const, scratch);
 }
