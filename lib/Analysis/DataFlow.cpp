@@ -89,18 +89,37 @@ void DataFlow::noteIntegersIn(Slot Pointer, uint64_t Size) {
     forEachRawCell(Pointer.Target, Size, RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
 }
 
+/// The vertex that all like accesses to a place go through, and whether it is new. An access at a
+/// variable index may touch every member of a struct, and many such would make a product of edges.
+std::pair<DataFlow::Vertex, bool> DataFlow::junction(Site S, Slot Pointer, Type *Ty, Facets Holds,
+                                                     AccessKind Kind) {
+  const auto &[Node, Offset, Stride] = Pointer.Target;
+  auto [Entry, IsNew] =
+      Junctions.try_emplace({Node, Offset, Stride, Pointer.Origins, Ty, Holds, Kind,
+                             S.instruction().getMetadata(LLVMContext::MD_tbaa)});
+  if (IsNew)
+    Entry->second = create(/*IsRaw=*/true);
+  return {Entry->second, IsNew};
+}
+
 void DataFlow::visitLoad(Site S, const Value *V) {
   Slot Pointer = Types.of(*S.In, sourceOf(S.instruction()));
   if (!V || !Pointer.Target || Pointer.Origins == FromDetached)
     return;
   Vertex To = of(S, V);
   shareRead(S, Pointer, To);
-  if (V->getType()->isIntOrIntVectorTy(8) || InText[Pointer.Target.Node])
+  // The members of a struct that are no arrays are not among its characters.
+  if ((V->getType()->isIntOrIntVectorTy(8) && !Types.declared().at(Pointer.Target).Says) ||
+      InText[Pointer.Target.Node])
     add(of(Pointer.Target, Text), To, LowBits);
   if (!hasRawType(V))
     return;
   uint64_t Size = Types.dataLayout().getTypeStoreSize(V->getType());
   Facets Holds = Types.of(*S.In, V).Holds;
+  auto [Loaded, IsNew] = junction(S, Pointer, V->getType(), Holds, Loading);
+  add(Loaded, To);
+  if (!IsNew)
+    return;
   SmallVector<Vertex> Places;
   auto Note = [&](Vertex Place) { Places.push_back(Place); };
   bool SeesFloats = V->getType()->isIntOrIntVectorTy() || (Holds & AnyFloat);
@@ -109,7 +128,7 @@ void DataFlow::visitLoad(Site S, const Value *V) {
   if (!Holds && (Pointer.Origins & FromShadowed))
     Note(Activity.bytesOf(Pointer.Target));
   for (Vertex Place : Places)
-    add(Place, To, IsLow ? LowBits : Intact);
+    add(Place, Loaded, IsLow ? LowBits : Intact);
   noteIntegersIn(Pointer, Size);
 }
 
@@ -125,11 +144,18 @@ void DataFlow::visitStore(Site S, Type *Ty, Vertex From) {
   uint64_t Size = Types.dataLayout().getTypeStoreSize(Ty);
   const Value *Stored = storedBy(S.instruction());
   Facets Holds = Stored ? Types.of(*S.In, Stored).Holds : RawFacets;
+  Vertex Stores = NoId;
+  bool IsNew = false;
+  std::tie(Stores, IsNew) =
+      junction(S, Pointer, Ty, Holds, From == NoId ? StoringConstant : Storing);
+  add(From, Stores);
+  if (!IsNew)
+    return;
   forEachRawCell(Pointer.Target, Size, Holds, [&](Vertex Place) {
-    From == NoId ? IntegerSources.push_back(Place) : add(From, Place);
+    From == NoId ? IntegerSources.push_back(Place) : add(Stores, Place);
   });
-  if (Ty->isIntOrIntVectorTy())
-    forEachFloatBeneath(S, Pointer, Size, [&](Vertex Place) { add(From, Place); });
+  if (Ty->isIntOrIntVectorTy() && From != NoId)
+    forEachFloatBeneath(S, Pointer, Size, [&](Vertex Place) { add(Stores, Place); });
 }
 
 void DataFlow::visitCopy(Site S, const MemTransferInst &Copy) {
@@ -331,6 +357,7 @@ DataFlow::DataFlow(const ActivityAnalysis &Activity)
       VertexCount(FirstNode + PerNode * Types.graph().nodeCount()), Raw(VertexCount),
       InText(Types.graph().nodeCount()) {
   const CallTree &Tree = Types.tree();
+  Kept = create();
   for (const Instance &In : Tree.instances())
     for (auto [V, Number] : In.Code.Numbers)
       Raw[In.FirstValue + Number] =
@@ -351,7 +378,9 @@ DataFlow::DataFlow(const ActivityAnalysis &Activity)
       visit(S);
   connectNodes();
   shareCallersMemory();
-  for (const Timeline *Line : {&Shown, &Written, &Files})
+  SmallVector<Timeline *> Lines = {&Shown, &Written, &AllFiles};
+  append_range(Lines, make_pointer_range(make_second_range(Files)));
+  for (const Timeline *Line : Lines)
     for (auto [Earlier, Later] : zip(*Line, drop_begin(*Line, !Line->empty())))
       add(Earlier.second, Later.second);
 }

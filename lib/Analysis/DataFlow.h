@@ -68,6 +68,9 @@ private:
   using PlaceVisitor = llvm::function_ref<void(Vertex)>;
   /// The vertices of a node that stand for its characters, and for all that it leads to.
   enum NodeVertex { Text, Readable, Writable, PerNode };
+  enum AccessKind { Loading, Storing, StoringConstant };
+  using AccessKey = std::tuple<unsigned, int64_t, uint64_t, OriginSet, llvm::Type *, Facets,
+                               AccessKind, llvm::MDNode *>;
 
   Vertex create(bool IsRaw = false);
   Vertex at(Timeline &Line, uint64_t Moment);
@@ -81,6 +84,8 @@ private:
   void visit(Site S);
   void visitMove(Site S, llvm::ArrayRef<unsigned> Operands);
   void visitArithmetic(Site S, const llvm::BinaryOperator &I);
+  std::pair<Vertex, bool> junction(Site S, Slot Pointer, llvm::Type *Ty, Facets Holds,
+                                   AccessKind Kind);
   void visitLoad(Site S, const llvm::Value *V);
   void visitStore(Site S, llvm::Type *Ty, Vertex From);
   void visitCopy(Site S, const llvm::MemTransferInst &Copy);
@@ -94,6 +99,10 @@ private:
 
   // In DataFlowOfCalls.cpp.
   void visitLibraryCall(Site S, const LibraryFunction &Known);
+  void writeFile(llvm::StringRef Path, uint64_t Moment, Vertex From);
+  void readFile(llvm::StringRef Path, uint64_t Moment, Vertex To);
+  bool useStream(const Step &Call, const llvm::Value *Stream, LibraryFunction::Use How);
+  void shareText(const Step &Call, Vertex Characters);
   void useArgument(const Step &Call, unsigned Index, LibraryFunction::Use How, uint64_t Size);
   void giveToUnknown(const Step &Through, Vertex Changes, const llvm::Value *Operand);
   void visitUnknownCall(Site S);
@@ -110,10 +119,12 @@ private:
   /// The nodes that lead into text which a library keeps.
   llvm::BitVector InText;
   llvm::DenseMap<const Cell *, Vertex> RawCells;
+  std::map<AccessKey, Vertex> Junctions;
   /// What the outside has been shown, what it has written, and what files hold.
-  Timeline Shown, Written, Files;
-  /// The constant names of the files that are opened.
-  llvm::SmallVector<llvm::StringRef, 1> Paths;
+  Timeline Shown, Written, AllFiles;
+  std::map<llvm::StringRef, Timeline> Files;
+  /// The text that the library keeps from one call to the next.
+  Vertex Kept = NoId;
   std::vector<Edge> Edges;
   std::vector<Step> Steps;
   std::vector<Vertex> IntegerSources;

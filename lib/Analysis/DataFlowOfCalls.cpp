@@ -4,6 +4,8 @@
 // where a call reads too, and what the call writes comes at the odd one after it.
 #include "Analysis/DataFlow.h"
 
+#include "Analysis/Media.h"
+
 #include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
@@ -56,43 +58,15 @@ void DataFlow::shareCallersMemory() {
   }
 }
 
-namespace {
-/// Where a stream keeps what is written to it.
-enum Medium : uint8_t { Terminal = 0, InMemory = 1, InFile = 2, Anywhere = InMemory | InFile };
-} // namespace
+/// An empty path stands for any file.
+void DataFlow::writeFile(StringRef Path, uint64_t Moment, Vertex From) {
+  add(From, at(Files[Path], Moment));
+  add(From, at(AllFiles, Moment));
+}
 
-static Medium mediumOf(const Instance &In, const Value *Stream) {
-  Stream = getUnderlyingObject(Stream);
-  if (Stream->getType()->isIntegerTy())
-    return isa<ConstantInt>(Stream) && cast<ConstantInt>(Stream)->getValue().ule(2) ? Terminal
-                                                                                    : InFile;
-  if (const auto *Local = dyn_cast<AllocaInst>(Stream)) {
-    const auto *Class = dyn_cast<StructType>(Local->getAllocatedType());
-    StringRef Name = Class && Class->hasName() ? Class->getName() : "";
-    return Name.contains("stringstream") ? InMemory : Name.contains("fstream") ? InFile : Anywhere;
-  }
-  if (const auto *Parameter = dyn_cast<Argument>(Stream);
-      Parameter && In.Id && In.Callers.size() == 1)
-    return mediumOf(*In.Callers[0].In,
-                    In.Callers[0].instruction().getOperand(Parameter->getArgNo()));
-  if (const auto *Call = dyn_cast<CallBase>(Stream)) {
-    Site S = {&In, In.Code.Numbers.lookup(Call)};
-    if (const Instance *Callee = S.callee();
-        Callee && Callee->IsClosed && !Callee->Code.Results.empty())
-      return mediumOf(*Callee, Callee->Code.Results.front());
-    char First = S.library() ? S.library()->Uses.front() : Usage::Nothing;
-    if (First == Usage::Out || First == Usage::In)
-      return mediumOf(In, Call->getArgOperand(0));
-    return First == Usage::Path ? InFile : Anywhere;
-  }
-  const Value *Global = isa<LoadInst>(Stream) ? getLoadStorePointerOperand(Stream) : Stream;
-  bool IsStandard =
-      isa<GlobalVariable>(Global) &&
-      is_contained({"stdin", "stdout", "stderr", "_ZSt3cin", "_ZSt4cout", "_ZSt4cerr", "_ZSt4clog",
-                    "_ZNSt3__13cinE", "_ZNSt3__14coutE", "_ZNSt3__14cerrE", "_ZNSt3__14clogE"},
-                   Global->getName());
-  // What goes to the terminal can come back only through a buffer that is put in its place.
-  return IsStandard ? InMemory : Anywhere;
+void DataFlow::readFile(StringRef Path, uint64_t Moment, Vertex To) {
+  add(at(Path.empty() ? AllFiles : Files[Path], Moment), To);
+  add(at(Files[""], Moment), To);
 }
 
 /// Whether a function that has no row in the table is known to give what files hold.
@@ -105,6 +79,7 @@ static bool readsFiles(const CallBase &Call) {
                        "recvfrom",
                        "recvmsg",
                        "popen",
+                       "fmemopen",
                        "open_memstream",
                        "fgetwc",
                        "fgetws",
@@ -120,25 +95,41 @@ static bool readsFiles(const CallBase &Call) {
                       Call.getCalledOperand()->getName());
 }
 
+/// Says whether the stream may keep text in memory too.
+bool DataFlow::useStream(const Step &Call, const Value *Stream, Usage How) {
+  Site S = Call.At;
+  Medium Where = mediumOf(*S.In, Stream);
+  // A stream of the caller's gives back only what is written to that same stream.
+  bool IsCallers = Types.of(*S.In, Stream).Origins & (ViaConstantParameter | ViaActiveParameter);
+  if (Where.MayBeFile && How != Usage::Out && !IsCallers)
+    readFile(Where.Path, readingMoment(S), Call.From);
+  if (Where.MayBeFile && How != Usage::In)
+    writeFile(Where.Path, writingMoment(S), Call.To);
+  return Where.MayBeMemory || IsCallers;
+}
+
+void DataFlow::shareText(const Step &Call, Vertex Characters) {
+  add(Characters, Call.From);
+  add(Call.To, Characters);
+}
+
 void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t Size) {
   Site S = Call.At;
   Value *Argument = S.instruction().getOperand(Index);
   Slot Pointer = Types.of(*S.In, Argument);
   auto Read = [&](Vertex Place) { add(Place, Call.From); };
   auto Write = [&](Vertex Place) { add(Call.To, Place); };
-  if (StringRef Name; How == Usage::Path && getConstantStringInfo(Argument, Name))
-    Paths.push_back(Name);
   if (How == Usage::Variable)
     return Read(at(Written, readingMoment(S)));
-  if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How)) {
-    Medium Where = mediumOf(*S.In, Argument);
-    if ((Where & InFile) && How != Usage::Out)
-      Read(at(Files, readingMoment(S)));
-    if ((Where & InFile) && How != Usage::In)
-      Write(at(Files, writingMoment(S)));
-    if (!(Where & InMemory))
-      return;
-  }
+  if (How == Usage::KeepsText)
+    shareText(Call, Kept);
+  if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How) && !useStream(Call, Argument, How))
+    return;
+  if (How == Usage::PointsToText)
+    return Types.graph().forEachCell(Pointer.Target, 1, PointerFacet,
+                                     [&](const Cell &C, int64_t, uint64_t) {
+                                       shareText(Call, of(Types.graph().slot(C.Id).Target, Text));
+                                     });
   if (is_contained({Usage::Nothing, Usage::Length, Usage::Path}, How))
     return;
   if (!Argument->getType()->isPointerTy())
@@ -187,8 +178,7 @@ void DataFlow::visitLibraryCall(Site S, const LibraryFunction &Known) {
                 Known.bytesAt(Call, Index).value_or(UnknownSize));
   for (const Value *Result : receivedLeaves(&Call)) {
     if (Address Target = Result ? Types.of(*S.In, Result).Target : Address()) {
-      add(Through.To, of(Target, Text));
-      add(of(Target, Text), Through.From);
+      shareText(Through, of(Target, Text));
     } else if (Result && (Known.Uses.ends_with(">") || !Result->getType()->isIntegerTy() ||
                           Result->getType()->isIntegerTy(8))) {
       add(Through.To, of(S, Result));
@@ -202,10 +192,13 @@ void DataFlow::giveToUnknown(const Step &Through, Vertex Changes, const Value *O
   const Instruction &I = S.instruction();
   const auto *Call = dyn_cast<CallBase>(&I);
   add(of(S, Operand), Through.From);
-  if (StringRef Name; Operand->getType()->isPointerTy() &&
-                      (getConstantStringInfo(Operand, Name) ? is_contained(Paths, Name)
-                                                            : mediumOf(*S.In, Operand) == InFile))
-    add(at(Files, readingMoment(S)), Through.From);
+  if (Operand->getType()->isPointerTy()) {
+    Medium Where = mediumOf(*S.In, Operand);
+    if ((getConstantStringInfo(Operand, Where.Path) && Files.count(Where.Path) &&
+         !Where.Path.empty()) ||
+        !Where.MayBeMemory)
+      readFile(Where.Path, readingMoment(S), Through.From);
+  }
 
   // Assembly that follows a pointer in a register seldom says so.
   bool IsAssembly = Call && Call->isInlineAsm();
@@ -214,6 +207,11 @@ void DataFlow::giveToUnknown(const Step &Through, Vertex Changes, const Value *O
     return;
   bool IsResult = Call && Call->hasStructRetAttr() && Operand == Call->getArgOperand(0);
   bool IsShadowed = Pointer.Origins & FromShadowed;
+  if (keepsArguments(S) && (Pointer.Origins & FromForeign))
+    for (Address A : Shared.knownArguments()) {
+      add(of(A, Readable), Through.From, LowBits);
+      add(Activity.readableFrom(A), Through.From, LowBits);
+    }
   add(of(Pointer.Target, Text), Through.From);
   add(Through.To, of(Pointer.Target, Text));
   if (keepsArguments(S) && !IsResult)
@@ -251,13 +249,15 @@ void DataFlow::visitUnknownCall(Site S) {
     add(Through.To, Result ? of(Types.of(*S.In, Result).Target, Writable) : NoId);
   }
   if (Call && readsFiles(*Call))
-    add(at(Files, Outside::Never), Through.From);
+    readFile("", Outside::Never, Through.From);
   if (!reachesOutside(S))
     return;
   add(at(Shown, readingMoment(S)), Through.From);
-  if (Call->isInlineAsm() || I.mayWriteToMemory())
-    for (Timeline *Line : {&Shown, &Written, &Files})
-      add(Changes, at(*Line, writingMoment(S)));
+  if (!Call->isInlineAsm() && !I.mayWriteToMemory())
+    return;
+  writeFile("", writingMoment(S), Changes);
+  for (Timeline *Line : {&Shown, &Written})
+    add(Changes, at(*Line, writingMoment(S)));
 }
 
 /// The activity analysis has its edges, apart from those through the outside.

@@ -1,5 +1,7 @@
 #include "Analysis/DisguisedAddresses.h"
 
+#include "Rules/BitOperations.h"
+
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -85,6 +87,9 @@ DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const D
     Remainders[Self] = isRemainder(I);
     if (S.In->UnderRule || !I.getType()->isIntegerTy() || isRemainder(I) ||
         !(isa<BinaryOperator, TruncInst>(I) || (isa<CallBase>(I) && isIntegerOperation(I))))
+      continue;
+    // An inner derivative merges two words of which one is zero.
+    if (isa<BinaryOperator>(I) && isMerge(cast<BinaryOperator>(I)))
       continue;
     Operations.push_back(S);
     Numbers[Self] = !Types.of(*S.In, &I).Target;

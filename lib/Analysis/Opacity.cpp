@@ -16,6 +16,9 @@ static BitVector findIntegers(const DataFlow &Flow, unsigned ValueCount) {
     Sources[V] = Sources[V] && Flow.isRaw(V) && V < ValueCount;
   for (unsigned V : Flow.integerSources())
     Sources.set(V);
+  for (const DataFlow::Step &S : Flow.steps())
+    if (!S.Operand)
+      Sources.set(S.To);
   return reachable(std::move(Sources), Moves);
 }
 

@@ -1,6 +1,7 @@
 #include "Analysis/Outside.h"
 
 #include "Canonicalize/IndirectCalls.h"
+#include "Core/Intrinsics.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -88,49 +89,80 @@ static bool isCallableFromOutside(const Function &F, StringRef Subject) {
   return false;
 }
 
-static bool isExposed(const GlobalVariable &Global, StringRef Subject, unsigned Depth = 0);
+namespace {
+/// Follows an address through the program's own code, other than the function that is
+/// differentiated.
+class EscapeSearch {
+public:
+  /// `IsStatic` says that the address has a name, which any function may use.
+  EscapeSearch(StringRef Subject, bool IsStatic) : Subject(Subject), IsStatic(IsStatic) {}
 
-/// Whether the outside may get hold of what is stored to, or initialises, a place.
-static bool isExposedPlace(const Value &Place, StringRef Subject, unsigned Depth) {
-  const Value *Object = getUnderlyingObject(&Place);
-  if (const auto *Holder = dyn_cast<GlobalVariable>(Object))
-    return !Holder->getName().starts_with("llvm.") && isExposed(*Holder, Subject, Depth + 1);
-  if (isa<Constant>(Object))
-    return any_of(Object->users(), [&](const User *U) {
-      return !isa<Constant>(U) || isExposedPlace(*U, Subject, Depth);
-    });
-  return !isa<AllocaInst>(Object) || !cast<AllocaInst>(Object)->getAllocatedType()->isPointerTy();
+  bool escapes(const Value &Address) {
+    return !isa<ConstantData>(Address) && Seen.insert(&Address).second &&
+           any_of(Address.uses(), [&](const Use &U) { return escapesAt(U); });
+  }
+
+private:
+  bool escapesFrom(const Value &Holder);
+  bool escapesInCall(const CallBase &Call, const Use &U);
+  bool escapesAt(const Use &U);
+
+  StringRef Subject;
+  bool IsStatic;
+  SmallPtrSet<const Value *, 16> Seen;
+};
+} // namespace
+
+/// The address has been stored in `Holder`, or is a part of that constant.
+bool EscapeSearch::escapesFrom(const Value &Holder) {
+  const Value *Object = getUnderlyingObject(&Holder);
+  if (const auto *Global = dyn_cast<GlobalVariable>(Object))
+    return !Global->getName().starts_with("llvm.") &&
+           (!Global->hasLocalLinkage() || escapes(*Global));
+  if (!isa<AllocaInst>(Object) || !cast<AllocaInst>(Object)->getAllocatedType()->isPointerTy())
+    return escapes(*Object);
+  return Seen.insert(Object).second && any_of(Object->uses(), [&](const Use &U) {
+           return isa<LoadInst>(U.getUser()) ? escapes(*U.getUser())
+                                             : !isa<StoreInst>(U.getUser()) && escapesAt(U);
+         });
 }
 
-/// Whether a use of the address of a static variable lets the outside get at that.
-static bool exposes(const Use &U, StringRef Subject, unsigned Depth) {
+bool EscapeSearch::escapesInCall(const CallBase &Call, const Use &U) {
+  const Function *Callee = Call.getCalledFunction();
+  if (!Callee || !Call.isArgOperand(&U) || isMarkedInactive(Call) || findLibraryFunction(*Callee))
+    return false;
+  if (Callee->isIntrinsic())
+    return Call.getType()->isPointerTy() && escapes(Call);
+  if (Callee->isDeclaration())
+    return true;
+  return U.getOperandNo() < Callee->arg_size() && escapes(*Callee->getArg(U.getOperandNo()));
+}
+
+bool EscapeSearch::escapesAt(const Use &U) {
   const User *By = U.getUser();
-  const auto *Call = dyn_cast<CallBase>(By);
-  if (isa<GEPOperator, AddrSpaceCastOperator>(By) ||
-      (Call && Call->getIntrinsicID() == Intrinsic::threadlocal_address))
-    return any_of(By->uses(), [&](const Use &Next) { return exposes(Next, Subject, Depth); });
   const auto *I = dyn_cast<Instruction>(By);
   if (!I)
-    return isExposedPlace(*By, Subject, Depth);
+    return isa<ConstantExpr>(By) ? escapes(*By) : escapesFrom(*By);
   const Function &F = *I->getFunction();
   if (isRequest(I) || sourceSymbol(F) != F.getName() || F.getName() == Subject)
     return false;
-  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-  if (Callee && Callee->isDeclaration() && !Callee->isIntrinsic() && !findLibraryFunction(*Callee))
+  if (IsStatic && isa<Constant>(U) && isCallableFromOutside(F, Subject))
     return true;
-  return isCallableFromOutside(F, Subject) || (isa<StoreInst>(I) && U.getOperandNo() == 0 &&
-                                               isExposedPlace(*I->getOperand(1), Subject, Depth));
+  if (const auto *Call = dyn_cast<CallBase>(I))
+    return escapesInCall(*Call, U);
+  if (isa<StoreInst>(I))
+    return U.getOperandNo() == 0 && escapesFrom(*I->getOperand(1));
+  return isa<GetElementPtrInst, CastInst, PHINode, SelectInst>(I) && escapes(*I);
 }
 
-static bool isExposed(const GlobalVariable &Global, StringRef Subject, unsigned Depth) {
-  constexpr unsigned LongestChain = 3;
-  return !Global.hasLocalLinkage() || Depth > LongestChain ||
-         any_of(Global.uses(), [&](const Use &U) { return exposes(U, Subject, Depth); });
+bool isHandedOut(const Value &Pointer, const Function &Subject) {
+  return EscapeSearch(sourceSymbol(Subject), false).escapes(*getUnderlyingObject(&Pointer));
 }
 
 void Outside::addGlobal(const GlobalVariable &Global, Address A) {
   if (!Types.tree().registry().InactiveGlobals.contains(&Global) &&
-      isExposed(Global, sourceSymbol(*Types.tree().question().F)))
+      (!Global.hasLocalLinkage() ||
+       EscapeSearch(sourceSymbol(*Types.tree().question().F), true).escapes(Global)))
     for (std::vector<uint64_t> *From : {&ReadableFrom, &WritableFrom})
       lower(*From, A, 0);
 }
@@ -146,6 +178,8 @@ Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
   for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.question().Parameters))
     if (V && P.Global)
       addGlobal(*P.Global, Types.of(Tree.root(), V).Target);
+    else if (V && P.HandedOut)
+      KnownArguments.push_back(Types.of(Tree.root(), V).Target);
   lower(WritableFrom, Types.caught(), 0);
   // Another file may point its own variables at what it has been given.
   bool IsGiven = any_of(Tree.sites(), keepsArguments);

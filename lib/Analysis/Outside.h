@@ -16,6 +16,9 @@ bool reachesOutside(Site S);
 /// Whether all that such a call is given becomes part of the outside.
 bool keepsArguments(Site S);
 
+/// Whether code other than `Subject` gives a pointer, or memory that holds it, to such a call.
+bool isHandedOut(const llvm::Value &Pointer, const llvm::Function &Subject);
+
 class Outside {
 public:
   static constexpr uint64_t Never = std::numeric_limits<uint64_t>::max();
@@ -34,6 +37,10 @@ public:
     return (Pointer.Origins & ViaUnknown) && HandedOutFrom[Pointer.Target.Node] != Never;
   }
 
+  /// The arguments that the caller has given to the outside, which may reach them through any
+  /// object of its own.
+  llvm::ArrayRef<Address> knownArguments() const { return KnownArguments; }
+
 private:
   void lower(std::vector<uint64_t> &From, Address A, uint64_t Position) const;
   void addCall(Site S);
@@ -41,6 +48,7 @@ private:
 
   const TypeAnalysis &Types;
   std::vector<uint64_t> ReadableFrom, WritableFrom, HandedOutFrom;
+  llvm::SmallVector<Address, 1> KnownArguments;
 };
 
 } // namespace kinase

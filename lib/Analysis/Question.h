@@ -24,12 +24,16 @@ struct Question {
     bool Unneeded = false;
     /// What the caller's own code shows of the memory that a pointer leads to.
     llvm::SmallVector<Declaration, 1> Types = {};
-    /// The global that the pointer is to, if its shadow covers all of that.
+    /// The global that the pointer leads into, and the bytes of that which its shadow covers.
     llvm::GlobalVariable *Global = nullptr;
+    uint64_t Offset = 0, Bytes = 0;
+    /// Whether the caller gives the pointer to code without a body too.
+    bool HandedOut = false;
 
     bool operator==(const Parameter &Other) const {
       return Active == Other.Active && Unneeded == Other.Unneeded && Types == Other.Types &&
-             Global == Other.Global;
+             Global == Other.Global && Offset == Other.Offset && Bytes == Other.Bytes &&
+             HandedOut == Other.HandedOut;
     }
   };
 

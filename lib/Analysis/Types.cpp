@@ -105,6 +105,9 @@ Slot TypeAnalysis::addressOfGlobal(GlobalVariable &G) {
   else if (!G.getValueType()->isSized() ||
            (DL.getTypeAllocSize(G.getValueType()) == 0 && G.getAddressSpace() == 0))
     S.Origins = FromForeign | FromAliased | ViaUnknown;
+  else if (any_of(Tree.question().Parameters,
+                  [&](const Question::Parameter &P) { return P.Global == &G; }))
+    S.Origins |= FromSupplied;
   return S;
 }
 
@@ -344,7 +347,8 @@ void TypeAnalysis::seed() {
       if (auto *C = dyn_cast<Constant>(Operand))
         visitConstant(*S.In, *C);
   for (auto [V, P] : zip(Root.Code.Parameters, Q.Parameters))
-    add(Root, V, {Globals.lookup(P.Global)});
+    if (Address Start = Globals.lookup(P.Global))
+      add(Root, V, {Start.plus(P.Offset)});
 }
 
 void TypeAnalysis::solve() {

@@ -240,7 +240,7 @@ Expected<Derivative> Derivatives::make(const DerivativeKey &Key) {
 }
 
 Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
-                                              ArrayRef<GlobalVariable *> Passed) {
+                                              ArrayRef<Question::Parameter> Passed) {
   Expected<Derivative> Made = make(Key);
   if (!Made)
     return Made.takeError();
@@ -257,14 +257,18 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   IRBuilder<> B(BasicBlock::Create(Root->getContext(), "", Entry));
   resetGlobals(B);
   Bundle Given = Own.arguments(*Entry);
-  SmallVector<std::pair<Value *, GlobalVariable *>, 1> Lent;
-  for (auto [Shadow, Global] : zip(Given.Shadows, Passed))
-    if (Shadow && Globals.contains(Global))
-      Lent.emplace_back(std::exchange(Shadow, &Globals.of(*Global)), &Globals.of(*Global));
+  SmallVector<std::tuple<Value *, Value *, Value *>, 1> Lent;
+  for (auto [Primal, Shadow, P] : zip(Given.Primals, Given.Shadows, Passed)) {
+    if (!Shadow || !Globals.contains(P.Global))
+      continue;
+    Value *Hidden = B.CreatePtrAdd(&Globals.of(*P.Global), B.getInt64(P.Offset));
+    Value *IsConstant = B.CreateOr(B.CreateIsNull(Shadow), B.CreateICmpEQ(Shadow, Primal));
+    Lent.emplace_back(std::exchange(Shadow, Hidden), Hidden,
+                      B.CreateSelect(IsConstant, B.getInt64(0), B.getInt64(P.Bytes)));
+  }
   auto CopyShadows = [&](bool Back) {
-    for (auto [Callers, Hidden] : Lent)
-      B.CreateMemCpy(Back ? Callers : Hidden, Align(1), Back ? Hidden : Callers, Align(1),
-                     Hidden->getDataLayout().getTypeAllocSize(Hidden->getValueType()));
+    for (auto [Callers, Hidden, Bytes] : Lent)
+      B.CreateMemCpy(Back ? Callers : Hidden, Align(1), Back ? Hidden : Callers, Align(1), Bytes);
   };
   CopyShadows(/*Back=*/false);
   Value *Call =

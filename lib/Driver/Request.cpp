@@ -1,6 +1,7 @@
 #include "Driver/Request.h"
 
 #include "Analysis/DeclaredTypes.h"
+#include "Analysis/Outside.h"
 #include "Driver/UnneededOutputs.h"
 #include "Support/Diagnostics.h"
 #include "Support/EnzymeFlags.h"
@@ -151,13 +152,41 @@ static void addCallersTypes(Value *Pointer, const DataLayout &DL,
     }
 }
 
-static GlobalVariable *wholeGlobal(Value *Primal, Value *Shadow) {
-  auto *Global = dyn_cast<GlobalVariable>(lookThroughCopies(Primal));
-  uint64_t Bytes = 0;
-  bool Covers = Global && !Global->isConstant() && Global->getValueType()->isSized() &&
-                getObjectSize(lookThroughCopies(Shadow), Bytes, Global->getDataLayout(), nullptr) &&
-                Bytes >= Global->getDataLayout().getTypeAllocSize(Global->getValueType());
-  return Covers ? Global : nullptr;
+/// The bytes that a pointer to a place in a `Ty` stands for: the rest of an array, or one member.
+/// Zero where that is open, as at the start of a struct.
+static uint64_t extentAt(Type *Ty, uint64_t Offset, const DataLayout &DL) {
+  auto *Struct = dyn_cast<StructType>(Ty);
+  if (!Struct)
+    return DL.getTypeAllocSize(Ty) - Offset;
+  if (Offset == 0 && Struct->getNumElements() > 1)
+    return 0;
+  const StructLayout &Members = *DL.getStructLayout(Struct);
+  unsigned Index = Members.getElementContainingOffset(Offset);
+  return extentAt(Struct->getElementType(Index), Offset - Members.getElementOffset(Index), DL);
+}
+
+/// Notes the global that an active pointer leads into, if it is known how far its shadows reach.
+static void findGlobal(const Request::Parameter &P, const DataLayout &DL,
+                       Question::Parameter &Asked) {
+  int64_t Offset = 0;
+  Value *Primal = lookThroughCopies(P.Primals[0]);
+  auto *Global = dyn_cast<GlobalVariable>(GetPointerBaseWithConstantOffset(Primal, Offset, DL));
+  if (!Global || Global->isConstant() || !Global->getValueType()->isSized() || Offset < 0)
+    return;
+  uint64_t Size = DL.getTypeAllocSize(Global->getValueType());
+  uint64_t Bytes = static_cast<uint64_t>(Offset) < Size ? Size - Offset : 0;
+  for (Value *Shadow : P.Shadows) {
+    uint64_t Covered = 0;
+    Value *Source = lookThroughCopies(Shadow);
+    if (isa<ConstantPointerNull>(Source) || Source == Primal)
+      return;
+    if (Bytes && !getObjectSize(Source, Covered, DL, nullptr))
+      Covered = extentAt(Global->getValueType(), Offset, DL);
+    Bytes = std::min(Bytes, Covered);
+  }
+  Asked.Global = Bytes ? Global : nullptr;
+  Asked.Offset = Offset;
+  Asked.Bytes = Bytes;
 }
 
 static bool isActive(const Parameter &P, const Request &R) {
@@ -187,8 +216,8 @@ Question Request::ask(Function &Normal) const {
     if (P.InMemory) {
       Asked.Types.push_back({0, 0, P.InMemory});
     } else if (P.Ty->isPointerTy() && Asked.Active) {
-      if (all_of(P.Shadows, [&](Value *Shadow) { return wholeGlobal(P.Primals[0], Shadow); }))
-        Asked.Global = wholeGlobal(P.Primals[0], P.Shadows[0]);
+      findGlobal(P, Normal.getDataLayout(), Asked);
+      Asked.HandedOut = isHandedOut(*lookThroughCopies(P.Primals[0]), Normal);
       for (Value *Pointer : {P.Primals[0], P.Shadows[0]})
         addCallersTypes(Pointer, Normal.getDataLayout(), Asked.Types);
     }

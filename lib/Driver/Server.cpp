@@ -220,9 +220,7 @@ Error Server::derive(Answer &A) {
   Derivatives Maker(*Machine, Analyses, Q.Width);
   for (GlobalVariable *Global : A.Concluded.Globals)
     Maker.shadowOf(*Global);
-  SmallVector<GlobalVariable *> Passed(
-      map_range(Q.Parameters, [](const Question::Parameter &P) { return P.Global; }));
-  return Maker.createEntry(A.Key, Passed).moveInto(A.Entry);
+  return Maker.createEntry(A.Key, Q.Parameters).moveInto(A.Entry);
 }
 
 void Server::reportProblems(Answer &A, CallBase &Call) {

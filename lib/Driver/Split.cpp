@@ -119,9 +119,7 @@ Expected<Function *> Splitter::createReplayingHalf(const Replay &Log, const Anal
   Derivatives Maker(C.Machine, C.Analyses, R.Width);
   for (GlobalVariable *Global : Player.Concluded.Globals)
     Maker.shadowOf(*Global);
-  SmallVector<GlobalVariable *> Passed(
-      map_range(Q.Parameters, [](const Question::Parameter &P) { return P.Global; }));
-  Expected<Function *> Entry = Maker.createEntry(Key, Passed);
+  Expected<Function *> Entry = Maker.createEntry(Key, Q.Parameters);
   if (!Entry)
     return Entry;
   SecondHalf Half(R, Q.M, B);

@@ -15,7 +15,7 @@ namespace kinase {
 
 LibraryFunction::Use LibraryFunction::useOf(const CallBase &Call, unsigned Argument) const {
   if (Call.paramHasAttr(Argument, Attribute::StructRet))
-    return Uses == "-" ? Nothing : EditsText;
+    return Uses == "-" ? Nothing : K == Input ? WritesBytes : EditsText;
   StringRef Letters = Uses.rtrim('>');
   size_t Place = Argument - Call.hasStructRetAttr();
   return static_cast<Use>(Letters[std::min(Place, Letters.size() - 1)]);

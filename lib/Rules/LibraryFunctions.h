@@ -30,17 +30,19 @@ struct LibraryFunction {
   /// What is done with one argument. A number can travel these ways, but its derivative can't.
   enum Use : char {
     Nothing = '-',
-    Length = 'n',      ///< is a factor of the number of bytes that are read or written
-    Path = 'p',        ///< names a file
-    Variable = 'v',    ///< names a variable of the environment, which is read
-    ReadsText = 't',   ///< is a number that is formatted, or points to characters
-    ReadsBytes = 'b',  ///< the same, where the characters may be any memory
-    ReadsAll = 'd',    ///< the same, and pointers are followed
-    EditsText = 'w',   ///< points to characters that are read and written
-    Parses = 'r',      ///< points to a variable that gets a number from text
-    WritesBytes = 'B', ///< points to any memory, which gets bytes
-    Out = 'o',         ///< is a stream that is written
-    In = 'i',          ///< is a stream that is read
+    Length = 'n',       ///< is a factor of the number of bytes that are read or written
+    Path = 'p',         ///< names a file
+    Variable = 'v',     ///< names a variable of the environment, which is read
+    ReadsText = 't',    ///< is a number that is formatted, or points to characters
+    ReadsBytes = 'b',   ///< the same, where the characters may be any memory
+    ReadsAll = 'd',     ///< the same, and pointers are followed
+    EditsText = 'w',    ///< points to characters that are read and written
+    KeepsText = 'k',    ///< the same, where later calls go on with them
+    PointsToText = 'h', ///< points to a pointer to such characters
+    Parses = 'r',       ///< points to a variable that gets a number from text
+    WritesBytes = 'B',  ///< points to any memory, which gets bytes
+    Out = 'o',          ///< is a stream that is written
+    In = 'i',           ///< is a stream that is read
     InOut = 'x',
   };
   static constexpr int8_t None = -1;

@@ -57,6 +57,7 @@ static constexpr Family BySymbol[] = {
      "kinase_arena_open kinase_arena_close kinase_fail_if kinase_spare_if "
      "kinase_arena_expect_zeros kinase_arena_refuses"},
     {{LF::Inert},
+     "timespec_get times ctime asctime mktime mkdir access stat fstat rename getcwd gethostname "
      "strerror "
      "fclose getchar feof ferror clearerr fseek fseeko ftell ftello "
      "rewind setbuf setvbuf close lseek fsync remove unlink rand_r erand48 nrand48 "
@@ -80,14 +81,19 @@ static constexpr Family BySymbol[] = {
     {with(LF::Observe, "t>"), "abs labs llabs div ldiv lldiv toupper tolower atof"},
     {with(LF::Observe, "bn->"), "_ZSt11_Hash_bytesPKvmm _ZNSt3__113__hash_memoryEPKvm"},
     {with(LF::Inert, "t"), "strdup strndup strchr strrchr strstr strpbrk"},
-    {with(LF::Inert, "t->"), "strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll "
-                             "__isoc23_strtoul __isoc23_strtoull"},
+    {with(LF::Inert, "th->"), "strtol strtoll strtoul strtoull __isoc23_strtol __isoc23_strtoll "
+                              "__isoc23_strtoul __isoc23_strtoull"},
+    {with(LF::Inert, "th"), "strtod strtof strtold"},
+    {with(LF::Inert, "kt"), "strtok"},
+    {with(LF::Inert, "wth"), "strtok_r"},
+    {with(LF::Inert, "ht"), "asprintf __asprintf_chk"},
+    {with(LF::Inert, "hd"), "vasprintf"},
     {with(LF::Inert, "v"), "getenv secure_getenv"},
     {with(LF::Inert, "wt"),
-     "sprintf snprintf asprintf __sprintf_chk __snprintf_chk __asprintf_chk swprintf strcpy "
+     "sprintf snprintf __sprintf_chk __snprintf_chk swprintf strcpy "
      "strncpy stpcpy strcat strncat __strcpy_chk __strncpy_chk __strcat_chk __strncat_chk"},
-    {with(LF::Inert, "wd"), "vsprintf vsnprintf vasprintf __vsprintf_chk __vsnprintf_chk"},
-    {with(LF::Inert, "w"), "strtod strtof strtold strtok strtok_r memchr fopencookie fmemopen"},
+    {with(LF::Inert, "wd"), "vsprintf vsnprintf __vsprintf_chk __vsnprintf_chk"},
+    {with(LF::Inert, "w"), "memchr fopencookie"},
     {with(LF::Input, "t-r"), "sscanf __isoc99_sscanf __isoc23_sscanf"},
 
     // What libc++ has of `std::sort` for narrow integers. The other types have models.
@@ -112,8 +118,10 @@ static constexpr Family BySymbol[] = {
      "MPI_File_write_at_all_begin"},
     {{LF::Inert}, "MPI_File_write_all_end MPI_File_write_at_all_end MPI_File_write_ordered_end"},
     {with(LF::Inert, "i>"), "fgetc getc fgetc_unlocked getc_unlocked"},
-    {with(LF::Inert, "w-i"), "fgets fgets_unlocked getline"},
-    {with(LF::Inert, "w--i"), "__fgets_chk getdelim __getdelim"},
+    {with(LF::Inert, "w-i"), "fgets fgets_unlocked"},
+    {with(LF::Inert, "w--i"), "__fgets_chk"},
+    {with(LF::Inert, "h-i"), "getline"},
+    {with(LF::Inert, "h--i"), "getdelim __getdelim"},
     {with(LF::Input, "Bnni"), "fread fread_unlocked"},
     {with(LF::Input, "B-nni"), "__fread_chk"},
     {with(LF::Input, "iBn-"), "read pread pread64 __read_chk __pread_chk"},
@@ -165,7 +173,10 @@ static constexpr Family ByName[] = {
      "std::"},
     {with(LF::Inert, "xb>"), "basic_streambuf basic_filebuf", "std::"},
     {with(LF::Inert, "wb>"), "basic_stringbuf", "std::"},
-    {with(LF::Inert, "w"), "basic_ios basic_iostream basic_fstream basic_stringstream", "std::"},
+    {with(LF::Inert, "w"),
+     "basic_ostream::basic_ostream basic_streambuf::setp basic_streambuf::setg basic_ios "
+     "basic_iostream basic_fstream basic_stringstream",
+     "std::"},
     {{LF::Inert},
      "ios_base ios_base::Init ios_base::failure basic_ostream::sentry basic_istream::sentry "
      "__basic_file locale locale::id locale::facet ctype numpunct use_facet has_facet "
@@ -207,6 +218,10 @@ static constexpr Family ByName[] = {
      "filesystem::path filesystem::path::_List filesystem::path::_List::_Impl_deleter "
      "filesystem::status filesystem::__status",
      "std::"},
+    {{LF::Inert},
+     "create_directory create_directories remove file_size current_path __create_directory "
+     "__create_directories __remove __file_size __current_path",
+     "std::filesystem::"},
 
     // Resources hand out memory without a shadow.
     {{LF::Inert},

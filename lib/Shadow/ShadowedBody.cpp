@@ -110,7 +110,7 @@ Value *ShadowedBody::isActive(const Value *Old) {
     Old = baseOf(Old);
   Activity A = Facts[Old].Carried.Pointer;
   Value *Shadow = shadow(Old), *Primal = primal(Old);
-  if (!needsTest(A) || Shadow == Primal)
+  if (!needsTest(A) || Shadow == Primal || (isa<Constant>(Shadow) && isa<Constant>(Primal)))
     return ConstantInt::getBool(Old->getContext(), Shadow != Primal);
   Value *&Test = Tests[Old];
   if (!Test) {
