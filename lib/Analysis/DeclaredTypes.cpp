@@ -107,6 +107,26 @@ bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMemb
   return IsFloat ? !IsOther : !IsBeside;
 }
 
+bool DeclaredTypes::isWalk(Address A, uint64_t Size) const {
+  A = Graph.resolve(A);
+  if (A.Stride != Size)
+    return false;
+  bool Leaves = false;
+  for (const Declaration &D : Graph.node(A).Declared) {
+    uint64_t Offset = offsetInto(D, A);
+    if (Offset >= DL.getTypeAllocSize(D.Ty))
+      continue;
+    Type *Ty = D.Ty;
+    bool IsInArray = D.Stride == Size;
+    for (; Ty && Ty->isAggregateType() && !isRawStorage(Ty); Ty = descend(Ty, Offset))
+      IsInArray |= Ty->isArrayTy() && DL.getTypeAllocSize(withoutArrays(Ty)) == Size;
+    if (IsInArray || (Ty && isRawStorage(Ty)))
+      return false;
+    Leaves = true;
+  }
+  return Leaves;
+}
+
 void DeclaredTypes::narrow(Regularity &R, Address A, uint64_t Limit) const {
   constexpr uint64_t FewestRepeats = 4;
   A = Graph.resolve(A);

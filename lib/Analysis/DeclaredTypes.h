@@ -41,6 +41,10 @@ public:
   /// is not if it only belongs to an array beside, or to another class with a place in the node.
   bool mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const;
 
+  /// Whether accesses of `Size` bytes go through a whole object piece by piece, and not along an
+  /// array in it. The member that they start at then says nothing about them.
+  bool isWalk(Address A, uint64_t Size) const;
+
   /// Narrows `R`, which is about the `Limit` bytes from `A`, by the declarations there.
   void narrow(Regularity &R, Address A, uint64_t Limit) const;
 

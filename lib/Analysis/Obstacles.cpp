@@ -43,6 +43,7 @@ private:
   Obstacle lostDerivative(ArrayRef<unsigned> Destinations = {}) const;
   Obstacle unknownCall(const CallBase &Call) const;
   bool isGivenActiveData(const CallBase &Call) const;
+  bool storesAmbiguousPieces(Address To) const;
 
   const ActivityAnalysis &Activity;
   const LostDerivatives &Lost;
@@ -52,6 +53,16 @@ private:
   const Instruction &I;
 };
 } // namespace
+
+bool Inspector::storesAmbiguousPieces(Address To) const {
+  if (!isa<StoreInst>(I))
+    return false;
+  const DataLayout &DL = Activity.types().dataLayout();
+  uint64_t Size = DL.getTypeStoreSize(getLoadStoreType(&I));
+  Carrier Stored = Activity.carrierOf(*S.In, I.getOperand(0));
+  return Size < DL.getPointerSize() && Stored.hasFloat() && Stored.hasPointer() &&
+         Activity.types().declared().isWalk(To, Size);
+}
 
 std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
   Slot Destination = Activity.types().of(*S.In, destinationOf(I));
@@ -63,6 +74,10 @@ std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
       return obstacle("nothing shows the type of byte " + Twine(R.Offset) +
                           " of this copy of active memory, so its gradient can't be summed",
                       "copy the data through pointers of its real type, or assign it as a struct");
+  if (Tree.question().M == Mode::Reverse && storesAmbiguousPieces(Destination.Target))
+    return obstacle(
+        "this loop copies active floats and pointers in pieces that can't be told apart",
+        "copy them with memcpy, or assign them as a struct");
   if (!Lost.isLostIfConstant(S))
     return std::nullopt;
   return Destination.Origins & FromShadowed ? lostDerivative(isa<StoreInst>(I) ? 1U : 0U)
@@ -192,7 +207,9 @@ std::optional<Obstacle> Inspector::inspectStep() const {
   if (S.role() == Role::Library)
     return obstacle("active data passes through " + inQuotes(*Call->getCalledFunction()) +
                         " as text or bytes, and comes back into the result",
-                    "keep the number in a floating-point variable" + OrIgnore);
+                    "keep the number in a floating-point variable; if it is only logged, write "
+                    "__enzyme_ignore_derivatives(value), or mark a logger that has no body with "
+                    "__enzyme_inactivefn");
   if (S.role() == Role::Unknown && !isIntegerOperation(I)) {
     Obstacle Found = unknownCall(*Call);
     Found.Indirect = !isGivenActiveData(*Call);
@@ -233,9 +250,13 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
   if (isAtomicSum(I))
     return inspectWrite({});
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !isEchoed(I)) {
-    Carrier Stored = Activity.carrierOf(*S.In, I.getOperand(isa<AtomicRMWInst>(I) ? 1 : 2));
-    bool Garbles =
-        Stored.hasPointer() || S.In->Code.Bits.isEvident(I.getOperand(I.getNumOperands() - 1));
+    const TypeAnalysis &Types = Activity.types();
+    Address Place = Types.of(*S.In, I.getOperand(0)).Target;
+    bool Garbles = Activity.carrierOf(*S.In, I.getOperand(I.getNumOperands() - 1)).hasPointer();
+    Types.graph().forEachCell(Place, 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t Period) {
+      Garbles |= !Period && Activity.isShadowed(Types.graph().slot(C.Id).Target) &&
+                 !(Types.declared().at(Place).Says & only(IntegerFacet));
+    });
     if ((Activity.isActive(S) && I.getType()->isFPOrFPVectorTy()) ||
         (Garbles && Activity.carrierOf(*S.In, I.getOperand(0)).hasPointer()))
       return obstacle("an atomic update works on active data", "use a plain update" + OrIgnore);

@@ -89,6 +89,7 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   if (Type *Element = CopiesJoined && Floats ? notedElementType(S.instruction()) : nullptr)
     Graph.touch(A.plus(-residue(A.Offset, sizeOf(facetOf(Element)))), facetOf(Element));
   Facets Found = Floats || V->getType()->isPtrOrPtrVectorTy() ? 0 : only(IntegerFacet);
+  bool IsWalk = Floats && CopiesJoined && Declared.isWalk(A, Size);
   for (Facet F : AllFacets) {
     if (!CopiesJoined || ((only(F) & AnyFloat) && !Floats) ||
         (F == PointerFacet && Size < sizeOf(F) && !Floats))
@@ -97,7 +98,7 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
       bool Beside = !Floats && Period && Period <= sizeOf(F);
       for (int64_t At = Distance; !Beside && At < static_cast<int64_t>(Size);
            At += Period ? Period : Size - At)
-        if (!Declared.at(A.plus(At)).rulesOut(F, Period))
+        if ((IsWalk && F != IntegerFacet) || !Declared.at(A.plus(At)).rulesOut(F, Period))
           Found |= only(F);
     });
   }
@@ -108,11 +109,12 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   if ((Holds & only(IntegerFacet)) && !V->getType()->isPtrOrPtrVectorTy())
     Graph.touch(A, IntegerFacet, Size);
   for (Facet F : FloatFacets) {
+    auto Lanes = seq<uint64_t>(divideCeil(Size, sizeOf(F)));
     if ((Holds & only(F)) && Smugglers.contains(S.position()))
-      notePunning(A, F);
+      for (uint64_t Lane : Lanes)
+        notePunning(A.plus(Lane * sizeOf(F)), F);
     if (!Floats || !(Holds & only(F)) || (Size < sizeOf(F) && (Found & only(F))))
       continue;
-    auto Lanes = seq<uint64_t>(divideCeil(Size, sizeOf(F)));
     auto IsInteger = [&](uint64_t Lane) {
       return Declared.at(A.plus(Lane * sizeOf(F))).Says == only(IntegerFacet);
     };
@@ -128,11 +130,12 @@ void TypeAnalysis::forEachFloatBeneath(Site Access, Address A, uint64_t Size,
                                        FloatVisitor Visit) const {
   constexpr uint64_t LongestLookedAt = 256;
   bool AsMember = isTaggedMember(Access.instruction()) && isTaggedNonFloat(Access.instruction());
+  bool IsWalk = !isTaggedNonFloat(Access.instruction()) && Declared.isWalk(A, Size);
   for (Facet F : FloatFacets)
     Graph.forEachCell(A, Size, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
       for (int64_t At = Distance; At < static_cast<int64_t>(Size);
            At += Period ? Period : Size - At)
-        if (Size > LongestLookedAt ||
+        if (Size > LongestLookedAt || IsWalk ||
             Declared.mayBePunned(A.plus(std::max<int64_t>(At, 0)), F, Period, AsMember))
           return Visit(C, At);
     });

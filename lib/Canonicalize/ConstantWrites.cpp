@@ -9,6 +9,7 @@
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -68,7 +69,19 @@ static void inlineAllCalls(Function &F) {
   }
 }
 
-static bool isOwn(const Value *Pointer) { return isa<AllocaInst>(getUnderlyingObject(Pointer)); }
+static bool isOwn(const Value *Pointer) {
+  const Value *Object = getUnderlyingObject(Pointer);
+  return isa<AllocaInst>(Object) || isNoAliasCall(Object);
+}
+
+/// The argument or the global that a pointer is reached from.
+static const Value *rootOf(const Value *Pointer) {
+  SmallVector<const Value *, 2> Objects;
+  getUnderlyingObjects(Pointer, Objects);
+  const Value *Object = Objects.empty() ? Pointer : Objects.front();
+  const auto *Load = dyn_cast<LoadInst>(Object);
+  return Load ? getUnderlyingObject(Load->getPointerOperand()) : Object;
+}
 
 /// Whether the instruction may change or free what a pointer of the caller's leads to.
 static bool mayMovePointers(const Instruction &I) {
@@ -80,7 +93,7 @@ static bool mayMovePointers(const Instruction &I) {
   if (isa<IntrinsicInst>(Call) || Call->doesNotReturn())
     return false;
   const LibraryFunction *Known = findLibraryFunction(*Call);
-  return Known ? Known->allocates() || Known->K == LibraryFunction::Release
+  return Known ? Known->K == LibraryFunction::Release && !isOwn(Call->getArgOperand(Known->First))
                : !Call->getCalledFunction() || Call->hasFnAttr(Attribute::ReturnsTwice);
 }
 
@@ -88,6 +101,19 @@ static bool overwritesFloats(const Instruction &I) {
   if (const auto *Bulk = dyn_cast<MemIntrinsic>(&I))
     return !isOwn(Bulk->getRawDest());
   return isa<StoreInst>(I) && holdsFloats(I.getOperand(0)->getType()) && !isOwn(I.getOperand(1));
+}
+
+/// Whether the function reads floats where it writes some. It may then put back what was there.
+static bool updatesFloats(const Function &F) {
+  SmallPtrSet<const Value *, 4> Written;
+  for (const Instruction &I : instructions(F))
+    if (overwritesFloats(I))
+      Written.insert(rootOf(I.getOperand(isa<StoreInst>(I))));
+  return any_of(instructions(F), [&](const Instruction &I) {
+    const auto *Copy = dyn_cast<MemTransferInst>(&I);
+    return (Copy || (isa<LoadInst>(I) && holdsFloats(I.getType()))) &&
+           Written.contains(rootOf(I.getOperand(Copy ? 1 : 0)));
+  });
 }
 
 static void detachOperand(Instruction &I, unsigned Index) {
@@ -103,7 +129,8 @@ bool turnIntoConstantWriter(Function &Copy, FunctionAnalysisManager &Analyses) {
   locateCalls(Copy);
   tidy(Copy, Analyses);
   simplify(Copy, Analyses);
-  if (any_of(instructions(Copy), mayMovePointers) || none_of(instructions(Copy), overwritesFloats))
+  if (any_of(instructions(Copy), mayMovePointers) ||
+      none_of(instructions(Copy), overwritesFloats) || updatesFloats(Copy))
     return false;
   for (Instruction &I : make_early_inc_range(instructions(Copy)))
     if (isa<MemTransferInst>(I) || isa<AtomicRMWInst>(I))

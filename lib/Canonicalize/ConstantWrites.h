@@ -14,8 +14,8 @@ void clearReturnSlots(llvm::Function &F);
 bool mayBePlainWriter(const llvm::Function &Inactive);
 
 /// Turns a private copy of an inactive function into an ordinary one that writes and returns only
-/// constants. Fails unless it overwrites its caller's floats, and leaves all their pointers alone:
-/// a logger that grows a buffer must not be followed.
+/// constants. Fails unless it overwrites its caller's floats without reading them, and leaves all
+/// their pointers alone: a logger that grows a buffer must not be followed.
 bool turnIntoConstantWriter(llvm::Function &Copy, llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase

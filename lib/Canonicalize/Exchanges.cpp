@@ -29,7 +29,10 @@ static bool needsExpansion(const Instruction &I) {
     return true;
   if (Update->isFloatingPointOperation())
     return !isAtomicSum(I) || !I.use_empty();
-  return any_of(I.users(), IsaPred<IntToPtrInst>);
+  return any_of(I.users(), [](const User *U) {
+    return isa<IntToPtrInst>(U) ||
+           (isa<BinaryOperator>(U) && any_of(U->users(), IsaPred<IntToPtrInst>));
+  });
 }
 
 namespace {

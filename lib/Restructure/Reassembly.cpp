@@ -6,6 +6,7 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
@@ -22,18 +23,22 @@ struct PieceLoad {
 };
 } // namespace
 
-/// The nodes in which floats lie whole, and not only as pieces on their way.
+/// The nodes in which floats lie whole and aligned, and not only as pieces on their way.
 static BitVector findHomesOfFloats(const TypeAnalysis &Types) {
-  BitVector Homes(Types.graph().nodeCount());
+  BitVector Homes(Types.graph().nodeCount()), Packed = Homes;
   for (Site S : Types.tree().sites()) {
     const Instruction &I = S.instruction();
-    Address A = isa<LoadInst, StoreInst>(I) ? Types.of(*S.In, getLoadStorePointerOperand(&I)).Target
-                                            : Address();
-    if (A && ((Types.graph().node(A).Flags & Visible) ||
-              (getLoadStoreType(&I)->isFPOrFPVectorTy() && getLoadStoreAlignment(&I) > 1)))
+    if (!isa<LoadInst, StoreInst>(I))
+      continue;
+    Address A = Types.of(*S.In, getLoadStorePointerOperand(&I)).Target;
+    Type *Ty = getLoadStoreType(&I);
+    uint64_t Size = Ty->isFPOrFPVectorTy() ? Ty->getScalarSizeInBits() / 8 : 0;
+    if (A && Size && getLoadStoreAlignment(&I) < Size && A.Offset % Size)
+      Packed.set(A.Node);
+    else if (A && (Size || (Types.graph().node(A).Flags & Visible)))
       Homes.set(A.Node);
   }
-  return Homes;
+  return Homes.reset(Packed);
 }
 
 static std::optional<PieceLoad> asPieceLoad(const ActivityAnalysis &Activity, Site S) {
@@ -59,28 +64,54 @@ static Value *loadWhole(IRBuilderBase &B, const PieceLoad &Piece, Value *Offset)
 }
 
 /// The load stays, for a piece that has changed since the whole was loaded.
-static void takeFrom(IRBuilderBase &B, const PieceLoad &Piece, Value *Whole, Value *Offset) {
+static void takeFrom(IRBuilderBase &B, const PieceLoad &Piece, Value *Whole, Value *Offset,
+                     Value *IsWhole) {
   SmallVector<Use *> Uses(make_pointer_range(Piece.Load->uses()));
   Value *Taken = B.CreateExtractElement(Whole, B.CreateLShr(Offset, Log2_64(Piece.Bytes)));
-  Value *Result =
-      B.CreateSelect(B.CreateFreeze(B.CreateICmpEQ(Taken, Piece.Load)), Taken, Piece.Load);
+  Value *Result = B.CreateSelect(
+      B.CreateAnd(B.CreateFreeze(B.CreateICmpEQ(Taken, Piece.Load)), IsWhole), Taken, Piece.Load);
   for (Use *U : Uses)
     U->set(Result);
   Piece.Load->setMetadata(ReassembledMetadata, MDNode::get(B.getContext(), {}));
 }
 
 /// For a loop that steps from piece to piece: each float is kept from its first piece to its last.
-static void reassembleInLoop(const PieceLoad &Piece, const Loop &L, bool Ascends) {
+/// One that the loop covers only in part is left in pieces. `Last` is the address of the last
+/// piece, or null if only the run tells.
+static void reassembleInLoop(const PieceLoad &Piece, const Loop &L, bool Ascends, Value *Last) {
   IRBuilder<> B(Piece.Load->getNextNode());
-  Value *Offset = B.CreateAnd(B.CreatePtrToInt(Piece.Load->getPointerOperand(), B.getInt64Ty()),
-                              Piece.FloatBytes - 1);
+  Value *Place = B.CreatePtrToInt(Piece.Load->getPointerOperand(), B.getInt64Ty());
+  Value *Offset = B.CreateAnd(Place, Piece.FloatBytes - 1);
   Value *Fresh = loadWhole(B, Piece, Offset);
-  PHINode *Kept = PHINode::Create(Fresh->getType(), 2, "", L.getHeader()->begin());
-  Value *IsFirst = B.CreateICmpEQ(Offset, B.getInt64(Ascends ? 0 : Piece.FloatBytes - Piece.Bytes));
-  Value *Whole = B.CreateSelect(IsFirst, Fresh, Kept);
-  Kept->addIncoming(Constant::getNullValue(Fresh->getType()), L.getLoopPreheader());
-  Kept->addIncoming(Whole, L.getLoopLatch());
-  takeFrom(B, Piece, Whole, Offset);
+  uint64_t Rest = Piece.FloatBytes - Piece.Bytes;
+  Value *IsFirst = B.CreateICmpEQ(Offset, B.getInt64(Ascends ? 0 : Rest));
+  auto Keep = [&](Value *AtFirst) {
+    PHINode *Kept = PHINode::Create(AtFirst->getType(), 2, "", L.getHeader()->begin());
+    Value *Current = B.CreateSelect(IsFirst, AtFirst, Kept);
+    Kept->addIncoming(Constant::getNullValue(AtFirst->getType()), L.getLoopPreheader());
+    Kept->addIncoming(Current, L.getLoopLatch());
+    return Current;
+  };
+  Value *Fits = B.getTrue();
+  if (Last) {
+    Last = B.CreatePtrToInt(Last, B.getInt64Ty());
+    Fits = B.CreateICmpUGE(Ascends ? B.CreateSub(Last, Place) : B.CreateSub(Place, Last),
+                           B.getInt64(Rest));
+  }
+  Value *Whole = Keep(Fresh);
+  takeFrom(B, Piece, Whole, Offset, Keep(Fits));
+}
+
+static Value *lastAddress(const SCEVAddRecExpr &Steps, ScalarEvolution &SE) {
+  const SCEV *Count = SE.getBackedgeTakenCount(Steps.getLoop());
+  if (isa<SCEVCouldNotCompute>(Count))
+    return nullptr;
+  const SCEV *Last = Steps.evaluateAtIteration(
+      SE.getTruncateOrZeroExtend(Count, Steps.getStepRecurrence(SE)->getType()), SE);
+  Instruction *Before = Steps.getLoop()->getLoopPreheader()->getTerminator();
+  SCEVExpander Expander(SE, "last");
+  return Expander.isSafeToExpandAt(Last, Before) ? Expander.expandCodeFor(Last, nullptr, Before)
+                                                 : nullptr;
 }
 
 /// For the loads in one block that cover one float.
@@ -90,7 +121,7 @@ static void reassembleInBlock(ArrayRef<PieceLoad> Pieces) {
     IRBuilder<> B(Piece.Load->getNextNode());
     Value *Offset = B.getInt64(residue(Piece.From.Offset, Piece.FloatBytes));
     Whole = Whole ? Whole : loadWhole(B, Piece, Offset);
-    takeFrom(B, Piece, Whole, Offset);
+    takeFrom(B, Piece, Whole, Offset, B.getTrue());
   }
 }
 
@@ -125,7 +156,9 @@ static bool reassemble(const TypeAnalysis &Types, const Instance &In, ArrayRef<P
     if (Step && Steps->getLoop() == L && Step->getAPInt().abs() == Piece.Bytes) {
       if (L->isLoopSimplifyForm() && Dominators.dominates(Block, L->getLoopLatch()) &&
           none_of(*Block, [&](const Instruction &I) { return IsWritten(I, Piece); }))
-        Rewrites.push_back([=] { reassembleInLoop(Piece, *L, !Step->getAPInt().isNegative()); });
+        Rewrites.push_back([=, Last = lastAddress(*Steps, SE)] {
+          reassembleInLoop(Piece, *L, !Step->getAPInt().isNegative(), Last);
+        });
     } else if (Piece.From.Stride % Piece.FloatBytes == 0) {
       const SCEV *Back =
           SE.getConstant(APInt(64, -residue(Piece.From.Offset, Piece.FloatBytes), true));

@@ -48,7 +48,7 @@ Type *Adjoints::laneOfSum(Value *Old) const {
       Lane = B.getIntNTy(std::min(Width, 32U));
   };
   for (const Use &U : Old->uses())
-    isa<SelectInst>(U.getUser()) && isa<LoadInst, BitCastInst>(Old) && !Old->hasOneUse()
+    isa<SelectInst>(U.getUser()) && isa<LoadInst, BitCastInst>(Old)
         ? (void)for_each(U.getUser()->uses(), Narrow)
         : Narrow(U);
   return Lane;

@@ -9,6 +9,7 @@
 #include "Core/Threads.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -200,7 +201,12 @@ unsigned widthOfPiece(const Use &U, Type *Lane) {
   unsigned Whole = Lane->getScalarSizeInBits(), Width = Whole;
   const auto &I = *cast<Instruction>(U.getUser());
   const APInt *Mask = nullptr;
-  if (isa<TruncInst, ExtractElementInst, ShuffleVectorInst>(I))
+  const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I);
+  SmallVector<int> OfLanes;
+  if (isa<TruncInst, ExtractElementInst>(I) ||
+      (Shuffle && I.getType()->getScalarSizeInBits() < Whole &&
+       !widenShuffleMaskElts(Whole / I.getType()->getScalarSizeInBits(), Shuffle->getShuffleMask(),
+                             OfLanes)))
     Width = I.getType()->getScalarSizeInBits();
   else if (match(&I, m_And(m_Value(), m_APInt(Mask))) && isWholeBytes(*Mask) &&
            Mask->getActiveBits() < Whole)

@@ -29,18 +29,20 @@ static double bumped(double x, int holds_float) {
   return all.values[0] * (holds_float ? all.values[1] : 2.0 * all.counts[1]);
 }
 
-__attribute__((noinline)) static void pack(uint64_t *message, const double *value) {
-  memcpy(message, value, sizeof *value);
+__attribute__((noinline)) static void swap_bytes(uint64_t *message) {
   // SWAP: kinase: integer arithmetic on the bits of an active float has no derivative
-  // SWAP-NEXT: in 'pack' at {{.*}}bits.c:[[@LINE+1]]
-  *message = __builtin_bswap64(*message);
+  // SWAP-NEXT: in 'swap_bytes' at {{.*}}bits.c:[[@LINE+2]]
+  for (int i = 0; i < count; i++)
+    message[i] = __builtin_bswap64(message[i]);
 }
 
 static double round_trip(double x) {
-  uint64_t message;
-  pack(&message, &x);
-  message = __builtin_bswap64(message);
-  memcpy(&x, &message, sizeof x);
+  uint64_t message[2];
+  memcpy(&message[0], &x, sizeof x);
+  memcpy(&message[1], &x, sizeof x);
+  swap_bytes(message);
+  swap_bytes(message);
+  memcpy(&x, &message[1], sizeof x);
   return x;
 }
 
