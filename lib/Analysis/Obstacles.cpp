@@ -252,7 +252,9 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !isEchoed(I)) {
     const TypeAnalysis &Types = Activity.types();
     Address Place = Types.of(*S.In, I.getOperand(0)).Target;
-    bool Garbles = Activity.carrierOf(*S.In, I.getOperand(I.getNumOperands() - 1)).hasPointer();
+    const Value *Stored = I.getOperand(I.getNumOperands() - 1);
+    bool Garbles =
+        Activity.carrierOf(*S.In, Stored).hasPointer() || S.In->Code.Bits.isEvident(Stored);
     Types.graph().forEachCell(Place, 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t Period) {
       Garbles |= !Period && Activity.isShadowed(Types.graph().slot(C.Id).Target) &&
                  !(Types.declared().at(Place).Says & only(IntegerFacet));
