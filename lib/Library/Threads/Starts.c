@@ -1,5 +1,5 @@
-/* How derivatives start and join threads. A thread that runs a derivative is *watched*: it is listed
- * until it is joined, so that a request can tell whether it leaves one behind. */
+/* How derivatives start and join threads. A thread that runs a derivative is *watched*: it is
+ * listed until it is joined, so that a request can tell whether it leaves one behind. */
 #define _GNU_SOURCE
 #include "Starts.h"
 

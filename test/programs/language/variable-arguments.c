@@ -2,11 +2,24 @@
 #include "check.h"
 #include <stdarg.h>
 
-typedef struct __attribute__((aligned(16))) { double a, b; } Pair;
-typedef struct __attribute__((aligned(32))) { double v[4]; } Lanes;
-typedef struct { float a, b; } Floats;
-typedef struct { const double *at; long power; } Term;
-typedef struct { int k; double v; const double *at; } Record;
+typedef struct __attribute__((aligned(16))) {
+  double a, b;
+} Pair;
+typedef struct __attribute__((aligned(32))) {
+  double v[4];
+} Lanes;
+typedef struct {
+  float a, b;
+} Floats;
+typedef struct {
+  const double *at;
+  long power;
+} Term;
+typedef struct {
+  int k;
+  double v;
+  const double *at;
+} Record;
 typedef double Vector __attribute__((vector_size(16)));
 
 static double aligned(int lane, ...) {
@@ -20,7 +33,8 @@ static double aligned(int lane, ...) {
   long count = va_arg(list, __int128);
   Vector vector = va_arg(list, Vector);
   va_end(list);
-  return factor * pair.a * lanes.v[lane] * wide * count * vector[1] + pair.b * record.v * *record.at;
+  return factor * pair.a * lanes.v[lane] * wide * count * vector[1] +
+         pair.b * record.v * *record.at;
 }
 
 static double each_alignment(double x) {

@@ -42,7 +42,8 @@ int main() {
     table_size = size;
     CHECK_EQ(__enzyme_fwddiff<double>((void *)slope, x, 1.0), 6 * x);
     CHECK_EQ(__enzyme_autodiff<double>((void *)slope, x), 6 * x);
-    CHECK_EQ(__enzyme_fwddiff<Slopes>((void *)cube, enzyme_width, 2, x, 1.0, 2.0).second, 6 * x * x);
+    CHECK_EQ(__enzyme_fwddiff<Slopes>((void *)cube, enzyme_width, 2, x, 1.0, 2.0).second,
+             6 * x * x);
     CHECK_EQ(__enzyme_autodiff<Slopes>((void *)cube, enzyme_width, 2, x).second, 3 * x * x);
   }
   return check_done();
