@@ -364,6 +364,11 @@ EdgeList Borrower::edgesIfShadowed() const {
   return Edges;
 }
 
+static bool mayThrowUnseen(Site S) {
+  return S.role() == Role::Unknown && isa<CallBase>(S.instruction()) &&
+         !cast<CallBase>(S.instruction()).doesNotThrow();
+}
+
 void Borrower::findUnfit() {
   BitVector Expected(Graph.nodeCount());
   for (const Touch &T : Touches)
@@ -378,6 +383,12 @@ void Borrower::findUnfit() {
   for (auto [Global, A] : Types.globals())
     if (Types.tree().registry().InactiveGlobals.contains(Global))
       Unfit.set(Graph.resolve(A).Node);
+  // Unseen code may throw a new object where a handler has changed an old one.
+  if (Address Caught = Graph.resolve(Types.caught());
+      Caught && any_of(Types.tree().sites(), mayThrowUnseen))
+    for (const Touch &T : Touches)
+      if (T.Writes && T.Matters && T.node() == Caught.Node && (T.Pointer.Origins & FromForeign))
+        Unfit.set(Caught.Node);
   MayVary = reachable(variedVertices(), edgesIfShadowed());
   for (Site S : Types.tree().sites())
     exclude(S);

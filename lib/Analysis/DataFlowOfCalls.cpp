@@ -99,13 +99,11 @@ static bool readsFiles(const CallBase &Call) {
 bool DataFlow::useStream(const Step &Call, const Value *Stream, Usage How) {
   Site S = Call.At;
   Medium Where = mediumOf(*S.In, Stream);
-  // A stream of the caller's gives back only what is written to that same stream.
-  bool IsCallers = Types.of(*S.In, Stream).Origins & (ViaConstantParameter | ViaActiveParameter);
-  if (Where.MayBeFile && How != Usage::Out && !IsCallers)
+  if (Where.MayBeFile && How != Usage::Out)
     readFile(Where.Path, readingMoment(S), Call.From);
   if (Where.MayBeFile && How != Usage::In)
     writeFile(Where.Path, writingMoment(S), Call.To);
-  return Where.MayBeMemory || IsCallers;
+  return Where.MayBeMemory;
 }
 
 void DataFlow::shareText(const Step &Call, Vertex Characters) {

@@ -48,7 +48,7 @@ void LostDerivatives::recordEffects(Site Call) {
 
 void LostDerivatives::record(Site S) {
   const Value *Source = sourceOf(S.instruction()), *Destination = destinationOf(S.instruction());
-  Slot Read = Source ? Types.of(*S.In, Source) : Slot();
+  Slot Read = Source && !isAtomicSum(S.instruction()) ? Types.of(*S.In, Source) : Slot();
   Activity.forEachMove(S, [&](unsigned From, unsigned To) {
     if (Activity.isUseful(To) || (Destination && Activity.isUseful(Activity.ghostOf(To))))
       recordRead(S, Read, From);

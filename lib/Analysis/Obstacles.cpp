@@ -255,8 +255,11 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
     const Value *Stored = I.getOperand(I.getNumOperands() - 1);
     bool Garbles =
         Activity.carrierOf(*S.In, Stored).hasPointer() || S.In->Code.Bits.isEvident(Stored);
+    // A pointer to floats does not move by a byte, as a count of references does.
+    const auto *Step = dyn_cast<ConstantInt>(Stored);
+    bool IsCount = Step && Step->getValue().abs().isOne();
     Types.graph().forEachCell(Place, 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t Period) {
-      Garbles |= !Period && Activity.isShadowed(Types.graph().slot(C.Id).Target) &&
+      Garbles |= !Period && !IsCount && Activity.isShadowed(Types.graph().slot(C.Id).Target) &&
                  !(Types.declared().at(Place).Says & only(IntegerFacet));
     });
     if ((Activity.isActive(S) && I.getType()->isFPOrFPVectorTy()) ||

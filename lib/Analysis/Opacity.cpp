@@ -90,7 +90,7 @@ void Opacity::judge(const DataFlow::Step &S) {
 
 /// The normal form computes both sides of `tag ? (double)u.integer : u.real`. So the test waits
 /// until the result of the step is sure to be used.
-void Opacity::placeTest(Doubt D, const Instruction &At, int &Budget) {
+void Opacity::placeTest(const Doubt &D, const Instruction &At, int &Budget) {
   const Instance &In = *D.Step.In;
   auto Place = [&](const Doubt &Final, const Instruction &Before) {
     Doubts[In.Positions[In.Code.Numbers.lookup(&Before)]].push_back(Final);

@@ -46,7 +46,7 @@ public:
 
 private:
   void judge(const DataFlow::Step &S);
-  void placeTest(Doubt D, const llvm::Instruction &At, int &Budget);
+  void placeTest(const Doubt &D, const llvm::Instruction &At, int &Budget);
   void judgeUncarriedLoads();
 
   const ActivityAnalysis &Activity;

@@ -173,8 +173,9 @@ static constexpr Family ByName[] = {
      "std::"},
     {with(LF::Inert, "xb>"), "basic_streambuf basic_filebuf", "std::"},
     {with(LF::Inert, "wb>"), "basic_stringbuf", "std::"},
+    {with(LF::Inert, "ow"), "basic_ostream::basic_ostream", "std::"},
     {with(LF::Inert, "w"),
-     "basic_ostream::basic_ostream basic_streambuf::setp basic_streambuf::setg basic_ios "
+     "basic_streambuf::setp basic_streambuf::setg basic_ios "
      "basic_iostream basic_fstream basic_stringstream",
      "std::"},
     {{LF::Inert},

@@ -36,8 +36,9 @@ def _lodge(s: Scope, block: str, *guests: tuple[str, str, str]) -> str:
 def reused_block(s: Scope) -> Statement:
     first = "\nfor (int i = 0; i < size; i++) block[i] = $R[i] * $r;"
     guests = [*GUESTS, *[SINGLE] * (3 if s.unit.uses_float else 0)]
+    no_more: list[tuple[str, str, str]] = []
     create, destroy, more = s.pick(
-        ("real *block = $W;", "", []),
+        ("real *block = $W;", "", no_more),
         (f"real block[8];{first}", "", [POINTER]),
         (f"static real block[8];{first}", "", [POINTER]),
         (f"real *block = (real *)malloc(size * sizeof(real));{first}", "free(block);", [POINTER]),

@@ -3,6 +3,9 @@
 // A float's key is its address divided by its size. The table is a sorted array of disjoint ranges
 // of keys, each with a block. It is differentiated like any code: that gives each new block a
 // shadow of zeros, and undoes each merge in the reverse sweep.
+//
+// The build gives each type in turn, and the linter takes this one.
+// FLAGS: -DREAL=double
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>

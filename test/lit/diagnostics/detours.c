@@ -1,8 +1,9 @@
 // Active data is followed through the text that libc keeps or allocates, and through memory that
 // the caller has handed to a library.
 //
-// RUN: not %clang -O2 -g -fno-caret-diagnostics -D_GNU_SOURCE -c %s -o %t.o 2>&1 | \
+// RUN: not %clang -O2 -g -fno-caret-diagnostics -c %s -o %t.o 2>&1 | \
 // RUN:   FileCheck %s --implicit-check-not=error:
+#define _GNU_SOURCE
 #include <kinase/kinase.h>
 #include <stdio.h>
 #include <stdlib.h>

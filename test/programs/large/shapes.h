@@ -7,8 +7,8 @@
   TEN(M, 10)                                                                                       \
   TEN(M, 11)                                                                                       \
   TEN(M, 12)                                                                                       \
-  TEN(M, 13) TEN(M, 14) TEN(M, 15) TEN(M, 16) TEN(M, 17) TEN(M, 18) TEN(M, 19) TEN(M, 20)          \
-      TEN(M, 21) TEN(M, 22)
+  TEN(M, 13)                                                                                       \
+  TEN(M, 14) TEN(M, 15) TEN(M, 16) TEN(M, 17) TEN(M, 18) TEN(M, 19) TEN(M, 20) TEN(M, 21) TEN(M, 22)
 
 #define CHECK_BOTH_MODES(f, n)                                                                     \
   do {                                                                                             \

@@ -2,7 +2,6 @@
 #include "check.h"
 #include <atomic>
 #include <cstdlib>
-#include <sstream>
 
 static volatile int chunk = 12, length = 2;
 
@@ -50,11 +49,10 @@ static double by_atomic_cursor(double x) {
   return first + *++cursor;
 }
 
-static double misfit(double x, std::istream &data, std::ostream &log) {
-  double sum = 0;
-  for (double value = 0; data >> value; log << sum << '\n')
-    sum += (x - value) * (x - value);
-  return sum;
+static double beside_a_constant_sum(double x, double *sum) {
+  *sum = x;
+  __atomic_fetch_add(sum, 0.25, __ATOMIC_RELAXED);
+  return *sum * x;
 }
 
 int main() {
@@ -63,9 +61,7 @@ int main() {
   CHECK_FD(__enzyme_autodiff<double>((void *)restored, x), restored(x), x);
   CHECK_FD(__enzyme_autodiff<double>((void *)overwritten, x), overwritten(x), x);
   CHECK_FD(__enzyme_autodiff<double>((void *)by_atomic_cursor, x), by_atomic_cursor(x), x);
-  std::stringstream data("1 2 5"), log;
-  CHECK_EQ(__enzyme_autodiff<double>((void *)misfit, x, enzyme_const, (std::istream *)&data,
-                                     enzyme_const, (std::ostream *)&log),
-           -7);
+  double sum = 0, seed = 0;
+  CHECK_EQ(__enzyme_autodiff<double>((void *)beside_a_constant_sum, x, &sum, &seed), 3.25);
   return check_done();
 }
