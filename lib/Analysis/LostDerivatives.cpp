@@ -1,5 +1,6 @@
 #include "Analysis/LostDerivatives.h"
 
+#include "Core/Threads.h"
 #include "Core/Twins.h"
 
 using namespace llvm;

@@ -28,7 +28,8 @@
 
 // A block from this has no length that `malloc` knows.
 void *operator new[](std::size_t bytes) {
-  return static_cast<char *>(std::malloc(bytes + 16)) + 16;
+  char *block = static_cast<char *>(std::malloc(bytes + 16));
+  return block + 16;
 }
 void operator delete[](void *block) noexcept { std::free(static_cast<char *>(block) - 16); }
 
