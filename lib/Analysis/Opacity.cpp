@@ -1,5 +1,6 @@
 #include "Analysis/Opacity.h"
 
+#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -133,6 +134,7 @@ void Opacity::judgeUncarriedLoads() {
     const Value *V = sourceOf(I) && !isa<CallBase>(I) ? receivedLeaves(&I).front() : nullptr;
     unsigned Vertex = V ? Activity.vertexOf(*S.In, V) : NoId;
     if (Vertex != NoId && Flow.isRaw(Vertex) && Wanted[Vertex] && !Activity.isActive(Vertex) &&
+        none_of(V->users(), [](const User *U) { return isTwinRead(*U); }) &&
         (Types.of(*S.In, sourceOf(I)).Origins & FromShadowed))
       judge({S, Vertex, Vertex, V});
   }

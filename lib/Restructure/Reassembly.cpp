@@ -213,6 +213,37 @@ static bool shareLoads(const ActivityAnalysis &Activity, const Instance &In,
   return Changed;
 }
 
+/// Brings pieces that were hoisted back into the loop that uses them. Its iterations then add up
+/// the gradients of whole floats.
+static bool sinkPieces(const ActivityAnalysis &Activity, const Instance &In,
+                       FunctionAnalysisManager &Analyses) {
+  auto IsPiece = [&](const Value *V) {
+    return isa<CastInst, BinaryOperator>(V) && V->getType()->isIntegerTy() &&
+           Activity.carrierOf(In, V).hasFloat();
+  };
+  if (none_of(In.Code.Instructions, [&](Value *V) { return isa<TruncInst>(V) && IsPiece(V); }))
+    return false;
+  LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In.Code.F);
+  DenseMap<std::pair<const Loop *, Value *>, Instruction *> Sunk;
+  DenseMap<const Loop *, BasicBlock::iterator> Tops;
+  std::function<Value *(const Loop &, Value *)> Sink = [&](const Loop &L, Value *V) -> Value * {
+    if (!IsPiece(V) || !L.isLoopInvariant(V))
+      return V;
+    if (Instruction *Known = Sunk.lookup({&L, V}))
+      return Known;
+    Instruction *Copy = cast<Instruction>(V)->clone();
+    for (Use &Operand : Copy->operands())
+      Operand.set(Sink(L, Operand));
+    Copy->insertBefore(Tops.try_emplace(&L, L.getHeader()->getFirstInsertionPt()).first->second);
+    return Sunk[{&L, V}] = Copy;
+  };
+  for (Instruction *I : In.Code.Instructions)
+    if (const Loop *L = isa<PHINode>(I) ? nullptr : Loops[I->getParent()])
+      for (Use &Operand : I->operands())
+        Operand.set(Sink(*L, Operand));
+  return !Sunk.empty();
+}
+
 bool reassemblePieces(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses) {
   const TypeAnalysis &Types = Activity.types();
   if (Types.tree().question().M != Mode::Reverse)
@@ -227,7 +258,7 @@ bool reassemblePieces(const ActivityAnalysis &Activity, FunctionAnalysisManager 
       if (std::optional<PieceLoad> Piece = asPieceLoad(Activity, {&In, Index});
           Piece && Homes[Piece->From.Node])
         Pieces.push_back(*Piece);
-    if (shareLoads(Activity, In, Analyses) ||
+    if (sinkPieces(Activity, In, Analyses) || shareLoads(Activity, In, Analyses) ||
         (!Pieces.empty() && reassemble(Types, In, Pieces, Analyses)))
       Changed.insert(&In.Code.F);
   }

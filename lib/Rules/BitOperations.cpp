@@ -106,7 +106,12 @@ Constant *passingBits(const BinaryOperator &I, unsigned Operand) {
   if (isMerge(I))
     return Constant::getAllOnesValue(I.getType());
   KnownBits Other = knownBits(I, 1 - Operand);
-  return ConstantInt::get(I.getType(), I.getOpcode() == Instruction::And ? Other.One : Other.Zero);
+  APInt Bits = I.getOpcode() == Instruction::And ? Other.One : Other.Zero;
+  // A known sign beside them is left out, so that an outer derivative sees a move of bytes too.
+  for (unsigned Bit = 0; Bit + 8 <= Bits.getBitWidth(); Bit += 8)
+    if (!Bits.extractBits(8, Bit).isAllOnes())
+      Bits.insertBits(0, Bit, 8);
+  return ConstantInt::get(I.getType(), Bits);
 }
 
 static bool movesBytes(const BinaryOperator &I, unsigned Operand) {
