@@ -123,6 +123,12 @@ void Opacity::placeTest(const Doubt &D, const Instruction &At, int &Budget) {
   }
 }
 
+static bool isReadFromTwin(const Value &V) {
+  return any_of(V.users(), [](const User *U) {
+    return isTwinRead(*U) || (isa<BitCastInst>(U) && isReadFromTwin(*U));
+  });
+}
+
 /// Bits that go from one float to another must have a derivative all the way.
 void Opacity::judgeUncarriedLoads() {
   BitVector Floats = Flow.noVertices();
@@ -134,8 +140,7 @@ void Opacity::judgeUncarriedLoads() {
     const Value *V = sourceOf(I) && !isa<CallBase>(I) ? receivedLeaves(&I).front() : nullptr;
     unsigned Vertex = V ? Activity.vertexOf(*S.In, V) : NoId;
     if (Vertex != NoId && Flow.isRaw(Vertex) && Wanted[Vertex] && !Activity.isActive(Vertex) &&
-        none_of(V->users(), [](const User *U) { return isTwinRead(*U); }) &&
-        (Types.of(*S.In, sourceOf(I)).Origins & FromShadowed))
+        !isReadFromTwin(*V) && (Types.of(*S.In, sourceOf(I)).Origins & FromShadowed))
       judge({S, Vertex, Vertex, V});
   }
 }
