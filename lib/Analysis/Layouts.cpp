@@ -49,6 +49,15 @@ private:
 };
 } // namespace
 
+/// The nodes of libc++'s maps and sets fold into single words, together with the object that owns
+/// them. A pointer that is stored there is a link, which the caller's shadow has to keep.
+static bool holdsTree(const Node &Folded) {
+  return any_of(Folded.Declared, [](const Declaration &D) {
+    const auto *Class = dyn_cast<StructType>(D.Ty);
+    return Class && Class->hasName() && Class->getName().contains("::__tree_");
+  });
+}
+
 Describer::Describer(const ActivityAnalysis &Activity, Site S)
     : Activity(Activity), Types(Activity.types()), Graph(Types.graph()),
       Context(S.instruction().getContext()),
@@ -58,9 +67,15 @@ Describer::Describer(const ActivityAnalysis &Activity, Site S)
   IsVisible = Graph.node(To).Flags & Visible;
   if (IsStore) {
     Holds = Types.of(*S.In, I.getOperand(0)).Holds;
+    if (isa<ConstantPointerNull>(I.getOperand(0)))
+      Holds |= only(PointerFacet);
     Carried = Activity.carrierOf(*S.In, I.getOperand(0));
     NonFloat = !Types.movesFloats(S);
     IsInArray = !isTaggedMember(I);
+    if (IsVisible && I.getOperand(0)->getType()->isPointerTy() && holdsTree(Graph.node(To))) {
+      NonFloat = true;
+      IsInArray = false;
+    }
   } else if (const Value *Source = sourceOf(I)) {
     From = Types.of(*S.In, Source).Target;
     CopiesShadow = Activity.carrierOf(*S.In, Source).hasPointer();

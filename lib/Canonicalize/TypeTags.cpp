@@ -1,8 +1,10 @@
 #include "Canonicalize/TypeTags.h"
 
 #include "Support/Compat.h"
+#include "Support/Functions.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -77,16 +79,32 @@ void tagNonFloatAccesses(Function &F) {
 
 static constexpr StringLiteral ElementMetadata = "kinase.element";
 
+static void noteElement(Instruction &I, Type *Element) {
+  I.setMetadata(ElementMetadata,
+                MDNode::get(I.getContext(), ValueAsMetadata::get(PoisonValue::get(Element))));
+}
+
 static void noteStep(Instruction &I, const Value *V) {
   const auto *Step = dyn_cast<GEPOperator>(V);
   if (Step && Step->getSourceElementType()->isFloatingPointTy())
-    I.setMetadata(ElementMetadata,
-                  MDNode::get(I.getContext(), ValueAsMetadata::get(
-                                                  PoisonValue::get(Step->getSourceElementType()))));
+    noteElement(I, Step->getSourceElementType());
+}
+
+/// libc++ copies arrays in a template that takes no step, so only its name shows the type.
+static Type *elementInName(const Function &F) {
+  if (!F.getName().contains("__constexpr_memmove"))
+    return nullptr;
+  std::string Name = demangle(sourceSymbol(F));
+  return StringRef(Name).starts_with("double*")  ? Type::getDoubleTy(F.getContext())
+         : StringRef(Name).starts_with("float*") ? Type::getFloatTy(F.getContext())
+                                                 : nullptr;
 }
 
 void noteElementTypes(Function &F) {
+  Type *Named = elementInName(F);
   for (Instruction &I : instructions(F)) {
+    if (Named && isa<MemTransferInst>(I))
+      noteElement(I, Named);
     if (const Value *Pointer = getLoadStorePointerOperand(&I);
         Pointer && getLoadStoreType(&I)->isIntOrIntVectorTy()) {
       const auto *Piece = dyn_cast<GEPOperator>(Pointer);

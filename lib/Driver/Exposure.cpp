@@ -183,6 +183,7 @@ void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *
         Analyses.clear(*F, F->getName());
         F->deleteBody();
         F->setComdat(nullptr);
+        F->setVisibility(GlobalValue::DefaultVisibility);
         Again = true;
       }
   for (Function &F : M)

@@ -1,6 +1,7 @@
 // Requests for a `std::function`, or a pointer out of a container, with markers and with types.
 // LIBCXX: O2
 #define OWN_DECLARATIONS
+// LIBCXX: O0
 #include "check.h"
 #include <kinase/kinase.h>
 #include <kinase/kinase.hpp>

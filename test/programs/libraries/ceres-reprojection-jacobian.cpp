@@ -1,5 +1,7 @@
 // The Jacobian of a camera's reprojection residual, by rows and by columns, through ceres/rotation.h.
 // FLAGS: -I/usr/include/eigen3 -lglog
+// The packaged glog is built with this library.
+// FLAGS: -stdlib=libstdc++
 #include "check.h"
 #include <ceres/rotation.h>
 

@@ -1,5 +1,6 @@
 // A damped oscillator under Boost.odeint's error-controlled Dormand-Prince stepper, against its closed form.
 // SLOW: its derivatives take long to optimise
+// FLAGS: -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION
 #include "check.h"
 #include <array>
 #include <boost/numeric/odeint.hpp>

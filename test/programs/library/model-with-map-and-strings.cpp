@@ -1,4 +1,5 @@
 // A duplicated model may update its strings, its map and its scratch vector.
+// LIBCXX: O0
 #include "check.h"
 #include <map>
 #include <string>

@@ -1,4 +1,5 @@
 // A duplicated vector is copied into another with no arithmetic on it.
+// LIBCXX: O0
 #include "check.h"
 #include <algorithm>
 #include <vector>

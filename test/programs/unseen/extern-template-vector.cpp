@@ -1,6 +1,8 @@
 // The members of std::vector<double> are instantiated in another file, so a copy has no body here.
 // FLAGS: -g
 // ERROR: active data passes through 'std::vector::
+// In libc++ this code is in the headers, and is differentiated.
+// FLAGS: -stdlib=libstdc++
 #include "check.h"
 #include <vector>
 

@@ -1,6 +1,8 @@
 // A computed default that std::from_chars replaces with a number from a setting.
 // FLAGS: -g
 // ERROR: 'std::from_chars' reads input over active data
+// In libc++ this code is in the headers, and is differentiated.
+// FLAGS: -stdlib=libstdc++
 #include "check.h"
 #include <charconv>
 #include <cstring>

@@ -1,6 +1,6 @@
 // Output to a stream calls a user's buffer, which updates an active value.
 // FLAGS: -g
-// ERROR: 'std::basic_ostream::basic_ostream' may run a stream buffer or a manipulator that works on active data
+// ERROR: may run a stream buffer or a manipulator that works on active data
 #include "check.h"
 #include <ostream>
 

@@ -1,6 +1,9 @@
 // An epidemic under Boost.odeint with std::vector state, a functor system and a recording observer.
 // SLOW: its derivatives take long to optimise
+// FLAGS: -D_LIBCPP_ENABLE_CXX17_REMOVED_UNARY_BINARY_FUNCTION
 #include "check.h"
+#include <utility> // Boost 1.74 counts on it.
+
 #include <boost/numeric/odeint/integrate/integrate_const.hpp>
 #include <boost/numeric/odeint/integrate/integrate_n_steps.hpp>
 #include <boost/numeric/odeint/stepper/runge_kutta4.hpp>
