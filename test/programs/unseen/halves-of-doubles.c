@@ -51,7 +51,7 @@ int main(void) {
   double x = 0.7, trace;
   CHECK_FD(__enzyme_autodiff((void *)hoisted, x), hoisted(x), x);
   double second = __enzyme_fwddiff((void *)positive_slope, x, 1.0);
-  CHECK_EQ(1e6 * (second - exp(sin(x)) * (cos(x) * cos(x) - sin(x))) + 1, 1);
+  CHECK_EQ(second, exp(sin(x)) * (cos(x) * cos(x) - sin(x)));
   CHECK_FD(__enzyme_autodiff((void *)logged, x, enzyme_const, &trace), logged(x, &trace), x);
   return check_done();
 }
