@@ -92,15 +92,21 @@ static KnownBits knownBits(const BinaryOperator &I, unsigned Operand) {
   return computeKnownBits(I.getOperand(Operand), I.getDataLayout());
 }
 
-static constexpr StringLiteral MergeMetadata = "kinase.merge";
+/// An annotation, as LLVM drops other metadata from an instruction that it hoists.
+static constexpr StringLiteral MergeAnnotation = "kinase.merge";
 
 Value *createMerge(IRBuilderBase &B, Value *Left, Value *Right) {
   Instruction *Merge = B.Insert(BinaryOperator::CreateOr(Left, Right));
-  Merge->setMetadata(MergeMetadata, MDNode::get(B.getContext(), {}));
+  Merge->addAnnotationMetadata(MergeAnnotation);
   return Merge;
 }
 
-bool isMerge(const BinaryOperator &I) { return I.hasMetadata(MergeMetadata); }
+bool isMerge(const BinaryOperator &I) {
+  const MDNode *Annotations = I.getMetadata(LLVMContext::MD_annotation);
+  return Annotations && any_of(Annotations->operands(), [](const MDOperand &Each) {
+           return Each.equalsStr(MergeAnnotation);
+         });
+}
 
 Constant *passingBits(const BinaryOperator &I, unsigned Operand) {
   if (isMerge(I))

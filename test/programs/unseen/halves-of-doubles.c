@@ -34,6 +34,15 @@ static double hoisted(double x) {
 static double positive(double x) { return exp(relayed(fabs(sin(x)))); }
 static double positive_slope(double x) { return __enzyme_autodiff((void *)positive, x); }
 
+/// Each iteration has the same adjoint, so the outer derivative finds its halves before the loop.
+static double summed(double x) {
+  double sum = 0;
+  for (int i = 0, n = count; i < n; i++)
+    sum += relayed(x * i);
+  return sum * sin(x);
+}
+static double summed_slope(double x) { return __enzyme_autodiff((void *)summed, x); }
+
 static uint64_t payloads[2];
 __attribute__((noinline)) static void hold(uint64_t *to, const double *from) {
   for (int i = 0; i < count - 1; i++)
@@ -52,6 +61,7 @@ int main(void) {
   CHECK_FD(__enzyme_autodiff((void *)hoisted, x), hoisted(x), x);
   double second = __enzyme_fwddiff((void *)positive_slope, x, 1.0);
   CHECK_EQ(second, exp(sin(x)) * (cos(x) * cos(x) - sin(x)));
+  CHECK_EQ(__enzyme_fwddiff((void *)summed_slope, x, 1.0), 6 * cos(x) - 3 * x * sin(x));
   CHECK_FD(__enzyme_autodiff((void *)logged, x, enzyme_const, &trace), logged(x, &trace), x);
   return check_done();
 }
