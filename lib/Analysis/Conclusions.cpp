@@ -4,6 +4,7 @@
 #include "Analysis/Obstacles.h"
 #include "Analysis/Overwrites.h"
 #include "Analysis/Reductions.h"
+#include "Analysis/Replacements.h"
 #include "Analysis/Schedule.h"
 #include "Analysis/Teams.h"
 #include "Analysis/Windows.h"
@@ -62,6 +63,7 @@ private:
   LostDerivatives Lost;
   Teams Threads;
   Windows Ranks{Activity};
+  Replacements Outputs{Activity};
   std::vector<State> States;
   std::set<std::tuple<std::string, const void *, unsigned>> Reported;
   std::vector<Problem> Consequences;
@@ -121,20 +123,16 @@ const FunctionFacts &Concluder::factsOfRule(Site S) {
 void Concluder::describeAllocation(Site S, ValueFacts &Facts) const {
   const Instruction &I = S.instruction();
   const LibraryFunction *Known = S.library();
+  bool IsReverse = Tree.question().M == Mode::Reverse;
   if (!isa<AllocaInst>(I) &&
       (!Known || !(Known->allocates() || Known->K == LibraryFunction::Release ||
-                   Known->K == LibraryFunction::BlockSize)))
+                   Known->K == LibraryFunction::BlockSize ||
+                   (Known->K == LibraryFunction::Note && !IsReverse))))
     return;
   Facts.Place = Memory.placementOf(S);
-  if (Known && Known->K == LibraryFunction::Release && Facts.Place != Placement::None) {
-    Slot Block = Types.of(*S.In, I.getOperand(Known->First));
-    const Node &N = Types.graph().node(Block.Target);
-    bool IsReverse = Tree.question().M == Mode::Reverse;
-    Facts.Deferred = IsReverse && (N.Flags & Ruled);
-    Facts.MayHoldSeeds = IsReverse && Known->First == 0 && (Block.Origins & FromCaller) &&
-                         (N.Flags & Visible) && N.table(IntegerFacet).Cells.empty() &&
-                         N.table(PointerFacet).Cells.empty();
-  }
+  Facts.Deferred = IsReverse && Known && Known->K == LibraryFunction::Release &&
+                   Facts.Place != Placement::None &&
+                   (Types.graph().node(Types.of(*S.In, changedBy(S)).Target).Flags & Ruled);
 }
 
 void Concluder::describeAccess(Site S, ValueFacts &Facts,
@@ -222,6 +220,7 @@ void Concluder::describe(const Instance &In) {
     ValueFacts About;
     describeAllocation(S, About);
     describeAccess(S, About, Regions);
+    Outputs.describe(S, About);
     describeObstacle(S, About);
     About.OnlyReturned =
         options::DropResults && S.role() == Role::Body && isOnlyReturned(*I, [&](const Value *V) {
@@ -299,6 +298,7 @@ Conclusions Concluder::run() {
   for (const Instance &In : Tree.instances())
     if (!In.UnderRule)
       describe(In);
+  States.front().Facts->HandsOver = Outputs.canHandOver();
   if (Result.Problems.empty() && !Consequences.empty())
     report(Consequences.front());
   inheritFromCallees();

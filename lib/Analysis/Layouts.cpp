@@ -16,6 +16,8 @@ using Runs = SmallVector<Run, 1>;
 
 class Describer {
 public:
+  /// As for a fill.
+  Describer(const ActivityAnalysis &Activity, Address To);
   Describer(const ActivityAnalysis &Activity, Site S);
   Runs describe(uint64_t Begin, uint64_t End) const;
   Runs describeTypedStore(uint64_t Size) const;
@@ -43,9 +45,9 @@ private:
   /// For a store, what its value holds and carries. For a copy, all that its source may.
   Facets Holds = ~0;
   Carrier Carried;
-  bool IsStore, CopiesShadow = false, NonFloat = false;
+  bool IsStore = false, CopiesShadow = false, NonFloat = false;
   /// Whether the store is to no member of a struct, so that its place may hold a float at times.
-  bool IsInArray = false;
+  bool IsOutsideStruct = false;
 };
 } // namespace
 
@@ -58,23 +60,25 @@ static bool holdsTree(const Node &Folded) {
   });
 }
 
+Describer::Describer(const ActivityAnalysis &Activity, Address To)
+    : IsVisible(Activity.types().graph().node(To).Flags & Visible), Activity(Activity),
+      Types(Activity.types()), Graph(Types.graph()),
+      Context(Types.tree().question().F->getContext()), To(To) {}
+
 Describer::Describer(const ActivityAnalysis &Activity, Site S)
-    : Activity(Activity), Types(Activity.types()), Graph(Types.graph()),
-      Context(S.instruction().getContext()),
-      To(Types.of(*S.In, destinationOf(S.instruction())).Target),
-      IsStore(isa<StoreInst>(S.instruction())) {
+    : Describer(Activity, Activity.types().of(*S.In, destinationOf(S.instruction())).Target) {
   const Instruction &I = S.instruction();
-  IsVisible = Graph.node(To).Flags & Visible;
+  IsStore = isa<StoreInst>(I);
   if (IsStore) {
     Holds = Types.of(*S.In, I.getOperand(0)).Holds;
     if (isa<ConstantPointerNull>(I.getOperand(0)))
       Holds |= only(PointerFacet);
     Carried = Activity.carrierOf(*S.In, I.getOperand(0));
     NonFloat = !Types.movesFloats(S);
-    IsInArray = !isTaggedMember(I);
+    IsOutsideStruct = !isTaggedMember(I);
     if (IsVisible && I.getOperand(0)->getType()->isPointerTy() && holdsTree(Graph.node(To))) {
       NonFloat = true;
-      IsInArray = false;
+      IsOutsideStruct = false;
     }
   } else if (const Value *Source = sourceOf(I)) {
     From = Types.of(*S.In, Source).Target;
@@ -87,7 +91,7 @@ std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verd
   std::optional<Run> Found;
   for (Facet F : FloatFacets)
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      bool Beside = (NonFloat && Period && Period <= C.Size && !IsInArray) ||
+      bool Beside = (NonFloat && Period && Period <= C.Size && !IsOutsideStruct) ||
                     (V.rulesOut(F, Period) && !Carried.hasFloat());
       if (Beside || !Activity.isActive(Activity.vertexOf(C)))
         return;
@@ -283,6 +287,12 @@ Layout layoutOfWrite(const ActivityAnalysis &Activity, Site Write) {
   Address To = Activity.types().of(*Write.In, destinationOf(I)).Target;
   return {OnlyFloats ? D.describeTypedStore(Size) : D.describe(0, Size), D.IsVisible, false,
           static_cast<bool>(Activity.types().graph().node(To).Flags & Ruled)};
+}
+
+SmallVector<Run, 0> floatsOfBlock(const ActivityAnalysis &Activity, Address Block) {
+  SmallVector<Run, 0> Floats(Describer(Activity, Block).describe(0, UnknownSize));
+  erase_if(Floats, [](const Run &R) { return R.K == Run::Pointer || R.K == Run::Plain; });
+  return Floats;
 }
 
 } // namespace kinase

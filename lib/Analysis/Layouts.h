@@ -9,6 +9,9 @@ namespace kinase {
 /// Takes time in proportion to the types involved, not to the number of bytes.
 Layout layoutOfWrite(const ActivityAnalysis &Activity, Site Write);
 
+/// Where a block of any length may hold active floats.
+llvm::SmallVector<Run, 0> floatsOfBlock(const ActivityAnalysis &Activity, Address Block);
+
 } // namespace kinase
 
 #endif

@@ -270,6 +270,7 @@ void TypeAnalysis::visitCall(Site S, CallBase &Call) {
     case LibraryFunction::AllocateThrown:
       return createObject(In, &Call, FromLocal, Outlives);
     case LibraryFunction::Release:
+    case LibraryFunction::Note:
       return;
     case LibraryFunction::Observe:
       return visitOpaque(S, 0, FromForeign);

@@ -37,12 +37,19 @@ bool BitsTest::operator==(const BitsTest &Other) const {
          Failure == Other.Failure;
 }
 
+bool HandoverFacts::operator==(const HandoverFacts &Other) const {
+  auto Members = [](const HandoverFacts &H) {
+    return std::tie(H.Notes, H.Holds.Floats, H.Holds.HasPointers, H.Holds.IsLinked);
+  };
+  return Members(*this) == Members(Other);
+}
+
 bool ValueFacts::operator==(const ValueFacts &Other) const {
   auto Members = [](const ValueFacts &V) {
-    return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.MayHoldSeeds,
-                    V.Overwritten, V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable,
-                    V.Callee, V.OnlyReturned, V.When, V.Seeds, V.OwnArena, V.Late, V.Team,
-                    V.Failure, V.FailsIfConstant, V.Tests, V.HidesSeed);
+    return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.Handover, V.Overwritten,
+                    V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable, V.Callee,
+                    V.OnlyReturned, V.When, V.Seeds, V.OwnArena, V.Late, V.Team, V.Failure,
+                    V.FailsIfConstant, V.Tests, V.HidesSeed);
   };
   return Members(*this) == Members(Other);
 }
@@ -61,7 +68,7 @@ bool OperandFacts::operator==(const OperandFacts &Other) const {
 bool FunctionFacts::operator==(const FunctionFacts &Other) const {
   auto Members = [](const FunctionFacts &V) {
     return std::tie(V.F, V.Rule, V.Call, V.Operands, V.Parameters, V.Results, V.HasFloats,
-                    V.Catchable, V.StrongZero, V.TakesTurns, V.Sites, V.Unjoined);
+                    V.HandsOver, V.Catchable, V.StrongZero, V.TakesTurns, V.Sites, V.Unjoined);
   };
   return Members(*this) == Members(Other) && Values.size() == Other.Values.size() &&
          all_of(Values, [&](const auto &Entry) { return Entry.second == Other[Entry.first]; });

@@ -121,6 +121,27 @@ struct BitsTest {
   bool operator==(const BitsTest &Other) const;
 };
 
+/// What a heap block holds.
+struct Contents {
+  llvm::SmallVector<Run, 0> Floats;
+  /// Whether it leads to blocks that may be replaced, and whether to others of its own kind.
+  bool HasPointers = false, IsLinked = false;
+};
+
+/// What a gradient notes about an instruction that may replace a block of the caller's.
+struct HandoverFacts {
+  enum Kind : uint8_t {
+    Nothing,
+    Block,      ///< it makes or frees such a block
+    Write,      ///< it may overwrite a pointer to one, or a length
+    Assignment, ///< the same, in a place that the function has read
+  };
+  Kind Notes = Nothing;
+  Contents Holds = {};
+
+  bool operator==(const HandoverFacts &Other) const;
+};
+
 struct ValueFacts {
   Carrier Carried;
   /// For a store, copy or fill.
@@ -131,8 +152,7 @@ struct ValueFacts {
   Placement Place = Placement::None;
   /// For a release: whether a rule's reverse half may still read the block.
   bool Deferred = false;
-  /// For a release: whether the block may be the caller's, with nothing but floats in it.
-  bool MayHoldSeeds = false;
+  HandoverFacts Handover;
   /// For a load: whether the place may change before the reverse sweep comes back to it.
   bool Overwritten = false;
   /// For a load: an earlier one that gives its value, so that only the shadow is read.
@@ -197,6 +217,8 @@ struct FunctionFacts {
   llvm::DenseMap<const llvm::Value *, ValueFacts> Values;
   /// Whether any float is active in the function or below it, so that it has a reverse sweep.
   bool HasFloats = false;
+  /// For the root: whether seeds are handed over to blocks that replace the caller's.
+  bool HandsOver = false;
   /// Whether an exception that leaves it may be caught inside the request.
   bool Catchable = false;
   /// Whether a derivative of zero has to stay zero under every partial, even an infinite one.

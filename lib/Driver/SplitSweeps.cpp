@@ -3,6 +3,7 @@
 #include "Driver/Derivatives.h"
 #include "Driver/SplitTape.h"
 #include "Rules/IROperations.h"
+#include "Shadow/Handover.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -82,6 +83,8 @@ static Function &createSweepingHalf(const Request &R, const DerivativeKey &Key,
     if (Copy)
       C.Machine.restoreArena(B, Arena, Copy);
   }
+  if (Key.Facts->HandsOver)
+    HandoverEmitter(B, C.Machine, Arena).finish(/*MayKeep=*/false);
   Function &F = Half.finish(B, Results);
   B.SetInsertPoint(SplitBlockAndInsertIfElse(Half.isKept(), std::prev(B.GetInsertPoint()), false));
   C.Machine.closeArena(B, Arena);
@@ -116,6 +119,8 @@ Error replaceByForwardSweep(const Request &R, const Question &Q, const Conclusio
   Maker.protectShadows(In, Given);
   Signature Own = firstSignature(Key);
   Bundle Results = Own.results(In, In.CreateCall(Sweeps->First, Own.flattenArguments(Given)));
+  if (Key.Facts->HandsOver)
+    HandoverEmitter(In, C.Machine, Given.Arena).turn();
   Values Fields = {Descriptor, Given.Arena,
                    Given.Frame ? In.CreateLoad(In.getPtrTy(), Given.Frame) : Results.Frame};
   for (auto [Index, P] : enumerate(R.Parameters))

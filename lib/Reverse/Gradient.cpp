@@ -12,6 +12,7 @@
 #include "Reverse/Mirror.h"
 #include "Reverse/Teamwork.h"
 #include "Reverse/Windows.h"
+#include "Shadow/Handover.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Tape/Storage.h"
@@ -233,6 +234,13 @@ void GradientEmitter::join(ReturnInst &Return, Function &Reverse) {
       I.moveBefore(Forward.getEntryBlock(), Forward.getEntryBlock().begin());
   Forward.splice(Forward.end(), &Reverse);
   Reverse.eraseFromParent();
+  if (Facts.HandsOver) {
+    HandoverEmitter Handover(B, E.Machine, Body.arguments().Arena);
+    B.SetInsertPoint(&Return);
+    Handover.turn();
+    B.SetInsertPoint(End);
+    Handover.finish(/*MayKeep=*/true);
+  }
   B.SetInsertPoint(&Return);
   B.CreateBr(Start);
   Return.eraseFromParent();

@@ -123,8 +123,10 @@ void markDeallocator(Function &F) {
   F.addFnAttr(RegisteredAttribute, std::to_string(RegisteredRelease));
 }
 
+bool isRegistered(const Function &F) { return F.hasFnAttribute(RegisteredAttribute); }
+
 const LibraryFunction *findLibraryFunction(const Function &F) {
-  if (F.hasFnAttribute(RegisteredAttribute))
+  if (isRegistered(F))
     return &Registered[F.getFnAttributeAsParsedInteger(RegisteredAttribute)];
   if (F.isDeclaration() && (findOpenMPRoutine(F.getName()) || findThreadRoutine(F.getName())))
     return &Observer;

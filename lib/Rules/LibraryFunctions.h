@@ -20,6 +20,9 @@ struct LibraryFunction {
     Release,
     /// Returns a bound on the size of the block at argument `First`.
     BlockSize,
+    /// Tells an inner gradient's arena about the memory at argument `First`. An outer tangent tells
+    /// it about the shadow too.
+    Note,
     /// Passes on no derivative, and neither writes nor keeps what its arguments point to.
     Observe,
     /// Passes on no derivative, and writes no float: strings, streams, locks and the like.
@@ -67,6 +70,7 @@ struct LibraryFunction {
 /// done, or one that releases the block at its first.
 bool markAllocator(llvm::Function &F, uint64_t Size);
 void markDeallocator(llvm::Function &F);
+bool isRegistered(const llvm::Function &F);
 
 /// What is known of the function, or null. Where there is an answer its body does not matter.
 const LibraryFunction *findLibraryFunction(const llvm::Function &F);

@@ -40,6 +40,7 @@ static constexpr Family BySymbol[] = {
      "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
     {{LF::Release, 2}, "kinase_arena_defer"},
     {{LF::BlockSize, 0}, "malloc_usable_size kinase_block_size"},
+    {{LF::Note, 1}, "made freed overwrite", "kinase_handover_"},
 
     // What moves no number, or only to the terminal.
     {{LF::Observe},
@@ -55,7 +56,7 @@ static constexpr Family BySymbol[] = {
      "__dynamic_cast __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort "
      "cblas_isamax cblas_idamax isamax_ idamax_ "
      "kinase_arena_open kinase_arena_close kinase_fail_if kinase_spare_if "
-     "kinase_arena_expect_zeros kinase_arena_refuses"},
+     "kinase_arena_refuses kinase_handover_turn kinase_handover_finish"},
     {{LF::Inert},
      "timespec_get times ctime asctime mktime mkdir access stat fstat rename getcwd gethostname "
      "strerror "

@@ -6,6 +6,7 @@
 
 #include "Canonicalize/MemoryCalls.h"
 #include "Canonicalize/Rows.h"
+#include "Shadow/Handover.h"
 #include "Shadow/Transfers.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
@@ -171,7 +172,8 @@ CallBase &ShadowAllocator::callGuard(CallBase &Call, Value *Refused, bool Alloca
   return *createCallInPlaceOf(Call, &guardFor(Call, Allocates), Arguments);
 }
 
-Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Known) const {
+Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Known,
+                                       const HandoverFacts &Handover) const {
   Value *Refused = isRefused(Call, Known);
   bool Throws = failsByThrowing(Call) && !Machine.isGpu();
   IRBuilder<> B(Call.getContext());
@@ -190,6 +192,9 @@ Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Kn
     B.CreateMemSet(Shadow, B.getInt8(0),
                    Throws ? Bytes : B.CreateSelect(B.CreateIsNull(Shadow), B.getInt64(0), Bytes),
                    Align(1));
+  if (Handover.Notes)
+    HandoverEmitter(B, Machine, Arena)
+        .noteMade(Call.getCalledOperand()->getName(), Shadow, Bytes, Handover.Holds);
   if (Refused && Throws) {
     Call.replaceAllUsesWith(&callGuard(Call, Refused, /*Allocates=*/true));
     Call.eraseFromParent();
@@ -228,12 +233,12 @@ Value *ShadowAllocator::moveToArena(CallBase &Call, const LibraryFunction &Known
 }
 
 Value *ShadowAllocator::allocate(CallBase &Call, const LibraryFunction &Known,
-                                 Placement Place) const {
-  if (Place == Placement::Arena)
+                                 const ValueFacts &Facts) const {
+  if (Facts.Place == Placement::Arena)
     return moveToArena(Call, Known);
-  if (Place == Placement::Beside)
+  if (Facts.Place == Placement::Beside)
     return Known.K == LibraryFunction::AllocateThrown ? allocateWithin(Call, Known)
-                                                      : allocateBeside(Call, Known);
+                                                      : allocateBeside(Call, Known, Facts.Handover);
   IRBuilder<> B(Call.getContext());
   setInsertPointAfter(B, Call);
   Value *Bytes = bytesOf(B, Call, Known);
@@ -262,15 +267,8 @@ void ShadowAllocator::release(CallBase &Call, const LibraryFunction &Known, cons
     else
       repeatCall(B, Call, Known.First, Shadow);
   }
-  if (Facts.MayHoldSeeds) {
-    Machine.expectZerosOnClose(
-        B, Arena, Shadow, isSizedDelete(Call) ? Call.getArgOperand(1) : B.getInt64(0),
-        runTimeMessage(
-            {&Call,
-             "the function frees a block of the caller's whose shadow holds a seed or a gradient",
-             "write into the block instead of replacing it; std::vector's assignment from a "
-             "temporary, and growing it, replace its block"}));
-  }
+  if (Facts.Handover.Notes)
+    HandoverEmitter(B, Machine, Arena).noteFreed(Call, Shadow, Facts.Handover.Holds);
   if (Facts.Deferred)
     defer(B, Call, Known, Call.getArgOperand(Known.First));
   if (Facts.Deferred || Facts.Place == Placement::Arena)
@@ -284,6 +282,11 @@ void ShadowAllocator::measure(CallBase &Call, const LibraryFunction &Known, Valu
     Other = B.CreateIntMinReduce(createJoin(B, Other, Width));
   Call.replaceAllUsesWith(B.CreateBinaryIntrinsic(Intrinsic::umin, Own, Other));
   remove(Call);
+}
+
+void ShadowAllocator::note(CallBase &Call, const LibraryFunction &Known, Value *Shadow) {
+  IRBuilder<> B(&Call);
+  repeatCall(B, Call, Known.First, Shadow);
 }
 
 } // namespace kinase

@@ -15,7 +15,8 @@ public:
 
   /// Returns the shadow. The allocation itself may be replaced.
   llvm::Value *allocate(llvm::AllocaInst &Local, Placement Place) const;
-  llvm::Value *allocate(llvm::CallBase &Call, const LibraryFunction &Known, Placement Place) const;
+  llvm::Value *allocate(llvm::CallBase &Call, const LibraryFunction &Known,
+                        const ValueFacts &Facts) const;
 
   /// `Shadow` is null at run time where the block has none.
   void release(llvm::CallBase &Call, const LibraryFunction &Known, const ValueFacts &Facts,
@@ -23,10 +24,12 @@ public:
 
   /// Makes a bound on a block's size hold for its shadow too.
   void measure(llvm::CallBase &Call, const LibraryFunction &Known, llvm::Value *Shadow) const;
+  static void note(llvm::CallBase &Call, const LibraryFunction &Known, llvm::Value *Shadow);
 
 private:
   llvm::Value *allocateWithin(llvm::CallBase &Call, const LibraryFunction &Known) const;
-  llvm::Value *allocateBeside(llvm::CallBase &Call, const LibraryFunction &Known) const;
+  llvm::Value *allocateBeside(llvm::CallBase &Call, const LibraryFunction &Known,
+                              const HandoverFacts &Handover) const;
   llvm::Value *allocateInArena(llvm::IRBuilderBase &B, llvm::CallBase &Call,
                                const LibraryFunction &Known, llvm::Value *Bytes) const;
   llvm::Value *moveToArena(llvm::CallBase &Call, const LibraryFunction &Known) const;

@@ -5,6 +5,7 @@
 #include "Rules/BitOperations.h"
 #include "Shadow/Allocations.h"
 #include "Shadow/Guards.h"
+#include "Shadow/Handover.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -238,16 +239,27 @@ void ShadowedBody::emitAllocation(Instruction &Old) {
   auto &Call = *cast<CallBase>(primal(&Old));
   const LibraryFunction &Known = *findLibraryFunction(Call);
   if (Call.getType()->isPointerTy()) {
-    Shadows[&Old] = Allocator.allocate(Call, Known, About.Place);
+    Shadows[&Old] = Allocator.allocate(Call, Known, About);
     return;
   }
   Value *Block = Old.getOperand(Known.First);
   if (Known.K == LibraryFunction::BlockSize)
     return Allocator.measure(Call, Known, shadow(Block));
   IRBuilder<> B(&Call);
-  Allocator.release(
-      Call, Known, About,
-      createGuard(B, isActive(Block), shadow(Block), Constant::getNullValue(Block->getType())));
+  if (Known.K == LibraryFunction::Note)
+    return ShadowAllocator::note(Call, Known, shadowOrNull(B, Block));
+  Allocator.release(Call, Known, About, shadowOrNull(B, Block));
+}
+
+Value *ShadowedBody::shadowOrNull(IRBuilderBase &B, const Value *Old) {
+  return createGuard(B, isActive(Old), shadow(Old), Constant::getNullValue(Old->getType()));
+}
+
+void ShadowedBody::noteWrite(IRBuilderBase &B, const Instruction &Old) {
+  const Value *To = Old.getOperand(isa<StoreInst>(Old) ? 1 : 0);
+  HandoverEmitter(B, E.Machine, Arguments.Arena)
+      .noteWrite(shadowOrNull(B, To), Facts[&Old].Unneeded ? nullptr : primal(To),
+                 transferOf(B, Old).Bytes, Facts[&Old].Handover.Notes == HandoverFacts::Assignment);
 }
 
 ShadowedBody::Outcome ShadowedBody::emitCall(CallBase &Old, ArrayRef<Value *> Tangents) {
@@ -412,7 +424,9 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
     Repeatable.insert(New);
   if (About.Reorderable)
     New->setHasAllowReassoc(true);
-  if (About.Unneeded)
+  if (About.Handover.Notes && !About.Written.Runs.empty())
+    noteWrite(B, Old);
+  if (About.Unneeded || (E.Key.M == Mode::Reverse && isHandoverTurn(Old)))
     Unfinished.emplace_back([New] { New->eraseFromParent(); });
 
   if (isShadowTest(Old))

@@ -70,6 +70,8 @@ private:
   llvm::Value *emitShadow(llvm::IRBuilderBase &B, llvm::Instruction &Old);
   llvm::Value *emitShadowLoad(llvm::IRBuilderBase &B, llvm::LoadInst &Old);
   void emitAllocation(llvm::Instruction &Old);
+  llvm::Value *shadowOrNull(llvm::IRBuilderBase &B, const llvm::Value *Old);
+  void noteWrite(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
   Outcome emitCall(llvm::CallBase &Old, llvm::ArrayRef<llvm::Value *> Tangents);
   void emitFailures(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
   llvm::Value *shadowToStore(llvm::IRBuilderBase &B, llvm::Value *Old, const Layout &Written);

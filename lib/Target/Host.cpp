@@ -15,6 +15,7 @@ using namespace llvm;
 namespace kinase {
 
 namespace bitcode {
+StringRef handoverRuntime();
 StringRef hostRuntime();
 } // namespace bitcode
 
@@ -48,6 +49,8 @@ public:
     for (StringRef Name : {"realloc", "malloc_usable_size"})
       if (Function *F = M.getFunction(Name); F && F->isDeclaration() && F->hasDefaultVisibility())
         F->setDSOLocal(false);
+    if (any_of(M, [](Function &F) { return F.getName().starts_with("kinase_handover_"); }))
+      linkBitcode(M, bitcode::handoverRuntime());
     linkBitcode(M, bitcode::hostRuntime());
   }
 

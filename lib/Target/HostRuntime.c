@@ -21,13 +21,6 @@ struct KinaseChunk {
   uint64_t Bytes;
 };
 
-struct KinaseDeferred {
-  struct KinaseDeferred *Next;
-  void (*Release)(void *, uint64_t, uint64_t);
-  void *Block;
-  uint64_t Second, Third;
-};
-
 enum { CacheSlots = 64, SmallestChunk = 1 << 16, LargestStep = 1 << 26, MostCachedBytes = 1 << 30 };
 
 /* The name has a version, as modules built by different releases may share it. */
@@ -193,6 +186,7 @@ ALWAYS_INLINE void kinase_arena_open(struct KinaseArena *Arena) {
   Arena->Conversation = NULL;
   Arena->Current = NULL;
   Arena->Crew = NULL;
+  Arena->Handover = NULL;
   Arena->Deferred = Arena->Protected = NULL;
 }
 
@@ -225,8 +219,8 @@ ALWAYS_INLINE int kinase_arena_refuses(struct KinaseArena *Arena, uint64_t Bytes
   return __builtin_expect(Bytes >= KinaseSmallestRefused, 0) && isRefused(Arena, Bytes);
 }
 
-void kinase_arena_defer(struct KinaseArena *Arena, void (*Release)(void *, uint64_t, uint64_t),
-                        void *Block, uint64_t Second, uint64_t Third) {
+void kinase_arena_defer(struct KinaseArena *Arena, KinaseRelease Release, void *Block,
+                        uint64_t Second, uint64_t Third) {
   struct KinaseDeferred **List = Release ? &Arena->Deferred : &Arena->Protected;
   struct KinaseDeferred *Entry = kinase_arena_allocate(Arena, sizeof *Entry, sizeof(void *));
   *Entry = (struct KinaseDeferred){*List, Release, Block, Second, Third};
@@ -273,23 +267,9 @@ void kinase_arena_restore(struct KinaseArena *Arena, void *Copy) {
   free(Copy);
 }
 
-static void expectZeros(void *Block, uint64_t Bytes, uint64_t Message) {
-  enum { MostSlack = 16 };
-  uint64_t Usable = Bytes ? 0 : kinase_block_size(Block);
-  if (Usable)
-    Bytes = Usable > MostSlack ? Usable - MostSlack : Usable;
-  const uint32_t *Words = Block;
-  for (uint64_t Index = 0; Block && Index < Bytes / sizeof *Words; Index++)
-    if (Words[Index] << 1)
-      fail((const char *)Message); // NOLINT(performance-no-int-to-ptr)
-}
-
-void kinase_arena_expect_zeros(struct KinaseArena *Arena, void *Block, uint64_t Bytes,
-                               const char *Message) {
-  kinase_arena_defer(Arena, expectZeros, Block, Bytes, (uintptr_t)Message);
-}
-
 __attribute__((noinline)) static void releaseAll(struct KinaseArena *Arena) {
+  if (Arena->Handover)
+    Arena->Handover->Check(Arena);
   for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
     struct KinaseDeferred *Kept = Arena->Protected;
     while (Kept && Kept->Block != Entry->Block)

@@ -10,12 +10,26 @@ extern "C" {
 
 enum { KinaseBytesOnStack = 4096, KinaseSmallestRefused = 1 << 26 };
 
+struct KinaseArena;
 struct KinaseChunk;
 struct KinaseConversation;
 struct KinaseCopy;
-struct KinaseDeferred;
 struct KinaseInterval;
 struct KinaseRetired;
+
+typedef void (*KinaseRelease)(void *, uint64_t, uint64_t); // NOLINT(modernize-use-using)
+
+struct KinaseDeferred {
+  struct KinaseDeferred *Next;
+  KinaseRelease Release;
+  void *Block;
+  uint64_t Second, Third;
+};
+
+/* What an arena knows of the notes of Handover.c: they are checked before blocks are released. */
+struct KinaseHandover {
+  void (*Check)(struct KinaseArena *);
+};
 
 /* The arenas of the threads that work for one arena in parallel regions. */
 struct KinaseCrew {
@@ -40,6 +54,8 @@ struct KinaseArena {
   struct KinaseConversation *Conversation;
   struct KinaseChunk *First, *Current;
   struct KinaseDeferred *Deferred, *Protected;
+  /* Null until a block of the caller's may be replaced. */
+  struct KinaseHandover *Handover;
   /* Null until the request deals with threads. */
   struct KinaseCrew *Crew;
   char Initial[KinaseBytesOnStack] __attribute__((aligned(16)));
@@ -48,13 +64,11 @@ struct KinaseArena {
 void kinase_arena_open(struct KinaseArena *Arena);
 void *kinase_arena_allocate(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment);
 int kinase_arena_refuses(struct KinaseArena *Arena, uint64_t Bytes);
-void kinase_arena_defer(struct KinaseArena *Arena, void (*Release)(void *, uint64_t, uint64_t),
-                        void *Block, uint64_t Second, uint64_t Third);
+void kinase_arena_defer(struct KinaseArena *Arena, KinaseRelease Release, void *Block,
+                        uint64_t Second, uint64_t Third);
 void *kinase_arena_save(struct KinaseArena *Arena, int Wanted);
 void kinase_arena_restore(struct KinaseArena *Arena, void *Copy);
 void kinase_arena_close(struct KinaseArena *Arena);
-void kinase_arena_expect_zeros(struct KinaseArena *Arena, void *Block, uint64_t Bytes,
-                               const char *Message);
 void *kinase_memalign(uint64_t Alignment, uint64_t Bytes);
 uint64_t kinase_block_size(void *Block);
 void *kinase_spare_if(int Condition, int Written);

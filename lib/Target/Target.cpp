@@ -74,11 +74,6 @@ void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
   call(B, "kinase_arena_defer", B.getVoidTy(), All);
 }
 
-void Target::expectZerosOnClose(IRBuilderBase &B, Value *Arena, Value *Block, Value *Bytes,
-                                StringRef Message) const {
-  call(B, "kinase_arena_expect_zeros", B.getVoidTy(), {Arena, Block, Bytes, text(B, Message)});
-}
-
 bool Target::releasesOnClose() const { return M.getFunction("kinase_arena_defer") != nullptr; }
 
 Constant *Target::text(IRBuilderBase &B, StringRef Message) const {

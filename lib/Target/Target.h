@@ -74,11 +74,6 @@ public:
   void releaseOnClose(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Release,
                       llvm::ArrayRef<llvm::Value *> Arguments) const;
 
-  /// Has the arena stop the program when it closes, if the block is not all zeros by then. A size
-  /// of zero stands for that which `malloc` gave it.
-  void expectZerosOnClose(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Block,
-                          llvm::Value *Bytes, llvm::StringRef Message) const;
-
   /// Whether any code so far releases blocks that way.
   bool releasesOnClose() const;
 
@@ -87,14 +82,15 @@ public:
 
   virtual void linkRuntime() const = 0;
 
+  /// Calls a function of the run-time support, which may take a message.
+  llvm::CallInst *call(llvm::IRBuilderBase &B, llvm::StringRef Name, llvm::Type *Result,
+                       llvm::ArrayRef<llvm::Value *> Arguments) const;
+  llvm::Constant *text(llvm::IRBuilderBase &B, llvm::StringRef Message) const;
+
 protected:
   explicit Target(llvm::Module &M) : M(M) {}
 
   virtual llvm::SyncScope::ID scopeOfSums() const { return llvm::SyncScope::System; }
-
-  llvm::Constant *text(llvm::IRBuilderBase &B, llvm::StringRef Message) const;
-  llvm::CallInst *call(llvm::IRBuilderBase &B, llvm::StringRef Name, llvm::Type *Result,
-                       llvm::ArrayRef<llvm::Value *> Arguments) const;
 
   llvm::Module &M;
 

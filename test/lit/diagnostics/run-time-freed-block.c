@@ -10,7 +10,7 @@ static double consume(double **block) {
   double square = **block * **block;
   // CHECK: kinase: the function frees a block of the caller's whose shadow holds a seed or a gradient
   // CHECK-NEXT: in 'consume' at {{.*}}block.c:[[@LINE+2]]
-  // CHECK-NEXT: cure: write into the block instead of replacing it
+  // CHECK-NEXT: cure: write into the block instead of freeing it
   free(*block);
   return square;
 }

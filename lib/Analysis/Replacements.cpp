@@ -1,0 +1,73 @@
+#include "Analysis/Replacements.h"
+
+#include "Analysis/Layouts.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// The pointer to the block that a library call makes or releases, or null.
+static const Value *heapBlockOf(Site S) {
+  const LibraryFunction *Known = S.library();
+  if (Known && Known->K == LibraryFunction::Release && Known->First == 0)
+    return S.instruction().getOperand(0);
+  return Known && Known->allocates() && !Known->isReleasedUnseen() ? &S.instruction() : nullptr;
+}
+
+Replacements::Replacements(const ActivityAnalysis &Activity)
+    : Activity(Activity), Types(Activity.types()), Replaced(Types.graph().nodeCount()),
+      Owners(Replaced.size()) {
+  const MemoryGraph &Graph = Types.graph();
+  if (Types.tree().question().M != Mode::Reverse)
+    return;
+  for (Site S : Types.tree().sites()) {
+    Slot Block = heapBlockOf(S) ? Types.of(*S.In, heapBlockOf(S)) : Slot();
+    if (Block.Target && !S.library()->allocates() && (Block.Origins & FromCaller) &&
+        (Graph.node(Block.Target).Flags & Visible) && Activity.isShadowed(Block.Target))
+      Replaced.set(Block.Target.Node);
+  }
+  for (unsigned Id : seq(Replaced.any() ? Graph.nodeCount() : 0))
+    Graph.forEachPointee(Id, [&](unsigned Pointee) {
+      Pointees.emplace_back(Id, Pointee);
+      Owners[Id] = Owners[Id] || (Replaced[Pointee] && (Graph.node({Id}).Flags & Visible));
+    });
+}
+
+Contents Replacements::contentsOf(Address Block) const {
+  BitVector Next(Replaced.size());
+  Types.graph().forEachPointee(Block.Node, [&](unsigned Pointee) { Next.set(Pointee); });
+  return {floatsOfBlock(Activity, Block), Owners[Block.Node],
+          reachable(std::move(Next), Pointees)[Block.Node]};
+}
+
+/// Lengths count too, as they tell whether the block has grown.
+bool Replacements::mayOverwriteLink(Site Write, const Layout &Written) const {
+  const Instruction &I = Write.instruction();
+  Address To = Written.Runs.empty() ? Address() : Types.of(*Write.In, destinationOf(I)).Target;
+  if (!To || !Owners[To.Node])
+    return false;
+  bool MayBeLength = isa<StoreInst>(I) && !To.Stride && getLoadStoreType(&I)->isIntegerTy() &&
+                     getLoadStoreType(&I)->getIntegerBitWidth() >= 32;
+  return MayBeLength || Written.has(Run::Pointer) || Written.has(Run::Either);
+}
+
+/// Whether a store assigns to a place that is in use, rather than initialising it.
+static bool followsLoad(Site Store) {
+  const Value *Pointer = getLoadStorePointerOperand(&Store.instruction());
+  return Pointer &&
+         any_of(ArrayRef(Store.In->Code.Instructions).take_front(Store.Index),
+                [&](const Instruction *I) { return isa<LoadInst>(I) && sourceOf(*I) == Pointer; });
+}
+
+void Replacements::describe(Site S, ValueFacts &Facts) {
+  if (Replaced.none())
+    return;
+  Address Block = heapBlockOf(S) ? Types.of(*S.In, heapBlockOf(S)).Target : Address();
+  if (Block && Replaced[Block.Node] && Facts.Place == Placement::Beside)
+    Facts.Handover = {HandoverFacts::Block, contentsOf(Block)};
+  else if (mayOverwriteLink(S, Facts.Written))
+    Facts.Handover.Notes = followsLoad(S) ? HandoverFacts::Assignment : HandoverFacts::Write;
+  HasNotesInTeam |= S.In->InTeam && Facts.Handover.Notes != HandoverFacts::Nothing;
+}
+
+} // namespace kinase

@@ -1,0 +1,86 @@
+#include "Shadow/Handover.h"
+
+#include "Rules/LibraryFunctions.h"
+#include "Support/Diagnostics.h"
+#include "Target/Handover.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral TurnName = "kinase_handover_turn";
+
+bool isHandoverTurn(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  return Call && Call->getCalledOperand()->getName() == TurnName;
+}
+
+void HandoverEmitter::call(StringRef Name, ArrayRef<Value *> Arguments) const {
+  Values All = {Arena};
+  append_range(All, Arguments);
+  if (!Machine.isGpu())
+    Machine.call(B, Name, B.getVoidTy(), All);
+}
+
+/// As a `KinaseContents`.
+Constant *HandoverEmitter::describe(const Contents &Holds) const {
+  Module &M = *B.GetInsertBlock()->getModule();
+  auto Define = [&](Constant *Data) {
+    auto *Global = new GlobalVariable(M, Data->getType(), /*isConstant=*/true,
+                                      GlobalValue::PrivateLinkage, Data, "kinase.contents");
+    Global->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+    return Global;
+  };
+  SmallVector<uint64_t> Table;
+  for (const Run &R : Holds.Floats) {
+    bool IsTyped = R.Lane && R.Lane->isFloatingPointTy();
+    uint64_t Width = IsTyped ? M.getDataLayout().getTypeAllocSize(R.Lane) : MinAlign(R.Size, 8);
+    Table.append({R.Offset, R.Size, R.Stride, R.Count, Width, IsTyped});
+  }
+  return Define(ConstantStruct::getAnon({B.getInt64(Holds.HasPointers), B.getInt64(Holds.IsLinked),
+                                         B.getInt64(Holds.Floats.size()),
+                                         Define(ConstantDataArray::get(B.getContext(), Table))}));
+}
+
+void HandoverEmitter::noteMade(StringRef Allocator, Value *Shadow, Value *Bytes,
+                               const Contents &Holds) const {
+  Module &M = *B.GetInsertBlock()->getModule();
+  Value *Release = Constant::getNullValue(B.getPtrTy());
+  if (Allocator == "malloc" || Allocator == "_Znwm")
+    Release = M.getOrInsertFunction(Allocator == "malloc" ? "free" : "_ZdlPv", B.getVoidTy(),
+                                    B.getPtrTy())
+                  .getCallee();
+  call("kinase_handover_made", {Shadow, Bytes, describe(Holds), Release});
+}
+
+void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
+                                const Contents &Holds) const {
+  std::string Message = runTimeMessage(
+      {&Release,
+       "the function frees a block of the caller's whose shadow holds a seed or a gradient that "
+       "no new block takes over",
+       "write into the block instead of freeing it, or give it the size of the result beforehand"});
+  if (Machine.isGpu())
+    return Machine.failIf(B, B.CreateIsNotNull(Shadow), Message);
+  KinaseSize Size = isSizedDelete(Release)                       ? KinaseExact
+                    : isRegistered(*Release.getCalledFunction()) ? KinaseUnknown
+                                                                 : KinaseAskMalloc;
+  call("kinase_handover_freed",
+       {Shadow, Size == KinaseExact ? Release.getArgOperand(1) : B.getInt64(0), B.getInt32(Size),
+        describe(Holds), Machine.text(B, Message)});
+}
+
+void HandoverEmitter::noteWrite(Value *Shadow, Value *Primal, Value *Bytes, bool WasRead) const {
+  call("kinase_handover_overwrite", {Shadow, Primal ? Primal : Constant::getNullValue(B.getPtrTy()),
+                                     Bytes, B.getInt32(WasRead)});
+}
+
+void HandoverEmitter::turn() const { call(TurnName, {}); }
+
+void HandoverEmitter::finish(bool MayKeep) const {
+  call("kinase_handover_finish", {B.getInt32(MayKeep)});
+}
+
+} // namespace kinase

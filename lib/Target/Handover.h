@@ -1,0 +1,40 @@
+/* What gradients call when their function may replace a block of the caller's (see Handover.c). */
+#ifndef KINASE_TARGET_HANDOVER_H
+#define KINASE_TARGET_HANDOVER_H
+
+#include "HostRuntime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* `Size` bytes of floats at each of `Count` places. */
+struct KinaseFloats {
+  uint64_t Offset, Size, Stride, Count, Width, IsTyped;
+};
+
+/* What a block holds. A linked one is a node of a list or a tree. */
+struct KinaseContents {
+  uint64_t HasPointers, IsLinked, RunCount;
+  const struct KinaseFloats *Runs;
+};
+
+enum KinaseSize { KinaseExact, KinaseAskMalloc, KinaseUnknown };
+
+/* These three do nothing for a null shadow. */
+void kinase_handover_made(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes,
+                          const struct KinaseContents *Contents, KinaseRelease Release);
+void kinase_handover_freed(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes, int Size,
+                           const struct KinaseContents *Contents, const char *Message);
+void kinase_handover_overwrite(struct KinaseArena *Arena, char *Shadow, const char *Primal,
+                               uint64_t Bytes, int WasRead);
+
+/* Without a turn nothing is handed over, and only the last check is made. */
+void kinase_handover_turn(struct KinaseArena *Arena);
+void kinase_handover_finish(struct KinaseArena *Arena, int MayKeep);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
