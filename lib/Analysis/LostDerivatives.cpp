@@ -41,7 +41,7 @@ void LostDerivatives::recordEffects(Site Call) {
   for (const TypeAnalysis::Access &A : Types.accessesOf(Call))
     for (unsigned Place : Activity.placesOf(A)) {
       if (A.Does.Reads && Activity.isUseful(Self))
-        recordRead(Call, A.Pointer, Place);
+        recordRead(A.Does.IsKept ? Types.tree().sites().back() : Call, A.Pointer, Place);
       if (A.Does.Writes && Activity.isVaried(Self))
         recordVariedWrite(Call, Place);
     }

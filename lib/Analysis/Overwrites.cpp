@@ -129,7 +129,9 @@ void Overwrites::recordCall(Site S) {
   if (S.effects()) {
     for (const TypeAnalysis::Access &A : Types.accessesOf(S))
       if (A.Does.Writes && !isa<ConstantData>(Call.getArgOperand(A.Argument)))
-        record(A.Pointer, A.Size, classOf(A.Does), Last);
+        record(A.Pointer, A.Size, classOf(A.Does), A.Does.IsKept ? Never : Last);
+    if (S.effects()->WritesUnnamed)
+      LastOpaque = std::max(LastOpaque, Last);
     return;
   }
   const LibraryFunction *Known = S.library();

@@ -30,6 +30,8 @@ struct Effects {
       bool IsUntyped = false;
     };
     std::optional<Bits> Copies = std::nullopt;
+    /// Whether the pointer is kept, so that the access may come again at any later time.
+    bool IsKept = false;
 
     bool mayHoldFloats() const { return !Element || Element->isFloatingPointTy(); }
   };
@@ -43,6 +45,8 @@ struct Effects {
   bool Exports = false;
   /// Whether other processes may go on to read what was stored in memory that they share.
   bool Publishes = false;
+  /// Whether it may write through pointers that were kept before the request.
+  bool WritesUnnamed = false;
 };
 
 /// Gives the derivative of calls to one function, in one mode. To the analyses such a call may pass
