@@ -26,7 +26,7 @@ Value *Decoder::decodeOption(const Parameter &P, Value *Argument) {
   if (!C.IsFortran)
     return B.CreateAnd(IsNot(P.Codes[0]), IsNot(ConjugateOnly));
   V = B.CreateOr(V, LowerCase);
-  return IsNot(P.Letters[0] | LowerCase);
+  return P.isLetter() ? V : IsNot(P.Letters[0] | LowerCase);
 }
 
 void Decoder::describeShapes(ArrayRef<Value *> Arguments) {
@@ -67,6 +67,8 @@ SmallVector<CallRule::Extent> Decoder::measure(ArrayRef<Value *> Arguments) {
   Call = createLocal(B, ArrayType::get(B.getInt64Ty(), sizeof(BlasCall) / sizeof(int64_t)));
   B.CreateMemSet(Call, B.getInt8(0), sizeof(BlasCall), Align(alignof(BlasCall)));
   describeShapes(Arguments);
+  if (R.hasWorkspace())
+    run("clear_workspace", Call, Constant::getNullValue(B.getPtrTy()));
   for (StringRef Time : {"_Before", "_After"})
     run(R.Name + Time + "Measure", Call, Constant::getNullValue(B.getPtrTy()));
   SmallVector<CallRule::Extent> Extents(Arguments.size());

@@ -1,5 +1,6 @@
 #include "Library/Blas/Binding.h"
 
+#include "Core/Intrinsics.h"
 #include "Support/Bitcode.h"
 #include "Support/Functions.h"
 
@@ -16,13 +17,15 @@ namespace blas {
 
 /// What the library takes for a value of Rules.c.
 static Value *encode(IRBuilderBase &B, Convention C, Type *Integer, const Parameter &P, Value *V) {
-  if (P.K == Parameter::Option)
+  if (P.isLetter())
+    V = B.CreateTrunc(V, B.getInt8Ty());
+  else if (P.K == Parameter::Option)
     V = C.IsFortran
             ? B.CreateSelect(B.CreateIsNull(V), B.getInt8(P.Letters[0]), B.getInt8(P.Letters[1]))
             : B.CreateSelect(B.CreateIsNull(V), B.getInt32(P.Codes[0]), B.getInt32(P.Codes[1]));
   if (P.K == Parameter::Integer && !C.IsFortran)
     V = B.CreateTrunc(V, Integer);
-  if (P.K == Parameter::Array || !C.IsFortran)
+  if (V->getType()->isPointerTy() || !C.IsFortran)
     return V;
   // An integer of 64 bits serves libraries of either width.
   AllocaInst *Local = createLocal(B, V->getType());
@@ -60,6 +63,12 @@ static void defineThunk(Function &Thunk, Convention C, Type *Integer, const Rout
   Thunk.addFnAttr(Attribute::AlwaysInline);
 }
 
+static void defineDetach(Function &Thunk) {
+  IRBuilder<> B(BasicBlock::Create(Thunk.getContext(), "", &Thunk));
+  B.CreateRet(createDetach(B, Thunk.getArg(0)));
+  Thunk.setLinkage(GlobalValue::InternalLinkage);
+}
+
 /// Links all rules at once, so that they share their helpers. Those that stay unused are dropped
 /// with the other private functions.
 static void linkRules(Module &M, Convention C, Type *Integer, StringRef Suffix) {
@@ -71,7 +80,12 @@ static void linkRules(Module &M, Convention C, Type *Integer, StringRef Suffix) 
   };
   Want("detach");
   Want("publish");
-  for (const Routine &R : routines())
+  Want("clear_workspace");
+  bool Decomposes = any_of(routines(), [&](const Routine &R) {
+    return R.hasWorkspace() && M.getFunction(C.symbolOf(R));
+  });
+  for (const Routine &R : make_filter_range(
+           routines(), [&](const Routine &Each) { return Decomposes || !Each.hasWorkspace(); }))
     for (StringRef Time : {"_Before", "_After"})
       for (StringRef Phase : {"Measure", "Tangent", "Keep", "Reverse"})
         Want(R.Name + Time + Phase);
@@ -81,6 +95,8 @@ static void linkRules(Module &M, Convention C, Type *Integer, StringRef Suffix) 
       defineThunk(*Thunk, C, Integer, R);
       Wanted.push_back(Thunk);
     }
+  if (Function *Thunk = M.getFunction("kinase_library_constant"))
+    defineDetach(*Wanted.emplace_back(Thunk));
   for (Function *F : Wanted)
     if (F->isDeclaration())
       F->eraseFromParent();

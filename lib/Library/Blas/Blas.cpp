@@ -7,9 +7,15 @@
 #include "Library/Blas/Arguments.h"
 #include "Library/Blas/Call.h"
 #include "Library/RuleBody.h"
+#include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Target/Target.h"
+
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -22,12 +28,6 @@ static constexpr size_t ValueOffset = offsetof(BlasScalar, Value),
                         ShadowOffset = offsetof(BlasArray, Shadow);
 
 namespace {
-/// Reverse mode also remembers where the adjoints of Fortran's scalars go.
-struct Frame {
-  BlasCall Call;
-  void *AlphaShadow, *BetaShadow;
-};
-
 /// Emits one function of the derivative of a call.
 class CallEmitter : Decoder {
 public:
@@ -42,10 +42,14 @@ private:
     return B.CreateFPCast(B.CreateLoad(B.getDoubleTy(), at(Offset)), Ty);
   }
   static size_t shadowSlotOf(const Parameter &Scalar) {
-    return Scalar.Name == "alpha" ? offsetof(Frame, AlphaShadow) : offsetof(Frame, BetaShadow);
+    return Scalar.Offset + offsetof(BlasScalar, Shadow);
+  }
+  size_t frameBytes() const {
+    return R.hasWorkspace() ? sizeof(BlasCall) : offsetof(BlasCall, Room);
   }
   Value *frameOfLane(Value *Frames);
   Value *orSpare(Value *Shadow);
+  void supplyUnneededOutputs(Value *Arena);
   void describeScalar(unsigned Index);
   void describeArguments();
 
@@ -57,7 +61,7 @@ private:
 /// Each lane has a frame, on which it runs the rules. The call itself is made once.
 Value *CallEmitter::frameOfLane(Value *Frames) {
   return E.Key.Width == 1 ? Frames
-                          : B.CreateGEP(ArrayType::get(B.getInt8Ty(), sizeof(Frame)), Frames,
+                          : B.CreateGEP(ArrayType::get(B.getInt8Ty(), frameBytes()), Frames,
                                         createLaneNumber(B, E.Key.Width));
 }
 
@@ -65,6 +69,20 @@ Value *CallEmitter::orSpare(Value *Shadow) {
   AllocaInst *Spare = createLocal(B, Real, "spare");
   B.CreateStore(Constant::getNullValue(Real), Spare);
   return B.CreateSelect(B.CreateIsNull(Shadow), Spare, Shadow);
+}
+
+/// The rules read the outputs of a decomposition, so those that are null can't share spare memory.
+void CallEmitter::supplyUnneededOutputs(Value *Arena) {
+  if (none_of(Body.Facts.Operands, [](const OperandFacts &About) { return About.MayBeNull; }))
+    return;
+  for (auto [Argument, Given, About, Used] :
+       zip(Body.Arguments, Body.Given.Primals, Body.Facts.Operands, measure(Body.Given.Primals))) {
+    if (!About.MayBeNull)
+      continue;
+    Value *IsNull = B.CreateIsNull(Given),
+          *Bytes = B.CreateSelect(IsNull, Used.Bytes, B.getInt64(0));
+    Argument = B.CreateSelect(IsNull, E.Machine.allocate(B, Arena, Bytes, B.getInt64(8)), Given);
+  }
 }
 
 void CallEmitter::describeScalar(unsigned Index) {
@@ -83,6 +101,24 @@ void CallEmitter::describeScalar(unsigned Index) {
     store(shadowSlotOf(P), Shadow);
 }
 
+/// Whether the function that makes the call goes on to read this array, other than to decompose it.
+static bool isSeenToRead(const CallBase &Call, const Value *Array) {
+  DominatorTree Dominators(const_cast<Function &>(*Call.getFunction()));
+  auto IsArray = [&](const Value *V) {
+    return getUnderlyingObject(V) == getUnderlyingObject(Array);
+  };
+  auto Reads = [&](const Instruction &I) {
+    if (const auto *Copy = dyn_cast<MemTransferInst>(&I))
+      return IsArray(Copy->getRawSource());
+    if (const auto *Other = dyn_cast<CallBase>(&I))
+      return !isa<IntrinsicInst>(I) && !findLibraryFunction(*Other) &&
+             Other->getCalledOperand() != Call.getCalledOperand() && any_of(Other->args(), IsArray);
+    return isa<LoadInst>(I) && I.getType()->isFPOrFPVectorTy() && IsArray(I.getOperand(0));
+  };
+  return any_of(instructions(*Call.getFunction()),
+                [&](const Instruction &I) { return Reads(I) && Dominators.dominates(&Call, &I); });
+}
+
 void CallEmitter::describeArguments() {
   Value *HasActiveOutput = B.getInt1(R.HasResult);
   describeShapes(Body.Arguments);
@@ -94,7 +130,10 @@ void CallEmitter::describeArguments() {
       store(P.Offset + ShadowOffset, Shadow);
       store(P.Offset + offsetof(BlasArray, Overwritten),
             B.getInt64(Body.Facts.Operands[Index].Overwritten));
-      if (P.Writes)
+      if (P.Name == "a" && Parameters.front().isLetter() && E.Key.M == Mode::Reverse)
+        store(offsetof(BlasCall, ReadsA),
+              B.getInt8(isSeenToRead(*Body.Facts.Call, Body.Facts.Call->getArgOperand(Index))));
+      if (P.Writes && P.Name != "work")
         HasActiveOutput = B.CreateOr(B.CreateIsNotNull(Shadow), HasActiveOutput);
     }
   }
@@ -106,9 +145,11 @@ void CallEmitter::emitFirst() {
   bool IsTangent = E.Key.M == Mode::Forward;
   StringRef Phase = IsTangent ? "Tangent" : "Keep";
   Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
-  Value *Bytes = B.getInt64(sizeof(Frame) * E.Key.Width);
-  Value *Frames = E.Machine.allocate(B, Arena, Bytes, B.getInt64(alignof(Frame)));
-  B.CreateMemSet(Frames, B.getInt8(0), Bytes, Align(alignof(Frame)));
+  if (R.hasWorkspace())
+    supplyUnneededOutputs(Arena);
+  Value *Bytes = B.getInt64(frameBytes() * E.Key.Width);
+  Value *Frames = E.Machine.allocate(B, Arena, Bytes, B.getInt64(alignof(BlasCall)));
+  B.CreateMemSet(Frames, B.getInt8(0), Bytes, Align(alignof(BlasCall)));
   Call = frameOfLane(Frames);
   describeArguments();
   run(R.Name + "_Before" + Phase, Call, Arena);
@@ -121,6 +162,8 @@ void CallEmitter::emitFirst() {
   run(R.Name + "_After" + Phase, Call, Arena);
   if (!IsTangent)
     return Body.finish(Result, {}, Frames);
+  if (R.hasWorkspace())
+    run("clear_workspace", Call, Arena);
   E.Machine.closeArena(B, Arena);
   Body.finish(Result,
               R.HasResult ? loadReal(ResultOffset + ChangeOffset, Result->getType()) : nullptr);
@@ -138,6 +181,8 @@ void CallEmitter::emitSecond() {
       Shared.emplace_back(at(P.Offset), B.CreateLoad(B.getPtrTy(), at(P.Offset + ShadowOffset)));
       run("detach", at(P.Offset), Scratch);
     }
+  if (R.hasWorkspace())
+    run("clear_workspace", Call, Scratch);
   run(R.Name + "_AfterReverse", Call, Scratch);
   run(R.Name + "_BeforeReverse", Call, Scratch);
   for (auto [Input, Shadow] : Shared)
@@ -225,9 +270,13 @@ private:
   Convention C;
 };
 
-/// Makes a function of Outermost.h false in every derivative. Only a collective is sure to get one.
+/// Gives a function of Outermost.h its answer in a derivative. Only a collective is sure to get
+/// one.
 class ShortcutRule final : public CallRule {
 public:
+  /// Without an answer, the next derivative is asked.
+  explicit ShortcutRule(std::optional<bool> Answer) : Answer(Answer) {}
+
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
   bool knowsLanes() const override { return true; }
@@ -235,10 +284,13 @@ public:
 
   void define(const Emission &E) const override {
     RuleBody First = RuleBody::first(E);
-    First.finish(First.B.getInt32(0));
+    First.finish(Answer ? First.B.getInt32(*Answer) : First.callPrimal());
     if (E.Key.M == Mode::Reverse)
       RuleBody::second(E).finish();
   }
+
+private:
+  std::optional<bool> Answer;
 };
 } // namespace
 
@@ -259,7 +311,11 @@ static void givePrototype(Function &F) {
 void addBlasRules(Module &M, Registry &Registered) {
   for (Mode Each : {Mode::Forward, Mode::Reverse})
     for (const char *Symbol : {"kinase_blas_is_outermost", "kinase_blas_share_copy"})
-      Registered.Rules[{Symbol, Each}] = std::make_unique<ShortcutRule>();
+      Registered.Rules[{Symbol, Each}] = std::make_unique<ShortcutRule>(false);
+  Registered.Rules[{"kinase_blas_is_reversed", Mode::Forward}] =
+      std::make_unique<ShortcutRule>(std::nullopt);
+  Registered.Rules[{"kinase_blas_is_reversed", Mode::Reverse}] =
+      std::make_unique<ShortcutRule>(true);
   for (const Routine &R : routines())
     for (Convention C : {Convention{true, true}, {true, false}, {false, true}, {false, false}}) {
       std::string Symbol = C.symbolOf(R);

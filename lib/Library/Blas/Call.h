@@ -10,6 +10,8 @@ struct BlasScalar {
   /* The tangent, or the adjoint. */
   double Change;
   int64_t IsActive;
+  /* Where the adjoint of one of Fortran's scalars goes. */
+  void *Shadow;
 };
 
 struct BlasArray {
@@ -33,7 +35,17 @@ struct BlasCall {
   struct BlasScalar Alpha, Beta, Result;
   /* Vectors take these places too. */
   struct BlasArray A, B, C;
+  /* So does a workspace of integers. */
   struct BlasArray Pivots;
+
+  /* Only the frames of routines that take a workspace go on from here. */
+  int64_t Room, IntegerRoom;
+  /* Letters, in lower case. */
+  int8_t JobU, JobV;
+  /* Whether the caller is seen to read what the routine leaves in A. */
+  int8_t ReadsA;
+  /* The first is for eigenvalues, singular values, or the factors of reflectors. */
+  struct BlasArray Values, Work;
 };
 
 #endif

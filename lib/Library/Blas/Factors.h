@@ -43,6 +43,15 @@ INLINE Operand part(Operand A, Int I, Int J, Int Rows, Int Columns) {
   return A;
 }
 
+INLINE bool isSeeded(Operand X) {
+  return isActive(X) && !(isZero(X.Shadow) && kinase_blas_is_outermost());
+}
+
+INLINE void fillShadow(Operand X, Real Value) {
+  if (isActive(X))
+    fill(X.Shadow, Value);
+}
+
 /* A factorisation that failed has no derivative. That shows only if the program uses the factors.
  */
 static void spoilIfSeeded(Matrix Adjoint) {
@@ -217,7 +226,7 @@ INLINE void systemKeep(Arena *Memory, bool Failed, Pivots P, Operand A, Operand 
 }
 
 INLINE void systemReverse(Arena *Memory, bool Failed, Pivots P, Operand A, Operand X) {
-  if (isActive(A) && !(isZero(A.Shadow) && kinase_blas_is_outermost()))
+  if (isSeeded(A))
     luReverse(Memory, Failed, P, A);
   if (!isActive(X) || Failed)
     return;

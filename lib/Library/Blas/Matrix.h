@@ -5,13 +5,16 @@
 
 #include "Outermost.h"
 
+#include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #ifdef SINGLE
 typedef float Real;
+static const Real Epsilon = FLT_EPSILON, SmallestNormal = FLT_MIN;
 #else
 typedef double Real;
+static const Real Epsilon = DBL_EPSILON, SmallestNormal = DBL_MIN;
 #endif
 typedef int64_t Int;
 typedef struct KinaseArena Arena;
@@ -42,6 +45,9 @@ void kinase_library_trmm(Int Right, Int Lower, Int Trans, Int Unit, Int M, Int N
                          Real *A, Int LdA, Real *B, Int LdB);
 void kinase_library_trsm(Int Right, Int Lower, Int Trans, Int Unit, Int M, Int N, Real Alpha,
                          Real *A, Int LdA, Real *B, Int LdB);
+
+/* Its argument, with no derivative. */
+Real kinase_library_constant(Real X);
 
 /* The elements that count. In a product a triangle without its diagonal has ones there. */
 enum Part { Upper = 1, Diagonal = 2, Lower = 4, Full = Upper | Diagonal | Lower };
@@ -100,7 +106,7 @@ INLINE Matrix packed(Matrix A, Real *Data) {
 #define EACH_COLUMN(A)                                                                             \
   for (Int J = 0, First = 0, End = 0;                                                              \
        J < (A).Width && (First = (A).Part & Upper ? 0 : J + isUnit(A),                             \
-                        End = isLower(A) ? (A).Height : J + !isUnit(A), true);                     \
+                        End = isLower(A) || J >= (A).Height ? (A).Height : J + !isUnit(A), true);  \
        J++)
 #define EACH(A) EACH_COLUMN(A) for (Int I = First; I < End; I++)
 #define STORED(A) (A).Data[I * (A).Inc + J * (A).Lead]
@@ -121,6 +127,17 @@ static bool isZero(Matrix X) {
   EACH(X) Zero &= STORED(X) == 0;
   return Zero;
 }
+
+INLINE Real magnitude(Real X) { return X < 0 ? -X : X; }
+
+static Real largest(Matrix X) {
+  Real Most = 0;
+  EACH(X) Most = magnitude(STORED(X)) > Most ? magnitude(STORED(X)) : Most;
+  return Most;
+}
+
+/* A bound on the rounding errors of a computed matrix. */
+static Real noiseIn(Matrix X) { return (16 + 2 * rows(X)) * Epsilon * largest(X); }
 
 /* Y = X */
 static void copy(Matrix X, Matrix Y) {
@@ -182,6 +199,42 @@ INLINE Matrix dense(Arena *Memory, Matrix A) {
   return Copy;
 }
 
+static Matrix zeros(Arena *Memory, Int Rows, Int Columns) {
+  return zerosLike(Memory, (Matrix){.Height = Rows, .Width = Columns});
+}
+
+static Matrix ones(Arena *Memory, Int Rows, Int Columns) {
+  Matrix Ones = zeros(Memory, Rows, Columns);
+  fill(Ones, 1);
+  return Ones;
+}
+
+static Matrix identity(Arena *Memory, Int Rows, Int Columns) {
+  Matrix Axes = zeros(Memory, Rows, Columns);
+  for (Int I = 0; I < Columns; I++)
+    *at(Axes, I, I) = 1;
+  return Axes;
+}
+
+/* Ones where A has no zeros. */
+static Matrix pattern(Arena *Memory, Matrix A) {
+  A = dense(Memory, A);
+  EACH(A) STORED(A) = STORED(A) != 0;
+  return A;
+}
+
+/* A copy that is constant to an outer derivative. */
+static Matrix frozen(Arena *Memory, Matrix A) {
+  Matrix Copy = zerosLike(Memory, A);
+  EACH(A) STORED(Copy) = kinase_library_constant(STORED(A));
+  return Copy;
+}
+
+/* Room for integers of either width. */
+INLINE Int *integers(Arena *Memory, Int Count) {
+  return kinase_arena_allocate(Memory, Count * sizeof(Int), sizeof(Int));
+}
+
 static void multiplyStored(Real Alpha, Matrix A, Matrix B, Matrix C) {
   if (C.IsVector)
     kinase_library_gemv(A.Transposed, A.Height, A.Width, Alpha, A.Data, A.Lead, lowest(B), B.Inc, 1,
@@ -202,6 +255,12 @@ INLINE void multiply(Real Alpha, Matrix A, Matrix B, Matrix C) {
     multiplyStored(Alpha, transposed(B), transposed(A), C);
   else
     multiplyStored(Alpha, A, B, C);
+}
+
+static Matrix product(Arena *Memory, Matrix A, Matrix B) {
+  Matrix C = zeros(Memory, rows(A), columns(B));
+  multiply(1, A, B, C);
+  return C;
 }
 
 /* C += Alpha S B, for a symmetric S. B and C are both transposed, or neither is. */

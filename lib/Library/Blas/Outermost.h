@@ -1,5 +1,5 @@
 /* Shortcuts that only the outermost derivative may take. To a derivative of this code, each of
- * these functions does nothing and returns false: see `ShortcutRule`. They stay calls, for
+ * these functions does nothing and gives another answer: see `ShortcutRule`. They stay calls, for
  * derivatives that are taken in the linker, and are the same for both precisions. */
 #ifndef KINASE_LIBRARY_BLAS_OUTERMOST_H
 #define KINASE_LIBRARY_BLAS_OUTERMOST_H
@@ -13,6 +13,12 @@
 __attribute__((noinline)) int kinase_blas_is_outermost(void) {
   volatile int Yes = true;
   return Yes;
+}
+
+/* False, but true to a derivative of this code in reverse mode. */
+__attribute__((noinline)) int kinase_blas_is_reversed(void) {
+  volatile int No = false;
+  return No;
 }
 
 struct KinaseCopy {

@@ -34,6 +34,14 @@ static constexpr Routine Routines[] = {
     {"getrs", "transa n k a lda pivots +c ldc =info"},
     {"potrf", "uplo n +a lda =info"},
     {"potrs", "uplo n k a lda +c ldc =info"},
+    {"syev", "job uplo n +a lda =values =work room =info"},
+    {"syevd", "job uplo n +a lda =values =work room =iwork iroom =info"},
+    {"gesvd", "job jobv m n +a lda =values =b ldb =c ldc =work room =info"},
+    {"gesdd", "job m n +a lda =values =b ldb =c ldc =work room =iwork =info"},
+    {"geqrf", "m n +a lda =values =work room =info"},
+    {"orgqr", "m n k +a lda values =work room =info"},
+    {"ormqr", "side transa m n k a lda values +c ldc =work room =info"},
+    {"gels", "transa m n k +a lda +c ldc =work room =info"},
 };
 
 #define AT(Member) offsetof(BlasCall, Member)
@@ -44,19 +52,26 @@ static constexpr Parameter Parameters[] = {
     {"uplo", Parameter::Option, AT(Lower), {'U', 'L'}, {121, 122}},
     {"diag", Parameter::Option, AT(Unit), {'N', 'U'}, {131, 132}},
     {"side", Parameter::Option, AT(Right), {'L', 'R'}, {141, 142}},
+    {"job", Parameter::Option, AT(JobU)},
+    {"jobv", Parameter::Option, AT(JobV)},
     {"m", Parameter::Integer, AT(M)},
     {"n", Parameter::Integer, AT(N)},
     {"k", Parameter::Integer, AT(K)},
     {"lda", Parameter::Integer, AT(A.Step)},
     {"ldb", Parameter::Integer, AT(B.Step)},
     {"ldc", Parameter::Integer, AT(C.Step)},
+    {"room", Parameter::Integer, AT(Room)},
+    {"iroom", Parameter::Integer, AT(IntegerRoom)},
     {"info", Parameter::Info, AT(Info)},
     {"alpha", Parameter::Scalar, AT(Alpha)},
     {"beta", Parameter::Scalar, AT(Beta)},
     {"a", Parameter::Array, AT(A)},
     {"b", Parameter::Array, AT(B)},
     {"c", Parameter::Array, AT(C)},
+    {"values", Parameter::Array, AT(Values)},
+    {"work", Parameter::Array, AT(Work)},
     {"pivots", Parameter::Pivots, AT(Pivots)},
+    {"iwork", Parameter::Pivots, AT(Pivots)},
 };
 #undef AT
 

@@ -13,16 +13,20 @@ struct Parameter {
   Kind K;
   /// Of its place in a `BlasCall`.
   size_t Offset;
-  /// For an option: how Fortran and CBLAS spell 0 and 1.
+  /// For an option: how Fortran and CBLAS spell 0 and 1. One that has neither stays a letter.
   std::array<char, 2> Letters = {};
   std::array<unsigned, 2> Codes = {};
   bool Reads = true, Writes = false;
+
+  bool isLetter() const { return K == Option && !Codes[0]; }
 };
 
 struct Routine {
   llvm::StringLiteral Name;
   llvm::StringLiteral Signature;
   bool HasResult = false;
+
+  bool hasWorkspace() const { return Signature.contains("work"); }
 };
 
 llvm::ArrayRef<Routine> routines();

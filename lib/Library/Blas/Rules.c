@@ -1,6 +1,7 @@
-/* What each routine of BLAS and LAPACK computes, as the forms of Forms.h and Factors.h. Its
- * arguments are named as in Routines.cpp. This is compiled once for each precision. */
-#include "Factors.h"
+/* What each routine of BLAS and LAPACK computes, as the forms of Forms.h and the headers after it.
+ * Its arguments are named as in Routines.cpp. This is compiled once for each precision. */
+#include "Reflectors.h"
+#include "Spectra.h"
 
 enum Time { Before, After };
 
@@ -66,6 +67,60 @@ INLINE Pivots pivots(struct BlasArray *Array, Int Count, bool AreGiven) {
 #define OPTIONAL(X) under(Memory, SCALAR(Alpha), X)
 #define DIVISOR(T) divisorUnder(Memory, SCALAR(Alpha), T)
 
+/* A routine that is only asked for the size of its workspace touches no other array. */
+#define IS_QUERY (ARG(Room) == -1 || ARG(IntegerRoom) == -1)
+#define SIZE(Name) (IS_QUERY || ARG(Name) < 0 ? 0 : ARG(Name))
+#define VALUES(N) column(&Call->Values, When, N)
+
+/* The factors of an LQ factorisation are stored as the transposes of those of QR. */
+#define IS_WIDE (ARG(M) < ARG(N))
+#define TALL flippedIf(IS_WIDE, MATRIX(A, SIZE(M), SIZE(N)))
+
+INLINE Operand column(struct BlasArray *Array, enum Time When, Int N) {
+  return view(Array, When, (Matrix){NULL, N, 1, 1, N, Full, false, false}, 0);
+}
+
+INLINE Operand noColumns(Operand X) { return (Operand){.Value.Height = rows(X.Value)}; }
+
+static Spectrum eigenproblem(struct BlasCall *Call, enum Time When) {
+  Int N = SIZE(N);
+  Operand A = matrix(&Call->A, Before, false, N, N);
+  Spectrum X = {restricted((ARG(Lower) ? Lower : Upper) | Diagonal, A), VALUES(N),
+                .U = ARG(JobU) == 'v' ? matrix(&Call->A, After, false, N, N) : noColumns(A),
+                .IsSymmetric = true, .Failed = FAILED};
+  X.ReadsVectors = ARG(JobU) == 'v' && ARG(ReadsA);
+  ARG(Pivots).Span = IS_QUERY ? 1 : ARG(IntegerRoom);
+  return X;
+}
+
+/* All vectors of one side, the leading ones, those in the place of A, or none. */
+static Operand singularVectors(struct BlasCall *Call, char Job, struct BlasArray *Own, bool Trans) {
+  Int Length = Trans ? SIZE(N) : SIZE(M), Count = Job == 'a' || IS_QUERY ? Length : SHORTER_SIDE;
+  if (Job == 'n')
+    return (Operand){.Value.Height = Length};
+  return matrix(Job == 'o' ? &Call->A : Own, After, Trans, Length, Count);
+}
+
+static Spectrum singularValues(struct BlasCall *Call, enum Time When, char JobU, char JobV) {
+  Operand U = singularVectors(Call, JobU, &Call->B, false);
+  Operand V = singularVectors(Call, JobV, &Call->C, true), Long = IS_WIDE ? V : U;
+  Operand A = flippedIf(IS_WIDE, matrix(&Call->A, Before, false, SIZE(M), SIZE(N)));
+  Int M = rows(A.Value), K = columns(A.Value);
+  Spectrum X = {A, VALUES(K), Long, IS_WIDE ? U : V, .Failed = FAILED};
+  if (columns(Long.Value) > K)
+    X.U = part(Long, 0, 0, M, K), X.Rest = part(Long, 0, K, M, M - K);
+  X.ReadsVectors =
+      (JobU == 'o' ? ARG(ReadsA) : isActive(U)) || (JobV == 'o' ? ARG(ReadsA) : isActive(V));
+  ARG(Pivots).Span = 8 * K;
+  return X;
+}
+
+#define EIGENPROBLEM eigenproblem(Call, When)
+#define SVD singularValues(Call, When, ARG(JobU), ARG(JobV))
+/* `gesdd` overwrites A with the longer vectors, and returns all of the others. */
+#define SHARED_JOB(IsShorter) (ARG(JobU) == 'o' && (IsShorter) ? 'a' : ARG(JobU))
+#define DIVIDED_SVD singularValues(Call, When, SHARED_JOB(IS_WIDE), SHARED_JOB(!IS_WIDE))
+
 INLINE bool needsKeep(struct BlasCall *Call) { return Call->HasActiveOutput; }
 INLINE bool needsReverse(struct BlasCall *Call) { return Call->HasActiveOutput; }
 
@@ -94,6 +149,8 @@ INLINE bool needsTangent(struct BlasCall *Call) {
   HOOK(Routine, At, Keep, __VA_ARGS__)                                                             \
   HOOK(Routine, At, Reverse, __VA_ARGS__)
 #define RULE(Routine, At, ...) HOOKS(Routine, At, true, __VA_ARGS__)
+/* One of a routine that takes a workspace. */
+#define WORK(Routine, At, ...) HOOKS(Routine, At, !IS_QUERY, __VA_ARGS__)
 /* A step that is left out where alpha is zero. */
 #define TERM(Routine, At, ...) HOOKS(Routine, At, !vanishes(SCALAR(Alpha)), __VA_ARGS__)
 
@@ -143,7 +200,30 @@ RULE(gesv,  After,  system,           UNSOLVED, PIVOTS(ARG(N)), MATRIX(A, ARG(N)
                                       MATRIX(C, ARG(N), ARG(K)))
 RULE(potrf, After,  cholesky,         FAILED, CHOLESKY)
 RULE(potrs, After,  choleskySolution, CHOLESKY, MATRIX(C, ARG(N), ARG(K)))
+
+WORK(syev,  Before, input,    EIGENPROBLEM)
+WORK(syev,  After,  spectrum, EIGENPROBLEM)
+WORK(syevd, Before, input,    EIGENPROBLEM)
+WORK(syevd, After,  spectrum, EIGENPROBLEM)
+WORK(gesvd, Before, input,    SVD)
+WORK(gesvd, After,  spectrum, SVD)
+WORK(gesdd, Before, input,    DIVIDED_SVD)
+WORK(gesdd, After,  spectrum, DIVIDED_SVD)
+
+WORK(geqrf, After,  qr,           FAILED, MATRIX(A, SIZE(M), SIZE(N)),
+                                  VALUES(IS_WIDE ? SIZE(M) : SIZE(N)))
+WORK(orgqr, Before, basis,        MATRIX(A, SIZE(M), SIZE(N)), VALUES(SIZE(K)))
+WORK(ormqr, Before, reflection,   MATRIX(A, ARG(Right) ? SIZE(N) : SIZE(M), SIZE(K)),
+                                  VALUES(SIZE(K)), ARG(TransA) != ARG(Right),
+                                  flippedIf(ARG(Right), MATRIX(C, SIZE(M), SIZE(N))))
+WORK(gels,  After,  leastSquares, FAILED, ARG(TransA) == IS_WIDE, TALL,
+                                  MATRIX(C, IS_WIDE ? SIZE(N) : SIZE(M), SIZE(K)))
 /* clang-format on */
+
+/* What a routine leaves in its workspace is constant. */
+void kinase_blas_clear_workspace(struct BlasCall *Call, Arena *Memory) {
+  fillShadow(column(&Call->Work, After, IS_QUERY || ARG(Room) < 1 ? 1 : ARG(Room)), 0);
+}
 
 /* Threads may share an input. Each then sums its adjoint apart, and adds that atomically. */
 

@@ -1,18 +1,19 @@
 // Routines without a rule, and wrong declarations.
-// ERROR: active data passes through 'dsyev_'
+// ERROR: active data passes through 'dsygv_'
 // ERROR: 'dscal_' is declared with other parameters
 // LEVELS: O2
 #include "check.h"
 
-void dsyev_(const char *job, const char *uplo, const int *n, double *a, const int *lda,
-            double *values, double *work, const int *room, int *info);
+void dsygv_(const int *kind, const char *job, const char *uplo, const int *n, double *a,
+            const int *lda, double *b, const int *ldb, double *values, double *work,
+            const int *room, int *info);
 void dscal_(int n, double alpha, double *x, int inc);
 
 static double eigenvalue(double *a) {
-  const int n = 2, room = 16;
-  double values[2], work[16];
+  const int kind = 1, n = 2, room = 16;
+  double b[4] = {1, 0, 0, 1}, values[2], work[16];
   int info;
-  dsyev_("N", "L", &n, a, &n, values, work, &room, &info); // HERE
+  dsygv_(&kind, "N", "L", &n, a, &n, b, &n, values, work, &room, &info); // HERE
   return values[0];
 }
 

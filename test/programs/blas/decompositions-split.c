@@ -1,0 +1,5 @@
+// Decompositions in the halves of split requests.
+// FLAGS: -lopenblas
+// LEVELS: O0
+#define SPLIT
+#include "decompositions.h"
