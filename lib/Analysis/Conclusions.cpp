@@ -1,5 +1,6 @@
 #include "Analysis/Conclusions.h"
 
+#include "Analysis/CountedBlocks.h"
 #include "Analysis/Layouts.h"
 #include "Analysis/Obstacles.h"
 #include "Analysis/Overwrites.h"
@@ -124,6 +125,8 @@ void Concluder::describeAllocation(Site S, ValueFacts &Facts) const {
   const Instruction &I = S.instruction();
   const LibraryFunction *Known = S.library();
   bool IsReverse = Tree.question().M == Mode::Reverse;
+  if (Known && Known->isCounted())
+    return describeCounting(Activity, S, Facts);
   if (!isa<AllocaInst>(I) &&
       (!Known || !(Known->allocates() || Known->K == LibraryFunction::Release ||
                    Known->K == LibraryFunction::BlockSize ||
@@ -208,7 +211,8 @@ void Concluder::describe(const Instance &In) {
                        any_of(About.Written.Runs, [](const Run &R) { return R.Shared; });
     Facts.HasFloats |= isBarrier(*V) && Tree.question().M == Mode::Reverse;
     Own.Differs |= Facts.HasFloats || !About.Written.Runs.empty() || About.Unneeded ||
-                   About.Place != Placement::None || !About.Failure.empty() || !About.Tests.empty();
+                   About.Place != Placement::None || About.Deferred || !About.Failure.empty() ||
+                   !About.Tests.empty();
     if (!(About == ValueFacts()))
       Facts.Values[V] = std::move(About);
   };

@@ -36,7 +36,7 @@ SmallVector<const Value *, 2> findOrderedPointers(const ActivityAnalysis &Activi
 
 bool keepsItsTurn(Site S) {
   return S.role() == Role::Ruled || S.role() == Role::Together || S.instruction().isAtomic() ||
-         S.In->InTeam;
+         S.In->InTeam || (S.library() && S.library()->K == LibraryFunction::ReleaseCounted);
 }
 
 /// Whether the forward sweep tells floats from pointers by their shadows. It relies on a float's

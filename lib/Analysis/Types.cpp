@@ -6,6 +6,7 @@
 #include "Canonicalize/ThrownObjects.h"
 #include "Canonicalize/TypeTags.h"
 #include "Rules/BitOperations.h"
+#include "Rules/KokkosRoutines.h"
 #include "Support/Compat.h"
 
 #include "llvm/IR/Module.h"
@@ -151,7 +152,10 @@ void TypeAnalysis::visitAddress(Site S, GEPOperator &GEP) {
   if (GEP.getNumIndices() > 0 && isTrustworthy(Element)) {
     auto Size = static_cast<int64_t>(DL.getTypeAllocSize(Element));
     auto *First = dyn_cast<ConstantInt>(GEP.getOperand(1));
-    Graph.declare(First ? Base.Target.plus(First->getSExtValue() * Size)
+    // One past a struct there may be anything, such as the data that it is the header of.
+    bool MayBePastEnd =
+        First && First->getSExtValue() > 0 && GEP.getNumIndices() == 1 && Element->isStructTy();
+    Graph.declare(First ? Base.Target.plus((First->getSExtValue() - MayBePastEnd) * Size)
                         : Base.Target.plus(0, Size),
                   Element);
   }
@@ -269,6 +273,19 @@ void TypeAnalysis::visitCall(Site S, CallBase &Call) {
                           (In.UnderRule ? Ruled : 0) | Outlives | Measured);
     case LibraryFunction::AllocateThrown:
       return createObject(In, &Call, FromLocal, Outlives);
+    case LibraryFunction::AllocateCounted: {
+      createObject(In, &Call, In.UnderRule ? FromSupplied : FromLocal, In.UnderRule ? Ruled : 0);
+      Slot Record = of(In, &Call);
+      Address Link = Record.Target.plus(kokkos::BlockOffset);
+      return storePointer(Record, Link, {loadPointer(Record, Link).Target, Record.Origins});
+    }
+    case LibraryFunction::Retain:
+    case LibraryFunction::Drop:
+      // Both stand for the record. Its shadow is whatever that of the owner holds.
+      if (Slot Owner = of(In, Call.getArgOperand(0)); Owner.Target)
+        add(In, &Call, {loadPointer(Owner, Owner.Target).Target, FromSupplied});
+      return;
+    case LibraryFunction::ReleaseCounted:
     case LibraryFunction::Release:
     case LibraryFunction::Note:
       return;

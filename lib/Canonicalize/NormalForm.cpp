@@ -4,6 +4,7 @@
 #include "Canonicalize/ConstantWrites.h"
 #include "Canonicalize/ControlFlow.h"
 #include "Canonicalize/Fusion.h"
+#include "Canonicalize/Kokkos/Kokkos.h"
 #include "Canonicalize/Lowering/Lowering.h"
 #include "Canonicalize/OpenMP/OpenMP.h"
 #include "Canonicalize/Pieces.h"
@@ -82,6 +83,7 @@ Function &Normalizer::copyOf(Function &Source) {
   P.Inlinable = !Registered.hasAnyRule(Source.getName());
   P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
   noteReceivers(Copy, Source);
+  lowerKokkos(Copy, Source);
   lowerOpenMP(Copy);
   lowerThreadIdioms(Copy, Source);
   P.Inlinable &= !isKeptOutOfLine(Copy);

@@ -3,6 +3,7 @@
 #include "Canonicalize/TypeTags.h"
 #include "Canonicalize/VariableArguments.h"
 #include "Core/Intrinsics.h"
+#include "Rules/KokkosRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 
@@ -118,11 +119,14 @@ static void detachStoresToInactiveGlobals(Function &Copy, const Registry &Regist
     }
 }
 
+/// The union in a `std::optional` has only one member with any bytes.
+static bool hasAlternatives(const Type *Ty) {
+  return isUnion(Ty) && !Ty->getStructName().contains("_Optional_payload") && !kokkos::isOwner(*Ty);
+}
+
 static bool hasUnionMember(const Type *Ty) {
-  // The union in a `std::optional` has only one member with any bytes.
   return Ty->isAggregateType() && any_of(Ty->subtypes(), [](const Type *Member) {
-           return (isUnion(Member) && !Member->getStructName().contains("_Optional_payload")) ||
-                  hasUnionMember(Member);
+           return hasAlternatives(Member) || hasUnionMember(Member);
          });
 }
 

@@ -1,6 +1,7 @@
 #include "Driver/RequestOperands.h"
 
 #include "Canonicalize/Temporaries.h"
+#include "Rules/KokkosRoutines.h"
 #include "Support/Diagnostics.h"
 #include "Target/Target.h"
 
@@ -53,7 +54,8 @@ bool mayStartStruct(const Argument &A) {
 bool mayHoldFloats(const Type &Ty) {
   const auto *Struct = dyn_cast<StructType>(&Ty);
   return Ty.isFloatingPointTy() ||
-         (Struct && Struct->hasName() && Struct->getName().starts_with("union.")) ||
+         (Struct && Struct->hasName() && Struct->getName().starts_with("union.") &&
+          !kokkos::isOwner(Ty)) ||
          any_of(Ty.subtypes(), [](const Type *Part) { return mayHoldFloats(*Part); });
 }
 
@@ -64,7 +66,8 @@ static bool mayAllocate(const CallBase &Start) {
   for (size_t Next = 0; Next < Calls.size(); Next++) {
     const CallBase &Call = *Calls[Next];
     const auto *Callee = dyn_cast<Function>(Call.getCalledOperand()->stripPointerCastsAndAliases());
-    if (Call.doesNotReturn() || (Callee && Callee->isIntrinsic()))
+    if (Call.doesNotReturn() || (Callee && Callee->isIntrinsic()) ||
+        kokkos::nameOfCallee(Call).starts_with("Impl::SharedAllocationTracker::"))
       continue;
     if (!Callee || Callee->isDeclaration() || isHeapAllocation(Call))
       return true;

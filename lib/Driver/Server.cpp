@@ -35,6 +35,7 @@
 #include "Restructure/Restructure.h"
 #include "Reverse/Gathering.h"
 #include "Rules/IROperations.h"
+#include "Rules/KokkosRoutines.h"
 #include "Rules/Models.h"
 #include "Support/Compat.h"
 #include "Support/EnzymeFlags.h"
@@ -415,6 +416,7 @@ void Server::cleanUp() {
   expandSpawns(M);
   expandOpenMP(M, Analyses);
   linkMathRuntime(M);
+  kokkos::linkRuntime(M);
   linkMpiRuntime(M);
   linkJournal(M);
   if (Machine)

@@ -305,6 +305,9 @@ static const char *obstacleIn(const Instruction &I, const FunctionFacts &Facts, 
     return "works on memory in a call that can't be inlined, such as a recursive one";
   if (findScalarRule(I) && any_of(Call->args(), IsPointer))
     return "calls a function of libm that takes a pointer";
+  if (const LibraryFunction *Known = findLibraryFunction(*Call);
+      Known && Known->isCounted() && About.Place != Placement::None)
+    return "makes or copies a view of Kokkos that has a shadow";
   if (About.Place != Placement::None && !IsPointer(Call) &&
       !isOwnBlock(Call->getArgOperand(findLibraryFunction(*Call)->First), Facts))
     return "frees memory of its caller's";

@@ -1,4 +1,5 @@
-kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp LibraryFunctions.cpp LibraryTable.cpp Models.cpp OpenMPRoutines.cpp
+kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp KokkosRoutines.cpp
+                 LibraryFunctions.cpp LibraryTable.cpp Models.cpp OpenMPRoutines.cpp
                  ScalarRules.cpp ThreadRoutines.cpp USES Core)
 
 include(../Support/EmbedBitcode.cmake)
@@ -7,6 +8,7 @@ include(../Support/EmbedBitcode.cmake)
 set(unoptimised -O1 -Xclang -disable-llvm-passes)
 kinase_embed_bitcode(KinaseRules libcxxModels Models/Libcxx.c ${unoptimised})
 kinase_embed_bitcode(KinaseRules libcxxFutures Models/LibcxxFutures.cpp ${unoptimised} -std=c++17)
+kinase_embed_bitcode(KinaseRules kokkosModels Models/Kokkos.c ${unoptimised})
 kinase_embed_bitcode(KinaseRules listModels Models/List.c ${unoptimised})
 kinase_embed_bitcode(KinaseRules sortModels Models/Sort.c ${unoptimised})
 kinase_embed_bitcode(KinaseRules threadModels Models/Threads.c ${unoptimised})
@@ -16,6 +18,7 @@ kinase_embed_bitcode(KinaseRules twinsOfFloat Models/Twins.c ${unoptimised} -DRE
 kinase_embed_bitcode(KinaseRules twinsOfDouble Models/Twins.c ${unoptimised} -DREAL=double)
 kinase_embed_bitcode(KinaseRules twinsOfLongDouble Models/Twins.c ${unoptimised} "-DREAL=long double")
 
+kinase_embed_bitcode(KinaseRules countedBlocks Models/CountedBlocks.c -O1 -fexceptions)
 kinase_embed_bitcode(KinaseRules polygamma Models/Polygamma.c -O1 -fno-math-errno)
 kinase_embed_bitcode(KinaseRules polygammaLong Models/Polygamma.c -O1 -fno-math-errno -DLONG_DOUBLE)
 

@@ -1,5 +1,6 @@
 #include "Rules/LibraryFunctions.h"
 
+#include "Rules/KokkosRoutines.h"
 #include "Rules/LibraryTable.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
@@ -132,10 +133,16 @@ const LibraryFunction *findLibraryFunction(const Function &F) {
     return &Observer;
   if (const LibraryFunction *Known = rowForSymbol(F.getName()))
     return F.isDeclaration() || mayBeDefined(*Known, F) ? Known : nullptr;
+  if (!kokkos::nameOf(F.getName()).empty())
+    return kokkos::findRow(F);
   return findCxxFunction(F);
 }
 
 const LibraryFunction *findLibraryFunction(const CallBase &Call) {
+  static constexpr LibraryFunction DestroyOnClose = {LF::ReleaseCounted, 2};
+  if (calledSymbol(Call) == "kinase_arena_defer" &&
+      Call.getArgOperand(1)->getName() == kokkos::DestroyName)
+    return &DestroyOnClose;
   const Function *Callee = Call.getCalledFunction();
   const LibraryFunction *Known = Callee ? findLibraryFunction(*Callee) : nullptr;
   return !Known && findThreadRoutine(Call) ? &Observer : Known;

@@ -12,12 +12,18 @@ struct LibraryFunction {
     Allocate,
     /// The same, from an allocator that nothing may stand in for, such as a registered one.
     AllocateOwn,
-    /// The same, for a block that is released without a call that names it.
+    /// Returns a new record of such a block. See Note [Counted blocks].
+    AllocateCounted,
+    /// Returns a new block that is released without a call that names it.
     AllocateScoped,
     /// The same, where the shadow can't be released either, so it has to be part of the block.
     AllocateThrown,
     /// Releases the block at argument `First`.
     Release,
+    /// Counts or uncounts the owner at argument `First`, or destroys the record there.
+    Retain,
+    Drop,
+    ReleaseCounted,
     /// Returns a bound on the size of the block at argument `First`.
     BlockSize,
     /// Tells an inner gradient's arena about the memory at argument `First`. An outer tangent tells
@@ -63,6 +69,9 @@ struct LibraryFunction {
   std::optional<uint64_t> bytesAt(const llvm::CallBase &Call, unsigned Argument) const;
   bool usesStreams() const { return Uses.find_first_of("oix") != llvm::StringRef::npos; }
   bool allocates() const { return K <= AllocateThrown; }
+  bool isCounted() const {
+    return K == AllocateCounted || K == Retain || K == Drop || K == ReleaseCounted;
+  }
   bool isReleasedUnseen() const { return K == AllocateScoped || K == AllocateThrown; }
 };
 

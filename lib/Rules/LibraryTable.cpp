@@ -39,6 +39,9 @@ static constexpr Family BySymbol[] = {
      "_ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
      "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
     {{LF::Release, 2}, "kinase_arena_defer"},
+    {{LF::Retain, 0}, "kinase_counted_retain"},
+    {{LF::Drop, 0}, "kinase_counted_drop"},
+    {{LF::ReleaseCounted, 0}, "kinase_counted_destroy"},
     {{LF::BlockSize, 0}, "malloc_usable_size kinase_block_size"},
     {{LF::Note, 1}, "made freed overwrite", "kinase_handover_"},
 
@@ -153,6 +156,13 @@ static constexpr Family BySymbol[] = {
     {with(LF::Input, "ir"), "Real32 Real64 Complex32 Complex64", "_FortranAioInput"},
 };
 
+/// Kokkos has each of these in two namespaces.
+static constexpr StringLiteral ProfilingHooks =
+    "profileLibraryLoaded beginParallelFor endParallelFor beginParallelReduce endParallelReduce "
+    "beginParallelScan endParallelScan beginDeepCopy endDeepCopy beginFence endFence pushRegion "
+    "popRegion createProfileSection startSection stopSection destroyProfileSection markEvent "
+    "make_space_handle syncDualView modifyDualView";
+
 static constexpr Family ByName[] = {
     // Strings and streams.
     {with(LF::Inert, "wb"), "basic_string basic_string::_Alloc_hider", "std::"},
@@ -231,6 +241,37 @@ static constexpr Family ByName[] = {
      "monotonic_buffer_resource synchronized_pool_resource unsynchronized_pool_resource "
      "get_default_resource set_default_resource new_delete_resource null_memory_resource",
      "std::pmr::"},
+
+    // Kokkos. These rows hold for functions with bodies too.
+    {{LF::AllocateOwn, 2}, "SharedAllocationRecordCommon::allocate_tracked", "Kokkos::Impl::"},
+    {{LF::Release, 0}, "SharedAllocationRecordCommon::deallocate_tracked", "Kokkos::Impl::"},
+    {{LF::Observe},
+     "fence is_initialized is_finalized show_warnings tune_internals num_threads device_id "
+     "team_policy_check_valid_storage_level_argument Serial::name Serial::fence "
+     "Serial::impl_static_fence Serial::impl_is_initialized Serial::print_configuration "
+     "OpenMP::fence OpenMP::impl_static_fence OpenMP::impl_is_initialized OpenMP::concurrency "
+     "OpenMP::in_parallel OpenMP::impl_thread_pool_size OpenMP::impl_max_hardware_threads "
+     "OpenMP::impl_get_current_max_threads OpenMP::print_configuration",
+     "Kokkos::"},
+    {{LF::Inert},
+     "HostSpace::HostSpace Serial::Serial OpenMP::OpenMP PerTeam PerThread",
+     "Kokkos::"},
+    {{LF::Observe},
+     "host_abort throw_runtime_exception throw_bad_alloc log_warning hostspace_fence "
+     "SharedAllocationTracker::get_label OpenMPInternal::max_hardware_threads "
+     "OpenMPInternal::verify_is_initialized",
+     "Kokkos::Impl::"},
+    {{LF::Inert},
+     "PerTeamValue::PerTeamValue PerThreadValue::PerThreadValue HostSharedPtr::cleanup "
+     "serial_get_thread_team_data serial_resize_thread_team_data "
+     "SerialInternal::resize_thread_team_data OpenMPInternal::resize_thread_data "
+     "HostThreadTeamData::organize_team HostThreadTeamData::disband_team "
+     "HostThreadTeamData::get_work_stealing ViewValueFunctor::ViewValueFunctor "
+     "ViewValueFunctor::~ViewValueFunctor ViewValueFunctor::operator= "
+     "ViewValueFunctor::construct_shared_allocation",
+     "Kokkos::Impl::"},
+    {{LF::Observe}, ProfilingHooks, "Kokkos::Tools::"},
+    {{LF::Observe}, ProfilingHooks, "Kokkos::Profiling::"},
 
     // The logger of Ceres.
     {{LF::Inert},

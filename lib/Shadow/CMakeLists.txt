@@ -1,2 +1,3 @@
-kinase_add_layer(Shadow AliasScopes.cpp Allocations.cpp GlobalShadows.cpp Guards.cpp Handover.cpp ShadowedBody.cpp Sums.cpp
+kinase_add_layer(Shadow AliasScopes.cpp Allocations.cpp CountedBlocks.cpp
+                 GlobalShadows.cpp Guards.cpp Handover.cpp ShadowedBody.cpp Sums.cpp
                  Transfers.cpp USES Target Analysis)

@@ -4,12 +4,14 @@
 #include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 #include "Shadow/Allocations.h"
+#include "Shadow/CountedBlocks.h"
 #include "Shadow/Guards.h"
 #include "Shadow/Handover.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -208,6 +210,9 @@ Value *ShadowedBody::emitShadow(IRBuilderBase &B, Instruction &Old) {
     return createPhi(*Phi, [this](Value *V) { return shadowToPass(V); });
   if (auto *Load = dyn_cast<LoadInst>(&Old))
     return emitShadowLoad(B, *Load);
+  // A mark in the lowest bit of an address stays one, whether or not the shadow had it already.
+  if (PatternMatch::match(&Old, PatternMatch::m_Or(PatternMatch::m_Value(), PatternMatch::m_One())))
+    return B.CreateOr(shadow(Old.getOperand(0)), Old.getOperand(1));
   // An address that is computed from another lies as far from its shadow as that one does.
   if (auto *Arithmetic = dyn_cast<BinaryOperator>(&Old)) {
     std::optional<unsigned> Base = addressOperand(*Arithmetic);
@@ -238,6 +243,14 @@ void ShadowedBody::emitAllocation(Instruction &Old) {
   }
   auto &Call = *cast<CallBase>(primal(&Old));
   const LibraryFunction &Known = *findLibraryFunction(Call);
+  if (Known.isCounted()) {
+    CountEmitter Counts(E.Machine, Arguments.Arena, E.Key.Width, Call, About);
+    IRBuilder<> B(&Call);
+    Value *Shadow = Known.allocates() ? Counts.allocate()
+                                      : Counts.repeat(shadowOrNull(B, Old.getOperand(Known.First)));
+    Shadows[&Old] = Shadow;
+    return;
+  }
   if (Call.getType()->isPointerTy()) {
     Shadows[&Old] = Allocator.allocate(Call, Known, About);
     return;
@@ -437,7 +450,7 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
     return emitCall(cast<CallBase>(Old), Tangents);
   if (!About.Written.Runs.empty())
     return {{}, emitWrite(Old, Tangents.empty() ? nullptr : Tangents.front())};
-  if (About.Place != Placement::None) {
+  if (About.Place != Placement::None || About.Deferred) {
     emitAllocation(Old);
   } else if (About.Carried.hasPointer()) {
     setInsertPointAfter(B, *New);

@@ -93,6 +93,8 @@ GlobalObject *Importer::declare(const GlobalObject &Original) {
   auto *Copy = new GlobalVariable(Target, Variable.getValueType(), Variable.isConstant(),
                                   GlobalValue::ExternalLinkage, nullptr, Variable.getName());
   Copy->copyAttributesFrom(&Variable);
+  if (Variable.hasExternalWeakLinkage())
+    Copy->setLinkage(GlobalValue::ExternalWeakLinkage);
   return Copy;
 }
 

@@ -64,6 +64,7 @@ USER_LIBRARIES = [
     header("glog/logging.h", "libgoogle-glog-dev"),
     header("gsl/gsl_math.h", "libgsl-dev"),
     header("cvode/cvode.h", "libsundials-dev"),
+    header("trilinos/Kokkos_Core.hpp", "libtrilinos-kokkos-dev"),
 ]
 LIBCXX = [
     llvm_file("include/c++/v1/vector", "libc++-22-dev"),

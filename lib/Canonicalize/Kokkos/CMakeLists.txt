@@ -1,0 +1,1 @@
+kinase_add_layer(KokkosForm Scratch.cpp Views.cpp USES OpenMPForm)

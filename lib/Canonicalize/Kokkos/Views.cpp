@@ -1,0 +1,149 @@
+// The lives of views and of execution spaces, and copies between views.
+#include "Canonicalize/Kokkos/Kokkos.h"
+#include "Core/Intrinsics.h"
+#include "Rules/KokkosRoutines.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Support/Functions.h"
+
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using namespace kokkos;
+
+SmallVector<CallBase *> kokkos::callsNamed(Function &F, ArrayRef<StringRef> Names) {
+  SmallVector<CallBase *> Calls;
+  for (Instruction &I : instructions(F))
+    if (is_contained(Names, nameOfCallee(I)))
+      Calls.push_back(cast<CallBase>(&I));
+  return Calls;
+}
+
+void kokkos::replaceCall(CallBase &Call, Value *Result) {
+  if (Result)
+    Call.replaceAllUsesWith(Result);
+  dropUnwindEdge(Call)->eraseFromParent();
+}
+
+void kokkos::redirectToModel(CallBase &Call, StringRef Symbol) {
+  Call.setCalledFunction(Call.getModule()->getOrInsertFunction(Symbol, Call.getFunctionType()));
+}
+
+/// In a member of the class of owners, the record that is counted is that of `this`.
+static void nameOwner(Function &Member) {
+  Value *Owner = Member.getArg(0);
+  for (CallBase *Call : callsNamed(Member, {"Impl::SharedAllocationRecord::increment"})) {
+    IRBuilder<> B(Call);
+    callRoutine(B, RetainName, B.getVoidTy(), Owner);
+    replaceCall(*Call);
+  }
+  for (CallBase *Call : callsNamed(Member, {"Impl::SharedAllocationRecord::decrement"})) {
+    IRBuilder<> B(Call);
+    callRoutine(B, DestroyName, B.getVoidTy(),
+                {callRoutine(B, DropName, B.getPtrTy(), Owner), B.getInt64(0), B.getInt64(0)});
+    replaceCall(*Call);
+  }
+}
+
+static void lowerMoves(Function &Copy) {
+  for (Instruction &I : instructions(Copy)) {
+    StringRef Member = calledSymbol(I);
+    if (!Member.consume_front("_ZN6Kokkos4Impl23SharedAllocationTracker"))
+      continue;
+    if (Member == "C1EOS1_" || Member == "C2EOS1_")
+      redirectToModel(cast<CallBase>(I), "kinase_move_owner");
+    else if (Member == "aSEOS1_")
+      redirectToModel(cast<CallBase>(I), "kinase_swap_owners");
+  }
+}
+
+static void hide(Use &Pointer) {
+  IRBuilder<> B(cast<Instruction>(Pointer.getUser()));
+  Pointer.set(createStandIn(B, Pointer));
+}
+
+/// Whether the functor that constructs the elements of a view is for plain numbers, among which it
+/// can leave no pointer.
+static bool constructsNumbers(const CallBase &Constructor) {
+  std::string Signature = demangle(calledSymbol(Constructor));
+  return any_of(ArrayRef<StringRef>{"double", "float", "int", "long"}, [&](StringRef Number) {
+    return any_of(ArrayRef<StringRef>{"(", " "}, [&](StringRef Before) {
+      return StringRef(Signature).contains((Before + Number + "*, unsigned long").str());
+    });
+  });
+}
+
+/// A record ends with a functor that constructs and destroys the elements. It runs unseen and
+/// leaves constants, so to a derivative the new block is simply cleared.
+static void lowerAllocations(Function &Copy) {
+  bool Allocates = false;
+  for (CallBase *Call : callsNamed(Copy, {"Impl::SharedAllocationRecord::allocate"})) {
+    const LibraryFunction *Known = findLibraryFunction(*Call);
+    if (!Known)
+      continue;
+    Allocates = true;
+    IRBuilder<> B(Copy.getContext());
+    setInsertPointAfter(B, *Call);
+    Value *Block = B.CreateLoad(B.getPtrTy(), B.CreatePtrAdd(Call, B.getInt64(BlockOffset)));
+    B.CreateMemSet(B.CreatePtrAdd(Block, B.getInt64(headerBytes(*Copy.getParent()))), B.getInt8(0),
+                   Call->getArgOperand(Known->First), Align(8));
+  }
+  if (!Allocates)
+    return;
+  for (Instruction &I : instructions(Copy))
+    if (auto *Member = dyn_cast<GetElementPtrInst>(&I))
+      if (auto *Class = dyn_cast<StructType>(Member->getSourceElementType());
+          Class && Class->hasName() &&
+          Class->getName().starts_with("class.Kokkos::Impl::SharedAllocationRecord"))
+        hide(Member->getOperandUse(0));
+  for (CallBase *Call : callsNamed(Copy, {"Impl::ViewValueFunctor::ViewValueFunctor"}))
+    if (constructsNumbers(*Call))
+      hide(Call->getArgOperandUse(Call->arg_size() - 3));
+}
+
+static void lowerDeepCopies(Function &Copy) {
+  for (CallBase *Call : callsNamed(Copy, {"Impl::hostspace_parallel_deepcopy",
+                                          "Impl::hostspace_parallel_deepcopy_async"})) {
+    ArrayRef<Use> Operands = ArrayRef(Call->arg_begin(), Call->arg_end()).take_back(3);
+    IRBuilder<>(Call).CreateMemCpy(Operands[0], MaybeAlign(), Operands[1], MaybeAlign(),
+                                   Operands[2]);
+    replaceCall(*Call);
+  }
+}
+
+/// An execution space lies beside views, in closures. Where the library writes to one, it gets a
+/// copy, so that those views are not taken to change too.
+static void isolateSpaces(Function &Copy) {
+  for (CallBase *Call :
+       callsNamed(Copy, {"Serial::Serial", "OpenMP::OpenMP", "Impl::HostSharedPtr::cleanup"})) {
+    uint64_t Bytes = Call->getParamDereferenceableBytes(0);
+    if (Bytes < sizeof(uint64_t))
+      continue;
+    IRBuilder<> B(Call);
+    Value *Space = Call->getArgOperand(0);
+    AllocaInst *Local = createLocal(B, ArrayType::get(B.getPtrTy(), divideCeil(Bytes, 8)));
+    if (nameOfCallee(*Call).ends_with("cleanup"))
+      B.CreateMemCpy(Local, Align(8), Space, Align(8), Bytes);
+    Call->setArgOperand(0, Local);
+    setInsertPointAfter(B, *Call);
+    B.CreateMemCpy(Space, Align(8), Local, Align(8), Bytes);
+  }
+}
+
+void lowerKokkos(Function &Copy, const Function &Source) {
+  if (none_of(instructions(Copy), [](Instruction &I) { return !nameOfCallee(I).empty(); }))
+    return;
+  if (nameOf(Source.getName()).starts_with("Impl::SharedAllocationTracker::"))
+    nameOwner(Copy);
+  lowerMoves(Copy);
+  lowerAllocations(Copy);
+  lowerDeepCopies(Copy);
+  isolateSpaces(Copy);
+  lowerScratch(Copy);
+}
+
+} // namespace kinase
