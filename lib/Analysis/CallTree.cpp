@@ -6,6 +6,7 @@
 #include "Canonicalize/Terms.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
+#include "Core/Trials.h"
 #include "Core/Twins.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
@@ -85,7 +86,7 @@ static Role roleOf(const Instruction &I, const Registry &Registered, Mode M) {
   const Function *Callee = Call->getCalledFunction();
   if (isDetach(I))
     return Role::Detach;
-  if (isPin(I) || isShadowTest(I))
+  if (isPin(I) || isShadowTest(I) || isTrial(I))
     return Role::Harmless;
   if (isStandIn(I))
     return Role::StandIn;

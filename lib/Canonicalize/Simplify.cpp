@@ -32,6 +32,7 @@
 #include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 using namespace llvm;
@@ -132,6 +133,28 @@ static void shareAddresses(Function &F) {
   }
 }
 
+/// LLVM makes an inner loop of a `continue` that leaves a sum as it is. If that is a shortcut at an
+/// equality, it would then be taken for a loop's exit.
+static void shareLatches(Function &F, FunctionAnalysisManager &Analyses) {
+  auto TestsEquality = [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isa<FCmpInst>(I) && cast<FCmpInst>(I).isEquality();
+    });
+  };
+  if (none_of(make_pointer_range(F), TestsEquality))
+    return;
+  LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(F);
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    SmallVector<BasicBlock *> Latches;
+    L->getLoopLatches(Latches);
+    if (Latches.size() > 1 && any_of(L->blocks(), TestsEquality) &&
+        all_of(Latches, [](BasicBlock *Latch) { return isa<BranchInst>(Latch->getTerminator()); }))
+      SplitBlockPredecessors(L->getHeader(), Latches, ".latch", &Dominators, &Loops);
+  }
+  Analyses.invalidate(F, PreservedAnalyses::none());
+}
+
 void tidy(Function &F, FunctionAnalysisManager &Analyses) {
   describeLibraryCallees(F, Analyses);
   FunctionPassManager Passes;
@@ -152,6 +175,7 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
   for (unsigned Round = 0; Round < MostRounds && recoverLengths(F, Analyses); Round++)
     cleanUp(F, Analyses);
   if (hasLoops(F)) {
+    shareLatches(F, Analyses);
     shareAddresses(F);
     Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
     LoopPassManager Hoisting, Counting;

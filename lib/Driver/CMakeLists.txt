@@ -1,11 +1,11 @@
 kinase_add_layer(Driver ChosenFunctions.cpp Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp
-                 OptimisedInput.cpp
+                 Nesting.cpp OptimisedInput.cpp
                  Passes.cpp Prototypes.cpp Replacement.cpp Request.cpp RequestOperands.cpp
                  RequestReader.cpp Server.cpp
                  Split.cpp SplitCalls.cpp SplitCaptures.cpp SplitReplay.cpp SplitSweeps.cpp
                  SplitTape.cpp SplitTeams.cpp
                  TypedInterface.cpp UnneededOutputs.cpp WholeProgram.cpp
-                 USES Restructure Forward Reverse Library Blas Mpi Nvptx)
+                 USES Restructure Shortcuts Forward Reverse Library Blas Mpi Nvptx)
 kinase_embed_bitcode(KinaseDriver splitLog SplitLog.c -O2)
 
 add_library(Kinase MODULE Plugin.cpp)

@@ -2,6 +2,7 @@
 
 #include "Analysis/Printers.h"
 #include "Canonicalize/Terms.h"
+#include "Core/Trials.h"
 #include "Forward/Tangent.h"
 #include "Lanes/Counterparts.h"
 #include "Lanes/Repeats.h"
@@ -173,6 +174,7 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
       return Wrong;
     if (Error Wrong = tidy(*F))
       return Wrong;
+    settleComparisons(*F);
     Defined.push_back(F);
     if (isTerm(*Key.Facts->F) && F->getInstructionCount() <= LongestInlined)
       Terms.insert(F);

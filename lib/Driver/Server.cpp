@@ -17,6 +17,7 @@
 #include "Driver/Exposure.h"
 #include "Driver/Hints.h"
 #include "Driver/Interface.h"
+#include "Driver/Nesting.h"
 #include "Driver/OptimisedInput.h"
 #include "Driver/Replacement.h"
 #include "Driver/Split.h"
@@ -37,6 +38,7 @@
 #include "Rules/IROperations.h"
 #include "Rules/KokkosRoutines.h"
 #include "Rules/Models.h"
+#include "Shortcuts/Shortcuts.h"
 #include "Support/Compat.h"
 #include "Support/EnzymeFlags.h"
 #include "Support/Functions.h"
@@ -98,6 +100,7 @@ private:
   Registry Registered;
   std::unique_ptr<Target> Machine;
   std::optional<Normalizer> Normal;
+  std::optional<ShortcutRewriter> Shortcuts;
   std::map<const Function *, std::list<Answer>> Answers;
   /// Whether the request that is being served has been refused, and is still to be removed.
   bool Refused = false;
@@ -121,6 +124,7 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
   exposeRequests(M, Analyses, Machine.get());
   insertAll(UsersFunctions, make_pointer_range(M));
   Normal.emplace(M, Analyses, Registered, Pristine);
+  Shortcuts.emplace(Registered, /*HasHeap=*/Machine && !Machine->isGpu(), Analyses);
 }
 
 /// The functions that make requests, each after those that it may reach. Where one reaches itself,
@@ -278,12 +282,13 @@ Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
                       " has no body in this source file, so it can't be differentiated",
                   "make the request in the file that defines it, or register a rule for it" +
                       adviceOnOtherFiles(Target));
-  Function &Subject = addExtraIterations(Normal->normalize(subjectOf(Target)), Registered, R.M);
-  if (std::optional<Problem> P = findScalableVector(Subject)) {
+  Function &Plain = addExtraIterations(Normal->normalize(subjectOf(Target)), Registered, R.M);
+  if (std::optional<Problem> P = findScalableVector(Plain)) {
     reportForRequest(*P, *R.Call, Machine.get());
     Refused = true;
     return Error::success();
   }
+  Function &Subject = Shortcuts->rewrite(R.ask(Plain), mayBeNested(*R.Call));
   if (R.Kind == EntryPoint::FirstHalf || R.Kind == EntryPoint::TapeSize)
     return serveFirstHalf(
         R, Subject,
@@ -383,6 +388,7 @@ void Server::analyzeAll() {
 }
 
 void Server::cleanUp() {
+  linkTrials(M);
   SmallSetVector<Function *, 32> Needed;
   for (Function &F : M)
     if (UsersFunctions.contains(&F) || F.isDeclaration() ||

@@ -1,6 +1,7 @@
 #include "Restructure/Overlap.h"
 
 #include "Canonicalize/PrivateCopy.h"
+#include "Core/Trials.h"
 #include "Restructure/Intervals.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Functions.h"
@@ -57,7 +58,7 @@ static std::optional<SmallVector<Access>> findAccesses(Function &F) {
     } else if (Known && Known->K == LibraryFunction::Release) {
       if (!isOwn(Call->getArgOperand(Known->First)))
         return std::nullopt;
-    } else if (I.mayReadOrWriteMemory() && !(Known && Known->allocates()) &&
+    } else if (I.mayReadOrWriteMemory() && !(Known && Known->allocates()) && !isTrial(I) &&
                !(Call &&
                  (Call->onlyAccessesInaccessibleMemory() || (Known && Call->doesNotReturn())))) {
       return std::nullopt;

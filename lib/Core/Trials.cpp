@@ -1,0 +1,48 @@
+#include "Core/Trials.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral TrialAttribute = "kinase-trial";
+static constexpr StringLiteral SettledAnnotation = "kinase.settled";
+
+Function &declareTrial(Function &Body) {
+  Function &Declaration = *Function::Create(Body.getFunctionType(), GlobalValue::ExternalLinkage,
+                                            "kinase.trial", Body.getParent());
+  Declaration.addFnAttr(TrialAttribute, Body.getName());
+  Declaration.setDoesNotThrow();
+  Declaration.setWillReturn();
+  return Declaration;
+}
+
+bool isTrial(const Value &V) {
+  return isa<CallInst>(V) && cast<CallInst>(V).hasFnAttr(TrialAttribute);
+}
+
+void revealTrials(Module &M) {
+  for (Function &F : make_early_inc_range(M))
+    if (Attribute Body = F.getFnAttribute(TrialAttribute); Body.isValid()) {
+      F.replaceAllUsesWith(M.getFunction(Body.getValueAsString()));
+      F.eraseFromParent();
+    }
+}
+
+void settleComparisons(Function &F) {
+  // Unlike other metadata, an annotation stays when its instruction is hoisted.
+  for (Instruction &I : instructions(F))
+    if (isa<FCmpInst>(I) &&
+        (cast<FCmpInst>(I).isEquality() || any_of(I.operands(), IsaPred<IntrinsicInst>)))
+      I.addAnnotationMetadata(SettledAnnotation);
+}
+
+bool isSettled(const Instruction &Comparison) {
+  const MDNode *Notes = Comparison.getMetadata(LLVMContext::MD_annotation);
+  return Notes && any_of(Notes->operands(),
+                         [](const MDOperand &Note) { return Note.equalsStr(SettledAnnotation); });
+}
+
+} // namespace kinase

@@ -1,0 +1,48 @@
+// Conditions that depend on whether floats are equal.
+//
+// The *generic* value of a condition is the one that it has where no such floats are equal, which
+// is almost everywhere. A shortcut is taken where the condition has the other value.
+#ifndef KINASE_SHORTCUTS_CONDITIONS_H
+#define KINASE_SHORTCUTS_CONDITIONS_H
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+namespace kinase::shortcuts {
+
+using ValueTest = llvm::function_ref<bool(const llvm::Value *)>;
+
+struct Equality {
+  /// A comparison, or a call to a function whose result has a generic value.
+  llvm::Instruction *Test;
+  llvm::Constant *Generic;
+  /// Null for a call. Only `Right` may be a constant.
+  llvm::Value *Left = nullptr, *Right = nullptr;
+};
+
+/// Nothing unless it tests a float for which `Counts` holds.
+std::optional<Equality> matchEquality(llvm::Instruction &I, ValueTest Counts);
+
+struct Condition {
+  llvm::Value *Whole = nullptr;
+  llvm::SmallVector<Equality, 1> Tests;
+  /// The operations that lead from the tests to the whole.
+  llvm::SmallSetVector<llvm::Instruction *, 4> Logic;
+  /// The value at which the shortcut is taken.
+  bool Special = true;
+  /// Whether the generic value is sure to be the other one.
+  bool IsNeverGeneric = false;
+};
+
+/// Nothing unless an equality of floats for which `Counts` holds may decide the value.
+std::optional<Condition> findCondition(llvm::Value &Whole, ValueTest Counts);
+
+/// Whether the shortcut is taken only because floats are equal. `Map` leads to the copy of the
+/// condition's function in which `B` stands.
+llvm::Value *emitIsSpecial(llvm::IRBuilderBase &B, const Condition &C,
+                           llvm::ValueToValueMapTy &Map);
+
+} // namespace kinase::shortcuts
+
+#endif

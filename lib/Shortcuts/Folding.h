@@ -1,0 +1,30 @@
+// What algebra tells of the two sides of a shortcut, given that the tested floats are equal.
+#ifndef KINASE_SHORTCUTS_FOLDING_H
+#define KINASE_SHORTCUTS_FOLDING_H
+
+#include "Shortcuts/Conditions.h"
+
+namespace kinase::shortcuts {
+
+class Folder {
+public:
+  /// The equality must be a comparison.
+  explicit Folder(const Equality &E) { Folded[E.Left] = E.Right; }
+
+  /// Whether the value is computed from a quotient by zero, or from its logarithm.
+  bool isSingular(llvm::Value &V);
+
+  /// Whether the two are equal if they are finite, and whether they are sure to be far apart.
+  bool areEqual(llvm::Value &A, llvm::Value &B);
+  bool areApart(llvm::Value &A, llvm::Value &B);
+
+private:
+  /// A value of the program's that is equal, poison for a singular one, or null.
+  llvm::Value *fold(llvm::Value &V, unsigned Depth = 0);
+
+  llvm::SmallDenseMap<llvm::Value *, llvm::Value *> Folded;
+};
+
+} // namespace kinase::shortcuts
+
+#endif

@@ -1,0 +1,245 @@
+#include "Shortcuts/Hazards.h"
+
+#include "Analysis/Activity.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Core/Intrinsics.h"
+#include "Core/Threads.h"
+#include "Core/Trials.h"
+#include "Rules/IROperations.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
+#include "Support/Compat.h"
+
+#include "llvm/ADT/SetOperations.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace kinase::shortcuts {
+
+LoopInfo &Hazards::loopsOf(const Function &F) const {
+  return Analyses.getResult<LoopAnalysis>(const_cast<Function &>(F));
+}
+
+DominatorTree &Hazards::dominatorsOf(const Function &F) const {
+  return Analyses.getResult<DominatorTreeAnalysis>(const_cast<Function &>(F));
+}
+
+Values accessedBy(Instruction &I) {
+  Values Pointers;
+  for (const Value *Pointer : {sourceOf(I), destinationOf(I)})
+    if (Pointer)
+      Pointers.push_back(const_cast<Value *>(Pointer));
+  return Pointers;
+}
+
+const CallRule *Hazards::measuringRuleOf(const CallBase &Call) const {
+  const CallRule *Rule = Registered.ruleFor(calledSymbol(Call), M);
+  return Rule && Rule->knowsExtents(Call) ? Rule : nullptr;
+}
+
+static bool isOnStack(const Value *Pointer) {
+  return isa<AllocaInst>(getUnderlyingObject(Pointer));
+}
+
+bool Hazards::isReversible(const Instruction &I) const {
+  if (I.isVolatile() || I.isEHPad() || isa<ResumeInst, UnreachableInst, CallBrInst>(I))
+    return false;
+  const auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call)
+    return isa<LoadInst>(I) || (isa<StoreInst>(I) && !I.isAtomic()) ||
+           (isAtomicSum(I) && I.use_empty()) || !I.mayReadOrWriteMemory();
+  const Function *Callee = Call->getCalledFunction();
+  if (!Callee || isFork(I) || isSpawn(I))
+    return false;
+  if (findScalarRule(I))
+    return all_of(Call->args(),
+                  [](const Value *V) { return !V->getType()->isPointerTy() || isOnStack(V); });
+  if (const LibraryFunction *Known = findLibraryFunction(*Call))
+    if (Known->K == LibraryFunction::Allocate || Known->K == LibraryFunction::Release)
+      return true;
+  return isPrivateCopy(*Callee) || measuringRuleOf(*Call) || isPin(I) || isa<MemIntrinsic>(I) ||
+         isAssumeLikeIntrinsic(&I) ||
+         is_contained({Intrinsic::stacksave, Intrinsic::stackrestore, Intrinsic::prefetch},
+                      Call->getIntrinsicID()) ||
+         (Call->doesNotAccessMemory() && Call->doesNotThrow() && Call->willReturn() &&
+          !Call->isConvergent());
+}
+
+/// Strides and loop counters are left out: they describe an array, and select nothing from it.
+void Hazards::findTerms(Value *V, Values &Terms, unsigned Depth) const {
+  constexpr unsigned Deepest = 8;
+  auto *I = dyn_cast<Instruction>(V);
+  auto Follow = [&](auto &&Operands) {
+    for (Value *Operand : Operands)
+      findTerms(Operand, Terms, Depth + 1);
+  };
+  if (isa<Constant>(V) || Depth == Deepest)
+    return;
+  if (isa<Argument, LoadInst, FPToSIInst, FPToUIInst>(V)) {
+    if (V->getType()->isIntegerTy() && !is_contained(Terms, V))
+      Terms.push_back(V);
+  } else if (isa<SelectInst>(I)) {
+    Follow(drop_begin(I->operands()));
+  } else if (isa<PHINode>(I) && loopsOf(*I->getFunction()).isLoopHeader(I->getParent())) {
+    const BasicBlock *Before = loopsOf(*I->getFunction())[I->getParent()]->getLoopPreheader();
+    if (Before && I->getType()->isPointerTy())
+      Follow(ArrayRef<Value *>(cast<PHINode>(I)->getIncomingValueForBlock(Before)));
+  } else if (isa<GetElementPtrInst, PHINode, SExtInst, ZExtInst, TruncInst, FreezeInst>(I) ||
+             I->getOpcode() == Instruction::Add) {
+    Follow(I->operands());
+  } else if (I->getOpcode() == Instruction::Sub) {
+    Follow(ArrayRef<Value *>(I->getOperand(0)));
+  } else if (is_contained({Instruction::Mul, Instruction::Shl}, I->getOpcode())) {
+    if (any_of(I->operands(), IsaPred<Constant>))
+      Follow(I->operands());
+  }
+}
+
+/// The parameters that the function itself adds to an address.
+static bool indexesBy(Function &F, const Argument &Parameter, const Hazards &Known) {
+  return Parameter.getType()->isIntegerTy() && any_of(instructions(F), [&](Instruction &I) {
+           return !accessedBy(I).empty() && is_contained(Known.indicesOf(I), &Parameter);
+         });
+}
+
+Values Hazards::indicesOf(Instruction &I) const {
+  Values Terms;
+  for (Value *Pointer : accessedBy(I))
+    findTerms(Pointer, Terms, 0);
+  auto *Call = dyn_cast<CallBase>(&I);
+  if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+      Callee && isPrivateCopy(*Callee))
+    for (auto [Given, Parameter] : zip(Call->args(), Callee->args())) {
+      Values Own;
+      findTerms(Given, Own, 0);
+      if (!Own.empty() && (Given->getType()->isPointerTy() || indexesBy(*Callee, Parameter, *this)))
+        append_range(Terms, Own);
+    }
+  return Terms;
+}
+
+/// Whether the address is that of a variable or a member, and not of an element of an array.
+static bool isFixed(const Value *Pointer) {
+  const Value *Base = Pointer->stripInBoundsConstantOffsets();
+  return isa<Argument, AllocaInst, Constant>(Base) ||
+         (isa<LoadInst>(Base) && isFixed(cast<LoadInst>(Base)->getPointerOperand()));
+}
+
+static bool isTableEntry(const Value *V) {
+  return isa<LoadInst>(V) && !isFixed(cast<LoadInst>(V)->getPointerOperand());
+}
+
+bool Hazards::isUsedBefore(Value &Index, const Instruction &Test) const {
+  constexpr size_t MostFollowed = 64;
+  SmallSetVector<Value *, 8> Derived;
+  Derived.insert(&Index);
+  for (size_t Next = 0; Next < std::min(Derived.size(), MostFollowed); Next++)
+    for (User *U : Derived[Next]->users()) {
+      auto &I = *cast<Instruction>(U);
+      if (isa<CastInst, BinaryOperator, GetElementPtrInst>(I))
+        Derived.insert(&I);
+      else if (is_contained(accessedBy(I), Derived[Next]) &&
+               dominatorsOf(*I.getFunction()).dominates(&I, &Test))
+        return true;
+    }
+  return false;
+}
+
+static SmallVector<Value *> exitConditionsOf(const Loop &L) {
+  SmallVector<BasicBlock *> Exiting;
+  L.getExitingBlocks(Exiting);
+  SmallVector<Value *> Conditions;
+  for (BasicBlock *Block : Exiting)
+    if (isa<BranchInst, SwitchInst>(Block->getTerminator()))
+      Conditions.push_back(Block->getTerminator()->getOperand(0));
+  return Conditions;
+}
+
+static bool endsByFloatsAlone(const Loop &L) {
+  return all_of(exitConditionsOf(L), IsaPred<FCmpInst>);
+}
+
+/// Whether the load may read the index that goes with a weight of zero, as in a padded sparse row.
+/// A list that has a length of its own needs no padding, and nor does one that is skipped whole.
+bool Hazards::isPadding(const LoadInst &Index, const Instruction *Test) const {
+  const LoopInfo &Loops = loopsOf(*Index.getFunction());
+  const Loop *Row = Loops[Index.getParent()];
+  if (!Row || (Test && Row->contains(Test)))
+    return true;
+  if (Test && !Loops[Test->getParent()])
+    return false;
+  Values Bounds;
+  for (Value *Condition : exitConditionsOf(*Row))
+    if (auto *Comparison = dyn_cast<ICmpInst>(Condition))
+      for (Value *Operand : Comparison->operands())
+        findTerms(Operand, Bounds, 0);
+  return none_of(Bounds, isTableEntry);
+}
+
+/// The nearest floats that a number or a condition is computed from.
+static SmallPtrSet<const Value *, 8> floatsBehind(const Value &V) {
+  constexpr size_t MostFollowed = 32;
+  SmallSetVector<const Value *, 8> Sources;
+  Sources.insert(&V);
+  for (size_t Next = 0; Next < std::min(Sources.size(), MostFollowed); Next++)
+    if (isa<Instruction>(Sources[Next]) && !isa<LoadInst, PHINode>(Sources[Next]))
+      insertAll(Sources, make_filter_range(cast<User>(Sources[Next])->operand_values(),
+                                           IsaPred<Instruction, Argument>));
+  Sources.remove_if([](const Value *Source) { return !Source->getType()->isFloatingPointTy(); });
+  return {Sources.begin(), Sources.end()};
+}
+
+/// Whether the index is rounded from what is tested. It may then be that of the last entry of a
+/// table, where an interpolation must not go on to the next.
+static bool mayBeLastKnot(const Value &Index, const Instruction *Test) {
+  return isa<CastInst>(Index) &&
+         (!Test || !set_intersection(floatsBehind(Index), floatsBehind(*Test)).empty());
+}
+
+bool Hazards::mayStray(Instruction &I, const Instruction *Test) const {
+  const Loop *L = loopsOf(*I.getFunction())[I.getParent()];
+  bool IsSearch = L && !(Test && L->contains(Test)) && endsByFloatsAlone(*L);
+  if (IsSearch && any_of(accessedBy(I), [&](Value *At) { return !L->isLoopInvariant(At); }))
+    return true;
+  return any_of(indicesOf(I), [&](Value *Index) {
+    return mayBeLastKnot(*Index, Test) ||
+           (isTableEntry(Index) && isPadding(*cast<LoadInst>(Index), Test) &&
+            !(Test && isUsedBefore(*Index, *Test)));
+  });
+}
+
+Values Hazards::guardedBy(Instruction &I) const {
+  Values Guarded;
+  Values Pointers = accessedBy(I);
+  if (auto *Call = dyn_cast<CallBase>(&I); Call && measuringRuleOf(*Call))
+    append_range(Pointers, make_filter_range(Call->args(),
+                                             [](Value *V) { return V->getType()->isPointerTy(); }));
+  for (Value *Pointer : Pointers)
+    if (Value *Base = getUnderlyingObject(Pointer); !isa<AllocaInst, GlobalValue>(Base))
+      Guarded.push_back(Base);
+  for (Value *Index : indicesOf(I)) {
+    bool HasSign =
+        Index->getType()->getIntegerBitWidth() >= 32 || any_of(Index->users(), IsaPred<SExtInst>);
+    if (HasSign && dominatorsOf(*I.getFunction()).dominates(Index, &I))
+      Guarded.push_back(Index);
+  }
+  return Guarded;
+}
+
+uint64_t Hazards::fuelFor(const BasicBlock &From, const BasicBlock &To) const {
+  constexpr uint64_t PerTestOfFloats = 256;
+  auto &F = const_cast<Function &>(*From.getParent());
+  if (!dominatorsOf(F).dominates(&To, &From))
+    return 0;
+  const Loop &L = *loopsOf(F)[&To];
+  if (!isa<SCEVCouldNotCompute>(
+          Analyses.getResult<ScalarEvolutionAnalysis>(F).getSymbolicMaxBackedgeTakenCount(&L)))
+    return 0;
+  return endsByFloatsAlone(L) ? PerTestOfFloats : 1;
+}
+
+} // namespace kinase::shortcuts

@@ -1,0 +1,54 @@
+// Gives a shortcut at an equality the derivative of the general side.
+//
+// `if (a != 0) y += a * x` is right for the value at a = 0, and the path taken is wrong for the
+// slope. Such a choice is rewritten, in the primal code, to
+//
+//   accepted = a == 0 && trial(a, x, y)
+//   if (a != 0 || accepted) y += a * x
+//   y = graft(accepted ? what the short side gives : y, y)
+//
+// so the analyses and emitters meet each side once, as they did, and need not know of this.
+//  1. Conditions.h finds the choices that equalities decide, and Sides.h where their sides meet.
+//  2. Plan.h drops those that can't be shortcuts, going by Hazards.h, Folding.h and Relations.h.
+//  3. Trial.h makes the test for the others, out of the copies that Speculation.h makes.
+#ifndef KINASE_SHORTCUTS_SHORTCUTS_H
+#define KINASE_SHORTCUTS_SHORTCUTS_H
+
+#include "Analysis/Question.h"
+
+#include "llvm/IR/PassManager.h"
+
+#include <list>
+
+namespace kinase {
+
+class ShortcutRewriter {
+public:
+  /// Without `HasHeap`, a general side is accepted only if it changes no bit in memory.
+  ShortcutRewriter(const Registry &Registered, bool HasHeap,
+                   llvm::FunctionAnalysisManager &Analyses)
+      : Registered(Registered), HasHeap(HasHeap), Analyses(Analyses) {}
+
+  /// The function of the question if it has no shortcuts, or else a copy in normal form. `IsNested`
+  /// says that its derivative may be differentiated again, by any of its floats.
+  llvm::Function &rewrite(const Question &Q, bool IsNested);
+
+private:
+  struct Rewritten {
+    Question Asked;
+    bool IsNested;
+    llvm::Function *F;
+  };
+
+  const Registry &Registered;
+  bool HasHeap;
+  llvm::FunctionAnalysisManager &Analyses;
+  std::list<Rewritten> Known;
+};
+
+/// Gives the trials their bodies, once no more derivatives are to be taken.
+void linkTrials(llvm::Module &M);
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,30 @@
+// The function that decides, at an equality, whether the general side gives the derivative.
+//
+// It runs the general side and then the short one, each from the present state of memory, which it
+// puts back. Both must get to the join, and agree in their outcomes and in all that they have
+// written. If anything can be nudged, they must also agree in a *probe*, which does that.
+#ifndef KINASE_SHORTCUTS_TRIAL_H
+#define KINASE_SHORTCUTS_TRIAL_H
+
+#include "Shortcuts/Speculation.h"
+
+namespace kinase::shortcuts {
+
+struct Ruling {
+  llvm::Value *Accepted;
+  /// What `emitPatch` needs, or zero if memory needs no patch. Null if it never does.
+  llvm::Value *Patch = nullptr;
+  /// What the short side gives for each outcome.
+  Values Exact = {};
+};
+
+/// Makes the trial, and calls it with the values of the shortcut's inputs.
+Ruling emitTrial(llvm::IRBuilderBase &B, const Shortcut &S, llvm::ArrayRef<llvm::Value *> Inputs,
+                 Speculator &Callees);
+
+/// Gives memory, after the general side has run, the bits that the short one would have left.
+void emitPatch(llvm::IRBuilderBase &B, llvm::Value *Patch);
+
+} // namespace kinase::shortcuts
+
+#endif
