@@ -64,6 +64,8 @@ bool Teams::isShared(Site S, const Value *Pointer) const {
 bool Teams::isRuleOnSharedMemory(Site S) const {
   if (S.role() != Role::Ruled || !Activity.needsRule(S))
     return false;
+  if (S.effects() && S.effects()->WritesUnnamed)
+    return true;
   return any_of(suppliedLeaves(cast<CallBase>(S.instruction())), [&](const Value *V) {
     bool LeadsOn = false;
     if (Activity.carrierOf(*S.In, V).hasPointer())

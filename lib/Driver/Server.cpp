@@ -27,6 +27,7 @@
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
 #include "Library/Mpi/Mpi.h"
+#include "Library/Mpi/Session.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Registrations.h"
 #include "Library/Threads/Threads.h"
@@ -197,6 +198,8 @@ Conclusions Server::analyze(const Question &Q, bool MayRestructure, bool MayBorr
   const ActivityAnalysis &Activity = Results.activity();
   if ((Machine && guardLostSlopes(Activity, *Machine)) || reassemblePieces(Activity, Analyses))
     return analyze(Q, MayRestructure, MayBorrow);
+  if (Question Framed = Q; (Framed.F = mpi::openSession(Activity, Analyses)))
+    return analyze(Framed, MayRestructure, MayBorrow);
   Conclusions Concluded = Results.conclude(Analyses);
   if (Question Twinned = Q; MayBorrow && !Observe && Machine && !Machine->isGpu() &&
                             (Twinned.F = borrowShadows(Activity, *Normal, Analyses))) {
@@ -423,7 +426,7 @@ void Server::cleanUp() {
   expandOpenMP(M, Analyses);
   linkMathRuntime(M);
   kokkos::linkRuntime(M);
-  linkMpiRuntime(M);
+  linkMpiRuntime(M, Analyses);
   linkJournal(M);
   if (Machine)
     Machine->linkRuntime();

@@ -27,11 +27,11 @@ enum {
 };
 #define DECLARE(Name, ...) extern struct Object ompi_mpi_##Name;
 KINASE_MPI_FLOATS(DECLARE)
+KINASE_MPI_PAIRS(DECLARE)
 KINASE_MPI_INTEGERS(DECLARE)
 KINASE_MPI_BYTES(DECLARE)
 extern struct Object ompi_mpi_packed, ompi_mpi_comm_world, ompi_mpi_comm_self, ompi_mpi_comm_null,
-    ompi_mpi_double_int, ompi_mpi_op_max, ompi_mpi_op_min, ompi_mpi_op_sum, ompi_mpi_op_minloc,
-    ompi_mpi_op_maxloc;
+    ompi_mpi_op_max, ompi_mpi_op_min, ompi_mpi_op_sum, ompi_mpi_op_minloc, ompi_mpi_op_maxloc;
 #define HANDLE(Name, InMpich) (&ompi_mpi_##Name)
 #else
 typedef int Handle;
@@ -55,13 +55,14 @@ enum {
 #define DOUBLE HANDLE(double, 0x4c00080b)
 #define FLOAT HANDLE(float, 0x4c00040a)
 #define BYTE HANDLE(byte, 0x4c00010d)
-#define PACKED HANDLE(packed, 0x4c00010f)
+#define PACKED HANDLE(packed, MpichPacked)
+#define SHORT HANDLE(short, 0x4c000203)
 #define DOUBLE_INT HANDLE(double_int, 0x8c000001)
 #define MAX HANDLE(op_max, MpichMax)
 #define MIN HANDLE(op_min, MpichMin)
 #define SUM HANDLE(op_sum, MpichSum)
-#define MINLOC HANDLE(op_minloc, 0x5800000b)
-#define MAXLOC HANDLE(op_maxloc, 0x5800000c)
+#define MINLOC HANDLE(op_minloc, MpichMinloc)
+#define MAXLOC HANDLE(op_maxloc, MpichMaxloc)
 #define IGNORED ((Status *)StatusIgnore)
 #define IN_PLACE ((void *)InPlace)
 enum { Undefined = -32766, Congruent = 1 };
@@ -85,6 +86,7 @@ enum Combiner {
 typedef int Sender(const void *, int, Handle, int, int, Handle);
 typedef int Receiver(void *, int, Handle, int, int, Handle, Status *);
 typedef int Starter(void *, int, Handle, int, int, Handle, Handle *);
+typedef int RequestUser(Handle *);
 typedef int Exchanger(const void *, int, Handle, void *, int, Handle, Handle);
 typedef int RootedExchanger(const void *, int, Handle, void *, int, Handle, int, Handle);
 typedef int Reducer(const void *, void *, int, Handle, Handle, Handle);
@@ -93,9 +95,11 @@ typedef int AttributeDeleter(Handle, int, void *, void *);
 
 Receiver MPI_Recv;
 Starter MPI_Isend, MPI_Issend, MPI_Irecv;
+Starter PMPI_Send_init, PMPI_Ssend_init, PMPI_Bsend_init, PMPI_Rsend_init, PMPI_Recv_init;
+RequestUser MPI_Start, MPI_Request_free, PMPI_Request_free;
 Exchanger MPI_Allgather, MPI_Alltoall;
 RootedExchanger MPI_Gather, MPI_Scatter;
-Reducer MPI_Allreduce, MPI_Reduce_scatter_block;
+Reducer MPI_Allreduce, MPI_Reduce_scatter_block, MPI_Scan, MPI_Exscan;
 int MPI_Sendrecv(const void *, int, Handle, int, int, void *, int, Handle, int, int, Handle,
                  Status *);
 int MPI_Gatherv(const void *, int, Handle, void *, const int *, const int *, Handle, int, Handle);
@@ -109,10 +113,15 @@ int MPI_Reduce(const void *, void *, int, Handle, Handle, int, Handle);
 int MPI_Wait(Handle *, Status *);
 int MPI_Waitall(int, Handle *, Status *);
 int MPI_Waitany(int, Handle *, int *, Status *);
+int MPI_Waitsome(int, Handle *, int *, int *, Status *);
 int MPI_Test(Handle *, int *, Status *);
+int MPI_Testall(int, Handle *, int *, Status *);
+int MPI_Testany(int, Handle *, int *, int *, Status *);
+int MPI_Request_get_status(Handle, int *, Status *);
 int MPI_Get_count(const Status *, Handle, int *);
 int MPI_Get_elements_x(const Status *, Handle, long long *);
 int MPI_Pack(const void *, int, Handle, void *, int, int *, Handle);
+int MPI_Unpack(const void *, int, int *, void *, int, Handle, Handle);
 int MPI_Pack_size(int, Handle, Handle, int *);
 int MPI_Type_create_struct(int, const int *, const intptr_t *, const Handle *, Handle *);
 int MPI_Type_create_keyval(AttributeCopier *, AttributeDeleter *, int *, void *);
@@ -124,6 +133,7 @@ int MPI_Type_size(Handle, int *);
 int MPI_Type_create_hindexed(int, const int *, const intptr_t *, Handle, Handle *);
 int MPI_Type_create_resized(Handle, intptr_t, intptr_t, Handle *);
 int MPI_Type_get_envelope(Handle, int *, int *, int *, int *);
+int MPI_Type_dup(Handle, Handle *);
 int MPI_Type_commit(Handle *);
 int MPI_Type_free(Handle *);
 int MPI_Comm_rank(Handle, int *);

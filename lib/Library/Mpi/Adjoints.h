@@ -15,7 +15,7 @@
 #include "Circles.h"
 #include "Tangents.h"
 
-/* The frame of a call that starts a send or completes receives. */
+/* The frame of a call that starts sends or completes receives. */
 typedef struct {
   Conversation *Own;
   Message *Sent, *Completed;
@@ -39,6 +39,7 @@ static Message *noteMessage(Conversation *Own, const Call *C, const Buffer *B) {
     return NULL;
   Message *M = record(C, sizeof *M);
   M->Shadow = shadowOf(C, B, Each);
+  M->Shadow.Marked = marksOf(Own, C);
   M->In = namedCircleOf(Own, C);
   M->Older = Own->Latest;
   M->Serial = M->Older ? M->Older->Serial + 1 : 0;
@@ -50,7 +51,11 @@ static void noteSend(Conversation *Own, Call *C) {
   if (!M)
     return;
   M->On = channelOf(M->In->Comm, M->In->Name, (int)C->Sent.Peer, (int)C->Sent.Tag);
-  eventOf(Own, C)->Sent = M;
+  Event *E = eventOf(Own, C);
+  M->Next = E->Sent;
+  E->Sent = M;
+  if (isPacked(M->Shadow.Each))
+    Own->Mistyped = C->Mistyped;
 }
 
 static Message *noteReceive(Conversation *Own, const Call *C) {
@@ -81,7 +86,7 @@ static Message *takePending(Conversation *Own, Handle Request) {
 static void noteCompletion(Conversation *Own, Call *C, Message *M, const Status *Outcome) {
   M->In->PendingReceives--;
   M->Shadow.Bytes = bytesIn(Outcome);
-  if (!packedFormOf(M->Shadow).Count)
+  if (!flatFormOf(M->Shadow).Count)
     return;
   Event *E = eventOf(Own, C);
   M->On = channelOf(M->In->Comm, M->In->Name, Outcome->Source, Outcome->Tag);
@@ -92,21 +97,17 @@ static void noteCompletion(Conversation *Own, Call *C, Message *M, const Status 
 /* The routines. A message is started under the lock, so that the order of the notes is that of the
  * matches. A thread must not wait there, so in a team blocking calls are taken apart. */
 
-static Status *statusOr(const Call *C, Status *Spare) {
-  return C->Status == IGNORED ? Spare : C->Status;
-}
-
 static int startSend(const Call *C, Handle *Request) {
   Starter *Start = C->SendMode == SynchronousSend ? MPI_Issend : MPI_Isend;
-  return Start(ENVELOPE(C->Sent, (Handle)C->Sent.Type), (Handle)C->Comm, Request);
+  return Start(ENVELOPE(&C->Sent), (Handle)C->Comm, Request);
 }
 
 static int receiveInTeam(Conversation *Own, const Call *C, bool HasAdjoint, Status *Outcome) {
-  Handle Request, Type = (Handle)C->Received.Type, Comm = (Handle)C->Comm;
-  int Error = HasAdjoint ? MPI_Irecv(ENVELOPE(C->Received, Type), Comm, &Request) : 0;
+  Handle Request, Comm = (Handle)C->Comm;
+  int Error = HasAdjoint ? MPI_Irecv(ENVELOPE(&C->Received), Comm, &Request) : 0;
   unlock(&Own->Lock);
   if (!Error)
-    Error = HasAdjoint ? MPI_Wait(&Request, Outcome) : receive(C, Type, Outcome);
+    Error = HasAdjoint ? MPI_Wait(&Request, Outcome) : receive(C, &C->Received, Outcome);
   lock(&Own->Lock);
   return Error;
 }
@@ -116,7 +117,7 @@ int kinase_mpi_send_forward(Call *C) {
   Handle Request;
   Conversation *Own = enter(C);
   noteSend(Own, C);
-  int Error = IsApart ? startSend(C, &Request) : send(C, (Handle)C->Sent.Type);
+  int Error = IsApart ? startSend(C, &Request) : send(C, &C->Sent);
   leave(Own);
   return IsApart && !Error ? MPI_Wait(&Request, IGNORED) : Error;
 }
@@ -125,99 +126,75 @@ int kinase_mpi_receive_forward(Call *C) {
   Status Spare, *Outcome = statusOr(C, &Spare);
   Conversation *Own = enter(C);
   Message *M = noteReceive(Own, C);
-  int Error = isInTeam(C) ? receiveInTeam(Own, C, M, Outcome)
-                          : receive(C, (Handle)C->Received.Type, Outcome);
+  int Error = isInTeam(C) ? receiveInTeam(Own, C, M, Outcome) : receive(C, &C->Received, Outcome);
   if (M)
     noteCompletion(Own, C, M, Outcome);
   leave(Own);
   return Error;
 }
 
-int kinase_mpi_exchange_forward(Call *C) {
+static int exchangeForward(Call *C, bool Replaces) {
   Status Spare, *Outcome = statusOr(C, &Spare);
   Handle Request;
   Conversation *Own = enter(C);
   noteSend(Own, C);
+  Parcel *Copy = Replaces ? wrap(C, &C->Sent) : NULL;
   Message *M = noteReceive(Own, C);
-  int Error = isInTeam(C) ? startSend(C, &Request)
-                          : exchange(C, (Handle)C->Sent.Type, (Handle)C->Received.Type, Outcome);
+  int Error = isInTeam(C) ? startSend(C, &Request) : exchange(C, &C->Sent, &C->Received, Outcome);
   if (isInTeam(C) && !Error)
     Error = receiveInTeam(Own, C, M, Outcome);
   if (M)
     noteCompletion(Own, C, M, Outcome);
   leave(Own);
-  return isInTeam(C) && !Error ? MPI_Wait(&Request, IGNORED) : Error;
+  if (isInTeam(C) && !Error)
+    Error = MPI_Wait(&Request, IGNORED);
+  free(Copy);
+  return Error;
 }
 
-/* MPI_Irecv. It has a reverse so that a receive which is never completed shows. */
-int kinase_mpi_start_forward(Call *C) {
-  Conversation *Own = enter(C);
+int kinase_mpi_exchange_forward(Call *C) { return exchangeForward(C, /*Replaces=*/false); }
+
+int kinase_mpi_replace_forward(Call *C) {
+  sendInPlace(C);
+  return exchangeForward(C, /*Replaces=*/true);
+}
+
+/* The call gets a reverse, so that a receive which is never completed shows. */
+static void noteStartedReceive(Conversation *Own, Call *C, Handle Request) {
   Message *M = noteReceive(Own, C);
-  int Error = receive(C, (Handle)C->Received.Type, NULL);
-  if (M) {
-    M->Request = *(Handle *)C->Handles;
-    notePending(Own, M);
-    Own->Unmatched = C->Unmatched;
-    eventOf(Own, C);
-  }
-  leave(Own);
-  return Error;
+  if (!M)
+    return;
+  M->Request = Request;
+  notePending(Own, M);
+  Own->Unmatched = C->Unmatched;
+  eventOf(Own, C);
 }
 
-/* MPI_Wait, or MPI_Test. */
-int kinase_mpi_wait_forward(Call *C) {
-  Status Spare, *Outcome = statusOr(C, &Spare);
-  int *IsDone = C->Outcome;
+/* MPI_Irecv. */
+int kinase_mpi_post_forward(Call *C) {
   Conversation *Own = enter(C);
-  Message *M = takePending(Own, *(Handle *)C->Handles);
-  unlock(&Own->Lock);
-  int Error = IsDone ? MPI_Test(C->Handles, IsDone, Outcome) : MPI_Wait(C->Handles, Outcome);
-  lock(&Own->Lock);
-  if (M)
-    !IsDone || *IsDone ? noteCompletion(Own, C, M, Outcome) : notePending(Own, M);
+  int Error = receive(C, &C->Received, NULL);
+  noteStartedReceive(Own, C, *(Handle *)C->Handles);
   leave(Own);
-  return Error;
-}
-
-/* MPI_Waitall, or MPI_Waitany. */
-int kinase_mpi_waitall_forward(Call *C) {
-  int Count = (int)C->RequestCount, *Which = C->Outcome;
-  Status *Spare = allocateZeros((Count + 1) * sizeof(Status)), *Outcomes = statusOr(C, Spare);
-  Message **Awaited = (Message **)allocateZeros(Count * sizeof(void *));
-  Conversation *Own = enter(C);
-  for (int I = 0; I < Count; I++)
-    Awaited[I] = takePending(Own, ((Handle *)C->Handles)[I]);
-  unlock(&Own->Lock);
-  int Error = Which ? MPI_Waitany(Count, C->Handles, Which, Outcomes)
-                    : MPI_Waitall(Count, C->Handles, Outcomes);
-  lock(&Own->Lock);
-  for (int I = 0; I < Count; I++)
-    if (Awaited[I] && Which && I != *Which)
-      notePending(Own, Awaited[I]);
-    else if (Awaited[I])
-      noteCompletion(Own, C, Awaited[I], &Outcomes[Which ? 0 : I]);
-  leave(Own);
-  free((void *)Awaited);
-  free(Spare);
   return Error;
 }
 
 /* The reverse sweep. */
 
 static Parcel *createAdjoint(const Message *M) {
-  Packed Form = packedFormOf(M->Shadow);
-  return createParcel(Form.Count * widthOf(Form.IsWide));
+  Flat Form = flatFormOf(M->Shadow);
+  return createParcel(Form.Count * Form.Width);
 }
 
-static Packed contentsOf(Parcel *Adjoint, const Message *M) {
-  Packed Contents = packedFormOf(M->Shadow);
+static Flat contentsOf(Parcel *Adjoint, const Message *M) {
+  Flat Contents = flatFormOf(M->Shadow);
   Contents.Data = Adjoint->Data;
   return Contents;
 }
 
 static void answer(Message *M, Starter *Start, Handle *Request) {
   const Link *To = &ADJOINTS.Links[M->On.Peer];
-  Packed P = contentsOf(M->Adjoint, M);
+  Flat P = contentsOf(M->Adjoint, M);
   Start(P.Data, countOf(P), typeOf(P), To->Peer, M->On.Tag, To->Comm, Request);
   M->IsAnswered = true;
 }
@@ -245,7 +222,11 @@ static void reverseSend(Conversation *Own, Message *M) {
     answer(Due, MPI_Irecv, &Due->Request);
   }
   unlock(&Own->Lock);
-  MPI_Wait(&M->Request, IGNORED);
+  Status Outcome;
+  MPI_Wait(&M->Request, &Outcome);
+  kinase_fail_if(isPacked(M->Shadow.Each) &&
+                     bytesIn(&Outcome) != M->Shadow.Bytes * sizeof(MarkedByte),
+                 Own->Mistyped);
   move(Add, M->Shadow, contentsOf(M->Adjoint, M));
   free(M->Adjoint);
 }
@@ -256,8 +237,8 @@ void kinase_mpi_message_reverse(Event *E) {
   beginReverse(E->Own);
   for (Message *M = E->Completed; M; M = M->Next)
     reverseReceive(E->Own, M);
-  if (E->Sent)
-    reverseSend(E->Own, E->Sent);
+  for (Message *M = E->Sent; M; M = M->Next)
+    reverseSend(E->Own, M);
   endReverse(E->Own);
 }
 

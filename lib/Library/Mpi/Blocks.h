@@ -8,13 +8,13 @@ typedef struct {
   /* That of the first block, if all are alike. */
   View Shadow;
   int Count;
-  /* Otherwise these, in elements. */
+  /* Otherwise these, in elements. Without starts, each block follows the one before. */
   const int *Lengths, *Starts;
 } Blocks;
 
-/* The blocks' derivatives, packed. The lengths and starts are in floats. */
+/* The blocks' derivatives, one after the other. The lengths and starts are in floats. */
 typedef struct {
-  Packed All;
+  Flat All;
   int *Lengths, *Starts;
 } Bundle;
 
@@ -32,9 +32,12 @@ static Blocks blocksOf(const Call *C, const Buffer *B, int Count) {
                   keptCopyOf(C, B->Displacements, Count)};
 }
 
+/* Blocks that follow each other are all taken to start where the first does. */
 static View blockAt(Blocks X, int Index) {
   View V = X.Shadow;
-  intptr_t Start = X.Starts ? X.Starts[Index] : (intptr_t)(Index * (V.Bytes / V.Each->Bytes));
+  intptr_t Start = X.Starts    ? X.Starts[Index]
+                   : X.Lengths ? 0
+                               : (intptr_t)(Index * (V.Bytes / V.Each->Bytes));
   V.Data = V.Data ? V.Data + Start * V.Each->Extent : NULL;
   V.Bytes = X.Lengths ? X.Lengths[Index] * V.Each->Bytes : V.Bytes;
   return V;
@@ -45,15 +48,15 @@ static Blocks onlyBlock(Blocks X, int Index) {
 }
 
 /* It holds zeros. */
-static Bundle createBundle(Blocks X, bool IsWide) {
+static Bundle createBundle(Blocks X, size_t Width) {
   int *Numbers = allocateZeros(2 * (X.Count + 1) * sizeof *Numbers);
-  Bundle New = {{NULL, 0, IsWide}, Numbers, Numbers + X.Count + 1};
+  Bundle New = {{NULL, 0, Width}, Numbers, Numbers + X.Count + 1};
   for (int I = 0; I < X.Count; I++) {
-    New.Starts[I] = X.Starts ? countOf(New.All) : 0;
-    New.Lengths[I] = countOf(packedFormOf(blockAt(X, I)));
+    New.Starts[I] = X.Lengths ? countOf(New.All) : 0;
+    New.Lengths[I] = countOf(flatFormOf(blockAt(X, I)));
     New.All.Count += New.Lengths[I];
   }
-  New.All.Data = allocateZeros(New.All.Count * widthOf(IsWide));
+  New.All.Data = allocateZeros(New.All.Count * Width);
   return New;
 }
 
@@ -64,8 +67,11 @@ static void freeBundle(Bundle Old) {
 
 INLINE void moveBlocks(enum Move How, Blocks X, Bundle Y) {
   for (int I = 0; I < X.Count; I++) {
-    move(How, blockAt(X, I), Y.All);
-    Y.All.Data = (char *)Y.All.Data + Y.Lengths[I] * widthOf(Y.All.IsWide);
+    View Block = blockAt(X, I);
+    move(How, Block, Y.All);
+    if (Block.Data && X.Lengths && !X.Starts)
+      X.Shadow.Data += X.Lengths[I] * Block.Each->Extent;
+    Y.All.Data = (char *)Y.All.Data + Y.Lengths[I] * Y.All.Width;
   }
 }
 

@@ -4,6 +4,7 @@
 #define KINASE_LIBRARY_MPI_BUFFERS_H
 
 #include "Datatypes.h"
+#include "PackedBytes.h"
 
 #include <limits.h>
 
@@ -26,6 +27,10 @@ static const Layout *layoutOf(const Call *C, const Buffer *B) {
   bool IsUsed = B->Count > 0 || B->Counts, IsActive = IsUsed && B->Shadow;
   if (isFloatType(Type))
     return layoutOfFloat(Type);
+  if (isPairType(Type))
+    return layoutOfPair(Type);
+  if (Type == PACKED && C->PacksFloats)
+    return layoutOfPacked();
   if (isIntegerType(Type) || isNamed(Type)) {
     kinase_fail_if(IsActive && (B->IsUnmixed || !isIntegerType(Type)), C->Unsupported);
     return NULL;
@@ -48,24 +53,32 @@ typedef struct {
   size_t Bytes;
   /* Whether other threads may add to it at the same time. */
   bool IsShared;
+  /* In reverse mode, for packed bytes. */
+  Marks *Marked;
 } View;
 
 static View shadowOf(const Call *C, const Buffer *B, const Layout *Each) {
-  return (View){B->Shadow, Each, B->Count * Each->Bytes, isInTeam(C)};
+  return (View){B->Shadow, Each, B->Count * Each->Bytes, isInTeam(C), NULL};
 }
 
 /* The derivatives of floats, one after the other. They are doubles unless all of those are narrow.
- */
+ * For packed bytes they are a `MarkedByte` each. */
 typedef struct {
   void *Data;
-  size_t Count;
-  bool IsWide;
-} Packed;
+  size_t Count, Width;
+} Flat;
 
-static Handle typeOf(Packed P) { return P.IsWide ? DOUBLE : FLOAT; }
-static size_t widthOf(bool IsWide) { return IsWide ? sizeof(double) : sizeof(float); }
+static bool isWide(Flat P) { return P.Width == sizeof(double); }
 
-static int countOf(Packed P) {
+static Handle typeOf(Flat P) {
+  return P.Width == sizeof(MarkedByte) ? SHORT : isWide(P) ? DOUBLE : FLOAT;
+}
+
+static size_t widthOf(const Layout *L) {
+  return isPacked(L) ? sizeof(MarkedByte) : L->Traits & HasDoubles ? sizeof(double) : sizeof(float);
+}
+
+static int countOf(Flat P) {
   kinase_fail_if(
       P.Count > INT_MAX,
       "kinase: a message has too many floats for its derivative\n  cure: send it in parts\n");
@@ -73,13 +86,13 @@ static int countOf(Packed P) {
 }
 
 /* With no memory yet. */
-static Packed packedFormOf(View V) {
+static Flat flatFormOf(View V) {
   size_t Whole = V.Bytes / V.Each->Bytes, Rest = V.Bytes % V.Each->Bytes;
-  Packed P = {NULL, Whole * V.Each->Floats, Whole && V.Each->Traits & HasDoubles};
+  Flat P = {NULL, Whole * V.Each->Floats, Whole ? widthOf(V.Each) : sizeof(float)};
   for (const Stretch *S = V.Each->Stretches; Rest && Rest >= (size_t)S->Width; S++) {
     size_t Count = Rest / S->Width < S->Count ? Rest / S->Width : S->Count;
     P.Count += S->Width > 1 ? Count : 0;
-    P.IsWide |= S->Width == sizeof(double);
+    P.Width = S->Width == sizeof(double) ? sizeof(double) : P.Width;
     Rest -= Count * S->Width;
   }
   return P;
@@ -111,25 +124,38 @@ INLINE void addAtomically(void *Data, bool IsWide, size_t I, double Value) {
 /* What is done to a shadow. Taking leaves zeros there. */
 enum Move { Read, Take, Add, Assign };
 
-INLINE void moveFloats(enum Move How, bool IsShared, void *Shadow, bool IsWide, Packed P) {
+INLINE void moveFloats(enum Move How, bool IsShared, void *Shadow, bool IsWide, Flat P) {
   for (size_t I = 0; I < P.Count; I++)
     if (How == Take && IsShared) {
-      setFloat(P.Data, P.IsWide, I, takeAtomically(Shadow, IsWide, I));
+      setFloat(P.Data, isWide(P), I, takeAtomically(Shadow, IsWide, I));
     } else if (How == Add && IsShared) {
-      addAtomically(Shadow, IsWide, I, floatAt(P.Data, P.IsWide, I));
+      addAtomically(Shadow, IsWide, I, floatAt(P.Data, isWide(P), I));
     } else if (How == Add) {
-      setFloat(Shadow, IsWide, I, floatAt(Shadow, IsWide, I) + floatAt(P.Data, P.IsWide, I));
+      setFloat(Shadow, IsWide, I, floatAt(Shadow, IsWide, I) + floatAt(P.Data, isWide(P), I));
     } else if (How == Assign) {
-      setFloat(Shadow, IsWide, I, floatAt(P.Data, P.IsWide, I));
+      setFloat(Shadow, IsWide, I, floatAt(P.Data, isWide(P), I));
     } else {
-      setFloat(P.Data, P.IsWide, I, floatAt(Shadow, IsWide, I));
+      setFloat(P.Data, isWide(P), I, floatAt(Shadow, IsWide, I));
       if (How == Take)
         setFloat(Shadow, IsWide, I, 0);
     }
 }
 
+static void moveBytes(enum Move How, View V, MarkedByte *Bytes) {
+  if (How == Read)
+    readBytes(V.Data, Bytes, V.Bytes);
+  else if (How == Assign)
+    assignBytes(V.Data, Bytes, V.Bytes);
+  else if (V.Data)
+    (How == Take ? takeBytes : addBytes)(V.Marked, V.Data, Bytes, V.Bytes);
+}
+
 /* Moves derivatives between a shadow and the start of `P`. A constant leaves that as it is. */
-INLINE void move(enum Move How, View V, Packed P) {
+INLINE void move(enum Move How, View V, Flat P) {
+  if (isPacked(V.Each)) {
+    moveBytes(How, V, P.Data);
+    return;
+  }
   for (char *Element = V.Data; Element && V.Bytes; Element += V.Each->Extent)
     for (const Stretch *S = V.Each->Stretches; S < V.Each->Stretches + V.Each->Count; S++) {
       size_t Bytes =
@@ -137,7 +163,7 @@ INLINE void move(enum Move How, View V, Packed P) {
       V.Bytes -= Bytes;
       P.Count = S->Width > 1 ? Bytes / S->Width : 0;
       moveFloats(How, V.IsShared, Element + S->Offset, S->Width == sizeof(double), P);
-      P.Data = (char *)P.Data + P.Count * widthOf(P.IsWide);
+      P.Data = (char *)P.Data + P.Count * P.Width;
     }
 }
 

@@ -12,6 +12,11 @@
   X(dblprec, 0x4c00081f)                                                                           \
   X(real, 0x4c00041c)
 
+/* A float and an integer, for MPI_MINLOC and MPI_MAXLOC. */
+#define KINASE_MPI_PAIRS(X)                                                                        \
+  X(double_int, 0x8c000001)                                                                        \
+  X(float_int, 0x8c000000)
+
 #define KINASE_MPI_INTEGERS(X)                                                                     \
   X(int, 0x4c000405)                                                                               \
   X(unsigned, 0x4c000406)                                                                          \
@@ -54,7 +59,8 @@
 /* When a send is complete. */
 enum MpiSendMode { StandardSend, SynchronousSend, BufferedSend };
 
-enum { MpichMax = 0x58000001, MpichMin, MpichSum };
+enum { MpichMax = 0x58000001, MpichMin, MpichSum, MpichMinloc = 0x5800000b, MpichMaxloc };
+enum { MpichPacked = 0x4c00010f };
 
 /* What a call sends, or what it receives. */
 struct MpiBuffer {
@@ -70,17 +76,44 @@ struct MpiBuffer {
 
 /* The arguments of one call. The support makes the call itself, through `Routine`. */
 struct MpiCall {
-  struct MpiBuffer Sent, Received;
-  intptr_t Op, Root, Comm, RequestCount, SendMode;
+  /* `Packed` is the bytes that MPI_Pack writes, or MPI_Unpack reads. */
+  struct MpiBuffer Sent, Received, Packed;
+  intptr_t Op, Root, Comm, Request, SendMode;
+  /* How many handles there are. A routine that is for one has no such parameter. */
+  intptr_t RequestCount, IsForOneRequest;
   /* Whether a displacement in bytes may lead from one object to another. */
   intptr_t SpansObjects;
-  /* `Outcome` is the integer that some routines give back: a flag, an index or a count. */
+  /* Whether messages of MPI_PACKED have derivatives. */
+  intptr_t PacksFloats;
+  /* Whether all requests that the call starts were made in sight of it. */
+  intptr_t StartsOwnRequests;
+  /* `Outcome` is the integer that some routines give back: an index, a count or a position. */
   void *Handles, *Status, *Outcome;
+  int *Flag, *Indices;
   void (*Routine)(void);
   /* Messages that say where the call is. */
-  const char *Unsupported, *Unmatched;
+  const char *Unsupported, *Unmatched, *Unshadowed, *Mistyped;
   /* In reverse mode. The forward half sets the frame, and leaves it null if it has no reverse. */
   void *Arena, *Frame;
+};
+
+/* The steps by which a program came to the buffer of a persistent request. Each lists the pointers
+ * that it went through: within the buffer's own array, within the object around that, and then
+ * within each object from which the pointer of the step before was loaded. */
+enum MpiTrailStep { WithinArray, WithinObject, FirstLoad, TrailLength = FirstLoad + 4 };
+
+enum MpiShapeTrait {
+  /* The function takes it for a struct, or an array of those. */
+  IsRecord = 1,
+  HoldsOnlyFloats = 2,
+};
+
+/* What the function's code shows of the memory at a pointer. Shapes lie in a table of words. */
+struct MpiShape {
+  /* The bytes that its type has. */
+  int64_t Extent;
+  int64_t Traits, PointerCount;
+  /* For each pointer in it, two more words follow: its offset, and the index of its shape. */
 };
 
 #endif

@@ -18,8 +18,8 @@ typedef struct Message {
   /* That of the receive while it is pending, and later that of the adjoint of a send. */
   Handle Request;
   Parcel *Adjoint;
-  /* Links in the list of all, and in that of the receives that are pending or that a call
-   * completed. */
+  /* Links in the list of all, and in that of the receives that are pending, or of the messages
+   * that one call has started or completed. */
   struct Message *Older, *Next;
   /* In the reverse sweep: its neighbours among those that went the same way on its channel. */
   struct Message *Before, *After;
@@ -32,7 +32,8 @@ typedef struct KinaseConversation {
   bool IsReversing;
   struct Circle *Circles;
   Message *Latest, *Pending;
-  const char *Unmatched;
+  const char *Unmatched, *Mistyped;
+  Marks Marked;
   Outbox Adjoints;
 } Conversation;
 
@@ -51,6 +52,15 @@ static Conversation *enter(const Call *C) {
 
 static void leave(Conversation *Own) { unlock(&Own->Lock); }
 
+/* Packed bytes need marks, which last as long as the tape. */
+static Marks *marksOf(Conversation *Own, const Call *C) {
+  if (C->PacksFloats && !Own->Marked.Buckets) {
+    Own->Marked.Buckets = (MarkPage **)record(C, MarkBuckets * sizeof(void *));
+    kinase_arena_defer(C->Arena, freeMarks, (void *)Own->Marked.Buckets, 0, 0);
+  }
+  return &Own->Marked;
+}
+
 static int compareWays(const Message *A, const Message *B) {
   if (A->On.Peer != B->On.Peer)
     return A->On.Peer - B->On.Peer;
@@ -67,7 +77,7 @@ static void arrangeMessages(Conversation *Own) {
   size_t Count = 0;
   Message **Sorted = (Message **)allocateZeros((Own->Latest->Serial + 1) * sizeof(void *));
   for (Message *M = Own->Latest; M; M = M->Older)
-    if (packedFormOf(M->Shadow).Count)
+    if (flatFormOf(M->Shadow).Count)
       Sorted[Count++] = M;
   qsort((void *)Sorted, Count, sizeof(void *), byWayAndAge);
   for (size_t I = 0; I < Count; I++)

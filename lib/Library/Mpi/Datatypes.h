@@ -20,6 +20,8 @@ enum Trait {
   HasByteOffsets = 8,
   /* It reaches before its start, or was made in a way that is not known here. */
   IsBeyondReach = 16,
+  /* It is MPI_PACKED, so any byte may be part of a float. */
+  IsPacked = 32,
 };
 
 /* One element of a datatype. */
@@ -138,6 +140,7 @@ static void follow(Layout *To, Recipe R) {
 
 #define OR_IS(Name, InMpich) || Type == HANDLE(Name, InMpich)
 static bool isFloatType(Handle Type) { return false KINASE_MPI_FLOATS(OR_IS); }
+static bool isPairType(Handle Type) { return false KINASE_MPI_PAIRS(OR_IS); }
 static bool isIntegerType(Handle Type) { return false KINASE_MPI_INTEGERS(OR_IS); }
 static bool isTextType(Handle Type) { return Type != BYTE && (false KINASE_MPI_BYTES(OR_IS)); }
 
@@ -147,12 +150,6 @@ static void appendNamed(Layout *To, Handle Type) {
   append(To, isFloatType(Type) ? (Stretch){0, 1, Size} : (Stretch){0, Size, 1});
   if (!isFloatType(Type) && !isIntegerType(Type))
     To->Traits |= isTextType(Type) ? HasText : HasOpaqueData;
-}
-
-static bool isNamed(Handle Type) {
-  int Numbers, Offsets, Parts, How;
-  MPI_Type_get_envelope(Type, &Numbers, &Offsets, &Parts, &How);
-  return How == Named;
 }
 
 static Layout decode(Handle Type) {
@@ -240,5 +237,20 @@ static const Layout *layoutOfFloat(Handle Type) {
   KINASE_MPI_FLOATS(MATCH)
   return NULL;
 }
+
+static const Layout *layoutOfPair(Handle Type) {
+  static Stretch Narrow[] = {{0, 1, 4}, {4, 4, 1}}, Wide[] = {{0, 1, 8}, {8, 4, 1}};
+  static const Layout OfFloat = {Narrow, 2, 8, 8, 4, 1, 0, 0},
+                      OfDouble = {Wide, 2, 16, 12, 8, 1, HasDoubles, 0};
+  return Type == DOUBLE_INT ? &OfDouble : &OfFloat;
+}
+
+static const Layout *layoutOfPacked(void) {
+  static Stretch Byte = {0, 1, 1};
+  static const Layout OfPacked = {&Byte, 1, 1, 1, 1, 1, IsPacked, 0};
+  return &OfPacked;
+}
+
+static bool isPacked(const Layout *L) { return L && (L->Traits & IsPacked); }
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "Library/Mpi/Refusals.h"
 #include "Library/Mpi/Routines.h"
+#include "Library/Mpi/Session.h"
+#include "Library/Mpi/Trails.h"
 #include "Library/RuleBody.h"
 #include "Support/Bitcode.h"
 #include "Support/Diagnostics.h"
@@ -21,8 +23,10 @@ using namespace mpi;
 
 namespace bitcode {
 StringRef mpich();
+StringRef mpichPreparations();
 StringRef mpichStart();
 StringRef openMpi();
+StringRef openMpiPreparations();
 StringRef openMpiStart();
 } // namespace bitcode
 
@@ -57,28 +61,70 @@ static const Value *argumentFor(const Routine &R, const CallBase &Call, bool IsS
 static Effects::Operand effectsOnBuffer(const Routine &R, const CallBase &Call, bool IsSent) {
   const Value *Count = argumentFor(R, Call, IsSent, "count"), *Sent = R.argument(Call, "sendbuf");
   bool IsCollective = R.Reverse == "collective";
-  bool HasBlocks = IsCollective && R.argument(Call, "sendtype");
+  bool HasBlocks = IsCollective && (R.takes("sendtype") || R.Names.starts_with("Reduce_scatter"));
+  bool MayReplace = IsCollective ? !Sent || mayBeInPlace(Sent) : R.Forward == "replace";
   Effects::Operand Done =
-      bufferOf(argumentFor(R, Call, IsSent, "type"), Count,
-               IsSent || (IsCollective && (!Sent || mayBeInPlace(Sent))), !IsSent);
+      bufferOf(argumentFor(R, Call, IsSent, "type"), Count, IsSent || MayReplace, !IsSent);
   Done.IsSingle = Done.Element && Done.Element->isFloatingPointTy() && !HasBlocks &&
                   isa<ConstantInt>(Count) && cast<ConstantInt>(Count)->isOne();
+  Done.IsKept = R.prepares();
   return Done;
 }
 
-/// A predefined datatype of pairs or other floats, which no rank sends derivatives for.
-static bool hasOpaqueDatatype(const Routine &R, const CallBase &Call) {
-  return any_of(ArrayRef<StringRef>{"sendtype", "recvtype"}, [&](StringRef Name) {
+static Effects::Operand effectsOn(const Parameter &P, const Routine &R, const CallBase &Call) {
+  switch (P.K) {
+  case Parameter::Sent:
+  case Parameter::Received:
+    return effectsOnBuffer(R, Call, P.K == Parameter::Sent);
+  case Parameter::Packed:
+    return {R.takes("recvbuf"), R.takes("sendbuf")};
+  case Parameter::Numbers:
+    return {true, false, handlesOf(Call).Element};
+  case Parameter::Output:
+    return handlesOf(Call);
+  default:
+    return {};
+  }
+}
+
+/// Whether the call may name a datatype that all ranks send derivatives for. Predefined ones of
+/// other floats and of other pairs have none.
+static bool mayCarryDerivatives(const Routine &R, const CallBase &Call, SideChannels Channels) {
+  bool HasFloats = false, MayHaveFloats = false, IsOpaque = false;
+  for (StringRef Name : {"sendtype", "recvtype"}) {
     const Value *Datatype = R.argument(Call, Name);
-    return Datatype && isDatatype(Datatype) && !elementsOf(Datatype);
-  });
+    if (!Datatype)
+      continue;
+    std::optional<Elements> Named = elementsOf(Datatype);
+    HasFloats |= Named ? Named->K == Elements::Floats : isMixture(Datatype, Channels.PacksFloats);
+    MayHaveFloats |= !Named;
+    IsOpaque |= !Named && isDatatype(Datatype);
+  }
+  return (HasFloats || (MayHaveFloats && !IsOpaque)) && !hasUnsupportedOperation(R, Call);
+}
+
+/// Whether a datatype that only the run tells may lead out of the buffer, where no analysis looks.
+static bool mayLeaveBuffer(const CallBase &Call, SideChannels Channels) {
+  return none_of(Call.args(), isDatatype) &&
+         (Channels.SpansObjects || any_of(Call.args(), IsaPred<ConstantPointerNull>));
+}
+
+/// The support's function for the tangent or the forward half. Empty if the source file needs none.
+static StringRef firstHalfOf(const Routine &R, Mode M, SideChannels Channels) {
+  std::optional<Conduct> Does = conductOf(("MPI_" + R.Names.split(' ').first).str());
+  if (Does == Conduct::Starts && !Channels.StartsFloats)
+    return "";
+  if (M == Mode::Reverse)
+    return R.Forward;
+  bool FollowsRequests = Channels.StartsFloats || Channels.PacksFloats;
+  return Does != Conduct::Completes || FollowsRequests ? StringRef(R.Tangent) : "";
 }
 
 namespace {
 class MpiRule final : public CallRule {
 public:
   MpiRule(const Routine &R, Mode M, SideChannels Channels)
-      : R(R), First(M == Mode::Forward ? R.Tangent : R.Forward), Channels(Channels) {}
+      : R(R), M(M), First(firstHalfOf(R, M, Channels)), Channels(Channels) {}
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
@@ -87,50 +133,84 @@ public:
   void define(const Emission &E) const override;
 
 private:
+  bool isCollective(const CallBase &Call) const;
   Value *describe(RuleBody &Body) const;
+  SmallVector<std::pair<size_t, Problem>, 4> failuresOf(const CallBase &Call) const;
 
   const Routine &R;
+  Mode M;
   StringRef First;
   SideChannels Channels;
 };
 } // namespace
 
+bool MpiRule::isCollective(const CallBase &Call) const {
+  if (R.takes("packedbuf"))
+    return mayLeaveBuffer(Call, Channels);
+  if (!R.takes("sendbuf") && !R.takes("recvbuf"))
+    return !First.empty();
+  // A receive of integers has to notice if it meets packed bytes, which come with tangents.
+  std::optional<Elements> Received =
+      R.takes("source") && !R.prepares() ? elementsOf(R.argument(Call, "recvtype")) : std::nullopt;
+  return mayCarryDerivatives(R, Call, Channels) || (M == Mode::Forward && Channels.PacksFloats &&
+                                                    Received && Received->K == Elements::Integers);
+}
+
 std::optional<Effects> MpiRule::effectsOf(const CallBase &Call) const {
   Effects Stated;
-  bool HasBuffer = false, MayMoveFloats = false;
-  for (const Parameter &P : R.parameters()) {
-    Effects::Operand &Operand = Stated.Operands.emplace_back();
-    if (P.K == Parameter::Output)
-      Operand = handlesOf(Call);
-    if (P.K == Parameter::Numbers)
-      Operand = {true, false, handlesOf(Call).Element};
-    if (P.K != Parameter::Sent && P.K != Parameter::Received)
-      continue;
-    Operand = effectsOnBuffer(R, Call, P.K == Parameter::Sent);
-    HasBuffer = true;
-    MayMoveFloats |= Operand.mayHoldFloats();
-  }
-  bool IsOpaque = hasOpaqueDatatype(R, Call);
-  Stated.Exports = HasBuffer;
-  Stated.Publishes = Channels.SharesMemory;
-  bool HasFloats = any_of(Stated.Operands, [](const Effects::Operand &Operand) {
-    return Operand.Element && Operand.Element->isFloatingPointTy();
-  });
-  Stated.Collective = HasBuffer ? HasFloats || (MayMoveFloats && !IsOpaque) : !First.empty();
+  for (const Parameter &P : R.parameters())
+    Stated.Operands.push_back(effectsOn(P, R, Call));
+  Stated.Collective = isCollective(Call);
+  Stated.Exports = R.takes("comm") && !R.takes("packedbuf");
+  Stated.Publishes = Channels.SharesMemory && !R.takes("packedbuf");
+  Stated.WritesUnnamed = R.Forward == "startall";
   return Stated;
 }
 
 Error MpiRule::verifyCall(const CallBase &Call) const {
-  if (!effectsOf(Call)->Collective)
+  if (hasUnsupportedOperation(R, Call))
+    return refuse(nameOf(Call) + " has no derivative for this operation",
+                  "use MPI_SUM or, other than in a scan, a minimum or maximum; or gather the terms "
+                  "with MPI_Allgather and combine them in a loop" +
+                      OrInactive);
+  if (R.takes("packedbuf") ? !Channels.PacksFloats : !isCollective(Call))
     return refuse(nameOf(Call) + " moves active data with a datatype that has no derivative",
                   "send floats as MPI_DOUBLE or MPI_FLOAT, and integers that lie beside them with "
                   "a constant count" +
                       OrInactive);
-  const Value *Op = R.argument(Call, "op");
-  if (Op && isUnsupportedOperation(Op) && elementsOf(R.argument(Call, "recvtype")))
-    return refuse(nameOf(Call) + " has derivatives only for MPI_SUM, MPI_MIN and MPI_MAX",
-                  "gather the terms with MPI_Allgather and combine them in a loop" + OrInactive);
   return Error::success();
+}
+
+/// What may stop the program at the call, each with the place of its message in an `MpiCall`.
+SmallVector<std::pair<size_t, Problem>, 4> MpiRule::failuresOf(const CallBase &Call) const {
+  SmallVector<std::pair<size_t, Problem>, 4> Failures;
+  auto Add = [&](size_t Offset, const Twine &Cause, const Twine &Cure) {
+    Failures.push_back({Offset, {&Call, Cause.str(), Cure.str()}});
+  };
+  bool Starts = First == "startall";
+  if (R.takes("comm") || R.takes("recvtype") || Starts)
+    Add(offsetof(MpiCall, Unsupported),
+        nameOf(Call) + " has no derivative for this datatype, operation or communicator",
+        "use MPI_DOUBLE, MPI_FLOAT, or a datatype that picks those and integers from the buffer's "
+        "own object (take its displacements from offsetof); MPI_SUM or, other than in a scan, a "
+        "minimum or maximum; and an intracommunicator whose ranks no other in this request has "
+        "(duplicates of MPI_COMM_WORLD may)");
+  if (First == "post" || Starts)
+    Add(offsetof(MpiCall, Unmatched),
+        Twine(M == Mode::Forward ? "a persistent request" : "a receive") +
+            " that the differentiated function starts is not complete when it returns",
+        "wait for it inside the function");
+  if (Starts)
+    Add(offsetof(MpiCall, Unshadowed),
+        nameOf(Call) + " finds no shadow for the buffer of a persistent request",
+        "pass a pointer to the start of that buffer with a shadow, or make the request inside the "
+        "differentiated function" +
+            OrInactive);
+  if (Channels.PacksFloats && (R.takes("comm") || Starts))
+    Add(offsetof(MpiCall, Mistyped),
+        "a message of " + nameOf(Call) + " is MPI_PACKED at one end and not at the other",
+        "name MPI_PACKED at both ends, and make both calls inside differentiated functions");
+  return Failures;
 }
 
 /// Returns the `MpiCall`.
@@ -142,36 +222,29 @@ Value *MpiRule::describe(RuleBody &Body) const {
     B.CreateStore(V->getType()->isIntegerTy() ? B.CreateSExt(V, B.getInt64Ty()) : V,
                   B.CreatePtrAdd(Call, B.getInt64(Offset)));
   };
-  auto Message = [&](size_t Offset, const Twine &Cause, const Twine &Cure) {
-    Store(Offset, B.CreateGlobalString(runTimeMessage({&Old, Cause.str(), Cure.str()})));
-  };
   B.CreateMemSet(Call, B.getInt8(0), sizeof(MpiCall), Call->getAlign());
   for (auto [Index, P] : enumerate(R.parameters())) {
     Store(P.Offset, Body.Arguments[Index]);
-    if (P.K != Parameter::Sent && P.K != Parameter::Received)
+    if (!P.isBuffer())
       continue;
     Store(P.Offset + offsetof(MpiBuffer, Shadow), Body.shadow(Index));
-    bool IsUnmixed = effectsOnBuffer(R, Old, P.K == Parameter::Sent).Copies ||
-                     holdsNoRecords(Old.getArgOperand(Index));
+    bool IsUnmixed = effectsOn(P, R, Old).Copies || holdsNoRecords(Old.getArgOperand(Index));
     Store(P.Offset + offsetof(MpiBuffer, IsUnmixed), B.getInt32(IsUnmixed));
   }
+  if (!R.takes("requests")) {
+    Store(offsetof(MpiCall, RequestCount), B.getInt32(1));
+    Store(offsetof(MpiCall, IsForOneRequest), B.getInt32(true));
+  }
+  if (First == "startall")
+    Store(offsetof(MpiCall, StartsOwnRequests), B.getInt32(startsOwnRequests(Old)));
+  Store(offsetof(MpiCall, PacksFloats), B.getInt32(Channels.PacksFloats));
   Store(offsetof(MpiCall, SendMode), B.getInt32(R.SendMode));
   Store(offsetof(MpiCall, SpansObjects), B.getInt32(Channels.SpansObjects));
   Store(offsetof(MpiCall, Routine), Body.Facts.F);
   if (Body.Given.Arena)
     Store(offsetof(MpiCall, Arena), Body.Given.Arena);
-  if (R.argument(Old, "comm") || R.argument(Old, "recvtype"))
-    Message(offsetof(MpiCall, Unsupported),
-            nameOf(Old) + " has no derivative for this datatype, operation or communicator",
-            "use MPI_DOUBLE, MPI_FLOAT, or a datatype that picks those and integers from the "
-            "buffer's own "
-            "object (take its displacements from offsetof); MPI_SUM, MPI_MIN or MPI_MAX; and an "
-            "intracommunicator "
-            "whose ranks no other in this request has (duplicates of MPI_COMM_WORLD may)");
-  if (First == "start")
-    Message(offsetof(MpiCall, Unmatched),
-            "a receive that the differentiated function starts is not complete when it returns",
-            "wait for each MPI_Irecv inside the function");
+  for (const auto &[Offset, Failure] : failuresOf(Old))
+    Store(Offset, B.CreateGlobalString(runTimeMessage(Failure)));
   return Call;
 }
 
@@ -192,14 +265,35 @@ void MpiRule::define(const Emission &E) const {
   Second.finish();
 }
 
-/// Nothing if no routine shows what a communicator is, so that no floats can be sent either.
-static std::optional<bool> isOpenMpi(const Module &M) {
+/// What a source file shows that only starts requests and waits for them.
+static std::optional<bool> isOpenMpiByRequests(Module &M) {
+  if (!M.getFunction("MPI_Start") && !M.getFunction("MPI_Startall"))
+    return std::nullopt;
+  for (StringRef Name : {"MPI_Comm_rank", "MPI_Comm_size", "MPI_Barrier"})
+    if (const Function *F = M.getFunction(Name); F && !F->arg_empty())
+      return F->getArg(0)->getType()->isPointerTy();
+  for (Function &F : M)
+    if (const Routine *R = findRoutine(F.getName()); R && R->fits(*F.getFunctionType()))
+      for (const CallBase *Call : directCallsTo(F))
+        if (const Value *Status = R->argument(*Call, "status");
+            isa_and_nonnull<ConstantPointerNull>(Status) ||
+            (Status && Operator::getOpcode(Status) == Instruction::IntToPtr))
+          return isa<ConstantPointerNull>(Status);
+  for (auto [Name, IsOpenMpi] :
+       {std::pair("struct.ompi_status_public_t", true), {"struct.MPI_Status", false}})
+    if (StructType::getTypeByName(M.getContext(), Name))
+      return IsOpenMpi;
+  return std::nullopt;
+}
+
+/// Nothing if no routine shows which library it is, so that no floats can be sent either.
+static std::optional<bool> isOpenMpi(Module &M) {
   for (const Function &F : M)
     if (const Routine *R = findRoutine(F.getName()); R && R->fits(*F.getFunctionType()))
       for (auto [P, Argument] : zip(R->parameters(), F.args()))
         if (P.Name == "comm")
           return Argument.getType()->isPointerTy();
-  return std::nullopt;
+  return isOpenMpiByRequests(M);
 }
 
 void addMpiRules(Module &M, Registry &Registered) {
@@ -209,6 +303,8 @@ void addMpiRules(Module &M, Registry &Registered) {
     auto Add = [&](StringRef Symbol, std::unique_ptr<CallRule> Rule) {
       Registered.Rules.try_emplace({Symbol.str(), Each}, std::move(Rule));
     };
+    if (Channels.StartsFloats)
+      addSessionRules(Add);
     for (const Function &F : M) {
       std::optional<Conduct> Does = conductOf(F.getName());
       const Routine *R = findRoutine(F.getName());
@@ -216,10 +312,13 @@ void addMpiRules(Module &M, Registry &Registered) {
       bool IsOwn = !F.isDeclaration() && !M.getFunction(("P" + F.getName()).str());
       if (!Does || Does == Conduct::Keeps || Does == Conduct::WritesFile || IsOwn)
         continue;
-      if (!R || !R->fits(*F.getFunctionType())) {
+      bool IsFollowed =
+          R && (Each == Mode::Forward || Does != Conduct::Completes || !R->Forward.empty());
+      if (!IsFollowed || !R->fits(*F.getFunctionType())) {
         Add(F.getName(), createRefusingRule(*Does, Each, Channels));
       } else if (!SendsFloats) {
-        Add(F.getName(), createRefusingRule(Conduct::Synchronizes, Each, Channels));
+        Add(F.getName(), createRefusingRule(Does == Conduct::Starts ? *Does : Conduct::Synchronizes,
+                                            Each, Channels));
       } else {
         Add(F.getName(), std::make_unique<MpiRule>(*R, Each, Channels));
         for (const std::string &Support :
@@ -230,19 +329,14 @@ void addMpiRules(Module &M, Registry &Registered) {
   }
 }
 
-/// Takes the place of MPI_Init, to name the world: see Start.c.
-static void linkStart(Module &M, StringRef Bitcode) {
-  Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
-  SmallVector<Function *, 3> Exported;
-  auto Export = [&](StringRef Name, Type *Result, ArrayRef<Type *> Parameters) {
-    auto *F = dyn_cast<Function>(
-        M.getOrInsertFunction(Name, FunctionType::get(Result, Parameters, false)).getCallee());
-    if (F && F->isDeclaration())
+/// Gives the module weak definitions, which take the place of the library's.
+static void interpose(Module &M, StringRef Bitcode,
+                      ArrayRef<std::pair<StringRef, FunctionType *>> Routines) {
+  SmallVector<Function *> Exported;
+  for (auto [Name, Ty] : Routines)
+    if (auto *F = dyn_cast<Function>(M.getOrInsertFunction(Name, Ty).getCallee());
+        F && F->isDeclaration())
       Exported.push_back(F);
-  };
-  Export("MPI_Init", Int, {Pointer, Pointer});
-  Export("MPI_Init_thread", Int, {Pointer, Pointer, Int, Pointer});
-  Export("kinase_mpi_init", Type::getVoidTy(M.getContext()), {});
   linkBitcode(M, Bitcode);
   for (Function *F : Exported)
     if (!F->isDeclaration()) {
@@ -251,16 +345,43 @@ static void linkStart(Module &M, StringRef Bitcode) {
     }
 }
 
-void linkMpiRuntime(Module &M) {
-  auto IsWanted = [](const Function &F) {
-    return F.isDeclaration() && F.getName().starts_with(SupportPrefix) && !F.use_empty();
+/// See Start.c.
+static void linkStart(Module &M, bool IsOpenMpi) {
+  Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
+  interpose(M, IsOpenMpi ? bitcode::openMpiStart() : bitcode::mpichStart(),
+            {{"MPI_Init", FunctionType::get(Int, {Pointer, Pointer}, false)},
+             {"MPI_Init_thread", FunctionType::get(Int, {Pointer, Pointer, Int, Pointer}, false)},
+             {"kinase_mpi_init", FunctionType::get(Type::getVoidTy(M.getContext()), false)}});
+}
+
+/// See Preparations.c.
+static void linkPreparations(Module &M, bool IsOpenMpi) {
+  Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
+  Type *Handle = IsOpenMpi ? Pointer : Int;
+  auto *Prepares = FunctionType::get(Int, {Pointer, Int, Handle, Int, Int, Handle, Pointer}, false);
+  interpose(M, IsOpenMpi ? bitcode::openMpiPreparations() : bitcode::mpichPreparations(),
+            {{"MPI_Send_init", Prepares},
+             {"MPI_Rsend_init", Prepares},
+             {"MPI_Ssend_init", Prepares},
+             {"MPI_Bsend_init", Prepares},
+             {"MPI_Recv_init", Prepares},
+             {"MPI_Request_free", FunctionType::get(Int, Pointer, false)}});
+}
+
+void linkMpiRuntime(Module &M, FunctionAnalysisManager &Analyses) {
+  auto IsWanted = [](const Function *F) {
+    return F && F->isDeclaration() && F->getName().starts_with(SupportPrefix) && !F->use_empty();
   };
   std::optional<bool> IsOpenMpi = isOpenMpi(M);
-  if (!IsOpenMpi || none_of(M, IsWanted))
+  if (!IsOpenMpi || none_of(make_pointer_range(M), IsWanted))
     return;
-  const Function *Messages = M.getFunction(supportFunction("message", "reverse"));
-  if (Messages && IsWanted(*Messages))
-    linkStart(M, *IsOpenMpi ? bitcode::openMpiStart() : bitcode::mpichStart());
+  if (IsWanted(M.getFunction(supportFunction("message", "reverse"))))
+    linkStart(M, *IsOpenMpi);
+  if (IsWanted(M.getFunction(supportFunction("startall", "forward"))) ||
+      IsWanted(M.getFunction(supportFunction("startall", "tangent")))) {
+    leaveTrailsInSetUp(M, Analyses);
+    linkPreparations(M, *IsOpenMpi);
+  }
   linkBitcode(M, *IsOpenMpi ? bitcode::openMpi() : bitcode::mpich());
 }
 

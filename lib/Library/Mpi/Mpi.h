@@ -4,6 +4,8 @@
 
 #include "Core/CallRule.h"
 
+#include "llvm/IR/PassManager.h"
+
 namespace kinase {
 
 /// Gives a rule to each of MPI's routines in the module, unless the program has its own. The rules
@@ -12,7 +14,7 @@ void addMpiRules(llvm::Module &M, Registry &Registered);
 
 /// Until this is called the support is abstract, so that a second derivative is refused. It uses
 /// the target's support in turn.
-void linkMpiRuntime(llvm::Module &M);
+void linkMpiRuntime(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase
 

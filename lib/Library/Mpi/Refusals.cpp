@@ -37,6 +37,57 @@ static bool mayMapSharedMemory(const User *Mapping) {
   return !Flags || (Flags->getZExtValue() & Shared);
 }
 
+bool startsOwnRequests(const CallBase &Start) {
+  if (Start.arg_empty())
+    return false;
+  SmallVector<const Value *> Addresses = {
+      getUnderlyingObject(Start.getArgOperand(Start.arg_size() - 1))};
+  if (!isa<AllocaInst>(Addresses.front()))
+    return false;
+  while (!Addresses.empty())
+    for (const User *U : Addresses.pop_back_val()->users()) {
+      const auto *Call = dyn_cast<CallBase>(U);
+      std::optional<Conduct> Does =
+          Call ? conductOf(Call->getCalledOperand()->getName()) : std::nullopt;
+      if (isa<GetElementPtrInst>(U))
+        Addresses.push_back(U);
+      else if (!isa<LoadInst>(U) && !(Call && Call->isLifetimeStartOrEnd()) &&
+               (!Does || Does == Conduct::Keeps))
+        return false;
+    }
+  return true;
+}
+
+static bool mayStartAnyRequest(const User *Start) {
+  return !isa<CallBase>(Start) || !startsOwnRequests(*cast<CallBase>(Start));
+}
+
+/// Whether a call that packs, unpacks or prepares a request may name a datatype that has floats.
+static bool mayNameFloats(const Function &F, bool PacksFloats) {
+  const Routine *R = findRoutine(F.getName());
+  return R && R->fits(*F.getFunctionType()) && any_of(F.users(), [&](const User *U) {
+           const auto *Call = dyn_cast<CallBase>(U);
+           if (!Call || Call->getCalledFunction() != &F)
+             return true;
+           const Value *Datatype =
+               R->argument(*Call, R->takes("sendtype") ? "sendtype" : "recvtype");
+           std::optional<Elements> Named = elementsOf(Datatype);
+           return Named ? Named->K == Elements::Floats
+                        : !isDatatype(Datatype) || isMixture(Datatype, PacksFloats);
+         });
+}
+
+static bool mayStartFloats(const Module &M, bool PacksFloats) {
+  bool Starts = false, MayBeFloats = false;
+  for (const Function &F : M) {
+    std::optional<Conduct> Does = conductOf(F.getName());
+    Starts |= Does == Conduct::Starts;
+    MayBeFloats |= (Does == Conduct::Starts && any_of(F.users(), mayStartAnyRequest)) ||
+                   (Does == Conduct::Prepares && mayNameFloats(F, PacksFloats));
+  }
+  return Starts && MayBeFloats;
+}
+
 SideChannels::SideChannels(const Module &M) {
   for (const Function &F : M) {
     StringRef Symbol = F.getName();
@@ -50,13 +101,15 @@ SideChannels::SideChannels(const Module &M) {
         is_contained({"MPI_Get_address", "MPI_Address"}, Symbol) && measuresSeveralObjects(F);
     WritesFiles |= conductOf(Symbol) == Conduct::WritesFile ||
                    is_contained({"fwrite", "write", "pwrite", "pwrite64"}, Symbol);
+    PacksFloats |= is_contained({"MPI_Pack", "MPI_Unpack"}, Symbol) && mayNameFloats(F, false);
   }
+  StartsFloats = mayStartFloats(M, PacksFloats);
 }
 
 namespace {
 /// What the predefined datatypes among a call's arguments say that it moves.
 struct Cargo {
-  explicit Cargo(const CallBase &Call);
+  Cargo(const CallBase &Call, SideChannels Channels);
 
   bool isIntegers() const { return Integers && !Floats && !Others; }
   bool mayBeFloats() const { return Floats || (!Integers && !Others); }
@@ -85,33 +138,14 @@ private:
 };
 } // namespace
 
-Cargo::Cargo(const CallBase &Call) {
+Cargo::Cargo(const CallBase &Call, SideChannels Channels) {
   for (const Value *Argument : make_filter_range(Call.args(), isDatatype)) {
     std::optional<Elements> Named = elementsOf(Argument);
-    (!Named || Named->K == Elements::Bytes ? Others
-     : Named->K == Elements::Floats        ? Floats
-                                           : Integers) = true;
+    (isMixture(Argument, Channels.PacksFloats) ? Floats
+     : !Named || Named->K == Elements::Bytes   ? Others
+     : Named->K == Elements::Floats            ? Floats
+                                               : Integers) = true;
   }
-}
-
-/// Whether the address is that of a local which only MPI writes, so that each call which makes a
-/// request there is in sight.
-static bool holdsOwnRequests(const Value *Requests) {
-  SmallVector<const Value *> Addresses = {getUnderlyingObject(Requests)};
-  if (!isa<AllocaInst>(Addresses.front()))
-    return false;
-  while (!Addresses.empty())
-    for (const User *U : Addresses.pop_back_val()->users()) {
-      const auto *Call = dyn_cast<CallBase>(U);
-      std::optional<Conduct> Does =
-          Call ? conductOf(Call->getCalledOperand()->getName()) : std::nullopt;
-      if (isa<GetElementPtrInst>(U))
-        Addresses.push_back(U);
-      else if (!isa<LoadInst>(U) && !(Call && Call->isLifetimeStartOrEnd()) &&
-               (!Does || Does == Conduct::Keeps))
-        return false;
-    }
-  return true;
 }
 
 bool RefusingRule::movesBuffers() const {
@@ -119,7 +153,7 @@ bool RefusingRule::movesBuffers() const {
 }
 
 bool RefusingRule::isAlwaysRefused(const CallBase &Call) const {
-  Cargo Moved(Call);
+  Cargo Moved(Call, Channels);
   switch (Does) {
   case Conduct::Closed:
     // A derived datatype may reach other objects than the buffer, and from MPI_BOTTOM any.
@@ -132,9 +166,9 @@ bool RefusingRule::isAlwaysRefused(const CallBase &Call) const {
   case Conduct::Prepares:
     return !Moved.isIntegers() && !Call.getCalledOperand()->getName().ends_with("Barrier_init");
   case Conduct::Starts:
-    return Call.arg_empty() || !holdsOwnRequests(Call.getArgOperand(Call.arg_size() - 1));
+    return Channels.StartsFloats || !startsOwnRequests(Call);
   case Conduct::Completes:
-    return M == Mode::Reverse;
+    return M == Mode::Reverse || Channels.StartsFloats;
   case Conduct::ReadsFile:
     return Channels.WritesFiles && !Moved.isIntegers();
   default:
@@ -160,10 +194,10 @@ std::optional<Effects> RefusingRule::effectsOf(const CallBase &Call) const {
   Stated.Exports = movesBuffers();
   Stated.Publishes = Channels.SharesMemory && Does != Conduct::Local;
   for (auto [Index, Argument] : enumerate(Call.args()))
-    Stated.Operands.push_back(!Argument->getType()->isPointerTy() ? Effects::Operand()
-                              : !Stated.Exports                   ? handlesOf(Call)
-                              : Cargo(Call).isIntegers()          ? integersAt(Call, Index)
-                                                                  : Effects::Operand{true, true});
+    Stated.Operands.push_back(!Argument->getType()->isPointerTy()  ? Effects::Operand()
+                              : !Stated.Exports                    ? handlesOf(Call)
+                              : Cargo(Call, Channels).isIntegers() ? integersAt(Call, Index)
+                                                                   : Effects::Operand{true, true});
   return Stated;
 }
 
@@ -173,11 +207,13 @@ Error RefusingRule::verifyCall(const CallBase &Call) const {
     return refuse("a derivative that communicates through MPI can't be differentiated again",
                   "communicate outside the outer request, and nest only the local work");
   if (Does == Conduct::Completes)
-    return refuse("reverse mode can't follow the requests that " + Name + " completes",
-                  "use MPI_Wait, MPI_Waitall, MPI_Waitany or MPI_Test of the C interface");
+    return refuse("the derivative can't follow the requests that " + Name + " completes",
+                  "use the MPI_Wait and MPI_Test routines of the C interface");
   if (Does == Conduct::Prepares || Does == Conduct::Starts)
-    return refuse(Name + " may move active data through a persistent request, which has no rule",
-                  "use MPI_Isend and MPI_Irecv" + OrInactive);
+    return refuse(Name + " may move active data through a persistent request, and has no rule here",
+                  "use MPI_Send_init, MPI_Recv_init and MPI_Start of the C interface, in a source "
+                  "file that names a communicator" +
+                      OrInactive);
   if (Does == Conduct::ReadsFile)
     return refuse(Name + " may read active data, or write over it, and has no rule",
                   "read the file before the request, and pass active data in messages" +

@@ -14,7 +14,13 @@ struct SideChannels {
   bool SharesMemory = false, WritesFiles = false;
   /// Whether it may make a datatype whose displacements lead from one object to another.
   bool SpansObjects = false;
+  /// Whether floats may travel as packed bytes, and by persistent requests.
+  bool PacksFloats = false, StartsFloats = false;
 };
+
+/// Whether a start's requests lie in a local which only MPI writes, so that each call which makes
+/// one of them is in sight.
+bool startsOwnRequests(const llvm::CallBase &Start);
 
 std::unique_ptr<CallRule> createRefusingRule(Conduct Does, Mode M, SideChannels Channels);
 

@@ -22,13 +22,27 @@ static constexpr Routine Routines[] = {
     {"Ibsend",       SENT "dest sendtag comm handles", "send", "send", "message", BufferedSend},
 
     {"Recv",     RECEIVED "source recvtag comm status",  "receive", "receive", "message"},
-    {"Irecv",    RECEIVED "source recvtag comm handles", "receive", "start",   "message"},
+    {"Irecv",    RECEIVED "source recvtag comm handles", "receive", "post",    "message"},
     {"Sendrecv", SENT "dest sendtag " RECEIVED "source recvtag comm status", "exchange", "exchange", "message"},
+    {"Sendrecv_replace", RECEIVED "dest sendtag source recvtag comm status", "replace",  "replace",  "message"},
 
-    {"Wait",    "handles status",                  "", "wait",    "message"},
-    {"Test",    "handles outcome status",          "", "wait",    "message"},
-    {"Waitall", "requests handles status",         "", "waitall", "message"},
-    {"Waitany", "requests handles outcome status", "", "waitall", "message"},
+    {"Send_init Rsend_init", SENT "dest sendtag comm handles", "prepare_send", "prepare_send", ""},
+    {"Ssend_init",           SENT "dest sendtag comm handles", "prepare_send", "prepare_send", "", SynchronousSend},
+    {"Bsend_init",           SENT "dest sendtag comm handles", "prepare_send", "prepare_send", "", BufferedSend},
+    {"Recv_init", RECEIVED "source recvtag comm handles", "prepare_receive", "prepare_receive", ""},
+    {"Start",     "handles",                              "startall",        "startall",        "message"},
+    {"Startall",  "requests handles",                     "startall",        "startall",        "message"},
+
+    {"Wait",               "handles status",                          "complete", "complete", "message"},
+    {"Test",               "handles flag status",                     "complete", "complete", "message"},
+    {"Waitall",            "requests handles status",                 "complete", "complete", "message"},
+    {"Testall",            "requests handles flag status",            "complete", "complete", "message"},
+    {"Waitany",            "requests handles outcome status",         "complete", "complete", "message"},
+    {"Testany",            "requests handles outcome flag status",    "complete", "complete", "message"},
+    {"Waitsome Testsome",  "requests handles outcome indices status", "complete", "complete", "message"},
+    {"Request_free",       "handles",                                 "abandon",  "abandon",  ""},
+    {"Cancel",             "handles",                                 "cancel",   "",         ""},
+    {"Request_get_status", "request flag status",                     "query",    "",         ""},
 
     {"Bcast",     RECEIVED "root comm",               "Bcast",     "Bcast",     "collective"},
     {"Reduce",    "sendbuf " RECEIVED "op root comm", "Reduce",    "Reduce",    "collective"},
@@ -37,6 +51,11 @@ static constexpr Routine Routines[] = {
     {"Scatter",   SENT RECEIVED "root comm",          "Scatter",   "Scatter",   "collective"},
     {"Allgather", SENT RECEIVED "comm",               "Allgather", "Allgather", "collective"},
     {"Alltoall",  SENT RECEIVED "comm",               "Alltoall",  "Alltoall",  "collective"},
+
+    {"Scan",                 "sendbuf " RECEIVED "op comm",                 "Scan",           "Scan",           "collective"},
+    {"Exscan",               "sendbuf " RECEIVED "op comm",                 "Exscan",         "Exscan",         "collective"},
+    {"Reduce_scatter_block", "sendbuf " RECEIVED "op comm",                 "ReduceScatter",  "ReduceScatter",  "collective"},
+    {"Reduce_scatter",       "sendbuf recvbuf sendcounts recvtype op comm", "ReduceScatterv", "ReduceScatterv", "collective"},
 
     {"Gatherv",    SENT RECEIVED_BLOCKS "root comm",   "Gatherv",    "Gatherv",    "collective"},
     {"Scatterv",   SENT_BLOCKS RECEIVED "root comm",   "Scatterv",   "Scatterv",   "collective"},
@@ -69,13 +88,18 @@ static constexpr Parameter Parameters[] = {
     {"recvtype", Parameter::Handle, AT(Received.Type)},
     {"source", Parameter::Integer, AT(Received.Peer)},
     {"recvtag", Parameter::Integer, AT(Received.Tag)},
+    {"packedbuf", Parameter::Packed, AT(Packed)},
+    {"packedsize", Parameter::Integer, AT(Packed.Count)},
     {"op", Parameter::Handle, AT(Op)},
     {"root", Parameter::Integer, AT(Root)},
     {"comm", Parameter::Handle, AT(Comm)},
+    {"request", Parameter::Handle, AT(Request)},
     {"requests", Parameter::Integer, AT(RequestCount)},
     {"handles", Parameter::Output, AT(Handles)},
     {"status", Parameter::Output, AT(Status)},
     {"outcome", Parameter::Output, AT(Outcome)},
+    {"flag", Parameter::Output, AT(Flag)},
+    {"indices", Parameter::Output, AT(Indices)},
 };
 #undef AT
 
@@ -95,6 +119,8 @@ bool Routine::fits(const FunctionType &Ty) const {
                                        : Given->isIntegerTy(32) && P.K <= Parameter::Handle;
          });
 }
+
+bool Routine::takes(StringRef Name) const { return is_contained(split(Signature, ' '), Name); }
 
 Value *Routine::argument(const CallBase &Call, StringRef Name) const {
   for (auto [Index, P] : enumerate(parameters()))
@@ -165,9 +191,27 @@ bool isDatatype(const Value *V) {
   return Ty && Ty->hasName() && Ty->getName().contains("ompi_predefined_datatype_t");
 }
 
-bool isUnsupportedOperation(const Value *Op) {
-  return isa<Constant>(Op) && !isHandle(Op, "op_sum", MpichSum) &&
-         !isHandle(Op, "op_min", MpichMin) && !isHandle(Op, "op_max", MpichMax);
+static bool isPair(const Value *Datatype) {
+#define OR_IS(Name, InMpich) || isHandle(Datatype, #Name, InMpich)
+  return false KINASE_MPI_PAIRS(OR_IS);
+#undef OR_IS
+}
+
+bool isMixture(const Value *Datatype, bool PacksFloats) {
+  return isPair(Datatype) || (PacksFloats && isHandle(Datatype, "packed", MpichPacked));
+}
+
+bool hasUnsupportedOperation(const Routine &R, const CallBase &Call) {
+  const Value *Op = R.argument(Call, "op"), *Datatype = R.argument(Call, "recvtype");
+  if (!isa_and_nonnull<Constant>(Op) || isHandle(Op, "op_sum", MpichSum))
+    return false;
+  bool IsScan = is_contained({"Scan", "Exscan"}, R.Names);
+  if (isPair(Datatype))
+    return IsScan ||
+           (!isHandle(Op, "op_minloc", MpichMinloc) && !isHandle(Op, "op_maxloc", MpichMaxloc));
+  std::optional<Elements> Named = elementsOf(Datatype);
+  return Named && Named->K == Elements::Floats &&
+         (IsScan || (!isHandle(Op, "op_min", MpichMin) && !isHandle(Op, "op_max", MpichMax)));
 }
 
 } // namespace kinase::mpi

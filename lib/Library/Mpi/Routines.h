@@ -8,12 +8,14 @@
 namespace kinase::mpi {
 
 struct Parameter {
-  enum Kind : uint8_t { Integer, Handle, Sent, Received, Numbers, Output };
+  enum Kind : uint8_t { Integer, Handle, Sent, Received, Packed, Numbers, Output };
 
   llvm::StringLiteral Name;
   Kind K;
   /// Of its place in an `MpiCall`.
   size_t Offset;
+
+  bool isBuffer() const { return K == Sent || K == Received || K == Packed; }
 };
 
 /// A routine that needs the run-time support in at least one mode.
@@ -28,6 +30,9 @@ struct Routine {
 
   llvm::SmallVector<Parameter, 12> parameters() const;
   bool fits(const llvm::FunctionType &Ty) const;
+  bool takes(llvm::StringRef Name) const;
+  /// Whether it makes a persistent request.
+  bool prepares() const { return Names.ends_with("_init"); }
   /// Null if the routine has no such parameter.
   llvm::Value *argument(const llvm::CallBase &Call, llvm::StringRef Name) const;
 };
@@ -50,8 +55,10 @@ Effects::Operand bufferOf(const llvm::Value *Datatype, const llvm::Value *Count,
 Effects::Operand handlesOf(const llvm::CallBase &Call);
 /// Whether it is a predefined datatype of any kind.
 bool isDatatype(const llvm::Value *V);
-/// Whether it is a predefined operation other than the sum, the minimum and the maximum.
-bool isUnsupportedOperation(const llvm::Value *Op);
+/// Whether it is a predefined datatype that has derivatives, and other data beside its floats.
+bool isMixture(const llvm::Value *Datatype, bool PacksFloats);
+/// Whether the call reduces floats by a predefined operation that has no derivative.
+bool hasUnsupportedOperation(const Routine &R, const llvm::CallBase &Call);
 
 } // namespace kinase::mpi
 

@@ -1,3 +1,6 @@
 /* The run-time support for MPI. It is compiled once for each binary interface. */
-#include "Adjoints.h"
+#define _DEFAULT_SOURCE
 #include "Collectives.h"
+#include "Completions.h"
+#include "Packing.h"
+#include "Persistent.h"

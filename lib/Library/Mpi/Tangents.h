@@ -4,6 +4,7 @@
 #define KINASE_LIBRARY_MPI_TANGENTS_H
 
 #include "Parcels.h"
+#include "Requests.h"
 
 /* Null if a send or a receive moves no floats. */
 static const Layout *layoutOfMessage(const Call *C, const Buffer *B) {
@@ -18,15 +19,18 @@ static Handle withExtent(Handle Unsized, intptr_t Extent) {
   return Sized;
 }
 
-static Handle pairOf(bool IsWide, intptr_t Distance) {
+static Handle pairOf(size_t Width, intptr_t Distance) {
   Handle Pair;
-  MPI_Type_create_hindexed(2, (int[]){1, 1}, (intptr_t[]){0, Distance}, IsWide ? DOUBLE : FLOAT,
+  MPI_Type_create_hindexed(2, (int[]){1, 1}, (intptr_t[]){0, Distance},
+                           Width == 1               ? BYTE
+                           : Width == sizeof(float) ? FLOAT
+                                                    : DOUBLE,
                            &Pair);
-  return withExtent(Pair, (intptr_t)widthOf(IsWide));
+  return withExtent(Pair, (intptr_t)Width);
 }
 
 static Handle pairsIn(const Layout *L, intptr_t Distance) {
-  Handle Pairs[] = {pairOf(false, Distance), pairOf(true, Distance)}, All;
+  Handle Pairs[] = {pairOf(sizeof(float), Distance), pairOf(sizeof(double), Distance)}, All;
   Handle *Types = (Handle *)allocateZeros(L->Count * sizeof(Handle));
   intptr_t *Offsets = allocateZeros(L->Count * sizeof *Offsets);
   int *Lengths = allocateZeros(L->Count * sizeof *Lengths);
@@ -34,7 +38,7 @@ static Handle pairsIn(const Layout *L, intptr_t Distance) {
     Stretch S = L->Stretches[I];
     Types[I] = S.Width == 1 ? BYTE : Pairs[S.Width == sizeof(double)];
     Offsets[I] = S.Offset;
-    Lengths[I] = countOf((Packed){.Count = S.Count});
+    Lengths[I] = countOf((Flat){.Count = S.Count});
   }
   MPI_Type_create_struct((int)L->Count, Lengths, Offsets, Types, &All);
   MPI_Type_free(&Pairs[0]);
@@ -45,42 +49,80 @@ static Handle pairsIn(const Layout *L, intptr_t Distance) {
   return withExtent(All, L->Extent);
 }
 
-/* The datatype of the buffer, with each float followed by its tangent. */
-static Handle pairUp(const Call *C, const Buffer *B) {
+/* Packed bytes are each followed by their shadow. One more goes ahead, so that the length is odd,
+ * and shows a receiver of another datatype that the message is not for it. */
+static Handle pairsOfBytes(const Call *C, const Buffer *B, intptr_t Distance) {
+  void *Spare = kinase_spare_if(true, B == &C->Received);
+  Handle Types[] = {BYTE, pairOf(1, Distance)}, All;
+  MPI_Type_create_struct(2, (int[]){1, (int)B->Count},
+                         (intptr_t[]){(intptr_t)Spare - (intptr_t)B->Data, 0}, Types, &All);
+  MPI_Type_free(&Types[1]);
+  return All;
+}
+
+/* The same buffer, with each float followed by its tangent. */
+static Buffer pairUp(const Call *C, const Buffer *B) {
   const Layout *L = layoutOfMessage(C, B);
+  Buffer Paired = *B;
   if (!L)
-    return (Handle)B->Type;
+    return Paired;
   void *Shadow = B->Shadow ? B->Shadow : kinase_spare_if(true, B == &C->Received);
   intptr_t Distance = (intptr_t)Shadow - (intptr_t)B->Data;
-  Handle Paired = isFloatType((Handle)B->Type) ? pairOf(L->Traits & HasDoubles, Distance)
+  Handle Type = isPacked(L)                    ? pairsOfBytes(C, B, Distance)
+                : isFloatType((Handle)B->Type) ? pairOf(L->Bytes, Distance)
                                                : pairsIn(L, Distance);
-  MPI_Type_commit(&Paired);
+  MPI_Type_commit(&Type);
+  Paired.Type = (intptr_t)Type;
+  Paired.Count = isPacked(L) ? 1 : B->Count;
   return Paired;
 }
 
 /* MPI keeps the datatype for as long as a message needs it. */
-static void release(const Buffer *B, Handle Pair) {
-  if (Pair != (Handle)B->Type)
-    MPI_Type_free(&Pair);
+static void release(const Buffer *B, const Buffer *Paired) {
+  if (Paired->Type != B->Type)
+    MPI_Type_free(&(Handle){(Handle)Paired->Type});
 }
 
-#define ENVELOPE(B, Type) (B).Data, (int)(B).Count, Type, (int)(B).Peer, (int)(B).Tag
+#define ENVELOPE(B) (B)->Data, (int)(B)->Count, (Handle)(B)->Type, (int)(B)->Peer, (int)(B)->Tag
 
-static int send(const Call *C, Handle Type) {
+static Status *statusOr(const Call *C, Status *Spare) {
+  return C->Status == IGNORED ? Spare : C->Status;
+}
+
+static int send(const Call *C, const Buffer *B) {
   if (C->Handles)
-    return ((Starter *)C->Routine)(ENVELOPE(C->Sent, Type), (Handle)C->Comm, C->Handles);
-  return ((Sender *)C->Routine)(ENVELOPE(C->Sent, Type), (Handle)C->Comm);
+    return ((Starter *)C->Routine)(ENVELOPE(B), (Handle)C->Comm, C->Handles);
+  return ((Sender *)C->Routine)(ENVELOPE(B), (Handle)C->Comm);
 }
 
-static int receive(const Call *C, Handle Type, Status *Outcome) {
+static int receive(const Call *C, const Buffer *B, Status *Outcome) {
   if (C->Handles)
-    return MPI_Irecv(ENVELOPE(C->Received, Type), (Handle)C->Comm, C->Handles);
-  return MPI_Recv(ENVELOPE(C->Received, Type), (Handle)C->Comm, Outcome);
+    return MPI_Irecv(ENVELOPE(B), (Handle)C->Comm, C->Handles);
+  return MPI_Recv(ENVELOPE(B), (Handle)C->Comm, Outcome);
 }
 
-static int exchange(const Call *C, Handle Sent, Handle Received, Status *Outcome) {
-  return MPI_Sendrecv(ENVELOPE(C->Sent, Sent), ENVELOPE(C->Received, Received), (Handle)C->Comm,
-                      Outcome);
+static int exchange(const Call *C, const Buffer *Sent, const Buffer *Received, Status *Outcome) {
+  return MPI_Sendrecv(ENVELOPE(Sent), ENVELOPE(Received), (Handle)C->Comm, Outcome);
+}
+
+/* Makes `B` stand for a copy of what it sends. */
+static Parcel *wrap(const Call *C, Buffer *B) {
+  int Room = 0, Bytes = 0;
+  MPI_Pack_size((int)B->Count, (Handle)B->Type, (Handle)C->Comm, &Room);
+  Parcel *P = createParcel(Room);
+  MPI_Pack(B->Data, (int)B->Count, (Handle)B->Type, P->Data, Room, &Bytes, (Handle)C->Comm);
+  B->Data = P->Data;
+  B->Count = Bytes;
+  B->Type = (intptr_t)PACKED;
+  return P;
+}
+
+/* MPI_Sendrecv_replace names one buffer for both ways. */
+static void sendInPlace(Call *C) {
+  Buffer Envelope = C->Sent;
+  C->Sent = C->Received;
+  C->Sent.Peer = Envelope.Peer;
+  C->Sent.Tag = Envelope.Tag;
 }
 
 /* The buffer that the program has attached has no room for tangents, so buffered sends go as
@@ -110,14 +152,10 @@ static void keepBuffered(Parcel *P) {
   unlock(&Buffered.Lock);
 }
 
-static int sendBuffered(const Call *C, Handle Paired) {
+static int sendBuffered(const Call *C, Buffer Paired) {
   Handle Comm = (Handle)C->Comm;
-  const Buffer *B = &C->Sent;
-  int Room = 0, Bytes = 0;
-  MPI_Pack_size((int)B->Count, Paired, Comm, &Room);
-  Parcel *P = createParcel(Room);
-  MPI_Pack(B->Data, (int)B->Count, Paired, P->Data, Room, &Bytes, Comm);
-  int Error = MPI_Isend(P->Data, Bytes, PACKED, (int)B->Peer, (int)B->Tag, Comm, &P->Request);
+  Parcel *P = wrap(C, &Paired);
+  int Error = MPI_Isend(ENVELOPE(&Paired), Comm, &P->Request);
   Error ? free(P) : keepBuffered(P);
   // The request of MPI_Ibsend is complete at once.
   if (C->Handles)
@@ -126,26 +164,59 @@ static int sendBuffered(const Call *C, Handle Paired) {
 }
 
 int kinase_mpi_send_tangent(Call *C) {
-  Handle Pair = pairUp(C, &C->Sent);
-  bool HasGrown = Pair != (Handle)C->Sent.Type;
-  int Error = HasGrown && C->SendMode == BufferedSend ? sendBuffered(C, Pair) : send(C, Pair);
-  release(&C->Sent, Pair);
+  Buffer Paired = pairUp(C, &C->Sent);
+  bool HasGrown = Paired.Type != C->Sent.Type;
+  int Error = HasGrown && C->SendMode == BufferedSend ? sendBuffered(C, Paired) : send(C, &Paired);
+  release(&C->Sent, &Paired);
   return Error;
+}
+
+static Expectation expectationOf(const Call *C) {
+  if (!C->PacksFloats || C->Received.Peer == ProcNull || C->Received.Count <= 0)
+    return (Expectation){0};
+  const Layout *L = layoutOf(C, &C->Received);
+  int Size = 0;
+  MPI_Type_size((Handle)C->Received.Type, &Size);
+  return (Expectation){C->Mistyped, isPacked(L), Size + (L ? L->FloatBytes : 0)};
+}
+
+static void checkArrival(Expectation Of, const Status *Outcome) {
+  size_t Bytes = Of.Failure && Of.ElementBytes ? bytesIn(Outcome) : 0;
+  bool CamePacked = Bytes % 2 && Bytes % Of.ElementBytes;
+  kinase_fail_if(Bytes && CamePacked != Of.IsPacked, Of.Failure);
 }
 
 int kinase_mpi_receive_tangent(Call *C) {
-  Handle Pair = pairUp(C, &C->Received);
-  int Error = receive(C, Pair, C->Status);
-  release(&C->Received, Pair);
+  Status Spare, *Outcome = statusOr(C, &Spare);
+  Buffer Paired = pairUp(C, &C->Received);
+  Expectation Of = expectationOf(C);
+  int Error = receive(C, &Paired, Outcome);
+  release(&C->Received, &Paired);
+  if (!Error && !C->Handles)
+    checkArrival(Of, Outcome);
+  else if (!Error && Of.Failure)
+    remember(*(Handle *)C->Handles)->Expects = Of;
   return Error;
 }
 
-int kinase_mpi_exchange_tangent(Call *C) {
-  Handle Sent = pairUp(C, &C->Sent), Received = pairUp(C, &C->Received);
-  int Error = exchange(C, Sent, Received, C->Status);
-  release(&C->Sent, Sent);
-  release(&C->Received, Received);
+static int exchangeTangents(Call *C, bool Replaces) {
+  Status Spare, *Outcome = statusOr(C, &Spare);
+  Buffer Sent = pairUp(C, &C->Sent), Received = pairUp(C, &C->Received), Leaving = Sent;
+  Parcel *Copy = Replaces ? wrap(C, &Leaving) : NULL;
+  int Error = exchange(C, &Leaving, &Received, Outcome);
+  if (!Error)
+    checkArrival(expectationOf(C), Outcome);
+  free(Copy);
+  release(&C->Sent, &Sent);
+  release(&C->Received, &Received);
   return Error;
+}
+
+int kinase_mpi_exchange_tangent(Call *C) { return exchangeTangents(C, /*Replaces=*/false); }
+
+int kinase_mpi_replace_tangent(Call *C) {
+  sendInPlace(C);
+  return exchangeTangents(C, /*Replaces=*/true);
 }
 
 /* The program is told of the floats without their tangents. */
@@ -159,7 +230,7 @@ int kinase_mpi_count_tangent(Call *C) {
   const Layout *L = layoutOf(C, &C->Received);
   size_t Bytes = bytesIn(C->Status), Each = L ? L->Bytes + L->FloatBytes : 0;
   if (L)
-    *(int *)C->Outcome = Bytes % Each ? Undefined : (int)(Bytes / Each);
+    *(int *)C->Outcome = Bytes % Each && !isPacked(L) ? Undefined : (int)(Bytes / Each);
   return Error;
 }
 

@@ -43,6 +43,12 @@ static inline int sizeOf(Handle Comm) {
   return Size;
 }
 
+static inline bool isNamed(Handle Type) {
+  int Numbers, Offsets, Parts, How;
+  MPI_Type_get_envelope(Type, &Numbers, &Offsets, &Parts, &How);
+  return How == Named;
+}
+
 static inline uint64_t mix(uint64_t Name, uint64_t More) {
   Name = (Name + More + 1) * UINT64_C(0x9E3779B97F4A7C15);
   return Name ^ Name >> 29;

@@ -1,9 +1,9 @@
 // What has no derivative through MPI, in one message each.
-// ERROR: 'MPI_Scan' may move active data, and has no rule
-// ERROR: 'MPI_Sendrecv_replace' may move active data
+// ERROR: 'MPI_Reduce_local' may move active data, and has no rule
+// ERROR: 'MPI_Scan' has no derivative for this operation
 // ERROR: 'MPI_Send' moves active data with a datatype that has no derivative
-// ERROR: 'MPI_Allreduce' has derivatives only for MPI_SUM, MPI_MIN and MPI_MAX
-// ERROR: reverse mode can't follow the requests that 'MPI_Waitsome' completes
+// ERROR: 'MPI_Allreduce' has no derivative for this operation
+// ERROR: the derivative can't follow the requests that 'MPI_Cancel' completes
 // ERROR: active data is stored in constant memory and read back
 // ERROR: a derivative that communicates through MPI can't be differentiated again
 // LEVELS: O2
@@ -12,15 +12,15 @@
 
 static double refused(double x, double *constant) {
   double scanned, product, received;
-  int count, index;
   MPI_Request request;
-  MPI_Scan(&x, &scanned, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); // HERE
-  MPI_Sendrecv_replace(&x, 1, MPI_DOUBLE, 0, 0, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  double sum = 1;
+  MPI_Reduce_local(&x, &sum, 1, MPI_DOUBLE, MPI_SUM); // HERE
+  MPI_Scan(&sum, &scanned, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   double lost = 2 * x;
   MPI_Send(&lost, sizeof lost, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
   MPI_Allreduce(&x, &product, 1, MPI_DOUBLE, MPI_PROD, MPI_COMM_WORLD);
   MPI_Irecv(&received, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &request);
-  MPI_Waitsome(1, &request, &count, &index, MPI_STATUSES_IGNORE);
+  MPI_Cancel(&request);
   MPI_Bcast(constant, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
   return scanned + product + received * *constant;
 }

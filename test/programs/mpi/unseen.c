@@ -1,7 +1,7 @@
 // Ways in which active floats could reach another rank without a call that names them as floats.
 // ERROR: 'MPI_Sendrecv' moves active data with a datatype that has no derivative
-// ERROR: 'MPI_Exscan' may move active data
-// ERROR: 'MPI_Startall' may move active data through a persistent request
+// ERROR: 'MPI_Exscan' moves active data with a datatype that has no derivative
+// ERROR: 'MPI_Bcast_init' may move active data through a persistent request
 // ERROR: 'MPI_Get' may move active data
 // ERROR: 'MPI_File_read_at' may read active data
 // ERROR: 'MPI_Teleport' may move active data
@@ -12,6 +12,7 @@
 #include <string.h>
 
 int MPI_Teleport(void);
+int MPI_Bcast_init(void *, int, MPI_Datatype, int, MPI_Comm, MPI_Info, MPI_Request *);
 
 static double unseen(double x, MPI_Request *requests, MPI_Win *window, MPI_File file) {
   double square = x * x, as_integer, fetched, read;
@@ -21,7 +22,7 @@ static double unseen(double x, MPI_Request *requests, MPI_Win *window, MPI_File 
                MPI_STATUS_IGNORE);
   MPI_Exscan(&square, received, 1, MPI_INT64_T, MPI_BOR, MPI_COMM_WORLD);
   memcpy(&as_integer, &received[1], sizeof as_integer);
-  MPI_Startall(2, requests);
+  MPI_Bcast_init(&square, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD, MPI_INFO_NULL, requests);
   MPI_Get(&fetched, sizeof fetched, MPI_BYTE, 0, 0, sizeof fetched, MPI_BYTE, *window);
   MPI_File_write_at(file, 0, &square, 1, MPI_DOUBLE, MPI_STATUS_IGNORE);
   MPI_File_read_at(file, 0, &read, 1, MPI_DOUBLE, MPI_STATUS_IGNORE);

@@ -1,0 +1,35 @@
+/* Sees each persistent request of the process being made, in whichever source file. */
+#define _GNU_SOURCE
+#include "Interposing.h"
+#include "Requests.h"
+
+static int prepare(Starter *Next, struct MpiBuffer B, Handle Comm, Handle *Made, bool Receives,
+                   enum MpiSendMode SendMode) {
+  int Error = Next(B.Data, (int)B.Count, (Handle)B.Type, (int)B.Peer, (int)B.Tag, Comm, Made);
+  if (!Error) {
+    Request *New = rememberPersistent(*Made, B, Comm);
+    New->Receives = Receives;
+    New->SendMode = SendMode;
+  }
+  return Error;
+}
+
+#define PREPARES(Routine, Receives, SendMode)                                                      \
+  int Routine(void *Data, int Count, Handle Type, int Peer, int Tag, Handle Comm, Handle *Made) {  \
+    struct MpiBuffer B = {                                                                         \
+        .Data = Data, .Count = Count, .Type = (intptr_t)Type, .Peer = Peer, .Tag = Tag};           \
+    return prepare(NEXT(Routine), B, Comm, Made, Receives, SendMode);                              \
+  }
+
+// NOLINTBEGIN(readability-identifier-naming)
+PREPARES(MPI_Send_init, false, StandardSend)
+PREPARES(MPI_Rsend_init, false, StandardSend)
+PREPARES(MPI_Ssend_init, false, SynchronousSend)
+PREPARES(MPI_Bsend_init, false, BufferedSend)
+PREPARES(MPI_Recv_init, true, StandardSend)
+
+int MPI_Request_free(Handle *Old) {
+  forget(*Old);
+  return NEXT(MPI_Request_free)(Old);
+}
+// NOLINTEND(readability-identifier-naming)

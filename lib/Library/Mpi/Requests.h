@@ -1,0 +1,98 @@
+/* What a process knows of its requests, by their handles. MPI does not tell what one stands for. */
+#ifndef KINASE_LIBRARY_MPI_REQUESTS_H
+#define KINASE_LIBRARY_MPI_REQUESTS_H
+
+#include "World.h"
+
+/* In forward mode: what shows that a message came packed, or not, as its receive expects. */
+typedef struct {
+  /* Null if nothing is checked. */
+  const char *Failure;
+  bool IsPacked;
+  size_t ElementBytes;
+} Expectation;
+
+/* The pointers of one step of a trail lie from `Low` to `High`, and end at `Place`. */
+typedef struct {
+  char *Place, *Low, *High;
+} Step;
+
+typedef struct Request {
+  struct Request *Next;
+  Handle Key;
+  Expectation Expects;
+
+  /* The rest is for persistent requests. The datatype is a copy, as the program may free its own.
+   */
+  bool IsPersistent, Receives;
+  struct MpiBuffer Buffer;
+  Handle Comm;
+  enum MpiSendMode SendMode;
+  Step Trail[TrailLength];
+  /* The session for which the buffer's shadow holds, and that which has started the stand-in. */
+  uint64_t ShadowedIn, StartedIn;
+  Handle StandIn;
+  const char *Unmatched;
+} Request;
+
+enum { RequestBuckets = 256 };
+
+/* One for all modules, so its name has a version. */
+__attribute__((weak)) struct {
+  int Lock;
+  Request *Buckets[RequestBuckets];
+} KinaseMpiRequests1;
+#define REQUESTS KinaseMpiRequests1
+
+static inline Request **placeOfRequest(Handle Key) {
+  Request **Place = &REQUESTS.Buckets[mix(0, (uintptr_t)Key) % RequestBuckets];
+  while (*Place && (*Place)->Key != Key)
+    Place = &(*Place)->Next;
+  return Place;
+}
+
+/* Null if it is not known. */
+static inline Request *recall(Handle Key) {
+  lock(&REQUESTS.Lock);
+  Request *Known = *placeOfRequest(Key);
+  unlock(&REQUESTS.Lock);
+  return Known;
+}
+
+static inline void forget(Handle Key) {
+  lock(&REQUESTS.Lock);
+  Request **Place = placeOfRequest(Key), *Known = *Place;
+  if (Known)
+    *Place = Known->Next;
+  unlock(&REQUESTS.Lock);
+  if (Known && Known->IsPersistent && !isNamed((Handle)Known->Buffer.Type))
+    MPI_Type_free(&(Handle){(Handle)Known->Buffer.Type});
+  free(Known);
+}
+
+/* An empty entry for a new request. */
+static inline Request *remember(Handle Key) {
+  Request *New = allocateZeros(sizeof *New);
+  New->Key = Key;
+  forget(Key);
+  lock(&REQUESTS.Lock);
+  *placeOfRequest(Key) = New;
+  unlock(&REQUESTS.Lock);
+  return New;
+}
+
+static inline Request *rememberPersistent(Handle Key, struct MpiBuffer Buffer, Handle Comm) {
+  Request *New = remember(Key);
+  Handle Type = (Handle)Buffer.Type;
+  if (!isNamed(Type))
+    MPI_Type_dup(Type, &Type);
+  New->IsPersistent = true;
+  New->Buffer = Buffer;
+  New->Buffer.Type = (intptr_t)Type;
+  New->Comm = Comm;
+  New->Trail[WithinArray] = New->Trail[WithinObject] =
+      (Step){Buffer.Data, Buffer.Data, Buffer.Data};
+  return New;
+}
+
+#endif

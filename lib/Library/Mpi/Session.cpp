@@ -1,0 +1,187 @@
+#include "Library/Mpi/Session.h"
+
+#include "Canonicalize/Aggregates.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Library/Mpi/Refusals.h"
+#include "Library/Mpi/Shapes.h"
+#include "Library/Mpi/Trails.h"
+#include "Library/RuleBody.h"
+#include "Support/Functions.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/GlobalStatus.h"
+
+using namespace llvm;
+
+namespace kinase::mpi {
+
+namespace {
+/// A function that exists only as its derivative, which calls the support.
+struct Marker {
+  StringLiteral Name, Support;
+  /// What it does with the memory at its first argument. If it reads, it passes the shadow on.
+  Effects::Operand Does = {};
+};
+
+class MarkerRule final : public CallRule {
+public:
+  explicit MarkerRule(const Marker &Own) : Own(Own) {}
+
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+  std::optional<Effects> effectsOf(const CallBase &) const override;
+  void define(const Emission &E) const override;
+
+private:
+  const Marker &Own;
+};
+} // namespace
+
+static const Marker Open = {"kinase.mpi.open", "kinase_mpi_open"};
+static const Marker Close = {"kinase.mpi.close", "kinase_mpi_close"};
+static const Marker OfferConstant = {"kinase.mpi.offer.constant", "kinase_mpi_offer_constant"};
+static const Marker OfferArgument = {"kinase.mpi.offer", "kinase_mpi_offer", {true, false}};
+/// A global has a shadow only if active data may get there.
+static const Marker OfferGlobal = {"kinase.mpi.offer.global", "kinase_mpi_offer", {true, true}};
+/// This is the support's own function, and needs no derivative.
+static const Marker Trail = {TrailFunction, ""};
+
+std::optional<Effects> MarkerRule::effectsOf(const CallBase &) const {
+  Effects Stated;
+  if (Own.Does.Reads)
+    Stated.Operands.push_back(Own.Does);
+  Stated.Collective = !Own.Support.empty();
+  return Stated;
+}
+
+void MarkerRule::define(const Emission &E) const {
+  RuleBody Body = RuleBody::first(E);
+  Values Arguments = Body.Arguments;
+  if (Own.Does.Reads)
+    Arguments.push_back(Body.shadow(0));
+  Body.call(Own.Support, Body.B.getVoidTy(), Arguments);
+  Body.finish();
+  if (E.Key.M == Mode::Reverse)
+    RuleBody::second(E).finish();
+}
+
+void addSessionRules(function_ref<void(StringRef, std::unique_ptr<CallRule>)> Add) {
+  for (const Marker *Each : {&Open, &Close, &OfferConstant, &OfferArgument, &OfferGlobal, &Trail})
+    Add(Each->Name, std::make_unique<MarkerRule>(*Each));
+}
+
+static CallInst *mark(IRBuilderBase &B, const Marker &With, ArrayRef<Value *> Arguments = {}) {
+  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+  return B.CreateCall(B.GetInsertBlock()->getModule()->getOrInsertFunction(
+                          With.Name, FunctionType::get(B.getVoidTy(), Types, false),
+                          AttributeList().addFnAttribute(B.getContext(), Attribute::NoUnwind)),
+                      Arguments);
+}
+
+/// The rest of the caller's array of floats that a parameter points into, if that is known.
+static uint64_t extentOf(const Question::Parameter &P, const DataLayout &DL) {
+  for (const Declaration &D : P.Types) {
+    Type *Element = D.Ty;
+    while (Element->isArrayTy())
+      Element = Element->getArrayElementType();
+    uint64_t Size = DL.getTypeAllocSize(D.Ty), Before = -D.Offset;
+    if (!D.Stride && Element->isFloatingPointTy() && Before < Size)
+      return Size - Before;
+  }
+  return 0;
+}
+
+static void offerArguments(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTable &Shapes) {
+  const Instance &Root = Types.tree().root();
+  Values Leaves;
+  for (Argument &Given : B.GetInsertBlock()->getParent()->args())
+    append_range(Leaves, unpack(B, &Given));
+  for (auto [Leaf, Old, P] : zip(Leaves, Root.Code.Parameters, Types.tree().question().Parameters))
+    if (Leaf->getType()->isPointerTy()) {
+      Address A = Old && P.Active ? Types.of(Root, Old).Target : Address();
+      mark(B, P.Active ? OfferArgument : OfferConstant,
+           {Leaf, B.getInt64(Shapes.add(A, extentOf(P, Types.dataLayout())))});
+    }
+}
+
+static bool mayBeBuffer(const GlobalVariable &Global, const Node &N) {
+  Type *Ty = Global.getValueType();
+  GlobalStatus Status;
+  return !Global.isConstant() && Ty->isSized() &&
+         (hasFloatCells(N) || (Ty->isArrayTy() && Ty->getArrayElementType()->isIntegerTy(8))) &&
+         (!Global.hasLocalLinkage() || GlobalStatus::analyzeGlobal(&Global, Status));
+}
+
+static void offerGlobals(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTable &Shapes) {
+  for (auto [Global, A] : Types.globals()) {
+    if (!mayBeBuffer(*Global, Types.graph().node(A)) ||
+        Types.tree().registry().InactiveGlobals.contains(Global))
+      continue;
+    uint64_t Size = Types.dataLayout().getTypeAllocSize(Global->getValueType());
+    Value *Start = Global;
+    if (Global->isThreadLocal())
+      Start = B.CreateThreadLocalAddress(Global);
+    mark(B, OfferGlobal, {Start, B.getInt64(Shapes.add(A, Size))});
+  }
+}
+
+static bool storesActiveDataInConstants(const ActivityAnalysis &Activity) {
+  bool Stores = false;
+  for (Site S : Activity.types().tree().sites())
+    if (const Value *To = destinationOf(S.instruction());
+        To && !(Activity.types().of(*S.In, To).Origins & FromShadowed))
+      Activity.forEachMove(S, [&](unsigned From, unsigned) { Stores |= Activity.isVaried(From); });
+  return Stores;
+}
+
+static Function &frameRoot(const ActivityAnalysis &Activity, bool Offers) {
+  ValueToValueMapTy Map;
+  Function &Root = duplicate(Activity.types().tree().root().Code.F, Map);
+  IRBuilder<> B(&*Root.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  CallInst *Opening = mark(
+      B, Open, {PoisonValue::get(B.getPtrTy()), B.getInt32(storesActiveDataInConstants(Activity))});
+  ShapeTable Shapes(Activity);
+  if (Offers) {
+    offerArguments(B, Activity.types(), Shapes);
+    offerGlobals(B, Activity.types(), Shapes);
+  }
+  Opening->setArgOperand(0, Shapes.finish(*Root.getParent()));
+  if (ReturnInst *Return = findReturn(Root)) {
+    B.SetInsertPoint(Return);
+    mark(B, Close);
+  }
+  locateCalls(Root);
+  splitAggregates(Root);
+  return Root;
+}
+
+Function *openSession(const ActivityAnalysis &Activity, FunctionAnalysisManager &Analyses) {
+  const CallTree &Tree = Activity.types().tree();
+  if (!Tree.registry().hasAnyRule(Open.Name))
+    return nullptr;
+  SmallSetVector<Function *, 4> Callers;
+  bool Starts = false, StartsAny = false;
+  for (Site S : Tree.sites()) {
+    const auto *Call = S.effects() ? cast<CallBase>(&S.instruction()) : nullptr;
+    if (!Call || S.In->UnderRule)
+      continue;
+    if (Call->getCalledFunction()->getName() == Open.Name)
+      return nullptr;
+    Callers.insert(&S.In->Code.F);
+    Starts |= S.effects()->WritesUnnamed;
+    StartsAny |= S.effects()->WritesUnnamed && !startsOwnRequests(*Call);
+  }
+  // The analyses do not know the calls that this adds, so they run again before the root is framed.
+  bool HasChanged = false;
+  for (Function *F : Callers)
+    if (leaveTrails(*F)) {
+      HasChanged = true;
+      locateCalls(*F);
+      Analyses.invalidate(*F, PreservedAnalyses::none());
+      closeLoops(*F, Analyses);
+    }
+  return HasChanged ? &Tree.root().Code.F : Starts ? &frameRoot(Activity, StartsAny) : nullptr;
+}
+
+} // namespace kinase::mpi
