@@ -37,6 +37,10 @@ bool keepsArguments(Site S) {
          S.In->Code.Live.contains(Call->getParent());
 }
 
+static bool handsOut(const Value &V) {
+  return isa<CallBase>(V) && cast<CallBase>(V).hasFnAttr(HandsOutAttribute);
+}
+
 void Outside::lower(std::vector<uint64_t> &From, Address A, uint64_t Position) const {
   SmallVector<unsigned> Worklist;
   auto Visit = [&](unsigned Node) {
@@ -57,7 +61,7 @@ void Outside::addCall(Site S) {
       lower(*From, V ? Types.of(*S.In, V).Target : Address(), S.span().First);
   };
   auto &Call = cast<CallBase>(S.instruction());
-  if (keepsArguments(S))
+  if (keepsArguments(S) || handsOut(Call))
     for (const Value *Argument : suppliedLeaves(Call))
       if (!Call.hasStructRetAttr() || Argument != Call.getArgOperand(0))
         Add(Argument);
@@ -129,7 +133,8 @@ bool EscapeSearch::escapesFrom(const Value &Holder) {
 
 bool EscapeSearch::escapesInCall(const CallBase &Call, const Use &U) {
   const Function *Callee = Call.getCalledFunction();
-  if (!Callee || !Call.isArgOperand(&U) || isMarkedInactive(Call) || findLibraryFunction(*Callee))
+  if (!Callee || !Call.isArgOperand(&U) || (isMarkedInactive(Call) && !handsOut(Call)) ||
+      findLibraryFunction(*Callee))
     return false;
   if (Callee->isIntrinsic())
     return Call.getType()->isPointerTy() && escapes(Call);
@@ -188,7 +193,7 @@ Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
       Types.graph().forEachPointee(Types.graph().resolve(A).Node,
                                    [&](unsigned Node) { lower(HandedOutFrom, {Node}, 0); });
   for (Site S : Tree.sites())
-    if (reachesOutside(S))
+    if (reachesOutside(S) || handsOut(S.instruction()))
       addCall(S);
 }
 

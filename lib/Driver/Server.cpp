@@ -26,6 +26,7 @@
 #include "Lanes/Rehearsal.h"
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
+#include "Library/Fftw/Fftw.h"
 #include "Library/Mpi/Mpi.h"
 #include "Library/Mpi/Session.h"
 #include "Library/OpenMP/OpenMP.h"
@@ -121,6 +122,7 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
   });
   lowerHints(M, Machine.get());
   addBlasRules(M, Registered);
+  addFftwRules(M, Registered);
   addMpiRules(M, Registered);
   exposeRequests(M, Analyses, Machine.get());
   insertAll(UsersFunctions, make_pointer_range(M));
@@ -285,7 +287,9 @@ Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
                       " has no body in this source file, so it can't be differentiated",
                   "make the request in the file that defines it, or register a rule for it" +
                       adviceOnOtherFiles(Target));
-  Function &Plain = addExtraIterations(Normal->normalize(subjectOf(Target)), Registered, R.M);
+  Function &Copy =
+      exposeTransforms(Normal->normalize(subjectOf(Target)), Registered, *Normal, Analyses);
+  Function &Plain = addExtraIterations(Copy, Registered, R.M);
   if (std::optional<Problem> P = findScalableVector(Plain)) {
     reportForRequest(*P, *R.Call, Machine.get());
     Refused = true;
@@ -426,6 +430,7 @@ void Server::cleanUp() {
   expandOpenMP(M, Analyses);
   linkMathRuntime(M);
   kokkos::linkRuntime(M);
+  linkFftwRuntime(M);
   linkMpiRuntime(M, Analyses);
   linkJournal(M);
   if (Machine)

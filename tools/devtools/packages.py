@@ -64,6 +64,7 @@ USER_LIBRARIES = [
     header("glog/logging.h", "libgoogle-glog-dev"),
     header("gsl/gsl_math.h", "libgsl-dev"),
     header("cvode/cvode.h", "libsundials-dev"),
+    header("fftw3.h", "libfftw3-dev"),
     header("trilinos/Kokkos_Core.hpp", "libtrilinos-kokkos-dev"),
 ]
 LIBCXX = [

@@ -1,0 +1,321 @@
+// A plan is opaque, and `fftw_execute` names no arrays. So:
+//  1. Each planner that the module calls is wrapped, and notes the plan's *shape* and arrays in a
+//     table (Plans.h). The plan itself stays the library's own.
+//  2. In a normal form, an execution becomes a call to a linear map (Library/LinearMap.h) that
+//  takes
+//     the shape and both arrays. A shape outlives its plans, and is all that a derivative needs.
+//  3. The arrays of `fftw_execute` have to be pointers that the analyses know. They are the
+//     planner's arguments if that is in sight, and are else picked at run time (Arrays.h).
+#include "Library/Fftw/Fftw.h"
+
+#include "Analysis/Outside.h"
+#include "Canonicalize/ControlFlow.h"
+#include "Canonicalize/PrivateCopy.h"
+#include "Core/Intrinsics.h"
+#include "Core/Threads.h"
+#include "Library/Fftw/Arrays.h"
+#include "Library/LinearMap.h"
+#include "Library/MapStep.h"
+#include "Rules/LibraryFunctions.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
+#include "Support/Bitcode.h"
+#include "Support/Compat.h"
+#include "Support/Diagnostics.h"
+#include "Support/Functions.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace bitcode {
+StringRef fftwDouble();
+StringRef fftwLong();
+StringRef fftwSingle();
+} // namespace bitcode
+
+namespace {
+struct Precision {
+  StringLiteral Prefix;
+  StringRef (*Bitcode)();
+
+  /// The name of a function of Runtime.c.
+  std::string support(StringRef Name) const { return ("kinase_" + Prefix + Name).str(); }
+  Function *find(const Module &M, StringRef Name) const {
+    Function *F = M.getFunction((Prefix + Name).str());
+    return F && F->isDeclaration() ? F : nullptr;
+  }
+  Type *real(const Module &M) const;
+};
+
+struct Planner {
+  StringLiteral Name;
+  unsigned In, Out;
+};
+} // namespace
+
+static constexpr Precision Precisions[] = {
+    {"fftw_", bitcode::fftwDouble}, {"fftwf_", bitcode::fftwSingle}, {"fftwl_", bitcode::fftwLong}};
+
+static constexpr Planner Planners[] = {
+    {"plan_dft_1d", 1, 2},        {"plan_dft_2d", 2, 3},         {"plan_dft_3d", 3, 4},
+    {"plan_dft", 2, 3},           {"plan_many_dft", 3, 7},       {"plan_guru_dft", 4, 5},
+    {"plan_dft_r2c_1d", 1, 2},    {"plan_dft_r2c_2d", 2, 3},     {"plan_dft_r2c_3d", 3, 4},
+    {"plan_dft_r2c", 2, 3},       {"plan_many_dft_r2c", 3, 7},   {"plan_guru_dft_r2c", 4, 5},
+    {"plan_dft_c2r_1d", 1, 2},    {"plan_dft_c2r_2d", 2, 3},     {"plan_dft_c2r_3d", 3, 4},
+    {"plan_dft_c2r", 2, 3},       {"plan_many_dft_c2r", 3, 7},   {"plan_guru_dft_c2r", 4, 5},
+    {"plan_r2r_1d", 1, 2},        {"plan_r2r_2d", 2, 3},         {"plan_r2r_3d", 3, 4},
+    {"plan_r2r", 2, 3},           {"plan_many_r2r", 3, 7},       {"plan_guru_r2r", 4, 5},
+    {"plan_guru64_dft", 4, 5},    {"plan_guru64_dft_r2c", 4, 5}, {"plan_guru64_r2r", 4, 5},
+    {"plan_guru64_dft_c2r", 4, 5}};
+
+static constexpr StringLiteral Executors[] = {"execute", "execute_dft", "execute_dft_r2c",
+                                              "execute_dft_c2r", "execute_r2r"};
+
+/// These are wrapped too.
+static constexpr StringLiteral Destroyers[] = {"destroy_plan", "cleanup", "cleanup_threads"};
+
+static constexpr StringLiteral Bookkeeping =
+    "alignment_of set_timelimit init_threads plan_with_nthreads planner_nthreads "
+    "make_planner_thread_safe forget_wisdom import_system_wisdom import_wisdom_from_filename "
+    "import_wisdom_from_file import_wisdom_from_string export_wisdom_to_filename "
+    "export_wisdom_to_file export_wisdom_to_string print_plan fprint_plan sprint_plan flops cost "
+    "estimate_cost";
+
+Type *Precision::real(const Module &M) const {
+  if (Prefix != "fftwl_")
+    return Prefix == "fftw_" ? Type::getDoubleTy(M.getContext()) : Type::getFloatTy(M.getContext());
+  return tripleOf(M).isX86() ? Type::getX86_FP80Ty(M.getContext())
+                             : Type::getFP128Ty(M.getContext());
+}
+
+/// Sends the calls of `fftw_alloc_real` and the like to `fftw_malloc`.
+static void allocateByBytes(Module &M, const Precision &P, StringRef Name, uint64_t Reals) {
+  Function *Counted = P.find(M, Name);
+  if (!Counted || Counted->arg_size() != 1 || findLibraryFunction(*Counted))
+    return;
+  FunctionCallee Malloc =
+      M.getOrInsertFunction((P.Prefix + "malloc").str(), Counted->getFunctionType());
+  Function *Body = createFunctionLike(*Counted, Counted->getFunctionType(), ".by_bytes");
+  IRBuilder<> B(BasicBlock::Create(M.getContext(), "", Body));
+  uint64_t Bytes = Reals * M.getDataLayout().getTypeAllocSize(P.real(M));
+  B.CreateRet(B.CreateCall(Malloc, B.CreateMul(Body->getArg(0), B.getInt64(Bytes))));
+  Counted->replaceAllUsesWith(Body);
+}
+
+static void describeAllocators(Module &M, const Precision &P) {
+  allocateByBytes(M, P, "alloc_real", 1);
+  allocateByBytes(M, P, "alloc_complex", 2);
+  if (Function *F = P.find(M, "malloc"); F && F->arg_size() == 1 && !findLibraryFunction(*F))
+    markAllocator(*F, 0);
+  if (Function *F = P.find(M, "free"); F && F->arg_size() == 1)
+    markDeallocator(*F);
+}
+
+void addFftwRules(Module &M, Registry &Registered) {
+  for (const Precision &P : Precisions) {
+    SmallVector<StringRef> Inactive(split(Bookkeeping, ' '));
+    append_range(Inactive, Destroyers);
+    append_range(Inactive, map_range(Planners, [](const Planner &Each) { return Each.Name; }));
+    for (StringRef Name : Inactive)
+      if (Function *F = P.find(M, Name); F && !Registered.hasAnyRule(F->getName()))
+        markInactive(*F);
+    // A function without a body may execute the plan.
+    for (const Planner &Each : Planners)
+      if (Function *F = P.find(M, Each.Name))
+        F->addFnAttr(HandsOutAttribute);
+    describeAllocators(M, P);
+    for (Function &F : M)
+      if (F.isDeclaration() && F.getName().starts_with(P.Prefix) &&
+          is_contained(Executors, F.getName().drop_front(P.Prefix.size())))
+        F.setDoesNotThrow();
+    addLinearMap(Registered, P.support("map"),
+                 {P.real(M), /*DestroysInput=*/true, /*Bytes=*/P.support("bytes")});
+  }
+}
+
+/// The precision of the plan that the instruction executes, or null.
+static const Precision *executionAt(const Instruction &I, const Registry &Registered) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  if (!Callee || !Callee->isDeclaration())
+    return nullptr;
+  for (const Precision &P : Precisions)
+    if (StringRef Name = Callee->getName();
+        Name.consume_front(P.Prefix) && is_contained(Executors, Name) && !isMarkedInactive(*Call) &&
+        Call->arg_size() == (Name == "execute" ? 1 : 3) &&
+        !Registered.hasAnyRule(Callee->getName()))
+      return &P;
+  return nullptr;
+}
+
+/// The copy that a call is differentiated through, or null.
+static Function *tracedCallee(const Instruction &I, const Registry &Registered) {
+  Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  return Callee && isPrivateCopy(*Callee) && !Registered.hasAnyRule(originalSymbol(*Callee))
+             ? Callee
+             : nullptr;
+}
+
+static SmallVector<CallBase *> executionsBelow(Function &Root, const Registry &Registered) {
+  SmallVector<CallBase *> Executions;
+  SmallSetVector<Function *, 16> Reached;
+  Reached.insert(&Root);
+  for (size_t Next = 0; Next < Reached.size(); Next++)
+    for (Instruction &I : instructions(*Reached[Next]))
+      if (executionAt(I, Registered))
+        Executions.push_back(cast<CallBase>(&I));
+      else if (Function *Callee = tracedCallee(I, Registered))
+        Reached.insert(Callee);
+  return Executions;
+}
+
+/// A copy in which each `fftw_execute` sees the pointers that its callers have.
+static Function &withExecutionsInlined(Function &Root, const Registry &Registered) {
+  constexpr unsigned MostInlined = 64;
+  ValueToValueMapTy Map;
+  Function &Copy = duplicate(Root, Map);
+  SmallVector<Instruction *> Waiting(make_pointer_range(instructions(Copy)));
+  erase_if(Waiting, [&](Instruction *I) { return !tracedCallee(*I, Registered); });
+  for (unsigned Next = 0, Inlined = 0; Next < Waiting.size() && Inlined < MostInlined; Next++) {
+    auto &Call = *cast<CallBase>(Waiting[Next]);
+    Function *Callee = tracedCallee(Call, Registered);
+    InlineFunctionInfo Info;
+    if (!Callee || isFork(Call) || isSpawn(Call) || isKeptOutOfLine(*Callee) ||
+        none_of(executionsBelow(*Callee, Registered),
+                [](CallBase *Each) { return Each->arg_size() == 1; }))
+      continue;
+    Inlined += InlineFunction(Call, Info, /*MergeAttributes=*/true, nullptr,
+                              /*InsertLifetime=*/false)
+                   .isSuccess();
+    append_range(Waiting, Info.InlinedCallSites);
+  }
+  return Copy;
+}
+
+/// The arrays of the call to a planner that made this plan, if that is in sight.
+static Values plannedArrays(Value *Plan, const Precision &P) {
+  while (isa<PHINode>(Plan) && cast<PHINode>(Plan)->getNumIncomingValues() == 1)
+    Plan = cast<PHINode>(Plan)->getIncomingValue(0);
+  if (StringRef Name = calledSymbol(*Plan); Name.consume_front(P.Prefix))
+    for (const Planner &Each : Planners)
+      if (auto &Call = *cast<CallBase>(Plan); Each.Name == Name && Each.Out < Call.arg_size())
+        return {Call.getArgOperand(Each.In), Call.getArgOperand(Each.Out)};
+  return {};
+}
+
+static Value *askRuntime(IRBuilderBase &B, StringRef Symbol, Type *Result,
+                         ArrayRef<Value *> Arguments) {
+  CallInst *Call = callRoutine(B, Symbol, Result, Arguments);
+  markInactive(*Call->getCalledFunction());
+  Call->getCalledFunction()->setOnlyAccessesInaccessibleMemory();
+  return Call;
+}
+
+static Constant *messageAt(IRBuilderBase &B, const CallBase &Call, StringRef Cause,
+                           const Twine &Cure) {
+  return B.CreateGlobalString(
+      runTimeMessage({&Call, inQuotes(*Call.getCalledFunction()) + Cause.str(), Cure.str()}));
+}
+
+/// Branches to a transform for each pair of pointers that may be the plan's arrays.
+static void dispatchOnArrays(IRBuilderBase &B, CallBase &Call, const Precision &P,
+                             function_ref<void(Value *, Value *)> Transform) {
+  fftw::ArraysInReach Known(B, Call, P.real(*Call.getModule()));
+  auto Find = [&](bool IsOutput) {
+    return Known.find(askRuntime(B, P.support("array"), B.getPtrTy(),
+                                 {Call.getArgOperand(0), B.getInt64(IsOutput)}));
+  };
+  fftw::ArraysInReach::Choice In = Find(false), Out = Find(true);
+  size_t Base = In.Pointers.size() + 1;
+  Value *Pair = B.CreateAdd(B.CreateMul(In.Index, B.getInt32(Base)), Out.Index);
+  BasicBlock *Head = Call.getParent(), *Tail = Head->splitBasicBlock(&Call);
+  auto StartCase = [&] {
+    auto *Case = BasicBlock::Create(B.getContext(), "", Head->getParent(), Tail);
+    B.SetInsertPoint(Case, BranchInst::Create(Tail, Case)->getIterator());
+    B.SetCurrentDebugLocation(Call.getDebugLoc());
+    return Case;
+  };
+  Head->getTerminator()->eraseFromParent();
+  SwitchInst *Switch = SwitchInst::Create(Pair, StartCase(), Base * Base, Head);
+  callRoutine(B, "kinase_fail_if", B.getVoidTy(),
+              {B.getInt32(1),
+               messageAt(B, Call,
+                         " works on an array that the code around it has no pointer to, so its "
+                         "shadow is unknown",
+                         "pass the arrays along with the plan, to " + P.Prefix +
+                             "execute_dft or its kin for real data")});
+  for (auto [I, From] : enumerate(In.Pointers))
+    for (auto [J, To] : enumerate(Out.Pointers)) {
+      Switch->addCase(B.getInt32(I * Base + J), StartCase());
+      Transform(From, To);
+    }
+}
+
+static void exposeTransform(CallBase &Call, const Precision &P) {
+  IRBuilder<> B(&Call);
+  Value *Plan = Call.getArgOperand(0);
+  Value *Unknown = messageAt(
+      B, Call, " is given a plan that Kinase has not seen made",
+      "make the plan in this source file, for arrays that are not split; or register a rule");
+  Value *Shape = askRuntime(B, P.support("shape"), B.getPtrTy(), {Plan, Unknown});
+  auto Transform = [&](Value *In, Value *Out) {
+    callRoutine(B, P.support("map"), B.getVoidTy(),
+                {Shape, B.getInt64(MapOriginal), In, Out, Plan});
+  };
+  Values Arrays = Call.arg_size() > 1 ? Values(drop_begin(Call.args())) : plannedArrays(Plan, P);
+  Arrays.empty() ? dispatchOnArrays(B, Call, P, Transform) : Transform(Arrays[0], Arrays[1]);
+  dropUnwindEdge(Call)->eraseFromParent();
+}
+
+Function &exposeTransforms(Function &Root, const Registry &Registered, Normalizer &Normal,
+                           FunctionAnalysisManager &Analyses) {
+  auto IsUsed = [&](const Precision &P) {
+    return any_of(Executors, [&](StringRef Name) { return P.find(*Root.getParent(), Name); });
+  };
+  if (none_of(Precisions, IsUsed) || executionsBelow(Root, Registered).empty())
+    return Root;
+  Function &Flat = Normal.normalize(withExecutionsInlined(Root, Registered));
+  SmallSetVector<Function *, 4> Changed;
+  for (CallBase *Call : executionsBelow(Flat, Registered)) {
+    Changed.insert(Call->getFunction());
+    exposeTransform(*Call, *executionAt(*Call, Registered));
+  }
+  for (Function *F : Changed) {
+    Analyses.invalidate(*F, PreservedAnalyses::none());
+    normalizeControlFlow(*F, Analyses);
+    closeLoops(*F, Analyses);
+  }
+  return Flat;
+}
+
+void linkFftwRuntime(Module &M) {
+  for (const Precision &P : Precisions) {
+    if (Function *Map = M.getFunction(P.support("map")); !Map || !Map->isDeclaration())
+      continue;
+    SmallVector<StringRef> Wrapped(std::begin(Destroyers), std::end(Destroyers));
+    append_range(Wrapped, map_range(Planners, [](const Planner &Each) { return Each.Name; }));
+    SmallVector<std::pair<Function *, Function *>> Wrappers;
+    for (StringRef Name : Wrapped)
+      if (Function *F = P.find(M, Name)) {
+        Wrappers.emplace_back(
+            F, Function::Create(F->getFunctionType(), F->getLinkage(), P.support(Name), M));
+        F->replaceAllUsesWith(Wrappers.back().second);
+      }
+    for (Function &F : M)
+      if (F.getName().starts_with(P.support("")))
+        F.setMemoryEffects(MemoryEffects::unknown());
+    linkBitcode(M, P.Bitcode());
+    for (auto [F, Wrapper] : Wrappers)
+      if (Wrapper->isDeclaration()) // The program declares it with another type.
+        Wrapper->replaceAllUsesWith(F);
+  }
+}
+
+} // namespace kinase

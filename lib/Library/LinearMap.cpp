@@ -1,0 +1,112 @@
+#include "Library/LinearMap.h"
+
+#include "Core/Intrinsics.h"
+#include "Library/MapStep.h"
+#include "Library/RuleBody.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Target/Target.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace {
+class LinearMapRule final : public CallRule {
+public:
+  explicit LinearMapRule(LinearMap Map) : Map(std::move(Map)) {}
+
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+  bool knowsLanes() const override { return true; }
+  bool knowsExtents(const CallBase &) const override { return !Map.Bytes.empty(); }
+  std::optional<Effects> effectsOf(const CallBase &Call) const override;
+  SmallVector<Extent> emitExtents(IRBuilderBase &B, CallBase &Call) const override;
+  void define(const Emission &E) const override;
+
+private:
+  enum Operand : uint8_t { Matrix, Step, In, Out };
+
+  static uint64_t stepOf(const CallBase &Call) {
+    return cast<ConstantInt>(Call.getArgOperand(Step))->getZExtValue();
+  }
+  static void apply(const Emission &E, IRBuilderBase &B, uint64_t How, ArrayRef<Value *> Pointers);
+  void keepMatrix(const Emission &E, RuleBody &Body) const;
+
+  LinearMap Map;
+};
+} // namespace
+
+std::optional<Effects> LinearMapRule::effectsOf(const CallBase &Call) const {
+  bool Transposes = stepOf(Call) & MapTranspose;
+  bool Destroys = stepOf(Call) == MapOriginal && Map.DestroysInput;
+  return Effects{{{}, {}, {true, Transposes || Destroys, Map.Real}, {Transposes, true, Map.Real}}};
+}
+
+SmallVector<CallRule::Extent> LinearMapRule::emitExtents(IRBuilderBase &B, CallBase &Call) const {
+  SmallVector<Extent> Extents(Call.arg_size());
+  for (unsigned Index : {In, Out})
+    Extents[Index] = {Call.getArgOperand(Index),
+                      callRoutine(B, Map.Bytes, B.getInt64Ty(),
+                                  {Call.getArgOperand(Matrix), B.getInt64(Index == Out)})};
+  return Extents;
+}
+
+/// The pointers are the matrix and the two shadows.
+void LinearMapRule::apply(const Emission &E, IRBuilderBase &B, uint64_t How,
+                          ArrayRef<Value *> Pointers) {
+  Function &F = *E.Key.Facts->F;
+  Values Arguments = {Pointers[0], B.getInt64(How), Pointers[1], Pointers[2]};
+  Arguments.resize(F.arg_size(), Constant::getNullValue(B.getPtrTy()));
+  markPerLane(B.CreateCall(&F, Arguments), E.Key.Width);
+}
+
+void LinearMapRule::keepMatrix(const Emission &E, RuleBody &Body) const {
+  Module &M = *Body.Facts.F->getParent();
+  Value *Kept = Body.Arguments[Matrix];
+  markInactive(*cast<CallBase>(Body.call(Map.Keep, Body.B.getVoidTy(), Kept)));
+  E.Machine.releaseOnClose(
+      Body.B, Body.Given.Arena,
+      M.getOrInsertFunction(Map.Release, Body.B.getVoidTy(), Kept->getType()).getCallee(), Kept);
+}
+
+void LinearMapRule::define(const Emission &E) const {
+  RuleBody First = RuleBody::first(E);
+  IRBuilder<> &B = First.B;
+  uint64_t How = stepOf(*First.Facts.Call);
+  Values Pointers = {First.Arguments[Matrix], First.shadow(In), First.shadow(Out)};
+  First.Arguments[Step] = B.getInt64(How);
+  First.callPrimal();
+  if (E.Key.M == Mode::Forward) {
+    apply(E, B, How & ~MapOriginal, Pointers);
+    return First.finish();
+  }
+  if (!Map.Keep.empty())
+    keepMatrix(E, First);
+  Type *Frame = ArrayType::get(B.getPtrTy(), Pointers.size());
+  auto SlotIn = [&](IRBuilderBase &At, Value *Frames, unsigned Index) {
+    Value *Lane = E.Key.Width == 1 ? At.getInt64(0) : createLaneNumber(At, E.Key.Width);
+    return At.CreateGEP(Frame, Frames, {Lane, At.getInt64(Index)});
+  };
+  Value *Frames =
+      E.Machine.allocate(B, First.Given.Arena,
+                         B.getInt64(sizeof(void *) * Pointers.size() * E.Key.Width), B.getInt64(8));
+  for (auto [Index, Pointer] : enumerate(Pointers))
+    B.CreateStore(Pointer, SlotIn(B, Frames, Index));
+  First.finish(nullptr, {}, Frames);
+
+  RuleBody Second = RuleBody::second(E);
+  for (auto [Index, Pointer] : enumerate(Pointers))
+    Pointer = Second.B.CreateLoad(B.getPtrTy(), SlotIn(Second.B, Second.Given.Frame, Index));
+  uint64_t Adds = E.Key.Team == TeamRole::Member ? MapTranspose | MapAtomically : MapTranspose;
+  apply(E, Second.B, How & MapTranspose ? uint64_t(MapApply) : Adds, Pointers);
+  Second.finish();
+}
+
+void addLinearMap(Registry &Registered, StringRef Symbol, const LinearMap &Map) {
+  for (Mode Each : {Mode::Forward, Mode::Reverse})
+    Registered.Rules[{Symbol.str(), Each}] = std::make_unique<LinearMapRule>(Map);
+}
+
+} // namespace kinase

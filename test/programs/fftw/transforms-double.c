@@ -1,0 +1,3 @@
+// Transforms of doubles, and their second derivatives.
+// FLAGS: -lfftw3
+#include "transforms.h"
