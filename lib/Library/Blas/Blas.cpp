@@ -115,7 +115,9 @@ static bool isSeenToRead(const CallBase &Call, const Value *Array) {
              Other->getCalledOperand() != Call.getCalledOperand() && any_of(Other->args(), IsArray);
     return isa<LoadInst>(I) && I.getType()->isFPOrFPVectorTy() && IsArray(I.getOperand(0));
   };
-  return any_of(instructions(*Call.getFunction()),
+  // Where the values lie in the same object, it may be those that are read.
+  return count_if(Call.args(), IsArray) == 1 &&
+         any_of(instructions(*Call.getFunction()),
                 [&](const Instruction &I) { return Reads(I) && Dominators.dominates(&Call, &I); });
 }
 
