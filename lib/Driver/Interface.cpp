@@ -30,6 +30,7 @@ static constexpr std::pair<StringLiteral, EntryPoint> EntryPoints[] = {
     {"__enzyme_call_inactive", EntryPoint::CallInactive},
     {"__enzyme_iter", EntryPoint::ExtraIterations},
     {"__enzyme_virtualreverse", EntryPoint::ShadowOfCode},
+    {"__enzyme_implicit", EntryPoint::Solve},
 };
 
 EntryPoint entryPointCalled(StringRef Symbol) {

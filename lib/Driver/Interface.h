@@ -25,6 +25,7 @@ enum class EntryPoint : uint8_t {
   CallInactive,
   ExtraIterations,
   ShadowOfCode,
+  Solve,
 };
 
 EntryPoint entryPointCalled(llvm::StringRef Symbol);

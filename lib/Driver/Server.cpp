@@ -27,6 +27,7 @@
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
 #include "Library/Fftw/Fftw.h"
+#include "Library/Implicit/Implicit.h"
 #include "Library/Mpi/Mpi.h"
 #include "Library/Mpi/Session.h"
 #include "Library/OpenMP/OpenMP.h"
@@ -120,6 +121,7 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
     auto *Call = dyn_cast<CallBase>(U.getUser());
     return Call && (Call->isCallee(&U) || isRequest(*Call) || callsTypedInterface(*Call));
   });
+  expandSolves(M, Registered);
   lowerHints(M, Machine.get());
   addBlasRules(M, Registered);
   addFftwRules(M, Registered);
@@ -431,6 +433,7 @@ void Server::cleanUp() {
   linkMathRuntime(M);
   kokkos::linkRuntime(M);
   linkFftwRuntime(M);
+  linkImplicitRuntime(M);
   linkMpiRuntime(M, Analyses);
   linkJournal(M);
   if (Machine)

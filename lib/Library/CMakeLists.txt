@@ -5,5 +5,6 @@ kinase_add_layer(Library ForwardRule.cpp Registrations.cpp ReverseRule.cpp RuleS
 target_sources(KinaseLibrary PRIVATE LinearMap.cpp RuleBody.cpp)
 add_subdirectory(Blas)
 add_subdirectory(Fftw)
+add_subdirectory(Implicit)
 add_subdirectory(Mpi)
-target_link_libraries(KinaseLibrary INTERFACE KinaseFftw)
+target_link_libraries(KinaseLibrary INTERFACE KinaseFftw KinaseImplicit)

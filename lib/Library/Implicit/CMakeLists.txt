@@ -1,0 +1,6 @@
+kinase_add_layer(Implicit Implicit.cpp USES Library)
+
+# What is differentiated keeps the shape that the front end gave it. Callbacks may throw.
+set(common -fexceptions -I${PROJECT_SOURCE_DIR}/include)
+kinase_embed_bitcode(KinaseImplicit implicitSolve Solve.c -O1 -Xclang -disable-llvm-passes ${common})
+kinase_embed_bitcode(KinaseImplicit implicitRuntime Runtime.c -O2 ${common})
