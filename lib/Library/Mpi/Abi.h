@@ -87,9 +87,7 @@ typedef int Sender(const void *, int, Handle, int, int, Handle);
 typedef int Receiver(void *, int, Handle, int, int, Handle, Status *);
 typedef int Starter(void *, int, Handle, int, int, Handle, Handle *);
 typedef int RequestUser(Handle *);
-typedef int Exchanger(const void *, int, Handle, void *, int, Handle, Handle);
-typedef int RootedExchanger(const void *, int, Handle, void *, int, Handle, int, Handle);
-typedef int Reducer(const void *, void *, int, Handle, Handle, Handle);
+typedef void Combination(void *, void *, int *, Handle *);
 typedef int AttributeCopier(Handle, int, void *, void *, void *, int *);
 typedef int AttributeDeleter(Handle, int, void *, void *);
 
@@ -97,19 +95,32 @@ Receiver MPI_Recv;
 Starter MPI_Isend, MPI_Issend, MPI_Irecv;
 Starter PMPI_Send_init, PMPI_Ssend_init, PMPI_Bsend_init, PMPI_Rsend_init, PMPI_Recv_init;
 RequestUser MPI_Start, MPI_Request_free, PMPI_Request_free;
-Exchanger MPI_Allgather, MPI_Alltoall;
-RootedExchanger MPI_Gather, MPI_Scatter;
-Reducer MPI_Allreduce, MPI_Reduce_scatter_block, MPI_Scan, MPI_Exscan;
 int MPI_Sendrecv(const void *, int, Handle, int, int, void *, int, Handle, int, int, Handle,
                  Status *);
-int MPI_Gatherv(const void *, int, Handle, void *, const int *, const int *, Handle, int, Handle);
-int MPI_Scatterv(const void *, const int *, const int *, Handle, void *, int, Handle, int, Handle);
-int MPI_Allgatherv(const void *, int, Handle, void *, const int *, const int *, Handle, Handle);
-int MPI_Alltoallv(const void *, const int *, const int *, Handle, void *, const int *, const int *,
-                  Handle, Handle);
-int MPI_Reduce_scatter(const void *, void *, const int *, Handle, Handle, Handle);
-int MPI_Bcast(void *, int, Handle, int, Handle);
-int MPI_Reduce(const void *, void *, int, Handle, Handle, int, Handle);
+
+#define BOTH(Blocking, Nonblocking, ...)                                                           \
+  int MPI_##Blocking(__VA_ARGS__, Handle), MPI_##Nonblocking(__VA_ARGS__, Handle, Handle *);
+#define EVEN const void *, int, Handle
+#define UNEVEN const void *, const int *, const int *, Handle
+#define REDUCED const void *, void *, int, Handle, Handle
+BOTH(Bcast, Ibcast, EVEN, int)
+BOTH(Reduce, Ireduce, REDUCED, int)
+BOTH(Allreduce, Iallreduce, REDUCED)
+BOTH(Scan, Iscan, REDUCED)
+BOTH(Exscan, Iexscan, REDUCED)
+BOTH(Reduce_scatter_block, Ireduce_scatter_block, REDUCED)
+BOTH(Reduce_scatter, Ireduce_scatter, const void *, void *, const int *, Handle, Handle)
+BOTH(Gather, Igather, EVEN, EVEN, int)
+BOTH(Scatter, Iscatter, EVEN, EVEN, int)
+BOTH(Allgather, Iallgather, EVEN, EVEN)
+BOTH(Alltoall, Ialltoall, EVEN, EVEN)
+BOTH(Gatherv, Igatherv, EVEN, UNEVEN, int)
+BOTH(Scatterv, Iscatterv, UNEVEN, EVEN, int)
+BOTH(Allgatherv, Iallgatherv, EVEN, UNEVEN)
+BOTH(Alltoallv, Ialltoallv, UNEVEN, UNEVEN)
+
+int MPI_Op_create(Combination *, int, Handle *);
+int MPI_Op_free(Handle *);
 int MPI_Wait(Handle *, Status *);
 int MPI_Waitall(int, Handle *, Status *);
 int MPI_Waitany(int, Handle *, int *, Status *);
@@ -133,6 +144,7 @@ int MPI_Type_size(Handle, int *);
 int MPI_Type_create_hindexed(int, const int *, const intptr_t *, Handle, Handle *);
 int MPI_Type_create_resized(Handle, intptr_t, intptr_t, Handle *);
 int MPI_Type_get_envelope(Handle, int *, int *, int *, int *);
+int MPI_Type_contiguous(int, Handle, Handle *);
 int MPI_Type_dup(Handle, Handle *);
 int MPI_Type_commit(Handle *);
 int MPI_Type_free(Handle *);

@@ -12,13 +12,14 @@
 #ifndef KINASE_LIBRARY_MPI_ADJOINTS_H
 #define KINASE_LIBRARY_MPI_ADJOINTS_H
 
-#include "Circles.h"
+#include "Collectives.h"
 #include "Tangents.h"
 
-/* The frame of a call that starts sends or completes receives. */
+/* The frame of a call that starts sends or completes requests. */
 typedef struct {
   Conversation *Own;
   Message *Sent, *Completed;
+  Collective *Finished;
 } Event;
 
 /* The forward sweep. These functions are called under the lock. */
@@ -235,6 +236,8 @@ void kinase_mpi_message_reverse(Event *E) {
   if (!E)
     return;
   beginReverse(E->Own);
+  for (Collective *X = E->Finished; X; X = X->Next)
+    reverseCompletion(X);
   for (Message *M = E->Completed; M; M = M->Next)
     reverseReceive(E->Own, M);
   for (Message *M = E->Sent; M; M = M->Next)

@@ -52,7 +52,8 @@ static Bundle createBundle(Blocks X, size_t Width) {
   int *Numbers = allocateZeros(2 * (X.Count + 1) * sizeof *Numbers);
   Bundle New = {{NULL, 0, Width}, Numbers, Numbers + X.Count + 1};
   for (int I = 0; I < X.Count; I++) {
-    New.Starts[I] = X.Lengths ? countOf(New.All) : 0;
+    // Only uneven collectives use the starts, so only for those must they fit.
+    New.Starts[I] = X.Lengths ? countOf(New.All) : (int)New.All.Count;
     New.Lengths[I] = countOf(flatFormOf(blockAt(X, I)));
     New.All.Count += New.Lengths[I];
   }

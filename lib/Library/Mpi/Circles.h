@@ -12,7 +12,9 @@ typedef struct Circle {
   struct Circle *Next;
   Handle Comm;
   /* That whose communicator reverses its collectives. Null until there is one. */
-  const struct Circle *StandIn;
+  struct Circle *StandIn;
+  /* The last of the collectives that it reverses. */
+  struct Collective *Latest;
   bool IsFreed, IsNamed;
   uint64_t Name;
   int PendingReceives;
@@ -54,14 +56,14 @@ static bool canStandIn(const Circle *Old, const Circle *New) {
 }
 
 /* Threads may run their collectives at the same time, so they get no stand-in. */
-static Handle communicatorForReverse(Conversation *Own, const Call *C) {
+static Circle *circleForReverse(Conversation *Own, const Call *C) {
   Circle *In = circleOf(Own, C);
   if (isInTeam(C))
     In->StandIn = In;
-  for (const Circle *Old = Own->Circles; !In->StandIn; Old = Old->Next)
+  for (Circle *Old = Own->Circles; !In->StandIn; Old = Old->Next)
     if (Old == In || canStandIn(Old, In))
       In->StandIn = Old;
-  return In->StandIn->Comm;
+  return In->StandIn;
 }
 
 typedef int Freer(Handle *);

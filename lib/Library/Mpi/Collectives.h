@@ -1,61 +1,21 @@
 /* Collectives are linear, once the winners of a minimum or maximum are known. So the tangent is the
  * same collective on the flattened shadows, and the adjoint is its transpose. They need no
- * communicator of their own, as collectives are matched by their order alone. */
+ * communicator of their own, as collectives are matched by their order alone.
+ *
+ * Those of a non-blocking collective do not block either. Its tangent starts with it, and is waited
+ * for with it. Its transpose starts at the reverse of the wait, and is waited for at that of the
+ * start. But ranks may wait in different orders, so a transpose is held back until those of all
+ * later collectives on its communicator have started. */
 #ifndef KINASE_LIBRARY_MPI_COLLECTIVES_H
 #define KINASE_LIBRARY_MPI_COLLECTIVES_H
 
 #include "Blocks.h"
 #include "Circles.h"
-
-enum Kind {
-  Bcast,
-  Reduce,
-  Allreduce,
-  Scan,
-  Exscan,
-  ReduceScatter,
-  ReduceScatterv,
-  Gather,
-  Scatter,
-  Allgather,
-  Alltoall,
-  Gatherv,
-  Scatterv,
-  Allgatherv,
-  Alltoallv,
-};
-
-/* How many blocks a buffer has. */
-enum { One = 0, PerRank = 1, AtRootOnly = 2 };
-
-static const struct {
-  int Sent, Received;
-  enum Kind Transpose;
-} Kinds[] = {
-    [Bcast] = {One | AtRootOnly, One, Reduce},
-    [Reduce] = {One, One | AtRootOnly, Bcast},
-    [Allreduce] = {One, One, Allreduce},
-    [Scan] = {One, One, ReduceScatter},
-    [Exscan] = {One, One, ReduceScatter},
-    [ReduceScatter] = {PerRank, One, Allgather},
-    [ReduceScatterv] = {PerRank, One, Allgatherv},
-    [Gather] = {One, PerRank | AtRootOnly, Scatter},
-    [Scatter] = {PerRank | AtRootOnly, One, Gather},
-    [Allgather] = {One, PerRank, ReduceScatter},
-    [Alltoall] = {PerRank, PerRank, Alltoall},
-    [Gatherv] = {One, PerRank | AtRootOnly, Scatterv},
-    [Scatterv] = {PerRank | AtRootOnly, One, Gatherv},
-    [Allgatherv] = {One, PerRank, ReduceScatterv},
-    [Alltoallv] = {PerRank, PerRank, Alltoallv},
-};
-
-static bool hasOneDatatype(enum Kind K) { return K < Gather; }
-static bool isUneven(enum Kind K) { return K >= Gatherv || K == ReduceScatterv; }
-static bool isScan(enum Kind K) { return K == Scan || K == Exscan; }
+#include "Contests.h"
+#include "Sessions.h"
 
 /* A collective on this rank, with MPI_IN_PLACE resolved. It is the frame too. */
-typedef struct {
-  Conversation *Own;
+typedef struct Collective {
   enum Kind K;
   Handle Comm;
   int Root;
@@ -63,52 +23,27 @@ typedef struct {
   size_t Width;
   /* The shadows. They may overlap. */
   Blocks Input, Output;
-  /* For a minimum or maximum: where this rank's input is the result. */
-  bool *Won;
+  /* For a minimum or maximum: one for each element of the input. */
+  Rival *Winners;
+  size_t RivalCount;
+  /* The derivatives that are on their way. */
+  Bundle From, To;
+
+  /* The program's request, and that of the contest or of the derivatives. */
+  bool IsNonblocking;
+  Handle Key, Request;
+  /* In the list of those that are not complete, or of those that one call has completed. */
+  struct Collective *Next;
+
+  /* In reverse mode. The neighbours are on the same communicator. */
+  Conversation *Own;
+  struct Collective *Earlier, *Later;
+  bool HasAdjoint, IsIssued;
 } Collective;
 
-/* A reduction takes its count and its datatype from `R`, and a broadcast all. */
-static int perform(enum Kind K, const Buffer *S, const Buffer *R, Handle Op, int Root,
-                   Handle Comm) {
-  int M = (int)S->Count, N = (int)R->Count;
-  Handle From = (Handle)S->Type, To = (Handle)R->Type;
-  switch (K) {
-  case Bcast:
-    return MPI_Bcast(R->Data, N, To, Root, Comm);
-  case Reduce:
-    return MPI_Reduce(S->Data, R->Data, N, To, Op, Root, Comm);
-  case Allreduce:
-    return MPI_Allreduce(S->Data, R->Data, N, To, Op, Comm);
-  case Scan:
-    return MPI_Scan(S->Data, R->Data, N, To, Op, Comm);
-  case Exscan:
-    return MPI_Exscan(S->Data, R->Data, N, To, Op, Comm);
-  case Gather:
-    return MPI_Gather(S->Data, M, From, R->Data, N, To, Root, Comm);
-  case Scatter:
-    return MPI_Scatter(S->Data, M, From, R->Data, N, To, Root, Comm);
-  case Allgather:
-    return MPI_Allgather(S->Data, M, From, R->Data, N, To, Comm);
-  case Alltoall:
-    return MPI_Alltoall(S->Data, M, From, R->Data, N, To, Comm);
-  case ReduceScatter:
-    return MPI_Reduce_scatter_block(S->Data, R->Data, N, To, Op, Comm);
-  case Gatherv:
-    return MPI_Gatherv(S->Data, M, From, R->Data, R->Counts, R->Displacements, To, Root, Comm);
-  case Scatterv:
-    return MPI_Scatterv(S->Data, S->Counts, S->Displacements, From, R->Data, N, To, Root, Comm);
-  case Allgatherv:
-    return MPI_Allgatherv(S->Data, M, From, R->Data, R->Counts, R->Displacements, To, Comm);
-  case Alltoallv:
-    return MPI_Alltoallv(S->Data, S->Counts, S->Displacements, From, R->Data, R->Counts,
-                         R->Displacements, To, Comm);
-  case ReduceScatterv:
-    return MPI_Reduce_scatter(S->Data, R->Data, S->Counts, To, Op, Comm);
-  }
-}
-
 static int callPrimal(const Call *C, enum Kind K) {
-  return perform(K, &C->Sent, &C->Received, (Handle)C->Op, (int)C->Root, (Handle)C->Comm);
+  return perform(K, &C->Sent, &C->Received, (Handle)C->Op, (int)C->Root, (Handle)C->Comm,
+                 C->Handles);
 }
 
 static Buffer bufferOf(Bundle X) {
@@ -119,14 +54,16 @@ static Buffer bufferOf(Bundle X) {
                   .Displacements = X.Starts};
 }
 
+static Handle *placeOfOwnRequest(Collective *X) { return X->IsNonblocking ? &X->Request : NULL; }
+
 /* Reductions sum. The root's output of a broadcast is its input. */
-static void transfer(const Collective *X, enum Kind K, Bundle From, Bundle To) {
-  Buffer Sent = bufferOf(From), Received = bufferOf(To);
+static void transfer(Collective *X, enum Kind K) {
+  Buffer Sent = bufferOf(X->From), Received = bufferOf(X->To);
   if (K == Bcast)
-    memcpy(To.All.Data, From.All.Data, From.All.Count * X->Width);
+    memcpy(X->To.All.Data, X->From.All.Data, X->From.All.Count * X->Width);
   if (K == Reduce)
     Received.Count = Sent.Count;
-  perform(K, &Sent, &Received, SUM, X->Root, X->Comm);
+  perform(K, &Sent, &Received, SUM, X->Root, X->Comm, placeOfOwnRequest(X));
 }
 
 static void resolveBuffers(Call *C, Collective *X) {
@@ -166,7 +103,8 @@ static bool mayHoldFloats(const Buffer *B) {
 
 /* False if the call carries no derivative. */
 static bool describe(Call *C, enum Kind K, Collective *X) {
-  *X = (Collective){.K = K, .Comm = (Handle)C->Comm, .Root = (int)C->Root};
+  *X = (Collective){
+      .K = K, .Comm = (Handle)C->Comm, .Root = (int)C->Root, .IsNonblocking = C->Handles != NULL};
   if (isIntercommunicator(X->Comm)) {
     kinase_fail_if(mayHoldFloats(&C->Received) || (!hasOneDatatype(K) && mayHoldFloats(&C->Sent)),
                    C->Unsupported);
@@ -196,85 +134,130 @@ static size_t countRivals(const Call *C, const Collective *X) {
   return Count;
 }
 
-/* An element of MPI_DOUBLE_INT. */
-typedef struct {
-  double Value;
-  int Index;
-} Rival;
+/* Forward mode. */
 
-static Rival rivalAt(const Call *C, const Collective *X, size_t I) {
-  const Layout *Each = X->Input.Shadow.Each;
-  const char *Own = C->Sent.Data == IN_PLACE ? C->Received.Data : C->Sent.Data;
-  Own += I * Each->Extent;
-  bool HasIndex = Each->Bytes > Each->FloatBytes;
-  return (Rival){floatAt(Own, Each->Traits & HasDoubles, 0),
-                 HasIndex ? *(const int *)(Own + Each->FloatBytes) : rankIn(X->Comm)};
-}
-
-/* The lowest index wins a tie, and then the lowest rank. */
-static void findWinners(const Call *C, Collective *X, size_t Count) {
-  Handle Op = (Handle)C->Op == MIN || (Handle)C->Op == MINLOC ? MINLOC : MAXLOC;
-  int Rank = rankIn(X->Comm), Length = countOf((Flat){.Count = Count});
-  Rival *Best = allocateZeros(Count * sizeof *Best);
-  for (size_t I = 0; I < Count; I++)
-    Best[I] = rivalAt(C, X, I);
-  MPI_Allreduce(IN_PLACE, Best, Length, DOUBLE_INT, Op, X->Comm);
-  if (isPairType((Handle)C->Received.Type)) {
-    for (size_t I = 0; I < Count; I++) {
-      Rival Own = rivalAt(C, X, I);
-      Best[I] = (Rival){Own.Value == Best[I].Value && Own.Index == Best[I].Index, Rank};
-    }
-    MPI_Allreduce(IN_PLACE, Best, Length, DOUBLE_INT, MAXLOC, X->Comm);
+/* The inputs are read before the program's own collective, which may overwrite them. */
+static void startTangent(const Call *C, Collective *X) {
+  X->From = createBundle(X->Input, X->Width);
+  X->To = createBundle(X->Output, X->Width);
+  moveBlocks(Read, X->Input, X->From);
+  if (!(X->RivalCount = countRivals(C, X))) {
+    transfer(X, X->K);
+    return;
   }
-  for (size_t I = 0; I < Count; I++)
-    X->Won[I] = Best[I].Index == Rank;
-  free(Best);
+  X->Winners = allocateZeros(X->RivalCount * sizeof(Rival));
+  enterRivals(C, X->Input.Shadow.Each, X->Winners, X->RivalCount);
+  for (size_t I = 0; I < X->RivalCount; I++)
+    X->Winners[I].Tangent = floatAt(X->From.All.Data, isWide(X->From.All), I);
+  holdContest(X->Winners, X->RivalCount, X->Comm, placeOfOwnRequest(X));
 }
 
-static void dropLosers(const Collective *X, Flat OfInput) {
-  for (size_t I = 0; X->Won && I < OfInput.Count; I++)
-    if (!X->Won[I])
-      setFloat(OfInput.Data, isWide(OfInput), I, 0);
+static void finishTangent(Collective *X) {
+  if (X->IsNonblocking)
+    MPI_Wait(&X->Request, IGNORED);
+  const Rival *Own = X->Winners;
+  for (int Rank = Own && Kinds[X->K].Sent == PerRank ? rankIn(X->Comm) : 0; Rank--;)
+    Own += X->From.Lengths[Rank];
+  for (size_t I = 0; Own && I < X->To.All.Count; I++)
+    setFloat(X->To.All.Data, isWide(X->To.All), I, Own[I].Tangent);
+  moveBlocks(Assign, X->Output, X->To);
+  freeBundle(X->From);
+  freeBundle(X->To);
+  free(X->Winners);
+}
+
+/* The program may free its datatype before the collective is complete. */
+static void finishKeptTangent(void *Kept, const Status *Outcome) {
+  Collective *X = Kept;
+  finishTangent(X);
+  if (X->Output.Count && X->Output.Shadow.Each->References)
+    releaseLayout((void *)X->Output.Shadow.Each, 0, 0);
 }
 
 static int tangent(Call *C, enum Kind K) {
   Collective X;
   if (!describe(C, K, &X))
     return callPrimal(C, K);
-  size_t Rivals = countRivals(C, &X);
-  if (Rivals) {
-    X.Won = allocateZeros(Rivals);
-    findWinners(C, &X, Rivals);
-  }
+  startTangent(C, &X);
   int Error = callPrimal(C, K);
-  Bundle From = createBundle(X.Input, X.Width), To = createBundle(X.Output, X.Width);
-  moveBlocks(Read, X.Input, From);
-  dropLosers(&X, From.All);
-  transfer(&X, K, From, To);
-  moveBlocks(Assign, X.Output, To);
-  freeBundle(From);
-  freeBundle(To);
-  free(X.Won);
+  if (!X.IsNonblocking) {
+    finishTangent(&X);
+    return Error;
+  }
+  if (X.Output.Count && X.Output.Shadow.Each->References)
+    retainLayout(X.Output.Shadow.Each);
+  const Session *In = currentSession();
+  Sequel *Rest = createSequel(*(Handle *)C->Handles, finishKeptTangent, &X, sizeof X);
+  Rest->Session = In ? In->Serial : 0;
+  Rest->Unmatched = C->Unmatched;
+  addSequels(Rest);
   return Error;
 }
 
-static int forward(Call *C, enum Kind K) {
-  Collective X;
-  if (!describe(C, K, &X))
-    return callPrimal(C, K);
-  size_t Rivals = countRivals(C, &X);
-  if (Rivals) {
-    X.Won = record(C, Rivals);
-    findWinners(C, &X, Rivals);
+/* The forward sweep. */
+
+static void noteCollective(const Call *C, Collective *X) {
+  Conversation *Own = X->Own = enter(C);
+  Own->Calls++;
+  Circle *In = circleForReverse(Own, C);
+  X->Comm = In->Comm;
+  X->Input.Shadow.Marked = X->Output.Shadow.Marked = marksOf(Own, C);
+  if ((X->Earlier = In->Latest))
+    X->Earlier->Later = X;
+  In->Latest = X;
+  if (X->IsNonblocking) {
+    X->Key = *(Handle *)C->Handles;
+    X->Next = Own->Unfinished;
+    Own->Unfinished = X;
+    Own->Unmatched = C->Unmatched;
   }
-  X.Own = enter(C);
-  X.Own->Calls++;
-  X.Comm = communicatorForReverse(X.Own, C);
-  X.Input.Shadow.Marked = X.Output.Shadow.Marked = marksOf(X.Own, C);
-  leave(X.Own);
-  C->Frame = memcpy(record(C, sizeof X), &X, sizeof X);
-  return callPrimal(C, K);
+  leave(Own);
 }
+
+static int forward(Call *C, enum Kind K) {
+  Collective Described;
+  if (!describe(C, K, &Described))
+    return callPrimal(C, K);
+  Collective *X = C->Frame = memcpy(record(C, sizeof *X), &Described, sizeof *X);
+  if ((X->RivalCount = countRivals(C, X))) {
+    X->Winners = record(C, X->RivalCount * sizeof(Rival));
+    enterRivals(C, X->Input.Shadow.Each, X->Winners, X->RivalCount);
+    holdContest(X->Winners, X->RivalCount, X->Comm, placeOfOwnRequest(X));
+  }
+  int Error = callPrimal(C, K);
+  noteCollective(C, X);
+  return Error;
+}
+
+/* Under the lock. A library may give one handle to all requests that are complete at once. */
+static Collective *takeUnfinished(Conversation *Own, Handle Key) {
+  Collective *Taken = NULL;
+  for (Collective **Place = &Own->Unfinished, *X; (X = *Place);)
+    if (X->Key == Key) {
+      *Place = X->Next;
+      X->Next = Taken;
+      Taken = X;
+    } else {
+      Place = &X->Next;
+    }
+  return Taken;
+}
+
+static void prependAll(Collective **List, Collective *Added) {
+  for (Collective *Next; Added; Added = Next) {
+    Next = Added->Next;
+    Added->Next = *List;
+    *List = Added;
+  }
+}
+
+static void awaitContests(Collective *List) {
+  for (Collective *X = List; X; X = X->Next)
+    if (X->Winners)
+      MPI_Wait(&X->Request, IGNORED);
+}
+
+/* The reverse sweep. */
 
 /* A scan's result depends on all ranks before it, so its adjoint goes to each of those. Frees the
  * bundle that it is given. */
@@ -289,37 +272,72 @@ static Bundle spreadToLowerRanks(const Collective *X, Bundle Own) {
 }
 
 /* MPI can't sum packed bytes, so their owner gets each rank's adjoint, and adds it itself. */
-static void sumPackedBytes(const Collective *X, Bundle From) {
-  int Size = sizeOf(X->Comm), *Numbers = allocateZeros(2 * Size * sizeof *Numbers);
-  for (int Rank = 0; X->Input.Count && Rank < Size; Rank++)
-    Numbers[Rank] = countOf(flatFormOf(X->Input.Shadow));
-  Blocks Copies = {X->Input.Shadow, X->Input.Count ? Size : 0, Numbers, Numbers + Size};
-  Bundle To = createBundle(Copies, X->Width);
-  transfer(X, X->K == Bcast ? Gather : X->K == Allgather ? Alltoall : Alltoallv, From, To);
-  moveBlocks(Add, Copies, To);
-  freeBundle(To);
-  free(Numbers);
+static bool sumsPackedBytes(const Collective *X) {
+  return X->Width == sizeof(MarkedByte) && hasOneDatatype(Kinds[X->K].Transpose);
 }
 
-static void transpose(const Collective *X, Bundle From) {
-  Bundle To = createBundle(X->Input, X->Width);
-  transfer(X, Kinds[X->K].Transpose, From, To);
-  dropLosers(X, To.All);
-  moveBlocks(Add, X->Input, To);
-  freeBundle(To);
+static void issueTranspose(Collective *X) {
+  enum Kind K = Kinds[X->K].Transpose;
+  Blocks Receiving = X->Input;
+  if (sumsPackedBytes(X)) {
+    K = X->K == Bcast ? Gather : X->K == Allgather ? Alltoall : Alltoallv;
+    Receiving.Count *= sizeOf(X->Comm);
+  }
+  X->To = createBundle(Receiving, X->Width);
+  transfer(X, K);
+}
+
+/* Starts the transposes that were held back for no other. */
+static void issueDue(Collective *X) {
+  for (; X && X->HasAdjoint && !X->IsIssued && (!X->Later || X->Later->IsIssued); X = X->Earlier) {
+    issueTranspose(X);
+    X->IsIssued = true;
+  }
+}
+
+static void takeAdjoint(Collective *X) {
+  X->From = createBundle(X->Output, X->Width);
+  moveBlocks(Take, X->Output, X->From);
+  if (isScan(X->K))
+    X->From = spreadToLowerRanks(X, X->From);
+}
+
+static void reverseCompletion(Collective *X) {
+  takeAdjoint(X);
+  lock(&X->Own->Lock);
+  X->HasAdjoint = true;
+  issueDue(X);
+  unlock(&X->Own->Lock);
+}
+
+static void reverseBlocking(Collective *X) {
+  takeAdjoint(X);
+  issueTranspose(X);
+  lock(&X->Own->Lock);
+  X->IsIssued = true;
+  issueDue(X->Earlier);
+  unlock(&X->Own->Lock);
+}
+
+static void addAdjoint(const Collective *X) {
+  Bundle Each = X->To;
+  for (size_t I = 0, Rank = X->Winners ? rankIn(X->Comm) : 0; I < X->RivalCount; I++)
+    if (X->Winners[I].Rank != (int)Rank)
+      setFloat(Each.All.Data, isWide(Each.All), I, 0);
+  for (int Copies = sumsPackedBytes(X) ? sizeOf(X->Comm) : 1; Copies--;) {
+    moveBlocks(Add, X->Input, Each);
+    Each.All.Data = (char *)Each.All.Data + Each.Lengths[0] * X->Width;
+  }
 }
 
 void kinase_mpi_collective_reverse(Collective *X) {
   if (!X)
     return;
   beginReverse(X->Own);
-  Bundle From = createBundle(X->Output, X->Width);
-  moveBlocks(Take, X->Output, From);
-  if (isScan(X->K))
-    From = spreadToLowerRanks(X, From);
-  bool SumsBytes = X->Width == sizeof(MarkedByte) && hasOneDatatype(Kinds[X->K].Transpose);
-  (SumsBytes ? sumPackedBytes : transpose)(X, From);
-  freeBundle(From);
+  X->IsNonblocking ? (void)MPI_Wait(&X->Request, IGNORED) : reverseBlocking(X);
+  addAdjoint(X);
+  freeBundle(X->From);
+  freeBundle(X->To);
   endReverse(X->Own);
 }
 

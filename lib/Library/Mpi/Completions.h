@@ -34,23 +34,38 @@ static const Status *outcomeOf(const Call *C, const Status *Outcomes, int Index)
   return &Outcomes[Index];
 }
 
+/* What the conversation has of one request. */
+typedef struct {
+  Message *Receive;
+  Collective *Collectives;
+} Awaited;
+
+/* Without a status the request is still pending. */
+static void settle(Conversation *Own, Call *C, Awaited A, const Status *Outcome) {
+  if (A.Receive)
+    Outcome ? noteCompletion(Own, C, A.Receive, Outcome) : notePending(Own, A.Receive);
+  if (A.Collectives)
+    prependAll(Outcome ? &eventOf(Own, C)->Finished : &Own->Unfinished, A.Collectives);
+}
+
 int kinase_mpi_complete_forward(Call *C) {
   int Count = (int)C->RequestCount;
   Status *Spare = allocateZeros((Count + 1) * sizeof(Status)), *Outcomes = statusOr(C, Spare);
-  Message **Awaited = (Message **)allocateZeros(Count * sizeof(void *));
+  Handle *Given = C->Handles;
+  Awaited *All = allocateZeros(Count * sizeof *All);
   Conversation *Own = enter(C);
   for (int I = 0; I < Count; I++)
-    Awaited[I] = takePending(Own, ((Handle *)C->Handles)[I]);
+    All[I] = (Awaited){takePending(Own, Given[I]), takeUnfinished(Own, Given[I])};
   unlock(&Own->Lock);
-  int Error = complete(C, C->Handles, Outcomes);
+  int Error = complete(C, Given, Outcomes);
+  for (int I = 0; I < Count; I++)
+    if (outcomeOf(C, Outcomes, I))
+      awaitContests(All[I].Collectives);
   lock(&Own->Lock);
-  for (int I = 0; I < Count; I++) {
-    const Status *Outcome = Awaited[I] ? outcomeOf(C, Outcomes, I) : NULL;
-    if (Awaited[I])
-      Outcome ? noteCompletion(Own, C, Awaited[I], Outcome) : notePending(Own, Awaited[I]);
-  }
+  for (int I = 0; I < Count; I++)
+    settle(Own, C, All[I], outcomeOf(C, Outcomes, I));
   leave(Own);
-  free((void *)Awaited);
+  free(All);
   free(Spare);
   return Error;
 }
@@ -64,21 +79,12 @@ int kinase_mpi_abandon_forward(Call *C) {
   return ((RequestUser *)C->Routine)(C->Handles);
 }
 
-/* Forward mode gives MPI the stand-ins of persistent requests, and checks what has arrived. */
+/* Forward mode gives MPI the stand-ins of persistent requests, and finishes the sequels. */
 
 /* Null unless the request has a stand-in. */
 static Request *runningRequest(Handle Key) {
   Request *R = recall(Key);
   return R && R->StartedIn ? R : NULL;
-}
-
-/* The entry goes before the wait, after which another thread may get the same handle. */
-static Expectation takeExpectation(Handle Key) {
-  const Request *R = recall(Key);
-  Expectation Of = R ? R->Expects : (Expectation){0};
-  if (Of.Failure)
-    forget(Key);
-  return Of;
 }
 
 int kinase_mpi_complete_tangent(Call *C) {
@@ -87,26 +93,23 @@ int kinase_mpi_complete_tangent(Call *C) {
   Handle *Given = C->Handles, *Real = (Handle *)allocateZeros(Count * sizeof(Handle));
   struct {
     Request *Running;
-    Expectation Expects;
-  } *Awaited = allocateZeros(Count * sizeof *Awaited);
+    Sequel *Rest;
+  } *All = allocateZeros(Count * sizeof *All);
   for (int I = 0; I < Count; I++) {
-    Awaited[I].Running = runningRequest(Given[I]);
-    Real[I] = Awaited[I].Running ? Awaited[I].Running->StandIn : Given[I];
-    Awaited[I].Expects = takeExpectation(Real[I]);
+    All[I].Running = runningRequest(Given[I]);
+    Real[I] = All[I].Running ? All[I].Running->StandIn : Given[I];
+    All[I].Rest = takeSequels(Real[I]);
   }
   int Error = complete(C, Real, Outcomes);
   for (int I = 0; I < Count; I++) {
     const Status *Outcome = outcomeOf(C, Outcomes, I);
-    if (Outcome)
-      checkArrival(Awaited[I].Expects, Outcome);
-    else if (Awaited[I].Expects.Failure)
-      remember(Real[I])->Expects = Awaited[I].Expects;
-    if (!Awaited[I].Running)
+    Outcome ? finishSequels(All[I].Rest, Outcome) : addSequels(All[I].Rest);
+    if (!All[I].Running)
       Given[I] = Real[I];
     else if (Outcome)
-      Awaited[I].Running->StartedIn = 0;
+      All[I].Running->StartedIn = 0;
   }
-  free(Awaited);
+  free(All);
   free((void *)Real);
   free(Spare);
   return Error;
@@ -114,10 +117,9 @@ int kinase_mpi_complete_tangent(Call *C) {
 
 int kinase_mpi_abandon_tangent(Call *C) {
   Request *R = runningRequest(*(Handle *)C->Handles);
-  if (R) {
-    forget(R->StandIn);
+  finishSequels(takeSequels(R ? R->StandIn : *(Handle *)C->Handles), NULL);
+  if (R)
     MPI_Request_free(&R->StandIn);
-  }
   forget(*(Handle *)C->Handles);
   return ((RequestUser *)C->Routine)(C->Handles);
 }
@@ -130,7 +132,12 @@ int kinase_mpi_cancel_tangent(Call *C) {
 /* MPI_Request_get_status. */
 int kinase_mpi_query_tangent(Call *C) {
   const Request *R = runningRequest((Handle)C->Request);
-  return AS(MPI_Request_get_status, C)(R ? R->StandIn : (Handle)C->Request, C->Flag, C->Status);
+  Handle Real = R ? R->StandIn : (Handle)C->Request;
+  Status Spare, *Outcome = statusOr(C, &Spare);
+  int Error = AS(MPI_Request_get_status, C)(Real, C->Flag, Outcome);
+  if (*C->Flag)
+    finishSequels(takeSequels(Real), Outcome);
+  return Error;
 }
 
 #endif

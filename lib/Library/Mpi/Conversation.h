@@ -7,6 +7,7 @@
 #include "Parcels.h"
 
 struct Circle;
+struct Collective;
 
 /* A send or a receive of floats. */
 typedef struct Message {
@@ -32,6 +33,7 @@ typedef struct KinaseConversation {
   bool IsReversing;
   struct Circle *Circles;
   Message *Latest, *Pending;
+  struct Collective *Unfinished;
   const char *Unmatched, *Mistyped;
   Marks Marked;
   Outbox Adjoints;
@@ -93,7 +95,7 @@ static void arrangeMessages(Conversation *Own) {
 /* Starts the reverse of a call. */
 static void beginReverse(Conversation *Own) {
   lock(&Own->Lock);
-  kinase_fail_if(Own->Pending != NULL, Own->Unmatched);
+  kinase_fail_if(Own->Pending || Own->Unfinished, Own->Unmatched);
   if (!Own->IsReversing && Own->Latest)
     arrangeMessages(Own);
   Own->IsReversing = true;

@@ -188,6 +188,10 @@ static Layout decode(Handle Type) {
 
 /* A derived datatype keeps its layout as an attribute. A tape may need that for longer. */
 
+static void retainLayout(const Layout *L) {
+  __atomic_add_fetch(&((Layout *)L)->References, 1, __ATOMIC_RELAXED);
+}
+
 static void releaseLayout(void *Kept, uint64_t Second, uint64_t Third) {
   Layout *L = Kept;
   if (__atomic_sub_fetch(&L->References, 1, __ATOMIC_ACQ_REL))
@@ -219,7 +223,7 @@ static const Layout *layoutOfDerived(Handle Type, struct KinaseArena *Arena) {
   }
   unlock(&Lock);
   if (Arena) {
-    __atomic_add_fetch(&L->References, 1, __ATOMIC_RELAXED);
+    retainLayout(L);
     kinase_arena_defer(Arena, releaseLayout, L, 0, 0);
   }
   return L;

@@ -116,8 +116,7 @@ static StringRef firstHalfOf(const Routine &R, Mode M, SideChannels Channels) {
     return "";
   if (M == Mode::Reverse)
     return R.Forward;
-  bool FollowsRequests = Channels.StartsFloats || Channels.PacksFloats;
-  return Does != Conduct::Completes || FollowsRequests ? StringRef(R.Tangent) : "";
+  return Does != Conduct::Completes || Channels.needsCompletions() ? StringRef(R.Tangent) : "";
 }
 
 namespace {
@@ -195,9 +194,11 @@ SmallVector<std::pair<size_t, Problem>, 4> MpiRule::failuresOf(const CallBase &C
         "own object (take its displacements from offsetof); MPI_SUM or, other than in a scan, a "
         "minimum or maximum; and an intracommunicator whose ranks no other in this request has "
         "(duplicates of MPI_COMM_WORLD may)");
-  if (First == "post" || Starts)
+  if (First == "post" || Starts || R.IsNonblocking)
     Add(offsetof(MpiCall, Unmatched),
-        Twine(M == Mode::Forward ? "a persistent request" : "a receive") +
+        Twine(Starts            ? "a persistent request"
+              : R.IsNonblocking ? "a collective"
+                                : "a receive") +
             " that the differentiated function starts is not complete when it returns",
         "wait for it inside the function");
   if (Starts)
@@ -303,7 +304,7 @@ void addMpiRules(Module &M, Registry &Registered) {
     auto Add = [&](StringRef Symbol, std::unique_ptr<CallRule> Rule) {
       Registered.Rules.try_emplace({Symbol.str(), Each}, std::move(Rule));
     };
-    if (Channels.StartsFloats)
+    if (Channels.StartsFloats || Channels.HasNonblockingCollectives)
       addSessionRules(Add);
     for (const Function &F : M) {
       std::optional<Conduct> Does = conductOf(F.getName());

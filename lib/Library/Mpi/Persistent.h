@@ -6,7 +6,6 @@
 #define KINASE_LIBRARY_MPI_PERSISTENT_H
 
 #include "Adjoints.h"
-#include "Sessions.h"
 
 /* MPI_Send_init and its kin, inside a request. The shadow is then at hand. */
 static int prepare(Call *C, bool Receives) {
@@ -15,7 +14,7 @@ static int prepare(Call *C, bool Receives) {
   if (Error)
     return Error;
   const Session *In = currentSession();
-  Request *New = rememberPersistent(*(Handle *)C->Handles, *B, (Handle)C->Comm);
+  Request *New = remember(*(Handle *)C->Handles, *B, (Handle)C->Comm);
   New->Receives = Receives;
   New->SendMode = (enum MpiSendMode)C->SendMode;
   New->ShadowedIn = In ? In->Serial : 0;
@@ -53,9 +52,8 @@ static void findShadow(const Call *C, const Session *In, Request *R) {
 /* Gives the call the arguments of a request. Null if that is known to move no floats. */
 static Request *resume(Call *C, const Session *In, Handle Key) {
   Request *R = recall(Key);
-  bool IsKnown = R && R->IsPersistent;
-  kinase_fail_if(!In || (!IsKnown && !C->StartsOwnRequests), C->Unshadowed);
-  if (!IsKnown || (R->ShadowedIn != In->Serial && C->StartsOwnRequests))
+  kinase_fail_if(!In || (!R && !C->StartsOwnRequests), C->Unshadowed);
+  if (!R || (R->ShadowedIn != In->Serial && C->StartsOwnRequests))
     return NULL;
   if (R->ShadowedIn != In->Serial)
     findShadow(C, In, R);

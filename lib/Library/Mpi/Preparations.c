@@ -7,7 +7,7 @@ static int prepare(Starter *Next, struct MpiBuffer B, Handle Comm, Handle *Made,
                    enum MpiSendMode SendMode) {
   int Error = Next(B.Data, (int)B.Count, (Handle)B.Type, (int)B.Peer, (int)B.Tag, Comm, Made);
   if (!Error) {
-    Request *New = rememberPersistent(*Made, B, Comm);
+    Request *New = remember(*Made, B, Comm);
     New->Receives = Receives;
     New->SendMode = SendMode;
   }

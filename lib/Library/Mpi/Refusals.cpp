@@ -62,18 +62,19 @@ static bool mayStartAnyRequest(const User *Start) {
   return !isa<CallBase>(Start) || !startsOwnRequests(*cast<CallBase>(Start));
 }
 
-/// Whether a call that packs, unpacks or prepares a request may name a datatype that has floats.
+/// Whether a call to a routine with a buffer may name a datatype that has floats.
 static bool mayNameFloats(const Function &F, bool PacksFloats) {
   const Routine *R = findRoutine(F.getName());
+  auto MayHaveFloats = [&](const Value *Datatype) {
+    if (std::optional<Elements> Named = Datatype ? elementsOf(Datatype) : std::nullopt)
+      return Named->K == Elements::Floats;
+    return Datatype && (!isDatatype(Datatype) || isMixture(Datatype, PacksFloats));
+  };
   return R && R->fits(*F.getFunctionType()) && any_of(F.users(), [&](const User *U) {
            const auto *Call = dyn_cast<CallBase>(U);
-           if (!Call || Call->getCalledFunction() != &F)
-             return true;
-           const Value *Datatype =
-               R->argument(*Call, R->takes("sendtype") ? "sendtype" : "recvtype");
-           std::optional<Elements> Named = elementsOf(Datatype);
-           return Named ? Named->K == Elements::Floats
-                        : !isDatatype(Datatype) || isMixture(Datatype, PacksFloats);
+           return !Call || Call->getCalledFunction() != &F ||
+                  MayHaveFloats(R->argument(*Call, "sendtype")) ||
+                  MayHaveFloats(R->argument(*Call, "recvtype"));
          });
 }
 
@@ -104,6 +105,10 @@ SideChannels::SideChannels(const Module &M) {
     PacksFloats |= is_contained({"MPI_Pack", "MPI_Unpack"}, Symbol) && mayNameFloats(F, false);
   }
   StartsFloats = mayStartFloats(M, PacksFloats);
+  HasNonblockingCollectives = any_of(M, [&](const Function &F) {
+    const Routine *R = findRoutine(F.getName());
+    return R && R->IsNonblocking && mayNameFloats(F, PacksFloats);
+  });
 }
 
 namespace {
@@ -168,7 +173,7 @@ bool RefusingRule::isAlwaysRefused(const CallBase &Call) const {
   case Conduct::Starts:
     return Channels.StartsFloats || !startsOwnRequests(Call);
   case Conduct::Completes:
-    return M == Mode::Reverse || Channels.StartsFloats;
+    return M == Mode::Reverse || Channels.needsCompletions();
   case Conduct::ReadsFile:
     return Channels.WritesFiles && !Moved.isIntegers();
   default:

@@ -16,6 +16,10 @@ struct SideChannels {
   bool SpansObjects = false;
   /// Whether floats may travel as packed bytes, and by persistent requests.
   bool PacksFloats = false, StartsFloats = false;
+  bool HasNonblockingCollectives = false;
+
+  /// Whether floats may arrive in a call that only names a request, or be checked there.
+  bool needsCompletions() const { return PacksFloats || StartsFloats || HasNonblockingCollectives; }
 };
 
 /// Whether a start's requests lie in a local which only MPI writes, so that each call which makes

@@ -1,16 +1,8 @@
-/* What a process knows of its requests, by their handles. MPI does not tell what one stands for. */
+/* The persistent requests of a process, by their handles. MPI does not tell what one stands for. */
 #ifndef KINASE_LIBRARY_MPI_REQUESTS_H
 #define KINASE_LIBRARY_MPI_REQUESTS_H
 
 #include "World.h"
-
-/* In forward mode: what shows that a message came packed, or not, as its receive expects. */
-typedef struct {
-  /* Null if nothing is checked. */
-  const char *Failure;
-  bool IsPacked;
-  size_t ElementBytes;
-} Expectation;
 
 /* The pointers of one step of a trail lie from `Low` to `High`, and end at `Place`. */
 typedef struct {
@@ -20,11 +12,8 @@ typedef struct {
 typedef struct Request {
   struct Request *Next;
   Handle Key;
-  Expectation Expects;
-
-  /* The rest is for persistent requests. The datatype is a copy, as the program may free its own.
-   */
-  bool IsPersistent, Receives;
+  bool Receives;
+  /* Its datatype is a copy, as the program may free its own. */
   struct MpiBuffer Buffer;
   Handle Comm;
   enum MpiSendMode SendMode;
@@ -65,33 +54,26 @@ static inline void forget(Handle Key) {
   if (Known)
     *Place = Known->Next;
   unlock(&REQUESTS.Lock);
-  if (Known && Known->IsPersistent && !isNamed((Handle)Known->Buffer.Type))
+  if (Known && !isNamed((Handle)Known->Buffer.Type))
     MPI_Type_free(&(Handle){(Handle)Known->Buffer.Type});
   free(Known);
 }
 
-/* An empty entry for a new request. */
-static inline Request *remember(Handle Key) {
+static inline Request *remember(Handle Key, struct MpiBuffer Buffer, Handle Comm) {
   Request *New = allocateZeros(sizeof *New);
-  New->Key = Key;
-  forget(Key);
-  lock(&REQUESTS.Lock);
-  *placeOfRequest(Key) = New;
-  unlock(&REQUESTS.Lock);
-  return New;
-}
-
-static inline Request *rememberPersistent(Handle Key, struct MpiBuffer Buffer, Handle Comm) {
-  Request *New = remember(Key);
   Handle Type = (Handle)Buffer.Type;
   if (!isNamed(Type))
     MPI_Type_dup(Type, &Type);
-  New->IsPersistent = true;
+  New->Key = Key;
   New->Buffer = Buffer;
   New->Buffer.Type = (intptr_t)Type;
   New->Comm = Comm;
   New->Trail[WithinArray] = New->Trail[WithinObject] =
       (Step){Buffer.Data, Buffer.Data, Buffer.Data};
+  forget(Key);
+  lock(&REQUESTS.Lock);
+  *placeOfRequest(Key) = New;
+  unlock(&REQUESTS.Lock);
   return New;
 }
 

@@ -1,6 +1,7 @@
 #include "Library/Mpi/Routines.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/GlobalVariable.h"
 
@@ -105,8 +106,12 @@ static constexpr Parameter Parameters[] = {
 
 SmallVector<Parameter, 12> Routine::parameters() const {
   SmallVector<Parameter, 12> Result;
-  for (StringRef Word : split(Signature, ' '))
+  auto Add = [&](StringRef Word) {
     Result.push_back(*find_if(Parameters, [&](const Parameter &P) { return P.Name == Word; }));
+  };
+  for_each(split(Signature, ' '), Add);
+  if (IsNonblocking)
+    Add("handles");
   return Result;
 }
 
@@ -130,11 +135,18 @@ Value *Routine::argument(const CallBase &Call, StringRef Name) const {
 }
 
 const Routine *findRoutine(StringRef Symbol) {
-  if (Symbol.consume_front("MPI_"))
+  static const StringMap<Routine> ByName = [] {
+    StringMap<Routine> Result;
     for (const Routine &R : Routines)
-      if (is_contained(split(R.Names, ' '), Symbol))
-        return &R;
-  return nullptr;
+      for (StringRef Name : split(R.Names, ' ')) {
+        Result.try_emplace(Name, R);
+        if (R.Reverse == "collective")
+          Result.try_emplace("I" + Name.lower(), R).first->second.IsNonblocking = true;
+      }
+    return Result;
+  }();
+  auto Found = Symbol.consume_front("MPI_") ? ByName.find(Symbol) : ByName.end();
+  return Found == ByName.end() ? nullptr : &Found->second;
 }
 
 static bool isHandle(const Value *V, StringRef InOpenMpi, uint32_t InMpich) {

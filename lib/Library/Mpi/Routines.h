@@ -27,6 +27,8 @@ struct Routine {
   /// where there is nothing to do.
   llvm::StringLiteral Tangent, Forward, Reverse;
   MpiSendMode SendMode = StandardSend;
+  /// Each collective has a second form, with a request after the parameters of its signature.
+  bool IsNonblocking = false;
 
   llvm::SmallVector<Parameter, 12> parameters() const;
   bool fits(const llvm::FunctionType &Ty) const;

@@ -1,6 +1,5 @@
 /* The run-time support for MPI. It is compiled once for each binary interface. */
 #define _DEFAULT_SOURCE
-#include "Collectives.h"
 #include "Completions.h"
 #include "Packing.h"
 #include "Persistent.h"

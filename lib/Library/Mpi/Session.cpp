@@ -3,6 +3,7 @@
 #include "Canonicalize/Aggregates.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Library/Mpi/Refusals.h"
+#include "Library/Mpi/Routines.h"
 #include "Library/Mpi/Shapes.h"
 #include "Library/Mpi/Trails.h"
 #include "Library/RuleBody.h"
@@ -161,7 +162,7 @@ Function *openSession(const ActivityAnalysis &Activity, FunctionAnalysisManager 
   if (!Tree.registry().hasAnyRule(Open.Name))
     return nullptr;
   SmallSetVector<Function *, 4> Callers;
-  bool Starts = false, StartsAny = false;
+  bool NeedsFrame = false, StartsAny = false;
   for (Site S : Tree.sites()) {
     const auto *Call = S.effects() ? cast<CallBase>(&S.instruction()) : nullptr;
     if (!Call || S.In->UnderRule)
@@ -169,7 +170,10 @@ Function *openSession(const ActivityAnalysis &Activity, FunctionAnalysisManager 
     if (Call->getCalledFunction()->getName() == Open.Name)
       return nullptr;
     Callers.insert(&S.In->Code.F);
-    Starts |= S.effects()->WritesUnnamed;
+    const Routine *R = findRoutine(Call->getCalledFunction()->getName());
+    NeedsFrame |=
+        S.effects()->Collective && (S.effects()->WritesUnnamed ||
+                                    (R && R->IsNonblocking && Tree.question().M == Mode::Forward));
     StartsAny |= S.effects()->WritesUnnamed && !startsOwnRequests(*Call);
   }
   // The analyses do not know the calls that this adds, so they run again before the root is framed.
@@ -181,7 +185,7 @@ Function *openSession(const ActivityAnalysis &Activity, FunctionAnalysisManager 
       Analyses.invalidate(*F, PreservedAnalyses::none());
       closeLoops(*F, Analyses);
     }
-  return HasChanged ? &Tree.root().Code.F : Starts ? &frameRoot(Activity, StartsAny) : nullptr;
+  return HasChanged ? &Tree.root().Code.F : NeedsFrame ? &frameRoot(Activity, StartsAny) : nullptr;
 }
 
 } // namespace kinase::mpi

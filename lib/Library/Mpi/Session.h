@@ -1,6 +1,7 @@
 // A persistent request may have been made long before the function starts it, so that no call in
 // sight names its buffer. Such a function gets a frame of calls that tell the run-time support of
-// all memory with a shadow, and the support looks for the buffer there: see Sessions.h.
+// all memory with a shadow, and the support looks for the buffer there: see Sessions.h. The frame
+// also sees to it that no tangent is still on its way when the function returns.
 #ifndef KINASE_LIBRARY_MPI_SESSION_H
 #define KINASE_LIBRARY_MPI_SESSION_H
 

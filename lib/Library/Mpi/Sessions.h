@@ -11,6 +11,7 @@
 #define KINASE_LIBRARY_MPI_SESSIONS_H
 
 #include "Requests.h"
+#include "Sequels.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -104,7 +105,7 @@ void kinase_mpi_offer(void *Data, int64_t Index, void *Shadow) {
 
 void kinase_mpi_offer_constant(void *Data, int64_t Index) { kinase_mpi_offer(Data, Index, NULL); }
 
-/* Nothing outside the request would wait for a stand-in. */
+/* Nothing outside the request would wait for a stand-in, or finish a tangent. */
 void kinase_mpi_close(void) {
   Session *Own = ownSession();
   lock(&REQUESTS.Lock);
@@ -112,6 +113,7 @@ void kinase_mpi_close(void) {
     for (const Request *R = REQUESTS.Buckets[I]; R; R = R->Next)
       kinase_fail_if(R->StartedIn == Own->Serial, R->Unmatched);
   unlock(&REQUESTS.Lock);
+  expectNoSequelsOf(Own->Serial);
   lock(&SESSIONS.Lock);
   Own->Serial = 0;
   unlock(&SESSIONS.Lock);

@@ -4,7 +4,7 @@
 #define KINASE_LIBRARY_MPI_TANGENTS_H
 
 #include "Parcels.h"
-#include "Requests.h"
+#include "Sequels.h"
 
 /* Null if a send or a receive moves no floats. */
 static const Layout *layoutOfMessage(const Call *C, const Buffer *B) {
@@ -171,6 +171,14 @@ int kinase_mpi_send_tangent(Call *C) {
   return Error;
 }
 
+/* What shows that a message has come packed, or not, as its receive expects. */
+typedef struct {
+  /* Null if nothing is checked. */
+  const char *Failure;
+  bool IsPacked;
+  size_t ElementBytes;
+} Expectation;
+
 static Expectation expectationOf(const Call *C) {
   if (!C->PacksFloats || C->Received.Peer == ProcNull || C->Received.Count <= 0)
     return (Expectation){0};
@@ -180,10 +188,11 @@ static Expectation expectationOf(const Call *C) {
   return (Expectation){C->Mistyped, isPacked(L), Size + (L ? L->FloatBytes : 0)};
 }
 
-static void checkArrival(Expectation Of, const Status *Outcome) {
-  size_t Bytes = Of.Failure && Of.ElementBytes ? bytesIn(Outcome) : 0;
-  bool CamePacked = Bytes % 2 && Bytes % Of.ElementBytes;
-  kinase_fail_if(Bytes && CamePacked != Of.IsPacked, Of.Failure);
+static void checkArrival(void *Expected, const Status *Outcome) {
+  const Expectation *Of = Expected;
+  size_t Bytes = Of->Failure && Of->ElementBytes ? bytesIn(Outcome) : 0;
+  bool CamePacked = Bytes % 2 && Bytes % Of->ElementBytes;
+  kinase_fail_if(Bytes && CamePacked != Of->IsPacked, Of->Failure);
 }
 
 int kinase_mpi_receive_tangent(Call *C) {
@@ -193,9 +202,9 @@ int kinase_mpi_receive_tangent(Call *C) {
   int Error = receive(C, &Paired, Outcome);
   release(&C->Received, &Paired);
   if (!Error && !C->Handles)
-    checkArrival(Of, Outcome);
+    checkArrival(&Of, Outcome);
   else if (!Error && Of.Failure)
-    remember(*(Handle *)C->Handles)->Expects = Of;
+    addSequels(createSequel(*(Handle *)C->Handles, checkArrival, &Of, sizeof Of));
   return Error;
 }
 
@@ -204,8 +213,9 @@ static int exchangeTangents(Call *C, bool Replaces) {
   Buffer Sent = pairUp(C, &C->Sent), Received = pairUp(C, &C->Received), Leaving = Sent;
   Parcel *Copy = Replaces ? wrap(C, &Leaving) : NULL;
   int Error = exchange(C, &Leaving, &Received, Outcome);
+  Expectation Of = expectationOf(C);
   if (!Error)
-    checkArrival(expectationOf(C), Outcome);
+    checkArrival(&Of, Outcome);
   free(Copy);
   release(&C->Sent, &Sent);
   release(&C->Received, &Received);

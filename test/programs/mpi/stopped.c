@@ -1,9 +1,10 @@
 // What only the run shows to have no derivative stops it. The number of ranks chooses the case.
-// RANKS: 1 2 3 4
+// RANKS: 1 2 3 4 5
 // STOPS: 1 'MPI_Sendrecv' has no derivative for this datatype
 // STOPS: 2 a receive that the differentiated function starts is not complete
 // STOPS: 3 'MPI_Sendrecv' has no derivative for this datatype
 // STOPS: 4 'MPI_Bcast' has no derivative for this datatype
+// STOPS: 5 a collective that the differentiated function starts is not complete
 // LEVELS: O2
 #include "check.h"
 #include <mpi.h>
@@ -23,6 +24,10 @@ static void started(double *x, MPI_Request *request) {
   MPI_Irecv(x, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, request);
 }
 
+static void shared(double *x, MPI_Request *request) {
+  MPI_Ibcast(x, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD, request);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   int size;
@@ -38,7 +43,9 @@ int main(int argc, char **argv) {
   else
     MPI_Type_create_hindexed_block(2, 1, (MPI_Aint[]){0, second - first}, MPI_DOUBLE, &type);
   MPI_Type_commit(&type);
-  if (size == 4)
+  if (size == 5)
+    __enzyme_fwddiff((void *)shared, x, dx, enzyme_const, &request);
+  else if (size == 4)
     __enzyme_autodiff((void *)as_integer, 1.0, enzyme_const, MPI_INT64_T);
   else if (size != 2)
     __enzyme_autodiff((void *)derived, x, dx, enzyme_const, type);
