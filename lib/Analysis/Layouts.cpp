@@ -48,16 +48,25 @@ private:
   bool IsStore = false, CopiesShadow = false, NonFloat = false;
   /// Whether the store is to no member of a struct, so that its place may hold a float at times.
   bool IsOutsideStruct = false;
+  /// Whether it is a link or a key there, whatever else the place may hold.
+  bool IsInLibcxxNode = false;
 };
 } // namespace
 
 /// The nodes of libc++'s maps and sets fold into single words, together with the object that owns
-/// them. A pointer that is stored there is a link, which the caller's shadow has to keep.
-static bool holdsTree(const Node &Folded) {
+/// them. The caller's shadow has to keep the links and the keys that are stored there.
+static bool holdsLibcxxNodes(const Node &Folded) {
   return any_of(Folded.Declared, [](const Declaration &D) {
     const auto *Class = dyn_cast<StructType>(D.Ty);
-    return Class && Class->hasName() && Class->getName().contains("::__tree_");
+    return Class && Class->hasName() &&
+           (Class->getName().contains("::__tree_") || Class->getName().contains("::__hash_"));
   });
+}
+
+static bool isLinked(const MemoryGraph &Graph, Address A) {
+  bool Found = false;
+  Graph.forEachPointee(A.Node, [&](unsigned Pointee) { Found |= Pointee == A.Node; });
+  return Found;
 }
 
 Describer::Describer(const ActivityAnalysis &Activity, Address To)
@@ -76,10 +85,8 @@ Describer::Describer(const ActivityAnalysis &Activity, Site S)
     Carried = Activity.carrierOf(*S.In, I.getOperand(0));
     NonFloat = !Types.movesFloats(S);
     IsOutsideStruct = !isTaggedMember(I);
-    if (IsVisible && I.getOperand(0)->getType()->isPointerTy() && holdsTree(Graph.node(To))) {
-      NonFloat = true;
-      IsOutsideStruct = false;
-    }
+    IsInLibcxxNode = IsVisible && holdsLibcxxNodes(Graph.node(To)) && (I.getOperand(0)->getType()->isPointerTy() || (!Carried.hasFloat() && isTaggedNonFloat(I)));
+    NonFloat |= IsInLibcxxNode;
   } else if (const Value *Source = sourceOf(I)) {
     From = Types.of(*S.In, Source).Target;
     CopiesShadow = Activity.carrierOf(*S.In, Source).hasPointer();
@@ -91,7 +98,7 @@ std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verd
   std::optional<Run> Found;
   for (Facet F : FloatFacets)
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      bool Beside = (NonFloat && Period && Period <= C.Size && !IsOutsideStruct) ||
+      bool Beside = IsInLibcxxNode || (NonFloat && Period && Period <= C.Size && !IsOutsideStruct) ||
                     (V.rulesOut(F, Period) && !Carried.hasFloat());
       if (Beside || !Activity.isActive(Activity.vertexOf(C)))
         return;
@@ -165,6 +172,9 @@ Describer::Lane Describer::laneAt(uint64_t Offset, uint64_t Room) const {
     if (Float->Size == Word && Float->Lane->isIntegerTy() && Float->Carries)
       Float->K = Run::Either;
   }
+  // Half a double may really be an integer, which the caller may have copied into the shadow.
+  if (Float && IsVisible && IsStore && Room == 4 && Float->Lane->isIntegerTy(32))
+    Float->Shared = true;
   if (!PointerBytes)
     return Float ? Lane{Float->Size, Float} : otherAt(Offset, V);
   for (uint64_t Inside = 4; !Float && Inside < PointerBytes; Inside += 4)
@@ -173,6 +183,8 @@ Describer::Lane Describer::laneAt(uint64_t Offset, uint64_t Room) const {
     return {PointerBytes, Pointer};
 
   Float->Shared = Pointer.Shared = true;
+  if (IsVisible && Float->Lane->isDoubleTy() && isLinked(Graph, To))
+    Pointer.Lane = Float->Lane;
   if (PointerBytes < Word || !Pointer.Carries) {
     if (NonFloat && PointerBytes == Word)
       return {Word, Pointer};

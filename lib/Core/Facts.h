@@ -55,7 +55,7 @@ struct Run {
   static constexpr uint64_t Unbounded = std::numeric_limits<int64_t>::max();
 
   Kind K;
-  /// As in `Carrier`.
+  /// As in `Carrier`. A shared pointer has one if it may stay in the shadow as such a float.
   llvm::Type *Lane = nullptr;
   /// Whether what is written may have a derivative or shadow, rather than being constant.
   bool Carries = false;

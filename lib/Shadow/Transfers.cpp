@@ -5,7 +5,11 @@
 // pointer's shadow is non-zero on the way forward. In the caller's shadows floats may be non-zero
 // too, but addresses have 16 leading zero bits, which of doubles only subnormals have. A `float`
 // beside a small number has them too, so there an address must also be as high as those of
-// position-independent programs are, or the program stops.
+// position-independent programs are, or the program stops. Likewise a small integer in half a word
+// of theirs is no seed: it would be a subnormal, or the last few bits of one.
+//
+// The caller follows the links of its shadows afterwards, so these are not cleared where the other
+// type is `double`. As an adjoint, an address is less than 10^-308.
 //
 // A word that holds a `double` at one time and `float`s at another is treated alike. A typed store
 // clears it to negative zeros of its own width, which add nothing but tell a move how to add.
@@ -212,6 +216,12 @@ void TransferEmitter::Outlined::clearStalePointers(const Run &R, Value *Offset, 
     return forEachElement(Offset, Bytes, Word,
                           [&](Value *Element) { store(B.getInt64(Cleared), Element); });
   }
+  if (R.Lane->isIntegerTy(32) && R.Size == 4) {
+    constexpr uint32_t SmallestNormalHalf = 1 << 20;
+    Value *Old = load(R.Lane, T.To, Offset);
+    Value *IsCount = B.CreateICmpULT(Old, B.getInt32(SmallestNormalHalf));
+    store(B.CreateSelect(IsCount, B.getInt32(0), Old), Offset);
+  }
   if (R.Lane->isDoubleTy())
     forEachElement(Offset, Bytes, Word, [&](Value *Element) {
       Value *Old = load(B.getInt64Ty(), T.To, Element);
@@ -296,7 +306,8 @@ void TransferEmitter::Outlined::pullBackWord(const Run &R, Value *Offset) {
 }
 
 static bool isReversed(const Run &R) {
-  return R.K == Run::Pointer ? R.Shared : R.K != Run::Plain && !(R.K == Run::Unknown && R.Carries);
+  return R.K == Run::Pointer ? R.Shared && !R.Lane
+                             : R.K != Run::Plain && !(R.K == Run::Unknown && R.Carries);
 }
 
 void TransferEmitter::Outlined::reverse(const Run &R, Value *Offset, Value *Bytes) {
