@@ -3,6 +3,7 @@
 #include "Analysis/CountedBlocks.h"
 #include "Analysis/Layouts.h"
 #include "Analysis/Obstacles.h"
+#include "Analysis/OtherNames.h"
 #include "Analysis/Overwrites.h"
 #include "Analysis/Reductions.h"
 #include "Analysis/Replacements.h"
@@ -65,6 +66,7 @@ private:
   Teams Threads;
   Windows Ranks{Activity};
   Replacements Outputs{Activity};
+  OtherNames Aliases{Activity};
   std::vector<State> States;
   std::set<std::tuple<std::string, const void *, unsigned>> Reported;
   std::vector<Problem> Consequences;
@@ -206,6 +208,7 @@ void Concluder::describe(const Instance &In) {
   Facts.StrongZero = Tree.question().StrongZero;
   auto Note = [&](const Value *V, ValueFacts About) {
     About.Carried = Activity.carrierOf(In, V);
+    About.OtherNames = Aliases.of(In, *V);
     Facts.HasFloats |= About.Carried.hasFloat() || About.Callee || About.Written.has(Run::Float) ||
                        About.Written.has(Run::Either) || About.Written.has(Run::Unknown) ||
                        any_of(About.Written.Runs, [](const Run &R) { return R.Shared; });

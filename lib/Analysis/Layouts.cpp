@@ -85,7 +85,9 @@ Describer::Describer(const ActivityAnalysis &Activity, Site S)
     Carried = Activity.carrierOf(*S.In, I.getOperand(0));
     NonFloat = !Types.movesFloats(S);
     IsOutsideStruct = !isTaggedMember(I);
-    IsInLibcxxNode = IsVisible && holdsLibcxxNodes(Graph.node(To)) && (I.getOperand(0)->getType()->isPointerTy() || (!Carried.hasFloat() && isTaggedNonFloat(I)));
+    IsInLibcxxNode =
+        IsVisible && holdsLibcxxNodes(Graph.node(To)) &&
+        (I.getOperand(0)->getType()->isPointerTy() || (!Carried.hasFloat() && isTaggedNonFloat(I)));
     NonFloat |= IsInLibcxxNode;
   } else if (const Value *Source = sourceOf(I)) {
     From = Types.of(*S.In, Source).Target;
@@ -98,7 +100,8 @@ std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verd
   std::optional<Run> Found;
   for (Facet F : FloatFacets)
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      bool Beside = IsInLibcxxNode || (NonFloat && Period && Period <= C.Size && !IsOutsideStruct) ||
+      bool Beside = IsInLibcxxNode ||
+                    (NonFloat && Period && Period <= C.Size && !IsOutsideStruct) ||
                     (V.rulesOut(F, Period) && !Carried.hasFloat());
       if (Beside || !Activity.isActive(Activity.vertexOf(C)))
         return;

@@ -5,6 +5,7 @@
 #include "Canonicalize/NormalForm.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Threads.h"
+#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Linking.h"
@@ -43,6 +44,7 @@ private:
   Obstacle lostDerivative(ArrayRef<unsigned> Destinations = {}) const;
   Obstacle unknownCall(const CallBase &Call) const;
   bool isGivenActiveData(const CallBase &Call) const;
+  bool readsUnborrowedException() const;
   bool storesAmbiguousPieces(Address To) const;
 
   const ActivityAnalysis &Activity;
@@ -243,12 +245,27 @@ std::optional<Obstacle> Inspector::inspectCall() const {
   return std::nullopt;
 }
 
+bool Inspector::readsUnborrowedException() const {
+  const TypeAnalysis &Types = Activity.types();
+  Address From = isa<LoadInst>(I) ? Types.of(*S.In, sourceOf(I)).Target : Address();
+  return From && From.Node == Types.caught().Node && I.getType()->isFPOrFPVectorTy() &&
+         Activity.isActive(S) && none_of(I.users(), [](const User *U) { return isTwinRead(*U); }) &&
+         !fallsBackOnTwins(I);
+}
+
 std::optional<Obstacle> Inspector::inspectOperation() const {
   if (isAtomicSum(I) && !I.use_empty() && Activity.isActive(S))
     return obstacle("the result of an atomic sum is used, but depends on the order of the threads",
                     "read the sum when all threads have added to it");
   if (isAtomicSum(I))
     return inspectWrite({});
+  if (readsUnborrowedException()) {
+    Obstacle Found = obstacle("this exception is not among the last 8 that the function threw, and "
+                              "its memory can't borrow a shadow",
+                              "keep the active data outside the exception", Obstacle::IfConstant);
+    Found.Destinations = {0};
+    return Found;
+  }
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !isEchoed(I)) {
     const TypeAnalysis &Types = Activity.types();
     Address Place = Types.of(*S.In, I.getOperand(0)).Target;

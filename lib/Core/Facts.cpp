@@ -49,7 +49,7 @@ bool ValueFacts::operator==(const ValueFacts &Other) const {
     return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.Handover, V.Overwritten,
                     V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable, V.Callee,
                     V.OnlyReturned, V.When, V.Seeds, V.OwnArena, V.Late, V.Team, V.Failure,
-                    V.FailsIfConstant, V.Tests, V.HidesSeed);
+                    V.FailsIfConstant, V.Tests, V.HidesSeed, V.OtherNames);
   };
   return Members(*this) == Members(Other);
 }

@@ -142,6 +142,19 @@ struct HandoverFacts {
   bool operator==(const HandoverFacts &Other) const;
 };
 
+/// Memory that a pointer must not turn out to lead into: some bytes of a global or of a parameter's
+/// memory, or else just where the pointer at `Begin` leads.
+struct OtherName {
+  llvm::Value *Base;
+  uint64_t Begin, End;
+  bool IsIndirect;
+  std::string Failure;
+
+  bool operator==(const OtherName &Other) const {
+    return Base == Other.Base && Begin == Other.Begin && End == Other.End;
+  }
+};
+
 struct ValueFacts {
   Carrier Carried;
   /// For a store, copy or fill.
@@ -186,6 +199,8 @@ struct ValueFacts {
   llvm::SmallVector<unsigned, 1> FailsIfConstant;
   /// To be made on arrival.
   llvm::SmallVector<BitsTest, 0> Tests;
+  /// For a pointer that comes from the caller.
+  llvm::SmallVector<OtherName, 0> OtherNames;
 
   bool operator==(const ValueFacts &Other) const;
 };

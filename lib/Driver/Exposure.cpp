@@ -105,6 +105,52 @@ static Values unknownOperands(CallBase *Request) {
   return Unknown;
 }
 
+/// Whether the function, or one that it calls, uses the global by its name.
+static bool isNamedIn(const GlobalVariable &G, Function &Target) {
+  SmallSetVector<const Function *, 16> Reached;
+  Reached.insert(&Target);
+  for (size_t Next = 0; Next < Reached.size(); Next++)
+    for (const Instruction &I : instructions(*Reached[Next]))
+      for (const Value *Operand : make_filter_range(I.operand_values(), IsaPred<Constant>)) {
+        if (Operand->stripInBoundsConstantOffsets() == &G)
+          return true;
+        if (const auto *Callee = dyn_cast<Function>(Operand))
+          Reached.insert(Callee);
+      }
+  return false;
+}
+
+/// Adds the calls that hand an operand the address of a global which `Target` uses by its name, and
+/// says if the operand may be one. The request has to see that the two are one.
+static bool findCallsWithGlobals(Value *Operand, Function &Target, Calls &Result,
+                                 unsigned Depth = 0) {
+  constexpr unsigned MostCallers = 4;
+  Value *Base = lookThroughCopies(lookThroughCopies(Operand)->stripInBoundsConstantOffsets());
+  if (const auto *G = dyn_cast<GlobalVariable>(Base))
+    return !G->isConstant() && Depth > 0 && isNamedIn(*G, Target);
+  auto *Given = dyn_cast<Argument>(Base);
+  if (!Given || Depth == MostCallers || !Given->getType()->isPointerTy())
+    return false;
+  bool Found = false;
+  for (CallBase *Call : callsTo(*Given->getParent()))
+    if (Given->getArgNo() < Call->arg_size() &&
+        findCallsWithGlobals(Call->getArgOperand(Given->getArgNo()), Target, Result, Depth + 1)) {
+      Found = true;
+      if (Depth == 0)
+        addIfInlinable(Call, Result);
+    }
+  return Found;
+}
+
+static void findCallsThatHideOperands(CallBase &Request, Calls &Result) {
+  for (Value *Unknown : unknownOperands(&Request))
+    findHidingCalls(Unknown, *Request.getFunction(), Result);
+  if (unsigned Position = targetOperand(Request); Position < Request.arg_size())
+    for (Function *Target : possibleTargets(Request.getArgOperand(Position)))
+      for (Value *Operand : Request.args())
+        findCallsWithGlobals(Operand, *Target, Result);
+}
+
 static void splitByTarget(CallBase &Request) {
   unsigned Position = targetOperand(Request);
   if (Position >= Request.arg_size())
@@ -161,8 +207,7 @@ void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *
         promoteLocals(F, Analyses);
       findCallsWithMarkers(F, Hiding);
       for (CallBase *Request : requestsIn(F))
-        for (Value *Unknown : unknownOperands(Request))
-          findHidingCalls(Unknown, F, Hiding);
+        findCallsThatHideOperands(*Request, Hiding);
     }
     Changed.clear();
     for (CallBase *Call : Hiding) {

@@ -165,8 +165,18 @@ static uint64_t extentAt(Type *Ty, uint64_t Offset, const DataLayout &DL) {
   return extentAt(Struct->getElementType(Index), Offset - Members.getElementOffset(Index), DL);
 }
 
+/// Whether the function takes a parameter for a whole `Ty`, and not for its first member.
+static bool isUsedAs(const Value *Pointer, Type *Ty, const DataLayout &DL) {
+  const auto *Own = dyn_cast_or_null<Argument>(Pointer);
+  return Own && (Own->getDereferenceableBytes() == DL.getTypeAllocSize(Ty) ||
+                 any_of(Own->users(), [&](const User *U) {
+                   return isa<GetElementPtrInst>(U) &&
+                          cast<GetElementPtrInst>(U)->getSourceElementType() == Ty;
+                 }));
+}
+
 /// Notes the global that an active pointer leads into, if it is known how far its shadows reach.
-static void findGlobal(const Request::Parameter &P, const DataLayout &DL,
+static void findGlobal(const Request::Parameter &P, const Value *Received, const DataLayout &DL,
                        Question::Parameter &Asked) {
   int64_t Offset = 0;
   Value *Primal = lookThroughCopies(P.Primals[0]);
@@ -181,7 +191,9 @@ static void findGlobal(const Request::Parameter &P, const DataLayout &DL,
     if (isa<ConstantPointerNull>(Source) || Source == Primal)
       return;
     if (Bytes && !getObjectSize(Source, Covered, DL, nullptr))
-      Covered = extentAt(Global->getValueType(), Offset, DL);
+      Covered = Offset == 0 && isUsedAs(Received, Global->getValueType(), DL)
+                    ? Size
+                    : extentAt(Global->getValueType(), Offset, DL);
     Bytes = std::min(Bytes, Covered);
   }
   Asked.Global = Bytes ? Global : nullptr;
@@ -209,6 +221,7 @@ Question Request::ask(Function &Normal) const {
   Q.NeedsResult = WantsResult || (returnsTangent() && !resultType()->isFPOrFPVectorTy());
   Q.StrongZero = StrongZero || flags::StrongZero;
   Q.Width = Width;
+  Values Received = receivedLeaves(Normal);
   for (const Parameter &P : Parameters) {
     Question::Parameter &Asked = Q.Parameters.emplace_back();
     Asked.Active = isActive(P, *this);
@@ -216,7 +229,7 @@ Question Request::ask(Function &Normal) const {
     if (P.InMemory) {
       Asked.Types.push_back({0, 0, P.InMemory});
     } else if (P.Ty->isPointerTy() && Asked.Active) {
-      findGlobal(P, Normal.getDataLayout(), Asked);
+      findGlobal(P, Received[Q.Parameters.size() - 1], Normal.getDataLayout(), Asked);
       Asked.HandedOut = isHandedOut(*lookThroughCopies(P.Primals[0]), Normal);
       for (Value *Pointer : {P.Primals[0], P.Shadows[0]})
         addCallersTypes(Pointer, Normal.getDataLayout(), Asked.Types);

@@ -460,7 +460,32 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
   return {};
 }
 
+void ShadowedBody::expectNoOtherName(const Value &Old) {
+  if (Facts[&Old].OtherNames.empty() || E.Machine.isGpu())
+    return;
+  IRBuilder<> B(Old.getContext());
+  Value *Pointer = primal(&Old),
+        *Counts = Facts[&Old].Carried.hasPointer() ? isActive(&Old) : B.getTrue();
+  setInsertPointAfter(B, isa<Instruction>(Counts) ? *Counts : *Pointer);
+  for (const OtherName &Name : Facts[&Old].OtherNames) {
+    Value *Base = primal(Name.Base);
+    if (auto *Global = dyn_cast<GlobalVariable>(Base); Global && Global->isThreadLocal())
+      Base = B.CreateThreadLocalAddress(Global);
+    Value *Begin = B.CreatePtrAdd(Base, B.getInt64(Name.Begin));
+    Value *Meets =
+        Name.IsIndirect
+            ? B.CreateICmpEQ(Pointer, B.CreateLoad(B.getPtrTy(), Begin))
+            : B.CreateAnd(B.CreateICmpUGE(Pointer, Begin),
+                          B.CreateICmpULT(Pointer, B.CreatePtrAdd(Base, B.getInt64(Name.End))));
+    E.Machine.failIf(B, B.CreateAnd({Counts, B.CreateIsNotNull(Pointer), Meets}), Name.Failure);
+  }
+}
+
 void ShadowedBody::finish() {
+  for (const Argument &Old : Facts.F->args())
+    expectNoOtherName(Old);
+  for (const Instruction *Old : Order)
+    expectNoOtherName(*Old);
   for (const std::function<void()> &Step : std::exchange(Unfinished, {}))
     Step();
 }

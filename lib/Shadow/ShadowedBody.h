@@ -73,6 +73,7 @@ private:
   llvm::Value *shadowOrNull(llvm::IRBuilderBase &B, const llvm::Value *Old);
   void noteWrite(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
   Outcome emitCall(llvm::CallBase &Old, llvm::ArrayRef<llvm::Value *> Tangents);
+  void expectNoOtherName(const llvm::Value &Old);
   void emitFailures(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
   llvm::Value *shadowToStore(llvm::IRBuilderBase &B, llvm::Value *Old, const Layout &Written);
   llvm::Value *emitWrite(llvm::Instruction &Old, llvm::Value *Tangent);
