@@ -58,6 +58,17 @@ bool startsOwnRequests(const CallBase &Start) {
   return true;
 }
 
+/// Without one-sided calls there is no other use for that than to share memory.
+static bool synchronizesUnusedWindows(const Module &M) {
+  auto Synchronizes = [](const Function &F) {
+    return conductOf(F.getName()) == Conduct::Synchronizes &&
+           F.getName().starts_with_insensitive("MPI_Win_") &&
+           !F.getName().contains_insensitive("_free") && !F.getName().contains_insensitive("_info");
+  };
+  return any_of(M, Synchronizes) &&
+         none_of(M, [](const Function &F) { return conductOf(F.getName()) == Conduct::Remote; });
+}
+
 static bool mayStartAnyRequest(const User *Start) {
   return !isa<CallBase>(Start) || !startsOwnRequests(*cast<CallBase>(Start));
 }
@@ -104,6 +115,7 @@ SideChannels::SideChannels(const Module &M) {
                    is_contained({"fwrite", "write", "pwrite", "pwrite64"}, Symbol);
     PacksFloats |= is_contained({"MPI_Pack", "MPI_Unpack"}, Symbol) && mayNameFloats(F, false);
   }
+  SharesMemory |= synchronizesUnusedWindows(M);
   StartsFloats = mayStartFloats(M, PacksFloats);
   HasNonblockingCollectives = any_of(M, [&](const Function &F) {
     const Routine *R = findRoutine(F.getName());
