@@ -105,7 +105,8 @@ enum MpiTrailStep { WithinArray, WithinObject, FirstLoad, TrailLength = FirstLoa
 enum MpiShapeTrait {
   /* The function takes it for a struct, or an array of those. */
   IsRecord = 1,
-  HoldsOnlyFloats = 2,
+  HoldsFloats = 2,
+  HoldsOnlyFloats = 4,
 };
 
 /* What the function's code shows of the memory at a pointer. Shapes lie in a table of words. */

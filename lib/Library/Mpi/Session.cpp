@@ -100,7 +100,7 @@ static void offerArguments(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTab
     append_range(Leaves, unpack(B, &Given));
   for (auto [Leaf, Old, P] : zip(Leaves, Root.Code.Parameters, Types.tree().question().Parameters))
     if (Leaf->getType()->isPointerTy()) {
-      Address A = Old && P.Active ? Types.of(Root, Old).Target : Address();
+      Address A = Old ? Types.of(Root, Old).Target : Address();
       mark(B, P.Active ? OfferArgument : OfferConstant,
            {Leaf, B.getInt64(Shapes.add(A, extentOf(P, Types.dataLayout())))});
     }
@@ -109,21 +109,24 @@ static void offerArguments(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTab
 static bool mayBeBuffer(const GlobalVariable &Global, const Node &N) {
   Type *Ty = Global.getValueType();
   GlobalStatus Status;
-  return !Global.isConstant() && Ty->isSized() &&
+  return !Global.isConstant() &&
          (hasFloatCells(N) || (Ty->isArrayTy() && Ty->getArrayElementType()->isIntegerTy(8))) &&
          (!Global.hasLocalLinkage() || GlobalStatus::analyzeGlobal(&Global, Status));
 }
 
-static void offerGlobals(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTable &Shapes) {
+static void offerGlobals(IRBuilderBase &B, const ActivityAnalysis &Activity, ShapeTable &Shapes) {
+  const TypeAnalysis &Types = Activity.types();
   for (auto [Global, A] : Types.globals()) {
-    if (!mayBeBuffer(*Global, Types.graph().node(A)) ||
+    bool IsBuffer = mayBeBuffer(*Global, Types.graph().node(A));
+    bool LeadsToConstants = !Activity.isShadowed(A) && Shapes.leadsToFloats(A);
+    if (!(IsBuffer || LeadsToConstants) || !Global->getValueType()->isSized() ||
         Types.tree().registry().InactiveGlobals.contains(Global))
       continue;
     uint64_t Size = Types.dataLayout().getTypeAllocSize(Global->getValueType());
     Value *Start = Global;
     if (Global->isThreadLocal())
       Start = B.CreateThreadLocalAddress(Global);
-    mark(B, OfferGlobal, {Start, B.getInt64(Shapes.add(A, Size))});
+    mark(B, IsBuffer ? OfferGlobal : OfferConstant, {Start, B.getInt64(Shapes.add(A, Size))});
   }
 }
 
@@ -145,7 +148,7 @@ static Function &frameRoot(const ActivityAnalysis &Activity, bool Offers) {
   ShapeTable Shapes(Activity);
   if (Offers) {
     offerArguments(B, Activity.types(), Shapes);
-    offerGlobals(B, Activity.types(), Shapes);
+    offerGlobals(B, Activity, Shapes);
   }
   Opening->setArgOperand(0, Shapes.finish(*Root.getParent()));
   if (ReturnInst *Return = findReturn(Root)) {

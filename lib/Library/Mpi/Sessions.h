@@ -6,7 +6,7 @@
  *
  * A pointer has no length, so it counts only if it is known to lead into the same object as the
  * buffer: the buffer lies within its type, or it lies on the trail. The nearest such pointer wins.
- */
+ * If the function may also use the buffer through one without a shadow, that wins a tie. */
 #ifndef KINASE_LIBRARY_MPI_SESSIONS_H
 #define KINASE_LIBRARY_MPI_SESSIONS_H
 
@@ -158,11 +158,12 @@ static uintptr_t distanceOf(Pointer P, const char *Buffer) {
 }
 
 static void consider(Search *S, Pointer P) {
-  if (!leadsTo(P, S->For->Trail, WithinObject))
+  bool IsUsed = P.Shadow || (P.Is->Traits & HoldsFloats);
+  if (!IsUsed || !leadsTo(P, S->For->Trail, WithinObject))
     return;
   const char *Buffer = S->For->Buffer.Data;
   uintptr_t New = distanceOf(P, Buffer), Old = distanceOf(S->Nearest, Buffer);
-  if (!S->Nearest.Data || New < Old || (New == Old && !S->Nearest.Shadow))
+  if (!S->Nearest.Data || New < Old || (New == Old && !P.Shadow))
     S->Nearest = P;
 }
 
@@ -173,12 +174,13 @@ static bool isMapped(const char *Place) {
          !msync((void *)((uintptr_t)Place / Page * Page), Page, MS_ASYNC);
 }
 
-/* It has no data unless it has a shadow. */
 static Pointer loadPointer(Pointer From, ptrdiff_t Offset, const Shape *Is) {
-  if (!From.Shadow || !isMapped(From.Data + Offset) || !isMapped(From.Shadow + Offset))
+  if (!isMapped(From.Data + Offset))
     return (Pointer){0};
-  Pointer P = {*(char **)(From.Data + Offset), *(char **)(From.Shadow + Offset), Is};
-  return P.Shadow && P.Shadow != P.Data ? P : (Pointer){0};
+  Pointer P = {*(char **)(From.Data + Offset), NULL, Is};
+  if (From.Shadow && isMapped(From.Shadow + Offset) && *(char **)(From.Shadow + Offset) != P.Data)
+    P.Shadow = *(char **)(From.Shadow + Offset);
+  return P;
 }
 
 static void followTrail(Search *S, Pointer From, int Index) {
@@ -212,8 +214,6 @@ static Pointer findOwner(const Session *In, const Request *For) {
     Pointer P = S.Reached.All[Next];
     for (int Index = WithinObject; Index < TrailLength; Index++)
       followTrail(&S, P, Index);
-    if (S.Nearest.Data == For->Buffer.Data && S.Nearest.Shadow)
-      break;
     const int64_t *Member = (const int64_t *)(P.Is + 1);
     for (int64_t I = 0; I < P.Is->PointerCount; I++, Member += 2)
       reach(&S, loadPointer(P, Member[0], (const Shape *)&In->Shapes[Member[1]]));

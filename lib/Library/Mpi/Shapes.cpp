@@ -15,7 +15,10 @@ bool hasFloatCells(const Node &N) {
 }
 
 ShapeTable::ShapeTable(const ActivityAnalysis &Activity)
-    : Activity(Activity), Graph(Activity.types().graph()) {
+    : Activity(Activity), Graph(Activity.types().graph()), Leading(Graph.nodeCount()) {
+  for (unsigned Id : seq(Graph.nodeCount()))
+    Leading[Id] = hasFloatCells(Graph.node({Id})) || Activity.isShadowed({Id});
+  Leading = Activity.leadingTo(std::move(Leading));
   for (Site S : Activity.types().tree().sites()) {
     const auto *Member = dyn_cast<GetElementPtrInst>(&S.instruction());
     Address A = Member && Member->getSourceElementType()->isStructTy()
@@ -45,7 +48,7 @@ void ShapeTable::addPointers(Address A, uint64_t Extent) {
   Graph.forEachCell(
       A, UnknownSize, PointerFacet, [&](const Cell &C, int64_t First, uint64_t Period) {
         Address Target = Graph.slot(C.Id).Target;
-        if (First < 0 || !Activity.isShadowed(Target))
+        if (First < 0 || !leadsToFloats(Target))
           return;
         uint64_t Offset = First;
         do {
@@ -63,10 +66,12 @@ uint64_t ShapeTable::add(Address A, uint64_t Extent) {
   if (!IsNew)
     return Known->second;
   uint64_t RecordSize = A ? recordSizeAt(A) : 0, Traits = RecordSize ? IsRecord : 0;
-  if (const Node *N = A ? &Graph.node(A) : nullptr; N && !RecordSize && hasFloatCells(*N) &&
-                                                    N->table(IntegerFacet).Cells.empty() &&
-                                                    N->table(PointerFacet).Cells.empty())
-    Traits |= HoldsOnlyFloats;
+  if (A && hasFloatCells(Graph.node(A))) {
+    const Node &N = Graph.node(A);
+    bool HasOthers =
+        RecordSize || !N.table(IntegerFacet).Cells.empty() || !N.table(PointerFacet).Cells.empty();
+    Traits |= HoldsFloats | (HasOthers ? 0 : HoldsOnlyFloats);
+  }
   Extent = std::max(Extent, RecordSize);
   Words.insert(Words.end(), {Extent, Traits, 0});
   size_t Start = Words.size();

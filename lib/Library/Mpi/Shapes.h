@@ -16,6 +16,8 @@ public:
   /// The index of the shape at an address, which may be unknown. At least `Extent` bytes are there.
   uint64_t add(Address A, uint64_t Extent = 0);
 
+  bool leadsToFloats(Address A) const { return A && Leading[Graph.resolve(A).Node]; }
+
   /// Adds the shapes that the others lead to, and returns a constant with them all.
   llvm::GlobalVariable *finish(llvm::Module &M);
 
@@ -25,6 +27,7 @@ private:
 
   const ActivityAnalysis &Activity;
   const MemoryGraph &Graph;
+  llvm::BitVector Leading;
   /// By node: the structs that the function's own accesses show. The caller's declarations are of
   /// no use, as it may pass one member with a shadow for that alone.
   llvm::DenseMap<unsigned, llvm::SmallVector<Declaration, 1>> Records;
