@@ -66,8 +66,8 @@ static bool mayAllocate(const CallBase &Start) {
   for (size_t Next = 0; Next < Calls.size(); Next++) {
     const CallBase &Call = *Calls[Next];
     const auto *Callee = dyn_cast<Function>(Call.getCalledOperand()->stripPointerCastsAndAliases());
-    if (Call.doesNotReturn() || (Callee && Callee->isIntrinsic()) ||
-        kokkos::nameOfCallee(Call).starts_with("Impl::SharedAllocationTracker::"))
+    if (Call.doesNotReturn() ||
+        (Callee && (Callee->isIntrinsic() || kokkos::isMemberOfOwner(Callee->getName()))))
       continue;
     if (!Callee || Callee->isDeclaration() || isHeapAllocation(Call))
       return true;

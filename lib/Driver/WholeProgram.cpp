@@ -13,6 +13,7 @@
 #include "Driver/Interface.h"
 #include "Driver/OptimisedInput.h"
 #include "Driver/Server.h"
+#include "Rules/KokkosRoutines.h"
 #include "Support/Linking.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -105,10 +106,12 @@ static bool needsOtherFiles(Module &M, FunctionAnalysisManager &Analyses) {
 
 static void postpone(Module &M) {
   // The inliner for `always_inline` is one of the passes that can't be skipped.
-  for (Function *F : markedFunctions(M))
-    if (F->hasFnAttribute(Attribute::AlwaysInline) && !F->isDeclarationForLinker()) {
-      F->removeFnAttr(Attribute::AlwaysInline);
-      F->addFnAttr(InlineLater);
+  SmallSetVector<Function *, 8> Marked = markedFunctions(M);
+  for (Function &F : M)
+    if (F.hasFnAttribute(Attribute::AlwaysInline) && !F.isDeclarationForLinker() &&
+        (Marked.contains(&F) || kokkos::isMemberOfOwner(F.getName()))) {
+      F.removeFnAttr(Attribute::AlwaysInline);
+      F.addFnAttr(InlineLater);
     }
   SmallVector<GlobalValue *> Registrations;
   for (GlobalVariable &G : M.globals())

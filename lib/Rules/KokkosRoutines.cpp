@@ -29,6 +29,10 @@ bool kokkos::isOwner(const Type &Ty) {
          Union->getName().starts_with("union.Kokkos::Impl::SharedAllocationTracker");
 }
 
+bool kokkos::isMemberOfOwner(StringRef Symbol) {
+  return nameOf(Symbol).starts_with("Impl::SharedAllocationTracker::");
+}
+
 StringRef kokkos::nameOf(StringRef Symbol) {
   if (!Symbol.starts_with("_ZN6Kokkos") && !Symbol.starts_with("_ZNK6Kokkos"))
     return "";

@@ -31,6 +31,7 @@ uint64_t headerBytes(const llvm::Module &M);
 
 /// Whether the type is that of owners: a union that has two names for one address.
 bool isOwner(const llvm::Type &Ty);
+bool isMemberOfOwner(llvm::StringRef Symbol);
 
 /// The name of a function within the namespace `Kokkos`, without template arguments. Else empty.
 llvm::StringRef nameOf(llvm::StringRef Symbol);

@@ -101,7 +101,9 @@ using LF = LibraryFunction;
 /// Whether the program's own function of a listed name is still the library's: it may replace the
 /// allocator, but any other name of libc is free for it to use.
 static bool mayBeDefined(const LibraryFunction &Known, const Function &F) {
-  if (F.hasAvailableExternallyLinkage() || F.hasLinkOnceLinkage())
+  // The linker makes the compiler's own helpers local.
+  if (F.hasAvailableExternallyLinkage() || F.hasLinkOnceLinkage() ||
+      F.getName().starts_with("__clang_"))
     return true;
   return !F.hasLocalLinkage() && (Known.K == LF::Allocate || Known.K == LF::Release);
 }

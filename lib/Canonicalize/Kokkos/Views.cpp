@@ -134,11 +134,26 @@ static void isolateSpaces(Function &Copy) {
   }
 }
 
+/// The code that reports to a profiler is larger than most kernels.
+static void dropProfiling(Function &Copy) {
+  for (CallBase *Call :
+       callsNamed(Copy, {"Tools::profileLibraryLoaded", "Profiling::profileLibraryLoaded"}))
+    replaceCall(*Call, Constant::getNullValue(Call->getType()));
+  for (CallBase *Call : callsNamed(Copy, {"Tools::Experimental::get_callbacks"}))
+    if (Type *Callbacks = Call->getParamStructRetType(0)) {
+      IRBuilder<> B(Call);
+      B.CreateMemSet(Call->getArgOperand(0), B.getInt8(0),
+                     Copy.getDataLayout().getTypeAllocSize(Callbacks), MaybeAlign());
+      replaceCall(*Call);
+    }
+}
+
 void lowerKokkos(Function &Copy, const Function &Source) {
   if (none_of(instructions(Copy), [](Instruction &I) { return !nameOfCallee(I).empty(); }))
     return;
-  if (nameOf(Source.getName()).starts_with("Impl::SharedAllocationTracker::"))
+  if (isMemberOfOwner(Source.getName()))
     nameOwner(Copy);
+  dropProfiling(Copy);
   lowerMoves(Copy);
   lowerAllocations(Copy);
   lowerDeepCopies(Copy);
