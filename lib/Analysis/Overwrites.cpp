@@ -1,5 +1,6 @@
 #include "Analysis/Overwrites.h"
 #include "Analysis/Layouts.h"
+#include "Analysis/OwnStatics.h"
 #include "Canonicalize/Rows.h"
 #include "Canonicalize/TypeTags.h"
 #include "Support/Options.h"
@@ -102,7 +103,9 @@ Overwrites::Class Overwrites::classOf(const Effects::Operand &Does) {
 
 void Overwrites::record(Slot Pointer, uint64_t Size, Class C, uint64_t Last) {
   constexpr size_t MostListed = 64;
-  if (isAliased(Pointer))
+  if (Pointer.Target && OwnStatics[Types.graph().resolve(Pointer.Target).Node])
+    LastOwnStatic = std::max(LastOwnStatic, Last);
+  else if (isAliased(Pointer))
     for (unsigned Index : {0, 1})
       if (C & (1 << Index))
         LastAliased[Index] = std::max(LastAliased[Index], Last);
@@ -233,7 +236,8 @@ void Overwrites::findLateStores() {
 }
 
 Overwrites::Overwrites(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Nodes(Types.graph().nodeCount()) {
+    : Activity(Activity), Types(Activity.types()), Nodes(Types.graph().nodeCount()),
+      OwnStatics(findOwnStatics(Types)) {
   for (Site S : Types.tree().sites())
     recordUses(S);
   if (options::LateStores && Types.tree().question().isReversedAtOnce())
@@ -283,7 +287,7 @@ bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class
   const Usage &U = Nodes[Pointer.Target.Node];
   if (U.Frozen)
     return false;
-  uint64_t Last = U.LastAnywhere;
+  uint64_t Last = std::max(U.LastAnywhere, OwnStatics[Pointer.Target.Node] ? LastOwnStatic : 0);
   if (isAliased(Pointer)) {
     Last = std::max(Last, LastOpaque);
     for (unsigned Index : {0, 1})

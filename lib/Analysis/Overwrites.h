@@ -83,6 +83,9 @@ private:
   std::vector<Usage> Nodes;
   /// The last writes to aliased memory, of floats and of other types.
   uint64_t LastAliased[2] = {0, 0};
+  /// The function's own statics, which can meet only each other, and the last write to any.
+  llvm::BitVector OwnStatics;
+  uint64_t LastOwnStatic = 0;
   /// The last call that may write whatever has been shown to unknown code or to a rule.
   uint64_t LastOpaque = 0;
   uint64_t LastThrow = 0;
