@@ -11,8 +11,8 @@
  *    as it was, that shadow takes the place of the new one. Otherwise the gradient moves over.
  * 4. A seed or a gradient that is left in a freed shadow stops the program. */
 #include "Handover.h"
+#include "AddressNotes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -23,18 +23,6 @@ enum {
   /* A length is looked for this close to the pointer that it belongs to. */
   Nearby = 32
 };
-
-/* Shadow memory about which there is a note. */
-typedef struct Note {
-  struct Note *Earlier;
-  char *Start;
-  uint64_t Bytes, Number;
-} Note;
-
-typedef struct {
-  Note *Latest, **Sorted;
-  uint64_t Count;
-} Notes;
 
 typedef struct {
   Note At;
@@ -82,53 +70,6 @@ static Journal *journalOf(struct KinaseArena *Arena) {
     Arena->Handover = &New->Head;
   }
   return (Journal *)Arena->Handover;
-}
-
-static void *addNote(struct KinaseArena *Arena, Notes *List, uint64_t Size, char *Start,
-                     uint64_t Bytes) {
-  Note *New = memset(kinase_arena_allocate(Arena, Size, WordBytes), 0, Size);
-  *New = (Note){List->Latest, Start, Bytes, List->Count++};
-  return List->Latest = New;
-}
-
-static int compareNotes(const void *Left, const void *Right) {
-  const Note *A = *(Note *const *)Left, *B = *(Note *const *)Right;
-  if (A->Start != B->Start)
-    return (uintptr_t)A->Start < (uintptr_t)B->Start ? -1 : 1;
-  return A->Number < B->Number ? -1 : 1;
-}
-
-/* Sorts by address, and keeps the first note about each. */
-static void sortNotes(struct KinaseArena *Arena, Notes *List) {
-  List->Sorted = (Note **)kinase_arena_allocate(Arena, List->Count * sizeof(Note *), WordBytes);
-  for (Note *Each = List->Latest; Each; Each = Each->Earlier)
-    List->Sorted[Each->Number] = Each;
-  qsort((void *)List->Sorted, List->Count, sizeof(Note *), compareNotes);
-  uint64_t Kept = 0;
-  for (uint64_t Index = 0; Index < List->Count; Index++)
-    if (!Kept || List->Sorted[Index]->Start != List->Sorted[Kept - 1]->Start)
-      List->Sorted[Kept++] = List->Sorted[Index];
-  List->Count = Kept;
-}
-
-static uint64_t distance(const char *From, const char *To) {
-  return (uintptr_t)To - (uintptr_t)From;
-}
-
-/* The note about the memory at an address, or null. */
-static void *findNote(const Notes *List, const char *Address) {
-  uint64_t Low = 0, High = List->Count;
-  while (Low < High) {
-    uint64_t Middle = (Low + High) / 2;
-    if ((uintptr_t)List->Sorted[Middle]->Start <= (uintptr_t)Address)
-      Low = Middle + 1;
-    else
-      High = Middle;
-  }
-  Note *Found = Low ? List->Sorted[Low - 1] : NULL;
-  return Found && (Found->Start == Address || distance(Found->Start, Address) < Found->Bytes)
-             ? Found
-             : NULL;
 }
 
 static char *pointerAt(const char *Word) {
