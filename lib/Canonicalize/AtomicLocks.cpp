@@ -12,8 +12,10 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace kinase {
 
@@ -74,11 +76,65 @@ static bool needsLock(const Instruction &I) {
          (Replaces && mayBeBitsOfFloat(New) && New.getType()->getScalarSizeInBits() >= 32);
 }
 
-/// Whether a loop tries one place again and again, with what it last found there.
-static bool isRetried(const AtomicCmpXchgInst &Exchange, const LoopInfo &Loops) {
+static Value *bitsOf(Value *V) {
+  return isa<BitCastInst>(V) ? bitsOf(cast<User>(V)->getOperand(0)) : V;
+}
+
+/// Whether `V` is what the exchange found. One that succeeds has found what it expected.
+static bool isFoundBy(Value *V, AtomicCmpXchgInst &Exchange) {
+  Value *Expected = nullptr, *Found = bitsOf(V);
+  if (match(bitsOf(V), m_Select(m_ExtractValue<1>(m_Specific(&Exchange)), m_Value(Expected),
+                                m_Value(Found))) &&
+      bitsOf(Expected) != bitsOf(Exchange.getCompareOperand()))
+    return false;
+  return match(bitsOf(Found), m_ExtractValue<0>(m_Specific(&Exchange)));
+}
+
+/// A loop may tell success by comparing what was found with what was expected. It has to ask the
+/// exchange instead, if that is to fail for other reasons too.
+static void askForSuccess(AtomicCmpXchgInst &Exchange, const Loop &L) {
+  const Value *Expected = bitsOf(Exchange.getCompareOperand());
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : make_early_inc_range(*Block)) {
+      auto *Test = dyn_cast<CmpInst>(&I);
+      auto Compares = [&](unsigned First) {
+        return isFoundBy(I.getOperand(First), Exchange) &&
+               bitsOf(I.getOperand(1 - First)) == Expected;
+      };
+      if (!Test || !Test->isEquality() || !(Compares(0) || Compares(1)))
+        continue;
+      IRBuilder<> B(Test);
+      Value *Succeeded = B.CreateExtractValue(&Exchange, 1);
+      bool AsksForEqual = is_contained({CmpInst::ICMP_EQ, CmpInst::FCMP_OEQ, CmpInst::FCMP_UEQ},
+                                       Test->getPredicate());
+      Test->replaceAllUsesWith(AsksForEqual ? Succeeded : B.CreateNot(Succeeded));
+      Test->eraseFromParent();
+    }
+}
+
+/// Whether a flag decides if the loop ends, other than by choosing between two numbers.
+static bool endsLoop(const Value &Flag, const Loop &L) {
+  SmallSetVector<const User *, 8> Steered(Flag.user_begin(), Flag.user_end());
+  for (size_t Next = 0; Next < Steered.size(); Next++) {
+    const auto &I = *cast<Instruction>(Steered[Next]);
+    if (I.isTerminator() && L.contains(&I) && L.isLoopExiting(I.getParent()))
+      return true;
+    if (!isa<SelectInst>(I) || I.getType()->isIntegerTy(1))
+      insertAll(Steered, I.users());
+  }
+  return false;
+}
+
+/// Lets a strong exchange fail like a weak one, if a loop tries its place until it succeeds.
+static void weakenIfRetried(AtomicCmpXchgInst &Exchange, const LoopInfo &Loops) {
   const Loop *L = Loops.getLoopFor(Exchange.getParent());
-  return L && L->isLoopInvariant(Exchange.getPointerOperand()) &&
-         !L->isLoopInvariant(Exchange.getCompareOperand());
+  if (Exchange.isWeak() || !L || !L->isLoopInvariant(Exchange.getPointerOperand()) ||
+      L->isLoopInvariant(Exchange.getCompareOperand()))
+    return;
+  askForSuccess(Exchange, *L);
+  Exchange.setWeak(any_of(Exchange.users(), [&](const User *Part) {
+    return Part->getType()->isIntegerTy(1) && endsLoop(*Part, *L);
+  }));
 }
 
 static void putUnderLock(Instruction &I) {
@@ -102,8 +158,8 @@ void lockAtomics(Function &F) {
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
   for (Instruction *I : Found) {
-    if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(I); Exchange && isRetried(*Exchange, Loops))
-      Exchange->setWeak(true);
+    if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(I))
+      weakenIfRetried(*Exchange, Loops);
     putUnderLock(*I);
   }
 }

@@ -2,7 +2,7 @@
 #ifndef KINASE_TEST_VIEWS_H
 #define KINASE_TEST_VIEWS_H
 
-#include "../check.h"
+#include "check.h"
 
 #include <Kokkos_Core.hpp>
 #include <malloc.h>
