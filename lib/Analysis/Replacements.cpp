@@ -1,6 +1,9 @@
 #include "Analysis/Replacements.h"
 
 #include "Analysis/Layouts.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
+#include "Support/Compat.h"
 
 using namespace llvm;
 
@@ -31,6 +34,9 @@ Replacements::Replacements(const ActivityAnalysis &Activity)
       Pointees.emplace_back(Id, Pointee);
       Owners[Id] = Owners[Id] || (Replaced[Pointee] && (Graph.node({Id}).Flags & Visible));
     });
+  for (Site S : Types.tree().sites())
+    if (Replaced.any() && S.callee() && (isFork(S.instruction()) || isSpawn(S.instruction())))
+      insertAll(InOtherThreads, instancesFrom(*S.callee()));
 }
 
 Contents Replacements::contentsOf(Address Block) const {
@@ -67,7 +73,7 @@ void Replacements::describe(Site S, ValueFacts &Facts) {
     Facts.Handover = {HandoverFacts::Block, contentsOf(Block)};
   else if (mayOverwriteLink(S, Facts.Written))
     Facts.Handover.Notes = followsLoad(S) ? HandoverFacts::Assignment : HandoverFacts::Write;
-  HasNotesInTeam |= S.In->InTeam && Facts.Handover.Notes != HandoverFacts::Nothing;
+  HasNotesInTeam |= InOtherThreads.contains(S.In) && Facts.Handover.Notes != HandoverFacts::Nothing;
 }
 
 } // namespace kinase

@@ -26,6 +26,7 @@ private:
   /// By node: a block of the caller's may be freed; it may point to such a block.
   llvm::BitVector Replaced, Owners;
   EdgeList Pointees;
+  llvm::DenseSet<const Instance *> InOtherThreads;
   bool HasNotesInTeam = false;
 };
 

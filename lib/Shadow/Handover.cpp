@@ -64,12 +64,15 @@ void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
        "write into the block instead of freeing it, or give it the size of the result beforehand"});
   if (Machine.isGpu())
     return Machine.failIf(B, B.CreateIsNotNull(Shadow), Message);
-  KinaseSize Size = isSizedDelete(Release)                       ? KinaseExact
-                    : isRegistered(*Release.getCalledFunction()) ? KinaseUnknown
-                                                                 : KinaseAskMalloc;
+  Value *Bytes = B.getInt64(0);
+  KinaseSize Size = isRegistered(*Release.getCalledFunction()) ? KinaseUnknown : KinaseAskMalloc;
+  if (isSizedDelete(Release)) {
+    Bytes = Release.getArgOperand(1);
+    bool IsArray = Release.getCalledFunction()->getName().starts_with("_Zda");
+    Size = isa<Constant>(Bytes) || IsArray ? KinaseExact : KinaseCapacity;
+  }
   call("kinase_handover_freed",
-       {Shadow, Size == KinaseExact ? Release.getArgOperand(1) : B.getInt64(0), B.getInt32(Size),
-        describe(Holds), Machine.text(B, Message)});
+       {Shadow, Bytes, B.getInt32(Size), describe(Holds), Machine.text(B, Message)});
 }
 
 void HandoverEmitter::noteWrite(Value *Shadow, Value *Primal, Value *Bytes, bool WasRead) const {

@@ -47,7 +47,7 @@ typedef struct Freed {
   const struct KinaseContents *Contents;
   const char *Message;
   enum KinaseSize Size;
-  int IsCallers, IsReplaced;
+  int IsCallers, IsReplaced, WasEmpty;
   /* The bytes that are in use, if the words that lead here show that they are not all. */
   uint64_t Used;
   /* The block that replaces it, and where their data starts in each. */
@@ -58,6 +58,8 @@ typedef struct Freed {
 typedef struct {
   struct KinaseHandover Head;
   Notes Words, Made, Freed;
+  /* From the turn on: where the words lead by then, and the shadows that none leads to any more. */
+  Notes Reached, Orphans;
   int IsSorted;
 } Journal;
 
@@ -141,9 +143,9 @@ static int visitFloats(const Freed *Old, uint64_t From, uint64_t To, enum Action
  * aligned array inside a block leaves as much unused as it is aligned to. */
 static uint64_t startOfSlack(const Freed *Old) {
   uint64_t Slack = MostSlack + (Old->Data > Old->At.Start ? WidestAlignment : 0);
-  return Old->Used                  ? Old->Used
-         : Old->Size == KinaseExact ? Old->At.Bytes
-                                    : Old->At.Bytes - smaller(Old->At.Bytes, Slack);
+  return Old->Used                      ? Old->Used
+         : Old->Size != KinaseAskMalloc ? Old->At.Bytes
+                                        : Old->At.Bytes - smaller(Old->At.Bytes, Slack);
 }
 
 static int isProtected(const struct KinaseArena *Arena, const char *Block) {
@@ -264,28 +266,34 @@ static char *blockBefore(const char *Data) {
   return distance(Start, Data) <= WidestAlignment ? Start : NULL;
 }
 
-/* An empty container has no block to free, but its shadow may have one with the seeds. */
-static Freed *adoptOrphan(struct KinaseArena *Arena, Link L, const Made *Heir) {
-  Overwritten Word;
-  if (!Heir || !Heir->Release || !recall(journalOf(Arena), L, &Word) || !Word.WasRead ||
-      Word.Primal || !Word.Old)
+/* A shadow that its container has let go of, and that is not freed. The container was empty, or
+ * has given its block away. */
+static Freed *adoptOrphan(struct KinaseArena *Arena, Link L, const Overwritten *Word,
+                          const Made *Heir) {
+  Journal *J = journalOf(Arena);
+  if (!Heir || Heir->IsPaired || !Heir->Release || !Word->Old || !(Word->WasRead || L.Within) ||
+      findNote(&J->Reached, Word->Old))
     return NULL;
-  char *Start = Word.Old, *Data = pointerAt(L.Is);
+  int WasEmpty = L.Within ? L.Within->WasEmpty : !Word->Primal;
+  char *Start = Word->Old, *Data = pointerAt(L.Is);
   uint64_t Used = 0, Bytes = 0;
-  if (Data != Heir->At.Start) {
-    Start = blockBefore(Data) == Heir->At.Start ? blockBefore(Word.Old) : NULL;
+  if (Data != Heir->At.Start && WasEmpty && blockBefore(Data) == Heir->At.Start) {
+    Start = blockBefore(Word->Old);
     Bytes = kinase_block_size(Start);
-  } else if (!recallVector(journalOf(Arena), L, &Used, &Bytes)) {
+  } else if (Data != Heir->At.Start || !recallVector(J, L, &Used, &Bytes) ||
+             pointerAt(L.Is + 2 * (int64_t)WordBytes) != Data + Heir->At.Bytes) {
     return NULL;
   }
-  Freed *Old = kinase_arena_allocate(Arena, sizeof *Old, WordBytes);
-  *Old = (Freed){.At = {.Start = Start, .Bytes = Bytes},
+  Freed *Old = addNote(Arena, &J->Orphans, sizeof *Old, Start, Bytes);
+  *Old = (Freed){.At = Old->At,
                  .Contents = Heir->Contents,
-                 .Message = "kinase: the shadow of an empty output is shorter than the result\n"
+                 .Message = "kinase: the shadow of an output is shorter than the result\n"
                             "  cure: give it the size of the result\n",
-                 .Size = Used ? KinaseExact : KinaseAskMalloc,
-                 .IsCallers = Start != NULL};
-  kinase_arena_defer(Arena, Heir->Release, Start, 0, 0);
+                 .Size = Data == Heir->At.Start ? KinaseCapacity : KinaseAskMalloc,
+                 .IsCallers = Start != NULL,
+                 .WasEmpty = WasEmpty};
+  if (WasEmpty)
+    kinase_arena_defer(Arena, Heir->Release, Start, 0, 0);
   return Old;
 }
 
@@ -307,13 +315,17 @@ static void follow(struct KinaseArena *Arena, Link L) {
   recall(J, L, &Word);
   Made *Heir = findNote(&J->Made, pointerAt(L.Is));
   Freed *Old = findNote(&J->Freed, Word.Old);
-  Old = Old ? Old : adoptOrphan(Arena, L, Heir);
+  if (Old && Old->Size == KinaseCapacity && Word.Old != Old->At.Start)
+    Old = NULL;
+  Old = Old ? Old : adoptOrphan(Arena, L, &Word, Heir);
   if (!Old || !Old->IsCallers || Old->Heir)
     return;
   uint64_t Used = 0, Room = 0;
   if (Word.Old == Old->At.Start && recallVector(J, L, &Used, &Room) &&
-      Old->At.Bytes - Room < 2 * (uint64_t)MostSlack)
+      (Old->Size == KinaseCapacity || Old->At.Bytes - Room < 2 * (uint64_t)MostSlack)) {
     Old->Used = Used ? Used : 1;
+    Old->At.Bytes = Room;
+  }
   Old->IsReplaced |= pointerAt(L.Is) && pointerAt(L.Is) != Word.Old;
   if (!Heir || Heir->IsFreed || Heir->IsPaired)
     return;
@@ -325,9 +337,12 @@ static void follow(struct KinaseArena *Arena, Link L) {
 void kinase_handover_turn(struct KinaseArena *Arena) {
   Journal *J = journalOf(Arena);
   classify(Arena);
+  for (uint64_t Index = 0; Index < J->Words.Count; Index++)
+    addNote(Arena, &J->Reached, sizeof(Note), pointerAt(J->Words.Sorted[Index]->Start), 0);
+  sortNotes(Arena, &J->Reached);
   for (uint64_t Index = 0; Index < J->Words.Count; Index++) {
     char *Word = J->Words.Sorted[Index]->Start;
-    if (!findNote(&J->Freed, Word) && !findNote(&J->Made, Word))
+    if (!findNote(&J->Made, Word))
       follow(Arena, (Link){Word, Word, NULL});
   }
   for (uint64_t Index = 0; Index < J->Freed.Count; Index++) {
@@ -341,7 +356,7 @@ void kinase_handover_turn(struct KinaseArena *Arena) {
 }
 
 static int hasRoomOfHeir(const Freed *Old) {
-  return Old->Size == KinaseExact
+  return Old->Size != KinaseAskMalloc
              ? Old->At.Bytes == Old->Heir->At.Bytes
              : bytesFrom(&Old->At, Old->Data) >= bytesFrom(&Old->Heir->At, Old->HeirsData);
 }
@@ -387,6 +402,11 @@ void kinase_handover_finish(struct KinaseArena *Arena, int MayKeep) {
     visitFloats(Old, distance(Old->At.Start, Old->Data), endOfOverlap(Old), Move);
     if (Old->Heir->Kept)
       memcpy(Old->Data, Old->HeirsData, bytesFrom(&Old->Heir->At, Old->HeirsData));
+  }
+  for (const Note *Each = J->Orphans.Latest; Each; Each = Each->Earlier) {
+    const Freed *Old = (const Freed *)Each;
+    if (Old->Heir)
+      visitFloats(Old, distance(Old->At.Start, Old->Data), endOfOverlap(Old), Move);
   }
   for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
     const Freed *Old = findNote(&J->Freed, Entry->Block);

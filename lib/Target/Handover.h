@@ -19,7 +19,8 @@ struct KinaseContents {
   const struct KinaseFloats *Runs;
 };
 
-enum KinaseSize { KinaseExact, KinaseAskMalloc, KinaseUnknown };
+/* A capacity is that of the primal's vector, and the shadow's own may differ. */
+enum KinaseSize { KinaseExact, KinaseCapacity, KinaseAskMalloc, KinaseUnknown };
 
 /* These three do nothing for a null shadow. */
 void kinase_handover_made(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes,
