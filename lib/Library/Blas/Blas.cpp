@@ -16,6 +16,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
@@ -101,12 +102,15 @@ void CallEmitter::describeScalar(unsigned Index) {
     store(shadowSlotOf(P), Shadow);
 }
 
-/// Whether the function that makes the call goes on to read this array, other than to decompose it.
-static bool isSeenToRead(const CallBase &Call, const Value *Array) {
-  DominatorTree Dominators(const_cast<Function &>(*Call.getFunction()));
-  auto IsArray = [&](const Value *V) {
-    return getUnderlyingObject(V) == getUnderlyingObject(Array);
-  };
+/// Whether the function that makes the call, or one of its callers, goes on to read this array,
+/// other than to decompose it.
+static bool isSeenToRead(const CallBase &Call, const Value *Array, unsigned CallersLeft = 4) {
+  const Function &F = *Call.getFunction();
+  const Value *Object = getUnderlyingObject(Array);
+  auto IsArray = [&](const Value *V) { return getUnderlyingObject(V) == Object; };
+  // Where the values lie in the same object, it may be those that are read.
+  if (count_if(Call.args(), IsArray) != 1)
+    return false;
   auto Reads = [&](const Instruction &I) {
     if (const auto *Copy = dyn_cast<MemTransferInst>(&I))
       return IsArray(Copy->getRawSource());
@@ -115,10 +119,17 @@ static bool isSeenToRead(const CallBase &Call, const Value *Array) {
              Other->getCalledOperand() != Call.getCalledOperand() && any_of(Other->args(), IsArray);
     return isa<LoadInst>(I) && I.getType()->isFPOrFPVectorTy() && IsArray(I.getOperand(0));
   };
-  // Where the values lie in the same object, it may be those that are read.
-  return count_if(Call.args(), IsArray) == 1 &&
-         any_of(instructions(*Call.getFunction()),
-                [&](const Instruction &I) { return Reads(I) && Dominators.dominates(&Call, &I); });
+  DominatorTree Dominators(const_cast<Function &>(F));
+  if (any_of(instructions(F),
+             [&](const Instruction &I) { return Reads(I) && Dominators.dominates(&Call, &I); }))
+    return true;
+  const auto *Parameter = dyn_cast<Argument>(Object);
+  return Parameter && CallersLeft && any_of(F.users(), [&](const User *U) {
+           const auto *Outer = dyn_cast<CallBase>(U);
+           return Outer && Outer->getCalledFunction() == &F &&
+                  isSeenToRead(*Outer, Outer->getArgOperand(Parameter->getArgNo()),
+                               CallersLeft - 1);
+         });
 }
 
 void CallEmitter::describeArguments() {
@@ -276,7 +287,7 @@ private:
 /// one.
 class ShortcutRule final : public CallRule {
 public:
-  /// Without an answer, the next derivative is asked.
+  /// Without an answer, or where an argument is constant, the next derivative is asked.
   explicit ShortcutRule(std::optional<bool> Answer) : Answer(Answer) {}
 
   SmallVector<Function *, 2> functions() const override { return {}; }
@@ -286,7 +297,8 @@ public:
 
   void define(const Emission &E) const override {
     RuleBody First = RuleBody::first(E);
-    First.finish(Answer ? First.B.getInt32(*Answer) : First.callPrimal());
+    bool Knows = Answer && all_of(First.Facts.Parameters, std::mem_fn(&Carrier::hasFloat));
+    First.finish(Knows ? First.B.getInt32(*Answer) : First.callPrimal());
     if (E.Key.M == Mode::Reverse)
       RuleBody::second(E).finish();
   }

@@ -15,8 +15,9 @@ __attribute__((noinline)) int kinase_blas_is_outermost(void) {
   return Yes;
 }
 
-/* False, but true to a derivative of this code in reverse mode. */
-__attribute__((noinline)) int kinase_blas_is_reversed(void) {
+/* False, but true to a derivative of this code in reverse mode in which the value is active. */
+__attribute__((noinline)) int kinase_blas_is_reversed(double Value) {
+  (void)Value;
   volatile int No = false;
   return No;
 }

@@ -100,15 +100,12 @@ static void fillOutputs(const Spectrum *X, Real Value) {
   fillShadow(X->Rest, Value);
 }
 
-/* Zero, with an infinite slope at a tie. The seeds of an outer reverse mode would not show that it
- * depends on the vectors there, if the slopes by the tied values are zero. */
-static Real singularAtTie(const Spectrum *X, Int I) {
-  if (!kinase_blas_is_reversed())
-    return 0;
-  Real Gap = I > 0 ? valueAt(X, I) - valueAt(X, I - 1) : 1;
-  if (!X->IsSymmetric && valueAt(X, I) == 0)
-    Gap = valueAt(X, I);
-  return Gap == 0 ? __builtin_cbrt(Gap) : 0;
+/* NaN for a tie under an outer reverse mode, and else zero. If the slopes by the tied values are
+ * zero, the outer seeds would not show that the vectors are used. */
+static Real hiddenByTie(const Spectrum *X, Int I) {
+  Real Own = valueAt(X, I);
+  bool IsTied = (I > 0 && Own == valueAt(X, I - 1)) || (!X->IsSymmetric && Own == 0);
+  return IsTied && kinase_blas_is_reversed(Own) ? __builtin_nan("") : 0;
 }
 
 /* Tangents. */
@@ -185,7 +182,7 @@ static void spectrumTangent(Arena *Memory, Spectrum X) {
     return;
   Matrix AV = product(Memory, Change, X.V.Value), M = product(Memory, transposed(X.U.Value), AV);
   for (Int I = 0; isActive(X.S) && I < rows(M); I++)
-    *at(X.S.Shadow, I, 0) = *at(M, I, I) + singularAtTie(&X, I);
+    *at(X.S.Shadow, I, 0) = *at(M, I, I) + hiddenByTie(&X, I);
   if (isActive(X.U))
     turnTangent(Memory, &X, M, 1, X.U);
   if (isActive(X.V))
@@ -219,8 +216,9 @@ static bool dependsOnTie(const Spectrum *X, Int I, Int J, bool IsInvariant, bool
   // Vectors that are used get no seeds if f is zero at the tie, as a logarithm is at the identity.
   if (!X->ReadsVectors || !isActive(X->S) || valueAt(X, I) != valueAt(X, J))
     return false;
-  Real Difference = *at(X->S.Shadow, I, 0) - *at(X->S.Shadow, J, 0);
-  return !HasSeeds || magnitude(Difference) > noiseIn(X->S.Shadow);
+  Real Seed = *at(X->S.Shadow, I, 0), Difference = Seed - *at(X->S.Shadow, J, 0);
+  return !HasSeeds || magnitude(Difference) > noiseIn(X->S.Shadow) ||
+         (valueAt(X, I) == 1 && Seed != 0);
 }
 
 /* Adds to the adjoint of M what the turns give. */
@@ -270,7 +268,7 @@ static Matrix spectralGradient(Arena *Memory, const Spectrum *X) {
   Int K = rows(X->S.Value);
   Matrix M = zeros(Memory, K, K), Marks = zeros(Memory, K, K);
   for (Int I = 0; isActive(X->S) && I < K; I++)
-    *at(M, I, I) = *at(X->S.Shadow, I, 0) + singularAtTie(X, I);
+    *at(M, I, I) = *at(X->S.Shadow, I, 0) + hiddenByTie(X, I);
   if (isActive(X->U) || isActive(X->V))
     turnReverse(Memory, X, M, Marks);
   Matrix AV = product(Memory, X->U.Value, M);

@@ -46,6 +46,16 @@ static double logarithm_off_diagonal(double *a) {
   return sum;
 }
 
+__attribute__((noinline)) static void diagonalise(double *a, double *w) { eigenproblem("V", a, w); }
+
+static double sum_of_logarithm(double *a) {
+  double w[N], sum = 0;
+  diagonalise(a, w);
+  for (int k = 0; k < N; ++k)
+    sum += pow(a[k * N] + a[1 + k * N] + a[2 + k * N], 2) * log(w[k]);
+  return sum;
+}
+
 static double singular_value_energy(double *a) {
   double s[N], sum = 0;
   int info;
@@ -146,6 +156,7 @@ int main(void) {
   expect_right(logarithm_off_diagonal, (const double[SIZE]){1, 0, 0, 0, 2, 0, 0, 0, 3});
   expect_nan(logarithm_off_diagonal, identity);
   expect_nan(logarithm_off_diagonal, rotated_tie);
+  expect_nan(sum_of_logarithm, (const double[SIZE]){1, 0, 0, 0, 1, 0, 0, 0, 3});
   expect_nan(ground_state, identity);
   expect_nan(fitted, (const double[SIZE]){1, 2, 3});
   return check_done();
