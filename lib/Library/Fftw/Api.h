@@ -1,16 +1,25 @@
-/* The part of FFTW's interface that the run-time support calls, for the precision that the macros
- * REAL and PREFIX name. A complex number is two reals. */
+/* The part of FFTW's interface that the run-time support calls. A complex number is two reals. */
 #ifndef KINASE_LIBRARY_FFTW_API_H
 #define KINASE_LIBRARY_FFTW_API_H
 
 #include <stddef.h>
+
+#if defined(SINGLE)
+typedef float Real;
+#define PREFIX fftwf_
+#elif defined(LONG)
+typedef long double Real;
+#define PREFIX fftwl_
+#else
+typedef double Real;
+#define PREFIX fftw_
+#endif
 
 #define JOIN_TOKENS(A, B) A##B
 #define JOIN(A, B) JOIN_TOKENS(A, B)
 #define FFTW(Name) JOIN(PREFIX, Name)
 #define SUPPORT(Name) JOIN(kinase_, FFTW(Name))
 
-typedef REAL Real;
 typedef struct LibraryPlan *Plan;
 
 typedef struct {

@@ -58,6 +58,7 @@ public:
   SmallVector<Usage> Objects;
 
 private:
+  void noteMembers(Type *Ty, const Place &Start);
   Place placeOfMerge(PHINode &Merge, ArrayRef<Place> Passed);
   void visit(Function &F, ArrayRef<Place> Passed);
   void visitCall(CallBase &Call, ArrayRef<Place> Passed);
@@ -76,6 +77,10 @@ Survey::Survey(Function &Root, Type *Real) : DL(Root.getDataLayout()), Real(Real
     if (A.getType()->isPointerTy())
       usageOf(placeOf(&A)).HasReals = A.use_empty();
   visit(Root, {});
+  for (size_t Index : seq(Objects.size()))
+    if (AccessPath Object = Objects[Index].Object; Object.Loads.empty())
+      if (auto *Global = dyn_cast<GlobalVariable>(Object.Root))
+        noteMembers(Global->getValueType(), {Object, Global});
 }
 
 Place Survey::placeOf(Value *Pointer, ArrayRef<Place> Passed) {
@@ -127,6 +132,23 @@ Usage &Survey::usageOf(const Place &P) {
   return U;
 }
 
+/// Notes the arrays of floats in a struct, which an unrolled loop does not index.
+void Survey::noteMembers(Type *Ty, const Place &Start) {
+  auto *Record = dyn_cast<StructType>(Ty);
+  if (!Record || Start.IsIndexed)
+    return;
+  for (auto [Index, Member] : enumerate(Record->elements())) {
+    Place Inner = Start;
+    Inner.Offset += DL.getStructLayout(Record)->getElementOffset(Index);
+    Type *Element = Member;
+    while (Element->isAggregateType() && Element->getNumContainedTypes() > 0)
+      Element = Element->getContainedType(0);
+    if (Member->isArrayTy() && Element == Real)
+      usageOf(Inner).Members.insert(Inner.Offset);
+    noteMembers(Member, Inner);
+  }
+}
+
 void Survey::visit(Function &F, ArrayRef<Place> Passed) {
   if (!Entered.insert(&F).second)
     return;
@@ -134,6 +156,8 @@ void Survey::visit(Function &F, ArrayRef<Place> Passed) {
     for (Instruction &I : *Block) {
       if (auto *Call = dyn_cast<CallBase>(&I))
         visitCall(*Call, Passed);
+      if (auto *Step = dyn_cast<GetElementPtrInst>(&I))
+        noteMembers(Step->getSourceElementType(), placeOf(Step->getPointerOperand(), Passed));
       if (!isa<LoadInst, StoreInst>(I))
         continue;
       Place P = placeOf(getLoadStorePointerOperand(&I), Passed);

@@ -156,17 +156,19 @@ static size_t packedBytes(const Shape *Is, bool IsOutput) {
   return Bytes;
 }
 
+static bool isAlignedLike(const Real *Array, const Real *Other) {
+  enum { Alignment = 16 };
+  return (uintptr_t)Array % Alignment == (uintptr_t)Other % Alignment;
+}
+
 /* The program's plan gives the bits of a plain call. It can't serve a replay, or borrowed shadows.
  */
 static bool canExecute(const Transform *T, Plan Own, const Real *In, const Real *Out) {
-  enum { Alignment = 16 };
   lock(&Table.Lock);
   const Record *R = *linkTo(Own);
   bool Fits = R && R->Asked == T && (In == Out) == (R->Arrays[0] == R->Arrays[1]) &&
-              ((R->Flags & Unaligned) || (((uintptr_t)In - (uintptr_t)R->Arrays[0]) |
-                                          ((uintptr_t)Out - (uintptr_t)R->Arrays[1])) %
-                                                 Alignment ==
-                                             0);
+              ((R->Flags & Unaligned) ||
+               (isAlignedLike(In, R->Arrays[0]) && isAlignedLike(Out, R->Arrays[1])));
   unlock(&Table.Lock);
   return Fits;
 }
