@@ -9,6 +9,9 @@
 
 #ifdef __cplusplus
 extern "C" {
+#define KINASE_OPTIONAL = {}
+#else
+#define KINASE_OPTIONAL
 #endif
 
 /* Writes `y` as a function of `x`. Both have `n` elements. This is differentiated. */
@@ -36,16 +39,16 @@ struct kinase_problem {
   /* Options, which may follow `data` in a macro, as in `.tolerance = 1e-3`. */
 
   /* How far from a solution, relative to its size, the solver may stop. The default is 1e-4. */
-  double tolerance;
+  double tolerance KINASE_OPTIONAL;
   /* The rounding error of the function, if that is more than a double's. */
-  double epsilon;
+  double epsilon KINASE_OPTIONAL;
   /* Solves with the Jacobian at the solution, more or less exactly. It gets `data`. */
-  kinase_linear_solver *tangent;
+  kinase_linear_solver *tangent KINASE_OPTIONAL;
   /* The same with the transpose. It runs in the reverse sweep, when `data` may be gone. So it gets
    * what `keep` returned for `data` just after the solver ran, and `release` gets that last. */
-  kinase_linear_solver *adjoint;
-  void *(*keep)(void *data);
-  void (*release)(void *kept);
+  kinase_linear_solver *adjoint KINASE_OPTIONAL;
+  void *(*keep)(void *data)KINASE_OPTIONAL;
+  void (*release)(void *kept) KINASE_OPTIONAL;
 };
 
 #ifdef __cplusplus

@@ -12,7 +12,7 @@
 
 #include <float.h>
 
-enum Fault { Sound, Singular, Unsolved, Unconverged, TooLate };
+enum Fault { Sound, Singular, Unsolved, Unconverged, Changed, TooLate };
 
 struct Jacobian {
   struct kinase_problem P;
@@ -41,6 +41,9 @@ __attribute__((noreturn)) static void stop(const Jacobian *J, enum Fault Fault) 
       [Unconverged] = {"the linear system for the solution's derivative did not converge, so the "
                        "equation's Jacobian is singular or badly conditioned",
                        "make the solution unique, or give solvers for the tangent and the adjoint"},
+      [Changed] = {"the solver changes the matrix that the product reads, and what a solver writes "
+                   "has no derivative",
+                   "assemble the matrix before the solve, and let the solver factorise a copy"},
       [TooLate] = {"a large solve can't be differentiated twice in reverse mode",
                    "use forward mode for one of the two derivatives"}};
   fprintf(stderr, "kinase: %s", Texts[Fault][0]);
@@ -180,10 +183,22 @@ static void prepareTangents(Jacobian *J) {
     checkSolution(J);
 }
 
+/* A number that changes if the matrix of a linear system does. */
+static double fingerprint(const struct kinase_problem *P, kinase_function *F) {
+  Int N = P->size;
+  double *X = zeros(2 * N), *Y = X + N, Sum = 0;
+  fillIrregularly(N, X);
+  F(P->size, X, Y, P->data);
+  EACH(I, N) Sum += X[I] * fabs(Y[I]);
+  free(X);
+  return Sum;
+}
+
 Jacobian *kinase_implicit_begin(const struct kinase_problem *P, kinase_function *F,
                                 Differentiator *Differentiate, int Order, int *Status) {
   Int N = P->size;
   bool IsLinear = P->equation == KINASE_LINEAR;
+  double Before = IsLinear && Order && N > 0 ? fingerprint(P, F) : 0;
   *Status = IsLinear ? P->linear_solver(P->size, P->right_side, P->solution, P->data)
                      : P->solver(P->size, P->solution, P->data);
   if (!Order || N <= 0)
@@ -203,6 +218,8 @@ Jacobian *kinase_implicit_begin(const struct kinase_problem *P, kinase_function 
   J->P.epsilon = fmax(P->epsilon, DBL_EPSILON);
   J->P.tolerance = P->tolerance > 0 ? P->tolerance : 1e-4;
   J->P.tangent = IsLinear && !P->tangent ? P->linear_solver : P->tangent;
+  if (IsLinear && !*Status && fabs(fingerprint(P, F) - Before) > sqrt(J->P.epsilon) * Before)
+    stop(J, Changed); // No derivative may ever ask, as the matrix looks constant.
   return J;
 }
 

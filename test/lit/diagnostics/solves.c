@@ -8,6 +8,7 @@
 // RUN: not --crash %t 5 2>&1 | FileCheck %s --check-prefixes=UNSOLVED,CHECK
 // RUN: env FORWARD=1 not --crash %t 4 2>&1 | FileCheck %s --check-prefixes=UNCONVERGED,CHECK
 // RUN: env FORWARD=1 not --crash %t 5 2>&1 | FileCheck %s --check-prefixes=UNSOLVED,CHECK
+// RUN: not --crash %t 2>&1 | FileCheck %s --check-prefix=CHANGED
 #include <kinase/kinase.h>
 #include <kinase/solvers.h>
 #include <stdlib.h>
@@ -53,7 +54,25 @@ static double solution(const struct example *e, double p) {
   return x[0];
 }
 
+static void scaled(int n, const double *x, double *y, void *data) { *y = *x * ((double *)data)[1]; }
+
+static int assemble_and_solve(int n, const double *b, double *x, void *data) {
+  double *p = data;
+  p[1] = 1 + p[0];
+  *x = *b / p[1];
+  return 0;
+}
+
+// CHANGED: kinase: the solver changes the matrix that the product reads
+static double assembled_late(double p) {
+  double data[2] = {p, 0}, b = 1, x;
+  kinase_linear_solve(1, &b, &x, scaled, assemble_and_solve, data);
+  return x;
+}
+
 int main(int count, char **arguments) {
+  if (count == 1)
+    __enzyme_autodiff((void *)assembled_late, 1.0);
   static const struct example examples[] = {{square, 1, 0},    {square, 1, 1e-9},
                                             {square, 1, 0.5},  {on_line, 200, 1},
                                             {on_ring, 200, 1}, {grounded_ring, 200, 1}};
