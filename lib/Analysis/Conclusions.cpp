@@ -90,6 +90,22 @@ SmallVector<Carrier, 4> Concluder::carriersOf(const Instance &In, ArrayRef<Value
   return Carriers;
 }
 
+/// `UnknownSize` if nothing shows a float from the address on.
+static uint64_t bytesBeforeFloats(const TypeAnalysis &Types, Address A) {
+  const DeclaredTypes &Declared = Types.declared();
+  if (Declared.integersAt(A).IsArray)
+    A.Stride = 0;
+  uint64_t First = Declared.at(A).Says & AnyFloat ? 0 : UnknownSize;
+  for (Facet F : FloatFacets)
+    Types.graph().forEachCell(A, UnknownSize, F, [&](const Cell &, int64_t At, uint64_t Period) {
+      At = std::max<int64_t>(At, 0);
+      for (Verdict V = Declared.at(A.plus(At)); V.rulesOut(F, Period) && uint64_t(At) < V.Extent;)
+        V = Declared.at(A.plus(At += Period));
+      First = std::min<uint64_t>(First, At);
+    });
+  return First;
+}
+
 /// Leaves a shadow only to the arguments through which a call accesses active floats.
 void Concluder::describeOperands(Site S, FunctionFacts &Facts) const {
   ArrayRef<Type *> Parameters = Facts.Call->getFunctionType()->params();
@@ -103,6 +119,8 @@ void Concluder::describeOperands(Site S, FunctionFacts &Facts) const {
     bool MayBeNull = A.Does.Writes && (A.Pointer.Origins & FromUnneeded);
     Facts.Operands[A.Argument] = {Tree.question().M == Mode::Reverse && Memory.isOverwritten(S, A),
                                   MayBeNull, MayBeNull && Memory.isUnneeded(A.Pointer)};
+    if (!A.Does.Element && A.Pointer.Target)
+      Facts.Operands[A.Argument].BeforeFloats = bytesBeforeFloats(Types, A.Pointer.Target);
   }
 }
 

@@ -33,6 +33,7 @@ private:
   std::optional<Run> floatAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
   uint64_t pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
   bool hasSeveralWidths(uint64_t Offset, uint64_t Size) const;
+  bool mayBePacked(uint64_t Offset) const;
   Lane otherAt(uint64_t Offset, const Verdict &V) const;
   Lane laneAt(uint64_t Offset, uint64_t Room) const;
   Regularity regularityAt(uint64_t Offset, uint64_t Room) const;
@@ -149,6 +150,14 @@ uint64_t Describer::pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict
   return Bytes;
 }
 
+/// A member that is a single integer is no part of the packed bytes beside it.
+bool Describer::mayBePacked(uint64_t Offset) const {
+  if (!(Graph.node(To).Flags & HoldsPacked) || !Activity.isActive(Activity.bytesOf(To)))
+    return false;
+  DeclaredTypes::Integers Member = Types.declared().integersAt(To.plus(Offset));
+  return Member.IsArray || !Member.Bytes;
+}
+
 /// Bytes that are neither an active float nor a pointer with a shadow.
 Describer::Lane Describer::otherAt(uint64_t Offset, const Verdict &V) const {
   Facets Known = V.Says | (IsStore ? Holds : 0);
@@ -156,12 +165,14 @@ Describer::Lane Describer::otherAt(uint64_t Offset, const Verdict &V) const {
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &, int64_t, uint64_t Period) {
       Known |= V.rulesOut(F, Period) ? 0 : only(F);
     });
+  bool Carries =
+      IsStore ? Carried.hasFloat() : CopiesShadow && Activity.isVaried(Activity.bytesOf(From));
+  if (!(Known & only(PointerFacet)) && mayBePacked(Offset))
+    return {1, Run{Run::Float, Type::getInt8Ty(Context), Carries}};
   if (Known & ~AnyFloat)
     return IsVisible ? Lane{1, Run{Run::Plain}} : Lane{1};
   if (Known || V.Padding || !Activity.isActive(Activity.bytesOf(To)))
     return {1};
-  bool Carries =
-      IsStore ? Carried.hasFloat() : CopiesShadow && Activity.isVaried(Activity.bytesOf(From));
   return {1, Run{Run::Unknown, nullptr, Carries}};
 }
 

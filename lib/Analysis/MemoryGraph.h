@@ -57,13 +57,14 @@ constexpr OriginSet viaParameter(size_t Index, bool Active) {
 }
 
 enum NodeFlag : uint8_t {
-  Visible = 1,    ///< the caller sees its shadow
-  Outlives = 2,   ///< it may be used after the request
-  Escaped = 4,    ///< unknown code may change it
-  Ruled = 8,      ///< a rule works on it
-  Clobbered = 16, ///< it may hold pointers that were stored out of sight
-  Borrowed = 32,  ///< a call that is not looked into returned it
-  Measured = 64,  ///< the allocator is asked for its size
+  Visible = 1,       ///< the caller sees its shadow
+  Outlives = 2,      ///< it may be used after the request
+  Escaped = 4,       ///< unknown code may change it
+  Ruled = 8,         ///< a rule works on it
+  Clobbered = 16,    ///< it may hold pointers that were stored out of sight
+  Borrowed = 32,     ///< a call that is not looked into returned it
+  Measured = 64,     ///< the allocator is asked for its size
+  HoldsPacked = 128, ///< its characters may be the bytes of floats that have no cell
 };
 /// These hold of all that a node leads to as well.
 inline constexpr uint8_t DeepFlags = Visible | Outlives | Escaped | Ruled | Borrowed;

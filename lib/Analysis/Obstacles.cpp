@@ -46,6 +46,7 @@ private:
   bool isGivenActiveData(const CallBase &Call) const;
   bool readsUnborrowedException() const;
   bool storesAmbiguousPieces(Address To) const;
+  bool copiesPackedPiece(Address To) const;
 
   const ActivityAnalysis &Activity;
   const LostDerivatives &Lost;
@@ -66,6 +67,21 @@ bool Inspector::storesAmbiguousPieces(Address To) const {
          Activity.types().declared().isWalk(To, Size);
 }
 
+/// Whether a store passes on active packed bytes as an integer, which has no derivative.
+bool Inspector::copiesPackedPiece(Address To) const {
+  const auto *Load = isa<StoreInst>(I) ? dyn_cast<LoadInst>(I.getOperand(0)) : nullptr;
+  if (!Load || !Load->getType()->isIntOrIntVectorTy() || Activity.carrierOf(*S.In, Load).hasFloat())
+    return false;
+  const TypeAnalysis &Types = Activity.types();
+  auto IsPacked = [&](Address A) {
+    DeclaredTypes::Integers Member = Types.declared().integersAt(A);
+    return (Types.graph().node(A).Flags & HoldsPacked) && (Member.IsArray || !Member.Bytes);
+  };
+  Address From = Types.of(*S.In, Load->getPointerOperand()).Target;
+  return From && To && IsPacked(From) && IsPacked(To) &&
+         Activity.isVaried(Activity.bytesOf(From)) && Activity.isUseful(Activity.bytesOf(To));
+}
+
 std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
   Slot Destination = Activity.types().of(*S.In, destinationOf(I));
   bool Seen =
@@ -80,6 +96,9 @@ std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
     return obstacle(
         "this loop copies active floats and pointers in pieces that can't be told apart",
         "copy them with memcpy, or assign them as a struct");
+  if (copiesPackedPiece(Destination.Target))
+    return obstacle("packed bytes that hold active floats are copied as integers",
+                    "copy them with memcpy");
   if (!Lost.isLostIfConstant(S))
     return std::nullopt;
   return Destination.Origins & FromShadowed ? lostDerivative(isa<StoreInst>(I) ? 1U : 0U)

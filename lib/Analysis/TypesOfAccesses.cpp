@@ -229,7 +229,9 @@ SmallVector<TypeAnalysis::Access, 4> TypeAnalysis::accessesOf(Site Call) const {
 void TypeAnalysis::visitEffects(Site Call) {
   visitOpaque(Call, 0, FromForeign);
   for (const Access &A : accessesOf(Call))
-    if (A.Pointer.Target && A.Does.Element && A.Does.mayHoldFloats())
+    if (A.Does.IsPacked)
+      Graph.addFlags(A.Pointer.Target, HoldsPacked);
+    else if (A.Pointer.Target && A.Does.Element && A.Does.mayHoldFloats())
       Graph.touch(A.Pointer.Target, facetOf(A.Does.Element));
 }
 
@@ -280,6 +282,7 @@ void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
   Slot To = of(*S.In, Copy.getRawDest()), From = of(*S.In, Copy.getRawSource());
   if (!CopiesJoined || !To.Target || !From.Target)
     return;
+  Graph.addFlags(To.Target, Graph.node(From.Target).Flags & HoldsPacked);
   uint64_t Size = lengthOf(Copy), Before = Graph.version();
   // Cells that copies keep pushing along, in one step or in a cycle of them, form an array.
   uint64_t Shift = AbsoluteDifference(To.Target.Offset, From.Target.Offset);

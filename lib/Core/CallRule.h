@@ -32,6 +32,8 @@ struct Effects {
     std::optional<Bits> Copies = std::nullopt;
     /// Whether the pointer is kept, so that the access may come again at any later time.
     bool IsKept = false;
+    /// Whether the bytes may hold floats of any width at any place, whatever their declaration.
+    bool IsPacked = false;
 
     bool mayHoldFloats() const { return !Element || Element->isFloatingPointTy(); }
   };

@@ -61,8 +61,8 @@ const ValueFacts &FunctionFacts::operator[](const Value *V) const {
 }
 
 bool OperandFacts::operator==(const OperandFacts &Other) const {
-  return std::tie(Overwritten, MayBeNull, Unneeded) ==
-         std::tie(Other.Overwritten, Other.MayBeNull, Other.Unneeded);
+  return std::tie(Overwritten, MayBeNull, Unneeded, BeforeFloats) ==
+         std::tie(Other.Overwritten, Other.MayBeNull, Other.Unneeded, Other.BeforeFloats);
 }
 
 bool FunctionFacts::operator==(const FunctionFacts &Other) const {

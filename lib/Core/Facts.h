@@ -212,6 +212,8 @@ struct OperandFacts {
   /// For an output: whether the requesting caller may have given null for it, and whether nothing
   /// needs it in any case.
   bool MayBeNull = false, Unneeded = false;
+  /// If only the run tells the type of the elements: how many bytes come before the first float.
+  uint64_t BeforeFloats = 0;
 
   bool operator==(const OperandFacts &Other) const;
 };

@@ -19,6 +19,22 @@ static struct KinaseArena *arenaOfRequest(const Call *C) {
 /* In reverse mode: whether the call is made in a parallel region. */
 static bool isInTeam(const Call *C) { return arenaOfRequest(C) != C->Arena; }
 
+/* For a predefined datatype of integers. */
+static bool reachesFloats(const Buffer *B) {
+  int Size = 0;
+  MPI_Type_size((Handle)B->Type, &Size);
+  return (B->Count > 0 ? B->Count : 1) * Size > B->BeforeFloats;
+}
+
+static bool picksFirstFloat(const Buffer *B, const Layout *L) {
+  intptr_t Element = L->Extent > 0 ? B->BeforeFloats / L->Extent : 0;
+  intptr_t Offset = B->BeforeFloats - Element * L->Extent;
+  for (const Stretch *S = L->Stretches; S < L->Stretches + L->Count; S++)
+    if (S->Offset <= Offset && Offset < S->Offset + (intptr_t)S->Count)
+      return !Element || Element < B->Count;
+  return false;
+}
+
 /* Null if the buffer carries no derivative. All ranks agree on that, as it depends on the datatype
  * alone. Each float has to lie in the buffer's own object, as far from its shadow as the start
  * does. */
@@ -32,11 +48,12 @@ static const Layout *layoutOf(const Call *C, const Buffer *B) {
   if (Type == PACKED && C->PacksFloats)
     return layoutOfPacked();
   if (isIntegerType(Type) || isNamed(Type)) {
-    kinase_fail_if(IsActive && (B->IsUnmixed || !isIntegerType(Type)), C->Unsupported);
+    kinase_fail_if(IsActive && (!isIntegerType(Type) || reachesFloats(B)), C->Unsupported);
     return NULL;
   }
   const Layout *L = layoutOfDerived(Type, C->Arena);
   bool MayHide = (L->Traits & HasOpaqueData) || ((L->Traits & HasText) && !L->Floats);
+  kinase_fail_if(IsActive && !L->Floats && picksFirstFloat(B, L), C->Unsupported);
   bool MayLeave = (L->Traits & HasByteOffsets) && (C->SpansObjects || (!B->Data && B->Count > 0));
   kinase_fail_if((MayHide && IsActive) || (MayLeave && (MayHide || L->Floats)) ||
                      (L->Traits & IsBeyondReach),

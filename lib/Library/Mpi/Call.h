@@ -69,9 +69,8 @@ struct MpiBuffer {
   intptr_t Count, Type, Peer, Tag;
   /* For a collective whose blocks differ: the length and the start of each rank's. */
   const int *Counts, *Displacements;
-  /* Whether a shadow means that these very elements are floats, and not that some lie beside them.
-   */
-  intptr_t IsUnmixed;
+  /* How many bytes come before the first float, if there is a shadow. */
+  intptr_t BeforeFloats;
 };
 
 /* The arguments of one call. The support makes the call itself, through `Routine`. */

@@ -40,17 +40,6 @@ static bool mayBeInPlace(const Value *Buffer) {
   return !isa<AllocaInst, GlobalVariable>(getUnderlyingObject(Buffer));
 }
 
-/// Whether the buffer lies in a variable that is a scalar or an array of those.
-static bool holdsNoRecords(const Value *Buffer) {
-  const Value *Object = getUnderlyingObject(Buffer);
-  Type *Ty = isa<AllocaInst>(Object)       ? cast<AllocaInst>(Object)->getAllocatedType()
-             : isa<GlobalVariable>(Object) ? cast<GlobalVariable>(Object)->getValueType()
-                                           : nullptr;
-  while (Ty && Ty->isArrayTy())
-    Ty = Ty->getArrayElementType();
-  return Ty && !Ty->isStructTy();
-}
-
 /// The argument that gives the `type` or the `count` of a buffer. A reduction has one for both.
 static const Value *argumentFor(const Routine &R, const CallBase &Call, bool IsSent,
                                 StringRef What) {
@@ -68,6 +57,7 @@ static Effects::Operand effectsOnBuffer(const Routine &R, const CallBase &Call, 
   Done.IsSingle = Done.Element && Done.Element->isFloatingPointTy() && !HasBlocks &&
                   isa<ConstantInt>(Count) && cast<ConstantInt>(Count)->isOne();
   Done.IsKept = R.prepares();
+  Done.IsPacked = isPackedDatatype(argumentFor(R, Call, IsSent, "type"));
   return Done;
 }
 
@@ -76,8 +66,11 @@ static Effects::Operand effectsOn(const Parameter &P, const Routine &R, const Ca
   case Parameter::Sent:
   case Parameter::Received:
     return effectsOnBuffer(R, Call, P.K == Parameter::Sent);
-  case Parameter::Packed:
-    return {R.takes("recvbuf"), R.takes("sendbuf")};
+  case Parameter::Packed: {
+    Effects::Operand Bytes = {R.takes("recvbuf"), R.takes("sendbuf")};
+    Bytes.IsPacked = true;
+    return Bytes;
+  }
   case Parameter::Numbers:
     return {true, false, handlesOf(Call).Element};
   case Parameter::Output:
@@ -229,8 +222,10 @@ Value *MpiRule::describe(RuleBody &Body) const {
     if (!P.isBuffer())
       continue;
     Store(P.Offset + offsetof(MpiBuffer, Shadow), Body.shadow(Index));
-    bool IsUnmixed = effectsOn(P, R, Old).Copies || holdsNoRecords(Old.getArgOperand(Index));
-    Store(P.Offset + offsetof(MpiBuffer, IsUnmixed), B.getInt32(IsUnmixed));
+    // With integers that are named as such, a shadow means that there are floats among them.
+    if (!effectsOn(P, R, Old).Copies)
+      Store(P.Offset + offsetof(MpiBuffer, BeforeFloats),
+            B.getInt64(Body.Facts.Operands[Index].BeforeFloats));
   }
   if (!R.takes("requests")) {
     Store(offsetof(MpiCall, RequestCount), B.getInt32(1));

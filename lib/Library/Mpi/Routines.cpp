@@ -45,6 +45,9 @@ static constexpr Routine Routines[] = {
     {"Cancel",             "handles",                                 "cancel",   "",         ""},
     {"Request_get_status", "request flag status",                     "query",    "",         ""},
 
+    {"Pack",   SENT "packedbuf packedsize outcome comm",         "pack",   "pack",   "packing"},
+    {"Unpack", "packedbuf packedsize outcome " RECEIVED "comm", "unpack", "unpack", "packing"},
+
     {"Bcast",     RECEIVED "root comm",               "Bcast",     "Bcast",     "collective"},
     {"Reduce",    "sendbuf " RECEIVED "op root comm", "Reduce",    "Reduce",    "collective"},
     {"Allreduce", "sendbuf " RECEIVED "op comm",      "Allreduce", "Allreduce", "collective"},
@@ -209,8 +212,10 @@ static bool isPair(const Value *Datatype) {
 #undef OR_IS
 }
 
+bool isPackedDatatype(const Value *Datatype) { return isHandle(Datatype, "packed", MpichPacked); }
+
 bool isMixture(const Value *Datatype, bool PacksFloats) {
-  return isPair(Datatype) || (PacksFloats && isHandle(Datatype, "packed", MpichPacked));
+  return isPair(Datatype) || (PacksFloats && isPackedDatatype(Datatype));
 }
 
 bool hasUnsupportedOperation(const Routine &R, const CallBase &Call) {

@@ -57,6 +57,7 @@ Effects::Operand bufferOf(const llvm::Value *Datatype, const llvm::Value *Count,
 Effects::Operand handlesOf(const llvm::CallBase &Call);
 /// Whether it is a predefined datatype of any kind.
 bool isDatatype(const llvm::Value *V);
+bool isPackedDatatype(const llvm::Value *Datatype);
 /// Whether it is a predefined datatype that has derivatives, and other data beside its floats.
 bool isMixture(const llvm::Value *Datatype, bool PacksFloats);
 /// Whether the call reduces floats by a predefined operation that has no derivative.

@@ -15,7 +15,14 @@ struct Model {
 
 void kinase_mpi_init(void);
 
+// Only the run tells the datatype.
+__attribute__((noinline)) static void share(void *numbers, int count, MPI_Datatype type) {
+  MPI_Bcast(numbers, count, type, 0, MPI_COMM_WORLD);
+}
+
 static double response(struct Model *model, int rank, int n) {
+  share(&model->ids[n - 3], 4, MPI_INT32_T);
+  share(&model->before, 1, MPI_INT);
   MPI_Bcast(&model->squared, 1, MPI_UINT8_T, 0, MPI_COMM_WORLD);
   MPI_Bcast(&model->letter, 1, MPI_CHAR, 0, MPI_COMM_WORLD);
   MPI_Bcast(&model->shift, sizeof model->shift, MPI_BYTE, 0, MPI_COMM_WORLD);

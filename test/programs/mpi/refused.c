@@ -5,6 +5,7 @@
 // ERROR: 'MPI_Allreduce' has no derivative for this operation
 // ERROR: the derivative can't follow the requests that 'MPI_Cancel' completes
 // ERROR: active data is stored in constant memory and read back
+// ERROR: packed bytes that hold active floats are copied as integers
 // ERROR: a derivative that communicates through MPI can't be differentiated again
 // LEVELS: O2
 #include "check.h"
@@ -25,6 +26,16 @@ static double refused(double x, double *constant) {
   return scanned + product + received * *constant;
 }
 
+static double copied(double x, int length) {
+  char bytes[16], copy[16];
+  MPI_Pack(&x, 1, MPI_DOUBLE, bytes, sizeof bytes, &(int){0}, MPI_COMM_WORLD);
+  for (int i = 0; i < length; ++i)
+    if (i != length / 3)
+      copy[i] = bytes[i];
+  MPI_Unpack(copy, length, &(int){0}, &x, 1, MPI_DOUBLE, MPI_COMM_WORLD);
+  return x;
+}
+
 static double total(double x) {
   MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   return x * x;
@@ -34,5 +45,5 @@ static double slope(double x) { return __enzyme_autodiff((void *)total, x); }
 
 double requests(double x, double *constant) {
   return __enzyme_autodiff((void *)refused, x, enzyme_const, constant) +
-         __enzyme_fwddiff((void *)slope, x, 1.0);
+         __enzyme_autodiff((void *)copied, x, (int)x) + __enzyme_fwddiff((void *)slope, x, 1.0);
 }

@@ -1,10 +1,11 @@
 // What only the run shows to have no derivative stops it. The number of ranks chooses the case.
-// RANKS: 1 2 3 4 5
+// RANKS: 1 2 3 4 5 6
 // STOPS: 1 'MPI_Sendrecv' has no derivative for this datatype
 // STOPS: 2 a receive that the differentiated function starts is not complete
 // STOPS: 3 'MPI_Sendrecv' has no derivative for this datatype
 // STOPS: 4 'MPI_Bcast' has no derivative for this datatype
 // STOPS: 5 a collective that the differentiated function starts is not complete
+// STOPS: 6 'MPI_Bcast' has no derivative for this datatype
 // LEVELS: O2
 #include "check.h"
 #include <mpi.h>
@@ -18,6 +19,11 @@ static double derived(const double *x, MPI_Datatype type) {
 static double as_integer(double x, MPI_Datatype type) {
   MPI_Bcast(&x, 1, type, 0, MPI_COMM_WORLD);
   return x;
+}
+
+static double through_pointer(double *x, MPI_Datatype type) {
+  MPI_Bcast(x, 1, type, 0, MPI_COMM_WORLD);
+  return *x * *x;
 }
 
 static void started(double *x, MPI_Request *request) {
@@ -43,7 +49,9 @@ int main(int argc, char **argv) {
   else
     MPI_Type_create_hindexed_block(2, 1, (MPI_Aint[]){0, second - first}, MPI_DOUBLE, &type);
   MPI_Type_commit(&type);
-  if (size == 5)
+  if (size == 6)
+    __enzyme_autodiff((void *)through_pointer, x, dx, enzyme_const, MPI_INT64_T);
+  else if (size == 5)
     __enzyme_fwddiff((void *)shared, x, dx, enzyme_const, &request);
   else if (size == 4)
     __enzyme_autodiff((void *)as_integer, 1.0, enzyme_const, MPI_INT64_T);
