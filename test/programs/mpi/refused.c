@@ -29,9 +29,10 @@ static double refused(double x, double *constant) {
 static double copied(double x, int length) {
   char bytes[16], copy[16];
   MPI_Pack(&x, 1, MPI_DOUBLE, bytes, sizeof bytes, &(int){0}, MPI_COMM_WORLD);
+  int checksum = 0;
   for (int i = 0; i < length; ++i)
-    if (i != length / 3)
-      copy[i] = bytes[i];
+    checksum += copy[i] = bytes[i];
+  printf("%d", checksum);
   MPI_Unpack(copy, length, &(int){0}, &x, 1, MPI_DOUBLE, MPI_COMM_WORLD);
   return x;
 }
