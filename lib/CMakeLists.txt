@@ -33,3 +33,4 @@ foreach(layer Support Core Rules Canonicalize Analysis Restructure Shortcuts Tar
               Lanes Forward Reverse Library Driver)
   add_subdirectory(${layer})
 endforeach()
+target_sources(KinaseRules PRIVATE Rules/Masks.cpp Rules/Poles.cpp Rules/Unmasking.cpp)

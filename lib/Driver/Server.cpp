@@ -40,6 +40,7 @@
 #include "Reverse/Gathering.h"
 #include "Rules/IROperations.h"
 #include "Rules/KokkosRoutines.h"
+#include "Rules/Masks.h"
 #include "Rules/Models.h"
 #include "Shortcuts/Shortcuts.h"
 #include "Support/Compat.h"
@@ -423,10 +424,15 @@ void Server::cleanUp() {
     F->eraseFromParent();
   }
   lowerIntrinsics(M);
-  // This comes last, as an outer derivative would gain nothing from the second versions of loops.
-  for (Function &F : M)
-    if (options::Gather && !UsersFunctions.contains(&F) && !F.isDeclaration() && !Machine->isGpu())
+  // These come last, as an outer derivative needs whole masks, and would gain nothing from the
+  // second versions of loops.
+  for (Function &F : M) {
+    if (UsersFunctions.contains(&F) || F.isDeclaration() || !Machine)
+      continue;
+    if (options::Gather && !Machine->isGpu())
       gatherSums(F, Analyses);
+    settleMasks(F, Analyses, /*MayBranch=*/!Machine->isGpu());
+  }
   removeInterface(M);
   expandSpawns(M);
   expandOpenMP(M, Analyses);

@@ -1,13 +1,19 @@
 // A tangent has the type of its value, even where that is an integer that holds floats. A tangent
 // that is known to be zero is null.
+//
+// Only the tangents that lead to a pole have flags (see Note [Two kinds of zero]), and products are
+// seldom masked. Their partials are infinite or NaN only if their values are, and then a select or
+// a tail drops value and tangent together, or the caller sees both.
 #include "Forward/Tangent.h"
 
 #include "Canonicalize/ControlFlow.h"
 #include "Core/Threads.h"
 #include "Rules/BitOperations.h"
-#include "Rules/ChainRule.h"
+#include "Rules/Poles.h"
 #include "Shadow/Sums.h"
 #include "Support/Functions.h"
+
+#include "llvm/IR/Dominators.h"
 
 using namespace llvm;
 
@@ -17,17 +23,23 @@ namespace {
 class TangentEmitter {
 public:
   explicit TangentEmitter(const Emission &E)
-      : E(E), Facts(*E.Key.Facts), Body(E), B(Facts.F->getContext()) {}
+      : E(E), Facts(*E.Key.Facts), Body(E), B(Facts.F->getContext()),
+        Extremes(Facts, [this](const Value *Old) { return Body.primal(Old); }),
+        Dominators(*Facts.F) {}
   void run();
 
 private:
   Value *tangentOrZero(Value *Old) const;
   Values tangentsOrZeros(ArrayRef<Value *> Old) const;
+  Value *flagOf(Value *Old) const;
+  void bind(Value *Old, Change Tangent);
   void bind(ArrayRef<Value *> Old, ArrayRef<Value *> New);
-  Value *ofScalar(Instruction &Old, const ScalarRule &Rule);
+  Change pushForward(const Use &Operand, Partial P);
+  Change ofScalar(Instruction &Old, const ScalarRule &Rule);
   Value *ofBits(BinaryOperator &Old);
   Value *ofMove(Instruction &Old, ArrayRef<unsigned> Operands);
-  Value *of(Instruction &Old);
+  Value *flagOfMove(Instruction &Old);
+  Change of(Instruction &Old);
   void visitAtomicSum(AtomicRMWInst &Old);
   void visit(Instruction &Old);
 
@@ -35,12 +47,16 @@ private:
   const FunctionFacts &Facts;
   ShadowedBody Body;
   IRBuilder<> B;
-  DenseMap<const Value *, Value *> Tangents;
+  Poles Extremes;
+  DominatorTree Dominators;
+  DenseMap<const Value *, Change> Tangents;
+  /// Old phis, each with the phi of its flag.
+  SmallVector<std::pair<PHINode *, PHINode *>> FlagPhis;
 };
 } // namespace
 
 Value *TangentEmitter::tangentOrZero(Value *Old) const {
-  Value *Known = Tangents.lookup(Old);
+  Value *Known = Tangents.lookup(Old).V;
   return Known ? Known : Constant::getNullValue(Old->getType());
 }
 
@@ -48,44 +64,81 @@ Values TangentEmitter::tangentsOrZeros(ArrayRef<Value *> Old) const {
   return Values(map_range(Old, [&](Value *V) { return tangentOrZero(V); }));
 }
 
-void TangentEmitter::bind(ArrayRef<Value *> Old, ArrayRef<Value *> New) {
-  for (auto [V, Tangent] : zip(Old, New))
-    if (V && Facts[V].Carried.hasFloat())
-      Tangents[V] = Tangent;
+/// For a value that leads to a pole.
+Value *TangentEmitter::flagOf(Value *Old) const {
+  Change Known = Tangents.lookup(Old);
+  Type *Ty = flagTypeFor(Old->getType());
+  return Known.Idle ? Known.Idle : ConstantInt::getBool(Ty, !Known);
 }
 
-Value *TangentEmitter::ofScalar(Instruction &Old, const ScalarRule &Rule) {
-  Value *Sum = nullptr;
-  for (const Use &Operand : Old.operands()) {
-    Value *Change = Tangents.lookup(Operand);
-    if (!Change || !dependsOn(Rule, Operand.getOperandNo()))
-      continue;
-    Partial P = emitPartial(B, Rule, *cast<Instruction>(Body.primal(&Old)), Operand.getOperandNo());
-    Value *Term = applyPartial(B, Change, P, P.IsSingular || Facts.StrongZero);
-    Sum = Sum ? createSum(B, Sum, Term) : Term;
+void TangentEmitter::bind(Value *Old, Change Tangent) {
+  if (!Old || !Tangent || !Facts[Old].Carried.hasFloat())
+    return;
+  IRBuilder<> After(Old->getContext());
+  if (!isa<Constant>(Tangent.V))
+    setInsertPointAfter(After, *Tangent.V);
+  Tangents[Old] = Extremes.leadsToPole(Old) ? withFlag(After, Tangent) : Tangent.V;
+}
+
+void TangentEmitter::bind(ArrayRef<Value *> Old, ArrayRef<Value *> New) {
+  for (auto [V, Tangent] : zip(Old, New))
+    bind(V, Change(Tangent));
+}
+
+/// Whether the other factor of a product is infinite at some finite input, as in `w * log(x)`.
+static bool hasSingularFactor(const Use &Operand) {
+  auto &I = *cast<Instruction>(Operand.getUser());
+  if (!isProduct(I) || Operand.getOperandNo() > 1)
+    return false;
+  const auto *Factor = dyn_cast<Instruction>(I.getOperand(1 - Operand.getOperandNo()));
+  const ScalarRule *Rule = Factor ? findScalarRule(*Factor) : nullptr;
+  return Rule && isSingular(*Rule) && Rule->Name != "sqrt";
+}
+
+Change TangentEmitter::pushForward(const Use &Operand, Partial P) {
+  Change Tangent = Tangents.lookup(Operand);
+  Type *Ty = Tangent.V->getType();
+  if (hasTail(Operand) && P.V) {
+    Value *HasOverflowed = B.CreateFCmpUEQ(B.CreateUnaryIntrinsic(Intrinsic::fabs, Tangent.V),
+                                           ConstantFP::getInfinity(Ty));
+    Tangent.V = B.CreateSelect(B.CreateAnd(HasOverflowed, Extremes.isLevel(B, Operand, P)),
+                               Constant::getNullValue(Ty), Tangent.V);
   }
-  return Sum;
+  return Extremes.apply(B, Tangent, Operand, P,
+                        P.IsSingular || Facts.StrongZero || hasSingularFactor(Operand));
+}
+
+Change TangentEmitter::ofScalar(Instruction &Old, const ScalarRule &Rule) {
+  Partials All = emitPartials(B, Rule, *cast<Instruction>(Body.primal(&Old)), [&](unsigned Index) {
+    return Tangents.contains(Old.getOperand(Index));
+  });
+  Change Sum;
+  for (auto [Index, P] : All.ByOperand) {
+    Change Term = pushForward(Old.getOperandUse(Index), P);
+    Sum = Sum ? Change{createSum(B, Sum.V, Term.V), flagOfSum(B, Sum, Term)} : Term;
+  }
+  return Sum ? applyPartial(B, Sum, All.Common, All.Common.IsSingular || Facts.StrongZero) : Sum;
 }
 
 Value *TangentEmitter::ofBits(BinaryOperator &Old) {
   Value *Result = nullptr;
   for (unsigned Operand : {0, 1}) {
-    Value *Change = Tangents.lookup(Old.getOperand(Operand));
+    Value *Tangent = Tangents.lookup(Old.getOperand(Operand)).V;
     Type *Lane = Facts[Old.getOperand(Operand)].Carried.Lane;
-    BitEffect Effect = Change ? effectOnFloats(Old, Operand, Lane) : BitEffect::Drops;
+    BitEffect Effect = Tangent ? effectOnFloats(Old, Operand, Lane) : BitEffect::Drops;
     if (Effect == BitEffect::Moves) {
-      Change = Old.isShift() ? B.CreateBinOp(Old.getOpcode(), Change, Old.getOperand(1))
-                             : B.CreateAnd(Change, passingBits(Old, Operand));
+      Tangent = Old.isShift() ? B.CreateBinOp(Old.getOpcode(), Tangent, Old.getOperand(1))
+                              : B.CreateAnd(Tangent, passingBits(Old, Operand));
       if (Result && isMerge(Old))
-        return Summer(B, E.Machine, Old).add(Result, Change, Old.getType()->getScalarType());
-      Result = Result ? B.CreateOr(Result, Change) : Change;
+        return Summer(B, E.Machine, Old).add(Result, Tangent, Old.getType()->getScalarType());
+      Result = Result ? B.CreateOr(Result, Tangent) : Tangent;
     } else if (Effect == BitEffect::Scales) {
       Type *Lanes = laneType(Old.getType(), Lane, Old.getDataLayout());
-      Change = B.CreateBitCast(Change, Lanes);
+      Tangent = B.CreateBitCast(Tangent, Lanes);
       for (Partial P : emitScaling(B, *cast<BinaryOperator>(Body.primal(&Old)), Operand, Lane))
-        Change = applyPartial(B, Change, P, /*Guard=*/true);
+        Tangent = applyPartial(B, Tangent, P, /*Masked=*/true).V;
       Result = B.CreateBitCast(
-          Result ? createSum(B, B.CreateBitCast(Result, Lanes), Change) : Change, Old.getType());
+          Result ? createSum(B, B.CreateBitCast(Result, Lanes), Tangent) : Tangent, Old.getType());
     }
   }
   return Result;
@@ -99,10 +152,30 @@ Value *TangentEmitter::ofMove(Instruction &Old, ArrayRef<unsigned> Operands) {
   return Copy;
 }
 
-Value *TangentEmitter::of(Instruction &Old) {
+/// A flag goes round a loop only for a cusp, since it would slow down sums. At other poles the
+/// value shows that something is amiss.
+Value *TangentEmitter::flagOfMove(Instruction &Old) {
+  if (!Extremes.leadsToPole(&Old) || !passesFlags(Facts, Old))
+    return nullptr;
+  if (isa<SelectInst>(Old))
+    return B.CreateSelect(Body.primal(Old.getOperand(0)), flagOf(Old.getOperand(1)),
+                          flagOf(Old.getOperand(2)));
+  auto *Phi = dyn_cast<PHINode>(&Old);
+  if (!Phi)
+    return flagOf(Old.getOperand(0));
+  auto ClosesLoop = [&](BasicBlock *From) { return Dominators.dominates(Phi->getParent(), From); };
+  if (any_of(Phi->blocks(), ClosesLoop) && !Extremes.leadsToCusp(Phi))
+    return nullptr;
+  PHINode *Flag = PHINode::Create(flagTypeFor(Phi->getType()), Phi->getNumIncomingValues(), "",
+                                  Body.block(Phi->getParent())->begin());
+  FlagPhis.emplace_back(Phi, Flag);
+  return Flag;
+}
+
+Change TangentEmitter::of(Instruction &Old) {
   setInsertPointAfter(B, *Body.primal(&Old));
   if (auto *Phi = dyn_cast<PHINode>(&Old))
-    return Body.createPhi(*Phi, [this](Value *V) { return tangentOrZero(V); });
+    return {Body.createPhi(*Phi, [this](Value *V) { return tangentOrZero(V); }), flagOfMove(Old)};
   if (isa<LoadInst>(Old))
     return Body.loadShadow(B, Old);
   if (const ScalarRule *Rule = findScalarRule(Old))
@@ -110,20 +183,20 @@ Value *TangentEmitter::of(Instruction &Old) {
   if (auto *Bits = dyn_cast<BinaryOperator>(&Old))
     return ofBits(*Bits);
   if (isa<FPExtInst, FPTruncInst>(Old))
-    return ofMove(Old, 0);
+    return {ofMove(Old, 0), flagOfMove(Old)};
   SmallVector<unsigned, 2> Operands = movedOperands(Old);
-  return Operands.empty() ? nullptr : ofMove(Old, Operands);
+  return Operands.empty() ? Change() : Change{ofMove(Old, Operands), flagOfMove(Old)};
 }
 
 void TangentEmitter::visitAtomicSum(AtomicRMWInst &Old) {
-  Value *Change = Tangents.lookup(Old.getValOperand());
-  if (!Change || !Facts[Old.getPointerOperand()].Carried.hasPointer())
+  Value *Tangent = Tangents.lookup(Old.getValOperand()).V;
+  if (!Tangent || !Facts[Old.getPointerOperand()].Carried.hasPointer())
     return;
   setInsertPointAfter(B, *Body.primal(&Old));
   if (Old.getOperation() == AtomicRMWInst::FSub)
-    Change = B.CreateFNeg(Change);
+    Tangent = B.CreateFNeg(Tangent);
   Summer(B, E.Machine, Old)
-      .addAtomically(Body.writableShadow(B, Old), Change, Old.getType()->getScalarType());
+      .addAtomically(Body.writableShadow(B, Old), Tangent, Old.getType()->getScalarType());
 }
 
 void TangentEmitter::visit(Instruction &Old) {
@@ -132,7 +205,7 @@ void TangentEmitter::visit(Instruction &Old) {
     Values Given = tangentsOrZeros(suppliedLeaves(cast<CallBase>(Old)));
     return bind(receivedLeaves(&Old), Body.emit(Old, Given).Tangents);
   }
-  Body.emit(Old, isa<StoreInst>(Old) ? Tangents.lookup(Old.getOperand(0)) : nullptr);
+  Body.emit(Old, isa<StoreInst>(Old) ? Tangents.lookup(Old.getOperand(0)).V : nullptr);
   if (isAtomicSum(Old))
     return visitAtomicSum(cast<AtomicRMWInst>(Old));
   if (About.Carried.hasFloat() && !isa<ExtractValueInst>(Old))
@@ -144,6 +217,9 @@ void TangentEmitter::run() {
   for (Instruction *Old : Body.order())
     visit(*Old);
   Body.finish();
+  for (auto [Old, Flag] : FlagPhis)
+    for (auto [Incoming, From] : zip(Old->incoming_values(), Old->blocks()))
+      Flag->addIncoming(flagOf(Incoming), Body.block(From));
   if (ReturnInst *Return = findReturn(*E.Functions.First)) {
     Bundle Results = Body.results();
     Results.Floats = tangentsOrZeros(returnedLeaves(*Facts.F));

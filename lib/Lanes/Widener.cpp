@@ -6,8 +6,10 @@
 // Where the forms meet, vectors are built or taken apart. LLVM merges the repeats of that.
 #include "Lanes/Widener.h"
 
+#include "Core/Guard.h"
 #include "Lanes/Counterparts.h"
 #include "Lanes/Variance.h"
+#include "Rules/Masks.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Diagnostics.h"
@@ -127,7 +129,7 @@ Value *Widener::vectorize(Instruction &I) {
                              isa<FPMathOperator>(I) ? Call : nullptr);
   }
   Instruction *New = copyOf(I).clone();
-  New->dropUnknownNonDebugMetadata();
+  New->dropUnknownNonDebugMetadata(I.getContext().getMDKindID(MaskMetadata));
   for (Use &Operand : I.operands()) {
     bool Chooses = isa<SelectInst>(I) && Operand.getOperandNo() == 0;
     New->setOperand(Operand.getOperandNo(),
@@ -162,9 +164,16 @@ static SmallVector<Instruction *, 3> sequenceFrom(Instruction &I) {
   return {&I};
 }
 
+/// Whether the phi is a condition for arithmetic, and no test of each lane's pointer.
+static bool isFlag(const PHINode &Phi) {
+  return Phi.getType()->isIntegerTy(1) && none_of(Phi.users(), [](const User *U) {
+           return isa<SelectInst>(U) && isGuard(*cast<SelectInst>(U));
+         });
+}
+
 void Widener::startPhi(PHINode &Phi) {
   Type *Ty = Phi.getType();
-  if (isVectorFloat(Ty)) {
+  if (isVectorFloat(Ty) || isFlag(Phi)) {
     Vectors[&Phi] = B.CreatePHI(FixedVectorType::get(Ty, Width), Phi.getNumIncomingValues());
     return;
   }

@@ -1,7 +1,6 @@
 #include "Reverse/AdjointRules.h"
 
 #include "Core/Threads.h"
-#include "Reverse/Certainty.h"
 #include "Reverse/LoopPlan.h"
 #include "Reverse/Teamwork.h"
 #include "Rules/BitOperations.h"
@@ -17,7 +16,11 @@ namespace kinase {
 
 AdjointRules::AdjointRules(const Emission &E, ShadowedBody &Body, Adjoints &Sums, IRBuilderBase &B)
     : E(E), Facts(*E.Key.Facts), Body(Body), Sums(Sums), B(B),
-      AlwaysUsed(findAlwaysUsed(Facts, Body.order())) {}
+      Extremes(Facts, [&Body](const Value *Old) { return Body.primal(Old); }) {
+  for (const Instruction *Old : Body.order())
+    if (Extremes.followsPole(Old))
+      Sums.keepFlag(Old);
+}
 
 bool AdjointRules::hasReverse(const FunctionFacts &Facts, const Instruction &Old) {
   if (Facts[&Old].Team.Orders != Sync::None)
@@ -31,19 +34,34 @@ bool AdjointRules::hasReverse(const FunctionFacts &Facts, const Instruction &Old
          (About.Callee && About.Callee->HasFloats);
 }
 
-void AdjointRules::emitScalar(Instruction &Old, const ScalarRule &Rule, Value *Adjoint) {
+/// Any value may turn out to be unused, so each product is masked. Where the seed is a constant and
+/// nothing on the way can drop the value, the flag is a constant too, and LLVM removes the mask.
+Change AdjointRules::pullBack(const Use &Operand, Change Adjoint, Partial P) {
+  Change Term = Extremes.apply(B, Adjoint, Operand, P, /*Masked=*/true);
+  if (!hasTail(Operand) || !passesFlags(Facts, *Operand))
+    return Term;
+  if (!Extremes.followsPole(Operand))
+    return Term.V;
+  Value *Vanishes = Extremes.unlessAtPole(B, withFlag(B, Term.V).Idle, Operand);
+  return {Term.V, B.CreateOr(withFlag(B, Term).Idle, Vanishes)};
+}
+
+void AdjointRules::emitScalar(Instruction &Old, const ScalarRule &Rule, Change Adjoint) {
   auto &New = *cast<Instruction>(Body.primal(&Old));
   IRBuilder<> Forward(Old.getContext());
   setInsertPointAfter(Forward, New);
   // A square takes one product, with a doubled adjoint that a sum of squares shares.
   bool IsSquare = isProduct(Old) && Old.getOperand(0) == Old.getOperand(1);
-  for (Use &Operand : drop_begin(Old.operands(), IsSquare))
-    if (unsigned Index = Operand.getOperandNo(); isActive(Operand) && dependsOn(Rule, Index)) {
-      Partial P = emitPartial(Forward, Rule, New, Index);
-      Sums.add(Operand,
-               applyPartial(B, IsSquare && Index == 1 ? B.CreateFAdd(Adjoint, Adjoint) : Adjoint, P,
-                            P.IsSingular || Facts.StrongZero || !AlwaysUsed.contains(&Old)));
-    }
+  Partials All = emitPartials(Forward, Rule, New, [&](unsigned Index) {
+    return isActive(Old.getOperand(Index)) && !(IsSquare && Index == 0);
+  });
+  Adjoint = applyPartial(B, Adjoint, All.Common, /*Masked=*/true);
+  if (Facts.StrongZero)
+    Adjoint.Idle = nullptr;
+  for (auto [Index, P] : All.ByOperand) {
+    Value *Given = IsSquare && Index == 1 ? B.CreateFAdd(Adjoint.V, Adjoint.V) : Adjoint.V;
+    Sums.add(Old.getOperand(Index), pullBack(Old.getOperandUse(Index), {Given, Adjoint.Idle}, P));
+  }
 }
 
 void AdjointRules::emitBits(BinaryOperator &Old, Value *Adjoint) {
@@ -60,10 +78,10 @@ void AdjointRules::emitBits(BinaryOperator &Old, Value *Adjoint) {
     } else if (Effect == BitEffect::Scales) {
       IRBuilder<> Forward(Old.getContext());
       setInsertPointAfter(Forward, New);
-      Value *Change = B.CreateBitCast(Adjoint, laneType(Old.getType(), Lane, Old.getDataLayout()));
+      Value *Term = B.CreateBitCast(Adjoint, laneType(Old.getType(), Lane, Old.getDataLayout()));
       for (Partial P : emitScaling(Forward, New, Index, Lane))
-        Change = applyPartial(B, Change, P, /*Guard=*/true);
-      Sums.add(Operand, B.CreateBitCast(Change, Old.getType()));
+        Term = applyPartial(B, Term, P, /*Masked=*/true).V;
+      Sums.add(Operand, B.CreateBitCast(Term, Old.getType()));
     }
   }
 }
@@ -103,18 +121,18 @@ void AdjointRules::emitShuffle(ShuffleVectorInst &Old, Value *Adjoint) {
   }
 }
 
-void AdjointRules::emitMove(Instruction &Old, Value *Adjoint) {
-  Value *First = Old.getOperand(0);
+void AdjointRules::emitMove(Instruction &Old, Change Whole) {
+  Value *First = Old.getOperand(0), *Adjoint = Whole.V;
   auto Zero = [](Value *Like) { return Constant::getNullValue(Like->getType()); };
   auto Primal = [&](unsigned Index) { return Body.primal(Old.getOperand(Index)); };
-  auto Add = [&](unsigned Index, function_ref<Value *()> Change) {
+  auto Add = [&](unsigned Index, function_ref<Change()> Term) {
     if (isActive(Old.getOperand(Index)))
-      Sums.add(Old.getOperand(Index), Change());
+      Sums.add(Old.getOperand(Index), Term());
   };
   switch (Old.getOpcode()) {
   case Instruction::Select:
-    Add(1, [&] { return B.CreateSelect(Primal(0), Adjoint, Zero(Adjoint)); });
-    return Add(2, [&] { return B.CreateSelect(Primal(0), Zero(Adjoint), Adjoint); });
+    Add(1, [&] { return gate(B, Whole, Primal(0), /*Passes=*/true); });
+    return Add(2, [&] { return gate(B, Whole, Primal(0), /*Passes=*/false); });
   case Instruction::ExtractElement:
     return Sums.addToElement(First, Primal(1), Adjoint);
   case Instruction::InsertElement:
@@ -122,7 +140,9 @@ void AdjointRules::emitMove(Instruction &Old, Value *Adjoint) {
     return Add(1, [&] { return B.CreateExtractElement(Adjoint, Primal(2)); });
   case Instruction::FPExt:
   case Instruction::FPTrunc:
-    return Add(0, [&] { return B.CreateFPCast(Adjoint, First->getType()); });
+    return Add(0, [&] { return Change(B.CreateFPCast(Adjoint, First->getType()), Whole.Idle); });
+  case Instruction::Freeze:
+    return Sums.add(First, Whole);
   case Instruction::Trunc:
   case Instruction::ZExt:
     return Add(0, [&] { return B.CreateZExtOrTrunc(Adjoint, First->getType()); });
@@ -246,17 +266,19 @@ void AdjointRules::emit(Instruction &Old, Value *Left) {
     return emitExchange(cast<CallInst>(Old));
   if (isAtomicSum(Old))
     return emitAtomicSum(cast<AtomicRMWInst>(Old));
-  Value *Adjoint = Sums.take(&Old);
+  Change Adjoint = Sums.take(&Old);
   if (!Adjoint)
     return;
+  if (passesFlags(Facts, Old))
+    Adjoint = withFlag(B, Adjoint);
   if (auto *Load = dyn_cast<LoadInst>(&Old))
-    return emitLoad(*Load, Adjoint);
+    return emitLoad(*Load, Adjoint.V);
   if (const ScalarRule *Rule = findScalarRule(Old))
     return emitScalar(Old, *Rule, Adjoint);
   if (auto *Bits = dyn_cast<BinaryOperator>(&Old))
-    return emitBits(*Bits, Adjoint);
+    return emitBits(*Bits, Adjoint.V);
   if (auto *Shuffle = dyn_cast<ShuffleVectorInst>(&Old))
-    return emitShuffle(*Shuffle, Adjoint);
+    return emitShuffle(*Shuffle, Adjoint.V);
   if (!isa<CallBase>(Old))
     emitMove(Old, Adjoint);
 }

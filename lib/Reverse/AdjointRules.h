@@ -18,10 +18,11 @@ public:
   void emit(llvm::Instruction &Old, llvm::Value *Left);
 
 private:
-  void emitScalar(llvm::Instruction &Old, const ScalarRule &Rule, llvm::Value *Adjoint);
+  Change pullBack(const llvm::Use &Operand, Change Adjoint, Partial P);
+  void emitScalar(llvm::Instruction &Old, const ScalarRule &Rule, Change Adjoint);
   void emitBits(llvm::BinaryOperator &Old, llvm::Value *Adjoint);
   void emitShuffle(llvm::ShuffleVectorInst &Old, llvm::Value *Adjoint);
-  void emitMove(llvm::Instruction &Old, llvm::Value *Adjoint);
+  void emitMove(llvm::Instruction &Old, Change Whole);
   void emitLoad(llvm::LoadInst &Old, llvm::Value *Adjoint);
   void emitWrite(llvm::Instruction &Old, llvm::Value *Record);
   void emitUndo(llvm::StoreInst &Old);
@@ -36,7 +37,7 @@ private:
   ShadowedBody &Body;
   Adjoints &Sums;
   llvm::IRBuilderBase &B;
-  llvm::DenseSet<const llvm::Value *> AlwaysUsed;
+  Poles Extremes;
 };
 
 } // namespace kinase

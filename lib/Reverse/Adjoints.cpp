@@ -1,9 +1,12 @@
 #include "Reverse/Adjoints.h"
 
 #include "Rules/BitOperations.h"
-#include "Rules/ChainRule.h"
 #include "Shadow/Sums.h"
 #include "Support/Functions.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -27,14 +30,51 @@ static bool crossesBlocks(Value *Old) {
   });
 }
 
-AllocaInst *Adjoints::localFor(Value *Old) {
-  AllocaInst *&Local = Locals[Old];
-  if (!Local) {
-    Local = createLocal(B, Old->getType(), Old->getName() + ".adjoint");
-    IRBuilder<>(Local->getParent(), std::next(Local->getIterator()))
-        .CreateStore(neutral(Old->getType(), Facts[Old].Carried.Lane), Local);
+static bool isUsedInInnerLoop(const Instruction &I, const LoopInfo &Loops) {
+  return any_of(I.uses(), [&](const Use &U) {
+    const auto *Phi = dyn_cast<PHINode>(U.getUser());
+    const Loop *L =
+        Loops[Phi ? Phi->getIncomingBlock(U) : cast<Instruction>(U.getUser())->getParent()];
+    return L && !L->contains(&I);
+  });
+}
+
+Adjoints::Adjoints(const FunctionFacts &Facts, const Target &Machine, IRBuilderBase &B)
+    : Facts(Facts), Machine(Machine), B(B) {
+  LoopInfo Loops((DominatorTree(*Facts.F)));
+  // A sum over a loop is tested for zero once, which is cheaper than a flag for each of its terms.
+  for (const Instruction &I : instructions(*Facts.F))
+    if (!Facts.StrongZero && passesFlags(Facts, I) && !isUsedInInnerLoop(I, Loops))
+      Flagged.insert(&I);
+}
+
+Change Adjoints::nothing(Value *Old) const {
+  return {neutral(Old->getType(), Facts[Old].Carried.Lane),
+          ConstantInt::getTrue(flagTypeFor(Old->getType()))};
+}
+
+Adjoints::Local Adjoints::localFor(Value *Old) {
+  Local &Found = Locals[Old];
+  if (!Found.Sum) {
+    Found.Sum = createLocal(B, Old->getType(), Old->getName() + ".adjoint");
+    if (Flagged.contains(Old))
+      Found.Idle = createLocal(B, flagTypeFor(Old->getType()), Old->getName() + ".idle");
+    IRBuilder<> Entry(Found.Sum->getParent(), std::next(Found.Sum->getIterator()));
+    store(Entry, Found, nothing(Old));
   }
-  return Local;
+  return Found;
+}
+
+Change Adjoints::load(Value *Old) {
+  auto [Sum, Idle] = localFor(Old);
+  return {B.CreateLoad(Old->getType(), Sum),
+          Idle ? B.CreateLoad(Idle->getAllocatedType(), Idle) : nullptr};
+}
+
+void Adjoints::store(IRBuilderBase &At, Local To, Change Sum) const {
+  At.CreateStore(Sum.V, To.Sum);
+  if (To.Idle)
+    At.CreateStore(Sum.Idle, To.Idle);
 }
 
 /// The pieces of a float that is taken apart get their adjoints one by one. These are put side by
@@ -54,55 +94,53 @@ Type *Adjoints::laneOfSum(Value *Old) const {
   return Lane;
 }
 
-Value *Adjoints::sum(Value *Old, Value *Left, Value *Right) {
+Change Adjoints::sum(Value *Old, Change Left, Change Right) {
   if (!Left || !Right)
     return Left ? Left : Right;
   const Instruction &Source =
       isa<Instruction>(Old) ? *cast<Instruction>(Old) : Facts.F->front().back();
-  return Summer(B, Machine, Source).add(Left, Right, laneOfSum(Old));
+  return {Summer(B, Machine, Source).add(Left.V, Right.V, laneOfSum(Old)),
+          flagOfSum(B, Left, Right)};
 }
 
-void Adjoints::add(Value *Old, Value *Change) {
-  if (Change && Facts[Old].Carried.hasFloat())
-    Pending[Old] = sum(Old, Pending.lookup(Old), Change);
+void Adjoints::add(Value *Old, Change Term) {
+  if (Term && Facts[Old].Carried.hasFloat())
+    Pending[Old] = sum(Old, Pending.lookup(Old), Flagged.contains(Old) ? Term : Term.V);
 }
 
-void Adjoints::addToElement(Value *Old, Value *Index, Value *Change) {
+void Adjoints::addToElement(Value *Old, Value *Index, Value *Term) {
   Type *Ty = Old->getType(), *Lane = Facts[Old].Carried.Lane;
   if (Lane != Ty->getScalarType() || !Lane->isFloatingPointTy())
-    return add(Old, B.CreateInsertElement(Constant::getNullValue(Ty), Change, Index));
-  Value *SoFar = Pending.lookup(Old) ? Pending.lookup(Old) : neutral(Ty, Lane);
-  Pending[Old] = B.CreateInsertElement(
-      SoFar, createSum(B, B.CreateExtractElement(SoFar, Index), Change), Index);
+    return add(Old, B.CreateInsertElement(Constant::getNullValue(Ty), Term, Index));
+  Value *SoFar = Pending.lookup(Old) ? Pending.lookup(Old).V : neutral(Ty, Lane);
+  Pending[Old] =
+      B.CreateInsertElement(SoFar, createSum(B, B.CreateExtractElement(SoFar, Index), Term), Index);
 }
 
-Value *Adjoints::take(Value *Old) {
+Change Adjoints::take(Value *Old) {
   if (!Facts[Old].Carried.hasFloat())
-    return nullptr;
-  Value *Adjoint = std::exchange(Pending[Old], nullptr);
+    return {};
+  Change Adjoint = std::exchange(Pending[Old], Change());
   if (crossesBlocks(Old)) {
-    AllocaInst *Local = localFor(Old);
-    Adjoint = sum(Old, B.CreateLoad(Old->getType(), Local), Adjoint);
-    B.CreateStore(neutral(Old->getType(), Facts[Old].Carried.Lane), Local);
+    Adjoint = sum(Old, load(Old), Adjoint);
+    store(B, localFor(Old), nothing(Old));
   }
   Type *Lane = Facts[Old].Carried.Lane;
   if (Adjoint && isa<LoadInst, BitCastInst>(Old) && Lane->isIEEELikeFPTy() &&
       laneOfSum(Old) != Lane)
-    Summer(B, Machine, *cast<Instruction>(Old)).expectWhole(Adjoint, Lane);
+    Summer(B, Machine, *cast<Instruction>(Old)).expectWhole(Adjoint.V, Lane);
   return Adjoint;
 }
 
 Value *Adjoints::takeOrZero(Value *Old) {
-  Value *Adjoint = take(Old);
-  return Adjoint ? Adjoint : Constant::getNullValue(Old->getType());
+  Change Adjoint = take(Old);
+  return Adjoint ? Adjoint.V : Constant::getNullValue(Old->getType());
 }
 
 void Adjoints::flush() {
-  for (auto [Old, Change] : Pending.takeVector())
-    if (Change) {
-      AllocaInst *Local = localFor(Old);
-      B.CreateStore(sum(Old, B.CreateLoad(Old->getType(), Local), Change), Local);
-    }
+  for (auto [Old, Term] : Pending.takeVector())
+    if (Term)
+      store(B, localFor(Old), sum(Old, load(Old), Term));
 }
 
 } // namespace kinase

@@ -50,7 +50,8 @@ Value *EarlyAdjoints::adjointOf(IRBuilderBase &B, const SeedPath &Path, const In
       Adjoint = applyPartial(B, Adjoint,
                              {I.getOpcode() == Instruction::FDiv ? Partial::Over : Partial::Times,
                               factorAt(B, I.getOperand(1 - U->getOperandNo()), Call)},
-                             /*Guard=*/false);
+                             /*Masked=*/true)
+                    .V;
   }
   return Adjoint;
 }
@@ -92,13 +93,13 @@ bool EarlyAdjoints::handOver(Instruction &Old, Adjoints &Sums) const {
   // The adjoints of an early call's results are spent, but a term passes those of its sums on.
   if (IsEarly)
     for (auto [Index, Result] : enumerate(receivedLeaves(&Old))) {
-      Value *Adjoint = Result ? Sums.take(Result) : nullptr;
+      Change Adjoint = Result ? Sums.take(Result) : Change();
       if (callsTerm(Old) && Index < sumCountOf(cast<CallBase>(Old)))
         Sums.add(Old.getOperand(Index), Adjoint);
     }
-  for (auto [V, Change] : Due.lookup(&Old))
+  for (auto [V, Term] : Due.lookup(&Old))
     if (!About.Late || About.Written.Runs.front().Carries)
-      Sums.add(V, Change);
+      Sums.add(V, Term);
   return IsEarly || About.Late;
 }
 

@@ -161,7 +161,7 @@ void GradientEmitter::reverseBlock(BasicBlock &Block) {
 }
 
 void GradientEmitter::reverseEdge(BasicBlock &From, BasicBlock &To) {
-  SmallVector<std::pair<Value *, Value *>> Passed;
+  SmallVector<std::pair<Value *, Change>> Passed;
   for (PHINode &Phi : OldBlocks.lookup(&To)->phis())
     Passed.emplace_back(Phi.getIncomingValueForBlock(OldBlocks.lookup(&From)), Sums.take(&Phi));
   for (auto [Incoming, Adjoint] : Passed)

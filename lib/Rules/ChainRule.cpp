@@ -1,5 +1,7 @@
 #include "Rules/ChainRule.h"
 
+#include "Rules/Masks.h"
+
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
@@ -7,19 +9,18 @@ using namespace llvm::PatternMatch;
 
 namespace kinase {
 
-/// Makes the partial zero where it would spoil a zero. It stays wherever it is harmless, as a
-/// change that is zero may well have a derivative that is not.
-static Value *guard(IRBuilderBase &B, Value *Change, Partial P) {
-  Type *Ty = P.V->getType();
-  if (match(P.V, m_FiniteNonZero()) || match(Change, m_FiniteNonZero()))
-    return P.V;
-  Constant *Zero = Constant::getNullValue(Ty);
-  Value *Spoils = P.K == Partial::Over
-                      ? B.CreateFCmpUEQ(P.V, Zero)
-                      : B.CreateFCmpUEQ(B.CreateUnaryIntrinsic(Intrinsic::fabs, P.V),
-                                        ConstantFP::getInfinity(Ty));
-  Value *Harmless = P.K == Partial::Over ? ConstantFP::getInfinity(Ty) : Zero;
-  return B.CreateSelect(B.CreateAnd(B.CreateFCmpOEQ(Change, Zero), Spoils), Harmless, P.V);
+Type *flagTypeFor(Type *Ty) { return CmpInst::makeCmpResultType(Ty); }
+
+Change withFlag(IRBuilderBase &B, Change C) {
+  return {C.V, C.Idle ? C.Idle : B.CreateFCmpOEQ(C.V, Constant::getNullValue(C.V->getType()))};
+}
+
+/// Whether the partial is sure to turn zero into zero.
+static bool keepsZero(Partial P) {
+  if (P.K == Partial::Over)
+    return match(P.V, m_FiniteNonZero());
+  return isa<SIToFPInst, UIToFPInst>(P.V) ||
+         match(P.V, m_CombineOr(m_Finite(), m_Select(m_Value(), m_Finite(), m_Finite())));
 }
 
 static Value *createWithFlags(IRBuilderBase &B, Instruction::BinaryOps Opcode, Value *Left,
@@ -29,20 +30,35 @@ static Value *createWithFlags(IRBuilderBase &B, Instruction::BinaryOps Opcode, V
   return B.CreateBinOp(Opcode, Left, Right);
 }
 
-Value *applyPartial(IRBuilderBase &B, Value *Change, Partial P, bool Guard) {
+static Change scale(IRBuilderBase &B, Change C, Partial P, bool Masked) {
   FastMathFlags Flags;
   Flags.setAllowContract();
+  Value *Product = P.K == Partial::Over ? B.CreateFDiv(C.V, P.V)
+                                        : createWithFlags(B, Instruction::FMul, C.V, P.V, Flags);
+  if (Masked && !keepsZero(P))
+    Product = createMask(B, withFlag(B, C).Idle, Product);
+  return {Product, C.Idle};
+}
+
+Change gate(IRBuilderBase &B, Change C, Value *Condition, bool Passes) {
+  auto Choose = [&](Value *Open, Value *Shut) {
+    return Passes ? B.CreateSelect(Condition, Open, Shut) : B.CreateSelect(Condition, Shut, Open);
+  };
+  return {Choose(C.V, Constant::getNullValue(C.V->getType())),
+          C.Idle ? Choose(C.Idle, ConstantInt::getTrue(C.Idle->getType())) : nullptr};
+}
+
+Change applyPartial(IRBuilderBase &B, Change C, Partial P, bool Masked) {
   switch (P.K) {
   case Partial::One:
-    return Change;
+    return C;
   case Partial::MinusOne:
-    return B.CreateFNeg(Change);
+    return {B.CreateFNeg(C.V), C.Idle};
   case Partial::Times:
-    return createWithFlags(B, Instruction::FMul, Change, Guard ? guard(B, Change, P) : P.V, Flags);
   case Partial::Over:
-    return B.CreateFDiv(Change, Guard ? guard(B, Change, P) : P.V);
+    return scale(B, C, P, Masked);
   case Partial::Where:
-    return B.CreateSelect(P.V, Change, Constant::getNullValue(Change->getType()));
+    return gate(B, C, P.V);
   }
   llvm_unreachable("every kind of partial is handled");
 }
@@ -52,6 +68,13 @@ Value *createSum(IRBuilderBase &B, Value *Left, Value *Right) {
   Flags.setAllowContract();
   Flags.setAllowReassoc();
   return createWithFlags(B, Instruction::FAdd, Left, Right, Flags);
+}
+
+Value *flagOfSum(IRBuilderBase &B, Change Left, Change Right) {
+  if (Left.Idle == Right.Idle)
+    return Left.Idle;
+  Value *First = withFlag(B, Left).Idle;
+  return B.CreateAnd(First, withFlag(B, Right).Idle);
 }
 
 } // namespace kinase

@@ -112,6 +112,33 @@ Handle IRFormulaBuilder::toReal(Handle Integer) {
   return B.CreateSIToFP(N, RealTy);
 }
 
+namespace {
+enum class Sign { Unknown, NotNegative, Positive };
+} // namespace
+
+static Sign signOf(Value *V, unsigned Budget) {
+  using namespace PatternMatch;
+  Value *X, *Y;
+  if (const APFloat *Known; match(V, m_APFloat(Known)))
+    return Known->isNegative() ? Sign::Unknown
+           : Known->isNormal() ? Sign::Positive
+                               : Sign::NotNegative;
+  if (match(V, m_FMul(m_Value(X), m_Deferred(X))) || match(V, m_FAbs(m_Value())) ||
+      match(V, m_Intrinsic<Intrinsic::exp>()))
+    return Sign::NotNegative;
+  if (Budget-- == 0)
+    return Sign::Unknown;
+  if (match(V, m_Sqrt(m_Value(X))) ||
+      match(V, m_Intrinsic<Intrinsic::fmuladd>(m_Value(Y), m_Deferred(Y), m_Value(X))))
+    return signOf(X, Budget);
+  if (!match(V, m_FAdd(m_Value(X), m_Value(Y))))
+    return Sign::Unknown;
+  auto [Weaker, Stronger] = std::minmax({signOf(X, Budget), signOf(Y, Budget)});
+  return Weaker == Sign::Unknown ? Weaker : Stronger;
+}
+
+bool staysAboveZero(Value *V) { return signOf(V, /*Budget=*/6) == Sign::Positive; }
+
 static Partial::Kind toPartialKind(Slope::Kind K) {
   switch (K) {
   case Slope::One:
@@ -138,14 +165,38 @@ Partial emitPartial(IRBuilderBase &B, const ScalarRule &Rule, Instruction &I, un
   bool IsLookalike = findOperation(I) != &Rule && !Rule.operands().contains('p');
   Handle Result = IsLookalike ? Formulas.apply(Rule.Name, Operands) : toHandle(&I);
 
-  if (Value *Reciprocal =
-          I.getOpcode() == Instruction::FDiv ? createReciprocal(B, I.getOperand(1)) : nullptr)
-    Result = B.CreateFMul(I.getOperand(0), Reciprocal);
   Slope S = buildSlope(Formulas, Rule, Operand, Operands, Result);
   if (Value *Reciprocal =
           S.K == Slope::Over ? createReciprocal(B, IRFormulaBuilder::unwrap(S.V)) : nullptr)
     return {Partial::Times, Reciprocal, isSingular(Rule) && Rule.Name != "sqrt"};
   return {toPartialKind(S.K), IRFormulaBuilder::unwrap(S.V), isSingular(Rule)};
+}
+
+/// r = x / y changes by (dx - r dy) / y. That takes one division, and r / y is never formed: it
+/// underflows in a logistic's tail long before the slope of the logistic's logarithm does.
+static Partials emitPartialsOfQuotient(IRBuilderBase &B, const ScalarRule &Rule, Instruction &I,
+                                       function_ref<bool(unsigned)> Wanted) {
+  Partials Result = {{}, emitPartial(B, Rule, I, 0)};
+  bool IsSingular = Result.Common.IsSingular = !staysAboveZero(I.getOperand(1));
+  if (Wanted(0))
+    Result.ByOperand.push_back({0, {Partial::One, nullptr}});
+  if (Wanted(1)) {
+    bool HasReciprocal = Result.Common.K == Partial::Times;
+    Value *Quotient = HasReciprocal ? B.CreateFMul(I.getOperand(0), Result.Common.V) : &I;
+    Result.ByOperand.push_back({1, {Partial::Times, B.CreateFNeg(Quotient), IsSingular}});
+  }
+  return Result;
+}
+
+Partials emitPartials(IRBuilderBase &B, const ScalarRule &Rule, Instruction &I,
+                      function_ref<bool(unsigned)> Wanted) {
+  if (I.getOpcode() == Instruction::FDiv)
+    return emitPartialsOfQuotient(B, Rule, I, Wanted);
+  Partials Result;
+  for (unsigned Operand : seq<unsigned>(Rule.operands().size()))
+    if (dependsOn(Rule, Operand) && Wanted(Operand))
+      Result.ByOperand.emplace_back(Operand, emitPartial(B, Rule, I, Operand));
+  return Result;
 }
 
 } // namespace kinase

@@ -14,10 +14,24 @@ struct Partial {
   bool IsSingular = false;
 };
 
+/// Whether the value is a positive constant plus squares and the like, or the root of such a sum.
+bool staysAboveZero(llvm::Value *V);
+
 /// Emits the partial of `I` by an operand that it depends on. `B` stands after `I`. The code is
 /// straight-line, has no side effects or fast-math flags, and uses only `I` and its operands.
 Partial emitPartial(llvm::IRBuilderBase &B, const ScalarRule &Rule, llvm::Instruction &I,
                     unsigned Operand);
+
+/// The partials of an instruction by some operands. Each is to be combined with `Common`: after it
+/// in reverse mode, and before it in forward mode.
+struct Partials {
+  llvm::SmallVector<std::pair<unsigned, Partial>, 3> ByOperand;
+  Partial Common = {Partial::One, nullptr};
+};
+
+/// Emits the partials by those operands that are `Wanted`, and that `I` depends on.
+Partials emitPartials(llvm::IRBuilderBase &B, const ScalarRule &Rule, llvm::Instruction &I,
+                      llvm::function_ref<bool(unsigned)> Wanted);
 
 /// Emits formulas over one floating type. While it lives, `B` adds no fast-math flags.
 class IRFormulaBuilder final : public formula::Builder {

@@ -36,7 +36,8 @@ static Value *emitMagnitude(IRBuilderBase &B, Value *V, unsigned Depth) {
     if (dependsOn(*Rule, Operand.getOperandNo())) {
       Value *Term =
           applyPartial(B, emitMagnitude(B, Operand, Depth - 1),
-                       emitPartial(B, *Rule, *I, Operand.getOperandNo()), /*Guard=*/false);
+                       emitPartial(B, *Rule, *I, Operand.getOperandNo()), /*Masked=*/false)
+              .V;
       Sum = B.CreateMaxNum(Sum, absolute(B, Term));
     }
   return Sum;
@@ -294,7 +295,7 @@ Value *Speculation::spoilIfSingular(Instruction &Old, Instruction &New) {
     }
     Add(B.CreateFCmpUEQ(absolute(B, Given), Infinity));
     Value *Slope =
-        absolute(B, applyPartial(B, ConstantFP::get(Given->getType(), 1), P, /*Guard=*/false));
+        absolute(B, applyPartial(B, ConstantFP::get(Given->getType(), 1), P, /*Masked=*/false).V);
     // That by the exponent of a negative base is NaN, and hardly one that an outer request wants.
     Add(Callees.Depends.varies(Operand) ? B.CreateFCmpUEQ(Slope, Infinity)
                                         : B.CreateFCmpOEQ(Slope, Infinity));

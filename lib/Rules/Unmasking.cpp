@@ -1,0 +1,121 @@
+#include "Rules/Unmasking.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace {
+/// Instructions of one block, with masks whose conditions are all known before the first of them.
+struct Stretch {
+  Instruction *First, *Last = nullptr;
+  SmallVector<SelectInst *> Masks = {};
+  SmallSetVector<Value *, 4> Conditions = {};
+};
+} // namespace
+
+static bool mayBeVectorized(const Loop &L, ScalarEvolution &SE) {
+  auto IsIrregular = [&](Instruction &I) {
+    const SCEV *Place = isa<StoreInst>(I) ? SE.getSCEV(I.getOperand(1)) : nullptr;
+    return I.getType()->isVectorTy() ||
+           (Place && !isa<SCEVAddRecExpr>(Place) && !SE.isLoopInvariant(Place, &L));
+  };
+  return L.isInnermost() &&
+         none_of(L.blocks(), [&](BasicBlock *Block) { return any_of(*Block, IsIrregular); });
+}
+
+static bool pays(const Stretch &S) {
+  constexpr size_t FewestProducts = 8, ProductsPerTest = 4, BitsPerProduct = 128;
+  size_t Products = 0;
+  for (SelectInst *Mask : S.Masks)
+    Products +=
+        divideCeil(Mask->getType()->getPrimitiveSizeInBits().getFixedValue(), BitsPerProduct);
+  return Products >= std::max(FewestProducts, ProductsPerTest * S.Conditions.size());
+}
+
+/// Moves tests for zero up to their adjoints, so that they cut the block in fewer places.
+static void hoistConditions(BasicBlock &Block, const SmallPtrSetImpl<Value *> &Conditions) {
+  for (Instruction &I : make_early_inc_range(Block))
+    if (isa<FCmpInst>(I) && Conditions.contains(&I) && isa<Constant>(I.getOperand(1)))
+      if (auto *Tested = dyn_cast<Instruction>(I.getOperand(0));
+          Tested && Tested->getParent() == &Block && !isa<PHINode>(Tested))
+        I.moveAfter(Tested);
+}
+
+static void findStretches(BasicBlock &Block, const MaskSet &Masks,
+                          const SmallPtrSetImpl<Value *> &Conditions,
+                          SmallVectorImpl<Stretch> &Found) {
+  Stretch S = {&*Block.getFirstInsertionPt()};
+  for (Instruction &I : make_range(Block.getFirstInsertionPt(), Block.end())) {
+    if (Conditions.contains(&I) || I.isTerminator() || isa<AllocaInst>(I) ||
+        (isa<CallBase>(I) && I.mayHaveSideEffects())) {
+      if (pays(S))
+        Found.push_back(S);
+      S = {I.getNextNode()};
+      continue;
+    }
+    S.Last = &I;
+    if (auto *Mask = dyn_cast<SelectInst>(&I); Mask && Masks.contains(Mask)) {
+      S.Masks.push_back(Mask);
+      S.Conditions.insert(Mask->getCondition());
+    }
+  }
+}
+
+static void addUnmaskedVersion(const Stretch &S) {
+  BasicBlock *Head = S.First->getParent(), *Masked = Head->splitBasicBlock(S.First, "masked");
+  BasicBlock *Tail = Masked->splitBasicBlock(S.Last->getNextNode());
+  ValueToValueMapTy Map;
+  BasicBlock *Plain = CloneBasicBlock(Masked, Map, ".plain", Head->getParent());
+  Plain->moveAfter(Head);
+  remapInstructionsInBlocks({Plain}, Map);
+  IRBuilder<> B(Tail, Tail->begin());
+  for (Instruction &I : *Masked)
+    if (I.isUsedOutsideOfBlock(Masked)) {
+      PHINode *Joined = B.CreatePHI(I.getType(), 2);
+      I.replaceUsesOutsideBlock(Joined, Masked);
+      Joined->addIncoming(&I, Masked);
+      Joined->addIncoming(Map[&I], Plain);
+    }
+  for (SelectInst *Mask : S.Masks) {
+    auto *Copy = cast<SelectInst>(Map[Mask]);
+    Copy->replaceAllUsesWith(Copy->getFalseValue());
+    Copy->eraseFromParent();
+  }
+
+  Instruction *Jump = Head->getTerminator();
+  B.SetInsertPoint(Jump);
+  Value *AnyActs = B.getFalse();
+  for (Value *Condition : S.Conditions) {
+    Value *Acts = B.CreateFreeze(Condition);
+    AnyActs = B.CreateOr(Acts->getType()->isVectorTy() ? B.CreateOrReduce(Acts) : Acts, AnyActs);
+  }
+  B.CreateCondBr(AnyActs, Masked, Plain);
+  Jump->eraseFromParent();
+}
+
+void addUnmaskedVersions(Function &F, const MaskSet &Masks, FunctionAnalysisManager &Analyses) {
+  SmallPtrSet<Value *, 32> Conditions;
+  SmallSetVector<BasicBlock *, 8> Blocks;
+  for (SelectInst *Mask : Masks) {
+    Conditions.insert(Mask->getCondition());
+    Blocks.insert(Mask->getParent());
+  }
+  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  SmallVector<Stretch> Stretches;
+  for (BasicBlock *Block : Blocks) {
+    const Loop *L = Loops[Block];
+    if (!L || mayBeVectorized(*L, Analyses.getResult<ScalarEvolutionAnalysis>(F)))
+      continue;
+    hoistConditions(*Block, Conditions);
+    findStretches(*Block, Masks, Conditions, Stretches);
+  }
+  for_each(Stretches, addUnmaskedVersion);
+  Analyses.invalidate(F, PreservedAnalyses::none());
+}
+
+} // namespace kinase
