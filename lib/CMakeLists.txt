@@ -34,3 +34,4 @@ foreach(layer Support Core Rules Canonicalize Analysis Restructure Shortcuts Tar
   add_subdirectory(${layer})
 endforeach()
 target_sources(KinaseRules PRIVATE Rules/Masks.cpp Rules/Poles.cpp Rules/Unmasking.cpp)
+target_sources(KinaseDriver PRIVATE Driver/Bisections.cpp Driver/Watches.cpp)

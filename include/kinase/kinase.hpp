@@ -106,12 +106,14 @@ template <class F, class... A> KINASE_INLINE auto hvp(F &&f, const A &...a) {
   }
 }
 
-/// Whether the gradient agrees with finite differences. Where it does not is printed to `stderr`.
+/// Whether the gradient agrees with finite differences. Where it does not, and why, is printed to
+/// `stderr`.
 template <class F, class... A> KINASE_INLINE bool check_gradient(F &&f, const A &...a) {
   if constexpr (detail::takes_values<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
     detail::requests<F, A...>::template pull<void>(detail::hold(f), shadows, a...);
-    return detail::agrees_with_differences(detail::hold(f), shadows,
+    auto *watched = detail::watch(detail::requests<F, A...>::call, detail::hold(f));
+    return detail::agrees_with_differences(detail::hold(f), watched, shadows,
                                            std::index_sequence_for<A...>(), a...);
   }
   return false;

@@ -12,6 +12,7 @@
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Core/Twins.h"
+#include "Driver/Bisections.h"
 #include "Driver/ChosenFunctions.h"
 #include "Driver/Derivatives.h"
 #include "Driver/Exposure.h"
@@ -23,6 +24,7 @@
 #include "Driver/Split.h"
 #include "Driver/TypedInterface.h"
 #include "Driver/UnneededOutputs.h"
+#include "Driver/Watches.h"
 #include "Lanes/Rehearsal.h"
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
@@ -88,7 +90,8 @@ private:
 
   SmallVector<Function *> hostsInsideOut();
   Function &subjectOf(Function &Target);
-  Conclusions analyze(const Question &Q, bool MayRestructure = false, bool MayBorrow = true);
+  Conclusions analyze(const Question &Q, bool MayRestructure = false, bool MayBorrow = true,
+                      const Request *ToWarn = nullptr);
   Error derive(Answer &A);
   void reportProblems(Answer &A, CallBase &Call);
   Expected<const Answer *> answer(const Request &R, Function &Subject);
@@ -197,10 +200,13 @@ static std::optional<Problem> findScalableVector(Function &Root) {
   return std::nullopt;
 }
 
-Conclusions Server::analyze(const Question &Q, bool MayRestructure, bool MayBorrow) {
+Conclusions Server::analyze(const Question &Q, bool MayRestructure, bool MayBorrow,
+                            const Request *ToWarn) {
   CallTree Tree(Q, Registered);
   Analyzed Results(Tree);
   const ActivityAnalysis &Activity = Results.activity();
+  if (ToWarn && !isGuessedRequest(*ToWarn->Call))
+    warnOfBisections(*ToWarn, Activity, Analyses);
   if ((Machine && guardLostSlopes(Activity, *Machine)) || reassemblePieces(Activity, Analyses))
     return analyze(Q, MayRestructure, MayBorrow);
   if (Question Framed = Q; (Framed.F = mpi::openSession(Activity, Analyses)))
@@ -257,8 +263,8 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
   if (options::TestOverlap && Q.isReversedAtOnce() && Q.Threads == Concurrency::Serial &&
       Q.Width == 1 && !Observe)
     Apart = separateOutputs(*Q.F, Analyses);
-  Answer &A =
-      Answers[Q.F].emplace_back(Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe)});
+  Answer &A = Answers[Q.F].emplace_back(
+      Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe, /*MayBorrow=*/true, &R)});
   reportProblems(A, *R.Call);
   if (!A.Concluded.Problems.empty())
     return nullptr;
@@ -389,6 +395,7 @@ void Server::serveAll() {
     if (Requests.size() > MostInlinedRequests)
       keepDerivativesApart(*Host);
   }
+  serveWatches(M, *Normal);
 }
 
 void Server::analyzeAll() {

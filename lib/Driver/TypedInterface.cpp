@@ -2,6 +2,7 @@
 
 #include "Driver/Exposure.h"
 #include "Driver/Interface.h"
+#include "Driver/Watches.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -97,7 +98,9 @@ void unwrapTypedRequests(Module &M, FunctionAnalysisManager &Analyses) {
   while (!Hosts.empty()) {
     Function &Host = *Hosts.pop_back_val();
     promoteLocals(Host, Analyses);
-    for (CallBase *Request : requestsIn(Host)) {
+    SmallVector<CallBase *> Requests = requestsIn(Host);
+    append_range(Requests, watchesIn(Host));
+    for (CallBase *Request : Requests) {
       unsigned Position = targetOperand(*Request);
       auto *Adapter = Position < Request->arg_size()
                           ? dyn_cast<Function>(Request->getArgOperand(Position))
