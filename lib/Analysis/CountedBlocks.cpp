@@ -7,21 +7,25 @@ using namespace llvm;
 
 namespace kinase {
 
-/// Whether the owner is that of a view of floats which may be the caller's. The address of the
-/// elements comes next in a view.
-static bool ownsCallersFloats(const TypeAnalysis &Types, Slot Owner) {
-  const MemoryGraph &Graph = Types.graph();
-  bool Found = false;
-  Graph.forEachCell(Owner.Target.plus(sizeOf(PointerFacet)), 1, PointerFacet,
-                    [&](const Cell &C, int64_t, uint64_t) {
-                      Address Elements = Graph.slot(C.Id).Target;
-                      auto Has = [&](Facet F) {
-                        return !Graph.node(Elements).table(F).Cells.empty();
-                      };
-                      Found |= Elements && (Graph.node(Elements).Flags & Visible) &&
-                               any_of(FloatFacets, Has) && !Has(IntegerFacet) && !Has(PointerFacet);
-                    });
-  return Found;
+Slot elementsOfView(const TypeAnalysis &Types, Site S) {
+  const Instruction &I = S.instruction();
+  auto Follow = [&](const Value *Holder, uint64_t Offset) {
+    Slot Found = Types.of(*S.In, Holder);
+    if (Address Place = std::exchange(Found.Target, {}))
+      Types.graph().forEachCell(
+          Place.plus(Offset), 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t) {
+            Found.Target = Types.graph().resolve(Types.graph().slot(C.Id).Target);
+          });
+    return Found;
+  };
+  if (S.library() && S.library()->K == LibraryFunction::AllocateCounted) {
+    Slot Block = Follow(&I, kokkos::BlockOffset);
+    return {Block.Target.plus(kokkos::headerBytes(*I.getModule())), Block.Origins};
+  }
+  // In a view the address of the elements comes after the owner.
+  if (calledSymbol(I) == kokkos::DestroyName && calledSymbol(*I.getOperand(0)) == kokkos::DropName)
+    return Follow(cast<User>(I.getOperand(0))->getOperand(0), sizeOf(PointerFacet));
+  return {};
 }
 
 void describeCounting(const ActivityAnalysis &Activity, Site S, ValueFacts &Facts) {
@@ -39,10 +43,6 @@ void describeCounting(const ActivityAnalysis &Activity, Site S, ValueFacts &Fact
     Facts.Place = Placement::Beside;
   else if (Known.allocates())
     Facts.Place = Placement::ShadowArena;
-  if (Facts.Deferred && Facts.Place == Placement::Beside &&
-      calledSymbol(*Record) == kokkos::DropName &&
-      ownsCallersFloats(Types, Types.of(*S.In, cast<User>(Record)->getOperand(0))))
-    Facts.Handover.Notes = HandoverFacts::Block;
 }
 
 } // namespace kinase

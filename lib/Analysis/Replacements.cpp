@@ -1,5 +1,6 @@
 #include "Analysis/Replacements.h"
 
+#include "Analysis/CountedBlocks.h"
 #include "Analysis/Layouts.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
@@ -9,12 +10,17 @@ using namespace llvm;
 
 namespace kinase {
 
-/// The pointer to the block that a library call makes or releases, or null.
-static const Value *heapBlockOf(Site S) {
+/// The block that a library call makes or releases, if any.
+static Slot heapBlockOf(const TypeAnalysis &Types, Site S) {
   const LibraryFunction *Known = S.library();
-  if (Known && Known->K == LibraryFunction::Release && Known->First == 0)
-    return S.instruction().getOperand(0);
-  return Known && Known->allocates() && !Known->isReleasedUnseen() ? &S.instruction() : nullptr;
+  if (!Known)
+    return {};
+  if (Known->isCounted())
+    return elementsOfView(Types, S);
+  if (Known->K == LibraryFunction::Release && Known->First == 0)
+    return Types.of(*S.In, S.instruction().getOperand(0));
+  return Known->allocates() && !Known->isReleasedUnseen() ? Types.of(*S.In, &S.instruction())
+                                                          : Slot();
 }
 
 Replacements::Replacements(const ActivityAnalysis &Activity)
@@ -24,7 +30,7 @@ Replacements::Replacements(const ActivityAnalysis &Activity)
   if (Types.tree().question().M != Mode::Reverse)
     return;
   for (Site S : Types.tree().sites()) {
-    Slot Block = heapBlockOf(S) ? Types.of(*S.In, heapBlockOf(S)) : Slot();
+    Slot Block = heapBlockOf(Types, S);
     if (Block.Target && !S.library()->allocates() && (Block.Origins & FromCaller) &&
         (Graph.node(Block.Target).Flags & Visible) && Activity.isShadowed(Block.Target))
       Replaced.set(Block.Target.Node);
@@ -68,7 +74,7 @@ static bool followsLoad(Site Store) {
 void Replacements::describe(Site S, ValueFacts &Facts) {
   if (Replaced.none())
     return;
-  Address Block = heapBlockOf(S) ? Types.of(*S.In, heapBlockOf(S)).Target : Address();
+  Address Block = heapBlockOf(Types, S).Target;
   if (Block && Replaced[Block.Node] && Facts.Place == Placement::Beside)
     Facts.Handover = {HandoverFacts::Block, contentsOf(Block)};
   else if (mayOverwriteLink(S, Facts.Written))

@@ -14,6 +14,7 @@ namespace kinase {
 
 namespace bitcode {
 StringRef countedBlocks();
+StringRef kokkosModels();
 } // namespace bitcode
 
 uint64_t kokkos::headerBytes(const Module &M) {
@@ -56,8 +57,14 @@ const LibraryFunction *kokkos::findRow(const Function &F) {
   return Name.empty() ? nullptr : rowForName(("Kokkos::" + Name).str());
 }
 
+Function *kokkos::findModel(Module &M, StringRef Name, FunctionType *Ty) {
+  std::string Symbol = ("kinase.model.kokkos." + Name).str();
+  Function *Existing = M.getFunction(Symbol);
+  return Existing ? Existing : importFunction(M, bitcode::kokkosModels(), Name, Symbol, Ty);
+}
+
 void kokkos::linkRuntime(Module &M) {
-  if (M.getFunction(RetainName) || M.getFunction(DropName))
+  if (M.getFunction(RetainName) || M.getFunction(DropName) || M.getFunction(ExpectNoneName))
     linkBitcode(M, bitcode::countedBlocks());
 }
 

@@ -12,6 +12,7 @@
 //     retain(owner)           counts it
 //     record = drop(owner)    uncounts it, or else gives the record whose last owner it is
 //     destroy(record)         frees that; in reverse mode, when the request ends
+//     expect_none(owner)      stops the program if it counts
 //
 // A shadow that the caller can't see is in the arena of a gradient, and is not counted at all.
 #ifndef KINASE_RULES_KOKKOSROUTINES_H
@@ -23,10 +24,11 @@ namespace kinase::kokkos {
 
 inline constexpr llvm::StringLiteral RetainName = "kinase_counted_retain",
                                      DropName = "kinase_counted_drop",
-                                     DestroyName = "kinase_counted_destroy";
+                                     DestroyName = "kinase_counted_destroy",
+                                     ExpectNoneName = "kinase_counted_expect_none";
 
-/// Where a record holds the address of its block, which starts with a header.
-inline constexpr uint64_t BlockOffset = 8;
+/// Where a record holds the address and the size of its block, which starts with a header.
+inline constexpr uint64_t BlockOffset = 8, SizeOffset = 16;
 uint64_t headerBytes(const llvm::Module &M);
 
 /// Whether the type is that of owners: a union that has two names for one address.
@@ -39,6 +41,9 @@ llvm::StringRef nameOfCallee(const llvm::Value &V);
 
 /// The row for a function, which holds even if a header gives it a body. Else null.
 const LibraryFunction *findRow(const llvm::Function &F);
+
+/// The function of Models/Kokkos.c with this name and type, or null. Each module gets one copy.
+llvm::Function *findModel(llvm::Module &M, llvm::StringRef Name, llvm::FunctionType *Ty);
 
 /// Defines the operations on counted blocks.
 void linkRuntime(llvm::Module &M);

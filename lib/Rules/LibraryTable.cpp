@@ -39,7 +39,7 @@ static constexpr Family BySymbol[] = {
      "_ZdlPvSt11align_val_t _ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t "
      "_ZdlPvSt11align_val_tRKSt9nothrow_t _ZdaPvSt11align_val_tRKSt9nothrow_t"},
     {{LF::Release, 2}, "kinase_arena_defer"},
-    {{LF::Retain, 0}, "kinase_counted_retain"},
+    {{LF::Retain, 0}, "kinase_counted_retain kinase_counted_expect_none"},
     {{LF::Drop, 0}, "kinase_counted_drop"},
     {{LF::ReleaseCounted, 0}, "kinase_counted_destroy"},
     {{LF::BlockSize, 0}, "malloc_usable_size kinase_block_size"},

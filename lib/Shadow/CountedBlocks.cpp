@@ -2,6 +2,8 @@
 
 #include "Core/LaneMarks.h"
 #include "Rules/KokkosRoutines.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Shadow/Handover.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -31,7 +33,24 @@ Value *CountEmitter::allocate() const {
     B.CreateStore(Block, Link());
   }
   B.CreateMemSet(B.CreatePtrAdd(Block, Header), B.getInt8(0), Bytes, Align(8));
+  if (Facts.Handover.Notes)
+    HandoverEmitter(B, Machine, Arena)
+        .noteMade("", B.CreatePtrAdd(Block, Header), Bytes, Facts.Handover.Holds);
   return Record;
+}
+
+void CountEmitter::noteFreed(IRBuilderBase &B, Value *Shadow) const {
+  Value *Header = B.getInt64(kokkos::headerBytes(*Call.getModule()));
+  Value *IsKept = B.CreateIsNull(Shadow);
+  Value *Record = Machine.spareIf(B, IsKept, Shadow, /*Written=*/false);
+  auto Member = [&](Type *Ty, uint64_t Offset) {
+    return B.CreateLoad(Ty, B.CreatePtrAdd(Record, B.getInt64(Offset)));
+  };
+  Value *Elements = B.CreatePtrAdd(Member(B.getPtrTy(), kokkos::BlockOffset), Header);
+  HandoverEmitter(B, Machine, Arena)
+      .noteFreedView(Call, B.CreateSelect(IsKept, Constant::getNullValue(B.getPtrTy()), Elements),
+                     B.CreateSub(Member(B.getInt64Ty(), kokkos::SizeOffset), Header),
+                     Facts.Handover.Holds);
 }
 
 /// The reverse sweep may read the elements again, and adds to their shadows.
@@ -39,19 +58,11 @@ void CountEmitter::destroyOnClose(Value *Shadow) const {
   IRBuilder<> B(&Call);
   // An inner request's deferred call names its function just before the record.
   Value *Destroy = Known.First ? Call.getArgOperand(Known.First - 1) : Call.getCalledOperand();
-  Machine.releaseOnClose(B, Arena, Destroy, Values(drop_begin(Call.args(), Known.First)));
-  Values Arguments = {Shadow};
+  Machine.releaseOnClose(B, Arena, Destroy, Call.getArgOperand(Known.First));
   if (Facts.Handover.Notes)
-    Arguments.append(
-        {B.CreateGlobalString(runTimeMessage(
-             {&Call,
-              "the function frees a view of the caller's whose shadow holds a seed or "
-              "a gradient",
-              "write into the view with deep_copy instead of replacing or resizing "
-              "it; to read the gradient of an input, keep a copy of its shadow view"})),
-         B.getInt64(kokkos::headerBytes(*Call.getModule()))});
+    noteFreed(B, Shadow);
   if (Facts.Place == Placement::Beside)
-    Machine.releaseOnClose(B, Arena, Destroy, Arguments);
+    Machine.releaseOnClose(B, Arena, Destroy, Shadow);
   dropUnwindEdge(Call)->eraseFromParent();
 }
 
@@ -64,6 +75,12 @@ Value *CountEmitter::repeat(Value *Shadow) const {
   setInsertPointAfter(B, Call);
   Instruction *Again = B.Insert(Call.clone());
   Again->setOperand(Known.First, Shadow);
+  if (calledSymbol(Call) == kokkos::ExpectNoneName)
+    Again->setOperand(
+        1, Machine.text(B, runTimeMessage({&Call,
+                                           "the function assigns to a view that is empty or "
+                                           "unmanaged, but whose shadow owns memory",
+                                           "allocate the view like its shadow, or neither"})));
   return Again;
 }
 

@@ -23,6 +23,7 @@ public:
   llvm::Value *repeat(llvm::Value *Shadow) const;
 
 private:
+  void noteFreed(llvm::IRBuilderBase &B, llvm::Value *Shadow) const;
   void destroyOnClose(llvm::Value *Shadow) const;
 
   const Target &Machine;

@@ -75,6 +75,17 @@ void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
        {Shadow, Bytes, B.getInt32(Size), describe(Holds), Machine.text(B, Message)});
 }
 
+void HandoverEmitter::noteFreedView(const CallBase &Destroy, Value *Shadow, Value *Bytes,
+                                    const Contents &Holds) const {
+  std::string Message = runTimeMessage(
+      {&Destroy,
+       "the function frees a view of the caller's whose shadow holds a seed or a gradient that no "
+       "new view takes over",
+       "write into the view with deep_copy, or keep a copy of its shadow view"});
+  call("kinase_handover_freed",
+       {Shadow, Bytes, B.getInt32(KinaseCounted), describe(Holds), Machine.text(B, Message)});
+}
+
 void HandoverEmitter::noteWrite(Value *Shadow, Value *Primal, Value *Bytes, bool WasRead) const {
   call("kinase_handover_overwrite", {Shadow, Primal ? Primal : Constant::getNullValue(B.getPtrTy()),
                                      Bytes, B.getInt32(WasRead)});

@@ -12,10 +12,12 @@ public:
   HandoverEmitter(llvm::IRBuilderBase &B, const Target &Machine, llvm::Value *Arena)
       : B(B), Machine(Machine), Arena(Arena) {}
 
-  /// In all three, `Shadow` is null at run time where there is none.
+  /// In all these, `Shadow` is null at run time where there is none.
   void noteMade(llvm::StringRef Allocator, llvm::Value *Shadow, llvm::Value *Bytes,
                 const Contents &Holds) const;
   void noteFreed(const llvm::CallBase &Release, llvm::Value *Shadow, const Contents &Holds) const;
+  void noteFreedView(const llvm::CallBase &Destroy, llvm::Value *Shadow, llvm::Value *Bytes,
+                     const Contents &Holds) const;
   /// Comes before the write. `Primal` is null if it may not be read.
   void noteWrite(llvm::Value *Shadow, llvm::Value *Primal, llvm::Value *Bytes, bool WasRead) const;
 

@@ -372,7 +372,7 @@ static Freed *keptFor(const Journal *J, const char *Pointer) {
 static void chooseKept(const Journal *J) {
   for (uint64_t Index = 0; Index < J->Freed.Count; Index++) {
     Freed *Old = (Freed *)J->Freed.Sorted[Index];
-    if (Old->Heir && hasRoomOfHeir(Old))
+    if (Old->Heir && Old->Size != KinaseCounted && hasRoomOfHeir(Old))
       Old->Heir->Kept = Old;
   }
   for (int Restores = 0; Restores < 2; Restores++)

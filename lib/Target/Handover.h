@@ -19,8 +19,9 @@ struct KinaseContents {
   const struct KinaseFloats *Runs;
 };
 
-/* A capacity is that of the primal's vector, and the shadow's own may differ. */
-enum KinaseSize { KinaseExact, KinaseCapacity, KinaseAskMalloc, KinaseUnknown };
+/* A capacity is that of the primal's vector, and the shadow's own may differ. The size of a
+ * counted block is exact, but its shadow belongs to a record and can't be kept. */
+enum KinaseSize { KinaseExact, KinaseCounted, KinaseCapacity, KinaseAskMalloc, KinaseUnknown };
 
 /* These three do nothing for a null shadow. */
 void kinase_handover_made(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes,

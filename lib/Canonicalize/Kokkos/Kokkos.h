@@ -20,8 +20,8 @@ llvm::SmallVector<llvm::CallBase *> callsNamed(llvm::Function &F,
 /// Erases a call that throws nothing. `Result` is null if it is not used.
 void replaceCall(llvm::CallBase &Call, llvm::Value *Result = nullptr);
 
-/// Sends the call to the function that Rules/Models.cpp knows by this symbol.
-void redirectToModel(llvm::CallBase &Call, llvm::StringRef Symbol);
+/// Sends the call to a function of Rules/Models/Kokkos.c.
+void redirectToModel(llvm::CallBase &Call, llvm::StringRef Name);
 
 void lowerScratch(llvm::Function &Copy);
 } // namespace kokkos

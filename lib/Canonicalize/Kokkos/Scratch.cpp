@@ -191,9 +191,9 @@ void kokkos::lowerScratch(Function &Copy) {
   replaceBuffers(Copy);
   lowerTeams(Copy);
   for (CallBase *Call : callsNamed(Copy, {"Impl::HostThreadTeamData::pool_rendezvous"}))
-    redirectToModel(*Call, "kinase_meet_pool");
+    redirectToModel(*Call, "meet_pool");
   for (CallBase *Call : callsNamed(Copy, {"Impl::HostThreadTeamData::pool_rendezvous_release"}))
-    redirectToModel(*Call, "kinase_release_pool");
+    redirectToModel(*Call, "release_pool");
 }
 
 } // namespace kinase

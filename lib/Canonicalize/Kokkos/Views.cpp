@@ -5,6 +5,7 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
 
+#include "llvm/Analysis/Utils/Local.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -29,8 +30,9 @@ void kokkos::replaceCall(CallBase &Call, Value *Result) {
   dropUnwindEdge(Call)->eraseFromParent();
 }
 
-void kokkos::redirectToModel(CallBase &Call, StringRef Symbol) {
-  Call.setCalledFunction(Call.getModule()->getOrInsertFunction(Symbol, Call.getFunctionType()));
+void kokkos::redirectToModel(CallBase &Call, StringRef Name) {
+  if (Function *Model = findModel(*Call.getModule(), Name, Call.getFunctionType()))
+    Call.setCalledFunction(Model);
 }
 
 /// In a member of the class of owners, the record that is counted is that of `this`.
@@ -43,10 +45,27 @@ static void nameOwner(Function &Member) {
   }
   for (CallBase *Call : callsNamed(Member, {"Impl::SharedAllocationRecord::decrement"})) {
     IRBuilder<> B(Call);
-    callRoutine(B, DestroyName, B.getVoidTy(),
-                {callRoutine(B, DropName, B.getPtrTy(), Owner), B.getInt64(0), B.getInt64(0)});
+    callRoutine(B, DestroyName, B.getVoidTy(), callRoutine(B, DropName, B.getPtrTy(), Owner));
     replaceCall(*Call);
   }
+}
+
+/// The shadow of a view that owns nothing may well own something.
+static void guardAssignment(Function &Member, StringRef Name) {
+  Name = Name.rsplit("::").second;
+  if (!is_contained({"operator=", "assign_direct", "assign_force_disable"}, Name))
+    return;
+  IRBuilder<> B(&*Member.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  auto CallModel = [&](StringRef Model) {
+    auto *Ty = FunctionType::get(B.getVoidTy(), B.getPtrTy(), false);
+    B.CreateCall(findModel(*Member.getParent(), Model, Ty), Member.getArg(0))->setDoesNotThrow();
+  };
+  CallModel("prepare_assignment");
+  for (BasicBlock &Block : Member)
+    if (Name == "assign_direct" && isa<ReturnInst>(Block.getTerminator())) {
+      B.SetInsertPoint(Block.getTerminator());
+      CallModel("finish_assignment");
+    }
 }
 
 static void lowerMoves(Function &Copy) {
@@ -55,9 +74,9 @@ static void lowerMoves(Function &Copy) {
     if (!Member.consume_front("_ZN6Kokkos4Impl23SharedAllocationTracker"))
       continue;
     if (Member == "C1EOS1_" || Member == "C2EOS1_")
-      redirectToModel(cast<CallBase>(I), "kinase_move_owner");
+      redirectToModel(cast<CallBase>(I), "move_owner");
     else if (Member == "aSEOS1_")
-      redirectToModel(cast<CallBase>(I), "kinase_swap_owners");
+      redirectToModel(cast<CallBase>(I), "swap_owners");
   }
 }
 
@@ -105,6 +124,17 @@ static void lowerAllocations(Function &Copy) {
       hide(Call->getArgOperandUse(Call->arg_size() - 3));
 }
 
+/// The type of the header would be taken for a part of what the block holds.
+static void skipHeaderInBytes(Function &Copy) {
+  for (Instruction &I : make_early_inc_range(instructions(Copy)))
+    if (auto *Step = dyn_cast<GetElementPtrInst>(&I); Step && Step->getNumIndices() == 1) {
+      IRBuilder<> B(Step);
+      Step->replaceAllUsesWith(
+          B.CreatePtrAdd(Step->getPointerOperand(), emitGEPOffset(&B, Copy.getDataLayout(), Step)));
+      Step->eraseFromParent();
+    }
+}
+
 static void lowerDeepCopies(Function &Copy) {
   for (CallBase *Call : callsNamed(Copy, {"Impl::hostspace_parallel_deepcopy",
                                           "Impl::hostspace_parallel_deepcopy_async"})) {
@@ -149,10 +179,16 @@ static void dropProfiling(Function &Copy) {
 }
 
 void lowerKokkos(Function &Copy, const Function &Source) {
-  if (none_of(instructions(Copy), [](Instruction &I) { return !nameOfCallee(I).empty(); }))
+  StringRef Name = nameOf(Source.getName());
+  if (Name.empty() &&
+      none_of(instructions(Copy), [](Instruction &I) { return !nameOfCallee(I).empty(); }))
     return;
-  if (isMemberOfOwner(Source.getName()))
+  if (isMemberOfOwner(Source.getName())) {
     nameOwner(Copy);
+    guardAssignment(Copy, Name);
+  }
+  if (Name == "Impl::SharedAllocationRecord::data")
+    skipHeaderInBytes(Copy);
   dropProfiling(Copy);
   lowerMoves(Copy);
   lowerAllocations(Copy);

@@ -50,15 +50,15 @@ Record *kinase_counted_drop(Record *const *owner) {
   return *owner;
 }
 
-/// With a message, the program stops unless all floats from the byte `first` on are zero.
-void kinase_counted_destroy(Record *record, uint64_t message, uint64_t first) {
-  if (!record)
+void kinase_counted_destroy(Record *record) {
+  if (record)
+    decrement(record);
+}
+
+void kinase_counted_expect_none(Record *const *owner, const char *message) {
+  if (!counts(owner))
     return;
-  for (uint64_t at = first; message && at < record->bytes; at += sizeof(uint32_t))
-    if (*(const uint32_t *)(record->block + at) << 1) {
-      fputs((const char *)message, stderr); // NOLINT(performance-no-int-to-ptr)
-      fflush(NULL);
-      abort();
-    }
-  decrement(record);
+  fputs(message, stderr);
+  fflush(NULL);
+  abort();
 }

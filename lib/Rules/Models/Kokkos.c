@@ -9,7 +9,8 @@ enum { UNCOUNTED = 1 };
 
 void kinase_counted_retain(const Owner *owner) __attribute__((nothrow));
 void *kinase_counted_drop(const Owner *owner) __attribute__((nothrow));
-void kinase_counted_destroy(void *record, uint64_t, uint64_t) __attribute__((nothrow));
+void kinase_counted_destroy(void *record) __attribute__((nothrow));
+void kinase_counted_expect_none(const Owner *owner, const char *message) __attribute__((nothrow));
 
 static void own(Owner *owner, Owner record) {
   *owner = record;
@@ -19,7 +20,20 @@ static void own(Owner *owner, Owner record) {
 
 static void disown(const Owner *owner) {
   if (!(*owner & UNCOUNTED))
-    kinase_counted_destroy(kinase_counted_drop(owner), 0, 0);
+    kinase_counted_destroy(kinase_counted_drop(owner));
+}
+
+/// What a shadow owns is released only together with what its view does.
+void prepare_assignment(const Owner *owner) {
+  if (*owner & UNCOUNTED)
+    kinase_counted_expect_none(owner, 0);
+}
+
+/// Passes the mark on to the shadow, which has not been counted either.
+void finish_assignment(volatile Owner *owner) {
+  Owner record = *(const Owner *)owner;
+  if (record & UNCOUNTED)
+    *owner = record | UNCOUNTED;
 }
 
 // A move changes no count of the program's. But only one of the two owners may have a shadow.
@@ -32,7 +46,8 @@ void move_owner(Owner *to, Owner *from) {
 Owner *swap_owners(Owner *left, Owner *right) {
   if (left == right)
     return left;
-  Owner kept;
+  prepare_assignment(left);
+  Owner kept = UNCOUNTED;
   own(&kept, *left);
   disown(left);
   own(left, *right);

@@ -2,8 +2,12 @@
 // FLAGS: -isystem /usr/include/trilinos -ltrilinos_kokkoscore
 #include "views.h"
 
-extern "C" int enzyme_tape;
-void *__enzyme_augmentfwd(void *, ...);
+struct Recorded {
+  void *tape;
+  double value;
+};
+
+Recorded __enzyme_augmentfwd(void *, ...);
 double __enzyme_reverse(void *, ...);
 
 double quintic(double x) {
@@ -29,6 +33,8 @@ void check_all(double x) {
   auto lanes = __enzyme_fwddiff<Pair>((void *)quintic, enzyme_width, 2, x, 1.0, 3.0);
   CHECK_EQ(lanes.first, 5 * pow(x, 4));
   CHECK_EQ(lanes.second, 15 * pow(x, 4));
+  Recorded first = __enzyme_augmentfwd((void *)quintic, x);
+  CHECK_EQ(__enzyme_reverse((void *)quintic, x, 2.0, first.tape), 10 * pow(x, 4));
 }
 
 int main() {
