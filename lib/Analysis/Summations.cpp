@@ -6,6 +6,7 @@
 #include "Analysis/Schedule.h"
 #include "Analysis/Seeds.h"
 #include "Canonicalize/Rows.h"
+#include "Core/Trials.h"
 #include "Rules/IROperations.h"
 #include "Support/Options.h"
 
@@ -155,7 +156,7 @@ bool Planner::fillsTape(const Footprint &Touched) const {
     const Instruction &I = S.instruction();
     const ScalarRule *Rule = S.role() == Role::Scalar ? findScalarRule(I) : nullptr;
     return (Rule && isExpensive(*Rule) && Activity.isActive(S)) ||
-           (isa<LoadInst>(I) && Memory.isOverwritten(S)) ||
+           (isa<LoadInst>(I) && Memory.isOverwritten(S)) || isTrial(I) ||
            (isa<CallBase>(I) && I.mayHaveSideEffects() && !I.use_empty());
   });
 }

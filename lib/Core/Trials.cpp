@@ -1,5 +1,7 @@
 #include "Core/Trials.h"
 
+#include "Core/Intrinsics.h"
+
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -8,6 +10,7 @@ using namespace llvm;
 namespace kinase {
 
 static constexpr StringLiteral TrialAttribute = "kinase-trial";
+static constexpr StringLiteral OuterTestPrefix = "kinase.varies.";
 static constexpr StringLiteral SettledAnnotation = "kinase.settled";
 
 Function &declareTrial(Function &Body) {
@@ -20,13 +23,38 @@ Function &declareTrial(Function &Body) {
 }
 
 bool isTrial(const Value &V) {
-  return isa<CallInst>(V) && cast<CallInst>(V).hasFnAttr(TrialAttribute);
+  return isOuterTest(V) || (isa<CallInst>(V) && cast<CallInst>(V).hasFnAttr(TrialAttribute) &&
+                            !isMarkedInactive(cast<CallInst>(V)));
+}
+
+Value *createOuterTest(IRBuilderBase &B, Value *V) {
+  std::string Name = OuterTestPrefix.str();
+  raw_string_ostream(Name) << *V->getType();
+  FunctionCallee Callee =
+      B.GetInsertBlock()->getModule()->getOrInsertFunction(Name, B.getInt1Ty(), V->getType());
+  auto *F = cast<Function>(Callee.getCallee());
+  F->setDoesNotAccessMemory();
+  F->setDoesNotThrow();
+  F->setWillReturn();
+  F->setSpeculatable();
+  return B.CreateCall(Callee, V);
+}
+
+bool isOuterTest(const Value &V) {
+  return isa<CallInst>(V) &&
+         cast<CallInst>(V).getCalledOperand()->getName().starts_with(OuterTestPrefix);
 }
 
 void revealTrials(Module &M) {
   for (Function &F : make_early_inc_range(M))
     if (Attribute Body = F.getFnAttribute(TrialAttribute); Body.isValid()) {
       F.replaceAllUsesWith(M.getFunction(Body.getValueAsString()));
+      F.eraseFromParent();
+    } else if (F.getName().starts_with(OuterTestPrefix)) {
+      for (User *Test : make_early_inc_range(F.users())) {
+        Test->replaceAllUsesWith(ConstantInt::getFalse(M.getContext()));
+        cast<Instruction>(Test)->eraseFromParent();
+      }
       F.eraseFromParent();
     }
 }

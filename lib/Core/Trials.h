@@ -6,15 +6,22 @@
 #ifndef KINASE_CORE_TRIALS_H
 #define KINASE_CORE_TRIALS_H
 
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 
 namespace kinase {
 
 /// The declaration that stands for a function of a trial.
 llvm::Function &declareTrial(llvm::Function &Body);
+
+/// Whether it is a call to one. Not if that is marked inactive, which says that its writes count.
 bool isTrial(const llvm::Value &V);
 
-/// Sends the calls to their bodies.
+/// Whether a float varies for an outer request. Such a request makes it true if so.
+llvm::Value *createOuterTest(llvm::IRBuilderBase &B, llvm::Value *V);
+bool isOuterTest(const llvm::Value &V);
+
+/// Sends the calls to their bodies, and makes the outer tests that are left false.
 void revealTrials(llvm::Module &M);
 
 /// Says that no comparison in `F` selects a shortcut that is still to be seen to.

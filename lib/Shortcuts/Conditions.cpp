@@ -3,6 +3,8 @@
 #include "Canonicalize/ControlFlow.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Trials.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Support/Functions.h"
 
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/PatternMatch.h"
@@ -30,6 +32,11 @@ static std::optional<Equality> matchComparison(FCmpInst &Test) {
     return std::nullopt;
   bool Generic = Relation == FCmpInst::FCMP_ONE || Relation == FCmpInst::FCMP_OGT;
   return Equality{&Test, ConstantInt::getBool(Test.getType(), Generic), Left, Right};
+}
+
+bool comparesBytes(const Instruction &I) {
+  return is_contained({"memcmp", "bcmp"}, calledSymbol(I)) && I.getType()->isIntegerTy() &&
+         cast<CallBase>(I).arg_size() == 3;
 }
 
 static bool isLogic(const Instruction &I) {
@@ -85,6 +92,8 @@ std::optional<Equality> ConditionReader::matchTest(Instruction &I) const {
     return E && (Counts(E->Left) || (!isa<Constant>(E->Right) && Counts(E->Right))) ? E
                                                                                     : std::nullopt;
   }
+  if (comparesBytes(I) && Counts(&I))
+    return Equality{&I, ConstantInt::get(I.getType(), 1)};
   Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
   if (!Callee || !isPrivateCopy(*Callee) || !I.getType()->isIntegerTy() || CallDepth == DeepestCall)
     return std::nullopt;
@@ -154,7 +163,7 @@ std::optional<Equality> matchEquality(Instruction &I, ValueTest Counts) {
   return ConditionReader(*ConstantInt::getTrue(I.getContext()), Counts, 0).matchTest(I);
 }
 
-std::optional<Condition> findCondition(Value &Whole, ValueTest Counts) {
+static std::optional<Condition> readCondition(Value &Whole, ValueTest Counts) {
   ConditionReader Reader(Whole, Counts, 0);
   if (Reader.C.Tests.empty())
     return std::nullopt;
@@ -165,11 +174,36 @@ std::optional<Condition> findCondition(Value &Whole, ValueTest Counts) {
   return Reader.C;
 }
 
+std::optional<Condition> findCondition(Value &Whole, ValueTest Varies, ValueTest MayVary) {
+  std::optional<Condition> C = readCondition(Whole, MayVary);
+  if (!C)
+    return C;
+  for (Equality &E : C->Tests) {
+    E.IsForOuter = !matchEquality(*E.Test, Varies);
+    C->IsNeverGeneric &= !E.IsForOuter;
+  }
+  if (std::optional<Condition> Own = readCondition(Whole, Varies))
+    C->Special = Own->Special;
+  return C;
+}
+
+static Value *emitGenericValue(const Equality &E, Instruction &Test) {
+  if (!E.IsForOuter)
+    return E.Generic;
+  IRBuilder<> B(Test.getContext());
+  setInsertPointAfter(B, Test);
+  Value *Counts = B.getFalse();
+  for (Value *Operand : Test.operands())
+    if (Operand->getType()->isFloatingPointTy() && !isa<Constant>(Operand))
+      Counts = B.CreateOr(createOuterTest(B, Operand), Counts);
+  return B.CreateSelect(Counts, E.Generic, &Test);
+}
+
 /// Repeats the logic beside itself, on the generic values of the tests.
 static Value *emitGenericValue(const Condition &C, ValueToValueMapTy &Map) {
   SmallDenseMap<Value *, Value *> Generic;
   for (const Equality &E : C.Tests)
-    Generic[E.Test] = E.Generic;
+    Generic[E.Test] = emitGenericValue(E, *cast<Instruction>(Map[E.Test]));
   for (Instruction *Old : C.Logic) {
     auto *Own = cast<Instruction>(Map[Old]);
     Generic[Old] = IRBuilder<>(Own).Insert(Own->clone());

@@ -14,14 +14,20 @@ namespace kinase::shortcuts {
 using ValueTest = llvm::function_ref<bool(const llvm::Value *)>;
 
 struct Equality {
-  /// A comparison, or a call to a function whose result has a generic value.
+  /// A comparison, or a call whose result has a generic value.
   llvm::Instruction *Test;
   llvm::Constant *Generic;
   /// Null for a call. Only `Right` may be a constant.
   llvm::Value *Left = nullptr, *Right = nullptr;
+  /// Whether it counts only if an outer request finds that its floats vary.
+  bool IsForOuter = false;
 };
 
-/// Nothing unless it tests a float for which `Counts` holds.
+/// Whether it is a call to `memcmp`, or the like.
+bool comparesBytes(const llvm::Instruction &I);
+
+/// Nothing unless it tests a float for which `Counts` holds, or compares bytes and `Counts` holds
+/// for it.
 std::optional<Equality> matchEquality(llvm::Instruction &I, ValueTest Counts);
 
 struct Condition {
@@ -35,8 +41,8 @@ struct Condition {
   bool IsNeverGeneric = false;
 };
 
-/// Nothing unless an equality of floats for which `Counts` holds may decide the value.
-std::optional<Condition> findCondition(llvm::Value &Whole, ValueTest Counts);
+/// Nothing unless an equality of floats that may vary can decide the value.
+std::optional<Condition> findCondition(llvm::Value &Whole, ValueTest Varies, ValueTest MayVary);
 
 /// Whether the shortcut is taken only because floats are equal. `Map` leads to the copy of the
 /// condition's function in which `B` stands.

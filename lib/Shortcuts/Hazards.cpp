@@ -149,6 +149,18 @@ bool Hazards::isUsedBefore(Value &Index, const Instruction &Test) const {
   return false;
 }
 
+/// The block may load it for itself.
+bool Hazards::isUsedIn(LoadInst &Index, BasicBlock &Block) const {
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(*Block.getParent());
+  auto IsSame = [&](Value *Other) {
+    return isa<LoadInst>(Other) &&
+           SE.getSCEV(getPointerOperand(Other)) == SE.getSCEV(Index.getPointerOperand());
+  };
+  return any_of(Block, [&](Instruction &I) {
+    return !accessedBy(I).empty() && any_of(indicesOf(I), IsSame);
+  });
+}
+
 static SmallVector<Value *> exitConditionsOf(const Loop &L) {
   SmallVector<BasicBlock *> Exiting;
   L.getExitingBlocks(Exiting);
@@ -200,7 +212,7 @@ static bool mayBeLastKnot(const Value &Index, const Instruction *Test) {
          (!Test || !set_intersection(floatsBehind(Index), floatsBehind(*Test)).empty());
 }
 
-bool Hazards::mayStray(Instruction &I, const Instruction *Test) const {
+bool Hazards::mayStray(Instruction &I, const Instruction *Test, BasicBlock *Instead) const {
   const Loop *L = loopsOf(*I.getFunction())[I.getParent()];
   bool IsSearch = L && !(Test && L->contains(Test)) && endsByFloatsAlone(*L);
   if (IsSearch && any_of(accessedBy(I), [&](Value *At) { return !L->isLoopInvariant(At); }))
@@ -208,7 +220,7 @@ bool Hazards::mayStray(Instruction &I, const Instruction *Test) const {
   return any_of(indicesOf(I), [&](Value *Index) {
     return mayBeLastKnot(*Index, Test) ||
            (isTableEntry(Index) && isPadding(*cast<LoadInst>(Index), Test) &&
-            !(Test && isUsedBefore(*Index, *Test)));
+            !(Test && (isUsedBefore(*Index, *Test) || isUsedIn(*cast<LoadInst>(Index), *Instead))));
   });
 }
 

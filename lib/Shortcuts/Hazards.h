@@ -24,9 +24,10 @@ public:
   /// Whether the instruction has no effect that can't be undone.
   bool isReversible(const llvm::Instruction &I) const;
 
-  /// Whether it may have an index that is invalid where `Test`, a branch before it, skips it.
-  /// Without one, the whole function is what is skipped.
-  bool mayStray(llvm::Instruction &I, const llvm::Instruction *Test) const;
+  /// Whether it may have an index that is invalid where `Test`, a branch before it, skips it and
+  /// goes to `Instead`. Without one, the whole function is what is skipped.
+  bool mayStray(llvm::Instruction &I, const llvm::Instruction *Test = nullptr,
+                llvm::BasicBlock *Instead = nullptr) const;
 
   /// The rule of a call that tells which memory it writes. Otherwise null.
   const CallRule *measuringRuleOf(const llvm::CallBase &Call) const;
@@ -46,6 +47,7 @@ public:
 private:
   void findTerms(llvm::Value *V, Values &Terms, unsigned Depth) const;
   bool isUsedBefore(llvm::Value &Index, const llvm::Instruction &Test) const;
+  bool isUsedIn(llvm::LoadInst &Index, llvm::BasicBlock &Block) const;
   bool isPadding(const llvm::LoadInst &Index, const llvm::Instruction *Test) const;
 
   const Registry &Registered;

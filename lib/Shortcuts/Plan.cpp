@@ -1,6 +1,8 @@
 #include "Shortcuts/Plan.h"
 
+#include "Analysis/Borrowing.h"
 #include "Analysis/Reductions.h"
+#include "Core/Trials.h"
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"
 #include "Shortcuts/Relations.h"
@@ -15,14 +17,34 @@ using namespace llvm::PatternMatch;
 
 namespace kinase::shortcuts {
 
-Dependence::Dependence(const ActivityAnalysis &Activity, bool IsPartial) : IsPartial(IsPartial) {
+/// The analysis follows no float through memory that is yet to borrow a shadow.
+static BitVector findVaried(const ActivityAnalysis &Activity) {
+  BitVector Varied(Activity.vertexCount());
+  for (ActivityAnalysis::Vertex V : seq(Activity.vertexCount()))
+    Varied[V] = Activity.isVaried(V);
+  if (planBorrowing(Activity).empty())
+    return Varied;
+  EdgeList Edges = Activity.edges();
+  for (Site S : Activity.types().tree().sites())
+    Activity.forEachMove(S, [&](ActivityAnalysis::Vertex From, ActivityAnalysis::Vertex To) {
+      if (From != NoId && To != NoId)
+        Edges.emplace_back(From, To);
+    });
+  return reachable(std::move(Varied), Edges);
+}
+
+Dependence::Dependence(const ActivityAnalysis &Activity, bool IsNested) : IsNested(IsNested) {
+  BitVector Found = findVaried(Activity);
   for (const Instance &In : Activity.types().tree().instances())
     for (const Value *V : make_first_range(In.Code.Numbers))
-      if (ActivityAnalysis::Vertex Own = Activity.vertexOf(In, V); Activity.isVaried(Own)) {
+      if (ActivityAnalysis::Vertex Own = Activity.vertexOf(In, V); Own != NoId && Found[Own]) {
         Varied.insert(V);
         if (Activity.isUseful(Own))
           Active.insert(V);
       }
+  for (Site S : Activity.types().tree().sites())
+    if (any_of(placesComparedBy(S, Activity), [&](unsigned Place) { return Found[Place]; }))
+      Varied.insert(&S.instruction());
 }
 
 std::vector<Instruction *> Shortcut::instructions() const {
@@ -67,10 +89,12 @@ bool isBookkeeping(const StoreInst &Store) {
          });
 }
 
-static std::optional<Condition> conditionOf(Instruction &I, ValueTest Counts) {
+static std::optional<Condition> conditionOf(Instruction &I, const Dependence &Depends) {
   bool Chooses = isa<BranchInst>(I) ? cast<BranchInst>(I).isConditional()
                                     : isa<SelectInst>(I) && I.getType()->isFPOrFPVectorTy();
-  return Chooses ? findCondition(*I.getOperand(0), Counts) : std::nullopt;
+  auto Varies = [&](const Value *V) { return Depends.varies(V); };
+  auto MayVary = [&](const Value *V) { return Depends.mayVary(V); };
+  return Chooses ? findCondition(*I.getOperand(0), Varies, MayVary) : std::nullopt;
 }
 
 /// Whether the general side can't agree or is not finite, whichever of the tests holds.
@@ -168,7 +192,7 @@ bool Planner::findSides(Shortcut &S) const {
   return all_of(ArrayRef({&S.Short, &S.General}), [&](Side *Own) {
     auto IsSafe = [&](Instruction &I) {
       return Own == &S.Short ? Known.isReversible(I) || is_contained(S.Output, &I)
-                             : Known.isReversible(I) && !Known.mayStray(I, &Branch);
+                             : Known.isReversible(I) && !Known.mayStray(I, &Branch, S.Short.Entry);
     };
     std::optional<Region> Found = findRegion(*Own->Entry, S.Join, [&](BasicBlock &Block) {
       return (!Around || (Around->contains(&Block) && &Block != Around->getHeader())) &&
@@ -191,12 +215,14 @@ bool Planner::isSum(Value &V) const {
 }
 
 Value *Planner::findSkippedSum(const Shortcut &S, const Outcome &O) const {
-  Values Kept = S.valuesOf(O, S.Short);
+  Values Kept = S.valuesOf(O, S.Short), Added = S.valuesOf(O, S.General);
   auto AddsOneTerm = [&](Value *V) {
     return V == Kept[0] || (isArithmetic(*V) && !isa<SelectInst>(V) &&
                             is_contained(cast<User>(V)->operands(), Kept[0]));
   };
-  return all_equal(Kept) && isSum(*Kept[0]) && all_of(S.valuesOf(O, S.General), AddsOneTerm)
+  auto IsOwn = [&](User *U) { return U == O.Result || is_contained(Added, U); };
+  return all_equal(Kept) && isSum(*Kept[0]) && all_of(Added, AddsOneTerm) &&
+                 all_of(Kept[0]->users(), IsOwn)
              ? Kept[0]
              : nullptr;
 }
@@ -254,13 +280,18 @@ Values Planner::usedBy(const Shortcut &S, const Side &Own) const {
   return Used;
 }
 
-static bool isOnlyUsedIn(const AllocaInst &Local, const Shortcut &S) {
+static bool isOnlyUsedIn(const AllocaInst &Local, const Shortcut &S,
+                         const DominatorTree &Dominators) {
+  auto IsIn = [&](BasicBlock *Block, const Side &Own) {
+    return Own.Blocks.contains(Block) ||
+           (Own.Entry != S.Join && Dominators.dominates({S.Choice->getParent(), Own.Entry}, Block));
+  };
   SmallSetVector<const Value *, 8> Addresses;
   Addresses.insert(&Local);
   for (size_t Next = 0; Next < Addresses.size(); Next++)
     for (const User *U : Addresses[Next]->users()) {
       auto *Block = const_cast<BasicBlock *>(cast<Instruction>(U)->getParent());
-      if (S.Short.Blocks.contains(Block) || S.General.Blocks.contains(Block))
+      if (IsIn(Block, S.Short) || IsIn(Block, S.General))
         continue;
       if (isa<GetElementPtrInst>(U))
         Addresses.insert(U);
@@ -296,7 +327,8 @@ void Planner::findInputs(Shortcut &S) const {
       insertAll(S.Shared, I->operand_values());
   for (Value *Input : S.Inputs)
     if (auto *Local = dyn_cast<AllocaInst>(getUnderlyingObject(Input));
-        Local && Local->isStaticAlloca() && isOnlyUsedIn(*Local, S))
+        S.Join && Local && Local->isStaticAlloca() &&
+        isOnlyUsedIn(*Local, S, Known.dominatorsOf(In.Code.F)))
       S.Scratch.insert(Local);
   insertAll(S.Inputs, S.Scratch);
 }
@@ -315,14 +347,15 @@ bool Planner::isProven(const Shortcut &S) const {
 /// The other tests that may hold where the shortcut is taken, and would not after a nudge.
 SmallVector<Instruction *> Planner::findExactTests(const Shortcut &S) const {
   constexpr unsigned FarthestBack = 8;
-  auto Any = [](const Value *) { return true; };
   SmallVector<Instruction *> Tests;
   for (Instruction *I : S.instructions())
-    if (isa<FPToSIInst, FPToUIInst>(I) || matchEquality(*I, Any))
+    if (isa<FPToSIInst, FPToUIInst>(I) ||
+        matchEquality(*I, [&](const Value *V) { return Depends.mayVary(V); }))
       Tests.push_back(I);
   const DomTreeNode *Before = Known.dominatorsOf(In.Code.F)[S.Choice->getParent()]->getIDom();
   for (unsigned Step = 0; Before && Step < FarthestBack; Before = Before->getIDom(), Step++)
-    if (std::optional<Condition> Earlier = conditionOf(*Before->getBlock()->getTerminator(), Any))
+    if (std::optional<Condition> Earlier =
+            conditionOf(*Before->getBlock()->getTerminator(), Depends))
       for (const Equality &E : Earlier->Tests)
         Tests.push_back(E.Test);
   return Tests;
@@ -361,12 +394,13 @@ Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
     if (In.UnderRule || !Planned.insert(&In.Code).second)
       continue;
     for (Instruction *I : In.Code.Instructions) {
-      std::optional<Condition> When =
-          conditionOf(*I, [&](const Value *V) { return Depends.mayVary(V); });
+      if (isOuterTest(*I) && Depends.varies(I->getOperand(0)))
+        Found[&In.Code.F].Confirmed.push_back(I);
+      std::optional<Condition> When = conditionOf(*I, Depends);
       if (!When || !In.Code.Live.contains(I->getParent()))
         continue;
       if (std::optional<Shortcut> S = Planner(In, Activity, Depends, Known).plan(*I, *When))
-        Found[&In.Code.F].push_back(std::move(*S));
+        Found[&In.Code.F].Shortcuts.push_back(std::move(*S));
     }
   }
   return Found;

@@ -13,18 +13,17 @@ namespace kinase::shortcuts {
 /// Which values may have a derivative, in any instance of their function.
 class Dependence {
 public:
-  /// With `IsPartial`, the analysis may have missed some: they vary for an outer request, or have
-  /// passed through memory that is yet to borrow a shadow.
-  Dependence(const ActivityAnalysis &Activity, bool IsPartial);
+  /// With `IsNested`, any other may vary for an outer request.
+  Dependence(const ActivityAnalysis &Activity, bool IsNested);
 
   bool varies(const llvm::Value *V) const { return Varied.contains(V); }
   bool mayVary(const llvm::Value *V) const {
-    return IsPartial ? !llvm::isa<llvm::Constant>(V) : varies(V);
+    return IsNested ? !llvm::isa<llvm::Constant>(V) : varies(V);
   }
-  bool mayMatter(const llvm::Value *V) const { return IsPartial || Active.contains(V); }
+  bool mayMatter(const llvm::Value *V) const { return IsNested || Active.contains(V); }
 
 private:
-  bool IsPartial;
+  bool IsNested;
   llvm::DenseSet<const llvm::Value *> Varied, Active;
 };
 
@@ -77,8 +76,13 @@ struct Shortcut {
   Values valuesOf(const Outcome &O, const Side &S) const;
 };
 
-/// For each function, in the order of their choices.
-using Plan = llvm::MapVector<llvm::Function *, std::vector<Shortcut>>;
+struct FunctionPlan {
+  /// In the order of their choices.
+  std::vector<Shortcut> Shortcuts;
+  /// The outer tests of inner requests that this one makes true.
+  llvm::SmallVector<llvm::Instruction *, 0> Confirmed;
+};
+using Plan = llvm::MapVector<llvm::Function *, FunctionPlan>;
 
 Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
                    const Hazards &Known);

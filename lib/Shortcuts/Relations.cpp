@@ -21,6 +21,21 @@ template <class Set> static bool meet(const Set &A, const Set &B) {
   return any_of(A, [&](auto Member) { return B.contains(Member); });
 }
 
+SmallVector<ActivityAnalysis::Vertex> placesComparedBy(Site At, const ActivityAnalysis &Activity) {
+  SmallVector<ActivityAnalysis::Vertex> Places;
+  const Instruction &I = At.instruction();
+  if (!comparesBytes(I))
+    return Places;
+  const auto *Length = dyn_cast<ConstantInt>(I.getOperand(2));
+  for (unsigned Operand : {0, 1})
+    for (Facet F : FloatFacets)
+      if (Address A = Activity.types().of(*At.In, I.getOperand(Operand)).Target)
+        Activity.types().graph().forEachCell(
+            A, Length ? Length->getZExtValue() : UnknownSize, F,
+            [&](const Cell &C, int64_t, uint64_t) { Places.push_back(Activity.vertexOf(C)); });
+  return Places;
+}
+
 /// Those of its callees too.
 Relations::Accesses Relations::accessesOf(const Value &V) const {
   Accesses Found;
@@ -32,6 +47,7 @@ Relations::Accesses Relations::accessesOf(const Value &V) const {
       if (destinationOf(I))
         Found.Written.insert(To);
     });
+    insertAll(Found.Read, placesComparedBy(At, Activity));
     for (const TypeAnalysis::Access &A : Activity.types().accessesOf(At))
       insertAll(A.Does.Writes ? Found.Written : Found.Read, Activity.placesOf(A));
   };

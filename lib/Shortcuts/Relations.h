@@ -10,6 +10,10 @@
 
 namespace kinase::shortcuts {
 
+/// The places of the floats that an instruction compares as bytes.
+llvm::SmallVector<ActivityAnalysis::Vertex> placesComparedBy(Site At,
+                                                             const ActivityAnalysis &Activity);
+
 /// What has a common source with the operands of some tests, within one iteration of the loops
 /// around them.
 class Relations {

@@ -1,10 +1,10 @@
 #include "Shortcuts/Shortcuts.h"
 
-#include "Analysis/Borrowing.h"
 #include "Analysis/Conclusions.h"
 #include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Core/Trials.h"
+#include "Shortcuts/Searches.h"
 #include "Shortcuts/Trial.h"
 #include "Support/Bitcode.h"
 #include "Support/Compat.h"
@@ -113,7 +113,8 @@ Ruling ChoiceRewriter::tryGeneralSide(const Shortcut &S) {
   Ruling Given =
       emitTrial(B, S, Values(map_range(S.Inputs, [&](Value *V) { return copyOf(V); })), Callees);
   Ruling Kept = {keep(Given.Accepted), Given.Patch ? keep(Given.Patch) : nullptr,
-                 Values(map_range(Given.Exact, [&](Value *V) { return keep(V); }))};
+                 Values(map_range(Given.Exact, [&](Value *V) { return keep(V); })),
+                 Given.PatchShows};
   if (!S.Output.empty())
     repeatOutput(S, Given.Accepted);
   return Kept;
@@ -157,7 +158,8 @@ void ChoiceRewriter::joinBranch(const Shortcut &S, const Ruling &Kept) {
   if (Kept.Patch) {
     Value *Patch = take(Kept.Patch);
     enterIf(B, B.CreateIsNotNull(Patch));
-    emitPatch(B, Patch);
+    emitPatch(B, Patch, Kept.PatchShows,
+              Values(map_range(S.Outcomes, [&](const Outcome &O) { return copyOf(O.Result); })));
   }
 }
 
@@ -193,7 +195,9 @@ static Function &apply(const Plan &Found, const CallTree &Tree, Speculator &Call
     ValueToValueMapTy Map;
     Function &Copy = *(Copies[F] = &duplicate(*F, Map));
     if (const auto *Own = Found.find(F); Own != Found.end()) {
-      ChoiceRewriter(Copy, Map, Callees).run(Own->second);
+      ChoiceRewriter(Copy, Map, Callees).run(Own->second.Shortcuts);
+      for (Instruction *Test : Own->second.Confirmed)
+        cast<Instruction>(Map[Test])->replaceAllUsesWith(ConstantInt::getTrue(F->getContext()));
       settleComparisons(Copy);
       closeLoops(Copy, Analyses);
     }
@@ -205,19 +209,22 @@ static Function &apply(const Plan &Found, const CallTree &Tree, Speculator &Call
   return *Copies[&Tree.root().Code.F];
 }
 
+static bool mayNeedRewriting(const Instruction &I) {
+  return isOuterTest(I) ||
+         ((isa<FCmpInst>(I) || comparesBytes(I)) && isPrivateCopy(*I.getFunction()) &&
+          matchEquality(const_cast<Instruction &>(I), [](const Value *) { return true; }));
+}
+
 Function &ShortcutRewriter::rewrite(const Question &Q, bool IsNested) {
-  auto TestsEquality = [](const Instruction &I) {
-    return isa<FCmpInst>(I) && isPrivateCopy(*I.getFunction()) &&
-           matchEquality(const_cast<Instruction &>(I), [](const Value *) { return true; });
-  };
-  if (!reaches(*Q.F, TestsEquality))
+  if (!reaches(*Q.F, mayNeedRewriting))
     return *Q.F;
   for (const Rewritten &Earlier : Known)
     if (Earlier.Asked == Q && Earlier.IsNested == IsNested)
       return *Earlier.F;
+  exposeSearches(*Q.F, Analyses);
   CallTree Tree(Q, Registered);
   Analyzed Results(Tree);
-  Dependence Depends(Results.activity(), IsNested || !planBorrowing(Results.activity()).empty());
+  Dependence Depends(Results.activity(), IsNested);
   Hazards Dangers(Registered, Q.M, Analyses);
   Plan Found = planShortcuts(Results.activity(), Depends, Dangers);
   Speculator Callees(Depends, Dangers, HasHeap);

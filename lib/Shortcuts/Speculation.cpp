@@ -67,6 +67,13 @@ bool usesLog(const Function &F) {
   });
 }
 
+bool keepsBooks(const Function &F) {
+  return reaches(F, [](const Instruction &I) {
+    return calledSymbol(I) == "kinase_trial_save" &&
+           cast<ConstantInt>(I.getOperand(4))->equalsInt(KinaseTrialBookkeeping);
+  });
+}
+
 Function &Speculator::copyOf(Function &F) {
   Function *&Copy = Copies[&F];
   if (!Copy)
@@ -81,9 +88,8 @@ void Speculator::finish() {
     for (auto [Old, New] : zip(Original->args(), Copy->args()))
       Body.bind(&Old, &New);
     auto IsSafe = [&](BasicBlock &Block) {
-      return all_of(Block, [&](Instruction &I) {
-        return Known.isReversible(I) && !Known.mayStray(I, nullptr);
-      });
+      return all_of(Block,
+                    [&](Instruction &I) { return Known.isReversible(I) && !Known.mayStray(I); });
     };
     Region Blocks = findRegion(Original->getEntryBlock(), nullptr, IsSafe).value_or(Region());
     Body.copy(
@@ -226,7 +232,6 @@ void Speculation::copyStore(StoreInst &Old) {
 }
 
 Value *Speculation::copyLibraryCall(CallBase &Old, const LibraryFunction &Known) {
-  constexpr uint64_t UsualAlignment = 16;
   auto NumberAt = [&](int8_t Index, uint64_t Default) -> Value * {
     return Index == LibraryFunction::None
                ? B.getInt64(Default)
@@ -236,7 +241,7 @@ Value *Speculation::copyLibraryCall(CallBase &Old, const LibraryFunction &Known)
   if (Callees.HasLog && Known.allocates())
     Result = callRoutine(B, "kinase_trial_allocate", B.getPtrTy(),
                          {Log, B.CreateMul(NumberAt(Known.First, 0), NumberAt(Known.Second, 1)),
-                          NumberAt(Known.Alignment, UsualAlignment)});
+                          NumberAt(Known.Alignment, 1), B.getInt32(calledSymbol(Old) == "calloc")});
   else if (Callees.HasLog)
     Result = callRoutine(B, "kinase_trial_release", B.getInt32Ty(),
                          {Log, copyOf(Old.getArgOperand(Known.First))});

@@ -102,6 +102,9 @@ private:
 /// Whether the function, or one that it calls, needs the log.
 bool usesLog(const llvm::Function &F);
 
+/// Whether that code stores a counter or a flag, which a patch may then change by more than a bit.
+bool keepsBooks(const llvm::Function &F);
+
 } // namespace kinase::shortcuts
 
 #endif

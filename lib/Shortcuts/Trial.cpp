@@ -1,5 +1,6 @@
 #include "Shortcuts/Trial.h"
 
+#include "Core/Intrinsics.h"
 #include "Core/Trials.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shortcuts/TrialLog.h"
@@ -139,21 +140,23 @@ TrialMaker::Comparison TrialMaker::compareSides(bool Probing) {
     C.Completed = B.CreateAnd(B.CreateIsNotNeg(B.CreateLoad(B.getInt64Ty(), Fuel)), C.Completed);
     return Values(map_range(Results, [&](Value *V) { return B.CreateFreeze(V); }));
   };
+  auto Require = [&](Value *Holds) { C.Agree = B.CreateAnd(Holds, C.Agree); };
   if (Logs)
     openLog();
   Values OfGeneral = Run(General);
   if (Logs)
     callRoutine(B, "kinase_trial_turn", B.getVoidTy(), Log);
   Values OfShort = Run(Short);
-  if (Logs)
-    C.Agree = B.CreateIsNotNull(callRoutine(B, "kinase_trial_compare", B.getInt32Ty(), Log));
   for (auto [Index, O] : enumerate(S.Outcomes)) {
-    C.Exact.push_back(OfShort[2 * Index]);
-    if (O.K != Outcome::Free)
-      C.Agree = B.CreateAnd(
-          emitAgreement(B, O, OfGeneral[2 * Index], C.Exact.back(), OfGeneral[2 * Index + 1]),
-          C.Agree);
+    Value *Given = OfGeneral[2 * Index], *Exact = C.Exact.emplace_back(OfShort[2 * Index]);
+    if (Logs && Given->getType()->isPointerTy())
+      Require(B.CreateIsNotNull(callRoutine(B, "kinase_trial_match", B.getInt32Ty(),
+                                            {Log, B.getInt32(Index), Given, Exact})));
+    else if (O.K != Outcome::Free)
+      Require(emitAgreement(B, O, Given, Exact, OfGeneral[2 * Index + 1]));
   }
+  if (Logs)
+    Require(B.CreateIsNotNull(callRoutine(B, "kinase_trial_compare", B.getInt32Ty(), Log)));
   return C;
 }
 
@@ -191,20 +194,28 @@ Function &TrialMaker::createTrial() {
 Ruling emitTrial(IRBuilderBase &B, const Shortcut &S, ArrayRef<Value *> Inputs,
                  Speculator &Callees) {
   TrialMaker Maker(S, Callees);
-  Function &Trial = declareTrial(Maker.createTrial());
+  Function &Body = Maker.createTrial(), &Trial = declareTrial(Body);
   if (none_of(S.instructions(), [](Instruction *I) { return I->mayReadOrWriteMemory(); }) &&
       !Maker.Logs)
     Trial.setDoesNotAccessMemory();
   else if (!Maker.Logs)
     Trial.setOnlyReadsMemory();
   Values Results = unpack(B, B.CreateCall(&Trial, Inputs));
-  return {Results[0], Maker.Logs ? Results[1] : nullptr, Values(drop_begin(Results, 2))};
+  return {Results[0], Maker.Logs ? Results[1] : nullptr, Values(drop_begin(Results, 2)),
+          keepsBooks(Body)};
 }
 
-void emitPatch(IRBuilderBase &B, Value *Patch) {
-  FunctionCallee Routine = B.GetInsertBlock()->getModule()->getOrInsertFunction(
-      "kinase_trial_patch", B.getVoidTy(), Patch->getType());
-  B.CreateCall(&declareTrial(*cast<Function>(Routine.getCallee())), Patch);
+void emitPatch(IRBuilderBase &B, Value *Patch, bool Shows, ArrayRef<Value *> Outcomes) {
+  auto Call = [&](StringRef Routine, ArrayRef<Value *> Arguments) {
+    CallInst *New = callRoutine(B, Routine, B.getVoidTy(), Arguments);
+    New->setCalledFunction(&declareTrial(*New->getCalledFunction()));
+    return New;
+  };
+  for (auto [Index, V] : enumerate(Outcomes))
+    if (V->getType()->isPointerTy())
+      Call("kinase_trial_locate", {Patch, B.getInt32(Index), V});
+  if (CallInst *Last = Call("kinase_trial_patch", Patch); Shows)
+    markInactive(*Last);
 }
 
 } // namespace kinase::shortcuts

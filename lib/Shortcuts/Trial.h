@@ -16,6 +16,8 @@ struct Ruling {
   llvm::Value *Patch = nullptr;
   /// What the short side gives for each outcome.
   Values Exact = {};
+  /// Whether the analyses have to know that the patch writes.
+  bool PatchShows = false;
 };
 
 /// Makes the trial, and calls it with the values of the shortcut's inputs.
@@ -23,7 +25,9 @@ Ruling emitTrial(llvm::IRBuilderBase &B, const Shortcut &S, llvm::ArrayRef<llvm:
                  Speculator &Callees);
 
 /// Gives memory, after the general side has run, the bits that the short one would have left.
-void emitPatch(llvm::IRBuilderBase &B, llvm::Value *Patch);
+/// `Outcomes` are those of the general side.
+void emitPatch(llvm::IRBuilderBase &B, llvm::Value *Patch, bool Shows,
+               llvm::ArrayRef<llvm::Value *> Outcomes);
 
 } // namespace kinase::shortcuts
 

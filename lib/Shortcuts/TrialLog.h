@@ -4,7 +4,7 @@
 
 #include <stdint.h> // NOLINT(modernize-deprecated-headers)
 
-enum { KinaseTrialLogWords = 7, KinaseTrialNoteWords = 3 };
+enum { KinaseTrialLogWords = 8, KinaseTrialNoteWords = 3 };
 
 /* What a place holds. */
 enum { KinaseTrialBytes, KinaseTrialFloats, KinaseTrialBookkeeping };

@@ -125,6 +125,34 @@ static double saturation(double t) {
 }
 static double cached(const double *x) { return x[1] / saturation(x[0]) + saturation(x[0]); }
 
+static double cached_by_loop(const double *x) {
+  static double key[3] = {-1}, value;
+  int same = 1;
+  for (int i = 0, n = three; i < n && same; i++)
+    same = key[i] == x[i];
+  if (!same)
+    value = x[0] * sin(x[1]) * x[2], memcpy(key, x, sizeof key);
+  return value;
+}
+
+static double cached_by_bytes(const double *x) {
+  static double key[3] = {-1}, value;
+  if (memcmp(key, x, sizeof key) == 0)
+    return value;
+  memcpy(key, x, sizeof key);
+  return value = x[0] * sin(x[1]) * x[2];
+}
+
+static double scattered(const double *x) {
+  double y[3] = {1, 2, 3};
+  for (int k = 0, n = three; k < n; k++)
+    if (x[k] == 1)
+      y[rows[k]] += x[k + 3];
+    else
+      y[rows[k]] += x[k] * x[k + 3];
+  return y[0] * y[1] * y[2];
+}
+
 static void power(int n, const double *p, const double *x, double *y) {
   for (int i = 0; i < n; i++)
     if (p[i] == 3)
@@ -171,6 +199,11 @@ int main(void) {
   CHECK_EQ(updates, 1);
   saturation(1.3);
   CHECK_SMOOTH(cached, 1.3, 2);
+  const double seen[COUNT] = {1, 2, 3};
+  cached_by_loop(seen), cached_by_bytes(seen);
+  CHECK_SMOOTH(cached_by_loop, 1, 2, 3);
+  CHECK_SMOOTH(cached_by_bytes, 1, 2, 3);
+  CHECK_SMOOTH(scattered, 1, 1, 1, 2, 3, 4);
   check_bits();
   return check_done();
 }
