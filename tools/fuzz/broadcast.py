@@ -210,6 +210,7 @@ def broadcast(s: Scope) -> Statement | None:
     declaration, operand = _operand(s, axes, source)
     nonempty = s.pick("count > 0", " && ".join(f"{axis.extent} != 0" for axis in axes))
     nest = _nest(s, axes, _body(s, axes, source, target, operand))
+    s.unit.calls_out = True
     return s.code(
         f"{{\n{axes[0].type} {extents}, count = {_count(axes)};",
         declaration,

@@ -55,6 +55,7 @@ def _parse_arguments() -> argparse.Namespace:
     kind = parser.add_mutually_exclusive_group().add_argument
     kind("--loops", action="store_true", help="broadcast loops, also through the loop passes alone")
     kind("--unseen", action="store_true", help="small programs with atomics, bits, other files...")
+    kind("--special", action="store_true", help="small programs with shortcuts at equalities")
     add("--without", type=_forms, default=frozenset(), metavar="FORMS", help="forms to leave out")
     add("--reference-only", action="store_true", help="test the fuzzer itself, with no plugin")
     add("--print", type=int, metavar="SEED", help="show a program")
@@ -123,7 +124,7 @@ def _report(
         options.keep = Path(tempfile.mkdtemp(prefix="kinase-fuzz-"))
     options.keep.mkdir(parents=True, exist_ok=True)
     seeds = [str(program.seed) for program in failure.programs]
-    kind = "loops" if options.loops else "unseen" if options.unseen else "seed"
+    kind = next((kind for kind in ("loops", "unseen", "special") if getattr(options, kind)), "seed")
     name = f"{kind}-{seeds[0]}{suffix}.cpp"
     command = runner.keep(failure, options.keep.resolve() / name)
     who = f"seed {seeds[0]}" if len(seeds) == 1 else f"seeds {','.join(seeds)} together"
@@ -175,7 +176,7 @@ def _reduce(runner: Runner, recipe: Recipe, ablation: Ablation, options: argpars
 
 def main() -> int:
     options = _parse_arguments()
-    recipe = Recipe(options.loops, options.unseen, options.without)
+    recipe = Recipe(options.loops, options.unseen, options.special, options.without)
     if options.print is not None:
         print(generate(options.print, recipe).text(), end="")
         return 0
@@ -183,7 +184,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="kinase-fuzz-") as scratch:
         try:
             ablation = _ablation(tools, options)
-            runner = Runner(tools, inputs=16 if options.loops else 8, scratch=Path(scratch))
+            inputs = 100 if options.special else 16 if options.loops else 12
+            runner = Runner(tools, inputs, scratch=Path(scratch))
         except RuntimeError as error:
             sys.exit(f"kinase-fuzz: {error}")
         return (_fuzz if options.reduce is None else _reduce)(runner, recipe, ablation, options)

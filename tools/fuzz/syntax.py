@@ -38,7 +38,7 @@ class Program:
     seed: int
     declarations: Block
     headers: frozenset[str]
-    features: tuple[str, ...]  # The names of its forms that are hard to see through.
+    features: tuple[str, ...]  # The names of its featured forms.
     refusable: bool  # Whether a located refusal is as good as the right derivative.
 
     def text(self) -> str:

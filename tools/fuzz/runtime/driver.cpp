@@ -86,12 +86,19 @@ struct Expected {
   bool curved;
 };
 
+/// At a special point most numbers are zero, whole or equal to one another.
 Input drawInput(Random &random) {
   Input input{};
+  bool special = random.below(2);
+  double common = random.signedUnit();
+  auto number = [&] {
+    return special && random.below(5) ? random.among({0.0, 0.0, 0.0, 1.0, -1.0, 2.0, common})
+                                      : random.signedUnit();
+  };
   bool sparse = random.below(3) == 0;
   auto shadow = [&] { return sparse && random.below(2) ? 0 : random.signedUnit(); };
   for (int i = 0; i < width; i++) {
-    input.value[i] = random.signedUnit();
+    input.value[i] = number();
     input.direction[i] = shadow();
     input.seed[i] = shadow();
     input.seedTangent[i] = shadow();
@@ -102,7 +109,7 @@ Input drawInput(Random &random) {
 
   Environment<double> &environment = input.environment;
   for (int i = 0; i < size; i++) {
-    environment.c[i] = random.signedUnit();
+    environment.c[i] = number();
     environment.trace[i] = random.signedUnit();
     environment.k[i] = random.below(size);
   }
@@ -110,7 +117,7 @@ Input drawInput(Random &random) {
     extent = random.below(25) ? random.among({1, 2, 2, 3}) : 0;
   if (random.below(4) == 0)
     environment.shape[0] = 4 + random.below(32);
-  environment.b = random.signedUnit();
+  environment.b = number();
   environment.n = random.among({0, 1, 2, 3, 4, 5, 6, 7, 8, 8});
   environment.m = random.among({0, 1, 2, 2, 3, 3, 4, 5, 8});
   return input;
@@ -260,6 +267,8 @@ private:
   void compareEffects(const Input &run) {
     const Environment<double> &got = run.environment, &want = expected.environment;
     compare("value", run.value, expected.value);
+    if (program.primal && program.forward)
+      compareWithPlainCall(run);
     for (int i = 0; i < size; i++) {
       compare("constant memory", "c", i, got.c[i], want.c[i], 0);
       compare("constant output", "trace", i, got.trace[i], want.trace[i], tolerance);
@@ -270,6 +279,17 @@ private:
       compare("constant memory", "shape", i, got.shape[i], want.shape[i], 0);
     compare("side effects", "count", 0, events.count, expected.events.count, 0);
     compare("side effects", "hash", 0, unsigned(events.hash), unsigned(expected.events.hash), 0);
+  }
+
+  void compareWithPlainCall(const Input &run) {
+    Input plain = input;
+    Events seen = events;
+    program.primal(view(plain.value), plain.environment.beginRun());
+    events = seen;
+    for (int i = 0; i < width; i++) {
+      compare("exact value", "cell", i, run.value[i], plain.value[i], 0);
+      compare("sign", "cell", i, copysign(1.0, run.value[i]), copysign(1.0, plain.value[i]), 0);
+    }
   }
 
   void compare(const char *what, const Point &got, const Point &want) {

@@ -37,6 +37,10 @@ FUZZ_BINARY_FUNCTIONS(FUZZ_DECLARE)
 Number pow(const Number &, double);
 Number fma(const Number &, const Number &, const Number &);
 
+// The reference takes no shortcuts.
+#define IS(x, y) false
+#define VALUE(x) (x).value
+
 using real = Number;
 using single = Number;
 using word = Number;

@@ -20,6 +20,9 @@ using single = double;
 using single = float;
 #endif
 
+#define IS(x, y) ((x) == (y))
+#define VALUE(x) (x)
+
 static inline real square(real x) { return x * x; }
 
 #ifdef FUZZ_PRIMAL_ONLY
@@ -43,7 +46,14 @@ void __enzyme_fwddiff_void(void *, ...);
       enzyme_const, p b, enzyme_const, p n, enzyme_const, p m
 #define FUZZ_PAIRS(v, d) enzyme_dup, v.x, d.x, enzyme_dup, v.y, d.y, enzyme_dup, v.z, d.z
 
+#ifdef FUZZ_EXACT // The driver then holds the values of each request to those of a plain call.
+#define FUZZ_PLAIN_CALL FUZZ_DEFINE_PRIMAL
+#else
+#define FUZZ_PLAIN_CALL
+#endif
+
 #define FUZZ_ENTRY_POINTS(seed, usesFloat)                                                         \
+  FUZZ_PLAIN_CALL                                                                                  \
   void forward(Active v, Active d, Inactive p) {                                                   \
     ValueAndDerivative r =                                                                         \
         __enzyme_fwddiff((void *)f, enzyme_primal_return, FUZZ_PAIRS(v, d), enzyme_dup, *v.scalar, \
