@@ -59,12 +59,16 @@ void revealTrials(Module &M) {
     }
 }
 
-void settleComparisons(Function &F) {
+void markSettled(Instruction &Comparison) {
   // Unlike other metadata, an annotation stays when its instruction is hoisted.
+  Comparison.addAnnotationMetadata(SettledAnnotation);
+}
+
+void settleComparisons(Function &F) {
   for (Instruction &I : instructions(F))
     if (isa<FCmpInst>(I) &&
         (cast<FCmpInst>(I).isEquality() || any_of(I.operands(), IsaPred<IntrinsicInst>)))
-      I.addAnnotationMetadata(SettledAnnotation);
+      markSettled(I);
 }
 
 bool isSettled(const Instruction &Comparison) {

@@ -26,6 +26,7 @@ void revealTrials(llvm::Module &M);
 
 /// Says that no comparison in `F` selects a shortcut that is still to be seen to.
 void settleComparisons(llvm::Function &F);
+void markSettled(llvm::Instruction &Comparison);
 bool isSettled(const llvm::Instruction &Comparison);
 
 } // namespace kinase

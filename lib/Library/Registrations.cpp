@@ -4,6 +4,7 @@
 #include "Library/UserRules.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
+#include "Rules/SpecialFunctions.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -235,6 +236,9 @@ Registry readRegistrations(Module &M) {
       reportRegistration(G, "is not one that Kinase provides",
                          "check the name against docs/interface.md");
   }
+  for (Function &F : M)
+    if (R.hasAnyRule(F.getName()))
+      F.addFnAttr(OwnRuleAttribute);
   if (!Read.empty())
     removeFromUsedLists(M, [&](Constant *C) { return Read.contains(C); });
   for (Constant *C : Read) {

@@ -1,6 +1,7 @@
 kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp KokkosRoutines.cpp
                  LibraryFunctions.cpp LibraryTable.cpp Models.cpp OpenMPRoutines.cpp
-                 ScalarRules.cpp ThreadRoutines.cpp USES Core)
+                 ScalarRules.cpp SpecialFunctions.cpp SpecialKernels.cpp SpecialTable.cpp
+                 ThreadRoutines.cpp USES Core)
 
 include(../Support/EmbedBitcode.cmake)
 
@@ -21,6 +22,15 @@ kinase_embed_bitcode(KinaseRules twinsOfLongDouble Models/Twins.c ${unoptimised}
 kinase_embed_bitcode(KinaseRules countedBlocks Models/CountedBlocks.c -O1 -fexceptions)
 kinase_embed_bitcode(KinaseRules polygamma Models/Polygamma.c -O1 -fno-math-errno)
 kinase_embed_bitcode(KinaseRules polygammaLong Models/Polygamma.c -O1 -fno-math-errno -DLONG_DOUBLE)
+
+# The kernels of special functions are optimised here, as -O0 does nothing more to them. Those for
+# higher orders are kept small.
+foreach(order 1 2 4)
+  set(kernels Models/Special/Kernels.cpp -std=c++17 -fno-exceptions -fno-math-errno -fno-vectorize
+              -fno-slp-vectorize $<IF:$<EQUAL:${order},1>,-O2,-Os> -DORDER=${order})
+  kinase_embed_bitcode(KinaseRules kernels${order} ${kernels} -DREAL=double)
+  kinase_embed_bitcode(KinaseRules kernelsLong${order} ${kernels} "-DREAL=long double")
+endforeach()
 
 kinase_embed_bitcode(KinaseRules fortranArrays Models/FortranArrays.c ${unoptimised})
 kinase_embed_bitcode(KinaseRules fortranReal4 Models/FortranReals.c ${unoptimised} -fno-math-errno -DSINGLE)

@@ -16,7 +16,8 @@ public:
   /// The backend's name for a real, an integer or a condition.
   using Handle = void *;
 
-  /// The first three are false if an operand is NaN, and the last is true only then.
+  /// The first three are false if an operand is NaN, and the last is true only then. Complex
+  /// numbers are ordered by their real parts.
   enum class Relation { Less, LessOrEqual, Equal, Unordered };
 
   virtual ~Builder() = default;
@@ -141,6 +142,21 @@ inline Real atan2(Operand Y, Operand X) { return binary("atan2", Y, X); }
 inline Real copysign(Operand X, Operand Y) { return binary("copysign", X, Y); }
 inline Real hypot(Operand X, Operand Y) { return binary("hypot", X, Y); }
 inline Real pow(Operand X, Operand Y) { return binary("pow", X, Y); }
+inline Real digamma(Real X) { return call("polygamma", integerLike(X, 0), X); }
+
+/// The value of `Exact` with the derivative of `Model`.
+inline Real graft(Operand Exact, Operand Model) { return binary("graft", Exact, Model); }
+
+/// (-1)^k for a whole number k.
+inline Real alternate(Real K) { return 1 - 2 * (K - 2 * floor(0.5 * K)); }
+inline Real sinPi(Real X) {
+  Real K = rint(X);
+  return alternate(K) * sin(Pi * (X - K));
+}
+inline Real cosPi(Real X) {
+  Real K = floor(fabs(X));
+  return alternate(K) * sin(Pi * (0.5 - (fabs(X) - K)));
+}
 
 } // namespace kinase::formula
 

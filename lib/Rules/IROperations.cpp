@@ -91,7 +91,6 @@ struct Spellings {
   DenseMap<const ScalarRule *, unsigned> OpcodeOf, IntrinsicOf;
   StringMap<LibraryFunction> ByName;
   const ScalarRule &Graft = scalarRule("graft");
-  const ScalarRule &Polygamma = scalarRule("polygamma");
 
   Spellings();
   void addLibmFamily(StringRef Name, const ScalarRule &Rule);
@@ -99,7 +98,7 @@ struct Spellings {
 
 } // namespace
 
-static constexpr StringLiteral PolygammaName = "kinase_polygamma";
+static constexpr StringLiteral RuntimePrefix = "kinase_";
 
 /// The name with a suffix for its type, which comes before the `_r` of a reentrant function.
 static std::string withSuffix(StringRef Name, StringRef Suffix) {
@@ -118,11 +117,12 @@ Spellings::Spellings() {
       IntrinsicOf[&scalarRule(Row)] = Code;
   }
   for (const ScalarRule &Rule : scalarRules())
-    if (!(Rule.Traits & ScalarRule::NotInLibm))
+    if (Rule.Traits & ScalarRule::InRuntime)
+      addLibmFamily((RuntimePrefix + Rule.Name).str(), Rule);
+    else if (!(Rule.Traits & ScalarRule::NotInLibm))
       addLibmFamily(Rule.Name, Rule);
   for (auto [Name, Row] : scalarAliases())
     addLibmFamily(Name, scalarRule(Row));
-  addLibmFamily(PolygammaName, Polygamma);
 }
 
 void Spellings::addLibmFamily(StringRef Name, const ScalarRule &Rule) {
@@ -229,16 +229,17 @@ void markPure(CallBase &Call) {
 
 /// The nearest type to `Ty` for which the library has the function.
 static Type *getLibraryType(const Module &M, const ScalarRule &Rule, Type *Ty) {
-  bool IsPolygamma = &Rule == &spellings().Polygamma;
-  if (IsPolygamma && Ty->getScalarSizeInBits() < 64)
+  bool IsOurs = Rule.Traits & ScalarRule::InRuntime;
+  if (IsOurs && Ty->getScalarSizeInBits() < 64)
     return Type::getDoubleTy(M.getContext());
-  if (IsPolygamma && Ty->isFP128Ty() && tripleOf(M).isX86())
+  if (IsOurs && Ty->isFP128Ty() && tripleOf(M).isX86())
     return Type::getX86_FP80Ty(M.getContext());
   return Ty->is16bitFPTy() ? Type::getFloatTy(M.getContext()) : Ty;
 }
 
 static std::string getLibraryName(const Module &M, const ScalarRule &Rule, const Type *Ty) {
-  StringRef Name = &Rule == &spellings().Polygamma ? StringRef(PolygammaName) : Rule.Name;
+  StringRef Prefix = Rule.Traits & ScalarRule::InRuntime ? StringRef(RuntimePrefix) : "";
+  std::string Name = (Prefix + Rule.Name).str();
   if (Ty->isFloatTy() || Ty->isDoubleTy())
     return withSuffix(Name, Ty->isFloatTy() ? "f" : "");
   return withSuffix(Name, Ty->isFP128Ty() && tripleOf(M).isX86() ? "f128" : "l");

@@ -1,6 +1,7 @@
 // Turns formulas into LLVM IR.
 
 #include "Rules/IRRules.h"
+#include "Core/Trials.h"
 #include "Support/Options.h"
 
 #include "llvm/IR/IntrinsicInst.h"
@@ -83,7 +84,11 @@ static CmpInst::Predicate toPredicate(formula::Builder::Relation Test) {
 }
 
 Handle IRFormulaBuilder::compare(Relation Test, Handle Left, Handle Right) {
-  return B.CreateFCmp(toPredicate(Test), toValue(Left), toValue(Right));
+  Value *Result = B.CreateFCmp(toPredicate(Test), toValue(Left), toValue(Right));
+  // A formula's special cases are no shortcuts: each has the derivative that it should.
+  if (auto *Comparison = dyn_cast<Instruction>(Result); Comparison && Test == Relation::Equal)
+    markSettled(*Comparison);
+  return Result;
 }
 
 Handle IRFormulaBuilder::negate(Handle Condition) { return B.CreateNot(toValue(Condition)); }

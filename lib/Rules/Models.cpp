@@ -3,6 +3,7 @@
 #include "Rules/Models.h"
 
 #include "Rules/IROperations.h"
+#include "Rules/SpecialFunctions.h"
 #include "Support/Bitcode.h"
 
 using namespace llvm;
@@ -135,6 +136,7 @@ Function *findModel(Function &Declaration) {
 }
 
 void linkMathRuntime(Module &M) {
+  linkSpecialKernels(M);
   for (auto [Name, Bitcode] : MathRuntime) {
     Function *F = M.getFunction(Name);
     if (!F || !F->isDeclaration() || F->use_empty())

@@ -7,6 +7,8 @@
 
 #include "Rules/ScalarRules.h"
 
+#include "Rules/Models/Special/Selector.h"
+
 #include "llvm/ADT/StringMap.h"
 
 #include <cmath>
@@ -41,18 +43,17 @@ static Real overSquaredNorm(Real A, Real B) {
 /// Minus the quotient that left the remainder `R`. Rounding `X / Y` could be off by one.
 static Real minusQuotient(Real X, Real Y, Real R) { return rint((R - X) / Y); }
 
-/// (-1)^k for a whole number k.
-static Real alternate(Real K) { return 1 - 2 * (K - 2 * floor(0.5 * K)); }
-static Real sinPi(Real X) {
-  Real K = rint(X);
-  return alternate(K) * sin(Pi * (X - K));
-}
-static Real cosPi(Real X) {
-  Real K = floor(X);
-  return alternate(K) * sin(Pi * (0.5 - (X - K)));
+/// 1 - r^2 for r = tanh x. Where that would cancel, 1 - |r| is e^(-2|x|) (1 + |r|).
+static Real tanhSlope(Real X, Real R) {
+  Condition IsLeft = X < 0;
+  Real Size = select(IsLeft, -X, X), T = select(IsLeft, -R, R), Sum = 1 + T;
+  return Sum * Sum * select(Size < 2, (1 - T) / Sum, exp(-2 * Size));
 }
 
-static Real digamma(Real X) { return call("polygamma", integerLike(X, 0), X); }
+/// The kernel of a special function, differentiated once more by an operand.
+template <unsigned Operand> static Slope nextSpecial(const ScalarRule::Point &P) {
+  return call("special", P.N + selector::stepBy(Operand), P.X, P.Y, P.Z, P.W);
+}
 
 /// Whether `fmax` or `fmin` returns its first operand. Ties go to the first and second.
 static Condition isMax(Real X, Real Y) { return X >= Y || isNaN(Y); }
@@ -106,7 +107,11 @@ static std::optional<Slope> cheapPowerSlope(Real X, Real Y, Real R) {
 static Slope powerSlope(Real X, Real Y, Real R) {
   if (std::optional<Slope> Cheap = cheapPowerSlope(X, Y, R))
     return *Cheap;
-  return Y * pow(X, knownValue(Y) ? Y - 1 : select(X == 0 && Y == 0, 0, Y - 1));
+  if (knownValue(Y))
+    return Y * pow(X, Y - 1);
+  // Taking 1 from a small y would round it, and the power magnifies that.
+  Condition Divides = fabs(Y) < 0.5 && 0 < fabs(X) && fabs(X) < Infinity;
+  return Y * pow(X, select(Divides, Y, select(X == 0 && Y == 0, 0, Y - 1))) / select(Divides, X, 1);
 }
 
 static Slope wholePowerSlope(Real X, Integer N, Real R) {
@@ -114,6 +119,11 @@ static Slope wholePowerSlope(Real X, Integer N, Real R) {
   if (std::optional<Slope> Cheap = cheapPowerSlope(X, Y, R))
     return *Cheap;
   return Y * call("powi", select(Y == 0, 1, X), N - 1);
+}
+
+/// n (1 + x)^(n-1), without rounding 1 + x.
+static Real compoundSlope(Real X, Integer N) {
+  return real(N) * call("compoundn", select(real(N) == 0, 0, X), N - 1);
 }
 
 /// x^y log x, which tends to 0 with x.
@@ -125,7 +135,7 @@ static Real scaleFactor(Real X, Real R) { return select(X == 0, 1, R) / select(X
 // A partial in terms of the members of `ScalarRule::Point`.
 #define D(...)                                                                                     \
   [](const ScalarRule::Point &P) -> Slope {                                                        \
-    [[maybe_unused]] const auto &[X, Y, Z, N, R] = P;                                              \
+    [[maybe_unused]] const auto &[X, Y, Z, W, N, R] = P;                                           \
     return __VA_ARGS__;                                                                            \
   }
 
@@ -137,6 +147,7 @@ static constexpr unsigned Cheap = ScalarRule::Cheap;
 static constexpr unsigned Builtin = ScalarRule::NotInLibm;
 static constexpr unsigned Regular = ScalarRule::Expensive;
 static constexpr unsigned Singular = ScalarRule::Expensive | ScalarRule::Singular;
+static constexpr unsigned Runtime = Singular | Builtin | ScalarRule::InRuntime;
 static constexpr unsigned CheapSingular = ScalarRule::Singular;
 
 // clang-format off
@@ -185,7 +196,7 @@ static constexpr ScalarRule Rules[] = {
     {"powr",         "ff>f",  Singular, {D(powerSlope(X, Y, R)), D(exponentSlope(X, R))}},
     {"powi",         "fi>f",  Singular | Builtin, {D(wholePowerSlope(X, N, R))}},
     {"pown",         "fi>f",  Singular, {D(powerSlope(X, real(N), R))}},
-    {"compoundn",    "fi>f",  Singular, {D(powerSlope(1 + X, real(N), R))}},
+    {"compoundn",    "fi>f",  Singular, {D(compoundSlope(X, N))}},
 
     // Exponentials and logarithms. For `expm1` and its kin, R + 1 would cancel.
     {"exp",          "f>f",   Singular, {D(R)}},
@@ -221,7 +232,7 @@ static constexpr ScalarRule Rules[] = {
     // Hyperbolic functions.
     {"sinh",         "f>f",   Singular, {D(cosh(X))}},
     {"cosh",         "f>f",   Singular, {D(sinh(X))}},
-    {"tanh",         "f>f",   Regular,  {D(1 - R * R)}},
+    {"tanh",         "f>f",   Regular,  {D(tanhSlope(X, R))}},
     {"asinh",        "f>f",   Regular,  {D(over(hypot(X, 1)))}},
     {"acosh",        "f>f",   Singular, {D(over(sqrt(X - 1) * sqrt(X + 1)))}},
     {"atanh",        "f>f",   Singular, {D(over(oneMinusSquare(X)))}},
@@ -232,7 +243,9 @@ static constexpr ScalarRule Rules[] = {
     {"tgamma",       "f>f",   Singular, {D(R * digamma(X))}},
     {"lgamma",       "f>f",   Singular, {D(digamma(X))}},
     {"lgamma_r",     "fp>f",  Singular, {D(digamma(X))}},
-    {"polygamma",    "if>f",  Singular | Builtin, {None, D(call("polygamma", N + 1, X))}},
+    {"polygamma",    "if>f",  Runtime,  {None, D(call("polygamma", N + 1, X))}},
+    {"special",      "iffff>f", Runtime, {None, nextSpecial<0>, nextSpecial<1>, nextSpecial<2>,
+                                          nextSpecial<3>}},
     {"j0",           "f>f",   Regular,  {D(-call("j1", X))}},
     {"j1",           "f>f",   Regular,  {D(0.5 * (call("j0", X) -
                                                   call("jn", integerLike(X, 2), X)))}},
@@ -297,7 +310,7 @@ Slope buildSlope(formula::Builder &B, const ScalarRule &Rule, unsigned Operand,
                  ArrayRef<formula::Builder::Handle> Operands, formula::Builder::Handle Result) {
   assert(dependsOn(Rule, Operand) && "the partial is zero");
   ScalarRule::Point P;
-  formula::Real *Reals[] = {&P.X, &P.Y, &P.Z};
+  formula::Real *Reals[] = {&P.X, &P.Y, &P.Z, &P.W};
   unsigned NumReals = 0;
   for (auto [Kind, Handle] : zip_equal(Rule.operands(), Operands)) {
     if (Kind == 'f')

@@ -27,7 +27,7 @@ struct Slope {
 struct ScalarRule {
   /// Where a partial is taken: the floating operands in order, the integer one, and the result.
   struct Point {
-    formula::Real X, Y, Z;
+    formula::Real X, Y, Z, W;
     formula::Integer N;
     formula::Real R;
   };
@@ -38,6 +38,7 @@ struct ScalarRule {
     Expensive = 1, ///< The result is worth saving rather than recomputing.
     Singular = 2,  ///< A partial may be infinite or NaN where the operands are finite.
     NotInLibm = 4, ///< A function of this name is not this operation.
+    InRuntime = 8, ///< Kinase computes it itself, in `double` or `long double`.
   };
 
   /// The name of libm's function for `double`, or else of LLVM's instruction or intrinsic.
@@ -47,7 +48,7 @@ struct ScalarRule {
   llvm::StringRef Signature;
   unsigned Traits;
   /// One for each operand; null where the result does not vary with it.
-  std::array<Formula, 3> Partials;
+  std::array<Formula, 5> Partials;
 
   llvm::StringRef operands() const { return Signature.drop_back(2); }
   char result() const { return Signature.back(); }

@@ -1,5 +1,6 @@
 // Checks every row of the scalar rule table: its first and second derivatives against finite
-// differences, its values at special points, and the IR that it gives for each floating type.
+// differences, its values at special points, its accuracy over the whole range of `double`, and the
+// IR that it gives for each floating type. The kernels behind `special` have programs of their own.
 
 #include "Jit.h"
 
@@ -64,14 +65,14 @@ const StringMap<double (*)(const Point &)> Definitions = {
     {"powr", AS(pow(X, Y))},
     {"powi", AS(pow(X, Y))},
     {"pown", AS(pow(X, Y))},
-    {"compoundn", AS(pow(1 + X, Y))},
+    {"compoundn", AS(exp(Y * log1p(X)))},
     {"exp2m1", AS(exp2(X) - 1)},
     {"exp10m1", AS(pow(10, X) - 1)},
     {"log2p1", AS(log2(1 + X))},
     {"log10p1", AS(log10(1 + X))},
     {"sinpi", AS(sin(M_PI * X))},
     {"cospi", AS(cos(M_PI * X))},
-    {"tanpi", AS(tan(M_PI * X))},
+    {"tanpi", AS(sin(M_PI * remainder(X, 1)) / sin(M_PI * (0.5 - fabs(remainder(X, 1)))))},
     {"asinpi", AS(asin(X) / M_PI)},
     {"acospi", AS(acos(X) / M_PI)},
     {"atanpi", AS(atan(X) / M_PI)},
@@ -214,9 +215,10 @@ bool isSmoothIn(const ScalarRule &Rule, unsigned Operand) {
 
 TEST(ScalarRules, EveryRowHasASample) {
   for (const ScalarRule &Rule : scalarRules())
-    EXPECT_TRUE(any_of(Samples, [&](auto &S) {
-      return is_contained(split(S.first, ' '), Rule.Name);
-    })) << Rule.Name.str();
+    EXPECT_TRUE(
+        Rule.Name == "special" ||
+        any_of(Samples, [&](auto &S) { return is_contained(split(S.first, ' '), Rule.Name); }))
+        << Rule.Name.str();
 }
 
 TEST(ScalarRules, FirstDerivatives) {
@@ -321,6 +323,173 @@ TEST(ScalarRules, ConstantExponentsAgreeWithTheGeneralRule) {
     }
 }
 
+#if defined(__x86_64__)
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
+
+/// A function of libm in quadruple precision.
+template <class... Operands> Quad quad(StringRef Name, Operands... X) {
+  return reinterpret_cast<Quad (*)(Operands...)>(findInLibm((Name + "f128").str()))(X...);
+}
+
+const Quad QuadPi = 4 * quad("atan", Quad(1));
+const Quad QuadLn2 = quad("log", Quad(2)), QuadLn10 = quad("log", Quad(10));
+
+Quad quadSinPi(Quad X) {
+  Quad Whole = quad("rint", X);
+  return (quad("fmod", Whole, Quad(2)) == 0 ? 1 : -1) * quad("sin", QuadPi * (X - Whole));
+}
+Quad quadCosPi(Quad X) { return quadSinPi(quad("fmod", X, Quad(2)) + 0.5); }
+Quad square(Quad X) { return X * X; }
+
+/// The first or second derivative of lgamma, by differences.
+Quad quadPsi(int N, Quad X) {
+  if (X < 0)
+    return N ? square(QuadPi / quadSinPi(X)) - quadPsi(N, 1 - X)
+             : quadPsi(N, 1 - X) - QuadPi * quadCosPi(X) / quadSinPi(X);
+  if (N && (X < 1 || X > 1e9))
+    return X < 1 ? quadPsi(N, X + 1) + 1 / square(X) : 1 / (X - 0.5);
+  Quad Step = X * 0x1p-30, Above = quad("lgamma", X + Step), Below = quad("lgamma", X - Step);
+  return N ? (Above - 2 * quad("lgamma", X) + Below) / square(Step) : (Above - Below) / (2 * Step);
+}
+
+#define IS(...) []([[maybe_unused]] Quad X, [[maybe_unused]] Quad Y) -> Quad { return __VA_ARGS__; }
+
+/// Partials as textbooks give them, by the first two operands. Quadruple precision has the range and
+/// the digits for that. The rows that are left out are piecewise linear, with slopes that are exact.
+const struct {
+  StringRef Names;
+  Quad (*By[2])(Quad, Quad);
+} Textbook[] = {
+    {"fdiv", {IS(1 / Y), IS(-X / (Y * Y))}},
+    {"fmod", {IS(1), IS(-quad("trunc", X / Y))}},
+    {"remainder", {IS(1), IS(-quad("rint", X / Y))}},
+    {"sqrt", {IS(0.5 / quad("sqrt", X))}},
+    {"rsqrt", {IS(-0.5 / (X * quad("sqrt", X)))}},
+    {"cbrt", {IS(quad("cbrt", X) / (3 * X))}},
+    {"rootn", {IS(quad("pow", X, 1 / Y - 1) / Y)}},
+    {"hypot", {IS(X / quad("hypot", X, Y)), IS(Y / quad("hypot", X, Y))}},
+    {"pow powr", {IS(Y * quad("pow", X, Y) / X), IS(quad("pow", X, Y) * quad("log", X))}},
+    {"powi pown", {IS(Y * quad("pow", X, Y - 1))}},
+    {"compoundn", {IS(Y * quad("exp", (Y - 1) * quad("log1p", X)))}},
+    {"exp expm1", {IS(quad("exp", X))}},
+    {"exp2 exp2m1", {IS(QuadLn2 * quad("exp2", X))}},
+    {"exp10 exp10m1", {IS(QuadLn10 * quad("exp10", X))}},
+    {"log", {IS(1 / X)}},
+    {"log2", {IS(1 / (QuadLn2 * X))}},
+    {"log10", {IS(1 / (QuadLn10 * X))}},
+    {"log1p", {IS(1 / (1 + X))}},
+    {"log2p1", {IS(1 / (QuadLn2 * (1 + X)))}},
+    {"log10p1", {IS(1 / (QuadLn10 * (1 + X)))}},
+    {"sin", {IS(quad("cos", X))}},
+    {"cos", {IS(-quad("sin", X))}},
+    {"tan", {IS(1 / square(quad("cos", X)))}},
+    {"asin", {IS(1 / quad("sqrt", 1 - X * X))}},
+    {"acos", {IS(-1 / quad("sqrt", 1 - X * X))}},
+    {"atan", {IS(1 / (1 + X * X))}},
+    {"atan2", {IS(Y / (X * X + Y * Y)), IS(-X / (X * X + Y * Y))}},
+    {"sinpi", {IS(QuadPi * quadCosPi(X))}},
+    {"cospi", {IS(-QuadPi * quadSinPi(X))}},
+    {"tanpi", {IS(QuadPi / square(quadCosPi(X)))}},
+    {"asinpi", {IS(1 / (QuadPi * quad("sqrt", 1 - X * X)))}},
+    {"acospi", {IS(-1 / (QuadPi * quad("sqrt", 1 - X * X)))}},
+    {"atanpi", {IS(1 / (QuadPi * (1 + X * X)))}},
+    {"atan2pi", {IS(Y / (X * X + Y * Y) / QuadPi), IS(-X / (X * X + Y * Y) / QuadPi)}},
+    {"sinh", {IS(quad("cosh", X))}},
+    {"cosh", {IS(quad("sinh", X))}},
+    {"tanh", {IS(1 / square(quad("cosh", X)))}},
+    {"asinh", {IS(1 / quad("sqrt", X *X + 1))}},
+    {"acosh", {IS(1 / quad("sqrt", X *X - 1))}},
+    {"atanh", {IS(1 / (1 - X * X))}},
+    {"erf", {IS(2 * quad("exp", -X *X) / quad("sqrt", QuadPi))}},
+    {"erfc", {IS(-2 * quad("exp", -X *X) / quad("sqrt", QuadPi))}},
+    {"tgamma", {IS(quad("tgamma", X) * quadPsi(0, X))}},
+    {"lgamma", {IS(quadPsi(0, X))}},
+    {"polygamma", {nullptr, IS(X == 0 ? quadPsi(1, Y) : Quad(NaN))}},
+    {"j0", {IS(-quad("j1", X))}},
+    {"j1", {IS(quad("j0", X) - quad("j1", X) / X)}},
+    {"jn", {nullptr, IS(quad("jn", int(X) - 1, Y) - X * quad("jn", int(X), Y) / Y)}},
+    {"y0", {IS(-quad("y1", X))}},
+    {"y1", {IS((quad("y0", X) - quad("yn", 2, X)) / 2)}},
+    {"yn", {nullptr, IS((quad("yn", int(X) - 1, Y) - quad("yn", int(X) + 1, Y)) / 2)}},
+    {"ldexp scalbln", {IS(quad("exp2", Y))}},
+    {"significand", {IS(quad("exp2", -quad("logb", X)))}},
+};
+
+/// Normal numbers of all magnitudes, most of them moderate, and some close to 1/2 and 1.
+std::vector<double> wholeRange(int Step) {
+  std::vector<double> Numbers;
+  for (int Exponent = -1020; Exponent < 1024; Exponent += Step)
+    Numbers.push_back(ldexp(1.2345678901, Exponent));
+  for (double X = 0.01; X < 1000; X *= 1 + Step / 50.0)
+    Numbers.push_back(X);
+  for (int Digits = 5; Digits < 53; Digits += Step)
+    for (double Centre : {0.5, 1.0})
+      Numbers.insert(Numbers.end(), {Centre - ldexp(1, -Digits), Centre + ldexp(1, -Digits)});
+  for (size_t Index = 0, Count = Numbers.size(); Index < Count; Index++)
+    Numbers.push_back(-Numbers[Index]);
+  return Numbers;
+}
+
+std::vector<Point> pointsOverWholeRange(StringRef Kinds) {
+  const std::vector<double> Integers = {-7, -1, 0, 1, 2, 3, 20};
+  std::vector<Point> Points;
+  auto Range = [&](char Kind) {
+    return Kind == 'i' ? Integers : wholeRange(Kinds == "f" ? 7 : 44);
+  };
+  for (double X : Range(Kinds[0]))
+    if (Kinds.size() == 1)
+      Points.push_back({X});
+    else
+      for (double Y : Range(Kinds[1]))
+        Points.push_back({X, Y});
+  return Points;
+}
+
+/// The error in units of the last place, less what rounding the operands would explain. That
+/// allowance is bounded, or it would excuse anything in the sine of a large number.
+double excessError(double Got, Quad (*Reference)(Quad, Quad), const Point &P) {
+  constexpr double Unit = 0x1p-52, MostAllowed = 2000;
+  Quad X = P[0], Y = P.back(), Want = Reference(X, Y);
+  auto Units = [&](Quad Other) { return fabs(double((Other - Want) / Want)) / Unit; };
+  if (Units(Got) < 8)
+    return 0;
+  double Allowed = Units(Reference(X * (1 + Unit), Y));
+  if (P.size() > 1)
+    Allowed += Units(Reference(X, Y * (1 + Unit)));
+  return Units(Got) - fmin(4 * Allowed, MostAllowed);
+}
+
+TEST(ScalarRules, AccuracyOverTheWholeRange) {
+  for (const auto &[Names, By] : Textbook)
+    for (StringRef Name : split(Names, ' ')) {
+      const ScalarRule &Rule = scalarRule(Name);
+      unsigned Checked = 0, Failed = 0;
+      for (const Point &P : pointsOverWholeRange(Rule.operands()))
+        for (auto [Operand, Reference] : enumerate(By)) {
+          if (!Reference || Failed > 2 || !std::isnormal(evaluate(Rule, P)) ||
+              !std::isnormal(double(Reference(P[0], P.back()))))
+            continue;
+          double Excess = excessError(partial(Rule, Operand, P), Reference, P);
+          EXPECT_LT(Excess, 16) << Name.str() << testing::PrintToString(P) << " by " << Operand;
+          Failed += !(Excess < 16);
+          Checked++;
+        }
+      EXPECT_GT(Checked, 30U) << Name.str();
+    }
+}
+
+TEST(ScalarRules, EveryCurvedRowIsInTheTextbook) {
+  // `remquo` and `lgamma_r` share their formulas with other rows.
+  for (const ScalarRule &Rule : scalarRules())
+    if (isExpensive(Rule) && !is_contained({"special", "remquo", "lgamma_r"}, Rule.Name))
+      EXPECT_TRUE(any_of(Textbook, [&](auto &Entry) {
+        return is_contained(split(Entry.Names, ' '), Rule.Name);
+      })) << Rule.Name.str();
+}
+
 TEST(Polygamma, KnownValues) {
   constexpr double Euler = 0.57721566490153286, Apery = 1.2020569031595943;
   EXPECT_CLOSE(polygamma(0, 1), -Euler, 1e-15);
@@ -380,7 +549,8 @@ void checkEmittedPartials(StringRef TypeName, double Tolerance) {
     return (Rule.Name + "." + Twine(Operand)).str();
   };
   auto CanRun = [IsQuad = Ty->isFP128Ty()](const ScalarRule &Rule, unsigned Operand) {
-    bool Exists = Rule.Traits & ScalarRule::NotInLibm || findInLibm(Rule.Name);
+    bool Exists =
+        (Rule.Traits & ScalarRule::NotInLibm || findInLibm(Rule.Name)) && Rule.Name != "special";
     return Exists && dependsOn(Rule, Operand) && !Rule.operands().contains('p') &&
            !(IsQuad && is_contained({"scalb", "significand"}, Rule.Name));
   };

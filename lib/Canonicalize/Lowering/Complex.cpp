@@ -1,14 +1,16 @@
-// C's complex functions keep the library's value, and take the derivative of a model in real
-// arithmetic.
+// The complex functions of C and C++ keep the library's value, and take the derivative of a model
+// in real arithmetic.
 //
 // A model has to be smooth wherever the function is, the axes included. On a branch cut it follows
 // the sign of zero, as the library does, and so has the derivative of the side that the value is
-// on.
+// on. Its derivative must not cancel in the tails, though its value may.
 
 #include "Canonicalize/Lowering/Families.h"
 #include "Canonicalize/Lowering/Rewrite.h"
 #include "Core/Intrinsics.h"
 #include "Rules/IRRules.h"
+#include "Rules/SpecialFunctions.h"
+#include "Support/Functions.h"
 
 using namespace llvm;
 
@@ -47,7 +49,7 @@ Complex cmul(Complex Z, Complex W) { return Z * W; }
 
 Complex cdiv(Complex Z, Complex W) {
   // The scale keeps the squares in range. It cancels, so it needs no derivative.
-  Real Scale = binary("graft", 1 / (fabs(W.Re) + fabs(W.Im)), 0);
+  Real Scale = graft(1 / (fabs(W.Re) + fabs(W.Im)), 0);
   Complex U = Scale * W;
   return Scale / (U.Re * U.Re + U.Im * U.Im) * (Z * conj(U));
 }
@@ -63,30 +65,39 @@ Complex clog(Complex Z) { return {log(cabs(Z).Re), carg(Z).Re}; }
 Complex clog10(Complex Z) { return clog(Z) / Ln10; }
 
 Complex cpow(Complex Z, Complex W) {
-  // The logarithm fails at zero, where only z and z^2 have a first or second derivative other than
-  // 0.
+  // The logarithm fails at zero, where the k-th derivative is 0 for all whole powers but z^k.
+  constexpr int HighestOrder = 4;
   Condition AtZero = Z.Re == 0 && Z.Im == 0;
-  auto IfExponentIs = [&](double N) { return select(W.Re == N && W.Im == 0, 1, 0); };
-  Complex Small = select(AtZero, Z, fromReal(constantLike(Z.Re, 0)));
-  return select(AtZero, IfExponentIs(1) * Small + IfExponentIs(2) * (Small * Small),
-                cexp(W * clog({select(AtZero, 1, Z.Re), Z.Im})));
+  Complex Zero = fromReal(constantLike(Z.Re, 0));
+  Complex Small = select(AtZero, Z, Zero), Polynomial = Zero;
+  for (int K = HighestOrder; K > 0; K--)
+    Polynomial = Small * (Polynomial + fromReal(select(W.Re == K && W.Im == 0, 1, 0)));
+  return select(AtZero, Polynomial, cexp(W * clog({select(AtZero, 1, Z.Re), Z.Im})));
 }
 
 Complex csinh(Complex Z) { return {sinh(Z.Re) * cos(Z.Im), cosh(Z.Re) * sin(Z.Im)}; }
 Complex ccosh(Complex Z) { return {cosh(Z.Re) * cos(Z.Im), sinh(Z.Re) * sin(Z.Im)}; }
 Complex ctanh(Complex Z) {
-  Real T = call("tanh", Z.Re), U = call("tan", Z.Im);
-  return cdiv({T, U}, {constantLike(T, 1), T * U});
+  // The function is odd, and the exponential is small in the right half-plane.
+  Real Sign = copysign(1, Z.Re);
+  return Sign * (cdiv(fromReal(constantLike(Sign, 2)), cexp(-2 * Sign * Z) + 1) + -1);
 }
 
 Complex casinh(Complex Z) {
   // The function is odd, and the sum does not cancel in the right half-plane.
   Real Sign = copysign(1, Z.Re);
   Complex Right = Sign * Z;
-  return Sign * clog(Right + csqrt(Right * Right + 1));
+  return Sign * clog(Right + csqrt(timesI(Right) + 1) * csqrt(overI(Right) + 1));
 }
 Complex cacosh(Complex Z) { return clog(Z + csqrt(Z + 1) * csqrt(Z + -1)); }
-Complex catanh(Complex Z) { return 0.5 * (clog(Z + 1) - clog(-Z + 1)); }
+Complex catanh(Complex Z) {
+  // The slopes of the logarithms cancel for a large z, where 1 / z gives the same up to a constant.
+  Condition IsLarge = fabs(Z.Re) + fabs(Z.Im) > 2;
+  Complex One = fromReal(constantLike(Z.Re, 1));
+  Complex Small = select(IsLarge, cdiv(One, select(IsLarge, Z, One)), Z);
+  Real Turn = select(IsLarge, copysign(Pi, Z.Im), 0);
+  return 0.5 * (clog(Small + 1) - clog(-Small + 1) + timesI(fromReal(Turn)));
+}
 
 Complex csin(Complex Z) { return overI(csinh(timesI(Z))); }
 Complex ccos(Complex Z) { return ccosh(timesI(Z)); }
@@ -206,6 +217,18 @@ static void describeEffects(CallInst &Call) {
     Call.setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref));
 }
 
+/// Gives the parts of a result the derivatives of the model at these real operands.
+static void graftModel(IRBuilderBase &B, const ComplexFunction &Function,
+                       ArrayRef<Value *> Operands, MutableArrayRef<Value *> Results) {
+  IRFormulaBuilder Formulas(B, Operands[0]->getType());
+  auto At = [&](unsigned Index) {
+    return Complex{Formulas.wrap(Operands[Index]), Formulas.wrap(Operands[Index + 1])};
+  };
+  Complex Model = Function.Unary ? Function.Unary(At(0)) : Function.Binary(At(0), At(2));
+  for (auto [Result, Part] : zip_first(Results, std::array{Model.Re, Model.Im}))
+    Result = createGraft(B, Result, IRFormulaBuilder::unwrap(Part));
+}
+
 bool lowerComplex(CallBase &Call) {
   const ComplexFunction *Function = findComplexFunction(Call.getCalledOperand()->getName());
   Type *RealTy = Function ? matchSignature(Call, *Function) : nullptr;
@@ -213,19 +236,97 @@ bool lowerComplex(CallBase &Call) {
     return false;
 
   Rewrite R(Call);
-  IRFormulaBuilder Formulas(R.B, RealTy);
-  SmallVector<Value *, 4> Operands = readOperands(R, RealTy);
-  auto At = [&](unsigned Index) {
-    return Complex{Formulas.wrap(Operands[Index]), Formulas.wrap(Operands[Index + 1])};
-  };
-  Complex Model = Function->Unary ? Function->Unary(At(0)) : Function->Binary(At(0), At(2));
-
   SmallVector<Value *, 2> Results;
   appendParts(R.B, &R.Call, Results);
-  for (auto [Result, Part] : zip_first(Results, std::array{Model.Re, Model.Im}))
-    Result = createGraft(R.B, Result, IRFormulaBuilder::unwrap(Part));
+  graftModel(R.B, *Function, readOperands(R, RealTy), Results);
   describeEffects(R.Call);
   R.wrapIn(R.assemble(Results));
+  return true;
+}
+
+/// The templates whose own code has shortcuts, or loses accuracy. The other functions of libstdc++
+/// call those of C.
+static const ComplexFunction *findComplexTemplate(StringRef Symbol) {
+  static constexpr StringLiteral OfLibcxx[] = {"acos",  "acosh", "asin", "asinh", "atan",
+                                               "atanh", "pow",   "sqrt", "tan",   "tanh"};
+  StringRef Name = nameInNamespace(Symbol, "_ZNSt3__1");
+  if (nameInNamespace(Symbol, "_ZSt") == "pow")
+    Name = "pow";
+  return is_contained(OfLibcxx, Name) ? findComplexFunction(("c" + Name).str()) : nullptr;
+}
+
+/// How many reals each parameter refers to. Empty unless they are all of one floating type, and
+/// some are complex.
+static SmallVector<unsigned, 2> countReferencedParts(const Function &F) {
+  SmallVector<unsigned, 2> Counts;
+  SmallVector<StringRef, 2> Reals;
+  SmallVector<std::string, 4> Spellings = spellParameters(F);
+  for (StringRef Spelling : Spellings) {
+    if (!Spelling.consume_back(" const&"))
+      return {};
+    bool IsComplex =
+        Spelling.consume_front("std::complex<") || Spelling.consume_front("std::__1::complex<");
+    Counts.push_back(IsComplex ? 2 : 1);
+    Reals.push_back(Spelling.drop_back(IsComplex));
+  }
+  bool Fits = is_contained(Counts, 2) && all_equal(Reals) &&
+              is_contained({"float", "double", "long double"}, Reals[0]);
+  return Fits ? Counts : SmallVector<unsigned, 2>();
+}
+
+static Value *addressOfPart(IRBuilderBase &B, Type *RealTy, Value *Number, unsigned Part) {
+  return B.CreateConstInBoundsGEP1_32(RealTy, Number, Part);
+}
+
+/// Reads a real or complex argument, and passes a constant copy. The original may then stay in
+/// registers.
+static void takeReferenced(CallInst &Call, unsigned Index, unsigned Count, Type *RealTy,
+                           SmallVectorImpl<Value *> &Parts) {
+  IRBuilder<> B(&Call);
+  Value *Copy = createLocal(B, ArrayType::get(RealTy, 2));
+  for (unsigned Part : seq(2U)) {
+    Parts.push_back(
+        Part < Count
+            ? B.CreateLoad(RealTy, addressOfPart(B, RealTy, Call.getArgOperand(Index), Part))
+            : cast<Value>(ConstantFP::getZero(RealTy)));
+    B.CreateStore(createDetach(B, Parts.back()), addressOfPart(B, RealTy, Copy, Part));
+  }
+  Call.setArgOperand(Index, Copy);
+}
+
+bool lowerComplexTemplate(CallBase &Call) {
+  const llvm::Function *Callee = Call.getCalledFunction();
+  const ComplexFunction *Function = Callee ? findComplexTemplate(Callee->getName()) : nullptr;
+  if (!Function || Callee->hasFnAttribute(OwnRuleAttribute))
+    return false;
+  SmallVector<unsigned, 2> Counts = countReferencedParts(*Callee);
+  unsigned First = Call.hasStructRetAttr();
+  if (Counts.size() != (Function->Unary ? 1 : 2) || Call.arg_size() != First + Counts.size())
+    return false;
+  Type *RealTy = First ? Call.getParamStructRetType(0) : Call.getType();
+  while (RealTy->getNumContainedTypes())
+    RealTy = RealTy->getContainedType(0);
+  if (!RealTy->isFloatingPointTy())
+    return false;
+
+  Rewrite R(Call);
+  SmallVector<Value *, 4> Operands, Results;
+  for (auto [Index, Count] : enumerate(Counts))
+    takeReferenced(R.Call, First + Index, Count, RealTy, Operands);
+  if (!First) {
+    appendParts(R.B, &R.Call, Results);
+    graftModel(R.B, *Function, Operands, Results);
+    R.wrapIn(R.assemble(Results));
+    return true;
+  }
+  Value *Output = R.operand(0), *Slot = createLocal(R.B, R.Call.getParamStructRetType(0));
+  R.Call.setArgOperand(0, Slot);
+  for (unsigned Part : seq(2U))
+    Results.push_back(R.B.CreateLoad(RealTy, addressOfPart(R.B, RealTy, Slot, Part)));
+  graftModel(R.B, *Function, Operands, Results);
+  for (auto [Part, Result] : enumerate(Results))
+    R.B.CreateStore(Result, addressOfPart(R.B, RealTy, Output, Part));
+  R.wrapIn(nullptr);
   return true;
 }
 

@@ -7,12 +7,14 @@
 namespace kinase::lowering {
 
 bool lowerComplex(llvm::CallBase &Call);
+bool lowerComplexTemplate(llvm::CallBase &Call);
 bool lowerDynamicCast(llvm::CallBase &Call);
 bool lowerEigen(llvm::CallBase &Call);
 bool lowerInlineAsm(llvm::CallBase &Call);
 bool lowerLibm(llvm::CallBase &Call);
 bool lowerMagicRounding(llvm::Instruction &I);
 bool lowerNvptx(llvm::CallBase &Call);
+bool lowerSpecialFunction(llvm::CallBase &Call);
 bool lowerStrictFP(llvm::CallBase &Call);
 bool lowerVectorIntrinsic(llvm::CallBase &Call);
 bool lowerX86(llvm::CallBase &Call);

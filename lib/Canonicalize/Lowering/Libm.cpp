@@ -138,6 +138,27 @@ static bool foldPower(CallBase &Call) {
   return true;
 }
 
+/// The slope 2^n of a scaling may be out of range where its product with a change is not. So the
+/// derivative is that of three scalings, each by a third of the exponent.
+static bool splitScaling(CallBase &Call, const ScalarRule &Rule) {
+  using namespace PatternMatch;
+  Value *X = Call.getArgOperand(0), *N = Call.getArgOperand(1);
+  const fltSemantics &Format = X->getType()->getScalarType()->getFltSemantics();
+  const APInt *Known;
+  if (isa<Constant>(X) ||
+      (match(N, m_APInt(Known)) && Known->abs().ult(APFloat::semanticsMaxExponent(Format))))
+    return false;
+  Rewrite R(Call);
+  Value *One = ConstantFP::get(X->getType(), 1);
+  Value *Third = R.B.CreateSDiv(N, ConstantInt::get(N->getType(), 3));
+  Value *Step = R.operation(Rule.Name, {One, Third});
+  Value *Rest = R.operation(Rule.Name, {One, R.B.CreateSub(N, R.B.CreateAdd(Third, Third))});
+  if (!observesMathEffects(*R.Call.getFunction()))
+    markPure(R.Call);
+  R.graft(R.B.CreateFMul(R.B.CreateFMul(R.B.CreateFMul(X, Step), Step), Rest));
+  return true;
+}
+
 static bool makePure(CallBase &Call, const ScalarRule &Rule) {
   // For wider types, the backend may choose another function than the one called, or have none.
   Type *Ty = Call.getArgOperand(Rule.operands().find('f'))->getType();
@@ -170,6 +191,9 @@ bool lowerLibm(CallBase &Call) {
       separateIntOutput(Call, PureName);
       return true;
     }
+
+  if ((Rule->Name == "ldexp" || Rule->Name == "scalbln") && splitScaling(Call, *Rule))
+    return true;
 
   bool IsIntrinsic = Call.getIntrinsicID() != Intrinsic::not_intrinsic;
   bool SetsSign = Rule->Name == "lgamma" && Call.getModule()->getNamedValue("signgam");

@@ -23,6 +23,8 @@ static bool lowerCall(CallBase &Call) {
     return lowerInlineAsm(Call);
   if (tripleOf(*Call.getModule()).isNVPTX() && lowerNvptx(Call))
     return true;
+  if (lowerSpecialFunction(Call) || lowerComplexTemplate(Call))
+    return true;
   const Function *Callee = getLibraryCallee(Call);
   if (!Callee)
     return lowerEigen(Call);

@@ -64,7 +64,7 @@ ArrayRef<TableOperation> tableOperations() { return Operations; }
 namespace {
 
 /// Gives formulas a meaning for one real or complex type. The rows that have a complex operation
-/// compare only for equality, so they hold for complex numbers as they stand.
+/// order their operands only to choose between equal formulas, so they hold for complex numbers.
 class FormulaBuilder final : public formula::Builder {
 public:
   FormulaBuilder(Emitter &B, Type Ty) : B(B), Ty(Ty), Complex(dyn_cast<ComplexType>(Ty)) {}
@@ -105,9 +105,11 @@ public:
   }
 
   Handle compare(Relation Test, Handle Left, Handle Right) override {
-    if (Complex) {
-      assert(Test == Relation::Equal && "complex numbers have no order");
+    if (Complex && Test == Relation::Equal)
       return make<complex::EqualOp>(value(Left), value(Right));
+    if (Complex) {
+      Left = make<complex::ReOp>(partType(), value(Left));
+      Right = make<complex::ReOp>(partType(), value(Right));
     }
     using P = arith::CmpFPredicate;
     static constexpr P Predicates[] = {P::OLT, P::OLE, P::OEQ, P::UNO};

@@ -1,0 +1,102 @@
+// Links the kernels that derivatives of special functions call.
+
+#include "Rules/IROperations.h"
+#include "Rules/Models/Special/Selector.h"
+#include "Rules/SpecialFunctions.h"
+#include "Support/Bitcode.h"
+
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace bitcode {
+StringRef kernels1();
+StringRef kernels2();
+StringRef kernels4();
+StringRef kernelsLong1();
+StringRef kernelsLong2();
+StringRef kernelsLong4();
+} // namespace bitcode
+
+namespace {
+/// The kernels for derivatives up to some order. A higher one costs more.
+struct KernelLibrary {
+  unsigned Order;
+  StringRef (*ForDouble)(), (*ForLongDouble)();
+};
+} // namespace
+
+static constexpr KernelLibrary KernelLibraries[] = {
+    {1, bitcode::kernels1, bitcode::kernelsLong1},
+    {2, bitcode::kernels2, bitcode::kernelsLong2},
+    {4, bitcode::kernels4, bitcode::kernelsLong4},
+};
+
+static constexpr StringLiteral KernelNames[] = {
+#define KERNEL(Name) #Name,
+#include "Rules/Models/Special/Kernels.def"
+};
+
+/// Null if there is none for so high an order.
+static Function *importKernel(Function &Operation, int Selector, StringMap<Function *> &Imported) {
+  unsigned Order = 0;
+  for (unsigned Operand : seq(selector::MostOperands))
+    Order += selector::orderBy(Selector, Operand);
+  const KernelLibrary *Library =
+      find_if(KernelLibraries, [&](const KernelLibrary &Each) { return Each.Order >= Order; });
+  if (Library == std::end(KernelLibraries))
+    return nullptr;
+  std::string Symbol = ("kinase_kernel_" + KernelNames[selector::kernelOf(Selector)]).str();
+  std::string Name = Symbol + "." + std::to_string(Library->Order);
+  Function *&Kernel = Imported[Name];
+  if (Kernel)
+    return Kernel;
+  bool IsDouble = Operation.getReturnType()->isDoubleTy();
+  Kernel = importFunction(*Operation.getParent(),
+                          IsDouble ? Library->ForDouble() : Library->ForLongDouble(), Symbol, Name,
+                          Operation.getFunctionType());
+  // A derivative taken later, in the linker, should use the rule and not this body.
+  if (Kernel)
+    Kernel->addFnAttr(LikeAttribute, Operation.getName());
+  return Kernel;
+}
+
+/// The values of most models are not used, and nothing else would remove them at -O0.
+static void eraseUnusedModels(Function &Operation) {
+  SmallPtrSet<Function *, 8> Callers;
+  for (User *U : Operation.users())
+    Callers.insert(cast<Instruction>(U)->getFunction());
+  SmallVector<WeakTrackingVH> Unused;
+  for (Function *Caller : Callers)
+    for (BasicBlock &Block : *Caller)
+      append_range(Unused, make_pointer_range(Block));
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
+}
+
+void linkSpecialKernels(Module &M) {
+  for (StringRef Name : {"kinase_special", "kinase_speciall"}) {
+    Function *Operation = M.getFunction(Name);
+    if (!Operation)
+      continue;
+    eraseUnusedModels(*Operation);
+    StringMap<Function *> Imported;
+    for (User *U : make_early_inc_range(Operation->users())) {
+      auto &Call = *cast<CallBase>(U);
+      int Selector = cast<ConstantInt>(Call.getArgOperand(0))->getSExtValue();
+      if (Function *Kernel = importKernel(*Operation, Selector, Imported))
+        Call.setCalledFunction(Kernel);
+      else
+        return M.getContext().diagnose(DiagnosticInfoUnsupported(
+            *Call.getFunction(),
+            "kinase: a special function is differentiated more than four times\n"
+            "  cure: nest fewer requests, or register a rule for the function",
+            Call.getDebugLoc()));
+    }
+  }
+}
+
+} // namespace kinase
