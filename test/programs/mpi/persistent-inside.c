@@ -95,6 +95,24 @@ static double mixed(const double *x) {
   return sum;
 }
 
+// Forward mode can also ask about a request, and cancel it.
+static double polled(const double *x) {
+  double received;
+  MPI_Request request;
+  MPI_Recv_init(&received, 1, MPI_DOUBLE, left, 4, MPI_COMM_WORLD, &request);
+  MPI_Start(&request);
+  MPI_Send(x, 1, MPI_DOUBLE, right, 4, MPI_COMM_WORLD);
+  for (int done = 0; !done;)
+    MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+  double result = 3 * received;
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Start(&request);
+  MPI_Cancel(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  MPI_Request_free(&request);
+  return result;
+}
+
 int main(int argc, char **argv) {
   start(&argc, &argv);
   static char room[4096];
@@ -102,5 +120,6 @@ int main(int argc, char **argv) {
   for (way = 0; way < WAYS; ++way)
     CHECK_WIDE(diffused);
   CHECK_WIDE(mixed);
+  CHECK_EQ(__enzyme_fwddiff((void *)polled, x, direction), 3 * (1 + left));
   return finish();
 }

@@ -19,8 +19,7 @@ static double exchanged(double *sent, const double *received) {
 }
 
 // The second name of the buffer has no shadow.
-static double *ghost;
-static double renamed(double *sent, const double *received) {
+static double renamed(double *sent, const double *received, const double *ghost) {
   return exchanged(sent, received) * *ghost;
 }
 
@@ -33,9 +32,9 @@ int main(int argc, char **argv) {
   MPI_Datatype type = size == 3 ? MPI_INT64_T : MPI_DOUBLE;
   MPI_Send_init(halo.sent, 1, type, right, 0, MPI_COMM_WORLD, &requests[0]);
   MPI_Recv_init(halo.received, 1, type, left, 0, MPI_COMM_WORLD, &requests[1]);
-  ghost = halo.received;
   if (size == 5)
-    __enzyme_autodiff((void *)renamed, halo.sent, &d_sent, halo.received, &d_received);
+    __enzyme_autodiff((void *)renamed, halo.sent, &d_sent, halo.received, &d_received, enzyme_const,
+                      halo.received);
   else if (size == 1)
     __enzyme_autodiff((void *)exchanged, halo.sent, &d_sent, enzyme_const, halo.received);
   else if (size == 4)
