@@ -258,7 +258,7 @@ static constexpr Family ByName[] = {
      "Kokkos::"},
     {{LF::Observe},
      "host_abort throw_runtime_exception throw_bad_alloc log_warning hostspace_fence "
-     "runtime_check_rank_host runtime_check_rank "
+     "find_hash_size runtime_check_rank_host runtime_check_rank "
      "SharedAllocationTracker::get_label OpenMPInternal::max_hardware_threads "
      "OpenMPInternal::verify_is_initialized",
      "Kokkos::Impl::"},

@@ -3,8 +3,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// See Note [Counted blocks].
-typedef uintptr_t Owner;
+// See Note [Counted blocks]. Like the union that it stands for, an owner is no plain integer.
+typedef uintptr_t __attribute__((may_alias)) Owner;
 enum { UNCOUNTED = 1 };
 
 void kinase_counted_retain(const Owner *owner) __attribute__((nothrow));

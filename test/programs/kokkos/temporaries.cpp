@@ -35,10 +35,12 @@ double gathers(const Vector &x) {
   for (int shift = 1; shift < 3; shift++) {
     Kokkos::View<int *> order("order", 4);
     Kokkos::View<float *> rounded("rounded", 4);
+    Vector copy;
+    copy = x;
     for (int i = 0; i < 4; i++)
       order(i) = (3 * i + shift) % 7;
     for (int i = 0; i < 4; i++)
-      product *= 1 + rounded(i) + x(order(i));
+      product *= 1 + rounded(i) + copy(order(i));
   }
   return product;
 }
