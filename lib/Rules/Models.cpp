@@ -14,7 +14,6 @@ namespace bitcode {
 StringRef fortranArrays();
 StringRef fortranReal4();
 StringRef fortranReal8();
-StringRef kokkosModels();
 StringRef libcxxFutures();
 StringRef libcxxModels();
 StringRef listModels();
@@ -84,10 +83,6 @@ constexpr Model Models[] = {
     {"_ZNSt3__16futureIvED1Ev", libcxxFutures, "destroy_void"},
     {"_ZNSt3__113shared_futureIvED1Ev", libcxxFutures, "destroy_void"},
     {"_ZNSt3__117__assoc_sub_state16__on_zero_sharedEv", libcxxFutures, "delete_state"},
-    {"kinase_move_owner", kokkosModels, "move_owner"},
-    {"kinase_swap_owners", kokkosModels, "swap_owners"},
-    {"kinase_meet_pool", kokkosModels, "meet_pool"},
-    {"kinase_release_pool", kokkosModels, "release_pool"},
     {"qsort", sortModels, "array_sort"},
     {"qsort_r", sortModels, "array_sort_with_context"},
     {"bsearch", sortModels, "array_search"},
