@@ -1,3 +1,4 @@
+add_subdirectory(Eigen)
 add_subdirectory(Loops)
 add_subdirectory(Lowering)
 add_subdirectory(OpenMP)
@@ -8,3 +9,4 @@ kinase_add_layer(Canonicalize Aggregates.cpp AtomicLocks.cpp ConstantWrites.cpp 
                  Routes.cpp Rows.cpp Simplify.cpp Spawns.cpp Temporaries.cpp Terms.cpp
                  ThrownObjects.cpp TypeTags.cpp VariableArguments.cpp WideFlow.cpp Winners.cpp USES
                  KokkosForm Loops Lowering OpenMPForm Rules)
+target_link_libraries(KinaseCanonicalize PUBLIC KinaseEigenForm)

@@ -3,6 +3,7 @@
 #include "Canonicalize/Aggregates.h"
 #include "Canonicalize/ConstantWrites.h"
 #include "Canonicalize/ControlFlow.h"
+#include "Canonicalize/Eigen/Eigen.h"
 #include "Canonicalize/Fusion.h"
 #include "Canonicalize/Kokkos/Kokkos.h"
 #include "Canonicalize/Lowering/Lowering.h"
@@ -84,6 +85,7 @@ Function &Normalizer::copyOf(Function &Source) {
   P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
   noteReceivers(Copy, Source);
   lowerKokkos(Copy, Source);
+  modelEigen(Copy, Source);
   lowerOpenMP(Copy);
   lowerThreadIdioms(Copy, Source);
   P.Inlinable &= !isKeptOutOfLine(Copy);

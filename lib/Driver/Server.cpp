@@ -28,6 +28,7 @@
 #include "Lanes/Rehearsal.h"
 #include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
+#include "Library/Eigen/Eigen.h"
 #include "Library/Fftw/Fftw.h"
 #include "Library/Implicit/Implicit.h"
 #include "Library/Mpi/Mpi.h"
@@ -128,6 +129,7 @@ Server::Server(Module &M, FunctionAnalysisManager &Analyses, bool Pristine, Obse
   expandSolves(M, Registered);
   lowerHints(M, Machine.get());
   addBlasRules(M, Registered);
+  addEigenRules(Registered);
   addFftwRules(M, Registered);
   addMpiRules(M, Registered);
   exposeRequests(M, Analyses, Machine.get());
@@ -443,6 +445,7 @@ void Server::cleanUp() {
   removeInterface(M);
   expandSpawns(M);
   expandOpenMP(M, Analyses);
+  defineEigenPrimitives(M);
   linkMathRuntime(M);
   kokkos::linkRuntime(M);
   linkFftwRuntime(M);

@@ -4,6 +4,7 @@ kinase_add_layer(Library ForwardRule.cpp Registrations.cpp ReverseRule.cpp RuleS
                  USES OpenMP Threads Target Canonicalize)
 target_sources(KinaseLibrary PRIVATE LinearMap.cpp RuleBody.cpp)
 add_subdirectory(Blas)
+add_subdirectory(Eigen)
 add_subdirectory(Fftw)
 add_subdirectory(Implicit)
 add_subdirectory(Mpi)

@@ -1,0 +1,85 @@
+// Eigen is all templates, so its algorithms arrive as ordinary functions, and tracing them is right
+// at most points. It is wrong where they stop early or take a shortcut, as they do for a diagonal
+// matrix or a load that is an eigenvector, and the tape of a solver can be a thousand times its
+// data.
+//
+// These functions are known by name, and their private copies are rewritten before anything is
+// inlined into them. That takes no header and no help from the front end.
+#include "Canonicalize/Eigen/Eigen.h"
+
+#include "Canonicalize/Eigen/Algorithms.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+
+#include "llvm/TargetParser/Triple.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+using namespace eigen;
+
+namespace {
+struct Algorithm {
+  StringLiteral Scope, Name;
+  void (*Rewrite)(Body &);
+};
+} // namespace
+
+static constexpr Algorithm Algorithms[] = {
+    {"internal", "conjugate_gradient", modelIterativeSolver},
+    {"internal", "bicgstab", modelIterativeSolver},
+    {"internal", "least_square_conjugate_gradient", modelIterativeSolver},
+    {"internal", "minres", modelIterativeSolver},
+    {"internal", "gmres", modelIterativeSolver},
+    {"internal", "idrs", modelIterativeSolver},
+    {"DGMRES", "dgmres", refuseIterativeSolver},
+    {"SparseRefBase", "construct", modelSparseReference},
+
+    {"SimplicialCholeskyBase", "analyzePattern", modelSimplicialAnalysis},
+    {"SimplicialCholeskyBase", "compute", modelSimplicialFactorisation},
+    {"SimplicialCholeskyBase", "factorize", modelSimplicialFactorisation},
+    {"SimplicialCholeskyBase", "_solve_impl", modelSimplicialSolve},
+    {"SimplicialCholesky", "_solve_impl", modelSimplicialSolve},
+
+    {"JacobiSVD", "compute", modelSvd},
+    {"BDCSVD", "compute", modelSvd},
+    {"SelfAdjointEigenSolver", "compute", modelSymmetricEigensolver},
+    {"SelfAdjointEigenSolver", "computeDirect", modelDirectEigensolver},
+
+    {"MatrixBase", "makeHouseholder", modelMakingReflection},
+    {"internal", "householder_qr_inplace_unblocked", modelReduction},
+    {"householder_qr_inplace_blocked", "run", modelReduction},
+    {"ColPivHouseholderQR", "computeInPlace", modelReduction},
+    {"FullPivHouseholderQR", "computeInPlace", modelReduction},
+    {"FullPivHouseholderQR", "_solve_impl", modelReduction},
+    {"FullPivHouseholderQR", "_solve_impl_transposed", modelInverseOfReduction},
+    {"FullPivHouseholderQRMatrixQReturnType", "evalTo", modelInverseOfReduction},
+    {"CompleteOrthogonalDecomposition", "computeInPlace", modelReduction},
+    {"CompleteOrthogonalDecomposition", "applyZOnTheLeftInPlace", modelReduction},
+    {"CompleteOrthogonalDecomposition", "applyZAdjointOnTheLeftInPlace", modelInverseOfReduction},
+    {"HessenbergDecomposition", "_compute", modelReduction},
+    {"RealSchur", "performFrancisQRStep", modelReduction},
+    {"HouseholderSequence", "evalTo", modelInverseOfReduction},
+    {"HouseholderSequence", "applyThisOnTheLeft", modelSequence},
+    {"HouseholderSequence", "applyThisOnTheRight", modelSequence},
+};
+
+void modelEigen(Function &Copy, Function &Source) {
+  StringRef Symbol = Source.getName();
+  auto MayBe = [&](const Algorithm &A) {
+    return Symbol.contains(A.Name) && Symbol.contains(A.Scope);
+  };
+  if (!isOfEigen(Source) || Source.isDeclaration() || sourceSymbol(Source) != Symbol ||
+      isGpu(tripleOf(*Source.getParent())) || none_of(Algorithms, MayBe))
+    return;
+  Spelling Name(Source), Scope = Name.scope();
+  for (const Algorithm &A : Algorithms)
+    if (A.Name == Name.name() && A.Scope == Scope.name()) {
+      Body In(Copy, Source, Name);
+      A.Rewrite(In);
+      locateCalls(Copy);
+    }
+}
+
+} // namespace kinase

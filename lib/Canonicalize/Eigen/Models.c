@@ -1,0 +1,116 @@
+/* The parts of the models of Eigen's algorithms that take loops. They are differentiated as any
+ * other code is. */
+#include "Products.h"
+
+#include <stdlib.h>
+
+/* Iterative.cpp */
+
+static int64_t failureOf(Real Error, Real Tolerance, int64_t OnFailure) {
+  /* The default tolerance is so tight that a good solution may miss it. */
+  return Error <= Tolerance || Error * Error * Error <= EPSILON ? HasNotFailed : OnFailure;
+}
+
+void EXPORTED(iterated)(int64_t Method, PATTERN_PARAMETERS, const Real *Values, Real Tolerance,
+                        int64_t MostIterations, Real Error, int64_t OnFailure, const char *Message,
+                        const Real *B, int64_t BStep, Real *X, int64_t XStep) {
+  struct Pattern A = GIVEN_PATTERN;
+  int64_t Failure =
+      rowsOf(&A) < columnsOf(&A) ? FailureStops : failureOf(Error, Tolerance, OnFailure);
+  EXPORTED(solved)(Method, PATTERN_ARGUMENTS(A), Values, NULL, NULL, NULL, NULL, NULL, Tolerance,
+                   MostIterations, Failure, Message, NULL, B, BStep, X, XStep);
+}
+
+/* A^T B, in a new block. */
+Real *EXPORTED(project)(PATTERN_PARAMETERS, const Real *Values, const Real *B, int64_t BStep) {
+  struct Pattern A = GIVEN_PATTERN;
+  Real *Packed = malloc(rowsOf(&A) * sizeof(Real)), *Result = malloc(columnsOf(&A) * sizeof(Real));
+  gather(rowsOf(&A), B, BStep, Packed);
+  clear(columnsOf(&A), Result);
+  addProduct(&A, Values, true, 1, Packed, Result);
+  free(Packed);
+  return Result;
+}
+
+void EXPORTED(release)(Real *Block) { free(Block); }
+
+/* Simplicial.cpp */
+
+enum { HoldsMatrix = -1 };
+
+/* Packs the pattern behind the counts: the starts of its columns, and then its indices. The gaps of
+ * a matrix that is not compressed get an index outside the triangle, so that they are left out. */
+void EXPORTED(remember_pattern)(PATTERN_PARAMETERS, Index *Scratch) {
+  struct Pattern A = GIVEN_PATTERN;
+  Index *OwnStarts = Scratch + Outer, *OwnIndices = OwnStarts + Outer + 1;
+  for (int64_t J = 0; J <= Outer; J++)
+    OwnStarts[J] = Starts[J];
+  for (int64_t J = 0; J < Outer; J++)
+    for (int64_t Entry = Starts[J]; Entry < Starts[J + 1]; Entry++)
+      OwnIndices[Entry] = Entry < endOf(&A, J)     ? Indices[Entry]
+                          : Part == InnerFromOuter ? -1
+                                                   : Outer;
+  if (Outer > 0)
+    Scratch[0] = HoldsMatrix;
+}
+
+void EXPORTED(remember_values)(int64_t Count, const Real *Values, Real *Copy) {
+  gather(Count, Values, 1, Copy);
+}
+
+void EXPORTED(substituted)(int64_t Size, int64_t IsRowMajor, int64_t Part, const Index *Scratch,
+                           const Index *Order, const Index *FactorStarts,
+                           const Index *FactorIndices, const Real *FactorValues,
+                           const Real *Diagonal, int64_t DiagonalSize, Real *X, int64_t Columns,
+                           int64_t Down, int64_t Across) {
+  struct Pattern A = {Size, Size, IsRowMajor, Part, .Stride = 0};
+  const Real *Values = NULL;
+  if (Size > 0 && Scratch[0] == HoldsMatrix) {
+    A.Starts = Scratch + Size;
+    A.Indices = A.Starts + Size + 1;
+    Values = Diagonal + DiagonalSize;
+  }
+  for (int64_t J = 0; J < Columns; J++)
+    EXPORTED(solved)(ByCholesky, PATTERN_ARGUMENTS(A), Values, Order, FactorStarts, FactorIndices,
+                     FactorValues, DiagonalSize ? Diagonal : NULL, 0, 0, HasNotFailed, NULL, Order,
+                     X + J * Across, Down, X + J * Across, Down);
+}
+
+/* Spectral.cpp */
+
+/* The primitive wants no more columns than rows, so a wide matrix is transposed. */
+void EXPORTED(factored)(int64_t Use, double Power, const char *Message, int64_t Rows,
+                        int64_t Columns, const Real *A, int64_t ADown, int64_t AAcross,
+                        int64_t UColumns, Real *U, int64_t UDown, int64_t UAcross, int64_t VColumns,
+                        Real *V, int64_t VDown, int64_t VAcross, Real *S) {
+  if (Rows >= Columns)
+    EXPORTED(decomposed)(Use, 0, Power, Message, Rows, Columns, UColumns, A, ADown, AAcross, U,
+                         UDown, UAcross, V, VDown, VAcross, S);
+  else
+    EXPORTED(decomposed)(Use, 0, Power, Message, Columns, Rows, VColumns, A, AAcross, ADown, V,
+                         VDown, VAcross, U, UDown, UAcross, S);
+}
+
+/* Householder.cpp */
+
+/* A reflection of a single row has nothing to turn. A test for equality would be taken for a
+ * shortcut. */
+static bool isSkipped(Real Tau, int64_t Rows) { return Rows > 1 && Tau * Tau < FLT_MIN; }
+
+Real EXPORTED(restored)(Real Tau, int64_t Rows) { return Tau + 2 * isSkipped(Tau, Rows); }
+
+/* In a new block. */
+Real *EXPORTED(all_restored)(const Real *Taus, int64_t Count, int64_t Rows) {
+  Real *Result = malloc(Count * sizeof(Real));
+  for (int64_t K = 0; K < Count; K++)
+    Result[K] = EXPORTED(restored)(Taus[K], Rows - K);
+  return Result;
+}
+
+void EXPORTED(flip_skipped)(const Real *Taus, int64_t Count, Real *A, int64_t Rows, int64_t Columns,
+                            int64_t Down, int64_t Across) {
+  for (int64_t K = 0; K < Count; K++)
+    if (isSkipped(Taus[K], Rows - K))
+      for (int64_t J = 0; J < Columns; J++)
+        A[K * Down + J * Across] *= -1;
+}

@@ -1,0 +1,192 @@
+// The derivative of a primitive lays out its arguments in a *frame*, and hands that to a rule in C
+// (Rules.c). A frame has a word for each argument, then one for the shadow of each array that may
+// have one, and then a `struct Circumstances`. Each lane has its own.
+#include "Library/Eigen/Eigen.h"
+
+#include "Canonicalize/Eigen/Primitives.h"
+#include "Canonicalize/Eigen/Variants.h"
+#include "Core/LaneMarks.h"
+#include "Library/RuleBody.h"
+#include "Support/Diagnostics.h"
+#include "Target/Target.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+namespace bitcode {
+StringRef eigenRules_fi(), eigenRules_di(), eigenRules_ei(); // NOLINT(*-identifier-naming)
+StringRef eigenRules_fl(), eigenRules_dl(), eigenRules_el(); // NOLINT(*-identifier-naming)
+} // namespace bitcode
+
+using namespace eigen;
+
+namespace {
+struct Primitive {
+  StringLiteral Name;
+  /// A letter for each parameter. `-` is a number or a text, `i` an array of indices and `c` one of
+  /// constant floats. `r`, `w` and `u` are arrays of floats that are read, written and updated.
+  StringLiteral Parameters;
+  /// Changes the arguments with which the derivative repeats the call, for outer derivatives.
+  void (*Adjust)(RuleBody &) = nullptr;
+};
+} // namespace
+
+/// The derivative reads all of the decomposition. It divides by gaps once more if both the values
+/// and the vectors are active.
+static void raiseOrder(RuleBody &Body) {
+  enum { Use, Order, Power, U = 10, V = 13, S = 16 };
+  IRBuilder<> &B = Body.B;
+  auto IsActive = [&](unsigned Index) { return Body.Facts.Parameters[Index].hasPointer(); };
+  auto UseIs = [&](KinaseEigenUse Kind) {
+    return B.CreateICmpEQ(Body.Arguments[Use], B.getInt64(Kind));
+  };
+  Value *HasPower = B.CreateFCmpONE(Body.Arguments[Power], ConstantFP::getZero(B.getDoubleTy()));
+  Value *Combines =
+      B.CreateOr(UseIs(VectorsInAnyWay), B.CreateAnd(UseIs(VectorsInPower), HasPower));
+  Value *Divides = B.CreateAnd(Combines, B.getInt1(IsActive(S) && (IsActive(U) || IsActive(V))));
+  Body.Arguments[Use] = B.getInt64(VectorsInAnyWay);
+  Body.Arguments[Order] =
+      B.CreateAdd(B.CreateBinaryIntrinsic(Intrinsic::smax, Body.Arguments[Order], B.getInt64(1)),
+                  B.CreateZExt(Divides, B.getInt64Ty()));
+}
+
+static constexpr Primitive Primitives[] = {
+    {"solved", "------iiiriiicc----ir-u-"},
+    {"decomposed", "-------r--w--w--w", raiseOrder},
+    {"guarded", "--u"},
+};
+
+static bool mayHaveShadow(char Parameter) { return StringRef("rwu").contains(Parameter); }
+
+namespace {
+class PrimitiveRule final : public CallRule {
+public:
+  PrimitiveRule(const Primitive &P, Variant Types) : P(P), Types(Types) {}
+
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+  bool knowsLanes() const override { return true; }
+
+  std::optional<Effects> effectsOf(const CallBase &Call) const override {
+    const Module &M = *Call.getModule();
+    Effects Stated;
+    for (char Parameter : P.Parameters)
+      Stated.Operands.push_back(
+          Parameter == '-'
+              ? Effects::Operand()
+              : Effects::Operand{Parameter != 'w', Parameter == 'w' || Parameter == 'u',
+                                 Parameter == 'i' ? Types.indexType(M) : Types.realType(M)});
+    return Stated;
+  }
+
+  void define(const Emission &E) const override {
+    defineFirst(E);
+    if (E.Key.M == Mode::Forward)
+      return;
+    RuleBody Second = RuleBody::second(E);
+    runWithScratch(E, Second, "reverse", frameOfLane(E, Second, Second.Given.Frame));
+    Second.finish();
+  }
+
+private:
+  ArrayType *frameType(IRBuilderBase &B) const {
+    constexpr size_t Circumstances = 3;
+    return ArrayType::get(B.getInt64Ty(), P.Parameters.size() +
+                                              count_if(P.Parameters, mayHaveShadow) +
+                                              Circumstances);
+  }
+
+  Value *frameOfLane(const Emission &E, RuleBody &Body, Value *Frames) const {
+    return E.Key.Width == 1
+               ? Frames
+               : Body.B.CreateGEP(frameType(Body.B), Frames, createLaneNumber(Body.B, E.Key.Width));
+  }
+
+  void fill(const Emission &E, RuleBody &Body, Value *Frame) const {
+    IRBuilder<> &B = Body.B;
+    Values Words = Body.Arguments;
+    uint64_t Overwritten = 0;
+    for (auto [Index, Parameter] : enumerate(P.Parameters)) {
+      if (mayHaveShadow(Parameter))
+        Words.push_back(Body.shadow(Index));
+      if (Parameter != '-' && Body.Facts.Operands[Index].Overwritten)
+        Overwritten |= uint64_t(1) << Index;
+    }
+    Words.append(
+        {B.getInt64(Overwritten), B.getInt64(E.Key.Team != TeamRole::None), B.getInt64(0)});
+    for (auto [Index, Word] : enumerate(Words))
+      B.CreateStore(Word, B.CreateConstGEP1_64(B.getInt64Ty(), Frame, Index));
+  }
+
+  void run(RuleBody &Body, StringRef Phase, Value *Frame, Value *Arena) const {
+    using namespace bitcode;
+    IRBuilder<> &B = Body.B;
+    StringRef Bitcode = Types.choose(
+        {eigenRules_fi, eigenRules_di, eigenRules_ei, eigenRules_fl, eigenRules_dl, eigenRules_el});
+    auto *Ty = FunctionType::get(B.getVoidTy(), {B.getPtrTy(), B.getPtrTy()}, false);
+    B.CreateCall(&Types.link(*Body.Facts.F->getParent(), Bitcode, P.Name + "_" + Phase, Ty),
+                 {Frame, Arena});
+  }
+
+  void runWithScratch(const Emission &E, RuleBody &Body, StringRef Phase, Value *Frame) const {
+    Value *Scratch = E.Machine.openArena(Body.B);
+    run(Body, Phase, Frame, Scratch);
+    E.Machine.closeArena(Body.B, Scratch);
+  }
+
+  void defineFirst(const Emission &E) const {
+    RuleBody Body = RuleBody::first(E);
+    IRBuilder<> &B = Body.B;
+    bool IsTangent = E.Key.M == Mode::Forward;
+    Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
+    uint64_t Bytes = frameType(B)->getNumElements() * sizeof(uint64_t) * E.Key.Width;
+    Value *Frames = E.Machine.allocate(B, Arena, B.getInt64(Bytes), B.getInt64(sizeof(uint64_t)));
+    Value *Frame = frameOfLane(E, Body, Frames);
+    fill(E, Body, Frame);
+    if (P.Adjust)
+      P.Adjust(Body);
+    Body.callPrimal();
+    run(Body, IsTangent ? "tangent" : "keep", Frame, Arena);
+    if (IsTangent)
+      E.Machine.closeArena(B, Arena);
+    Body.finish(nullptr, {}, IsTangent ? nullptr : Frames);
+  }
+
+  const Primitive &P;
+  Variant Types;
+};
+
+class RefusingRule final : public CallRule {
+public:
+  SmallVector<Function *, 2> functions() const override { return {}; }
+  Error verify() const override { return Error::success(); }
+
+  Error verifyCall(const CallBase &Call) const override {
+    return refuse(Call.getFnAttr(CauseAttribute).getValueAsString(),
+                  Call.getFnAttr(CureAttribute).getValueAsString());
+  }
+
+  void define(const Emission &) const override { llvm_unreachable("every call is refused"); }
+};
+} // namespace
+
+void addEigenRules(Registry &Registered) {
+  for (Mode Each : {Mode::Forward, Mode::Reverse}) {
+    Registered.Rules[{RefusedSymbol.str(), Each}] = std::make_unique<RefusingRule>();
+    for (const Primitive &P : Primitives)
+      for (Variant Types : {Variant{'f'}, {'d'}, {'e'}, {'f', 'l'}, {'d', 'l'}, {'e', 'l'}})
+        Registered.Rules[{Types.symbol(P.Name), Each}] = std::make_unique<PrimitiveRule>(P, Types);
+  }
+}
+
+void defineEigenPrimitives(Module &M) {
+  for (Function &F : M)
+    if (F.isDeclaration() && F.getName().starts_with(SymbolPrefix) && !F.use_empty()) {
+      ReturnInst::Create(M.getContext(), BasicBlock::Create(M.getContext(), "", &F));
+      // The calls have to stay, for derivatives that are taken in the linker.
+      F.setLinkage(GlobalValue::WeakAnyLinkage);
+    }
+}
+
+} // namespace kinase
