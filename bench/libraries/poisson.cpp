@@ -1,8 +1,9 @@
 // A Poisson problem on a grid of 200 by 200, whose matrix entries and load are all active. Prints,
-// for a direct and an iterative solver, the least CPU time and the peak memory of the function and
-// of its gradient. The first argument is the number of repetitions.
+// for two direct solvers and an iterative one, the least CPU time and the peak memory of the
+// function and of its gradient. The first argument is the number of repetitions.
 #include <Eigen/IterativeLinearSolvers>
 #include <Eigen/SparseCholesky>
+#include <Eigen/SparseLU>
 #include <cstdio>
 #include <ctime>
 #include <kinase/kinase.h>
@@ -35,8 +36,8 @@ struct Problem {
   }
 };
 
-double direct(const Matrix &matrix, const Vector &load) {
-  Eigen::SimplicialLDLT<Matrix> solver(matrix);
+template <class Solver> double direct(const Matrix &matrix, const Vector &load) {
+  Solver solver(matrix);
   Vector solution = solver.solve(load);
   return solution.squaredNorm();
 }
@@ -47,6 +48,9 @@ double iterative(const Matrix &matrix, const Vector &load) {
   Vector solution = solver.solve(load);
   return solution.squaredNorm();
 }
+
+constexpr auto cholesky = direct<Eigen::SimplicialLDLT<Matrix>>,
+               lu = direct<Eigen::SparseLU<Matrix>>;
 
 using Function = double (*)(const Matrix &, const Vector &);
 volatile double sink;
@@ -119,7 +123,8 @@ template <Function f> void report(const char *name, std::pair<long, long> bytes,
 int main(int argc, char **argv) {
   int rounds = argc > 1 ? int(strtol(argv[1], nullptr, 10)) : 1;
   // These come first, while the process is small.
-  auto ofDirect = memory<direct>(), ofIterative = memory<iterative>();
-  report<direct>("SimplicialLDLT", ofDirect, rounds);
+  auto ofCholesky = memory<cholesky>(), ofLu = memory<lu>(), ofIterative = memory<iterative>();
+  report<cholesky>("SimplicialLDLT", ofCholesky, rounds);
+  report<lu>("SparseLU", ofLu, rounds);
   report<iterative>("ConjugateGradient", ofIterative, rounds);
 }

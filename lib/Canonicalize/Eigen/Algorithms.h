@@ -14,6 +14,13 @@ void modelSimplicialAnalysis(Body &In);
 void modelSimplicialFactorisation(Body &In);
 void modelSimplicialSolve(Body &In);
 
+void modelLuAnalysis(Body &In);
+void modelLuFactorisation(Body &In);
+void modelLuSolve(Body &In);
+
+void modelDenseFactorisation(Body &In);
+void modelDenseSolve(Body &In);
+
 void modelSvd(Body &In);
 void modelSymmetricEigensolver(Body &In);
 void modelDirectEigensolver(Body &In);
@@ -23,6 +30,19 @@ void modelMakingReflection(Body &In);
 void modelReduction(Body &In);
 void modelInverseOfReduction(Body &In);
 void modelSequence(Body &In);
+void modelSparseQr(Body &In);
+
+void guardHessenberg(Body &In);
+void guardJacobiSweeps(Body &In);
+void guardTridiagonal(Body &In);
+void guardTridiagonalisation(Body &In);
+void guardComplexReflection(Body &In);
+void guardApplyingReflection(Body &In);
+void guardDeterminant(Body &In);
+
+/// Stops the program if the condition holds, and `Data` points to active floats.
+void stopIf(Body &In, llvm::Value *Condition, llvm::Value *Data, const llvm::Twine &Cause,
+            const llvm::Twine &Cure);
 
 } // namespace kinase::eigen
 

@@ -28,12 +28,12 @@ Spelling plainTypeOf(const Spelling &Type) {
   return IsPlain ? Type : plainTypeOf(Type[0]);
 }
 
-SmallVector<unsigned> membersOf(const StructType &Ty) {
+unsigned indexOf(const StructType &Ty, int Member) {
   SmallVector<unsigned> Indices;
-  for (auto [Index, Member] : enumerate(Ty.elements()))
-    if (!Member->isArrayTy())
+  for (auto [Index, Element] : enumerate(Ty.elements()))
+    if (!Element->isArrayTy())
       Indices.push_back(Index);
-  return Indices;
+  return Indices[Member < 0 ? Indices.size() + Member : Member];
 }
 
 Function *findMember(Module &M, const Spelling &Class, StringRef Name) {
@@ -142,8 +142,7 @@ StructType *structOf(const Function &F, StringRef Class) {
 }
 
 Value *Body::member(StructType &Ty, int Index) {
-  SmallVector<unsigned> Members = membersOf(Ty);
-  return B.CreateStructGEP(&Ty, argument(0), Members[Index < 0 ? Members.size() + Index : Index]);
+  return B.CreateStructGEP(&Ty, argument(0), indexOf(Ty, Index));
 }
 
 void Body::moveToStart() {

@@ -36,7 +36,7 @@ public:
 
   /// The calls that the source makes to functions of this name, in the order of the text.
   llvm::SmallVector<llvm::CallBase *> callsTo(llvm::StringRef Callee) const;
-  /// The address of a member of `this`. Padding does not count; -1 is the last member.
+  /// The address of a member of `this`, numbered as for `indexOf`.
   llvm::Value *member(llvm::StructType &Ty, int Index);
   llvm::Value *argument(unsigned Index) const { return Copy.getArg(Index); }
 
@@ -88,8 +88,8 @@ private:
 /// The struct of the class of this name whose members the function names, or null.
 llvm::StructType *structOf(const llvm::Function &F, llvm::StringRef Class);
 
-/// The indices of a struct's members, without those that are padding.
-llvm::SmallVector<unsigned> membersOf(const llvm::StructType &Ty);
+/// The index of a member in its struct. Padding does not count; -1 is the last member.
+unsigned indexOf(const llvm::StructType &Ty, int Member);
 
 /// Whether a view of this type can be had.
 bool hasDenseView(llvm::Module &M, const Spelling &Type);

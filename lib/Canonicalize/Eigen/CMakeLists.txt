@@ -1,5 +1,6 @@
-kinase_add_layer(EigenForm Body.cpp Eigen.cpp Householder.cpp Iterative.cpp Simplicial.cpp
-                 Spectral.cpp Spelling.cpp Variants.cpp USES Rules)
+kinase_add_layer(EigenForm Body.cpp DenseSolvers.cpp Eigen.cpp Factors.cpp Guards.cpp
+                 Householder.cpp Iterative.cpp Simplicial.cpp SparseLu.cpp Spectral.cpp Spelling.cpp
+                 Variants.cpp USES Rules)
 
 # kinase_embed_variants(<target> <name> <source.c> <variants>...): see Primitives.h.
 function(kinase_embed_variants target name source)

@@ -11,6 +11,8 @@
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
@@ -25,6 +27,16 @@ struct Algorithm {
   void (*Rewrite)(Body &);
 };
 } // namespace
+
+/// Sparse substitutions skip a column if its factor is zero. The indices in it are sure to be
+/// valid, which the search for shortcuts can't know.
+static void takeGeneralSides(Body &In) {
+  using namespace PatternMatch;
+  for (Instruction &I : instructions(In.Copy))
+    if (auto *Test = dyn_cast<FCmpInst>(&I);
+        Test && Test->isEquality() && match(Test->getOperand(1), m_AnyZeroFP()))
+      Test->replaceAllUsesWith(In.B.getInt1(Test->getPredicate() == CmpInst::FCMP_UNE));
+}
 
 static constexpr Algorithm Algorithms[] = {
     {"internal", "conjugate_gradient", modelIterativeSolver},
@@ -41,6 +53,17 @@ static constexpr Algorithm Algorithms[] = {
     {"SimplicialCholeskyBase", "factorize", modelSimplicialFactorisation},
     {"SimplicialCholeskyBase", "_solve_impl", modelSimplicialSolve},
     {"SimplicialCholesky", "_solve_impl", modelSimplicialSolve},
+
+    {"SparseLU", "analyzePattern", modelLuAnalysis},
+    {"SparseLU", "factorize", modelLuFactorisation},
+    {"SparseLU", "_solve_impl", modelLuSolve},
+
+    {"PartialPivLU", "compute", modelDenseFactorisation},
+    {"PartialPivLU", "_solve_impl", modelDenseSolve},
+    {"LLT", "compute", modelDenseFactorisation},
+    {"LLT", "_solve_impl_transposed", modelDenseSolve},
+    {"LDLT", "compute", modelDenseFactorisation},
+    {"LDLT", "_solve_impl_transposed", modelDenseSolve},
 
     {"JacobiSVD", "compute", modelSvd},
     {"BDCSVD", "compute", modelSvd},
@@ -63,6 +86,19 @@ static constexpr Algorithm Algorithms[] = {
     {"HouseholderSequence", "evalTo", modelInverseOfReduction},
     {"HouseholderSequence", "applyThisOnTheLeft", modelSequence},
     {"HouseholderSequence", "applyThisOnTheRight", modelSequence},
+    {"SparseQR", "factorize", modelSparseQr},
+    {"SparseQR_QProduct", "evalTo", takeGeneralSides},
+    {"sparse_solve_triangular_selector", "run", takeGeneralSides},
+
+    {"RealSchur", "computeNormOfT", guardHessenberg},
+    {"RealQZ", "computeNorms", guardHessenberg},
+    {"ComplexSchur", "reduceToTriangularForm", guardHessenberg},
+    {"internal", "computeFromTridiagonal_impl", guardTridiagonal},
+    {"internal", "tridiagonalization_inplace", guardTridiagonalisation},
+    {"MatrixBase", "makeHouseholder", guardComplexReflection},
+    {"MatrixBase", "applyHouseholderOnTheLeft", guardApplyingReflection},
+    {"MatrixBase", "applyHouseholderOnTheRight", guardApplyingReflection},
+    {"PartialPivLU", "determinant", guardDeterminant},
 };
 
 void modelEigen(Function &Copy, Function &Source) {

@@ -121,4 +121,42 @@ void modelSequence(Body &In) {
   completeReflections(In, IsOnLeft ? B.CreateNot(IsTransposed) : IsTransposed);
 }
 
+/// Whether any but the solver's own code asks for Q or R.
+static bool readsSparseFactors(Body &In) {
+  return any_of(ArrayRef<StringRef>({"matrixQ", "matrixR"}), [&](StringRef Name) {
+    Function *Accessor = findMember(In.M, In.Name.scope(), Name);
+    return Accessor && any_of(Accessor->users(), [](const User *U) {
+             const Function *Caller = isa<CallBase>(U) ? cast<CallBase>(U)->getCaller() : nullptr;
+             return !Caller || !isOfEigen(*Caller);
+           });
+  });
+}
+
+/// `SparseQR` has a test of its own, `sqrNorm == 0 && imag(c0) == 0`, which loses a derivative if
+/// the sum has terms. The general formula changes only the signs of Q and R, and no solution shows
+/// those.
+void modelSparseQr(Body &In) {
+  SmallVector<CallBase *> Imaginary = In.callsTo("imag"), Squares = In.callsTo("abs2");
+  if (!In.takeVariantFrom(In.Name.scope()[0]) || Imaginary.size() != 1 || Squares.empty())
+    return;
+  IRBuilder<> &B = In.B;
+  Value *First = Imaginary[0]->getArgOperand(0);
+  if (!readsSparseFactors(In)) {
+    B.SetInsertPoint(Imaginary[0]);
+    Imaginary[0]->replaceAllUsesWith(B.CreateLoad(In.realType(), First));
+    return;
+  }
+  // The first element is stored once for each column, just before the sum.
+  Value *HasTerms = In.storeInLocal(B.getFalse());
+  for (User *U : First->users())
+    if (auto *Store = dyn_cast<StoreInst>(U))
+      IRBuilder<>(Store).CreateStore(B.getFalse(), HasTerms);
+  IRBuilder<>(Squares[0]).CreateStore(B.getTrue(), HasTerms);
+  B.SetInsertPoint(Imaginary[0]);
+  stopIf(In, B.CreateLoad(B.getInt1Ty(), HasTerms), First,
+         "the factors of SparseQR have no derivative where a column has only stored zeros below "
+         "the diagonal",
+         "use only its solve, or a dense QR decomposition");
+}
+
 } // namespace kinase::eigen

@@ -3,6 +3,7 @@
 // solution, which takes one more solve and no tape. Neither the guess nor the preconditioner
 // counts.
 #include "Canonicalize/Eigen/Algorithms.h"
+#include "Canonicalize/Eigen/Factors.h"
 #include "Canonicalize/Eigen/Primitives.h"
 #include "Core/Intrinsics.h"
 #include "Support/Functions.h"
@@ -78,12 +79,6 @@ static std::optional<Load> viewLoad(Body &In) {
   return Load{B.CreateLoad(B.getPtrTy(), Vector), In.number(1), Vector};
 }
 
-/// Whether the program asks any iterative solver for its status.
-static bool asksForStatus(Module &M) {
-  return any_of(functionsNamed(M, "info"),
-                [](Function *F) { return Spelling(*F).scope().name() == "IterativeSolverBase"; });
-}
-
 static Values followedBy(Values First, ArrayRef<Value *> Rest) {
   append_range(First, Rest);
   return First;
@@ -103,12 +98,11 @@ static Value *solveInactively(Body &In, const Operator &A, const Load &Given, co
       "is not unique",
       "allow more iterations, or use a direct solver; make a singular matrix regular");
   Values Arguments = followedBy({In.number(methodOf(In.Name.name()))}, In.patternOf(A));
-  In.callModel(
-      "iterated",
-      followedBy(Arguments, {A.Entries, Tolerance, B.CreateZExt(Limit, B.getInt64Ty()),
-                             createDetach(B, B.CreateLoad(In.realType(), Error)),
-                             In.number(asksForStatus(In.M) ? FailureGivesNan : FailureStops),
-                             Message, Given.Data, Given.Step, X.Data, stepOf(In, X)}));
+  In.callModel("iterated",
+               followedBy(Arguments, {A.Entries, Tolerance, B.CreateZExt(Limit, B.getInt64Ty()),
+                                      createDetach(B, B.CreateLoad(In.realType(), Error)),
+                                      consequenceOfFailure(In, "IterativeSolverBase"), Message,
+                                      Given.Data, Given.Step, X.Data, stepOf(In, X)}));
   return Result;
 }
 

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* A test for equality would be taken for a shortcut, whose other side is differentiated. */
+static bool isTiny(Real Number) { return -SMALLEST < Number && Number < SMALLEST; }
+
 /* Iterative.cpp */
 
 static int64_t failureOf(Real Error, Real Tolerance, int64_t OnFailure) {
@@ -15,9 +18,10 @@ void EXPORTED(iterated)(int64_t Method, PATTERN_PARAMETERS, const Real *Values, 
                         int64_t MostIterations, Real Error, int64_t OnFailure, const char *Message,
                         const Real *B, int64_t BStep, Real *X, int64_t XStep) {
   struct Pattern A = GIVEN_PATTERN;
+  struct Factor None = {.Values = NULL};
   int64_t Failure =
       rowsOf(&A) < columnsOf(&A) ? FailureStops : failureOf(Error, Tolerance, OnFailure);
-  EXPORTED(solved)(Method, PATTERN_ARGUMENTS(A), Values, NULL, NULL, NULL, NULL, NULL, Tolerance,
+  EXPORTED(solved)(Method, PATTERN_ARGUMENTS(A), Values, FACTOR_ARGUMENTS(None), Tolerance,
                    MostIterations, Failure, Message, NULL, B, BStep, X, XStep);
 }
 
@@ -33,6 +37,15 @@ Real *EXPORTED(project)(PATTERN_PARAMETERS, const Real *Values, const Real *B, i
 }
 
 void EXPORTED(release)(Real *Block) { free(Block); }
+
+/* For the direct methods, which solve in place, after they have permuted the rows. */
+static void declareSolved(int64_t Method, struct Pattern A, const Real *Values, struct Factor F,
+                          int64_t Failure, const char *Message, Real *X, int64_t Columns,
+                          int64_t Down, int64_t Across) {
+  for (int64_t J = 0; J < Columns; J++)
+    EXPORTED(solved)(Method, PATTERN_ARGUMENTS(A), Values, FACTOR_ARGUMENTS(F), 0, 0, Failure,
+                     Message, F.RowOrder, X + J * Across, Down, X + J * Across, Down);
+}
 
 /* Simplicial.cpp */
 
@@ -70,10 +83,100 @@ void EXPORTED(substituted)(int64_t Size, int64_t IsRowMajor, int64_t Part, const
     A.Indices = A.Starts + Size + 1;
     Values = Diagonal + DiagonalSize;
   }
-  for (int64_t J = 0; J < Columns; J++)
-    EXPORTED(solved)(ByCholesky, PATTERN_ARGUMENTS(A), Values, Order, FactorStarts, FactorIndices,
-                     FactorValues, DiagonalSize ? Diagonal : NULL, 0, 0, HasNotFailed, NULL, Order,
-                     X + J * Across, Down, X + J * Across, Down);
+  struct Factor L = {Order,        Order,
+                     FactorStarts, .Indices = FactorIndices,
+                     FactorValues, DiagonalSize ? Diagonal : NULL};
+  declareSolved(BySparseCholesky, A, Values, L, HasNotFailed, NULL, X, Columns, Down, Across);
+}
+
+/* SparseLu.cpp */
+
+void EXPORTED(substituted_by_supernodes)(PATTERN_PARAMETERS, const Real *Values,
+                                         const Index *RowOrder, const Index *ColumnOrder,
+                                         const Index *LStarts, const Index *LIndexStarts,
+                                         const Index *LIndices, const Real *LValues,
+                                         const Index *UStarts, const Index *UIndices,
+                                         const Real *UValues, Real *X, int64_t Columns,
+                                         int64_t Down, int64_t Across) {
+  struct Pattern A = GIVEN_PATTERN;
+  struct Factor F = {RowOrder, ColumnOrder, LStarts, LIndexStarts, LIndices,
+                     LValues,  NULL,        UStarts, UIndices,     UValues};
+  declareSolved(ByLu, A, Values, F, HasNotFailed, NULL, X, Columns, Down, Across);
+}
+
+/* DenseSolvers.cpp */
+
+/* In a new block: the row to which each is moved. */
+static Index *orderAfter(const Index *Transpositions, int64_t Size) {
+  Index *Order = malloc(Size * sizeof(Index));
+  for (int64_t K = 0; K < Size; K++)
+    Order[K] = (Index)K;
+  for (int64_t K = Size - 1; K >= 0; K--) {
+    Index Moved = Order[K];
+    Order[K] = Order[Transpositions[K]];
+    Order[Transpositions[K]] = Moved;
+  }
+  return Order;
+}
+
+static bool hasZeroPivot(const Real *Diagonal, int64_t Count, int64_t Step) {
+  for (int64_t K = 0; K < Count; K++)
+    if (isTiny(Diagonal[K * Step]))
+      return true;
+  return false;
+}
+
+void EXPORTED(substituted_densely)(int64_t Method, int64_t Size, int64_t IsRowMajor, int64_t Part,
+                                   const Real *Factors, const Index *Pivots, int64_t Failure,
+                                   const char *Message, Real *X, int64_t Columns, int64_t Down,
+                                   int64_t Across) {
+  struct Pattern A = {Size, Size, IsRowMajor, Part, .Stride = Size};
+  Index *Moves = Method == ByLdlt ? orderAfter(Pivots, Size) : NULL;
+
+  /* The solution is not finite either. */
+  if (Method == ByLu && hasZeroPivot(Factors, Size, Size + 1))
+    Failure = FailureGivesNan;
+  struct Factor F = {Method == ByLdlt ? Moves : Pivots, Moves, .Values = Factors};
+  declareSolved(Method, A, Factors, F, Failure, Message, X, Columns, Down, Across);
+  free(Moves);
+}
+
+/* Guards.cpp */
+
+int EXPORTED(is_zero)(const Real *Number) { return isTiny(*Number); }
+
+int EXPORTED(skips_pivot)(const Real *Diagonal, int64_t Size, int64_t Step) {
+  return hasZeroPivot(Diagonal, Size - 1, Step);
+}
+
+static Real sizeOf(const Real *Elements, int64_t Parts, int64_t At) {
+  Real Sum = 0;
+  for (int64_t K = At * Parts; K < (At + 1) * Parts; K++)
+    Sum += Elements[K] < 0 ? -Elements[K] : Elements[K];
+  return Sum;
+}
+
+/* Whether two rows are not coupled, to rounding. In a Hessenberg matrix only neighbours count. */
+int EXPORTED(is_decoupled)(int64_t IsHessenberg, int64_t Parts, const Real *A, int64_t Size,
+                           int64_t Down, int64_t Across) {
+  for (int64_t I = 1; I < Size; I++)
+    for (int64_t J = IsHessenberg ? I - 1 : 0; J < I; J++) {
+      Real Coupling = sizeOf(A, Parts, I * Down + J * Across) +
+                      (IsHessenberg ? 0 : sizeOf(A, Parts, J * Down + I * Across));
+      if (Coupling <=
+          2 * EPSILON *
+              (sizeOf(A, Parts, I * (Down + Across)) + sizeOf(A, Parts, J * (Down + Across))))
+        return true;
+    }
+  return false;
+}
+
+int EXPORTED(is_split)(const Real *Diagonal, const Real *Below, int64_t Size) {
+  for (int64_t I = 1; I < Size; I++)
+    if (sizeOf(Below, 1, I - 1) <=
+        2 * EPSILON * (sizeOf(Diagonal, 1, I) + sizeOf(Diagonal, 1, I - 1)))
+      return true;
+  return false;
 }
 
 /* Spectral.cpp */
@@ -93,9 +196,8 @@ void EXPORTED(factored)(int64_t Use, double Power, const char *Message, int64_t 
 
 /* Householder.cpp */
 
-/* A reflection of a single row has nothing to turn. A test for equality would be taken for a
- * shortcut. */
-static bool isSkipped(Real Tau, int64_t Rows) { return Rows > 1 && Tau * Tau < FLT_MIN; }
+/* A reflection of a single row has nothing to turn. */
+static bool isSkipped(Real Tau, int64_t Rows) { return Rows > 1 && isTiny(Tau); }
 
 Real EXPORTED(restored)(Real Tau, int64_t Rows) { return Tau + 2 * isSkipped(Tau, Rows); }
 

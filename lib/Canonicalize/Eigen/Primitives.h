@@ -12,11 +12,17 @@
 #include <stdint.h>
 
 enum KinaseEigenMethod {
-  ByCholesky,
   ByConjugateGradients,
   ByBiconjugateGradients,
   /* The system's matrix is A^T A. */
   ByNormalEquations,
+  /* The rest have a factor.  */
+  BySparseCholesky,
+  ByLlt,
+  ByLdlt,
+  ByLu,
+  /* The factors are those of the transposed matrix. */
+  ByTransposedLu,
 };
 
 /* The stored entries that count. Those of a triangle stand for their mirror images too. */
@@ -44,6 +50,7 @@ typedef REAL Real;
 typedef INDEX Index;
 
 #define EPSILON _Generic((Real)0, float: FLT_EPSILON, double: DBL_EPSILON, default: LDBL_EPSILON)
+#define SMALLEST _Generic((Real)0, float: FLT_MIN, double: DBL_MIN, default: LDBL_MIN)
 #define JOIN(Name, Variant) kinase_eigen_##Name##_##Variant
 #define EXPAND(Name, Variant) JOIN(Name, Variant)
 #define EXPORTED(Name) EXPAND(Name, VARIANT)
@@ -62,15 +69,32 @@ struct Pattern {
 #define PATTERN_ARGUMENTS(P)                                                                       \
   (P).Outer, (P).Inner, (P).IsRowMajor, (P).Part, (P).Stride, (P).Starts, (P).Counts, (P).Indices
 
+/* The factors of a direct method. Dense ones are all in `Values`, laid out as the matrix is. */
+struct Factor {
+  /* Where each row and each column of the matrix has gone, unless it has stayed. */
+  const Index *RowOrder, *ColumnOrder;
+  /* A sparse L, by columns. One of Cholesky's starts with its diagonal element unless there is a D.
+   * Those of a supernode of LU's share the indices of the first, and have a part of U on top. */
+  const Index *Starts, *IndexStarts, *Indices;
+  const Real *Values, *Diagonal;
+  /* The rest of a sparse U, by columns. */
+  const Index *UpperStarts, *UpperIndices;
+  const Real *UpperValues;
+};
+
+#define FACTOR_ARGUMENTS(F)                                                                        \
+  (F).RowOrder, (F).ColumnOrder, (F).Starts, (F).IndexStarts, (F).Indices, (F).Values,             \
+      (F).Diagonal, (F).UpperStarts, (F).UpperIndices, (F).UpperValues
+
 /* `X` holds the solution of A X = B. Only the derivative of `B` is read: it may lie in the place of
- * X's, and `LoadOrder` may say where each element is. Cholesky's method reads only the derivative
- * of `Values` too, and has the members of `struct Cholesky` (Cholesky.h) instead. */
-void EXPORTED(solved)(int64_t Method, PATTERN_PARAMETERS, const Real *Values,
-                      const Index *FactorOrder, const Index *FactorStarts,
-                      const Index *FactorIndices, const Real *FactorValues,
-                      const Real *FactorDiagonal, double Tolerance, int64_t MostIterations,
-                      int64_t Failure, const char *Message, const Index *LoadOrder, const Real *B,
-                      int64_t BStep, Real *X, int64_t XStep);
+ * X's, and `LoadOrder` may say where each element is. With a factor, that is so for `Values` too.
+ */
+void EXPORTED(solved)(int64_t Method, PATTERN_PARAMETERS, const Real *Values, /* The factor: */
+                      const Index *, const Index *, const Index *, const Index *, const Index *,
+                      const Real *, const Real *, const Index *, const Index *, const Real *,
+                      double Tolerance, int64_t MostIterations, int64_t Failure,
+                      const char *Message, const Index *LoadOrder, const Real *B, int64_t BStep,
+                      Real *X, int64_t XStep);
 
 /* A = U diag(S) V^T, where A has no more columns than rows, and U has `LeftColumns`. If `U` is
  * null, then A is symmetric, its lower triangle counts, and U = V. Only the derivative of A is
@@ -81,8 +105,8 @@ void EXPORTED(decomposed)(int64_t Use, int64_t Order, double Power, const char *
                           int64_t ADown, int64_t AAcross, Real *U, int64_t UDown, int64_t UAcross,
                           Real *V, int64_t VDown, int64_t VAcross, Real *S);
 
-/* Stops the program if the condition holds, and the memory is active. */
-void EXPORTED(guarded)(int64_t Condition, const char *Message, Real *Data);
+/* Stops the program if the memory is active. */
+void EXPORTED(guarded)(const char *Message, Real *Data);
 #endif
 
 #endif

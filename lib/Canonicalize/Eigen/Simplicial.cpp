@@ -9,10 +9,8 @@
 //
 // If the program reads the factor, as for a determinant, or shifts the diagonal, all is traced.
 #include "Canonicalize/Eigen/Algorithms.h"
+#include "Canonicalize/Eigen/Factors.h"
 #include "Canonicalize/Eigen/Primitives.h"
-#include "Core/Intrinsics.h"
-
-#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -34,50 +32,12 @@ enum SimplicialMember {
 /// What the three rewrites share. They apply either all or not at all.
 struct Simplicial {
   StructType &Layout;
-  Spelling MatrixType, FactorType;
+  Spelling MatrixType;
   bool IsRowMajor;
   KinaseEigenPart Part;
   Function &ResizeReals, &ResizeIndices;
 };
 } // namespace
-
-static bool servesOnlySolves(const Function &F) {
-  if (F.getName().contains('.'))
-    return true; // Kinase has made it from one that is asked too.
-  Spelling Name(F);
-  if (Name.name() == "matrixL" || Name.name() == "matrixU")
-    return all_of(F.users(), [](const User *U) {
-      return isa<CallBase>(U) && servesOnlySolves(*cast<CallBase>(U)->getCaller());
-    });
-  return isOfEigen(F) &&
-         is_contained({"SimplicialCholeskyBase", "~SimplicialCholeskyBase", "rows", "cols",
-                       "analyzePattern_preordered", "factorize_preordered", "_solve_impl"},
-                      Name.name());
-}
-
-/// Whether any code but that for solves gets at the floats of such a solver.
-static bool exposesFactor(Module &M, StructType &Layout) {
-  SmallVector<unsigned> Members = membersOf(Layout);
-  auto NamesFloats = [&](const Instruction &I) {
-    const auto *Address = dyn_cast<GetElementPtrInst>(&I);
-    return Address && Address->getSourceElementType() == &Layout && Address->getNumIndices() > 1 &&
-           any_of(ArrayRef({Factor, Diagonal, Shift, Scale}), [&](int Member) {
-             return cast<ConstantInt>(Address->getOperand(2))->equalsInt(Members.end()[Member]);
-           });
-  };
-  return any_of(
-      M, [&](Function &F) { return any_of(instructions(F), NamesFloats) && !servesOnlySolves(F); });
-}
-
-static Spelling solverOf(const Spelling &Member) {
-  Spelling Class = Member.scope();
-  return Class.name() == "SimplicialCholeskyBase" ? Class[0] : Class;
-}
-
-/// The other overload takes sparse matrices, and calls this one for some columns at a time.
-static bool solvesDensely(const Function &Solve) {
-  return Solve.getName().contains("10MatrixBase");
-}
 
 static std::optional<Simplicial> recognise(Body &In) {
   Spelling Solver = solverOf(In.Name);
@@ -86,24 +46,16 @@ static std::optional<Simplicial> recognise(Body &In) {
     if (solverOf(Spelling(*F)) == Solver)
       Layout = structOf(*F, "SimplicialCholeskyBase");
   if (!Layout || !In.takeVariantFrom(Solver[0]) || Solver[0].name() != "SparseMatrix" ||
-      exposesFactor(In.M, *Layout))
+      !servesOnlySolves(In.M, *Layout, {Factor, Diagonal, Shift, Scale}) ||
+      !canViewSolutions(In.M, Solver))
     return std::nullopt;
-  for (Function *F : functionsNamed(In.M, "_solve_impl"))
-    if (Spelling Solve(*F);
-        solverOf(Solve) == Solver && solvesDensely(*F) && !hasDenseView(In.M, Solve[1]))
-      return std::nullopt;
   Function *Reals = findResize(In.M, In.Types.Real), *Indices = findResize(In.M, In.Types.Index);
   if (!Reals || !Indices)
     return std::nullopt;
-  Spelling FactorType("Eigen::SparseMatrix<" + Solver[0][0].text() + ", 0, " + Solver[0][2].text() +
-                      ">");
   bool IsRowMajor = Solver[0][1].number() & 1, IsLower = Solver[1].number() == 1;
   KinaseEigenPart Part = IsLower != IsRowMajor ? InnerFromOuter : InnerUpToOuter;
-  return Simplicial{*Layout, Solver[0], FactorType, IsRowMajor, Part, *Reals, *Indices};
+  return Simplicial{*Layout, Solver[0], IsRowMajor, Part, *Reals, *Indices};
 }
-
-/// A dynamic vector is a pointer and a size.
-static Value *dataOf(Body &In, Value *Vector) { return In.B.CreateLoad(In.B.getPtrTy(), Vector); }
 
 static Value *addressOfSize(Body &In, Value *Vector) {
   return In.B.CreateConstInBoundsGEP1_64(In.B.getInt64Ty(), Vector, 1);
@@ -113,13 +65,6 @@ static Value *addressOfSize(Body &In, Value *Vector) {
 static void reserve(Body &In, Function &Resize, Value *Vector, Value *Size, Value *More) {
   In.B.CreateCall(&Resize, {Vector, In.B.CreateAdd(Size, More)});
   In.B.CreateStore(Size, addressOfSize(In, Vector));
-}
-
-/// The analyses have to see the solver, whose blocks are replaced.
-static void runInactively(Body &In) {
-  Values Arguments(make_pointer_range(In.Copy.args()));
-  Arguments[1] = createStandIn(In.B, Arguments[1]);
-  In.callSource(Arguments);
 }
 
 void modelSimplicialAnalysis(Body &In) {
@@ -156,7 +101,7 @@ void modelSimplicialFactorisation(Body &In) {
 }
 
 static void declareSubstituted(Body &In, const Simplicial &S) {
-  Operator L = *In.viewOperator(S.FactorType, In.member(S.Layout, Factor));
+  Operator L = *In.viewOperator(byColumns(S.MatrixType), In.member(S.Layout, Factor));
   Dense X = *In.viewDense(In.Name[1], In.argument(2));
   Value *Reals = In.member(S.Layout, Diagonal);
   In.callModel("substituted",

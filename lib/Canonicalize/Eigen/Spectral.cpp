@@ -68,7 +68,7 @@ static Spelling denseType(const Spelling &Like, const Spelling &Rows, const Spel
 
 /// The elements of a member that is a plain vector: its first word points to them, or they are it.
 static Value *elementsOf(Body &In, StructType &Owner, int Member) {
-  Type *Ty = Owner.getElementType(membersOf(Owner)[Member]);
+  Type *Ty = Owner.getElementType(indexOf(Owner, Member));
   while (Ty->isStructTy())
     Ty = Ty->getStructElementType(0);
   Value *Address = In.member(Owner, Member);
@@ -95,7 +95,7 @@ void modelSvd(Body &In) {
   auto HasView = [&](const Spelling &Type) { return hasDenseView(In.M, Type); };
   if (Allocations.size() != 1 || !Layout || !In.takeVariantFrom(Given) ||
       !all_of(ArrayRef({Given, Left, Right}), HasView))
-    return;
+    return guardJacobiSweeps(In);
   // The results get their blocks from traced code, so that they have shadows.
   IRBuilder<> &B = In.B;
   Value *Options = askForBothSides(In, In.argument(2));

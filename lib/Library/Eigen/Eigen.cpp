@@ -52,9 +52,9 @@ static void raiseOrder(RuleBody &Body) {
 }
 
 static constexpr Primitive Primitives[] = {
-    {"solved", "------iiiriiicc----ir-u-"},
+    {"solved", "------iiiriiiiicciic----ir-u-"},
     {"decomposed", "-------r--w--w--w", raiseOrder},
-    {"guarded", "--u"},
+    {"guarded", "-u"},
 };
 
 static bool mayHaveShadow(char Parameter) { return StringRef("rwu").contains(Parameter); }

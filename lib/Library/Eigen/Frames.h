@@ -40,6 +40,19 @@ static inline Real *allocateReals(int64_t Count) {
   return Block;
 }
 
+static inline Real dot(int64_t Size, const Real *X, const Real *Y) {
+#pragma clang fp reassociate(on)
+  Real Sum = 0;
+  for (int64_t I = 0; I < Size; I++)
+    Sum += X[I] * Y[I];
+  return Sum;
+}
+
+static inline void addMultiple(int64_t Size, Real Factor, const Real *X, Real *Y) {
+  for (int64_t I = 0; I < Size; I++)
+    Y[I] += Factor * X[I];
+}
+
 static inline int64_t placeIn(const Index *Order, int64_t I) { return Order ? Order[I] : I; }
 
 static inline bool areZeros(int64_t Count, const Real *X) {

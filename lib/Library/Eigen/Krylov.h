@@ -20,19 +20,6 @@ struct Iteration {
   Real *Scales, *Between;
 };
 
-static Real dot(int64_t Size, const Real *X, const Real *Y) {
-#pragma clang fp reassociate(on)
-  Real Sum = 0;
-  for (int64_t I = 0; I < Size; I++)
-    Sum += X[I] * Y[I];
-  return Sum;
-}
-
-static void addMultiple(int64_t Size, Real Factor, const Real *X, Real *Y) {
-  for (int64_t I = 0; I < Size; I++)
-    Y[I] += Factor * X[I];
-}
-
 static void multiply(const struct Iteration *S, const Real *X, Real *Y) {
   if (S->IsNormal) {
     clear(rowsOf(&S->A), S->Between);

@@ -5,14 +5,14 @@
 #include "Spectra.h"
 
 struct Guard {
-  int64_t Condition;
+
   const char *Message;
   Real *Data, *Shadow;
 };
 
 void EXPORTED(guarded_tangent)(struct Guard *G, struct KinaseArena *Scratch) {
   (void)Scratch;
-  kinase_fail_if(G->Condition && G->Shadow, G->Message);
+  kinase_fail_if(G->Shadow != NULL, G->Message);
 }
 
 void EXPORTED(guarded_keep)(struct Guard *G, struct KinaseArena *Tape) {

@@ -7,14 +7,14 @@
 #ifndef KINASE_LIBRARY_EIGEN_SOLVES_H
 #define KINASE_LIBRARY_EIGEN_SOLVES_H
 
-#include "Cholesky.h"
 #include "Krylov.h"
+#include "Substitutions.h"
 
 struct Solve {
   int64_t Method;
   struct Pattern A;
   const Real *Values;
-  struct Cholesky Factor;
+  struct Factor Factor;
   double Tolerance;
   int64_t MostIterations, Failure;
   const char *Message;
@@ -29,17 +29,20 @@ struct Solve {
 
 enum { IndicesAreFolded = 1 };
 
+static bool hasFactor(const struct Solve *S) { return S->Method >= BySparseCholesky; }
+
 /* False if no method converges. */
-__attribute__((noinline)) int EXPORTED(plain_solve)(const struct Solve *S, const struct Pattern *A,
-                                                    const Real *B, Real *X) {
+__attribute__((noinline)) int EXPORTED(plain_solve)(const struct Solve *S, int64_t Method,
+                                                    const struct Pattern *A, const Real *B,
+                                                    Real *X) {
   int64_t Size = columnsOf(A), Usual = 4 * Size + 100;
   bool IsZero = areZeros(Size, B);
   for (int64_t I = 0; I < Size; I++)
     X[I] = IsZero || S->Failure == HasNotFailed ? B[I] : NAN;
   if (IsZero || S->Failure != HasNotFailed)
     return IsZero || S->Failure == FailureGivesNan;
-  if (S->Method == ByCholesky) {
-    solveByFactor(Size, S->Factor, S->In.Note == IndicesAreFolded, B, X);
+  if (hasFactor(S)) {
+    solveByFactor(Method, A, S->Factor, S->In.Note == IndicesAreFolded, B, X);
     return true;
   }
   struct Iteration System = {*A,
@@ -55,11 +58,11 @@ static Real *solveAgain(const struct Solve *S, bool Transposed, const Real *B,
                         struct KinaseArena *Scratch) {
   struct Pattern A = S->A;
   A.IsRowMajor ^= Transposed && S->Method != ByNormalEquations;
+  int64_t Method = Transposed && S->Method >= ByLu ? ByLu + ByTransposedLu - S->Method : S->Method;
   Real *X = newReals(Scratch, columnsOf(&A));
-  kinase_fail_if(!EXPORTED(plain_solve)(S, &A, B, X), S->Message);
-  EXPORTED(solved)(S->Method, PATTERN_ARGUMENTS(A), S->Values, S->Factor.Order, S->Factor.Starts,
-                   S->Factor.Indices, S->Factor.Values, S->Factor.Diagonal, S->Tolerance,
-                   S->MostIterations, S->Failure, S->Message, NULL, B, 1, X, 1);
+  kinase_fail_if(!EXPORTED(plain_solve)(S, Method, &A, B, X), S->Message);
+  EXPORTED(solved)(Method, PATTERN_ARGUMENTS(A), S->Values, FACTOR_ARGUMENTS(S->Factor),
+                   S->Tolerance, S->MostIterations, S->Failure, S->Message, NULL, B, 1, X, 1);
   return X;
 }
 
@@ -119,9 +122,12 @@ DEFINE_KEEP(keepIndices, Index)
   (S->Member = How(S->Member, Count, IS_OVERWRITTEN(S, Member), Tape))
 
 static void keepMatrix(struct Solve *S, struct KinaseArena *Tape) {
-  int64_t Outer = S->A.Outer, Entries = Outer ? endOf(&S->A, Outer - 1) : 0;
+  int64_t Outer = S->A.Outer, Entries = 0;
+  for (int64_t J = S->A.Counts ? 0 : Outer - 1; 0 <= J && J < Outer; J++)
+    if (endOf(&S->A, J) > Entries)
+      Entries = endOf(&S->A, J);
   /* With a factor, the values serve only to lead an outer derivative to their shadow. */
-  if (S->Method != ByCholesky || !kinase_blas_is_outermost())
+  if (!hasFactor(S) || !kinase_blas_is_outermost())
     KEEP(keepReals, Values, Entries);
   KEEP(keepIndices, A.Starts, Outer + 1);
   KEEP(keepIndices, A.Counts, Outer);
@@ -129,19 +135,26 @@ static void keepMatrix(struct Solve *S, struct KinaseArena *Tape) {
 }
 
 static void keepFactor(struct Solve *S, struct KinaseArena *Tape) {
-  int64_t Size = S->A.Outer, Entries = S->Factor.Starts[Size];
+  const struct Factor *F = &S->Factor;
+  int64_t Size = S->A.Outer, Entries = F->Starts ? F->Starts[Size] : Size * Size;
+  int64_t UpperEntries = F->UpperStarts ? F->UpperStarts[Size] : 0;
+  KEEP(keepIndices, LoadOrder, Size);
+  KEEP(keepIndices, Factor.RowOrder, Size);
+  KEEP(keepIndices, Factor.ColumnOrder, Size);
   KEEP(keepIndices, Factor.Starts, Size + 1);
-  if (IS_OVERWRITTEN(S, Factor.Indices) && IS_OVERWRITTEN(S, Factor.Starts) &&
-      kinase_blas_is_outermost()) {
+  KEEP(keepIndices, Factor.IndexStarts, Size + 1);
+  if (S->Method == BySparseCholesky && IS_OVERWRITTEN(S, Factor.Indices) &&
+      IS_OVERWRITTEN(S, Factor.Starts) && kinase_blas_is_outermost()) {
     EXPORTED(plain_fold)(&S->Factor, Size, Tape);
     S->In.Note = IndicesAreFolded;
   } else {
-    KEEP(keepIndices, Factor.Indices, Entries);
+    KEEP(keepIndices, Factor.Indices, F->IndexStarts ? F->IndexStarts[Size] : Entries);
   }
-  KEEP(keepIndices, Factor.Order, Size);
-  KEEP(keepIndices, LoadOrder, Size);
   KEEP(keepReals, Factor.Values, Entries);
   KEEP(keepReals, Factor.Diagonal, Size);
+  KEEP(keepIndices, Factor.UpperStarts, Size + 1);
+  KEEP(keepIndices, Factor.UpperIndices, UpperEntries);
+  KEEP(keepReals, Factor.UpperValues, UpperEntries);
 }
 
 void EXPORTED(solved_keep)(struct Solve *S, struct KinaseArena *Tape) {
@@ -149,7 +162,7 @@ void EXPORTED(solved_keep)(struct Solve *S, struct KinaseArena *Tape) {
     return;
   if (S->Values)
     keepMatrix(S, Tape);
-  if (S->Method == ByCholesky)
+  if (hasFactor(S))
     keepFactor(S, Tape);
   if (S->Values && S->ValuesShadow && (IS_OVERWRITTEN(S, X) || S->XStep != 1))
     S->X = packed(columnsOf(&S->A), S->X, S->XStep, Tape);
