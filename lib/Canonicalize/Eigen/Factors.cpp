@@ -9,6 +9,8 @@ using namespace llvm;
 
 namespace kinase::eigen {
 
+static constexpr StringLiteral DirectSolvers[] = {"PartialPivLU", "LLT", "LDLT", "SparseLU", "SimplicialCholeskyBase", "SimplicialCholesky"};
+
 static bool isPartOfSolving(const Function &F) {
   if (F.getName().contains('.'))
     return true; // Kinase has made it from a function that is asked too.
@@ -18,13 +20,13 @@ static bool isPartOfSolving(const Function &F) {
     return all_of(F.users(), [](const User *U) {
       return isa<CallBase>(U) && isPartOfSolving(*cast<CallBase>(U)->getCaller());
     });
+  if (!isOfEigen(F) || !is_contained(DirectSolvers, Class.name()))
+    return false;
   if (Name == "_solve_impl_transposed")
     return Class.name() != "PartialPivLU";
-  return isOfEigen(F) && Class.name() != "SparseLUTransposeView" &&
-         (Name.ltrim('~') == Class.name() ||
+  return Name.ltrim('~') == Class.name() ||
           is_contained({"operator=", "rows", "cols", "compute", "analyzePattern", "factorize",
-                        "analyzePattern_preordered", "factorize_preordered", "_solve_impl"},
-                       Name));
+                        "analyzePattern_preordered", "factorize_preordered", "_solve_impl"}, Name);
 }
 
 bool servesOnlySolves(Module &M, StructType &Layout, ArrayRef<int> Members) {

@@ -32,6 +32,13 @@ template <bool IsDirect> double logarithm(const double *p) {
   return sum;
 }
 
+// It reads the Cholesky factor of the masses.
+double lowest_mode(const double *p) {
+  MatrixXd masses{{1, 0, 0}, {p[3], 2, 0}, {p[4], 0, 5}};
+  GeneralizedSelfAdjointEigenSolver<MatrixXd> solver(lower<MatrixXd>(p), masses, EigenvaluesOnly | Ax_lBx);
+  return solver.eigenvalues()[0];
+}
+
 int main() {
   for (Point p :
        {Point{1, 1, 1}, Point{2, 2, 2, 1, 1, 1}, Point{1, 3, 2}, Point{1, 3, 2, 0.3, -0.2, 0.4}}) {
@@ -42,5 +49,6 @@ int main() {
   }
   check_both_modes<trace_of_exponential>(Point{});
   check_both_modes<logarithm<true>>(Point{1, 3, 2});
+  check_gradient<lowest_mode>(Point{1, 3, 2, 0.3, -0.2, 0.4});
   return check_done();
 }
