@@ -9,7 +9,8 @@ using namespace llvm;
 
 namespace kinase::eigen {
 
-static constexpr StringLiteral DirectSolvers[] = {"PartialPivLU", "LLT", "LDLT", "SparseLU", "SimplicialCholeskyBase", "SimplicialCholesky"};
+static constexpr StringLiteral DirectSolvers[] = {
+    "PartialPivLU", "LLT", "LDLT", "SparseLU", "SimplicialCholeskyBase", "SimplicialCholesky"};
 
 static bool isPartOfSolving(const Function &F) {
   if (F.getName().contains('.'))
@@ -25,8 +26,9 @@ static bool isPartOfSolving(const Function &F) {
   if (Name == "_solve_impl_transposed")
     return Class.name() != "PartialPivLU";
   return Name.ltrim('~') == Class.name() ||
-          is_contained({"operator=", "rows", "cols", "compute", "analyzePattern", "factorize",
-                        "analyzePattern_preordered", "factorize_preordered", "_solve_impl"}, Name);
+         is_contained({"operator=", "rows", "cols", "compute", "analyzePattern", "factorize",
+                       "analyzePattern_preordered", "factorize_preordered", "_solve_impl"},
+                      Name);
 }
 
 bool servesOnlySolves(Module &M, StructType &Layout, ArrayRef<int> Members) {

@@ -24,8 +24,7 @@ struct Load {
 } // namespace
 
 static constexpr StringLiteral SolverCure =
-    "give the solver a matrix of real numbers that is in memory, or register a rule for the "
-    "function that calls it";
+    "give the solver a stored matrix of real numbers, or call it through kinase::linear_solve";
 
 void refuseIterativeSolver(Body &In) {
   In.refuse("this iterative solver has no rule, and its iterations would give a wrong derivative",

@@ -35,7 +35,8 @@ template <bool IsDirect> double logarithm(const double *p) {
 // It reads the Cholesky factor of the masses.
 double lowest_mode(const double *p) {
   MatrixXd masses{{1, 0, 0}, {p[3], 2, 0}, {p[4], 0, 5}};
-  GeneralizedSelfAdjointEigenSolver<MatrixXd> solver(lower<MatrixXd>(p), masses, EigenvaluesOnly | Ax_lBx);
+  GeneralizedSelfAdjointEigenSolver<MatrixXd> solver(lower<MatrixXd>(p), masses,
+                                                     EigenvaluesOnly | Ax_lBx);
   return solver.eigenvalues()[0];
 }
 
