@@ -287,7 +287,7 @@ private:
 /// one.
 class ShortcutRule final : public CallRule {
 public:
-  /// Without an answer, or where an argument is constant, the next derivative is asked.
+  /// Without an answer, or for a yes where an argument is constant, the next derivative is asked.
   explicit ShortcutRule(std::optional<bool> Answer) : Answer(Answer) {}
 
   SmallVector<Function *, 2> functions() const override { return {}; }
@@ -297,7 +297,8 @@ public:
 
   void define(const Emission &E) const override {
     RuleBody First = RuleBody::first(E);
-    bool Knows = Answer && all_of(First.Facts.Parameters, std::mem_fn(&Carrier::hasFloat));
+    bool Knows =
+        Answer && (!*Answer || all_of(First.Facts.Parameters, std::mem_fn(&Carrier::hasFloat)));
     First.finish(Knows ? First.B.getInt32(*Answer) : First.callPrimal());
     if (E.Key.M == Mode::Reverse)
       RuleBody::second(E).finish();
