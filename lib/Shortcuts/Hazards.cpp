@@ -133,20 +133,26 @@ static bool isTableEntry(const Value *V) {
   return isa<LoadInst>(V) && !isFixed(cast<LoadInst>(V)->getPointerOperand());
 }
 
-bool Hazards::isUsedBefore(Value &Index, const Instruction &Test) const {
+/// The integer, and the nearest integers and addresses that are computed from it.
+static SmallSetVector<const Value *, 8> derivedFrom(const Value &Index) {
   constexpr size_t MostFollowed = 64;
-  SmallSetVector<Value *, 8> Derived;
+  SmallSetVector<const Value *, 8> Derived;
   Derived.insert(&Index);
   for (size_t Next = 0; Next < std::min(Derived.size(), MostFollowed); Next++)
-    for (User *U : Derived[Next]->users()) {
-      auto &I = *cast<Instruction>(U);
-      if (isa<CastInst, BinaryOperator, GetElementPtrInst>(I))
-        Derived.insert(&I);
-      else if (is_contained(accessedBy(I), Derived[Next]) &&
-               dominatorsOf(*I.getFunction()).dominates(&I, &Test))
-        return true;
-    }
-  return false;
+    for (const User *U : Derived[Next]->users())
+      if (isa<CastInst, BinaryOperator, GetElementPtrInst>(U))
+        Derived.insert(U);
+  return Derived;
+}
+
+bool Hazards::isUsedBefore(Value &Index, const Instruction &Test) const {
+  return any_of(derivedFrom(Index), [&](const Value *Address) {
+    return any_of(Address->users(), [&](const User *U) {
+      const auto &I = *cast<Instruction>(U);
+      return (sourceOf(I) == Address || destinationOf(I) == Address) &&
+             dominatorsOf(*I.getFunction()).dominates(&I, &Test);
+    });
+  });
 }
 
 /// The block may load it for itself.
@@ -171,25 +177,33 @@ static SmallVector<Value *> exitConditionsOf(const Loop &L) {
   return Conditions;
 }
 
-static bool endsByFloatsAlone(const Loop &L) {
-  return all_of(exitConditionsOf(L), IsaPred<FCmpInst>);
+bool endsByFloatsAlone(const Loop &L) { return all_of(exitConditionsOf(L), IsaPred<FCmpInst>); }
+
+bool Hazards::hasLoadedLength(const Loop &L) const {
+  Values Bounds;
+  for (Value *Condition : exitConditionsOf(L))
+    if (auto *Comparison = dyn_cast<ICmpInst>(Condition))
+      for (Value *Operand : Comparison->operands())
+        findTerms(Operand, Bounds, 0);
+  return any_of(Bounds, isTableEntry);
 }
 
 /// Whether the load may read the index that goes with a weight of zero, as in a padded sparse row.
 /// A list that has a length of its own needs no padding, and nor does one that is skipped whole.
 bool Hazards::isPadding(const LoadInst &Index, const Instruction *Test) const {
   const LoopInfo &Loops = loopsOf(*Index.getFunction());
-  const Loop *Row = Loops[Index.getParent()];
-  if (!Row || (Test && Row->contains(Test)))
-    return true;
-  if (Test && !Loops[Test->getParent()])
-    return false;
-  Values Bounds;
-  for (Value *Condition : exitConditionsOf(*Row))
-    if (auto *Comparison = dyn_cast<ICmpInst>(Condition))
-      for (Value *Operand : Comparison->operands())
-        findTerms(Operand, Bounds, 0);
-  return none_of(Bounds, isTableEntry);
+  auto SkippedLoopOf = [&](const Instruction &I) -> const Loop * {
+    const Loop *L = Loops[I.getParent()];
+    return L && !(Test && L->contains(Test)) ? L : nullptr;
+  };
+  if (const Loop *Row = SkippedLoopOf(Index))
+    return !hasLoadedLength(*Row) && (!Test || Loops[Test->getParent()]);
+  auto StartsList = [&](const User *U) {
+    const Loop *Row = isa<PHINode>(U) ? SkippedLoopOf(*cast<PHINode>(U)) : nullptr;
+    return Row && hasLoadedLength(*Row);
+  };
+  return none_of(derivedFrom(Index),
+                 [&](const Value *V) { return any_of(V->users(), StartsList); });
 }
 
 /// The nearest floats that a number or a condition is computed from.

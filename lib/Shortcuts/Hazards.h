@@ -16,6 +16,9 @@ namespace kinase::shortcuts {
 /// The pointers through which an instruction itself reads or writes.
 Values accessedBy(llvm::Instruction &I);
 
+/// Whether each exit of the loop is decided by a comparison of floats.
+bool endsByFloatsAlone(const llvm::Loop &L);
+
 class Hazards {
 public:
   Hazards(const Registry &Registered, Mode M, llvm::FunctionAnalysisManager &Analyses)
@@ -48,6 +51,7 @@ private:
   void findTerms(llvm::Value *V, Values &Terms, unsigned Depth) const;
   bool isUsedBefore(llvm::Value &Index, const llvm::Instruction &Test) const;
   bool isUsedIn(llvm::LoadInst &Index, llvm::BasicBlock &Block) const;
+  bool hasLoadedLength(const llvm::Loop &L) const;
   bool isPadding(const llvm::LoadInst &Index, const llvm::Instruction *Test) const;
 
   const Registry &Registered;

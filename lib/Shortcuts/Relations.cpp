@@ -90,12 +90,9 @@ Relations::Relations(const Shortcut &S, ArrayRef<Instruction *> Tests, const Ins
     : S(S), In(In), Activity(Activity) {
   for (const Instruction *Test : Tests)
     addSources(*Test, Related);
-  unsigned Here = In.Code.Numbers.lookup(S.Choice), First = Here;
-  for (const Value *Source : Related) {
-    First = std::min(First, isa<Argument>(Source) ? 0 : In.Code.Numbers.lookup(Source));
+  for (const Value *Source : Related)
     set_union(RelatedPlaces, accessesOf(*Source).Read);
-  }
-  for (unsigned Index : seq(First, Here))
+  for (unsigned Index : seq(In.Code.Numbers.lookup(S.Choice)))
     spread(*In.Code.Instructions[Index]);
   for (Instruction *I : S.instructions()) {
     spread(*I);

@@ -122,8 +122,8 @@ void Speculation::giveUpIfNaN(Value *Old) {
     giveUpIf(B.CreateFCmpUNO(copyOf(Old), copyOf(Old)));
 }
 
-void Speculation::burn(int64_t Amount) {
-  Value *Left = B.CreateSub(B.CreateLoad(B.getInt64Ty(), Fuel), B.getInt64(Amount));
+void Speculation::burn(Value *Amount) {
+  Value *Left = B.CreateSub(B.CreateLoad(B.getInt64Ty(), Fuel), Amount);
   B.CreateStore(Left, Fuel);
   giveUpIf(B.CreateIsNeg(Left));
 }
@@ -276,9 +276,9 @@ Value *Speculation::copyCall(CallBase &Old) {
     return clone(Old);
   Values Arguments(map_range(Old.args(), [&](Value *V) { return copyOf(V); }));
   Arguments.append({Fuel, Log});
-  burn(HeldByCall);
+  burn(B.getInt64(HeldByCall));
   Value *Result = B.CreateCall(&Callees.copyOf(*Old.getCalledFunction()), Arguments);
-  burn(-HeldByCall);
+  burn(B.getInt64(-HeldByCall));
   return Result;
 }
 
@@ -328,8 +328,20 @@ void Speculation::copy(Instruction &Old, bool ChecksPartials) {
   bind(&Old, New);
 }
 
+/// Whether an iteration has left its floats as they were, as one that doubles zero does for ever.
+Value *Speculation::stalls(BasicBlock &Latch, BasicBlock &Header) {
+  Values Unchanged;
+  if (endsByFloatsAlone(*Callees.Known.loopsOf(*Header.getParent())[&Header]))
+    for (PHINode &Phi : Header.phis())
+      if (Phi.getType()->isFloatingPointTy())
+        Unchanged.push_back(
+            B.CreateFCmpOEQ(copyOf(&Phi), copyOf(Phi.getIncomingValueForBlock(&Latch))));
+  return Unchanged.empty() ? B.getFalse() : B.CreateAnd(Unchanged);
+}
+
 /// Each edge gets a block of its own.
 BasicBlock *Speculation::edgeTo(BasicBlock &To, BasicBlock *From, const Part &P) {
+  constexpr int64_t PerStall = FullFuel / 4096;
   if (&To != P.Join && !P.Blocks.contains(&To))
     return GiveUp;
   IRBuilderBase::InsertPointGuard Restore(B);
@@ -340,7 +352,7 @@ BasicBlock *Speculation::edgeTo(BasicBlock &To, BasicBlock *From, const Part &P)
     return Edge;
   }
   if (uint64_t Cost = From ? Callees.Known.fuelFor(*From, To) : 0)
-    burn(int64_t(Cost));
+    burn(B.CreateSelect(stalls(*From, To), B.getInt64(PerStall), B.getInt64(Cost)));
   Edges[&To].emplace_back(From, B.GetInsertBlock());
   B.CreateBr(cast<BasicBlock>(Copied.at(&To)));
   return Edge;

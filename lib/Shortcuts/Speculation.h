@@ -77,7 +77,8 @@ private:
   llvm::BasicBlock *edgeTo(llvm::BasicBlock &To, llvm::BasicBlock *From, const Part &P);
   void copyTerminator(llvm::Instruction &Old, const Part &P);
   llvm::Instruction *clone(llvm::Instruction &Old);
-  void burn(int64_t Amount);
+  void burn(llvm::Value *Amount);
+  llvm::Value *stalls(llvm::BasicBlock &Latch, llvm::BasicBlock &Header);
   void guard(llvm::Instruction &Old);
   void save(llvm::Value *Start, llvm::Value *Bytes, llvm::Type *Element, int Kind,
             llvm::Value *Magnitude);

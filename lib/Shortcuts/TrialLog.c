@@ -8,6 +8,7 @@
 #include "TrialLog.h"
 
 #include <float.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -314,9 +315,6 @@ struct Entry *kinase_trial_close(struct Log *L, int IsWanted) {
   return NULL;
 }
 
-// The analyses would look for derivatives behind a pointer, so a patch travels as an integer.
-// NOLINTBEGIN(performance-no-int-to-ptr)
-
 /* Comes after the general side has really run, for each outcome that is a pointer. */
 void kinase_trial_locate(uintptr_t Patch, uint32_t Outcome, char *Value) {
   for (struct Entry *E = (struct Entry *)Patch; E->Place; E++)
@@ -324,7 +322,8 @@ void kinase_trial_locate(uintptr_t Patch, uint32_t Outcome, char *Value) {
       memcpy(E->Short, (const void *)&Value, sizeof Value);
 }
 
-/* Comes last. */
+/* Comes last. The analyses would look for derivatives behind a pointer, so a patch is an integer.
+ */
 void kinase_trial_patch(uintptr_t Patch) {
   struct Entry *Entries = (struct Entry *)Patch;
   const struct Entry *Anchor = NULL;
@@ -341,5 +340,3 @@ void kinase_trial_patch(uintptr_t Patch) {
   }
   free(Entries);
 }
-
-// NOLINTEND(performance-no-int-to-ptr)

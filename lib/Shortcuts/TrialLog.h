@@ -2,8 +2,6 @@
 #ifndef KINASE_SHORTCUTS_TRIALLOG_H
 #define KINASE_SHORTCUTS_TRIALLOG_H
 
-#include <stdint.h> // NOLINT(modernize-deprecated-headers)
-
 enum { KinaseTrialLogWords = 8, KinaseTrialNoteWords = 3 };
 
 /* What a place holds. */

@@ -71,6 +71,10 @@ static double computed_first(const double *x) {
   double general = series(x[0]) * x[1];
   return x[0] == 0 ? 0 : general;
 }
+static double read_twice(const double *x) {
+  double general = series(x[0]) * x[1];
+  return *(const volatile double *)x == 0 ? 0 : general;
+}
 static double calling(const double *x) { return x[0] == 0 ? 0 : series(x[0]) * x[1]; }
 
 static double chained(const double *x) {
@@ -101,6 +105,7 @@ int main(void) {
   CHECK_GIVEN(in_float, exponential, 0, 3);
   CHECK_SMOOTH(in_long_double, 0, 3);
   CHECK_SMOOTH(computed_first, 0, 3);
+  CHECK_SMOOTH(read_twice, 0, 3);
   CHECK_SMOOTH(calling, 0, 3);
   return check_done();
 }

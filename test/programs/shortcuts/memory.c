@@ -72,9 +72,12 @@ int starts[] = {0, 2, 2, 5}, rows[] = {0, 2, 0, 1, 2};
 static double by_columns(const double *x) {
   double y[3] = {x[3], x[4], x[5]};
   for (int j = 0, n = three; j < n; j++)
-    if (x[j] != 0)
-      for (int k = starts[j]; k < starts[j + 1]; k++)
+    if (x[j] != 0) {
+      int first = starts[j];
+      y[j] += x[j] * x[first];
+      for (int k = first; k < starts[j + 1]; k++)
         y[rows[k]] += (k + 1) * x[j];
+    }
   return y[0] * y[1] * y[2];
 }
 
