@@ -33,7 +33,9 @@ private:
   const DominatorTree &Dominators;
   /// What is computed from the comparison's outcome, and has no derivative.
   SmallSetVector<Instruction *, 8> Outcomes;
-  /// Selects, phis and stores.
+  /// The phis and stores that take outcomes into the next iteration.
+  SmallSetVector<Instruction *, 4> Kept;
+  /// The selects, phis and stores that either take a new value or leave the old one.
   SmallSetVector<Instruction *, 4> Choices;
 };
 } // namespace
@@ -52,15 +54,17 @@ Steering::Steering(Site Comparison, const ActivityAnalysis &Activity,
 void Steering::choose(Instruction &I) {
   if (keepsOldValue(I) || isa<StoreInst>(I))
     Choices.insert(&I);
-  else if (!Activity.isVaried(Activity.vertexOf(In, &I)))
+  if (!Activity.isVaried(Activity.vertexOf(In, &I)))
     Outcomes.insert(&I);
 }
 
 void Steering::follow(Instruction &User) {
   BasicBlock *Block = User.getParent();
   const Loop *L = Loops[Block];
-  if (!L || isa<StoreInst>(User) || (isa<PHINode>(User) && Loops.isLoopHeader(Block)))
+  if (!L)
     return;
+  if (isa<StoreInst>(User) || (isa<PHINode>(User) && Loops.isLoopHeader(Block)))
+    return void(Kept.insert(&User));
   if (!isa<BranchInst>(User))
     return choose(User);
   if (L->isLoopExiting(Block))
@@ -97,12 +101,16 @@ bool Steering::isEndOfBracket(const Instruction &I) const {
 
 SmallVector<ActivityAnalysis::Vertex> Steering::findEstimates() const {
   SmallVector<ActivityAnalysis::Vertex> Found;
-  for (const Instruction *I : Choices) {
-    ActivityAnalysis::Vertex V = Activity.vertexOf(In, isa<StoreInst>(I) ? I->getOperand(0) : I);
-    if (Activity.isUseful(V) &&
-        ((!isa<StoreInst>(I) && !Activity.isVaried(V)) || isEndOfBracket(*I)))
-      Found.push_back(V);
-  }
+  auto VertexOf = [&](const Instruction *I) {
+    return Activity.vertexOf(In, isa<StoreInst>(I) ? I->getOperand(0) : I);
+  };
+  for (const Instruction *I : Kept)
+    if (!Activity.isVaried(VertexOf(I)))
+      Found.push_back(VertexOf(I));
+  for (const Instruction *I : Choices)
+    if (isEndOfBracket(*I))
+      Found.push_back(VertexOf(I));
+  erase_if(Found, [&](ActivityAnalysis::Vertex V) { return !Activity.isUseful(V); });
   return Found;
 }
 

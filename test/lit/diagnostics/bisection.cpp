@@ -47,6 +47,16 @@ static double bracketed(double low, double high, const std::vector<double> &c, i
 // CHECK: warning: {{.*}}argument 3 reaches the result only through comparisons
 void typed(const std::vector<double> &c) { kinase::gradient(bracketed, 0.0, 5.0, c, 50); }
 
+static double halving(double a) {
+  double x = 0, step = 8;
+  for (int i = 0; i < 60; i++)
+    step /= 2, x += x * x < a ? step : -step;
+  return x;
+}
+
+// CHECK: warning: {{.*}}argument 1 of 'halving'
+double by_halving(double a) { return __enzyme_fwddiff((void *)halving, a, 1.0); }
+
 static double ordinary(const std::vector<double> &x, double threshold, double tolerance) {
   double sum = 0, largest = 0, voltage = 0, root = 1;
   for (double each : x) {
