@@ -33,5 +33,4 @@ foreach(layer Support Core Rules Canonicalize Analysis Restructure Shortcuts Tar
               Lanes Forward Reverse Library Driver)
   add_subdirectory(${layer})
 endforeach()
-target_sources(KinaseRules PRIVATE Rules/Masks.cpp Rules/Poles.cpp Rules/Unmasking.cpp)
 target_sources(KinaseDriver PRIVATE Driver/Bisections.cpp Driver/Watches.cpp)

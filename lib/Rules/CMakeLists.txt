@@ -1,7 +1,7 @@
 kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp KokkosRoutines.cpp
-                 LibraryFunctions.cpp LibraryTable.cpp Models.cpp OpenMPRoutines.cpp
-                 ScalarRules.cpp SpecialFunctions.cpp SpecialKernels.cpp SpecialTable.cpp
-                 ThreadRoutines.cpp USES Core)
+                 LibraryFunctions.cpp LibraryTable.cpp Masks.cpp Models.cpp OpenMPRoutines.cpp
+                 Poles.cpp ScalarRules.cpp SpecialFunctions.cpp SpecialKernels.cpp SpecialTable.cpp
+                 ThreadRoutines.cpp Unmasking.cpp USES Core)
 
 include(../Support/EmbedBitcode.cmake)
 

@@ -14,6 +14,7 @@ bool lowerInlineAsm(llvm::CallBase &Call);
 bool lowerLibm(llvm::CallBase &Call);
 bool lowerMagicRounding(llvm::Instruction &I);
 bool lowerNvptx(llvm::CallBase &Call);
+bool lowerSoftplus(llvm::CallBase &Call);
 bool lowerSpecialFunction(llvm::CallBase &Call);
 bool lowerStrictFP(llvm::CallBase &Call);
 bool lowerVectorIntrinsic(llvm::CallBase &Call);

@@ -31,8 +31,9 @@ static bool lowerCall(CallBase &Call) {
   if (Callee->isTargetIntrinsic())
     return lowerX86(Call);
   if (Callee->isIntrinsic())
-    return lowerLibm(Call) || lowerStrictFP(Call) || lowerVectorIntrinsic(Call);
-  return lowerLibm(Call) || lowerComplex(Call) || lowerDynamicCast(Call);
+    return lowerLibm(Call) || lowerSoftplus(Call) || lowerStrictFP(Call) ||
+           lowerVectorIntrinsic(Call);
+  return lowerLibm(Call) || lowerSoftplus(Call) || lowerComplex(Call) || lowerDynamicCast(Call);
 }
 
 static bool lowerOnce(Function &F) {

@@ -14,6 +14,11 @@ static double rootOfBell(double x) { return x + cbrt(exp(-x * x)); }
 static double logLogistic(double x) { return log(logistic(x)); }
 static double logLogisticInFloat(double x) { return logf(1 / (1 + expf(-float(x)))); }
 
+static double softplus(double x) { return log(1 + exp(100 * x)) / 100; }
+static double softplusInFloat(double x) { return log1pf(expf(float(x))); }
+static double logSumExp(double x) { return log(exp(x) + exp(2 * x)); }
+static double slopeOfSoftplus(double x) { return __enzyme_autodiff<double>((void *)softplus, x); }
+
 static volatile int order = 400;
 static double butterworth(double x) {
   double power = 1;
@@ -40,7 +45,14 @@ int main() {
   for (int i = 0; i < 2000; i++) {
     CHECK_SLOPES(steep, -6.9 - 0.001 * i, 1);
     CHECK_SLOPES(steepInFloat, -0.5 - 0.001 * i, 1);
+    CHECK_SLOPES(softplus, 6.9 + 0.001 * i, 1);
   }
+  CHECK_SLOPES(softplus, 0, 0.5);
+  CHECK_SLOPES(slopeOfSoftplus, 0, 25);
+  CHECK_SLOPES(slopeOfSoftplus, 8, 0);
+  CHECK_SLOPES(softplusInFloat, 100, 1);
+  CHECK_SLOPES(logSumExp, 0, 1.5);
+  CHECK_SLOPES(logSumExp, 300, 2);
   CHECK_SLOPES(steep, 0, 26);
   CHECK_SLOPES(swish, -800, 1);
   CHECK_SLOPES(mish, 800, 1);
