@@ -181,17 +181,39 @@ int EXPORTED(is_split)(const Real *Diagonal, const Real *Below, int64_t Size) {
 
 /* Spectral.cpp */
 
+/* U = A V / S, with zeros where S is noise. */
+__attribute__((noinline)) void EXPORTED(plain_left_vectors)(int64_t Rows, int64_t Columns,
+                                                            const Real *A, int64_t ADown,
+                                                            int64_t AAcross, const Real *V,
+                                                            int64_t VDown, int64_t VAcross,
+                                                            const Real *S, Real *U) {
+  clear(Rows * Columns, U);
+  for (int64_t J = 0; J < Columns && S[J] > 16 * EPSILON * S[0]; J++)
+    for (int64_t K = 0; K < Columns; K++) {
+      Real Factor = V[K * VDown + J * VAcross] / S[J];
+      for (int64_t I = 0; I < Rows; I++)
+        U[I + J * Rows] += A[I * ADown + K * AAcross] * Factor;
+    }
+}
+
 /* The primitive wants no more columns than rows, so a wide matrix is transposed. */
 void EXPORTED(factored)(int64_t Use, double Power, const char *Message, int64_t Rows,
                         int64_t Columns, const Real *A, int64_t ADown, int64_t AAcross,
                         int64_t UColumns, Real *U, int64_t UDown, int64_t UAcross, int64_t VColumns,
                         Real *V, int64_t VDown, int64_t VAcross, Real *S) {
-  if (Rows >= Columns)
+  if (Rows > Columns && UColumns == 0) {
+    Real *Thin = malloc(Rows * Columns * sizeof(Real));
+    EXPORTED(plain_left_vectors)(Rows, Columns, A, ADown, AAcross, V, VDown, VAcross, S, Thin);
+    EXPORTED(decomposed)(Use, 0, Power, Message, Rows, Columns, Columns, A, ADown, AAcross, Thin, 1,
+                         Rows, V, VDown, VAcross, S);
+    free(Thin);
+  } else if (Rows >= Columns) {
     EXPORTED(decomposed)(Use, 0, Power, Message, Rows, Columns, UColumns, A, ADown, AAcross, U,
                          UDown, UAcross, V, VDown, VAcross, S);
-  else
+  } else {
     EXPORTED(decomposed)(Use, 0, Power, Message, Columns, Rows, VColumns, A, AAcross, ADown, V,
                          VDown, VAcross, U, UDown, UAcross, S);
+  }
 }
 
 /* Householder.cpp */

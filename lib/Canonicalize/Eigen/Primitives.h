@@ -41,10 +41,16 @@ enum KinaseEigenUse {
   VectorsInAnyWay,
 };
 
-#ifdef VARIANT
+#ifndef __cplusplus
 #include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#ifndef VARIANT
+#define REAL double
+#define INDEX int32_t
+#define VARIANT di
+#endif
 
 typedef REAL Real;
 typedef INDEX Index;

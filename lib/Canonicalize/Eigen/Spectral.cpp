@@ -75,14 +75,22 @@ static Value *elementsOf(Body &In, StructType &Owner, int Member) {
   return Ty->isPointerTy() ? In.B.CreateLoad(Ty, Address) : Address;
 }
 
-static Value *askForBothSides(Body &In, Value *Options) {
+/// The call is `allocate(rows, columns, options)`. Where Eigen has no thin U, a full one of many
+/// rows would be far too large, so the model works out a thin one.
+static Value *askForBothSides(Body &In, CallBase &Allocation) {
   constexpr int64_t Dynamic = -1, FullPivoting = 3;
   IRBuilder<> &B = In.B;
+  B.SetInsertPoint(&Allocation);
   Spelling Solver = In.Name.scope();
   bool MayBeThin = Solver[0][2].number() == Dynamic && Solver[1].number() != FullPivoting;
-  for (auto [Full, Thin] : {std::pair(FullU, ThinU), {FullV, ThinV}})
-    Options = B.CreateSelect(hasOption(B, Options, Full | Thin), Options,
-                             B.CreateOr(Options, MayBeThin ? Thin : Full));
+  Value *Left = B.getInt32(MayBeThin ? ThinU : FullU),
+        *Right = B.getInt32(MayBeThin ? ThinV : FullV);
+  if (!MayBeThin && Solver[0][1].number() == Dynamic)
+    Left = B.CreateSelect(B.CreateICmpSGT(Allocation.getArgOperand(1), Allocation.getArgOperand(2)),
+                          B.getInt32(0), Left);
+  Value *Options = In.argument(2);
+  for (auto [Mask, Added] : {std::pair(FullU | ThinU, Left), {FullV | ThinV, Right}})
+    Options = B.CreateSelect(hasOption(B, Options, Mask), Options, B.CreateOr(Options, Added));
   return Options;
 }
 
@@ -98,7 +106,7 @@ void modelSvd(Body &In) {
     return guardJacobiSweeps(In);
   // The results get their blocks from traced code, so that they have shadows.
   IRBuilder<> &B = In.B;
-  Value *Options = askForBothSides(In, In.argument(2));
+  Value *Options = askForBothSides(In, *Allocations[0]);
   Allocations[0]->setArgOperand(3, Options);
   In.moveAfter(*Allocations[0]);
   In.dropRest();

@@ -42,7 +42,21 @@ double plane(const double *p) {
   return u(0, 2) * u(2, 2) + u(1, 2) * u(2, 2) + u(0, 0) * (u(1, 0) + u(2, 0));
 }
 
+// The plane that fits many points, which lie in it if p[1] is 0. A full U would take 80 GB.
+double fitted_plane(const double *p) {
+  constexpr int points = 100000;
+  MatrixX3d a(points, 3);
+  for (int i = 0; i < points; ++i) {
+    double x = i % 5 - 2, y = i % 7 - 3;
+    a.row(i) << x, y, p[0] * x + p[2] * y + p[1] * (i % 3 + x);
+  }
+  JacobiSVD<MatrixX3d> svd(a, ComputeFullV);
+  return svd.matrixV()(0, 2) / svd.matrixV()(2, 2);
+}
+
 int main() {
+  check_gradient<fitted_plane>(Point{1, 0, 0.5});
+  check_gradient<fitted_plane>(Point{1, 0.3, 0.5});
   for (Point p : {Point{1, 0, 0, 1}, Point{2, 0, 0, 1}, Point{0.6, 0.8, -0.8, 0.6},
                   Point{1.2, 0.3, -0.1, 0.7}}) {
     check_both_modes<energy>(p);
