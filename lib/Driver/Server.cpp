@@ -45,6 +45,7 @@
 #include "Rules/KokkosRoutines.h"
 #include "Rules/Masks.h"
 #include "Rules/Models.h"
+#include "Rules/SpecialFunctions.h"
 #include "Shortcuts/Shortcuts.h"
 #include "Support/Compat.h"
 #include "Support/EnzymeFlags.h"
@@ -174,10 +175,16 @@ SmallVector<Function *> Server::hostsInsideOut() {
   return Hosts;
 }
 
+/// Whether calls to the function get a derivative that owes nothing to its body or to a registered
+/// rule.
+static bool isKnownWithoutBody(const Function &F) {
+  return isMarkedInactive(F) || F.hasFnAttribute(LikeAttribute) || findSpecialFunction(F);
+}
+
 /// The function itself, or one that calls it where it is calls that have the derivative.
 Function &Server::subjectOf(Function &Target) {
   if (hasUsableBody(Target) && !Registered.hasAnyRule(Target.getName()) &&
-      !isMarkedInactive(Target) && !Target.hasFnAttribute(LikeAttribute))
+      !isKnownWithoutBody(Target))
     return Target;
   Function &Caller = *createFunctionLike(Target, Target.getFunctionType(), ".caller");
   forwardTo(Target, Caller);
@@ -292,8 +299,7 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
 Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
   Function &Target = *R.Target;
   if (Target.isDeclaration() && !Registered.ruleFor(Target.getName(), R.M) &&
-      !findScalarRule(Target.getName()) && !isMarkedInactive(Target) &&
-      !Target.hasFnAttribute(LikeAttribute))
+      !findScalarRule(Target.getName()) && !isKnownWithoutBody(Target))
     return refuse(inQuotes(Target) +
                       " has no body in this source file, so it can't be differentiated",
                   "make the request in the file that defines it, or register a rule for it" +

@@ -101,7 +101,6 @@ std::optional<SpecialFunction> findSpecialFunction(const Function &F) {
       {"_ZNSt3tr1", standardSpecialRules},
       {"_ZNSt3__1", standardSpecialRules},
       {"_ZN5boost4math", boostSpecialRules},
-      {"_ZN5boost4math6detail", boostSpecialRules},
   };
   if (F.hasFnAttribute(OwnRuleAttribute))
     return std::nullopt;

@@ -134,7 +134,7 @@ static constexpr SpecialRule Boost[] = {
     {"erfc_inv",           1, M(erfInverse(-A, R))},
     {"owens_t",            2, M(owensT(A, B))},
     {"cdf",                2, M(student(A, B))},
-    {"fast_students_t_quantile", 2, M(studentInverse(A, B, R))},
+    {"quantile",           2, M(studentInverse(A, B, R))},
 
     // Bessel functions.
     {"cyl_bessel_j",       2, M(besselJ(A, B))},

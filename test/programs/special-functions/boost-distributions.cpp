@@ -28,7 +28,7 @@ template <class Distribution> static double at(const Distribution &d, double x) 
   ROW(quantile(bm::normal(a, b), c), {0, 1, 0.5}, {1, 2, 0.25})                                    \
   ROW(quantile(bm::gamma_distribution<>(a, b), c), {1, 1, 0.5}, {3, 2, 0.25})                      \
   ROW(quantile(bm::fisher_f(a, b), c), {2, 4, 0.5})                                                \
-  ROW(quantile(bm::students_t(a), b), {1, 0.75}, {2, 0.25}, {4, 0.875})
+  ROW(quantile(bm::students_t(a), b), {1, 0.75}, {2, 0.25}, {4, 0.875}, {3, 0.5})
 
 #include "rows.h"
 

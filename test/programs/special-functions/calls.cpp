@@ -68,6 +68,8 @@ int main() {
   CHECK_EQ(__enzyme_fwddiff<double>((void *)at_ends, 0.0, 1.0), at_zero);
 
   CHECK_EQ(__enzyme_autodiff<double>((void *)indirect, 2.0), gsl_sf_bessel_I1(2));
+  CHECK_EQ(__enzyme_autodiff<double>((void *)gsl_sf_bessel_J0, 2.0), -gsl_sf_bessel_J1(2));
+  CHECK_EQ(__enzyme_fwddiff<double>((void *)std::sph_bessel<double>, 1, 0.0, 1.0), 1.0 / 3);
 
   // The last element becomes x2 (3 (x0 x1)^2 - 1) / 2.
   double x[] = {1, 1, 2}, dx[] = {0, 0, 1};
