@@ -33,4 +33,3 @@ foreach(layer Support Core Rules Canonicalize Analysis Restructure Shortcuts Tar
               Lanes Forward Reverse Library Driver)
   add_subdirectory(${layer})
 endforeach()
-target_sources(KinaseDriver PRIVATE Driver/Bisections.cpp Driver/Watches.cpp)

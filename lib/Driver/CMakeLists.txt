@@ -1,10 +1,10 @@
-kinase_add_layer(Driver ChosenFunctions.cpp Derivatives.cpp Exposure.cpp Hints.cpp Interface.cpp
-                 Nesting.cpp OptimisedInput.cpp
+kinase_add_layer(Driver Bisections.cpp ChosenFunctions.cpp Derivatives.cpp Exposure.cpp Hints.cpp
+                 Interface.cpp Nesting.cpp OptimisedInput.cpp
                  Passes.cpp Prototypes.cpp Replacement.cpp Request.cpp RequestOperands.cpp
                  RequestReader.cpp Server.cpp
                  Split.cpp SplitCalls.cpp SplitCaptures.cpp SplitReplay.cpp SplitSweeps.cpp
                  SplitTape.cpp SplitTeams.cpp
-                 TypedInterface.cpp UnneededOutputs.cpp WholeProgram.cpp
+                 TypedInterface.cpp UnneededOutputs.cpp Watches.cpp WholeProgram.cpp
                  USES Restructure Shortcuts Forward Reverse Library Blas Fftw Implicit Eigen Mpi Nvptx)
 kinase_embed_bitcode(KinaseDriver splitLog SplitLog.c -O2)
 
