@@ -127,7 +127,7 @@ static bool readsSparseFactors(Body &In) {
     Function *Accessor = findMember(In.M, In.Name.scope(), Name);
     return Accessor && any_of(Accessor->users(), [](const User *U) {
              const Function *Caller = isa<CallBase>(U) ? cast<CallBase>(U)->getCaller() : nullptr;
-             return !Caller || !isOfEigen(*Caller) || !Caller->getName().contains("_solve_impl");
+             return !Caller || !isOfEigen(*Caller);
            });
   });
 }

@@ -1,5 +1,5 @@
-// An iterative solver whose matrix has no rule is refused, but only if its data is active.
-// FLAGS: -I/usr/include/eigen3
+// An iterative solver whose matrix has no rule is refused.
+// FLAGS: -gline-tables-only -I/usr/include/eigen3
 // ERROR: an iterative solver has no derivative for this type of matrix
 // LEVELS: O0
 #include "check.h"
