@@ -13,7 +13,7 @@ SOURCE = ROOT / "bench" / "libraries" / "poisson.cpp"
 FLAGS = ["--driver-mode=g++", "-O2", "-DNDEBUG", f"-I{ROOT / 'include'}", "-I/usr/include/eigen3"]
 LEGEND = """\
 A Poisson problem with 40,000 unknowns. Times are the least CPU time of {} interleaved runs, on {}.
-Memory is the peak resident size, with the inputs and their shadows, less that of an idle process."""
+Memory is the peak resident size, with inputs and shadows, less that of an idle process."""
 
 
 def measure(_build: Build, plugin: Path, folder: Path, options: Namespace) -> Report:
