@@ -18,7 +18,7 @@ namespace kinase {
 
 using Spellings = SmallVector<std::string, 8>;
 
-static std::optional<Spellings> spellParameters(const Function &F) {
+static std::optional<Spellings> spellPrototype(const Function &F) {
   std::string Symbol = F.getName().str();
   ItaniumPartialDemangler Demangler;
   if (Demangler.partialDemangle(Symbol.c_str()) || !Demangler.isFunction())
@@ -173,7 +173,7 @@ static unsigned countBlankParameters(const Function &F) {
 }
 
 SmallVector<SourceParameter> recoverPrototype(const Function &F) {
-  std::optional<Spellings> Types = spellParameters(F);
+  std::optional<Spellings> Types = spellPrototype(F);
   if (!Types) {
     unsigned Blank = F.isDeclaration() ? 0 : countBlankParameters(F);
     return SmallVector<SourceParameter>(Blank ? F.arg_size() + 1 : 0, {SourceType::Unknown, Blank});
