@@ -6,16 +6,12 @@
 #include "Core/LaneMarks.h"
 #include "Library/Blas/Arguments.h"
 #include "Library/Blas/Call.h"
+#include "Library/Blas/Reads.h"
 #include "Library/RuleBody.h"
-#include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Target/Target.h"
 
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -52,6 +48,7 @@ private:
   Value *orSpare(Value *Shadow);
   void supplyUnneededOutputs(Value *Arena);
   void describeScalar(unsigned Index);
+  void describeReads();
   void describeArguments();
 
   const Emission &E;
@@ -102,39 +99,21 @@ void CallEmitter::describeScalar(unsigned Index) {
     store(shadowSlotOf(P), Shadow);
 }
 
-/// Whether the function that makes the call, or one of its callers, goes on to read this array,
-/// other than to decompose it.
-static bool isSeenToRead(const CallBase &Call, const Value *Array, unsigned CallersLeft = 4) {
-  const Function &F = *Call.getFunction();
-  const Value *Object = getUnderlyingObject(Array);
-  auto IsArray = [&](const Value *V) { return getUnderlyingObject(V) == Object; };
-  // Where the values lie in the same object, it may be those that are read.
-  if (count_if(Call.args(), IsArray) != 1)
-    return false;
-  auto Reads = [&](const Instruction &I) {
-    if (const auto *Copy = dyn_cast<MemTransferInst>(&I))
-      return IsArray(Copy->getRawSource());
-    if (const auto *Other = dyn_cast<CallBase>(&I))
-      return !isa<IntrinsicInst>(I) && !findLibraryFunction(*Other) &&
-             Other->getCalledOperand() != Call.getCalledOperand() && any_of(Other->args(), IsArray);
-    return isa<LoadInst>(I) && I.getType()->isFPOrFPVectorTy() && IsArray(I.getOperand(0));
+void CallEmitter::describeReads() {
+  auto Named = [&](StringRef Name) {
+    const auto *P = find_if(Parameters, [&](const Parameter &Each) { return Each.Name == Name; });
+    return Body.Facts.Call->getArgOperand(P - Parameters.begin());
   };
-  DominatorTree Dominators(const_cast<Function &>(F));
-  if (any_of(instructions(F),
-             [&](const Instruction &I) { return Reads(I) && Dominators.dominates(&Call, &I); }))
-    return true;
-  const auto *Parameter = dyn_cast<Argument>(Object);
-  return Parameter && CallersLeft && any_of(F.users(), [&](const User *U) {
-           const auto *Outer = dyn_cast<CallBase>(U);
-           return Outer && Outer->getCalledFunction() == &F &&
-                  isSeenToRead(*Outer, Outer->getArgOperand(Parameter->getArgNo()),
-                               CallersLeft - 1);
-         });
+  Reads Seen = findReads(*Body.Facts.Call, Named("a"), Named("values"), Real);
+  store(offsetof(BlasCall, ReadsA), B.getInt8(Seen.Matrix));
+  store(offsetof(BlasCall, ValuesRead), B.getInt64(Seen.Values));
 }
 
 void CallEmitter::describeArguments() {
   Value *HasActiveOutput = B.getInt1(R.HasResult);
   describeShapes(Body.Arguments);
+  if (Parameters.front().isLetter() && E.Key.M == Mode::Reverse)
+    describeReads();
   for (auto [Index, P] : enumerate(Parameters)) {
     if (P.K == Parameter::Scalar) {
       describeScalar(Index);
@@ -143,9 +122,6 @@ void CallEmitter::describeArguments() {
       store(P.Offset + ShadowOffset, Shadow);
       store(P.Offset + offsetof(BlasArray, Overwritten),
             B.getInt64(Body.Facts.Operands[Index].Overwritten));
-      if (P.Name == "a" && Parameters.front().isLetter() && E.Key.M == Mode::Reverse)
-        store(offsetof(BlasCall, ReadsA),
-              B.getInt8(isSeenToRead(*Body.Facts.Call, Body.Facts.Call->getArgOperand(Index))));
       if (P.Writes && P.Name != "work")
         HasActiveOutput = B.CreateOr(B.CreateIsNotNull(Shadow), HasActiveOutput);
     }

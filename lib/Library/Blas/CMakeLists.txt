@@ -1,4 +1,4 @@
-kinase_add_layer(Blas Arguments.cpp Binding.cpp Blas.cpp Routines.cpp USES Library)
+kinase_add_layer(Blas Arguments.cpp Binding.cpp Blas.cpp Reads.cpp Routines.cpp USES Library)
 
 # The rules may be differentiated, so they keep the types and the shape that the front end gave them.
 set(unoptimised -O1 -Xclang -disable-llvm-passes)

@@ -42,8 +42,9 @@ struct BlasCall {
   int64_t Room, IntegerRoom;
   /* Letters, in lower case. */
   int8_t JobU, JobV;
-  /* Whether the caller is seen to read what the routine leaves in A. */
+  /* Whether the caller is seen to read what the routine leaves in A, and how many values. */
   int8_t ReadsA;
+  int64_t ValuesRead;
   /* The first is for eigenvalues, singular values, or the factors of reflectors. */
   struct BlasArray Values, Work;
 };

@@ -89,6 +89,7 @@ static Spectrum eigenproblem(struct BlasCall *Call, enum Time When) {
                 .U = ARG(JobU) == 'v' ? matrix(&Call->A, After, false, N, N) : noColumns(A),
                 .IsSymmetric = true, .Failed = FAILED};
   X.ReadsVectors = ARG(JobU) == 'v' && ARG(ReadsA);
+  X.ValuesRead = ARG(ValuesRead);
   ARG(Pivots).Span = IS_QUERY ? 1 : ARG(IntegerRoom);
   return X;
 }
@@ -111,6 +112,7 @@ static Spectrum singularValues(struct BlasCall *Call, enum Time When, char JobU,
     X.U = part(Long, 0, 0, M, K), X.Rest = part(Long, 0, K, M, M - K);
   X.ReadsVectors =
       (JobU == 'o' ? ARG(ReadsA) : isActive(U)) || (JobV == 'o' ? ARG(ReadsA) : isActive(V));
+  X.ValuesRead = ARG(ValuesRead);
   ARG(Pivots).Span = 8 * K;
   return X;
 }

@@ -13,9 +13,11 @@
  * and its limit has the slope of f in it, which no tangent or seed tells. So the turn is NaN, in
  * just the elements that it reaches, unless it is known to add nothing:
  *  - a tangent does not couple the two vectors;
- *  - the program does not use the two vectors;
- *  - the program uses no value, so that there is no f, and turning both vectors changes nothing.
- *    Seeds show that. Forward mode takes it for granted if both U and V are used, as in U V'. */
+ *  - the program does not use the two vectors, or not the two values. Seeds of zero do not show
+ *    that, as f may be zero at the tie. So the code has to be seen not to read them (Reads.h);
+ *  - the program uses singular vectors but no value, and turning both changes nothing, as in U V'.
+ *    Seeds show that, and forward mode takes it for granted. Eigenvectors get no such credit: the
+ *    seeds of a projector are those of a function whose values are found again as U' A U. */
 #ifndef KINASE_LIBRARY_BLAS_SPECTRA_H
 #define KINASE_LIBRARY_BLAS_SPECTRA_H
 
@@ -31,6 +33,8 @@ void kinase_library_gesdd(Int Job, Int M, Int N, Real *A, Int LdA, Real *S, Real
 typedef struct {
   Operand A, S, U, V, Rest;
   bool IsSymmetric, Failed, ReadsVectors;
+  /* Negative if any may be. */
+  Int ValuesRead;
 } Spectrum;
 
 INLINE Real valueAt(const Spectrum *X, Int I) { return *at(X->S.Value, I, 0); }
@@ -210,22 +214,20 @@ INLINE Matrix projectedSeeds(Arena *Memory, Operand Vectors) {
 }
 
 /* Whether turning two tied vectors may add something. See Note [Ties]. */
-static bool dependsOnTie(const Spectrum *X, Int I, Int J, bool IsInvariant, bool HasSeeds) {
+static bool dependsOnTie(const Spectrum *X, Int I, Int J, bool IsInvariant) {
   if (isSeededAt(X->U, I) || isSeededAt(X->U, J) || isSeededAt(X->V, I) || isSeededAt(X->V, J))
-    return isActive(X->S) || !IsInvariant;
+    return isActive(X->S) || X->IsSymmetric || !IsInvariant;
   // Vectors that are used get no seeds if f is zero at the tie, as a logarithm is at the identity.
   if (!X->ReadsVectors || !isActive(X->S) || valueAt(X, I) != valueAt(X, J))
     return false;
-  Real Seed = *at(X->S.Shadow, I, 0), Difference = Seed - *at(X->S.Shadow, J, 0);
-  return !HasSeeds || magnitude(Difference) > noiseIn(X->S.Shadow) ||
-         (valueAt(X, I) == 1 && Seed != 0);
+  return X->ValuesRead < 0 || I < X->ValuesRead || J < X->ValuesRead ||
+         *at(X->S.Shadow, I, 0) != 0 || *at(X->S.Shadow, J, 0) != 0;
 }
 
 /* Adds to the adjoint of M what the turns give. */
 static void turnReverse(Arena *Memory, const Spectrum *X, Matrix M, Matrix Marks) {
   Matrix Left = projectedSeeds(Memory, X->U), Right = projectedSeeds(Memory, X->V);
   Real Noise = noiseIn(Left) + noiseIn(Right), Resolution = resolution(X);
-  bool HasSeeds = !isZero(Left) || !isZero(Right);
   EACH(M) {
     if (I == J)
       continue;
@@ -233,7 +235,7 @@ static void turnReverse(Arena *Memory, const Spectrum *X, Matrix M, Matrix Marks
     Real OfV = (*at(Right, I, J) - *at(Right, J, I)) / 2, Gap = valueAt(X, J) - valueAt(X, I);
     STORED(M) += turn(OfU + OfV, Noise, Gap, Resolution, &Changes);
     if (magnitude(Gap) <= Resolution)
-      STORED(Marks) += dependsOnTie(X, I, J, Changes == 0, HasSeeds);
+      STORED(Marks) += dependsOnTie(X, I, J, Changes == 0);
     if (!X->IsSymmetric)
       STORED(M) +=
           turn(OfU - OfV, Noise, valueAt(X, J) + valueAt(X, I), Resolution, &STORED(Marks));
