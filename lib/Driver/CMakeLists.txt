@@ -1,5 +1,5 @@
 kinase_add_layer(Driver Bisections.cpp ChosenFunctions.cpp Derivatives.cpp Exposure.cpp Hints.cpp
-                 Interface.cpp Nesting.cpp OptimisedInput.cpp
+                 Interface.cpp Nesting.cpp OptimisedInput.cpp Ownership.cpp
                  Passes.cpp Prototypes.cpp Replacement.cpp Request.cpp RequestOperands.cpp
                  RequestReader.cpp Server.cpp
                  Split.cpp SplitCalls.cpp SplitCaptures.cpp SplitReplay.cpp SplitSweeps.cpp

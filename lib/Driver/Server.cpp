@@ -20,6 +20,7 @@
 #include "Driver/Interface.h"
 #include "Driver/Nesting.h"
 #include "Driver/OptimisedInput.h"
+#include "Driver/Ownership.h"
 #include "Driver/Replacement.h"
 #include "Driver/Split.h"
 #include "Driver/TypedInterface.h"
@@ -30,6 +31,7 @@
 #include "Library/Blas/Blas.h"
 #include "Library/Eigen/Eigen.h"
 #include "Library/Fftw/Fftw.h"
+#include "Library/Fftw/Reach.h"
 #include "Library/Implicit/Implicit.h"
 #include "Library/Mpi/Mpi.h"
 #include "Library/Mpi/Session.h"
@@ -304,14 +306,23 @@ Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
                       " has no body in this source file, so it can't be differentiated",
                   "make the request in the file that defines it, or register a rule for it" +
                       adviceOnOtherFiles(Target));
-  Function &Copy =
-      exposeTransforms(Normal->normalize(subjectOf(Target)), Registered, *Normal, Analyses);
+  auto IsHidden = [&](Function &Root) {
+    return !mayBeNested(*R.Call) && ownsActiveMemory(R) &&
+           isHiddenFromPlans(R.ask(Root), Registered);
+  };
+  Function &Copy = exposeTransforms(Normal->normalize(subjectOf(Target)), Registered, *Normal,
+                                    Analyses, IsHidden);
   Function &Plain = addExtraIterations(Copy, Registered, R.M);
-  if (std::optional<Problem> P = findScalableVector(Plain)) {
-    reportForRequest(*P, *R.Call, Machine.get());
+  auto Refuse = [&](const Problem &P) {
+    reportForRequest(P, *R.Call, Machine.get());
     Refused = true;
+  };
+  if (std::optional<Problem> P = findScalableVector(Plain))
+    Refuse(*P);
+  else
+    checkSolvers(R.ask(Plain), Registered, *Normal, Refuse);
+  if (Refused)
     return Error::success();
-  }
   Function &Subject = Shortcuts->rewrite(R.ask(Plain), mayBeNested(*R.Call));
   if (R.Kind == EntryPoint::FirstHalf || R.Kind == EntryPoint::TapeSize)
     return serveFirstHalf(

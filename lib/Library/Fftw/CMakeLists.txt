@@ -1,4 +1,4 @@
-kinase_add_layer(Fftw Arrays.cpp Fftw.cpp USES Library)
+kinase_add_layer(Fftw Arrays.cpp Fftw.cpp Reach.cpp USES Library)
 
 kinase_embed_bitcode(KinaseFftw fftwDouble Runtime.c -O2)
 kinase_embed_bitcode(KinaseFftw fftwSingle Runtime.c -O2 -DSINGLE)

@@ -2,10 +2,12 @@
 //  1. Each planner that the module calls is wrapped, and notes the plan's *shape* and arrays in a
 //     table (Plans.h). The plan itself stays the library's own.
 //  2. In a normal form, an execution becomes a call to a linear map (Library/LinearMap.h) that
-//  takes
-//     the shape and both arrays. A shape outlives its plans, and is all that a derivative needs.
+//     takes the shape and both arrays. A shape outlives its plans, and is all that a derivative
+//     needs.
 //  3. The arrays of `fftw_execute` have to be pointers that the analyses know. They are the
 //     planner's arguments if that is in sight, and are else picked at run time (Arrays.h).
+//  4. A plan whose shape or arrays are not found stops the program. But if no active data is in its
+//     reach (Reach.h), it runs as an inactive call.
 #include "Library/Fftw/Fftw.h"
 
 #include "Analysis/Outside.h"
@@ -87,6 +89,9 @@ static constexpr StringLiteral Bookkeeping =
     "import_wisdom_from_file import_wisdom_from_string export_wisdom_to_filename "
     "export_wisdom_to_file export_wisdom_to_string print_plan fprint_plan sprint_plan flops cost "
     "estimate_cost";
+
+static constexpr StringLiteral CureIfConstant =
+    "; if the transform has no active data, make the call through __enzyme_call_inactive";
 
 Type *Precision::real(const Module &M) const {
   if (Prefix != "fftwl_")
@@ -176,8 +181,9 @@ static SmallVector<CallBase *> executionsBelow(Function &Root, const Registry &R
   return Executions;
 }
 
-/// A copy in which each `fftw_execute` sees the pointers that its callers have.
-static Function &withExecutionsInlined(Function &Root, const Registry &Registered) {
+/// A copy in which each `fftw_execute` sees the pointers that its callers have, or with `All`,
+/// that has each execution to itself.
+static Function &withExecutionsInlined(Function &Root, const Registry &Registered, bool All) {
   constexpr unsigned MostInlined = 64;
   ValueToValueMapTy Map;
   Function &Copy = duplicate(Root, Map);
@@ -189,7 +195,7 @@ static Function &withExecutionsInlined(Function &Root, const Registry &Registere
     InlineFunctionInfo Info;
     if (!Callee || isFork(Call) || isSpawn(Call) || isKeptOutOfLine(*Callee) ||
         none_of(executionsBelow(*Callee, Registered),
-                [](CallBase *Each) { return Each->arg_size() == 1; }))
+                [&](CallBase *Each) { return All || Each->arg_size() == 1; }))
       continue;
     Inlined += InlineFunction(Call, Info, /*MergeAttributes=*/true, nullptr,
                               /*InsertLifetime=*/false)
@@ -224,17 +230,55 @@ static Constant *messageAt(IRBuilderBase &B, const CallBase &Call, StringRef Cau
       runTimeMessage({&Call, inQuotes(*Call.getCalledFunction()) + Cause.str(), Cure.str()}));
 }
 
-/// Branches to a transform for each pair of pointers that may be the plan's arrays.
-static void dispatchOnArrays(IRBuilderBase &B, CallBase &Call, const Precision &P,
-                             function_ref<void(Value *, Value *)> Transform) {
+/// The plan's arrays: those given to the call or to the planner, or else any that may be them.
+static std::array<fftw::ArraysInReach::Choice, 2> findArrays(IRBuilderBase &B, CallBase &Call,
+                                                             const Precision &P) {
+  Value *Plan = Call.getArgOperand(0);
+  Values Given = Call.arg_size() > 1 ? Values(drop_begin(Call.args())) : plannedArrays(Plan, P);
+  if (!Given.empty())
+    return {{{{Given[0]}, B.getInt32(0)}, {{Given[1]}, B.getInt32(0)}}};
   fftw::ArraysInReach Known(B, Call, P.real(*Call.getModule()));
   auto Find = [&](bool IsOutput) {
-    return Known.find(askRuntime(B, P.support("array"), B.getPtrTy(),
-                                 {Call.getArgOperand(0), B.getInt64(IsOutput)}));
+    return Known.find(
+        askRuntime(B, P.support("array"), B.getPtrTy(), {Plan, B.getInt64(IsOutput)}));
   };
-  fftw::ArraysInReach::Choice In = Find(false), Out = Find(true);
+  return {Find(false), Find(true)};
+}
+
+static void executeUnseen(IRBuilderBase &B, CallBase &Call, const Precision &P, bool IsConstant) {
+  if (IsConstant)
+    return markInactive(*B.CreateCall(Call.getCalledFunction(), Values(Call.args())));
+  callRoutine(B, "kinase_fail_if", B.getVoidTy(),
+              {B.getInt32(1),
+               messageAt(B, Call,
+                         " works on an array that the code around it has no pointer to, so its "
+                         "shadow is unknown",
+                         "pass the arrays along with the plan, to " + P.Prefix +
+                             "execute_dft or its kin for real data" + CureIfConstant)});
+}
+
+/// Branches to a transform for each pair of pointers that may be the plan's arrays.
+static void exposeTransform(CallBase &Call, const Precision &P, bool IsConstantIfUnseen) {
+  IRBuilder<> B(&Call);
+  Value *Plan = Call.getArgOperand(0);
+  Value *IfUnknown =
+      IsConstantIfUnseen
+          ? Constant::getNullValue(B.getPtrTy())
+          : messageAt(B, Call, " is given a plan that Kinase has not seen made",
+                      "make the plan in this source file, for arrays that are not split" +
+                          CureIfConstant);
+  Value *Shape = askRuntime(B, P.support("shape"), B.getPtrTy(), {Plan, IfUnknown});
+  auto [In, Out] = findArrays(B, Call, P);
   size_t Base = In.Pointers.size() + 1;
   Value *Pair = B.CreateAdd(B.CreateMul(In.Index, B.getInt32(Base)), Out.Index);
+  if (IsConstantIfUnseen)
+    Pair = B.CreateSelect(B.CreateIsNull(Shape), B.getInt32(Base * Base), Pair);
+  auto Transform = [&](Value *From, Value *To) {
+    callRoutine(B, P.support("map"), B.getVoidTy(),
+                {Shape, B.getInt64(MapOriginal), From, To, Plan});
+  };
+  if (isa<Constant>(Pair) && !In.Pointers.empty())
+    return Transform(In.Pointers.front(), Out.Pointers.front());
   BasicBlock *Head = Call.getParent(), *Tail = Head->splitBasicBlock(&Call);
   auto StartCase = [&] {
     auto *Case = BasicBlock::Create(B.getContext(), "", Head->getParent(), Tail);
@@ -244,13 +288,7 @@ static void dispatchOnArrays(IRBuilderBase &B, CallBase &Call, const Precision &
   };
   Head->getTerminator()->eraseFromParent();
   SwitchInst *Switch = SwitchInst::Create(Pair, StartCase(), Base * Base, Head);
-  callRoutine(B, "kinase_fail_if", B.getVoidTy(),
-              {B.getInt32(1),
-               messageAt(B, Call,
-                         " works on an array that the code around it has no pointer to, so its "
-                         "shadow is unknown",
-                         "pass the arrays along with the plan, to " + P.Prefix +
-                             "execute_dft or its kin for real data")});
+  executeUnseen(B, Call, P, IsConstantIfUnseen);
   for (auto [I, From] : enumerate(In.Pointers))
     for (auto [J, To] : enumerate(Out.Pointers)) {
       Switch->addCase(B.getInt32(I * Base + J), StartCase());
@@ -258,34 +296,22 @@ static void dispatchOnArrays(IRBuilderBase &B, CallBase &Call, const Precision &
     }
 }
 
-static void exposeTransform(CallBase &Call, const Precision &P) {
-  IRBuilder<> B(&Call);
-  Value *Plan = Call.getArgOperand(0);
-  Value *Unknown = messageAt(
-      B, Call, " is given a plan that Kinase has not seen made",
-      "make the plan in this source file, for arrays that are not split; or register a rule");
-  Value *Shape = askRuntime(B, P.support("shape"), B.getPtrTy(), {Plan, Unknown});
-  auto Transform = [&](Value *In, Value *Out) {
-    callRoutine(B, P.support("map"), B.getVoidTy(),
-                {Shape, B.getInt64(MapOriginal), In, Out, Plan});
-  };
-  Values Arrays = Call.arg_size() > 1 ? Values(drop_begin(Call.args())) : plannedArrays(Plan, P);
-  Arrays.empty() ? dispatchOnArrays(B, Call, P, Transform) : Transform(Arrays[0], Arrays[1]);
-  dropUnwindEdge(Call)->eraseFromParent();
-}
-
 Function &exposeTransforms(Function &Root, const Registry &Registered, Normalizer &Normal,
-                           FunctionAnalysisManager &Analyses) {
+                           FunctionAnalysisManager &Analyses,
+                           function_ref<bool(Function &)> IsHidden) {
   auto IsUsed = [&](const Precision &P) {
     return any_of(Executors, [&](StringRef Name) { return P.find(*Root.getParent(), Name); });
   };
   if (none_of(Precisions, IsUsed) || executionsBelow(Root, Registered).empty())
     return Root;
-  Function &Flat = Normal.normalize(withExecutionsInlined(Root, Registered));
+  bool Hidden = IsHidden(Root);
+  Function &Flat = Normal.normalize(withExecutionsInlined(Root, Registered, Hidden));
   SmallSetVector<Function *, 4> Changed;
   for (CallBase *Call : executionsBelow(Flat, Registered)) {
     Changed.insert(Call->getFunction());
-    exposeTransform(*Call, *executionAt(*Call, Registered));
+    // Other requests share the callees.
+    exposeTransform(*Call, *executionAt(*Call, Registered), Hidden && Call->getFunction() == &Flat);
+    dropUnwindEdge(*Call)->eraseFromParent();
   }
   for (Function *F : Changed) {
     Analyses.invalidate(*F, PreservedAnalyses::none());

@@ -196,11 +196,16 @@ void SUPPORT(map)(Transform *T, int64_t Step, Real *In, Real *Out, Plan Own) {
   FFTW(free)(Output);
 }
 
+/* For a plan that is not in the table: stops with the message, or without one returns null. */
 Transform *SUPPORT(shape)(Plan Own, const char *IfUnknown) {
   lock(&Table.Lock);
   Record *R = *linkTo(Own);
-  if (!R)
+  if (!R && IfUnknown)
     fail(IfUnknown);
+  if (!R) {
+    unlock(&Table.Lock);
+    return NULL;
+  }
   for (Transform *T = Table.Transforms; T && !R->Asked; T = T->Next)
     R->Asked = memcmp(&T->Is, &R->Is, sizeof R->Is) ? NULL : T;
   if (!R->Asked) {
@@ -214,7 +219,8 @@ Transform *SUPPORT(shape)(Plan Own, const char *IfUnknown) {
 
 Real *SUPPORT(array)(Plan Own, int64_t IsOutput) {
   lock(&Table.Lock);
-  Real *Array = (*linkTo(Own))->Arrays[IsOutput];
+  const Record *R = *linkTo(Own);
+  Real *Array = R ? R->Arrays[IsOutput] : NULL;
   unlock(&Table.Lock);
   return Array;
 }

@@ -1,4 +1,5 @@
-kinase_add_layer(Implicit Implicit.cpp USES Library)
+kinase_add_layer(Implicit Implicit.cpp Places.cpp SolverWrites.cpp USES Library)
+target_include_directories(KinaseImplicit PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
 # What is differentiated keeps the shape that the front end gave it. Callbacks may throw.
 set(common -fexceptions -I${PROJECT_SOURCE_DIR}/include)

@@ -2,12 +2,18 @@
 #ifndef KINASE_LIBRARY_IMPLICIT_IMPLICIT_H
 #define KINASE_LIBRARY_IMPLICIT_IMPLICIT_H
 
-#include "Core/CallRule.h"
+#include "Analysis/Question.h"
+#include "Canonicalize/NormalForm.h"
+#include "Support/Diagnostics.h"
 
 namespace kinase {
 
 /// Replaces each solve with ordinary code, hints and requests, which are still to be served.
 void expandSolves(llvm::Module &M, Registry &Registered);
+
+/// Reports the first solver that is seen to write active data which its equation reads.
+void checkSolvers(const Question &Q, const Registry &Registered, Normalizer &Normal,
+                  llvm::function_ref<void(const Problem &)> Report);
 
 void linkImplicitRuntime(llvm::Module &M);
 

@@ -56,7 +56,8 @@ static double solution(const struct example *e, double p) {
 
 static void scaled(int n, const double *x, double *y, void *data) { *y = *x * ((double *)data)[1]; }
 
-static int assemble_and_solve(int n, const double *b, double *x, void *data) {
+// A weak function, like one of another file, shows its writes only when it runs.
+__attribute__((weak)) int assemble_and_solve(int n, const double *b, double *x, void *data) {
   double *p = data;
   p[1] = 1 + p[0];
   *x = *b / p[1];

@@ -1,0 +1,41 @@
+#include "Library/Fftw/Reach.h"
+
+#include "Analysis/Activity.h"
+#include "Analysis/Outside.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// A plan may be for memory that came without a shadow.
+static bool writesVariedToForeign(const ActivityAnalysis &Activity) {
+  return any_of(Activity.constantEdges(), [&](auto Edge) { return Activity.isVaried(Edge.first); });
+}
+
+/// Nothing is known of where the pointers in an argument's memory come from.
+static bool hasExposedArgument(const TypeAnalysis &Types) {
+  const CallTree &Tree = Types.tree();
+  bool IsExposed = false;
+  for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.question().Parameters))
+    if (Address A = V && P.Active ? Types.of(Tree.root(), V).Target : Address()) {
+      IsExposed |= P.HandedOut;
+      Types.graph().forEachPointee(A.Node, [&](unsigned) { IsExposed = true; });
+    }
+  return IsExposed;
+}
+
+bool isHiddenFromPlans(const Question &Q, const Registry &Registered) {
+  CallTree Tree(Q, Registered);
+  SiteSet NoSmugglers;
+  TypeAnalysis Types(Tree, NoSmugglers);
+  ActivityAnalysis Activity(Types);
+  Outside Known(Types);
+  if (Known.isUnreached() || writesVariedToForeign(Activity) || hasExposedArgument(Types))
+    return false;
+  return none_of(seq(Types.graph().nodeCount()), [&](unsigned Node) {
+    return Known.readableFrom(Node) != Outside::Never &&
+           Activity.isVaried(Activity.readableFrom({Node}));
+  });
+}
+
+} // namespace kinase
