@@ -215,8 +215,21 @@ static Value *emitGenericValue(const Condition &C, ValueToValueMapTy &Map) {
   return Generic[C.Whole];
 }
 
+/// An element is equal to itself everywhere, as in a loop over all pairs. Null unless the condition
+/// compares two.
+static Value *emitAreApart(IRBuilderBase &B, const Condition &C, ValueToValueMapTy &Map) {
+  const Equality &E = C.Tests.front();
+  if (E.Test != C.Whole || !isa_and_present<LoadInst>(E.Left) || !isa<LoadInst>(E.Right))
+    return nullptr;
+  Value *Left = getPointerOperand(Map[E.Left]), *Right = getPointerOperand(Map[E.Right]);
+  bool AreElements = isa<Instruction>(Left) && isa<Instruction>(Right) && Left != Right;
+  return AreElements && Left->getType() == Right->getType() ? B.CreateICmpNE(Left, Right) : nullptr;
+}
+
 Value *emitIsSpecial(IRBuilderBase &B, const Condition &C, ValueToValueMapTy &Map) {
   Value *Taken = C.Special ? &*Map[C.Whole] : B.CreateNot(Map[C.Whole]);
+  if (Value *Apart = emitAreApart(B, C, Map))
+    Taken = B.CreateAnd(Taken, Apart);
   if (C.IsNeverGeneric)
     return Taken;
   // What the program skips at an equality may be poison.

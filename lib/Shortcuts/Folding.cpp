@@ -40,11 +40,41 @@ static Value *foldOperation(Instruction &I, const ScalarRule &Rule, ArrayRef<Val
   return simplifyInstructionWithOperands(&I, Operands, DL);
 }
 
+static bool isTiny(Value *V) {
+  constexpr int LargestExponent = -19;
+  const APFloat *Number = nullptr;
+  return V && match(V, m_APFloat(Number)) && ilogb(*Number) <= LargestExponent;
+}
+
+bool Folder::isGuardedZero(Value &V, unsigned Depth) {
+  auto *I = dyn_cast<Instruction>(&V);
+  if (!I || !choosesOperand(*I))
+    return I && isTiny(fold(V, Depth));
+  return all_of(I->operand_values(), [&](Value *Operand) {
+    return !Operand->getType()->isFPOrFPVectorTy() || isTiny(fold(*Operand, Depth));
+  });
+}
+
+bool Folder::jumpsNearby(SelectInst &Choice, unsigned Depth) {
+  auto *Test = dyn_cast<FCmpInst>(Choice.getCondition());
+  auto IsNearZero = [&](Value *V) { return isTiny(fold(*V, Depth)); };
+  return Test && all_of(Test->operand_values(), IsNearZero) &&
+         areApart(*Choice.getTrueValue(), *Choice.getFalseValue(), Depth) &&
+         !(isa<Constant>(Choice.getTrueValue()) && isa<Constant>(Choice.getFalseValue()));
+}
+
 Value *Folder::fold(Value &V, unsigned Depth) {
   constexpr unsigned Deepest = 12;
   if (auto Known = Folded.find(&V); Known != Folded.end())
     return Known->second;
   auto *I = dyn_cast<Instruction>(&V);
+  if (I && Depth < Deepest) {
+    Folded[&V] = &V;
+    if (isa<SelectInst>(I)
+            ? jumpsNearby(*cast<SelectInst>(I), Depth + 1)
+            : I->getOpcode() == Instruction::FDiv && isGuardedZero(*I->getOperand(1), Depth + 1))
+      return Folded[&V] = PoisonValue::get(V.getType());
+  }
   const ScalarRule *Rule = I && Depth < Deepest ? findScalarRule(*I) : nullptr;
   if (!Rule || choosesOperand(*I))
     return &V;
@@ -69,10 +99,10 @@ bool Folder::areEqual(Value &A, Value &B) {
          (Left == Right || (match(Left, m_AnyZeroFP()) && match(Right, m_AnyZeroFP())));
 }
 
-bool Folder::areApart(Value &A, Value &B) {
+bool Folder::areApart(Value &A, Value &B, unsigned Depth) {
   constexpr double FarBeyondRounding = 1e-3;
   auto NumberOf = [&](Value &V) -> std::optional<double> {
-    const auto *Number = dyn_cast_or_null<ConstantFP>(fold(V));
+    const auto *Number = dyn_cast_or_null<ConstantFP>(fold(V, Depth));
     if (!Number || Number->getType()->getScalarSizeInBits() > 64)
       return std::nullopt;
     return Number->getValue().convertToDouble();

@@ -11,16 +11,20 @@ public:
   /// The equality must be a comparison.
   explicit Folder(const Equality &E) { Folded[E.Left] = E.Right; }
 
-  /// Whether the value is computed from a quotient by zero, or from its logarithm.
+  /// Whether the value is computed from a quotient by zero, from its logarithm, or from a guard
+  /// against those: a tiny offset or bound, or a jump at a tiny distance.
   bool isSingular(llvm::Value &V);
 
   /// Whether the two are equal if they are finite, and whether they are sure to be far apart.
   bool areEqual(llvm::Value &A, llvm::Value &B);
-  bool areApart(llvm::Value &A, llvm::Value &B);
+  bool areApart(llvm::Value &A, llvm::Value &B, unsigned Depth = 0);
 
 private:
   /// A value of the program's that is equal, poison for a singular one, or null.
   llvm::Value *fold(llvm::Value &V, unsigned Depth = 0);
+
+  bool jumpsNearby(llvm::SelectInst &Choice, unsigned Depth);
+  bool isGuardedZero(llvm::Value &V, unsigned Depth);
 
   llvm::SmallDenseMap<llvm::Value *, llvm::Value *> Folded;
 };

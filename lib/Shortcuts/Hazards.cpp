@@ -8,10 +8,12 @@
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
+#include "Shortcuts/Sides.h"
 #include "Support/Compat.h"
 
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -26,6 +28,27 @@ LoopInfo &Hazards::loopsOf(const Function &F) const {
 
 DominatorTree &Hazards::dominatorsOf(const Function &F) const {
   return Analyses.getResult<DominatorTreeAnalysis>(const_cast<Function &>(F));
+}
+
+BasicBlock *Hazards::joinOf(BranchInst &Branch) const {
+  auto [Entry, IsNew] = Joins.try_emplace(&Branch);
+  if (IsNew)
+    Entry->second = findJoin(Branch, loopsOf(*Branch.getFunction()));
+  return Entry->second;
+}
+
+/// An index that is loaded twice may look like two.
+bool Hazards::areApart(Instruction &A, Instruction &B) const {
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(*A.getFunction());
+  const SCEV *Gap = SE.getMinusSCEV(SE.getSCEV(getLoadStorePointerOperand(&A)),
+                                    SE.getSCEV(getLoadStorePointerOperand(&B)));
+  if (isa<SCEVCouldNotCompute>(Gap) || Gap->isZero())
+    return false;
+  unsigned Loaded = 0;
+  return !SCEVExprContains(Gap, [&](const SCEV *Term) {
+    return isa<SCEVUnknown>(Term) && !isa<Argument>(cast<SCEVUnknown>(Term)->getValue()) &&
+           ++Loaded > 1;
+  });
 }
 
 Values accessedBy(Instruction &I) {

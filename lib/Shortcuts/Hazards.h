@@ -44,6 +44,12 @@ public:
   /// The integers that are added up in the addresses of the instruction.
   Values indicesOf(llvm::Instruction &I) const;
 
+  /// Whether two loads or stores use different elements of one array, if only for most indices.
+  bool areApart(llvm::Instruction &A, llvm::Instruction &B) const;
+
+  /// See `findJoin`.
+  llvm::BasicBlock *joinOf(llvm::BranchInst &Branch) const;
+
   llvm::LoopInfo &loopsOf(const llvm::Function &F) const;
   llvm::DominatorTree &dominatorsOf(const llvm::Function &F) const;
 
@@ -57,6 +63,7 @@ private:
   const Registry &Registered;
   Mode M;
   llvm::FunctionAnalysisManager &Analyses;
+  mutable llvm::DenseMap<const llvm::BranchInst *, llvm::BasicBlock *> Joins;
 };
 
 } // namespace kinase::shortcuts

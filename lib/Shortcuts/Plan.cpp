@@ -5,7 +5,8 @@
 #include "Core/Trials.h"
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"
-#include "Shortcuts/Relations.h"
+#include "Shortcuts/Kinks.h"
+#include "Shortcuts/Substitutes.h"
 #include "Support/Compat.h"
 
 #include "llvm/Analysis/CFG.h"
@@ -89,9 +90,10 @@ bool isBookkeeping(const StoreInst &Store) {
          });
 }
 
-static std::optional<Condition> conditionOf(Instruction &I, const Dependence &Depends) {
+std::optional<Condition> conditionOf(Instruction &I, const Dependence &Depends) {
   bool Chooses = isa<BranchInst>(I) ? cast<BranchInst>(I).isConditional()
-                                    : isa<SelectInst>(I) && I.getType()->isFPOrFPVectorTy();
+                                    : isa<SelectInst, UIToFPInst, SIToFPInst>(I) &&
+                                          I.getType()->isFPOrFPVectorTy();
   auto Varies = [&](const Value *V) { return Depends.varies(V); };
   auto MayVary = [&](const Value *V) { return Depends.mayVary(V); };
   return Chooses ? findCondition(*I.getOperand(0), Varies, MayVary) : std::nullopt;
@@ -120,7 +122,7 @@ static bool canFold(const Condition &C) {
          all_of(C.Tests, [](const Equality &E) { return E.Left; });
 }
 
-static bool isArithmetic(const Value &V) {
+bool isArithmetic(const Value &V) {
   const auto *I = dyn_cast<Instruction>(&V);
   return I && I->getType()->isFPOrFPVectorTy() && !I->mayReadOrWriteMemory() &&
          !I->isTerminator() &&
@@ -155,19 +157,24 @@ namespace {
 class Planner {
 public:
   Planner(const Instance &In, const ActivityAnalysis &Activity, const Dependence &Depends,
-          const Hazards &Known)
-      : In(In), Activity(Activity), Depends(Depends), Known(Known),
-        Loops(Known.loopsOf(In.Code.F)) {}
+          const Hazards &Known, const Saturation &Saturated)
+      : In(In), Activity(Activity), Depends(Depends), Known(Known), Saturated(Saturated),
+        Loops(Known.loopsOf(In.Code.F)), Room(MostCopies * In.Code.Instructions.size() + FreeRoom) {
+  }
 
-  std::optional<Shortcut> plan(Instruction &Choice, Condition When) const;
+  std::optional<Shortcut> plan(Instruction &Choice, Condition When);
 
 private:
-  bool findSides(Shortcut &S) const;
+  /// A side holds all the choices nested in it, so a chain of early returns would be copied over
+  /// and over. Sides that are not small share room for a few copies of their function.
+  static constexpr size_t SmallSide = 128, MostCopies = 4, FreeRoom = 8192;
+
+  bool findSides(Shortcut &S);
   bool isSum(Value &V) const;
   Value *findSkippedSum(const Shortcut &S, const Outcome &O) const;
   void findOutcomes(Shortcut &S) const;
   Values usedBy(const Shortcut &S, const Side &Own) const;
-  void findInputs(Shortcut &S) const;
+  void findInputs(Shortcut &S, const Relations &Tested) const;
   bool isProven(const Shortcut &S) const;
   SmallVector<Instruction *> findExactTests(const Shortcut &S) const;
 
@@ -175,13 +182,17 @@ private:
   const ActivityAnalysis &Activity;
   const Dependence &Depends;
   const Hazards &Known;
+  const Saturation &Saturated;
   const LoopInfo &Loops;
+  size_t Room;
+  /// How many trials so far repeat an instruction in their preludes.
+  DenseMap<const Value *, unsigned> Repetitions;
 };
 } // namespace
 
-bool Planner::findSides(Shortcut &S) const {
+bool Planner::findSides(Shortcut &S) {
   auto &Branch = cast<BranchInst>(*S.Choice);
-  S.Join = findJoin(Branch, Loops);
+  S.Join = Known.joinOf(Branch);
   if (!S.Join)
     return false;
   S.Short.Entry = Branch.getSuccessor(!S.When.Special);
@@ -194,12 +205,17 @@ bool Planner::findSides(Shortcut &S) const {
       return Own == &S.Short ? Known.isReversible(I) || is_contained(S.Output, &I)
                              : Known.isReversible(I) && !Known.mayStray(I, &Branch, S.Short.Entry);
     };
+    size_t Size = 0, Largest = std::max(Room, SmallSide);
     std::optional<Region> Found = findRegion(*Own->Entry, S.Join, [&](BasicBlock &Block) {
-      return (!Around || (Around->contains(&Block) && &Block != Around->getHeader())) &&
+      Size += Block.size();
+      return Size <= Largest &&
+             (!Around || (Around->contains(&Block) && &Block != Around->getHeader())) &&
              &Block != Branch.getParent() && all_of(Block, IsSafe);
     });
     Own->Blocks = Found.value_or(Region());
-    return Found.has_value();
+    if (Size > SmallSide)
+      Room -= std::min(Room, Size);
+    return Found && Size <= Largest;
   });
 }
 
@@ -301,8 +317,12 @@ static bool isOnlyUsedIn(const AllocaInst &Local, const Shortcut &S,
   return true;
 }
 
-void Planner::findInputs(Shortcut &S) const {
-  constexpr size_t LongestPrelude = 48;
+void Planner::findInputs(Shortcut &S, const Relations &Tested) const {
+  constexpr size_t ShortPrelude = 6, LongestPrelude = 48, MostRepetitions = 3;
+  auto HasRoomFor = [&](Value *V) {
+    return S.Prelude.size() <
+           (Repetitions.lookup(V) < MostRepetitions ? LongestPrelude : ShortPrelude);
+  };
   Values ByShort = usedBy(S, S.Short);
   SmallSetVector<Value *, 16> Used(ByShort.begin(), ByShort.end());
   insertAll(Used, usedBy(S, S.General));
@@ -310,7 +330,7 @@ void Planner::findInputs(Shortcut &S) const {
     Value *V = Used[Next];
     if (any_of(S.Outcomes, [&](const Outcome &O) { return O.Sum == V; }))
       continue;
-    if (!isArithmetic(*V) || S.Prelude.size() == LongestPrelude) {
+    if (!isArithmetic(*V) || !HasRoomFor(V) || Tested.endAt(V)) {
       S.Inputs.insert(V);
       continue;
     }
@@ -361,8 +381,12 @@ SmallVector<Instruction *> Planner::findExactTests(const Shortcut &S) const {
   return Tests;
 }
 
-std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) const {
+std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
   Shortcut S = {&Choice, std::move(When)};
+  if (isa<CastInst>(Choice) || all_of(S.When.Tests, [&](const Equality &E) {
+        return Saturated.testsBound(E) || Saturated.testsWinner(E);
+      }))
+    return std::nullopt;
   if (isa<BranchInst>(Choice) && !findSides(S))
     return std::nullopt;
   findOutcomes(S);
@@ -374,35 +398,47 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) const
     return std::nullopt;
   if (canFold(S.When) && all_of(S.When.Tests, [&](const Equality &E) { return isHopeless(S, E); }))
     return std::nullopt;
-  findInputs(S);
-  S.IsProven = isProven(S);
-  if (S.IsProven)
-    return S;
   SmallVector<Instruction *> Own(map_range(S.When.Tests, [](const Equality &E) { return E.Test; }));
-  if (!Relations(S, Own, In, Activity).reachSides())
+  Relations Tested(S, Own, In, Activity, Known, Saturated);
+  findInputs(S, Tested);
+  Tested.spread();
+  S.IsProven = isProven(S);
+  if (!S.IsProven && !Tested.reachSides())
     return std::nullopt;
   append_range(Own, findExactTests(S));
-  S.Nudged = Relations(S, Own, In, Activity).findNudged(Depends);
+  Relations Exact(S, Own, In, Activity, Known, Saturated);
+  bool HasOwnSlope = Exact.shortSideUsesSource();
+  Exact.spread();
+  if (HasOwnSlope && mayMeetKink(S, Tested, Depends, Known))
+    return std::nullopt;
+  if (!S.IsProven)
+    S.Nudged = Exact.findNudged(Depends);
+  for (Instruction *I : S.Prelude)
+    Repetitions[I]++;
   return S;
 }
 
 Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
                    const Hazards &Known) {
   Plan Found;
+  Copies Flow(Activity);
+  Saturation Saturated(Flow, Known);
   SmallPtrSet<const Body *, 16> Planned;
   for (const Instance &In : Activity.types().tree().instances()) {
     if (In.UnderRule || !Planned.insert(&In.Code).second)
       continue;
+    Planner Own(In, Activity, Depends, Known, Saturated);
     for (Instruction *I : In.Code.Instructions) {
       if (isOuterTest(*I) && Depends.varies(I->getOperand(0)))
         Found[&In.Code.F].Confirmed.push_back(I);
       std::optional<Condition> When = conditionOf(*I, Depends);
       if (!When || !In.Code.Live.contains(I->getParent()))
         continue;
-      if (std::optional<Shortcut> S = Planner(In, Activity, Depends, Known).plan(*I, *When))
+      if (std::optional<Shortcut> S = Own.plan(*I, *When))
         Found[&In.Code.F].Shortcuts.push_back(std::move(*S));
     }
   }
+  dropUsersOfSubstitutes(Found, Flow, Depends, Known);
   return Found;
 }
 

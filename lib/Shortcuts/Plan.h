@@ -4,6 +4,7 @@
 
 #include "Analysis/Activity.h"
 #include "Shortcuts/Conditions.h"
+#include "Shortcuts/Copies.h"
 #include "Shortcuts/Sides.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -67,7 +68,8 @@ struct Shortcut {
   llvm::SmallSetVector<llvm::Value *, 8> Inputs = {};
   /// The locals that only the sides use, which may end up different.
   llvm::SmallSetVector<llvm::AllocaInst *, 2> Scratch = {};
-  /// The inputs and the loads in the sides that the agreement must not depend on.
+  /// The inputs and the loads in the sides that the agreement must not depend on, and the
+  /// stores that update in place what such a load has read.
   llvm::SmallPtrSet<const llvm::Value *, 4> Nudged = {};
 
   /// The instructions of both sides that a trial runs.
@@ -86,6 +88,13 @@ using Plan = llvm::MapVector<llvm::Function *, FunctionPlan>;
 
 Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
                    const Hazards &Known);
+
+/// What decides a branch, a select of floats or a truth value that is made a float, if equalities
+/// do.
+std::optional<Condition> conditionOf(llvm::Instruction &I, const Dependence &Depends);
+
+/// Whether the value is a float that a trial can compute again from its operands.
+bool isArithmetic(const llvm::Value &V);
 
 /// Whether the store only counts or sets a flag, so that the sides may differ in it.
 bool isBookkeeping(const llvm::StoreInst &Store);

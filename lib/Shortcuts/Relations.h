@@ -7,6 +7,7 @@
 #define KINASE_SHORTCUTS_RELATIONS_H
 
 #include "Shortcuts/Plan.h"
+#include "Shortcuts/Saturation.h"
 
 namespace kinase::shortcuts {
 
@@ -14,35 +15,63 @@ namespace kinase::shortcuts {
 llvm::SmallVector<ActivityAnalysis::Vertex> placesComparedBy(Site At,
                                                              const ActivityAnalysis &Activity);
 
+using Places = llvm::SmallDenseSet<ActivityAnalysis::Vertex>;
+struct Accesses {
+  Places Read, Written;
+};
+
+/// Those of its callees too.
+Accesses accessesOf(const llvm::Value &V, const Instance &In, const ActivityAnalysis &Activity);
+
 /// What has a common source with the operands of some tests, within one iteration of the loops
-/// around them.
+/// around them. Only code nearby is searched: to miss a relation is to keep the path taken.
 class Relations {
 public:
   Relations(const Shortcut &S, llvm::ArrayRef<llvm::Instruction *> Tests, const Instance &In,
-            const ActivityAnalysis &Activity);
+            const ActivityAnalysis &Activity, const Hazards &Known, const Saturation &Saturated);
 
-  bool reachSides() const { return ReachSides; }
+  /// Whether the value is a source of the tests, and its own sources are free to move.
+  bool endAt(const llvm::Value *V) const {
+    return Related.contains(V) && Saturated.hidesSources(V);
+  }
+
+  /// Whether the short side gives, or leaves in place, a float that has a slope by what is tested.
+  bool shortSideUsesSource() const;
+
+  /// Goes on from the sources to all that is computed from them, once the shortcut has its inputs.
+  /// What follows needs that.
+  void spread();
+
+  bool contain(const llvm::Value *V) const { return Related.contains(V); }
+  bool reachSides() const;
 
   /// The floats that can be nudged with no change to the tests, and with no copy left as it was.
   llvm::SmallPtrSet<const llvm::Value *, 4> findNudged(const Dependence &Depends) const;
 
 private:
-  using Places = llvm::SmallDenseSet<ActivityAnalysis::Vertex>;
   using Instructions = llvm::SmallPtrSet<const llvm::Value *, 16>;
-  struct Accesses {
-    Places Read, Written;
+  /// Some memory: whole places, and in others the elements that single accesses use.
+  struct Footprint {
+    Places Whole;
+    llvm::SmallDenseMap<ActivityAnalysis::Vertex, llvm::SmallVector<llvm::Instruction *, 2>> Single;
   };
 
-  Accesses accessesOf(const llvm::Value &V) const;
-  void addSources(const llvm::Value &V, Instructions &Sources) const;
+  Accesses accessesOf(const llvm::Value &V) const { return shortcuts::accessesOf(V, In, Activity); }
+  llvm::Instruction *asSingleAccess(const llvm::Value &V) const;
+  void include(Footprint &Memory, const llvm::Value &By, const Places &Used) const;
+  bool reads(const llvm::Value &V, const Places &Read, const Footprint &Memory) const;
+  void addSources(const llvm::Value &V, Instructions &Sources, ValueTest IsEnd) const;
   void spread(const llvm::Instruction &I);
+  void addUpdates(llvm::SmallPtrSetImpl<const llvm::Value *> &Nudged,
+                  const Dependence &Depends) const;
 
   const Shortcut &S;
   const Instance &In;
   const ActivityAnalysis &Activity;
+  const Hazards &Known;
+  const Saturation &Saturated;
   Instructions Related;
-  Places RelatedPlaces;
-  bool ReachSides = false;
+  Footprint RelatedMemory;
 };
 
 } // namespace kinase::shortcuts

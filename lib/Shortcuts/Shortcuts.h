@@ -10,7 +10,8 @@
 // so the analyses and emitters meet each side once, as they did, and need not know of this.
 //  1. Conditions.h finds the choices that equalities decide, and Sides.h where their sides meet.
 //     Searches.h first brings those that go by control flow into that shape.
-//  2. Plan.h drops those that can't be shortcuts, going by Hazards.h, Folding.h and Relations.h.
+//  2. Plan.h drops those that can't be shortcuts, going by Hazards.h, Folding.h, Relations.h,
+//     Kinks.h, Saturation.h and Substitutes.h.
 //  3. Trial.h makes the test for the others, out of the copies that Speculation.h makes.
 #ifndef KINASE_SHORTCUTS_SHORTCUTS_H
 #define KINASE_SHORTCUTS_SHORTCUTS_H

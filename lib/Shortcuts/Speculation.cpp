@@ -205,6 +205,8 @@ void Speculation::copyStore(StoreInst &Old) {
     return;
   }
   giveUpIfNaN(Old.getValueOperand());
+  if (Nudged && Nudged->contains(&Old))
+    V = B.CreateFSub(V, Offsets.at(Old.getPointerOperand()));
   Type *Ty = V->getType(), *Bits = B.getIntNTy(F.getDataLayout().getTypeSizeInBits(Ty));
   auto BitsOf = [&](Value *Of) {
     Type *Addresses = Ty->isPtrOrPtrVectorTy() ? F.getDataLayout().getIntPtrType(Ty) : nullptr;
@@ -226,7 +228,7 @@ void Speculation::copyStore(StoreInst &Old) {
     save(Place, Bytes, nullptr, isBookkeeping(Old) ? KinaseTrialBookkeeping : KinaseTrialBytes,
          nullptr);
   }
-  clone(Old);
+  clone(Old)->setOperand(0, V);
   B.CreateBr(Next);
   B.SetInsertPoint(Next);
 }
@@ -321,10 +323,13 @@ void Speculation::copy(Instruction &Old, bool ChecksPartials) {
     if (Local->isStaticAlloca())
       cast<Instruction>(New)->moveBefore(F.front(), F.front().begin());
   }
-  if (Nudged && Nudged->contains(&Old))
-    New = nudge(New);
-  else if (ChecksPartials && findScalarRule(Old))
+  if (Nudged && Nudged->contains(&Old)) {
+    Value *Read = std::exchange(New, nudge(New));
+    Offsets[getPointerOperand(&Old)] =
+        B.CreateSelect(Probing, B.CreateFSub(New, Read), Constant::getNullValue(New->getType()));
+  } else if (ChecksPartials && findScalarRule(Old)) {
     New = spoilIfSingular(Old, *cast<Instruction>(New));
+  }
   bind(&Old, New);
 }
 

@@ -50,7 +50,8 @@ public:
   void bind(const llvm::Value *Old, llvm::Value *New) { Copied[Old] = New; }
   llvm::Value *copyOf(llvm::Value *Old) const;
 
-  /// The loads of `Which` are nudged if `Probing` holds as the copy runs.
+  /// The loads of `Which` are nudged if `Probing` holds as the copy runs. Its stores take
+  /// that off again, so memory stays as it is if they write what was read.
   void nudgeLoads(const llvm::SmallPtrSetImpl<const llvm::Value *> &Which, llvm::Value *Probing);
   llvm::Value *nudge(llvm::Value *V);
 
@@ -92,6 +93,8 @@ private:
   llvm::IRBuilder<> B;
   llvm::Value *Fuel, *Log, *Probing = nullptr;
   const llvm::SmallPtrSetImpl<const llvm::Value *> *Nudged = nullptr;
+  /// By how much the last load from each address was nudged.
+  llvm::DenseMap<const llvm::Value *, llvm::Value *> Offsets;
   llvm::BasicBlock *GiveUp;
   llvm::DenseMap<const llvm::Value *, llvm::Value *> Copied;
   /// The edges into the blocks: where each has come from, and where its copy does.

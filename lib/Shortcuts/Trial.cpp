@@ -52,6 +52,8 @@ TrialMaker::TrialMaker(const Shortcut &S, Speculator &Callees)
   Short = &createSide(S.Short, ".short");
   Callees.finish();
   Logs = usesLog(*General) || usesLog(*Short);
+  if (Logs && !S.Nudged.empty())
+    General->addFnAttr(Attribute::NoInline);
 }
 
 /// Each outcome, and after it its magnitude.

@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A program may have hundreds of trials. */
+#define OUT_OF_LINE __attribute__((noinline))
+
 enum { WidestBytes = 16, FewestEntries = 8, MostEntries = 1 << 22, BlockAlignment = 64 };
 
 /* More kinds of entry. The last two say where the places of the entries after them have gone. */
@@ -215,8 +218,8 @@ void kinase_trial_ignore(struct Log *L, struct Range *Note, char *Start, uint64_
 }
 
 /* Comes before a write of elements of `Each` bytes. It returns 0 if the write must not be made. */
-__attribute__((noinline)) int kinase_trial_save(struct Log *L, char *Start, uint64_t Bytes,
-                                                uint64_t Each, int Kind, double Magnitude) {
+OUT_OF_LINE int kinase_trial_save(struct Log *L, char *Start, uint64_t Bytes, uint64_t Each,
+                                  int Kind, double Magnitude) {
   if (Start < L->StackTop && Start >= (char *)__builtin_frame_address(0))
     return 1;
   struct Block *Own = (struct Block *)findRange(L->Blocks, Start);
@@ -263,7 +266,7 @@ int kinase_trial_release(struct Log *L, const char *Start) {
 }
 
 /* Comes between the general side and the short one. */
-void kinase_trial_turn(struct Log *L) {
+OUT_OF_LINE void kinase_trial_turn(struct Log *L) {
   L->GeneralCount = L->Count;
   L->GeneralBlocks = L->Blocks;
   L->Blocks = NULL;
@@ -282,7 +285,7 @@ int kinase_trial_match(const struct Log *L, uint32_t Outcome, char *General, cha
 }
 
 /* Comes after that, and says whether the two have left the same in memory. */
-int kinase_trial_compare(struct Log *L) {
+OUT_OF_LINE int kinase_trial_compare(struct Log *L) {
   for (uint64_t Index = 0; Index < L->Count; Index++)
     memcpy(L->Entries[Index].Short, L->Entries[Index].Place, L->Entries[Index].Bytes);
   undo(L, L->GeneralCount, L->Count);
@@ -299,7 +302,7 @@ int kinase_trial_compare(struct Log *L) {
 }
 
 /* Returns the patch if one is wanted and there is anything to patch. */
-struct Entry *kinase_trial_close(struct Log *L, int IsWanted) {
+OUT_OF_LINE struct Entry *kinase_trial_close(struct Log *L, int IsWanted) {
   freeBlocks(L->Blocks);
   freeBlocks(L->GeneralBlocks);
   if (!L->Entries)
@@ -324,7 +327,7 @@ void kinase_trial_locate(uintptr_t Patch, uint32_t Outcome, char *Value) {
 
 /* Comes last. The analyses would look for derivatives behind a pointer, so a patch is an integer.
  */
-void kinase_trial_patch(uintptr_t Patch) {
+OUT_OF_LINE void kinase_trial_patch(uintptr_t Patch) {
   struct Entry *Entries = (struct Entry *)Patch;
   const struct Entry *Anchor = NULL;
   for (const struct Entry *E = Entries; E->Place; E++) {

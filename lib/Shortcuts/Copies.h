@@ -1,0 +1,53 @@
+// Follows floats from where they are computed to their copies, in callees and in memory.
+#ifndef KINASE_SHORTCUTS_COPIES_H
+#define KINASE_SHORTCUTS_COPIES_H
+
+#include "Analysis/Activity.h"
+
+#include "llvm/ADT/IntEqClasses.h"
+
+namespace kinase::shortcuts {
+
+class Copies {
+public:
+  using Vertex = ActivityAnalysis::Vertex;
+
+  explicit Copies(const ActivityAnalysis &Activity);
+
+  /// The edges of the activity graph along which a float stays as it is.
+  const EdgeList &moves() const { return Moves; }
+  /// Those along which it is the only operand that varies, and the moves.
+  const EdgeList &maps() const { return Maps; }
+  /// The same number for a float, its copies, and functions of it alone.
+  unsigned familyOf(Vertex V) const { return Families.findLeader(V); }
+
+  /// The vertices that get what the instruction computes or stores.
+  llvm::SmallVector<Vertex, 2> resultsOf(Site S) const;
+
+  const ActivityAnalysis &Activity;
+
+private:
+  EdgeList Moves, Maps;
+  llvm::IntEqClasses Families;
+};
+
+/// Says that the floats of a family are equal to a number. Either may be left open.
+using Mark = std::pair<unsigned, const llvm::Value *>;
+
+/// Marks on the vertices of a graph. Each keeps only its nearest few, so the cost is linear.
+class Marks {
+public:
+  void add(Copies::Vertex V, Mark M);
+  void spread(EdgeList Edges);
+  llvm::ArrayRef<Mark> at(Copies::Vertex V) const;
+  bool has(Copies::Vertex V, Mark M) const { return llvm::is_contained(at(V), M); }
+  bool empty() const { return Added.empty(); }
+
+private:
+  llvm::DenseMap<Copies::Vertex, llvm::SmallVector<Mark, 1>> ByVertex;
+  std::vector<std::pair<Copies::Vertex, Mark>> Added;
+};
+
+} // namespace kinase::shortcuts
+
+#endif
