@@ -400,6 +400,8 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
     return std::nullopt;
   SmallVector<Instruction *> Own(map_range(S.When.Tests, [](const Equality &E) { return E.Test; }));
   Relations Tested(S, Own, In, Activity, Known, Saturated);
+  if (Tested.leaveChanceUnprobed())
+    return std::nullopt;
   findInputs(S, Tested);
   Tested.spread();
   S.IsProven = isProven(S);

@@ -125,6 +125,25 @@ bool Relations::shortSideUsesSource() const {
          any_of(instructionsOf(S.General.Blocks), UpdatesSource);
 }
 
+bool Relations::leaveChanceUnprobed() const {
+  auto IsTested = [&](ValueTest Holds) {
+    return any_of(S.When.Tests, [&](const Equality &E) {
+      return isa_and_present<Constant>(E.Right) && Holds(E.Left);
+    });
+  };
+  bool IsFlat = IsTested([&](const Value *V) { return Saturated.mayBeFlat(V); });
+  if (!IsFlat && !IsTested([&](const Value *V) { return Saturated.mayBePreset(V); }))
+    return false;
+  return any_of(instructionsOf(S.Short.Blocks), [&](Instruction *I) {
+    if (asSingleAccess(*I) || isa<MemIntrinsic>(I) || S.General.Blocks.contains(I->getParent()))
+      return false;
+    Places Read = accessesOf(*I).Read;
+    return reads(*I, Read, RelatedMemory) ||
+           (IsFlat && isa<CallBase>(I) &&
+            any_of(Read, [&](ActivityAnalysis::Vertex V) { return Activity.isVaried(V); }));
+  });
+}
+
 void Relations::spread(const Instruction &I) {
   Accesses Own = accessesOf(I);
   if (!reads(I, Own.Read, RelatedMemory) && none_of(I.operand_values(), [&](const Value *V) {

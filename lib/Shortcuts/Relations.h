@@ -38,6 +38,10 @@ public:
   /// Whether the short side gives, or leaves in place, a float that has a slope by what is tested.
   bool shortSideUsesSource() const;
 
+  /// Whether the tests may hold on an open set, while the short side is a formula of data that no
+  /// probe can move: what its callees read, or the array of a tested flag.
+  bool leaveChanceUnprobed() const;
+
   /// Goes on from the sources to all that is computed from them, once the shortcut has its inputs.
   /// What follows needs that.
   void spread();

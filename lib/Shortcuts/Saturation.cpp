@@ -134,6 +134,33 @@ void Saturation::visit(Site S, BitVector &Flat) {
       Bounds.add(Result, {NoId, Bound});
 }
 
+BitVector Saturation::findPreset() const {
+  const TypeAnalysis &Types = Flow.Activity.types();
+  BitVector Preset(Flow.Activity.vertexCount());
+  for (Site S : Types.tree().sites()) {
+    Instruction &I = S.instruction();
+    if (isa<StoreInst>(I) && !fixedChoicesOf(S).empty())
+      for (Copies::Vertex Place : Flow.resultsOf(S))
+        Preset.set(Place);
+    if (Address Start = isa<MemSetInst>(I) ? Types.of(*S.In, I.getOperand(0)).Target : Address())
+      for (Facet F : FloatFacets)
+        Types.graph().forEachCell(Start, UnknownSize, F, [&](const Cell &C, int64_t, uint64_t) {
+          Preset.set(Flow.Activity.vertexOf(C));
+        });
+  }
+  return Preset;
+}
+
+Saturation::ValueSet Saturation::valuesFrom(BitVector Starts) const {
+  BitVector Reached = reachable(std::move(Starts), Flow.maps());
+  ValueSet Found;
+  for (const Instance &In : Flow.Activity.types().tree().instances())
+    for (const Value *V : make_first_range(In.Code.Numbers))
+      if (Reached[Flow.Activity.vertexOf(In, V)])
+        Found.insert(V);
+  return Found;
+}
+
 Saturation::Saturation(const Copies &Flow, const Hazards &Known) : Flow(Flow), Known(Known) {
   const CallTree &Tree = Flow.Activity.types().tree();
   for (const Instance &In : Tree.instances())
@@ -142,6 +169,8 @@ Saturation::Saturation(const Copies &Flow, const Hazards &Known) : Flow(Flow), K
   for (Site S : Tree.sites())
     visit(S, Flat);
   Bounds.spread(Flow.moves());
+  FlatValues = valuesFrom(Flat);
+  PresetValues = valuesFrom(findPreset());
   findHiding(std::move(Flat));
 }
 

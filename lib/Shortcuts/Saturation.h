@@ -19,6 +19,11 @@ public:
   /// Whether the value may stay the same while those of its function that it comes from change.
   bool hidesSources(const llvm::Value *V) const { return Hiding.contains(V); }
 
+  /// Whether it may be such a float, or a function of one, from anywhere.
+  bool mayBeFlat(const llvm::Value *V) const { return FlatValues.contains(V); }
+  /// Whether it may come from memory in which a constant has been put.
+  bool mayBePreset(const llvm::Value *V) const { return PresetValues.contains(V); }
+
   /// Whether the test asks, in each instance, if a float is at a bound that it was clamped to.
   bool testsBound(const Equality &E) const;
 
@@ -26,6 +31,10 @@ public:
   bool testsWinner(const Equality &E) const;
 
 private:
+  using ValueSet = llvm::DenseSet<const llvm::Value *>;
+
+  ValueSet valuesFrom(llvm::BitVector Starts) const;
+  llvm::BitVector findPreset() const;
   Values fixedChoicesOf(Site S) const;
   bool isDecidedByOrder(const llvm::Instruction &I) const;
   bool isChosenFrom(const Instance &In, const llvm::Value *Winner, const llvm::Value *Other) const;
@@ -35,7 +44,7 @@ private:
 
   const Copies &Flow;
   const Hazards &Known;
-  llvm::DenseSet<const llvm::Value *> Hiding;
+  ValueSet Hiding, FlatValues, PresetValues;
   /// The copies of what is chosen by order are marked with its bounds, or else with no number.
   Marks Bounds;
   llvm::DenseMap<const llvm::Function *, llvm::SmallVector<const Instance *, 1>> Instances;

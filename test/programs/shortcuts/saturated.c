@@ -116,6 +116,30 @@ static double penalty(const double *x) {
   return sum == 0 ? 2 * x[0] : sum + x[0];
 }
 
+static double sum_of(const double *x, int n) { return n ? x[n - 1] + sum_of(x, n - 1) : 0; }
+static double squares_of(const double *x, int n) {
+  return n ? x[n - 1] * x[n - 1] + squares_of(x, n - 1) : 0;
+}
+static double two_laws(const double *x) {
+  int n = three;
+  double r = 2 * fmax(x[0] - 2, 0);
+  return r == 0 ? sum_of(x, n) : r + squares_of(x, n);
+}
+
+static double flag_at_end(const double *x) {
+  double state[COUNT] = {0}, sum = 0;
+  int n = three;
+  for (int i = 0; i < n; i++)
+    state[i] = x[i];
+  if (state[n] == 0)
+    for (int i = 0; i < n; i++)
+      sum += state[i];
+  else
+    for (int i = 0; i < n; i++)
+      sum += state[i] * state[i] + state[n];
+  return sum;
+}
+
 // These are shortcuts all the same.
 static double within_bounds(const double *x) {
   double a = fmin(fmax(x[0], -1), 1);
@@ -155,6 +179,8 @@ int main(void) {
   CHECK_SMOOTH(dead_zone, 0);
   CHECK_SMOOTH(penalty, 0);
   CHECK_SMOOTH(clamped_key, 2, 3);
+  CHECK_SMOOTH(two_laws, 0);
+  CHECK_SMOOTH(flag_at_end, 0);
   CHECK_SMOOTH(within_bounds, 0, 2);
   CHECK_SMOOTH(switched_on, 0, 2);
   CHECK_SMOOTH(zero_norm, 0, 0, 0, 2);
