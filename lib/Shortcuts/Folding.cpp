@@ -99,6 +99,10 @@ bool Folder::areEqual(Value &A, Value &B) {
          (Left == Right || (match(Left, m_AnyZeroFP()) && match(Right, m_AnyZeroFP())));
 }
 
+bool Folder::areNear(Value &A, Value &B) {
+  return areEqual(A, B) || (isTiny(fold(A)) && isTiny(fold(B)));
+}
+
 bool Folder::areApart(Value &A, Value &B, unsigned Depth) {
   constexpr double FarBeyondRounding = 1e-3;
   auto NumberOf = [&](Value &V) -> std::optional<double> {

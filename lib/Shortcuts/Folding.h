@@ -9,7 +9,8 @@ namespace kinase::shortcuts {
 class Folder {
 public:
   /// The equality must be a comparison.
-  explicit Folder(const Equality &E) { Folded[E.Left] = E.Right; }
+  explicit Folder(const Equality &E) : Folder(*E.Left, *E.Right) {}
+  Folder(llvm::Value &V, llvm::Value &EqualTo) { Folded[&V] = &EqualTo; }
 
   /// Whether the value is computed from a quotient by zero, from its logarithm, or from a guard
   /// against those: a tiny offset or bound, or a jump at a tiny distance.
@@ -18,6 +19,13 @@ public:
   /// Whether the two are equal if they are finite, and whether they are sure to be far apart.
   bool areEqual(llvm::Value &A, llvm::Value &B);
   bool areApart(llvm::Value &A, llvm::Value &B, unsigned Depth = 0);
+  /// Whether they are equal, or both tiny.
+  bool areNear(llvm::Value &A, llvm::Value &B);
+
+  /// Null unless the value is known.
+  llvm::Constant *numberOf(llvm::Value &V) {
+    return llvm::dyn_cast_or_null<llvm::ConstantFP>(fold(V));
+  }
 
 private:
   /// A value of the program's that is equal, poison for a singular one, or null.

@@ -4,7 +4,8 @@
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"
 #include "Support/Compat.h"
-#include "Support/Functions.h"
+
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -46,22 +47,50 @@ static SmallSetVector<Value *, 16> findGeneralCode(const Shortcut &S, const Haza
   return Code;
 }
 
-bool mayMeetKink(const Shortcut &S, const Relations &Tested, const Dependence &Depends,
+/// A loop that goes on until a float is small ends at once if that starts as zero.
+static bool endsLoop(const Instruction &I, const Hazards &Known) {
+  const Loop *L = Known.loopsOf(*I.getFunction())[I.getParent()];
+  return L && isa<FCmpInst>(I) && endsByFloatsAlone(*L) && any_of(I.users(), [&](const User *U) {
+           return isa<BranchInst>(U) && L->isLoopExiting(cast<BranchInst>(U)->getParent());
+         });
+}
+
+static bool hasTie(Instruction &I, Folder &At) {
+  Values Tie = findTie(I);
+  return !Tie.empty() && At.areNear(*Tie[0], *Tie[1]);
+}
+
+/// Whether the callee has a tie or such a loop, given an argument that is a known number.
+static bool calleeHasTie(CallBase &Call, Folder &At, const Hazards &Known) {
+  Function *Callee = Call.getCalledFunction();
+  return Callee && isPrivateCopy(*Callee) && any_of(Callee->args(), [&](Argument &Parameter) {
+           Value *Given = Call.getArgOperand(Parameter.getArgNo());
+           Constant *Number = isa<Constant>(Given) ? nullptr : At.numberOf(*Given);
+           if (!Number)
+             return false;
+           Folder Inside(Parameter, *Number);
+           return any_of(instructions(*Callee),
+                         [&](Instruction &I) { return hasTie(I, Inside) || endsLoop(I, Known); });
+         });
+}
+
+bool mayMeetKink(const Shortcut &S, ArrayRef<Instruction *> Tests, const Relations &Tested,
                  const Hazards &Known) {
-  auto IsInCallee = [&](const Instruction &I) {
-    return isPrivateCopy(*I.getFunction()) &&
-           any_of(findTie(I), [&](Value *V) { return Depends.mayVary(V); });
-  };
+  constexpr size_t MostTests = 16;
+  SmallVector<Folder, 2> Points;
+  for (Instruction *Test : Tests.take_front(MostTests))
+    if (std::optional<Equality> E = matchEquality(*Test, [](const Value *) { return true; });
+        E && E->Left)
+      Points.emplace_back(*E);
   return any_of(findGeneralCode(S, Known), [&](Value *V) {
     auto &I = *cast<Instruction>(V);
     if (!Tested.contain(&I))
       return false;
-    if (Values Tie = findTie(I); !Tie.empty())
-      return any_of(S.When.Tests, [&](const Equality &E) {
-        return !E.Left || !Folder(E).areApart(*Tie[0], *Tie[1]);
-      });
-    Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
-    return Callee && isPrivateCopy(*Callee) && reaches(*Callee, IsInCallee);
+    if (endsLoop(I, Known) && S.General.Blocks.contains(I.getParent()))
+      return true;
+    return any_of(Points, [&](Folder &At) {
+      return hasTie(I, At) || (isa<CallBase>(I) && calleeHasTie(cast<CallBase>(I), At, Known));
+    });
   });
 }
 

@@ -10,9 +10,9 @@
 
 namespace kinase::shortcuts {
 
-/// Whether the general side may meet a tie, or the kink of an operation, because the tests hold.
-bool mayMeetKink(const Shortcut &S, const Relations &Tested, const Dependence &Depends,
-                 const Hazards &Known);
+/// Whether the general side may meet a tie, or the kink of an operation, where the tests hold.
+bool mayMeetKink(const Shortcut &S, llvm::ArrayRef<llvm::Instruction *> Tests,
+                 const Relations &Tested, const Hazards &Known);
 
 } // namespace kinase::shortcuts
 

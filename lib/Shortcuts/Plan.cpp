@@ -411,7 +411,7 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
   Relations Exact(S, Own, In, Activity, Known, Saturated);
   bool HasOwnSlope = Exact.shortSideUsesSource();
   Exact.spread();
-  if (HasOwnSlope && mayMeetKink(S, Tested, Depends, Known))
+  if (HasOwnSlope && mayMeetKink(S, Own, Tested, Known))
     return std::nullopt;
   if (!S.IsProven)
     S.Nudged = Exact.findNudged(Depends);

@@ -21,6 +21,11 @@ static double series(const double *x) {
   return sum;
 }
 
+__attribute__((noinline)) static double odd(double v) {
+  return v > 0 ? expm1(fabs(v)) : -expm1(fabs(v));
+}
+static double in_callee(const double *x) { return x[0] == 0 ? x[0] : odd(x[0]); }
+
 static double polar(const double *x) {
   if (x[0] == 0 && x[1] == 0)
     return x[0];
@@ -42,6 +47,7 @@ int main(void) {
   CHECK_SMOOTH(by_sign, 0);
   const double first[COUNT] = {1};
   CHECK_GIVEN(by_halves, first, 0);
+  CHECK_GIVEN(in_callee, first, 0);
   CHECK_SMOOTH(series, 0);
   CHECK_SMOOTH(polar, 0, 0);
   CHECK_SMOOTH(sorted, 2, 2);
