@@ -39,6 +39,11 @@ struct Condition {
   bool Special = true;
   /// Whether the generic value is sure to be the other one.
   bool IsNeverGeneric = false;
+
+  /// Whether the value is one of the floats that are compared.
+  bool compares(const llvm::Value *V) const {
+    return llvm::any_of(Tests, [&](const Equality &E) { return V == E.Left || V == E.Right; });
+  }
 };
 
 /// Nothing unless an equality of floats that may vary can decide the value.

@@ -28,9 +28,8 @@ static SmallSetVector<Value *, 16> findGeneralCode(const Shortcut &S, const Haza
   insertAll(Code, instructionsOf(S.General.Blocks));
   size_t Most = 2 * Code.size() + MostBefore;
   auto Add = [&](Value *V) {
-    auto IsTested = [&](const Equality &E) { return V == E.Test || V == E.Left || V == E.Right; };
     if (isa<Instruction>(V) && !V->getType()->isPointerTy() && !S.Shared.contains(V) &&
-        none_of(S.When.Tests, IsTested))
+        !S.When.compares(V))
       Code.insert(V);
   };
   for (const Outcome &O : S.Outcomes)

@@ -164,6 +164,9 @@ public:
 
   std::optional<Shortcut> plan(Instruction &Choice, Condition When);
 
+  /// See `FunctionPlan`.
+  SmallVector<Instruction *, 0> Modes;
+
 private:
   /// A side holds all the choices nested in it, so a chain of early returns would be copied over
   /// and over. Sides that are not small share room for a few copies of their function.
@@ -405,8 +408,11 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
   findInputs(S, Tested);
   Tested.spread();
   S.IsProven = isProven(S);
-  if (!S.IsProven && !Tested.reachSides())
+  if (!S.IsProven && !Tested.reachSides()) {
+    if (all_of(S.When.Tests, [](const Equality &E) { return E.IsForOuter; }))
+      Modes.push_back(&Choice);
     return std::nullopt;
+  }
   append_range(Own, findExactTests(S));
   Relations Exact(S, Own, In, Activity, Known, Saturated);
   bool HasOwnSlope = Exact.shortSideUsesSource();
@@ -439,6 +445,8 @@ Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
       if (std::optional<Shortcut> S = Own.plan(*I, *When))
         Found[&In.Code.F].Shortcuts.push_back(std::move(*S));
     }
+    if (!Own.Modes.empty())
+      Found[&In.Code.F].Modes = std::move(Own.Modes);
   }
   dropUsersOfSubstitutes(Found, Flow, Depends, Known);
   return Found;

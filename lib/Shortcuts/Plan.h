@@ -83,6 +83,8 @@ struct FunctionPlan {
   std::vector<Shortcut> Shortcuts;
   /// The outer tests of inner requests that this one makes true.
   llvm::SmallVector<llvm::Instruction *, 0> Confirmed;
+  /// The choices by floats that this request takes as constant, and that neither side uses.
+  llvm::SmallVector<llvm::Instruction *, 0> Modes;
 };
 using Plan = llvm::MapVector<llvm::Function *, FunctionPlan>;
 

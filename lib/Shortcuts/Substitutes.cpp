@@ -2,6 +2,7 @@
 
 #include "Shortcuts/Folding.h"
 #include "Shortcuts/Relations.h"
+#include "Support/Compat.h"
 
 using namespace llvm;
 
@@ -79,14 +80,16 @@ void Substitutes::add(const Instruction &I, const Condition &When, const Instanc
 Substitutes::Substitutes(const Plan &Found, const Copies &Flow, const Dependence &Depends,
                          const Hazards &Known)
     : Flow(Flow) {
-  SmallPtrSet<const Instruction *, 16> Continuous;
-  for (const FunctionPlan &Planned : make_second_range(Found))
+  SmallPtrSet<const Instruction *, 16> Harmless;
+  for (const FunctionPlan &Planned : make_second_range(Found)) {
+    insertAll(Harmless, Planned.Modes);
     for (const Shortcut &S : Planned.Shortcuts)
       if (!replacesTested(S))
-        Continuous.insert(S.Choice);
+        Harmless.insert(S.Choice);
+  }
   for (Site S : Flow.Activity.types().tree().sites()) {
     Instruction &Choice = S.instruction();
-    if (S.In->UnderRule || Continuous.contains(&Choice))
+    if (S.In->UnderRule || Harmless.contains(&Choice))
       continue;
     if (std::optional<Condition> When = conditionOf(Choice, Depends))
       for (Instruction *I : decidedBy(Choice, Known))
@@ -104,7 +107,7 @@ bool Substitutes::areUsedBy(const Shortcut &S, const Instance &In) const {
   append_range(Used, instructionsOf(S.General.Blocks));
   SmallVector<Copies::Vertex> Sources;
   for (Value *V : Used)
-    if (!S.Shared.contains(V) && (Own.contains(V) || !isArithmetic(*V)) &&
+    if (!S.Shared.contains(V) && !S.When.compares(V) && (Own.contains(V) || !isArithmetic(*V)) &&
         (Own.contains(V) || !isa<PHINode>(V) || S.Inputs.contains(V))) {
       Sources.push_back(Flow.Activity.vertexOf(In, V));
       if (isa<CallBase>(V))
