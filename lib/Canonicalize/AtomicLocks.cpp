@@ -137,6 +137,25 @@ static void weakenIfRetried(AtomicCmpXchgInst &Exchange, const LoopInfo &Loops) 
   }));
 }
 
+Value *createHasLooked(AtomicCmpXchgInst &Exchange, const LoopInfo &Loops) {
+  Value *Expected = Exchange.getCompareOperand();
+  auto *Guess = dyn_cast<PHINode>(isa<BitCastInst>(Expected) ? cast<User>(Expected)->getOperand(0)
+                                                             : Expected);
+  const auto *New = dyn_cast<BitCastInst>(Exchange.getNewValOperand());
+  const Loop *L = Loops.getLoopFor(Exchange.getParent());
+  if (!Guess || !L || Guess->getParent() != L->getHeader() || !New ||
+      !New->getSrcTy()->isFloatingPointTy() || none_of(Guess->incoming_values(), IsaPred<Constant>))
+    return nullptr;
+  weakenIfRetried(Exchange, Loops);
+  if (!Exchange.isWeak())
+    return nullptr;
+  IRBuilder<> B(Guess);
+  PHINode *HasLooked = B.CreatePHI(B.getInt1Ty(), Guess->getNumIncomingValues());
+  for (BasicBlock *From : Guess->blocks())
+    HasLooked->addIncoming(B.getInt1(L->contains(From)), From);
+  return HasLooked;
+}
+
 static void putUnderLock(Instruction &I) {
   IRBuilder<> B(&I);
   callRoutine(B, "kinase_team_lock", B.getVoidTy());

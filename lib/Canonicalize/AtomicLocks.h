@@ -9,6 +9,7 @@
 #ifndef KINASE_CANONICALIZE_ATOMICLOCKS_H
 #define KINASE_CANONICALIZE_ATOMICLOCKS_H
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace kinase {
@@ -23,6 +24,11 @@ void inheritLock(llvm::Instruction &Part, const llvm::Instruction &Whole);
 
 /// Whether an exchange that finds the expected value may go on to write.
 llvm::Value *createIsCurrent(llvm::IRBuilderBase &B, llvm::AtomicCmpXchgInst &Exchange);
+
+/// For a loop that starts with a constant guess at a float, and may fail: whether it has tried
+/// once. A guess that is right by chance has the value but not the derivative. Null for other
+/// exchanges.
+llvm::Value *createHasLooked(llvm::AtomicCmpXchgInst &Exchange, const llvm::LoopInfo &Loops);
 
 } // namespace kinase
 

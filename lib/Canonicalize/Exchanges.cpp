@@ -6,6 +6,7 @@
 #include "Support/Compat.h"
 #include "Support/Leaves.h"
 
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
@@ -86,11 +87,13 @@ static Value *expand(AtomicRMWInst &Update) {
   return Loop.Old;
 }
 
-static Value *expand(AtomicCmpXchgInst &Exchange) {
+static Value *expand(AtomicCmpXchgInst &Exchange, Value *HasLooked) {
   RetryBuilder Loop(Exchange, Exchange.getFailureOrdering());
   IRBuilder<> &B = Loop.B;
   auto *Equal = BasicBlock::Create(B.getContext(), "", Loop.Done->getParent(), Loop.Done);
   Value *IsExpected = B.CreateICmpEQ(Loop.Old, Exchange.getCompareOperand());
+  if (HasLooked)
+    IsExpected = B.CreateAnd(IsExpected, HasLooked);
   B.CreateCondBr(B.CreateAnd(IsExpected, createIsCurrent(B, Exchange)), Equal, Loop.Done);
   B.SetInsertPoint(Equal);
   BasicBlock *Written = Loop.write(Exchange.getNewValOperand(), Exchange.getSuccessOrdering());
@@ -107,9 +110,17 @@ void expandExchanges(Function &F) {
     return;
   SmallVector<Instruction *> Found(
       make_pointer_range(make_filter_range(instructions(F), needsExpansion)));
+  if (Found.empty())
+    return;
+  LoopInfo Loops{DominatorTree(F)};
+  DenseMap<Instruction *, Value *> HasLooked;
+  for (Instruction *I : Found)
+    if (auto *Exchange = dyn_cast<AtomicCmpXchgInst>(I))
+      HasLooked[I] = createHasLooked(*Exchange, Loops);
   for (Instruction *I : Found) {
-    I->replaceAllUsesWith(isa<AtomicRMWInst>(I) ? expand(cast<AtomicRMWInst>(*I))
-                                                : expand(cast<AtomicCmpXchgInst>(*I)));
+    I->replaceAllUsesWith(isa<AtomicRMWInst>(I)
+                              ? expand(cast<AtomicRMWInst>(*I))
+                              : expand(cast<AtomicCmpXchgInst>(*I), HasLooked.lookup(I)));
     I->eraseFromParent();
   }
 }

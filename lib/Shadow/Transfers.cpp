@@ -219,7 +219,9 @@ void TransferEmitter::Outlined::clearStalePointers(const Run &R, Value *Offset, 
   if (R.Lane->isIntegerTy(32) && R.Size == 4) {
     constexpr uint32_t SmallestNormalHalf = 1 << 20;
     Value *Old = load(R.Lane, T.To, Offset);
-    Value *IsCount = B.CreateICmpULT(Old, B.getInt32(SmallestNormalHalf));
+    // A zero stays, as an outer derivative may find a change there.
+    Value *IsCount =
+        B.CreateICmpULT(B.CreateSub(Old, B.getInt32(1)), B.getInt32(SmallestNormalHalf - 1));
     store(B.CreateSelect(IsCount, B.getInt32(0), Old), Offset);
   }
   if (R.Lane->isDoubleTy())

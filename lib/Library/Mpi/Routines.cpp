@@ -207,9 +207,9 @@ bool isDatatype(const Value *V) {
 }
 
 static bool isPair(const Value *Datatype) {
-#define OR_IS(Name, InMpich) || isHandle(Datatype, #Name, InMpich)
-  return false KINASE_MPI_PAIRS(OR_IS);
-#undef OR_IS
+#define IS(Name, InMpich) isHandle(Datatype, #Name, InMpich),
+  return is_contained({KINASE_MPI_PAIRS(IS)}, true);
+#undef IS
 }
 
 bool isPackedDatatype(const Value *Datatype) { return isHandle(Datatype, "packed", MpichPacked); }

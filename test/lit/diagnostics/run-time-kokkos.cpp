@@ -1,6 +1,7 @@
 // Seeds that no new view can take over stop the program. The counting of references is still in
 // sight when the request is served in the linker.
 //
+// FLAGS: -I/usr/include/trilinos
 // RUN: %clangxx -O0 -g -isystem /usr/include/trilinos -flto -mllvm -kinase-whole-program %s \
 // RUN:   -fuse-ld=lld -Wl,--load-pass-plugin=%plugin -ltrilinos_kokkoscore -o %t
 // RUN: not --crash %t 2>&1 | FileCheck %s --check-prefix=FREED
