@@ -45,17 +45,17 @@ static bool isMisplaced(const Value *V, unsigned Width, const DataLayout &DL) {
   return Amount && Amount->getZExtValue() % Width != 0;
 }
 
-Type *ActivityAnalysis::laneOf(const Instance &In, const Value *V) const {
+Type *ActivityAnalysis::floatTypeOf(const Instance &In, const Value *V) const {
   if (In.Code.Bits.isTyped(V))
     return V->getType()->getScalarType();
   const DataLayout &DL = Types.dataLayout();
   uint64_t Bits = DL.getTypeSizeInBits(V->getType());
   Facets Floats = Types.of(In, V).Holds & AnyFloat;
   if (has_single_bit(Floats)) {
-    Type *Lane = typeOf(static_cast<Facet>(countr_zero(Floats)), V->getContext());
-    unsigned Width = Lane->getScalarSizeInBits();
+    Type *FloatTy = typeOf(static_cast<Facet>(countr_zero(Floats)), V->getContext());
+    unsigned Width = FloatTy->getScalarSizeInBits();
     if (Bits % Width == 0 && !isMisplaced(V, Width, DL))
-      return Lane;
+      return FloatTy;
   }
   return Type::getIntNTy(V->getContext(), MinAlign(Bits, 32));
 }
@@ -72,7 +72,7 @@ Carrier ActivityAnalysis::carrierOf(const Instance &In, const Value *V) const {
   if (!V || V->getType()->isAggregateType() || V->getType()->isVoidTy())
     return {};
   bool HasFloat = isActive(vertexOf(In, V)) && mayHoldFloats(In, V);
-  return {HasFloat ? laneOf(In, V) : nullptr, activityOf(Types.of(In, V))};
+  return {HasFloat ? floatTypeOf(In, V) : nullptr, activityOf(Types.of(In, V))};
 }
 
 void ActivityAnalysis::addEdge(Vertex From, Vertex To) {
@@ -261,7 +261,7 @@ void ActivityAnalysis::visit(Site S) {
       return isa<FPExtInst, FPTruncInst>(I);
     const Value *V = I.getOperand(Operand);
     return (Types.of(In, V).Holds & AnyFloat) &&
-           carriesThrough(*Arithmetic, effectOnFloats(*Arithmetic, Operand, laneOf(In, V)),
+           carriesThrough(*Arithmetic, effectOnFloats(*Arithmetic, Operand, floatTypeOf(In, V)),
                           In.Code.Bits);
   };
   SmallVector<unsigned, 2> Operands = movedOperands(I);
@@ -341,11 +341,11 @@ ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
     if (S.effects() && S.effects()->Exports)
       Outputs.set(vertexOf(*S.In, &S.instruction()));
   const Instance &Root = Tree.root();
-  for (auto [V, P] : zip(Root.Code.Parameters, Tree.question().Parameters))
+  for (auto [V, P] : zip(Root.Code.Parameters, Tree.config().Parameters))
     if (V && P.Active && !V->getType()->isPointerTy())
       Inputs.set(vertexOf(Root, V));
   for (Value *V : Root.Code.Results)
-    if (Tree.question().ActiveResult && !isa<Constant>(V) && (Types.of(Root, V).Holds & AnyFloat))
+    if (Tree.config().ActiveResult && !isa<Constant>(V) && (Types.of(Root, V).Holds & AnyFloat))
       Outputs.set(vertexOf(Root, V));
 
   Varied = reachable(std::move(Inputs), Edges);

@@ -50,7 +50,7 @@ public:
   Carrier carrierOf(const Instance &In, const llvm::Value *V) const;
 
   /// The type of the floats that a value may hold (see `Carrier`), whether or not they are active.
-  llvm::Type *laneOf(const Instance &In, const llvm::Value *V) const;
+  llvm::Type *floatTypeOf(const Instance &In, const llvm::Value *V) const;
 
   /// Visits the pairs of vertices between which a load, store or copy moves floats.
   using Mover = llvm::function_ref<void(Vertex From, Vertex To)>;

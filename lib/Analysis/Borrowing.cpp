@@ -6,8 +6,8 @@
 #include "Analysis/Borrowing.h"
 
 #include "Analysis/LostDerivatives.h"
-#include "Canonicalize/PrivateCopy.h"
-#include "Canonicalize/TypeTags.h"
+#include "NormalForm/PrivateCopy.h"
+#include "NormalForm/TypeTags.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
@@ -45,7 +45,7 @@ static const CallRule *measuringRuleAt(const CallTree &Tree, Site S) {
     return nullptr;
   const auto &Call = cast<CallBase>(S.instruction());
   const CallRule *Rule =
-      Tree.registry().ruleFor(originalSymbol(*Call.getCalledFunction()), Tree.question().M);
+      Tree.registry().ruleFor(originalSymbol(*Call.getCalledFunction()), Tree.config().M);
   return Rule->knowsExtents(Call) ? Rule : nullptr;
 }
 
@@ -201,7 +201,7 @@ void Borrower::findUnshadowed() {
       Thrown.set(Block.Node);
     // The next request would not find the shadow of a block that a global keeps, and so not free
     // it.
-    else if (Block && Held[Block.Node] && Tree.question().M == Mode::Forward)
+    else if (Block && Held[Block.Node] && Tree.config().M == Mode::Forward)
       Unshadowed.set(Block.Node);
   }
   // A handler can recall the shadows of only the latest exceptions.
@@ -238,14 +238,14 @@ bool Borrower::mixesWidths(Address A, uint64_t Size) const {
 std::optional<FloatPlaces> Borrower::placesOfValue(Site S, Address A, const Value &V) const {
   uint64_t Size = Types.dataLayout().getTypeStoreSize(V.getType());
   Facets Holds = Types.of(*S.In, &V).Holds;
-  if (Type *Lane = V.getType()->getScalarType(); Lane->isFloatingPointTy()) {
+  if (Type *FloatTy = V.getType()->getScalarType(); FloatTy->isFloatingPointTy()) {
     // A union, or a pair of floats, may be moved as a double.
     bool MayBeDisguised =
         !S.In->Code.Bits.isTyped(&V) ||
-        (HasUnions && Lane->isDoubleTy() && isOnlyMoved(&V) && !isTaggedFloat(S.instruction()));
+        (HasUnions && FloatTy->isDoubleTy() && isOnlyMoved(&V) && !isTaggedFloat(S.instruction()));
     if ((Holds & only(PointerFacet)) || (MayBeDisguised && mixesWidths(A, Size)))
       return std::nullopt;
-    return FloatPlaces{{Lane}};
+    return FloatPlaces{{FloatTy}};
   }
   if (!Types.movesFloats(S) || (V.getType()->isPtrOrPtrVectorTy() && !(Holds & AnyFloat)) ||
       (!(Holds & AnyFloat) && !hasFloatBeneath(S, A, Size)))
@@ -276,7 +276,7 @@ std::optional<FloatPlaces> Borrower::placesOfBytes(Address A, Address Other, uin
     Types.forEachCopied(A, Other, Size, F, [&](Address At, uint64_t Bytes) {
       Fits &= At.Offset >= 0 && At.Offset % sizeOf(F) == 0 && At.Stride % sizeOf(F) == 0 &&
               Bytes == sizeOf(F);
-      Places.push_back({typeOf(F, Types.tree().question().F->getContext()),
+      Places.push_back({typeOf(F, Types.tree().config().F->getContext()),
                         static_cast<uint64_t>(At.Offset), At.Stride});
     });
   if (!IsCopy)
@@ -468,7 +468,7 @@ BorrowingPlan Borrower::plan() {
   LostDerivatives Lost(Activity);
   for (Site S : Sites)
     findTouches(S, Lost);
-  HasUnions = hasUnionOfDoubles(*Types.tree().question().F->getParent());
+  HasUnions = hasUnionOfDoubles(*Types.tree().config().F->getParent());
   findNamed();
   findUnfit();
   std::optional<uint64_t> FirstWrite = findFirstWrite();

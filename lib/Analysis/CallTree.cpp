@@ -1,13 +1,13 @@
 #include "Analysis/CallTree.h"
 
 #include "Analysis/Reductions.h"
-#include "Canonicalize/IndirectCalls.h"
-#include "Canonicalize/PrivateCopy.h"
-#include "Canonicalize/Terms.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Core/Trials.h"
 #include "Core/Twins.h"
+#include "NormalForm/IndirectCalls.h"
+#include "NormalForm/PrivateCopy.h"
+#include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
@@ -285,7 +285,7 @@ void CallTree::findCompanyOfSpawns() {
     In.InTeam |= std::max(In.Positions.back() - 1, In.Repeated.Last) >= All.First;
 }
 
-CallTree::CallTree(const Question &Q, const Registry &Registered)
+CallTree::CallTree(const Config &Q, const Registry &Registered)
     : Q(Q), Registered(Registered), Threads(*Q.F) {
   create(*Q.F, false, false);
   for (size_t Next = 0; Next < Instances.size(); Next++) {

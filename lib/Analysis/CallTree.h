@@ -9,10 +9,10 @@
 #ifndef KINASE_ANALYSIS_CALLTREE_H
 #define KINASE_ANALYSIS_CALLTREE_H
 
+#include "Analysis/Config.h"
 #include "Analysis/FloatBits.h"
-#include "Analysis/Question.h"
 #include "Analysis/ThreadUse.h"
-#include "Canonicalize/ControlFlow.h"
+#include "NormalForm/ControlFlow.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
 
@@ -124,9 +124,9 @@ llvm::SmallVector<const Instance *> instancesFrom(const Instance &Top,
 
 class CallTree {
 public:
-  CallTree(const Question &Q, const Registry &Registered);
+  CallTree(const Config &Q, const Registry &Registered);
 
-  const Question &question() const { return Q; }
+  const Config &config() const { return Q; }
   const Registry &registry() const { return Registered; }
   const Instance &root() const { return Instances.front(); }
   /// Parents come before their children.
@@ -146,7 +146,7 @@ private:
   void findRepetitions();
   void findCompanyOfSpawns();
 
-  const Question &Q;
+  const Config &Q;
   const Registry &Registered;
   ThreadUse Threads;
   llvm::DenseMap<const llvm::Function *, std::unique_ptr<Body>> Bodies;

@@ -33,7 +33,7 @@ void describeCounting(const ActivityAnalysis &Activity, Site S, ValueFacts &Fact
   const Instruction &I = S.instruction();
   const LibraryFunction &Known = *S.library();
   bool Destroys = Known.K == LibraryFunction::ReleaseCounted;
-  bool IsReverse = Types.tree().question().M == Mode::Reverse;
+  bool IsReverse = Types.tree().config().M == Mode::Reverse;
   const Value *Record = Destroys ? I.getOperand(Known.First) : &I;
   Facts.Deferred = Destroys && IsReverse;
   Address Target = Types.of(*S.In, Record).Target;

@@ -1,9 +1,9 @@
 // The transfer functions of plain instructions. Those of calls are in DataFlowOfCalls.cpp.
 #include "Analysis/DataFlow.h"
 
-#include "Canonicalize/Exchanges.h"
 #include "Core/Threads.h"
 #include "Core/Twins.h"
+#include "Lowering/Exchanges.h"
 #include "Rules/BitOperations.h"
 #include "Rules/IROperations.h"
 
@@ -200,24 +200,24 @@ void DataFlow::visitUpdate(Site S) {
 }
 
 /// The floats in an integer, or else the ones that it is as wide as.
-static Type *likelyLane(const ActivityAnalysis &Activity, Site S, const Value *V) {
+static Type *likelyFloatType(const ActivityAnalysis &Activity, Site S, const Value *V) {
   Type *Ty = V->getType();
   if (Activity.types().of(*S.In, V).Holds & AnyFloat)
-    return Activity.laneOf(*S.In, V);
+    return Activity.floatTypeOf(*S.In, V);
   return Ty->isIntOrIntVectorTy(64)   ? Type::getDoubleTy(Ty->getContext())
          : Ty->isIntOrIntVectorTy(32) ? Type::getFloatTy(Ty->getContext())
                                       : Ty->getScalarType();
 }
 
 /// Whether bytes that are moved leave out the leading ones of each float.
-static bool keepsOnlyLowBits(const BinaryOperator &I, unsigned Operand, const Type *Lane) {
-  unsigned Width = std::min(Lane->getScalarSizeInBits(), I.getType()->getScalarSizeInBits());
+static bool keepsOnlyLowBits(const BinaryOperator &I, unsigned Operand, const Type *FloatTy) {
+  unsigned Width = std::min(FloatTy->getScalarSizeInBits(), I.getType()->getScalarSizeInBits());
   if (I.isShift()) {
     const auto *Amount = dyn_cast<ConstantInt>(I.getOperand(1));
-    return Lane->isFloatingPointTy() && Amount && Amount->getZExtValue() % Width == Width - 8;
+    return FloatTy->isFloatingPointTy() && Amount && Amount->getZExtValue() % Width == Width - 8;
   }
   const APInt &Passing = passingBits(I, Operand)->getUniqueInteger();
-  return Lane->isFloatingPointTy() && Passing.getActiveBits() <= Width / 2;
+  return FloatTy->isFloatingPointTy() && Passing.getActiveBits() <= Width / 2;
 }
 
 void DataFlow::visitArithmetic(Site S, const BinaryOperator &I) {
@@ -225,10 +225,10 @@ void DataFlow::visitArithmetic(Site S, const BinaryOperator &I) {
     if (isa<Constant>(Operand) || I.getType()->isIntOrIntVectorTy(1))
       continue;
     unsigned Index = Operand.getOperandNo();
-    Type *Lane = likelyLane(Activity, S, Operand);
-    BitEffect Effect = effectOnFloats(I, Index, Lane);
+    Type *FloatTy = likelyFloatType(Activity, S, Operand);
+    BitEffect Effect = effectOnFloats(I, Index, FloatTy);
     if (Effect == BitEffect::Moves)
-      add(of(S, Operand), of(S, &I), keepsOnlyLowBits(I, Index, Lane) ? LowBits : Intact);
+      add(of(S, Operand), of(S, &I), keepsOnlyLowBits(I, Index, FloatTy) ? LowBits : Intact);
     else if (carriesThrough(I, Effect, S.In->Code.Bits))
       add(of(S, Operand), of(S, &I));
     else if (Effect != BitEffect::Drops)
@@ -246,8 +246,8 @@ void DataFlow::visitMove(Site S, ArrayRef<unsigned> Operands) {
       IntegerSources.push_back(of(S, &I));
     bool IsLow =
         isa<TruncInst>(I) && !isa<LShrOperator>(V) &&
-        likelyLane(Activity, S, V)->isFloatingPointTy() &&
-        likelyLane(Activity, S, V)->getScalarSizeInBits() > I.getType()->getScalarSizeInBits();
+        likelyFloatType(Activity, S, V)->isFloatingPointTy() &&
+        likelyFloatType(Activity, S, V)->getScalarSizeInBits() > I.getType()->getScalarSizeInBits();
     add(of(S, V), of(S, &I), IsLow ? LowBits : Intact);
   }
 }

@@ -1,6 +1,6 @@
 #include "Analysis/DeclaredTypes.h"
 
-#include "Canonicalize/TypeTags.h"
+#include "NormalForm/TypeTags.h"
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "Analysis/Footprint.h"
 
-#include "Canonicalize/Coverage.h"
+#include "NormalForm/Coverage.h"
 
 using namespace llvm;
 
@@ -83,7 +83,7 @@ bool Footprint::isScratch(unsigned Node, SmallVectorImpl<Scratch> &Outside,
   bool Stays = Local ? Local->isStaticAlloca() && In.Id == 0 && In.Callers.empty()
                      : Memory.placementOf(Creation) == Placement::Arena;
   if (U.Creations.size() != 1 || Creation.In != &In ||
-      (!Stays && Types.tree().question().M == Mode::Reverse) ||
+      (!Stays && Types.tree().config().M == Mode::Reverse) ||
       any_of(U.Changes, [&](Site S) { return Inside(S) && !destinationOf(S.instruction()); }))
     return false;
 

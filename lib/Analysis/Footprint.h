@@ -3,7 +3,7 @@
 #define KINASE_ANALYSIS_FOOTPRINT_H
 
 #include "Analysis/Overwrites.h"
-#include "Canonicalize/Terms.h"
+#include "NormalForm/Terms.h"
 
 namespace kinase {
 

@@ -3,7 +3,7 @@
 // and the rest skipped.
 #include "Analysis/Layouts.h"
 
-#include "Canonicalize/TypeTags.h"
+#include "NormalForm/TypeTags.h"
 
 using namespace llvm;
 
@@ -26,7 +26,7 @@ public:
 
 private:
   /// A run, or bytes that need nothing.
-  struct Lane {
+  struct FloatTy {
     uint64_t Size;
     std::optional<Run> R = std::nullopt;
   };
@@ -34,8 +34,8 @@ private:
   uint64_t pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
   bool hasSeveralWidths(uint64_t Offset, uint64_t Size) const;
   bool mayBePacked(uint64_t Offset) const;
-  Lane otherAt(uint64_t Offset, const Verdict &V) const;
-  Lane laneAt(uint64_t Offset, uint64_t Room) const;
+  FloatTy otherAt(uint64_t Offset, const Verdict &V) const;
+  FloatTy laneAt(uint64_t Offset, uint64_t Room) const;
   Regularity regularityAt(uint64_t Offset, uint64_t Room) const;
 
   const ActivityAnalysis &Activity;
@@ -72,8 +72,8 @@ static bool isLinked(const MemoryGraph &Graph, Address A) {
 
 Describer::Describer(const ActivityAnalysis &Activity, Address To)
     : IsVisible(Activity.types().graph().node(To).Flags & Visible), Activity(Activity),
-      Types(Activity.types()), Graph(Types.graph()),
-      Context(Types.tree().question().F->getContext()), To(To) {}
+      Types(Activity.types()), Graph(Types.graph()), Context(Types.tree().config().F->getContext()),
+      To(To) {}
 
 Describer::Describer(const ActivityAnalysis &Activity, Site S)
     : Describer(Activity, Activity.types().of(*S.In, destinationOf(S.instruction())).Target) {
@@ -108,15 +108,15 @@ std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verd
         return;
       Run R = {Run::Float, typeOf(F, Context), Carried.hasFloat() && !NonFloat};
       R.Size = std::min(C.Size + Distance, Room);
-      if (R.Size < Types.dataLayout().getTypeStoreSize(R.Lane))
-        R.Lane = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
+      if (R.Size < Types.dataLayout().getTypeStoreSize(R.FloatTy))
+        R.FloatTy = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
       if (CopiesShadow)
         Graph.forEachCell(From.plus(Offset), 1, F, [&](const Cell &Old, int64_t, uint64_t) {
           R.Carries |= Activity.isVaried(Activity.vertexOf(Old));
         });
       if (Found) {
         R.Size = std::max(R.Size, Found->Size);
-        R.Lane = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
+        R.FloatTy = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
         R.Carries |= Found->Carries;
       }
       Found = R;
@@ -159,7 +159,7 @@ bool Describer::mayBePacked(uint64_t Offset) const {
 }
 
 /// Bytes that are neither an active float nor a pointer with a shadow.
-Describer::Lane Describer::otherAt(uint64_t Offset, const Verdict &V) const {
+Describer::FloatTy Describer::otherAt(uint64_t Offset, const Verdict &V) const {
   Facets Known = V.Says | (IsStore ? Holds : 0);
   for (Facet F : AllFacets)
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &, int64_t, uint64_t Period) {
@@ -170,35 +170,35 @@ Describer::Lane Describer::otherAt(uint64_t Offset, const Verdict &V) const {
   if (!(Known & only(PointerFacet)) && mayBePacked(Offset))
     return {1, Run{Run::Float, Type::getInt8Ty(Context), Carries}};
   if (Known & ~AnyFloat)
-    return IsVisible ? Lane{1, Run{Run::Plain}} : Lane{1};
+    return IsVisible ? FloatTy{1, Run{Run::Plain}} : FloatTy{1};
   if (Known || V.Padding || !Activity.isActive(Activity.bytesOf(To)))
     return {1};
   return {1, Run{Run::Unknown, nullptr, Carries}};
 }
 
-Describer::Lane Describer::laneAt(uint64_t Offset, uint64_t Room) const {
+Describer::FloatTy Describer::laneAt(uint64_t Offset, uint64_t Room) const {
   Verdict V = Types.declared().at({To.plus(Offset), From.plus(Offset)});
   std::optional<Run> Float = floatAt(Offset, Room, V);
   uint64_t PointerBytes = pointerBytesAt(Offset, Room, V);
   Run Pointer = {Run::Pointer, nullptr, Carried.hasPointer() || CopiesShadow};
   if (Float && !IsVisible && hasSeveralWidths(Offset, Float->Size)) {
     Float->Shared = true;
-    if (Float->Size == Word && Float->Lane->isIntegerTy() && Float->Carries)
+    if (Float->Size == Word && Float->FloatTy->isIntegerTy() && Float->Carries)
       Float->K = Run::Either;
   }
   // Half a double may really be an integer, which the caller may have copied into the shadow.
-  if (Float && IsVisible && IsStore && Room == 4 && Float->Lane->isIntegerTy(32))
+  if (Float && IsVisible && IsStore && Room == 4 && Float->FloatTy->isIntegerTy(32))
     Float->Shared = true;
   if (!PointerBytes)
-    return Float ? Lane{Float->Size, Float} : otherAt(Offset, V);
+    return Float ? FloatTy{Float->Size, Float} : otherAt(Offset, V);
   for (uint64_t Inside = 4; !Float && Inside < PointerBytes; Inside += 4)
     Float = floatAt(Offset + Inside, Room - Inside, V);
   if (!Float)
     return {PointerBytes, Pointer};
 
   Float->Shared = Pointer.Shared = true;
-  if (IsVisible && Float->Lane->isDoubleTy() && isLinked(Graph, To))
-    Pointer.Lane = Float->Lane;
+  if (IsVisible && Float->FloatTy->isDoubleTy() && isLinked(Graph, To))
+    Pointer.FloatTy = Float->FloatTy;
   if (PointerBytes < Word || !Pointer.Carries) {
     if (NonFloat && PointerBytes == Word)
       return {Word, Pointer};
@@ -211,7 +211,7 @@ Describer::Lane Describer::laneAt(uint64_t Offset, uint64_t Room) const {
   Float->K = Run::Either;
   Float->Carries = true;
   if (Float->Size > Word)
-    Float->Lane = Type::getInt32Ty(Context);
+    Float->FloatTy = Type::getInt32Ty(Context);
   return {Word, Float};
 }
 
@@ -286,9 +286,9 @@ Runs Describer::describe(uint64_t Begin, uint64_t End) const {
       continue;
     }
     constexpr uint64_t LongestWalk = uint64_t(1) << 22;
-    Lane L = Offset - Begin > LongestWalk && End == UnknownSize && R.Length == 0
-                 ? Lane{End - Offset, Run{Run::Unknown, nullptr, CopiesShadow}}
-                 : laneAt(Offset, End - Offset);
+    FloatTy L = Offset - Begin > LongestWalk && End == UnknownSize && R.Length == 0
+                    ? FloatTy{End - Offset, Run{Run::Unknown, nullptr, CopiesShadow}}
+                    : laneAt(Offset, End - Offset);
     if (L.R) {
       L.R->Offset = Offset;
       L.R->Size = L.Size;

@@ -12,7 +12,7 @@
 #ifndef KINASE_ANALYSIS_MEMORYGRAPH_H
 #define KINASE_ANALYSIS_MEMORYGRAPH_H
 
-#include "Analysis/Question.h"
+#include "Analysis/Config.h"
 
 #include <deque>
 

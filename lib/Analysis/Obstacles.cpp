@@ -1,11 +1,11 @@
 #include "Analysis/Obstacles.h"
 
-#include "Canonicalize/Exchanges.h"
-#include "Canonicalize/IndirectCalls.h"
-#include "Canonicalize/NormalForm.h"
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Threads.h"
 #include "Core/Twins.h"
+#include "Lowering/Exchanges.h"
+#include "NormalForm/IndirectCalls.h"
+#include "NormalForm/NormalForm.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/BitOperations.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Linking.h"
@@ -88,11 +88,11 @@ std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
       Written.Visible ||
       (Destination.Target && (Activity.types().graph().node(Destination.Target).Flags & Ruled));
   for (const Run &R : Written.Runs)
-    if (R.K == Run::Unknown && R.Carries && Seen && Tree.question().M == Mode::Reverse)
+    if (R.K == Run::Unknown && R.Carries && Seen && Tree.config().M == Mode::Reverse)
       return obstacle("nothing shows the type of byte " + Twine(R.Offset) +
                           " of this copy of active memory, so its gradient can't be summed",
                       "copy the data through pointers of its real type, or assign it as a struct");
-  if (Tree.question().M == Mode::Reverse && storesAmbiguousPieces(Destination.Target))
+  if (Tree.config().M == Mode::Reverse && storesAmbiguousPieces(Destination.Target))
     return obstacle(
         "this loop copies active floats and pointers in pieces that can't be told apart",
         "copy them with memcpy, or assign them as a struct");
@@ -109,7 +109,7 @@ std::optional<Obstacle> Inspector::inspectRuledCall(const CallBase &Call) const 
   if (Lost.isLostUnderRule(S))
     return lostDerivative();
   StringRef Symbol = originalSymbol(*Call.getCalledFunction());
-  const CallRule &Rule = *Tree.registry().ruleFor(Symbol, Tree.question().M);
+  const CallRule &Rule = *Tree.registry().ruleFor(Symbol, Tree.config().M);
   if (Error Wrong = Activity.needsRule(S) ? Rule.verifyCall(Call) : Error::success()) {
     Problem P = problemFrom(std::move(Wrong), I);
     return obstacle(P.Cause, P.Cure);
@@ -182,7 +182,7 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
   bool Computes = (IsGiven && any_of(receivedLeaves(&S.instruction()), Counts)) ||
                   any_of(Call.args(), IsaPred<Function>);
   std::string Cure = "make its definition visible, or give it a rule with __enzyme_register_";
-  Cure += Tree.question().M == Mode::Forward ? "derivative" : "gradient";
+  Cure += Tree.config().M == Mode::Forward ? "derivative" : "gradient";
   Cure += adviceOnOtherFiles(*Callee);
   if (!Computes)
     Cure += "; if the result does not depend on what it does with active data, as for a logger, "
@@ -249,8 +249,8 @@ std::optional<Obstacle> Inspector::inspectCall() const {
   const auto &Call = cast<CallBase>(I);
   if (S.role() == Role::Ruled)
     return inspectRuledCall(Call);
-  if (Type *Lane = isExchange(I) ? Activity.carrierOf(*S.In, &I).Lane : nullptr;
-      Lane && !Lane->isFloatingPointTy() && Tree.question().M == Mode::Reverse)
+  if (Type *FloatTy = isExchange(I) ? Activity.carrierOf(*S.In, &I).FloatTy : nullptr;
+      FloatTy && !FloatTy->isFloatingPointTy() && Tree.config().M == Mode::Reverse)
     return obstacle("threads exchange a piece of an active float, so its gradient can't be summed",
                     "exchange the whole value, as a float or a double");
   const LibraryFunction *Known = S.library();

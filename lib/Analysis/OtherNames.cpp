@@ -131,11 +131,11 @@ void OtherNames::addConstantParameters() {
 
 OtherNames::OtherNames(const ActivityAnalysis &Activity)
     : Activity(Activity), Types(Activity.types()), Tree(Types.tree()) {
-  const Question &Q = Tree.question();
+  const Config &Q = Tree.config();
   if (Q.Threads != Concurrency::Serial)
     return;
   SmallPtrSet<const Value *, 8> Seen;
-  for (const Question::Parameter &P : Q.Parameters)
+  for (const Config::Parameter &P : Q.Parameters)
     Seen.insert(P.Global);
   for (Site S : Tree.sites())
     for (Value *Operand : S.instruction().operands())

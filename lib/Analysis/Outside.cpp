@@ -1,7 +1,7 @@
 #include "Analysis/Outside.h"
 
-#include "Canonicalize/IndirectCalls.h"
 #include "Core/Intrinsics.h"
+#include "NormalForm/IndirectCalls.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -167,7 +167,7 @@ bool isHandedOut(const Value &Pointer, const Function &Subject) {
 void Outside::addGlobal(const GlobalVariable &Global, Address A) {
   if (!Types.tree().registry().InactiveGlobals.contains(&Global) &&
       (!Global.hasLocalLinkage() ||
-       EscapeSearch(sourceSymbol(*Types.tree().question().F), true).escapes(Global)))
+       EscapeSearch(sourceSymbol(*Types.tree().config().F), true).escapes(Global)))
     for (std::vector<uint64_t> *From : {&ReadableFrom, &WritableFrom})
       lower(*From, A, 0);
 }
@@ -180,7 +180,7 @@ Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
   WritableFrom = HandedOutFrom = ReadableFrom;
   for (auto [Global, A] : Types.globals())
     addGlobal(*Global, A);
-  for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.question().Parameters))
+  for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.config().Parameters))
     if (V && P.Global)
       addGlobal(*P.Global, Types.of(Tree.root(), V).Target);
     else if (V && P.HandedOut)

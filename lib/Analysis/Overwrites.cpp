@@ -1,8 +1,8 @@
 #include "Analysis/Overwrites.h"
 #include "Analysis/Layouts.h"
 #include "Analysis/OwnStatics.h"
-#include "Canonicalize/Rows.h"
-#include "Canonicalize/TypeTags.h"
+#include "NormalForm/Rows.h"
+#include "NormalForm/TypeTags.h"
 #include "Support/Options.h"
 
 #include "llvm/IR/Dominators.h"
@@ -20,7 +20,7 @@ static bool isRelease(Site S) {
 }
 
 /// Whether a local is still there for the reverse sweep.
-static bool stays(Site Local, const Question &Q) {
+static bool stays(Site Local, const Config &Q) {
   return Local.In->Callers.empty() && !Q.Split &&
          cast<AllocaInst>(Local.instruction()).isStaticAlloca();
 }
@@ -58,16 +58,16 @@ bool Overwrites::isAliased(Slot Pointer) const {
 Placement Overwrites::placementOf(Site S) const {
   Slot Block = blockOf(S);
   if (Block.Target && Nodes[Block.Target.Node].Temporary &&
-      Types.tree().question().M == Mode::Reverse)
+      Types.tree().config().M == Mode::Reverse)
     return Placement::Arena;
   if (Activity.activityOf(Block) == Activity::Constant)
     return Placement::None;
-  if (Types.tree().question().M == Mode::Forward)
+  if (Types.tree().config().M == Mode::Forward)
     return Placement::Beside;
   uint8_t Flags = Types.graph().node(Block.Target).Flags;
   if (const auto *Local = dyn_cast<AllocaInst>(&S.instruction())) {
     constexpr uint64_t LargestOnStack = 1 << 18;
-    bool Stays = stays(S, Types.tree().question());
+    bool Stays = stays(S, Types.tree().config());
     if (Stays && *Local->getAllocationSize(Types.dataLayout()) <= LargestOnStack)
       return Placement::Beside;
     return !Stays && (Flags & Ruled) ? Placement::Arena : Placement::ShadowArena;
@@ -203,7 +203,7 @@ static bool isKnownOnEntry(const Value *Pointer) {
 void Overwrites::findLateStores() {
   const Instance &Root = Types.tree().root();
   const ReturnInst *Return = findReturn(Root.Code.F);
-  if (!Return || !Root.Callers.empty() || Types.tree().question().Threads != Concurrency::Serial ||
+  if (!Return || !Root.Callers.empty() || Types.tree().config().Threads != Concurrency::Serial ||
       isCatchable(Root.Code.F))
     return;
   DominatorTree Dominators(Root.Code.F);
@@ -240,7 +240,7 @@ Overwrites::Overwrites(const ActivityAnalysis &Activity)
       OwnStatics(findOwnStatics(Types)) {
   for (Site S : Types.tree().sites())
     recordUses(S);
-  if (options::LateStores && Types.tree().question().isReversedAtOnce())
+  if (options::LateStores && Types.tree().config().isReversedAtOnce())
     findLateStores();
   for (Site S : Types.tree().sites()) {
     const Instruction &I = S.instruction();
@@ -253,7 +253,7 @@ Overwrites::Overwrites(const ActivityAnalysis &Activity)
              Bulk ? lengthOf(*Bulk) : Types.dataLayout().getTypeStoreSize(Ty), classOf(S),
              S.span().Last);
     } else if (isa<AllocaInst>(I)) {
-      if (!stays(S, Types.tree().question()) && placementOf(S) != Placement::Arena)
+      if (!stays(S, Types.tree().config()) && placementOf(S) != Placement::Arena)
         usageOf(blockOf(S).Target).LastAnywhere = Never;
     } else if (isa<CallBase>(I)) {
       recordCall(S);
@@ -277,7 +277,7 @@ bool Overwrites::isOverwritten(Site Call, const TypeAnalysis::Access &A) const {
 
 bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const {
   if (options::AssumeActive ||
-      (Types.tree().question().Split && (Pointer.Origins != FromLocal || isAliased(Pointer))))
+      (Types.tree().config().Split && (Pointer.Origins != FromLocal || isAliased(Pointer))))
     return true;
   if (Pointer.Origins == FromDetached)
     return false;
@@ -310,7 +310,7 @@ bool Overwrites::isPointerBeforeFloat(Site Write) const {
 
 bool Overwrites::isContended(Site Read) const {
   Slot Pointer = Types.of(*Read.In, sourceOf(Read.instruction()));
-  return Types.tree().question().Threads == Concurrency::Threads &&
+  return Types.tree().config().Threads == Concurrency::Threads &&
          (isAliased(Pointer) || (Pointer.Origins & FromCaller));
 }
 

@@ -87,7 +87,7 @@ void printTypes(const TypeAnalysis &Types, raw_ostream &OS) {
   }
 }
 
-void printActivity(const Conclusions &C, raw_ostream &OS) {
+void printActivity(const ProgramFacts &C, raw_ostream &OS) {
   SmallSetVector<const FunctionFacts *, 8> Reached;
   Reached.insert(C.Root);
   for (size_t Next = 0; Next < Reached.size(); Next++) {

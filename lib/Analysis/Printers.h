@@ -2,7 +2,7 @@
 #ifndef KINASE_ANALYSIS_PRINTERS_H
 #define KINASE_ANALYSIS_PRINTERS_H
 
-#include "Analysis/Conclusions.h"
+#include "Analysis/ProgramFacts.h"
 
 namespace kinase {
 
@@ -14,7 +14,7 @@ namespace kinase {
 void printTypes(const TypeAnalysis &Types, llvm::raw_ostream &OS);
 
 /// Prints the activity of each float and pointer, and the layout of each write to a shadow.
-void printActivity(const Conclusions &C, llvm::raw_ostream &OS);
+void printActivity(const ProgramFacts &C, llvm::raw_ostream &OS);
 
 /// Tells, once for each source line, where a mixed pointer is tested at run time.
 void remarkMixedPointers(const FunctionFacts &Facts);

@@ -1,5 +1,5 @@
 #include "Analysis/Reductions.h"
-#include "Canonicalize/Terms.h"
+#include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 
 #include "llvm/IR/IntrinsicInst.h"

@@ -27,7 +27,7 @@ Replacements::Replacements(const ActivityAnalysis &Activity)
     : Activity(Activity), Types(Activity.types()), Replaced(Types.graph().nodeCount()),
       Owners(Replaced.size()) {
   const MemoryGraph &Graph = Types.graph();
-  if (Types.tree().question().M != Mode::Reverse)
+  if (Types.tree().config().M != Mode::Reverse)
     return;
   for (Site S : Types.tree().sites()) {
     Slot Block = heapBlockOf(Types, S);

@@ -2,7 +2,7 @@
 
 #include "Analysis/Layouts.h"
 #include "Analysis/Seeds.h"
-#include "Canonicalize/Terms.h"
+#include "NormalForm/Terms.h"
 #include "Support/Options.h"
 
 using namespace llvm;
@@ -106,7 +106,7 @@ std::optional<SmallVector<SeedPath, 1>> Schedule::findSeeds(Site S) const {
     std::optional<SeedPath> Path = SeedPath();
     if (C.hasFloat())
       Path =
-          C.Lane == Result->getType()
+          C.FloatTy == Result->getType()
               ? SeedFinder(Activity, Memory, *S.In, Analyses).find(*cast<Instruction>(Result), Call)
               : std::nullopt;
     if (!Path)
@@ -130,7 +130,7 @@ Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
       Extents(Types.graph().nodeCount()), Reaches(Types.tree().instances().size()),
       Whole(Reaches.size()) {
   const CallTree &Tree = Types.tree();
-  if (!Tree.question().isReversedAtOnce())
+  if (!Tree.config().isReversedAtOnce())
     return;
   findReaches();
   bool MayBeEarly =
@@ -160,7 +160,7 @@ Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
 }
 
 void Schedule::describe(Site Call, ValueFacts &Facts) const {
-  if (Call.role() != Role::Body || !Types.tree().question().isReversedAtOnce())
+  if (Call.role() != Role::Body || !Types.tree().config().isReversedAtOnce())
     return;
   Facts.When = timingOf(Call);
   if (Facts.When == Timing::Early)

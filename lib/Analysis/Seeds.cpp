@@ -2,7 +2,7 @@
 // *holder*, may depend on it.
 #include "Analysis/Seeds.h"
 
-#include "Canonicalize/Terms.h"
+#include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 
 #include "llvm/Analysis/PostDominators.h"

@@ -122,7 +122,7 @@ Problem Spawns::unjoined(Site Spawn) const {
 }
 
 std::optional<Obstacle> Spawns::inspectSpawn(Site S) const {
-  const Question &Q = Tree.question();
+  const Config &Q = Tree.config();
   if (Q.Split)
     return Obstacle{Tree.problem(S, "a split request can't start a thread on active data",
                                  "use __enzyme_autodiff or __enzyme_fwddiff, or OpenMP")};

@@ -1,12 +1,12 @@
 #include "Analysis/Summations.h"
 
-#include "Analysis/Conclusions.h"
 #include "Analysis/Footprint.h"
+#include "Analysis/ProgramFacts.h"
 #include "Analysis/Reductions.h"
 #include "Analysis/Schedule.h"
 #include "Analysis/Seeds.h"
-#include "Canonicalize/Rows.h"
 #include "Core/Trials.h"
+#include "NormalForm/Rows.h"
 #include "Rules/IROperations.h"
 #include "Support/Options.h"
 
@@ -29,7 +29,7 @@ private:
   bool isActive(const Value *V) const { return Activity.isActive(Activity.vertexOf(*In, V)); }
   bool isVaried(const Value *V) const { return Activity.isVaried(Activity.vertexOf(*In, V)); }
   /// The threads of a GPU have neither vectors nor a heap to spare.
-  bool isAlone() const { return Tree.question().Threads == Concurrency::Serial; }
+  bool isAlone() const { return Tree.config().Threads == Concurrency::Serial; }
   std::optional<Footprint> footprintOf(const Loop &L);
   bool findSums(const Loop &L, Summation &S) const;
   bool isIndependent(const Footprint &Touched, SmallVectorImpl<Scratch> &Outside) const;
@@ -174,16 +174,16 @@ std::optional<Summation> Planner::plan(const Loop &L) {
   });
   bool Independent = carriesOnlySums(L, S.Sums, SE) && isIndependent(*Touched, S.Scratches);
   S.SideBySide =
-      options::Batch && isAlone() && Tree.question().Width == 1 && Independent && !L.isInnermost();
+      options::Batch && isAlone() && Tree.config().Width == 1 && Independent && !L.isInnermost();
   S.Reorderable = RoundingIsFree;
-  if (Tree.question().M == Mode::Forward)
+  if (Tree.config().M == Mode::Forward)
     return S.SideBySide ? std::optional(S) : std::nullopt;
   if ((IsDeep || fillsTape(*Touched)) && canBeEarly(L, S, *Touched)) {
     S.When = Timing::Early;
     return S;
   }
 
-  bool IsTotalNeeded = In->Id != 0 || Tree.question().NeedsResult ||
+  bool IsTotalNeeded = In->Id != 0 || Tree.config().NeedsResult ||
                        !all_of(exitOf(L)->phis(), [&](const PHINode &Total) {
                          return isOnlyReturned(Total, [&](const Value *V) { return isVaried(V); });
                        });
@@ -243,7 +243,7 @@ const Loop *Planner::findLoopToCopyAround(LoadInst &Load, const Loop &L) {
     return Around;
   };
   auto IsActive = [&](const Value *V) { return isActive(V); };
-  bool FillsTape = Tree.question().M == Mode::Reverse &&
+  bool FillsTape = Tree.config().M == Mode::Reverse &&
                    any_of(Load.uses(), [&](const Use &U) { return isFactor(U, IsActive); }) &&
                    Memory.isOverwritten({In, In->Code.Numbers.lookup(&Load)});
   bool IsBusy = any_of(make_pointer_range(*L.getHeader()), IsActive);

@@ -1,4 +1,4 @@
-// Finds the loops that are better reversed term by term than taped (see Canonicalize/Terms.h), and
+// Finds the loops that are better reversed term by term than taped (see NormalForm/Terms.h), and
 // the rows that are better copied once than saved or gathered at each read.
 //
 // A loop qualifies if all that it carries is sums and inactive values, and all active memory that
@@ -12,7 +12,7 @@
 #define KINASE_ANALYSIS_SUMMATIONS_H
 
 #include "Analysis/Activity.h"
-#include "Canonicalize/Terms.h"
+#include "NormalForm/Terms.h"
 
 #include <map>
 

@@ -1,8 +1,8 @@
 #include "Analysis/Teams.h"
 
-#include "Canonicalize/AtomicLocks.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
+#include "Lowering/AtomicLocks.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 
@@ -158,7 +158,7 @@ std::optional<Obstacle> Teams::findObstacle(Site S) const {
   if (!isLocked(I) && movesFloatsAtomically(S))
     return Refuse("an atomic access moves active data between threads as an integer",
                   "assign it from or to a floating-point variable, or use a lock");
-  if (Tree.question().M == Mode::Forward || (Depth < 2 && !IsBesideSpawn) || !needsTurns(S))
+  if (Tree.config().M == Mode::Forward || (Depth < 2 && !IsBesideSpawn) || !needsTurns(S))
     return std::nullopt;
   if (IsBesideSpawn)
     return Refuse("a rule or a long double adds to a gradient that other threads share",
@@ -180,7 +180,7 @@ std::optional<Obstacle> Teams::inspectThreadLocals(Site S) const {
     if (Global->getName().starts_with("kinase.thrown"))
       return Obstacle{Tree.problem(S, "an exception carries active data" + Where,
                                    "leave the data in a variable, and throw something else")};
-    if (InRegion || Tree.question().M == Mode::Reverse)
+    if (InRegion || Tree.config().M == Mode::Reverse)
       return Obstacle{Tree.problem(
           S, "the thread-local variable " + inQuotes(*Global) + " holds active data" + Where,
           InRegion ? "declare the variable inside the region, or list it in a 'private' clause"
@@ -319,9 +319,9 @@ void Teams::describe(FactsOfInstance FactsOf) const {
         launchOf(S.instruction()) == Launch::AtOnce ? TeamRole::Spawn : TeamRole::SpawnInReverse;
     FactsOf(*S.callee()).Unjoined = runTimeMessage(Spawned.unjoined(S));
   }
-  if (Tree.question().M == Mode::Forward || !FactsOf(Tree.root()).HasFloats)
+  if (Tree.config().M == Mode::Forward || !FactsOf(Tree.root()).HasFloats)
     return;
-  if (!Spawned.active().empty() && !Tree.question().Split)
+  if (!Spawned.active().empty() && !Tree.config().Split)
     describeSpawned(FactsOf);
   // A team that has no reverse sweep of its own may still order the threads of the one around it.
   for (const Region &R : Regions)

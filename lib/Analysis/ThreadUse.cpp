@@ -1,7 +1,7 @@
 #include "Analysis/ThreadUse.h"
 
-#include "Canonicalize/IndirectCalls.h"
-#include "Canonicalize/PrivateCopy.h"
+#include "NormalForm/IndirectCalls.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"
 

@@ -2,9 +2,9 @@
 #include "Analysis/Types.h"
 
 #include "Analysis/GlobalLinks.h"
-#include "Canonicalize/Exchanges.h"
-#include "Canonicalize/ThrownObjects.h"
-#include "Canonicalize/TypeTags.h"
+#include "Lowering/Exchanges.h"
+#include "Lowering/ThrownObjects.h"
+#include "NormalForm/TypeTags.h"
 #include "Rules/BitOperations.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Compat.h"
@@ -106,8 +106,8 @@ Slot TypeAnalysis::addressOfGlobal(GlobalVariable &G) {
   else if (!G.getValueType()->isSized() ||
            (DL.getTypeAllocSize(G.getValueType()) == 0 && G.getAddressSpace() == 0))
     S.Origins = FromForeign | FromAliased | ViaUnknown;
-  else if (any_of(Tree.question().Parameters,
-                  [&](const Question::Parameter &P) { return P.Global == &G; }))
+  else if (any_of(Tree.config().Parameters,
+                  [&](const Config::Parameter &P) { return P.Global == &G; }))
     S.Origins |= FromSupplied;
   return S;
 }
@@ -343,7 +343,7 @@ void TypeAnalysis::visit(Site S) {
 }
 
 void TypeAnalysis::seed() {
-  const Question &Q = Tree.question();
+  const Config &Q = Tree.config();
   const Instance &Root = Tree.root();
   for (auto [V, P] : zip(Root.Code.Parameters, Q.Parameters)) {
     if (!V || V->getType()->isFPOrFPVectorTy())
@@ -370,7 +370,7 @@ void TypeAnalysis::seed() {
 }
 
 void TypeAnalysis::solve() {
-  const Question &Q = Tree.question();
+  const Config &Q = Tree.config();
   const Instance &Root = Tree.root();
   uint64_t Before = 0;
   do {
@@ -392,7 +392,7 @@ void TypeAnalysis::solve() {
 }
 
 TypeAnalysis::TypeAnalysis(const CallTree &Tree, const SiteSet &Smugglers)
-    : Tree(Tree), Smugglers(Smugglers), DL(Tree.question().F->getDataLayout()),
+    : Tree(Tree), Smugglers(Smugglers), DL(Tree.config().F->getDataLayout()),
       Graph(Tree.valueCount()), Declared(Graph, DL) {
   seed();
   // Untyped moves join once the declarations are in, which keep them from spreading false cells.

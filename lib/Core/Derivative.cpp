@@ -41,7 +41,7 @@ Signature::Signature(const DerivativeKey &Key, Part P)
     : Primal(*Key.Facts->F), P(P), HasLanes(Key.Width > 1) {
   LeafTypes Parameters(Primal.getFunctionType()->params(), Key.Facts->Parameters);
   LeafTypes Results(Primal.getReturnType(), Key.Facts->Results);
-  if (P != ReverseHalf) {
+  if (P != Adjoint) {
     In.Arena = P != Tangent;
     In.Primals = Parameters.Primals;
     In.Shadows = Parameters.Shadows;
@@ -50,19 +50,19 @@ Signature::Signature(const DerivativeKey &Key, Part P)
     if (!Key.NeedsResult)
       fill(Out.Primals, nullptr);
   }
-  if (P != ForwardHalf) {
+  if (P != AugmentedPrimal) {
     In.Floats = P == Tangent ? Parameters.Floats : Results.Floats;
     Out.Floats = P == Tangent ? Results.Floats : Parameters.Floats;
   }
-  bool LeavesFrame = P == ForwardHalf && Key.Facts->HasFloats;
-  In.Frame = P == ReverseHalf || (LeavesFrame && Key.Facts->Catchable);
+  bool LeavesFrame = P == AugmentedPrimal && Key.Facts->HasFloats;
+  In.Frame = P == Adjoint || (LeavesFrame && Key.Facts->Catchable);
   Out.Frame = LeavesFrame && !Key.Facts->Catchable;
 }
 
 Signature firstSignature(const DerivativeKey &Key) {
   if (Key.M == Mode::Forward)
     return {Key, Signature::Tangent};
-  return {Key, Key.Split ? Signature::ForwardHalf : Signature::Whole};
+  return {Key, Key.Split ? Signature::AugmentedPrimal : Signature::Whole};
 }
 
 SmallVector<Type *> Signature::Shape::types(LLVMContext &Context) const {

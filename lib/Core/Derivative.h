@@ -46,7 +46,7 @@ struct Bundle {
 /// Says which parts of a `Bundle` one function of a derivative takes and gives, and in what order.
 class Signature {
 public:
-  enum Part { Tangent, Whole, ForwardHalf, ReverseHalf };
+  enum Part { Tangent, Whole, AugmentedPrimal, Adjoint };
 
   Signature(const DerivativeKey &Key, Part P);
 

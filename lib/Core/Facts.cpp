@@ -7,11 +7,12 @@ using namespace llvm;
 namespace kinase {
 
 bool Carrier::operator==(const Carrier &Other) const {
-  return Lane == Other.Lane && Pointer == Other.Pointer;
+  return FloatTy == Other.FloatTy && Pointer == Other.Pointer;
 }
 
 bool Run::isLike(const Run &Other) const {
-  return K == Other.K && Lane == Other.Lane && Carries == Other.Carries && Shared == Other.Shared;
+  return K == Other.K && FloatTy == Other.FloatTy && Carries == Other.Carries &&
+         Shared == Other.Shared;
 }
 
 bool Run::operator==(const Run &Other) const {
@@ -81,7 +82,7 @@ raw_ostream &operator<<(raw_ostream &OS, Activity A) {
 
 raw_ostream &operator<<(raw_ostream &OS, const Carrier &C) {
   if (C.hasFloat())
-    OS << "active " << *C.Lane << (C.hasPointer() ? " or " : "");
+    OS << "active " << *C.FloatTy << (C.hasPointer() ? " or " : "");
   if (C.hasPointer())
     OS << C.Pointer << " pointer";
   return C.hasFloat() || C.hasPointer() ? OS : OS << "constant";
@@ -96,7 +97,7 @@ raw_ostream &operator<<(raw_ostream &OS, const Run &R) {
     OS << "..";
   else
     OS << "[" << R.Size << "]";
-  return R.K == Run::Float ? OS << ": " << *R.Lane : OS << ": " << Names[R.K];
+  return R.K == Run::Float ? OS << ": " << *R.FloatTy : OS << ": " << Names[R.K];
 }
 
 } // namespace kinase

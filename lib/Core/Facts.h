@@ -35,10 +35,10 @@ inline bool needsTest(Activity A) { return A == Activity::Supplied || A == Activ
 struct Carrier {
   /// The type of the active floats in the value, or null. An integer type stands for floats whose
   /// width is unknown, or for a piece of one.
-  llvm::Type *Lane = nullptr;
+  llvm::Type *FloatTy = nullptr;
   Activity Pointer = Activity::Constant;
 
-  bool hasFloat() const { return Lane != nullptr; }
+  bool hasFloat() const { return FloatTy != nullptr; }
   bool hasPointer() const { return Pointer != Activity::Constant; }
   bool operator==(const Carrier &Other) const;
 };
@@ -56,7 +56,7 @@ struct Run {
 
   Kind K;
   /// As in `Carrier`. A shared pointer has one if it may stay in the shadow as such a float.
-  llvm::Type *Lane = nullptr;
+  llvm::Type *FloatTy = nullptr;
   /// Whether what is written may have a derivative or shadow, rather than being constant.
   bool Carries = false;
   /// Whether the place holds floats at one time, and pointers or floats of another width at

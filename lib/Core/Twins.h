@@ -1,4 +1,4 @@
-// The accesses that give borrowed memory its derivatives (see Restructure/BorrowedShadows.h).
+// The accesses that give borrowed memory its derivatives (see Rewrites/BorrowedShadows.h).
 //
 // They mean something to one request only. They go when it has been served, so an outer derivative
 // sees the program's own accesses, and the shadows of the twins as ordinary memory.

@@ -199,7 +199,7 @@ void warnOfBisections(const Request &R, const ActivityAnalysis &Activity,
       Searches.emplace_back(S, std::move(*Inputs));
   if (Searches.empty())
     return;
-  for (auto [Leaf, Asked] : zip(Tree.root().Code.Parameters, Tree.question().Parameters)) {
+  for (auto [Leaf, Asked] : zip(Tree.root().Code.Parameters, Tree.config().Parameters)) {
     const auto *Parameter = dyn_cast_or_null<Argument>(Leaf);
     if (!Parameter || !Asked.Active)
       continue;

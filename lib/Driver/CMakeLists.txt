@@ -5,7 +5,7 @@ kinase_add_layer(Driver Bisections.cpp ChosenFunctions.cpp Derivatives.cpp Expos
                  Split.cpp SplitCalls.cpp SplitCaptures.cpp SplitReplay.cpp SplitSweeps.cpp
                  SplitTape.cpp SplitTeams.cpp
                  TypedInterface.cpp UnneededOutputs.cpp Watches.cpp WholeProgram.cpp
-                 USES Restructure Shortcuts Forward Reverse Library Blas Fftw Implicit Eigen Mpi Nvptx)
+                 USES Rewrites Shortcuts Forward Reverse Library Blas Fftw Implicit Eigen Mpi Nvptx)
 kinase_embed_bitcode(KinaseDriver splitLog SplitLog.c -O2)
 
 add_library(Kinase MODULE Plugin.cpp)

@@ -1,7 +1,7 @@
 #include "Driver/ChosenFunctions.h"
 
-#include "Canonicalize/IndirectCalls.h"
 #include "Driver/Replacement.h"
+#include "NormalForm/IndirectCalls.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Target/Target.h"

@@ -1,21 +1,21 @@
 #include "Driver/Derivatives.h"
 
 #include "Analysis/Printers.h"
-#include "Canonicalize/Terms.h"
 #include "Core/Trials.h"
 #include "Forward/Tangent.h"
-#include "Lanes/Counterparts.h"
-#include "Lanes/Repeats.h"
-#include "Lanes/Widener.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Threads/Threads.h"
+#include "NormalForm/Terms.h"
 #include "Reverse/Gradient.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
-#include "Shadow/Guards.h"
+#include "Shadow/ActivityTests.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Target/VectorMath.h"
+#include "VectorMode/Counterparts.h"
+#include "VectorMode/Repeats.h"
+#include "VectorMode/Widener.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -38,7 +38,7 @@ Derivative Derivatives::derivativeOf(const DerivativeKey &Key) {
     return D;
   D.First = firstSignature(Key).declare();
   if (Key.M == Mode::Reverse && Key.Split && Key.Facts->HasFloats) {
-    D.Second = Signature(Key, Signature::ReverseHalf).declare();
+    D.Second = Signature(Key, Signature::Adjoint).declare();
     D.Second->setDoesNotThrow();
   }
   if (Key.Facts->F->doesNotThrow())
@@ -135,7 +135,7 @@ Error Derivatives::tune(Function &F) {
     return Error::success();
   if (options::ShortRows)
     preferShortVectorLoops(Analyses.getResult<LoopAnalysis>(F));
-  versionOnGuards(F, Analyses);
+  versionOnActivity(F, Analyses);
   if (options::WideMath)
     offerWideVectorMath(F, Analyses.getResult<TargetLibraryAnalysis>(F));
   locateCalls(F);
@@ -242,7 +242,7 @@ Expected<Derivative> Derivatives::make(const DerivativeKey &Key) {
 }
 
 Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
-                                              ArrayRef<Question::Parameter> Passed) {
+                                              ArrayRef<Config::Parameter> Passed) {
   Expected<Derivative> Made = make(Key);
   if (!Made)
     return Made.takeError();

@@ -2,7 +2,7 @@
 #ifndef KINASE_DRIVER_DERIVATIVES_H
 #define KINASE_DRIVER_DERIVATIVES_H
 
-#include "Analysis/Question.h"
+#include "Analysis/Config.h"
 #include "Shadow/GlobalShadows.h"
 #include "Target/Target.h"
 
@@ -22,7 +22,7 @@ public:
   /// `Passed` says for each parameter which global it points to, if any. Where the function also
   /// uses that by name, the hidden shadow takes the place of the caller's for the call.
   llvm::Expected<llvm::Function *> createEntry(const DerivativeKey &Key,
-                                               llvm::ArrayRef<Question::Parameter> Passed);
+                                               llvm::ArrayRef<Config::Parameter> Passed);
 
   /// The parts of that, for an entry of another shape. This one defines all that is needed.
   llvm::Expected<Derivative> make(const DerivativeKey &Key);

@@ -1,10 +1,10 @@
 #include "Driver/Exposure.h"
 
-#include "Canonicalize/NormalForm.h"
 #include "Driver/ChosenFunctions.h"
 #include "Driver/Hints.h"
 #include "Driver/Interface.h"
 #include "Driver/TypedInterface.h"
+#include "NormalForm/NormalForm.h"
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"

@@ -1,8 +1,8 @@
 #include "Driver/Hints.h"
 
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Driver/RequestOperands.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Records.h"

@@ -12,9 +12,9 @@ enum class EntryPoint : uint8_t {
   Reverse,
   Forward,
   Batch,
-  FirstHalf,
-  ReverseHalf,
-  TangentHalf,
+  AugmentedPrimal,
+  SplitAdjoint,
+  SplitTangent,
   TapeSize,
   // The hints, which mean something without one.
   IgnoreDerivatives,
@@ -36,7 +36,7 @@ inline bool makesRequests(EntryPoint Kind) {
 }
 
 inline bool isSecondHalf(EntryPoint Kind) {
-  return Kind == EntryPoint::ReverseHalf || Kind == EntryPoint::TangentHalf;
+  return Kind == EntryPoint::SplitAdjoint || Kind == EntryPoint::SplitTangent;
 }
 
 bool isRequest(const llvm::Value &V);

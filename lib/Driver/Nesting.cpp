@@ -1,7 +1,7 @@
 #include "Driver/Nesting.h"
 
-#include "Canonicalize/PrivateCopy.h"
 #include "Driver/Interface.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"

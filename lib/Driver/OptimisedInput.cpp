@@ -43,7 +43,7 @@ void noteTestsForConstants(Function &F) {
       I.setMetadata(MayHideSlope, MDNode::get(F.getContext(), {}));
 }
 
-bool guardLostSlopes(const ActivityAnalysis &Activity, const Target &Machine) {
+bool checkLostSlopes(const ActivityAnalysis &Activity, const Target &Machine) {
   const CallTree &Tree = Activity.types().tree();
   MapVector<Instruction *, std::string> Messages;
   for (Site S : Tree.sites())

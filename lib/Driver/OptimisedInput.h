@@ -19,7 +19,7 @@ void noteTestsForConstants(llvm::Function &F);
 
 /// Has the program stop where such a test of an active float holds. Returns whether that has
 /// changed the code, which must then be analysed again.
-bool guardLostSlopes(const ActivityAnalysis &Activity, const Target &Machine);
+bool checkLostSlopes(const ActivityAnalysis &Activity, const Target &Machine);
 
 } // namespace kinase
 

@@ -1,7 +1,7 @@
 #include "Driver/Passes.h"
 
 #include "Analysis/Printers.h"
-#include "Canonicalize/Loops/Passes.h"
+#include "Broadcast/Passes.h"
 #include "Driver/Interface.h"
 #include "Driver/OptimisedInput.h"
 #include "Driver/Server.h"
@@ -77,8 +77,8 @@ struct PrinterPass : PassInfoMixin<PrinterPass> {
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    auto Print = [&](const ActivityAnalysis &Activity, const Conclusions &Concluded) {
-      Types ? printTypes(Activity.types(), errs()) : printActivity(Concluded, errs());
+    auto Print = [&](const ActivityAnalysis &Activity, const ProgramFacts &Program) {
+      Types ? printTypes(Activity.types(), errs()) : printActivity(Program, errs());
     };
     std::unique_ptr<Module> Copy = CloneModule(M);
     FunctionAnalysisManager &OfFunctions = functionAnalyses(M, Analyses);

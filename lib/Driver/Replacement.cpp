@@ -1,9 +1,9 @@
 #include "Driver/Replacement.h"
 
 #include "Core/Intrinsics.h"
-#include "Lanes/Batch.h"
-#include "Lanes/Calls.h"
 #include "Support/Functions.h"
+#include "VectorMode/Batch.h"
+#include "VectorMode/Calls.h"
 
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -55,7 +55,7 @@ Value *Replacer::resultInMemory(const Parameter &P, bool IsReturned, size_t Memb
 
 Value *Replacer::shadowOf(const Parameter &P, unsigned Lane) {
   Value *Given = P.Shadows.empty() ? nullptr : P.Shadows[Lane];
-  bool GivesGradient = P.K == Parameter::Returned && R.Kind != EntryPoint::FirstHalf;
+  bool GivesGradient = P.K == Parameter::Returned && R.Kind != EntryPoint::AugmentedPrimal;
   if (P.InMemory && !Given && (P.isResult() || GivesGradient)) {
     Given = GivesGradient ? Returned.addressOf(B, Place, memberOfGradient(P, Lane))
                           : resultInMemory(P, R.returnsTangent(), memberOfTangent(Lane));
@@ -123,7 +123,7 @@ void Replacer::storeResults(const Bundle &Results, unsigned Lane) {
       Tangents.push_back(tangentOfResult(Results, Index, L.Ty));
     Returned.store(B, Place, memberOfTangent(Lane), Tangents);
   }
-  if (R.M == Mode::Forward || R.Kind == EntryPoint::FirstHalf)
+  if (R.M == Mode::Forward || R.Kind == EntryPoint::AugmentedPrimal)
     return;
   for (auto [P, Gradient] : zip(R.Parameters, Results.Floats)) {
     if (P.K == Parameter::Returned && !P.InMemory) {

@@ -30,7 +30,7 @@ bool Request::returnsTangent() const {
   Type *Ty = resultType();
   if (ConstantResult || Ty->isVoidTy() || Kind == EntryPoint::Batch)
     return false;
-  if (Kind == EntryPoint::FirstHalf)
+  if (Kind == EntryPoint::AugmentedPrimal)
     return WantsResult && Ty->isPointerTy();
   // Only a word that is a whole struct may hold floats.
   return M == Mode::Forward &&
@@ -55,7 +55,7 @@ Record Request::returned() const {
   if (returnsTangent())
     Append(resultType(), Width);
   for (const Parameter &P : Parameters)
-    if (P.K == Parameter::Returned && Kind != EntryPoint::FirstHalf)
+    if (P.K == Parameter::Returned && Kind != EntryPoint::AugmentedPrimal)
       Append(P.InMemory ? P.InMemory : P.Ty, Width);
   return R;
 }
@@ -177,7 +177,7 @@ static bool isUsedAs(const Value *Pointer, Type *Ty, const DataLayout &DL) {
 
 /// Notes the global that an active pointer leads into, if it is known how far its shadows reach.
 static void findGlobal(const Request::Parameter &P, const Value *Received, const DataLayout &DL,
-                       Question::Parameter &Asked) {
+                       Config::Parameter &Asked) {
   int64_t Offset = 0;
   Value *Primal = lookThroughCopies(P.Primals[0]);
   auto *Global = dyn_cast<GlobalVariable>(GetPointerBaseWithConstantOffset(Primal, Offset, DL));
@@ -216,14 +216,14 @@ static bool isActive(const Parameter &P, const Request &R) {
   });
 }
 
-Question Request::ask(Function &Normal) const {
-  Question Q = {&Normal, M, {}, !ConstantResult};
+Config Request::ask(Function &Normal) const {
+  Config Q = {&Normal, M, {}, !ConstantResult};
   Q.NeedsResult = WantsResult || (returnsTangent() && !resultType()->isFPOrFPVectorTy());
   Q.StrongZero = StrongZero || flags::StrongZero;
   Q.Width = Width;
   Values Received = receivedLeaves(Normal);
   for (const Parameter &P : Parameters) {
-    Question::Parameter &Asked = Q.Parameters.emplace_back();
+    Config::Parameter &Asked = Q.Parameters.emplace_back();
     Asked.Active = isActive(P, *this);
     Asked.Unneeded = P.K == Parameter::Unneeded && mayStayUnwritten(P, *Call);
     if (P.InMemory) {
@@ -238,8 +238,8 @@ Question Request::ask(Function &Normal) const {
   return Q;
 }
 
-Question defaultQuestion(Function &Normal) {
-  Question Q = {&Normal, Mode::Reverse, {}, true};
+Config defaultConfig(Function &Normal) {
+  Config Q = {&Normal, Mode::Reverse, {}, true};
   for (Type *Ty : Normal.getFunctionType()->params())
     for (const Leaf &L : leavesOf(Ty))
       Q.Parameters.push_back({!L.Ty->isIntOrIntVectorTy()});

@@ -2,7 +2,7 @@
 #ifndef KINASE_DRIVER_REQUEST_H
 #define KINASE_DRIVER_REQUEST_H
 
-#include "Analysis/Question.h"
+#include "Analysis/Config.h"
 #include "Driver/RequestOperands.h"
 #include "Support/Records.h"
 
@@ -57,7 +57,7 @@ struct Request {
   llvm::Type *resultType() const;
   /// The same, of the request's own.
   llvm::Type *declaredType() const;
-  bool returnsTape() const { return Kind == EntryPoint::FirstHalf && !Tape.Place; }
+  bool returnsTape() const { return Kind == EntryPoint::AugmentedPrimal && !Tape.Place; }
   bool returnsPrimal() const { return WantsResult && !resultType()->isVoidTy(); }
   /// Whether the tangent of the result, or its shadow, is returned.
   bool returnsTangent() const;
@@ -65,7 +65,7 @@ struct Request {
   Record returned() const;
 
   /// What the analyses need to know, given the normal form of the function.
-  Question ask(llvm::Function &Normal) const;
+  Config ask(llvm::Function &Normal) const;
 };
 
 /// Whether the request is declared to return what it gives.
@@ -75,7 +75,7 @@ llvm::Error checkResult(const Request &R);
 llvm::Expected<Request> readRequest(llvm::CallBase &Call);
 
 /// Every pointer duplicated and every float active, with no call.
-Question defaultQuestion(llvm::Function &Normal);
+Config defaultConfig(llvm::Function &Normal);
 
 } // namespace kinase
 

@@ -1,6 +1,6 @@
 #include "Driver/RequestOperands.h"
 
-#include "Canonicalize/Temporaries.h"
+#include "NormalForm/Temporaries.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Diagnostics.h"
 #include "Target/Target.h"

@@ -109,7 +109,8 @@ Expected<Value *> Reader::take(Operands &From, Type *Ty, const Twine &What) {
 Error Reader::readOption(Marker Kind, StringRef Spelling) {
   constexpr uint64_t Widest = 1024;
   if (is_contained({Marker::Allocated, Marker::Tape, Marker::NoFree}, Kind) &&
-      !isSecondHalf(R.Kind) && R.Kind != EntryPoint::FirstHalf && R.Kind != EntryPoint::TapeSize)
+      !isSecondHalf(R.Kind) && R.Kind != EntryPoint::AugmentedPrimal &&
+      R.Kind != EntryPoint::TapeSize)
     return refuse("this request for " + Name + " has no tape that " + Spelling + " could apply to",
                   "remove the marker, or use __enzyme_augmentfwd and __enzyme_reverse");
   if (Kind == Marker::PrimalReturn && isSecondHalf(R.Kind))
@@ -128,7 +129,7 @@ Error Reader::readOption(Marker Kind, StringRef Spelling) {
     R.Width = Width->getZExtValue();
     Rest.pop_front();
   }
-  if (Kind == Marker::NoReturn && R.Kind == EntryPoint::FirstHalf)
+  if (Kind == Marker::NoReturn && R.Kind == EntryPoint::AugmentedPrimal)
     R.WantsResult = false;
   R.WantsResult |= Kind == Marker::PrimalReturn;
   R.ConstantResult |= Kind == Marker::ConstReturn;
@@ -261,7 +262,7 @@ Error Reader::readShadow(MutableArrayRef<Parameter> Pieces, const Marking &How) 
            ? (Pieces.front().InMemory && mayHoldFloats(*Pieces.front().InMemory)) || OnlyFloats
            : Pieces.size() > 1 && OnlyFloats && !From.front().V->getType()->isPointerTy());
   IsCopy |= IsGiven && isTemporaryOwner(From.front());
-  if (IsReverse && IsCopy && R.Kind != EntryPoint::FirstHalf)
+  if (IsReverse && IsCopy && R.Kind != EntryPoint::AugmentedPrimal)
     return refuse(What + " of " + Name + " is passed by value, so its gradient would be lost",
                   "pass the address of the shadow");
   bool IsAddress = IsGiven && !From.front().InMemory && From.front().V->getType()->isPointerTy();
@@ -353,7 +354,7 @@ Error Reader::readArgument() {
 Error Reader::readResultInMemory() {
   const Argument &A = *Unread.front().Of;
   Parameter P = {Parameter::Duplicated, A.getType(), {}, {}, A.getParamStructRetType()};
-  bool IsSeeded = (R.Kind == EntryPoint::Reverse || R.Kind == EntryPoint::ReverseHalf);
+  bool IsSeeded = (R.Kind == EntryPoint::Reverse || R.Kind == EntryPoint::SplitAdjoint);
   for (unsigned Lane = 0; IsSeeded && !R.ConstantResult && Lane < R.Width; Lane++)
     if (Error E = take(Rest, P.Ty, "the seed of the result").moveInto(P.Shadows.emplace_back()))
       return E;
@@ -363,7 +364,7 @@ Error Reader::readResultInMemory() {
 }
 
 Error Reader::readSeeds() {
-  if (R.Kind != EntryPoint::ReverseHalf || R.ConstantResult || (R.Tape.Place && Rest.empty()))
+  if (R.Kind != EntryPoint::SplitAdjoint || R.ConstantResult || (R.Tape.Place && Rest.empty()))
     return Error::success();
   for (unsigned Lane = 0; Lane < R.Width; Lane++)
     for (const Leaf &L : leavesOf(R.Target->getReturnType()))
@@ -489,13 +490,13 @@ Expected<Request> readRequest(CallBase &Call) {
                   "differentiate a function with fixed parameters that calls it");
   EntryPoint Kind = entryPointOf(*cast<Function>(Call.getCalledOperand()));
   bool IsForward =
-      is_contained({EntryPoint::Forward, EntryPoint::TangentHalf, EntryPoint::Batch}, Kind);
+      is_contained({EntryPoint::Forward, EntryPoint::SplitTangent, EntryPoint::Batch}, Kind);
   Request Plain = {&Call, Target, Kind, IsForward ? Mode::Forward : Mode::Reverse};
-  Plain.WantsResult = Kind == EntryPoint::FirstHalf || Kind == EntryPoint::Batch;
+  Plain.WantsResult = Kind == EntryPoint::AugmentedPrimal || Kind == EntryPoint::Batch;
   // Other readings, for a request that does not fit the plain one: Enzyme's of markers before
   // structs, and for a first half the defaults of the forward mode that may follow it.
   SmallVector<std::pair<Request, bool>, 2> Others = {{Plain, false}};
-  if (Kind == EntryPoint::FirstHalf)
+  if (Kind == EntryPoint::AugmentedPrimal)
     Others.emplace_back(Plain, true).first.M = Mode::Forward;
   Expected<Request> Read = readAs(Plain, /*WholeStructs=*/true);
   if (Read)

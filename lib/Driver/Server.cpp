@@ -7,9 +7,6 @@
 // All this happens before the optimiser has run, which then treats derivatives as any other code.
 #include "Driver/Server.h"
 
-#include "Canonicalize/IndirectFunctions.h"
-#include "Canonicalize/NormalForm.h"
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Core/Twins.h"
 #include "Driver/Bisections.h"
@@ -26,8 +23,6 @@
 #include "Driver/TypedInterface.h"
 #include "Driver/UnneededOutputs.h"
 #include "Driver/Watches.h"
-#include "Lanes/Rehearsal.h"
-#include "Lanes/Strides.h"
 #include "Library/Blas/Blas.h"
 #include "Library/Eigen/Eigen.h"
 #include "Library/Fftw/Fftw.h"
@@ -38,11 +33,14 @@
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Registrations.h"
 #include "Library/Threads/Threads.h"
-#include "Restructure/BorrowedShadows.h"
-#include "Restructure/Overlap.h"
-#include "Restructure/Reassembly.h"
-#include "Restructure/Restructure.h"
+#include "Lowering/IndirectFunctions.h"
+#include "NormalForm/NormalForm.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Reverse/Gathering.h"
+#include "Rewrites/BorrowedShadows.h"
+#include "Rewrites/Overlap.h"
+#include "Rewrites/Reassembly.h"
+#include "Rewrites/Restructure.h"
 #include "Rules/IROperations.h"
 #include "Rules/KokkosRoutines.h"
 #include "Rules/Masks.h"
@@ -55,6 +53,8 @@
 #include "Support/Linking.h"
 #include "Support/Options.h"
 #include "Target/Nvptx/Nvptx.h"
+#include "VectorMode/Rehearsal.h"
+#include "VectorMode/Strides.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
@@ -84,8 +84,8 @@ public:
 private:
   /// A derivative that has been made, for the next request that asks the same.
   struct Answer {
-    Question Asked;
-    Conclusions Concluded;
+    Config Asked;
+    ProgramFacts Program;
     DerivativeKey Key = {nullptr, Mode::Forward};
     Function *Entry = nullptr;
     /// Whether its problems have failed the compilation.
@@ -94,8 +94,8 @@ private:
 
   SmallVector<Function *> hostsInsideOut();
   Function &subjectOf(Function &Target);
-  Conclusions analyze(const Question &Q, bool MayRestructure = false, bool MayBorrow = true,
-                      const Request *ToWarn = nullptr);
+  ProgramFacts analyze(const Config &Q, bool MayRestructure = false, bool MayBorrow = true,
+                       const Request *ToWarn = nullptr);
   Error derive(Answer &A);
   void reportProblems(Answer &A, CallBase &Call);
   Expected<const Answer *> answer(const Request &R, Function &Subject);
@@ -211,62 +211,62 @@ static std::optional<Problem> findScalableVector(Function &Root) {
   return std::nullopt;
 }
 
-Conclusions Server::analyze(const Question &Q, bool MayRestructure, bool MayBorrow,
-                            const Request *ToWarn) {
+ProgramFacts Server::analyze(const Config &Q, bool MayRestructure, bool MayBorrow,
+                             const Request *ToWarn) {
   CallTree Tree(Q, Registered);
   Analyzed Results(Tree);
   const ActivityAnalysis &Activity = Results.activity();
   if (ToWarn && !isGuessedRequest(*ToWarn->Call))
     warnOfBisections(*ToWarn, Activity, Analyses);
-  if ((Machine && guardLostSlopes(Activity, *Machine)) || reassemblePieces(Activity, Analyses))
+  if ((Machine && checkLostSlopes(Activity, *Machine)) || reassemblePieces(Activity, Analyses))
     return analyze(Q, MayRestructure, MayBorrow);
-  if (Question Framed = Q; (Framed.F = mpi::openSession(Activity, Analyses)))
+  if (Config Framed = Q; (Framed.F = mpi::openSession(Activity, Analyses)))
     return analyze(Framed, MayRestructure, MayBorrow);
-  Conclusions Concluded = Results.conclude(Analyses);
-  if (Question Twinned = Q; MayBorrow && !Observe && Machine && !Machine->isGpu() &&
-                            (Twinned.F = borrowShadows(Activity, *Normal, Analyses))) {
+  ProgramFacts Program = Results.collectFacts(Analyses);
+  if (Config Twinned = Q; MayBorrow && !Observe && Machine && !Machine->isGpu() &&
+                          (Twinned.F = borrowShadows(Activity, *Normal, Analyses))) {
     HasTwins = true;
-    Conclusions Revised = analyze(Twinned, MayRestructure, /*MayBorrow=*/false);
-    if (Revised.Problems.empty() || !Concluded.Problems.empty())
+    ProgramFacts Revised = analyze(Twinned, MayRestructure, /*MayBorrow=*/false);
+    if (Revised.Problems.empty() || !Program.Problems.empty())
       return Revised;
   }
   if (Machine)
-    Machine->inspect(Activity, Concluded);
+    Machine->inspect(Activity, Program);
   if (Observe)
-    Observe(Activity, Concluded);
-  if (!MayRestructure || Q.Split || !Concluded.Problems.empty())
-    return Concluded;
-  Question Cheaper = Q;
+    Observe(Activity, Program);
+  if (!MayRestructure || Q.Split || !Program.Problems.empty())
+    return Program;
+  Config Cheaper = Q;
   Cheaper.F = restructure(Activity, Analyses);
   if (!Cheaper.F)
-    return Concluded;
-  Conclusions Revised = analyze(Cheaper, /*MayRestructure=*/false, /*MayBorrow=*/false);
-  return std::move(Revised.SuitsTerms && Revised.Problems.empty() ? Revised : Concluded);
+    return Program;
+  ProgramFacts Revised = analyze(Cheaper, /*MayRestructure=*/false, /*MayBorrow=*/false);
+  return std::move(Revised.SuitsTerms && Revised.Problems.empty() ? Revised : Program);
 }
 
 Error Server::derive(Answer &A) {
-  const Question &Q = A.Asked;
-  A.Key = {A.Concluded.Root, Q.M, /*Split=*/Q.M == Mode::Forward, Q.NeedsResult, Q.Width};
+  const Config &Q = A.Asked;
+  A.Key = {A.Program.Root, Q.M, /*Split=*/Q.M == Mode::Forward, Q.NeedsResult, Q.Width};
   Derivatives Maker(*Machine, Analyses, Q.Width);
-  for (GlobalVariable *Global : A.Concluded.Globals)
+  for (GlobalVariable *Global : A.Program.Globals)
     Maker.shadowOf(*Global);
   return Maker.createEntry(A.Key, Q.Parameters).moveInto(A.Entry);
 }
 
 void Server::reportProblems(Answer &A, CallBase &Call) {
-  if (!A.Reported && !A.Concluded.Problems.empty())
-    reportForRequest(A.Concluded.Problems, Call, Machine.get());
+  if (!A.Reported && !A.Program.Problems.empty())
+    reportForRequest(A.Program.Problems, Call, Machine.get());
   A.Reported |= !isGuessedRequest(Call);
 }
 
 /// Null if problems have been reported.
 Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subject) {
-  Question Q = R.ask(Subject);
+  Config Q = R.ask(Subject);
   if (Error E = Machine->adapt(Q, *R.Call, *R.Target))
     return E;
   Analyses.invalidate(*Q.F, PreservedAnalyses::none());
   for (Answer &Known : Answers[Q.F])
-    if (Known.Asked == Q && (Known.Entry || !Known.Concluded.Problems.empty())) {
+    if (Known.Asked == Q && (Known.Entry || !Known.Program.Problems.empty())) {
       reportProblems(Known, *R.Call);
       return Known.Entry ? &Known : nullptr;
     }
@@ -277,7 +277,7 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
   Answer &A = Answers[Q.F].emplace_back(
       Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe, /*MayBorrow=*/true, &R)});
   reportProblems(A, *R.Call);
-  if (!A.Concluded.Problems.empty())
+  if (!A.Program.Problems.empty())
     return nullptr;
   if (Error E = derive(A))
     return E;
@@ -288,9 +288,9 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
   for (auto [Asked, Given, Own] : zip(Q.Parameters, R.Parameters, Apart->Assuming->args()))
     Asked.Unneeded |= Given.K == Request::Parameter::Unneeded && Own.hasNoAliasAttr();
   Answer Common = {Q, analyze(Q, /*MayRestructure=*/true)};
-  if (!Common.Concluded.Problems.empty() ||
-      Common.Concluded.Root->Parameters != A.Key.Facts->Parameters ||
-      Common.Concluded.Root->Results != A.Key.Facts->Results)
+  if (!Common.Program.Problems.empty() ||
+      Common.Program.Root->Parameters != A.Key.Facts->Parameters ||
+      Common.Program.Root->Results != A.Key.Facts->Results)
     return &A;
   if (Error E = derive(Common))
     return E;
@@ -324,10 +324,10 @@ Error Server::differentiate(const Request &R, const SecondHalves &Wanted) {
   if (Refused)
     return Error::success();
   Function &Subject = Shortcuts->rewrite(R.ask(Plain), mayBeNested(*R.Call));
-  if (R.Kind == EntryPoint::FirstHalf || R.Kind == EntryPoint::TapeSize)
+  if (R.Kind == EntryPoint::AugmentedPrimal || R.Kind == EntryPoint::TapeSize)
     return serveFirstHalf(
         R, Subject,
-        {*Machine, Registered, Wanted, Analyses, [&](const Question &Q) { return analyze(Q); }});
+        {*Machine, Registered, Wanted, Analyses, [&](const Config &Q) { return analyze(Q); }});
   for (const Request::Parameter &P : R.Parameters)
     if (P.Strided && !P.isResult())
       expectStridedShadowsApart(*R.Call, P.Primals[0], P.Shadows, *Machine);
@@ -420,7 +420,7 @@ void Server::serveAll() {
 void Server::analyzeAll() {
   for (Function *F : SmallVector<Function *>(make_pointer_range(M)))
     if (hasUsableBody(*F))
-      analyze(defaultQuestion(Normal->normalize(*F)));
+      analyze(defaultConfig(Normal->normalize(*F)));
 }
 
 void Server::cleanUp() {

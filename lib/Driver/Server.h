@@ -2,14 +2,14 @@
 #ifndef KINASE_DRIVER_SERVER_H
 #define KINASE_DRIVER_SERVER_H
 
-#include "Analysis/Conclusions.h"
+#include "Analysis/ProgramFacts.h"
 
 #include "llvm/IR/PassManager.h"
 
 namespace kinase {
 
 /// Is shown the analyses of each request.
-using Observer = llvm::function_ref<void(const ActivityAnalysis &, const Conclusions &)>;
+using Observer = llvm::function_ref<void(const ActivityAnalysis &, const ProgramFacts &)>;
 
 /// Whether the module uses anything of the interface. One that does not is left untouched.
 bool usesInterface(const llvm::Module &M);

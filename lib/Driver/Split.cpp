@@ -11,9 +11,9 @@
 #include "Driver/SplitReplay.h"
 #include "Driver/SplitSweeps.h"
 #include "Driver/SplitTape.h"
-#include "Lanes/Calls.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
+#include "VectorMode/Calls.h"
 
 #include "llvm/IR/Module.h"
 
@@ -27,7 +27,7 @@ SecondHalves::SecondHalves(Module &M) {
       EntryPoint Kind = entryPointOf(*cast<Function>(Call->getCalledOperand()));
       if (!isSecondHalf(Kind) || targetOperand(*Call) >= Call->arg_size())
         continue;
-      Mode Asked = Kind == EntryPoint::TangentHalf ? Mode::Forward : Mode::Reverse;
+      Mode Asked = Kind == EntryPoint::SplitTangent ? Mode::Forward : Mode::Reverse;
       auto &Known = Modes[Call->getArgOperand(targetOperand(*Call))];
       if (!is_contained(Known, Asked))
         Known.push_back(Asked);
@@ -54,11 +54,11 @@ public:
 
 private:
   struct Analysed {
-    Question Asked;
-    Conclusions Concluded;
+    Config Asked;
+    ProgramFacts Program;
   };
 
-  Question ask(Function &F, Mode M) const;
+  Config ask(Function &F, Mode M) const;
   Error fail(ArrayRef<Problem> Problems) const;
   Expected<Function *> createReplayingHalf(const Replay &Log, const Analysed &Player);
   Error serveByReplay(const Replay &Log, const std::deque<Analysed> &Players);
@@ -72,12 +72,12 @@ private:
 };
 } // namespace
 
-Question Splitter::ask(Function &F, Mode M) const {
+Config Splitter::ask(Function &F, Mode M) const {
   Request Second = R;
   Second.M = M;
-  Second.Kind = M == Mode::Forward ? EntryPoint::TangentHalf : EntryPoint::ReverseHalf;
+  Second.Kind = M == Mode::Forward ? EntryPoint::SplitTangent : EntryPoint::SplitAdjoint;
   Second.WantsResult = false;
-  Question Q = Second.ask(F);
+  Config Q = Second.ask(F);
   if (C.Machine.isGpu())
     Q.Threads = Concurrency::Threads;
   return Q;
@@ -113,11 +113,11 @@ static void inventPrimals(IRBuilderBase &B, MutableArrayRef<Bundle> Lanes,
 }
 
 Expected<Function *> Splitter::createReplayingHalf(const Replay &Log, const Analysed &Player) {
-  const Question &Q = Player.Asked;
-  DerivativeKey Key = {Player.Concluded.Root, Q.M, /*Split=*/Q.M == Mode::Forward, Q.NeedsResult,
+  const Config &Q = Player.Asked;
+  DerivativeKey Key = {Player.Program.Root, Q.M, /*Split=*/Q.M == Mode::Forward, Q.NeedsResult,
                        R.Width};
   Derivatives Maker(C.Machine, C.Analyses, R.Width);
-  for (GlobalVariable *Global : Player.Concluded.Globals)
+  for (GlobalVariable *Global : Player.Program.Globals)
     Maker.shadowOf(*Global);
   Expected<Function *> Entry = Maker.createEntry(Key, Q.Parameters);
   if (!Entry)
@@ -199,12 +199,12 @@ Error Splitter::serveByReplay(const Replay &Log, const std::deque<Analysed> &Pla
 }
 
 Error Splitter::serveBySweeps() {
-  Question Q = ask(Normal, Mode::Reverse);
+  Config Q = ask(Normal, Mode::Reverse);
   Q.Split = Q.NeedsResult = true;
-  Conclusions Concluded = C.Analyze(Q);
-  if (!Concluded.Problems.empty())
-    return fail(Concluded.Problems);
-  return replaceByForwardSweep(R, Q, Concluded, C);
+  ProgramFacts Program = C.Analyze(Q);
+  if (!Program.Problems.empty())
+    return fail(Program.Problems);
+  return replaceByForwardSweep(R, Q, Program, C);
 }
 
 Error Splitter::serve() {
@@ -224,11 +224,11 @@ Error Splitter::serve() {
     Replay::Player Player = Log.createPlayer();
     Analysed &A = Players.emplace_back(Analysed{ask(*Player.F, M), {}});
     A.Asked.Parameters.emplace_back();
-    A.Concluded = C.Analyze(A.Asked);
-    if (!A.Concluded.Problems.empty())
-      return Need ? fail(A.Concluded.Problems) : serveBySweeps();
-    Obstacle = A.Concluded.Root->F == Player.F
-                   ? Log.silence(Player, A.Concluded, M)
+    A.Program = C.Analyze(A.Asked);
+    if (!A.Program.Problems.empty())
+      return Need ? fail(A.Program.Problems) : serveBySweeps();
+    Obstacle = A.Program.Root->F == Player.F
+                   ? Log.silence(Player, A.Program, M)
                    : Problem{R.Call, "keeps active data in memory that has no shadow", ""};
   }
   if (!Obstacle)
@@ -253,7 +253,7 @@ static Error serveTapeSize(const Request &R, Function &Normal, const SplitContex
 }
 
 Error serveFirstHalf(const Request &R, Function &Normal, const SplitContext &C) {
-  Question Q = R.ask(Normal);
+  Config Q = R.ask(Normal);
   Q.Split = true;
   if (Error E = C.Machine.adapt(Q, *R.Call, *R.Target))
     return E;

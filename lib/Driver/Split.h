@@ -2,7 +2,7 @@
 #ifndef KINASE_DRIVER_SPLIT_H
 #define KINASE_DRIVER_SPLIT_H
 
-#include "Analysis/Conclusions.h"
+#include "Analysis/ProgramFacts.h"
 #include "Driver/Request.h"
 #include "Target/Target.h"
 
@@ -28,7 +28,7 @@ struct SplitContext {
   const Registry &Registered;
   const SecondHalves &Wanted;
   llvm::FunctionAnalysisManager &Analyses;
-  llvm::function_ref<Conclusions(const Question &)> Analyze;
+  llvm::function_ref<ProgramFacts(const Config &)> Analyze;
 };
 
 /// Serves `__enzyme_augmentsize` too. `Normal` is the normal form of the request's function.

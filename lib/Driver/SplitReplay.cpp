@@ -1,13 +1,13 @@
 #include "Driver/SplitReplay.h"
 
-#include "Canonicalize/Aggregates.h"
-#include "Canonicalize/PrivateCopy.h"
-#include "Canonicalize/Simplify.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Driver/SplitCaptures.h"
 #include "Driver/SplitTape.h"
 #include "Driver/SplitTeams.h"
+#include "NormalForm/Aggregates.h"
+#include "NormalForm/PrivateCopy.h"
+#include "NormalForm/Simplify.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Bitcode.h"
@@ -389,9 +389,9 @@ void Replay::playCall(Step &S, const Player::Step &Played, FunctionFacts &Facts)
   Rules.emplace_back(*Played.Call, Played.Note, Facts);
 }
 
-std::optional<Problem> Replay::silence(Player &P, Conclusions &Concluded, Mode M) {
+std::optional<Problem> Replay::silence(Player &P, ProgramFacts &Program, Mode M) {
   FunctionFacts &Facts =
-      *find_if(Concluded.Facts, [&](const FunctionFacts &Each) { return Each.F == P.F; });
+      *find_if(Program.Facts, [&](const FunctionFacts &Each) { return Each.F == P.F; });
   if (std::optional<Problem> Obstacle = findObstacle(P, Facts, M))
     return Obstacle;
   for (Player::Step &Played : P.Steps)
@@ -407,7 +407,7 @@ std::optional<Problem> Replay::silence(Player &P, Conclusions &Concluded, Mode M
       playCall(S, Played, Facts);
       continue;
     }
-    if (std::optional<Problem> Obstacle = S.Region->silence(*Played.Region, Concluded, M))
+    if (std::optional<Problem> Obstacle = S.Region->silence(*Played.Region, Program, M))
       return Obstacle;
     playFork(cast<CallInst>(*Played.Call), IsRegion ? std::prev(P.F->arg_end()) : nullptr);
   }

@@ -17,7 +17,7 @@
 #ifndef KINASE_DRIVER_SPLITREPLAY_H
 #define KINASE_DRIVER_SPLITREPLAY_H
 
-#include "Analysis/Conclusions.h"
+#include "Analysis/ProgramFacts.h"
 #include "Driver/SplitCalls.h"
 #include "Target/Target.h"
 
@@ -57,7 +57,7 @@ public:
   Player createPlayer();
 
   /// Takes those effects out of the player and its facts, or says why that can't be done.
-  std::optional<Problem> silence(Player &P, Conclusions &Concluded, Mode M);
+  std::optional<Problem> silence(Player &P, ProgramFacts &Program, Mode M);
 
   /// It takes one more parameter: the address of a `KinaseLog`, which it fills from byte `First`
   /// on. Without a bound the bytes must come from `malloc`, as they may be replaced.

@@ -40,12 +40,12 @@ static bool mayFree(const Function &F, SmallPtrSetImpl<const Function *> &Seen) 
 
 /// The reverse sweep leaves gradients in the shadows of the function's own memory. To run again it
 /// needs those as they were, which can be arranged where they are in the arena.
-static bool canSweepAgain(const Conclusions &Concluded, const Target &Machine) {
+static bool canSweepAgain(const ProgramFacts &Program, const Target &Machine) {
   auto IsBeyondRepair = [&](const auto &Entry) {
     Placement Place = Entry.second.Place;
     return Place == Placement::Beside || (Place != Placement::None && Machine.isGpu());
   };
-  return none_of(Concluded.Facts, [&](const FunctionFacts &Facts) {
+  return none_of(Program.Facts, [&](const FunctionFacts &Facts) {
     SmallPtrSet<const Function *, 8> Seen;
     auto Rules = Facts.Rule ? Facts.Rule->functions() : SmallVector<Function *, 2>();
     return (!Rules.empty() && mayFree(*Rules.back(), Seen)) || any_of(Facts.Values, IsBeyondRepair);
@@ -53,7 +53,7 @@ static bool canSweepAgain(const Conclusions &Concluded, const Target &Machine) {
 }
 
 static Function &createSweepingHalf(const Request &R, const DerivativeKey &Key,
-                                    const Conclusions &Concluded, Derivatives &Maker,
+                                    const ProgramFacts &Program, Derivatives &Maker,
                                     const SplitContext &C) {
   IRBuilder<> B(R.Target->getContext());
   SecondHalf Half(R, Mode::Reverse, B);
@@ -69,14 +69,14 @@ static Function &createSweepingHalf(const Request &R, const DerivativeKey &Key,
       FailIf(B.CreateICmpNE(shadowOrNull(B, Given, Index), Field(FirstShadowField + Index)),
              "the halves of " + inQuotes(*R.Target) + " are given different shadows",
              "pass the same shadows to both, as this function needs them while it runs");
-  if (!canSweepAgain(Concluded, C.Machine))
+  if (!canSweepAgain(Program, C.Machine))
     FailIf(Half.isKept(), "the tape of " + inQuotes(*R.Target) + " can be reversed only once",
            "remove enzyme_nofree, and record the function again for each reverse half");
   Value *Arena = Field(ArenaField);
   Maker.resetGlobals(B);
   Results.Floats.resize(R.Parameters.size());
   if (Function *Sweep = Maker.derivativeOf(Key).Second) {
-    Signature Own(Key, Signature::ReverseHalf);
+    Signature Own(Key, Signature::Adjoint);
     Given.Frame = Field(FrameField);
     Value *Copy = C.Machine.isGpu() ? nullptr : C.Machine.saveArena(B, Arena, Half.isKept());
     Results = Own.results(B, B.CreateCall(Sweep, Own.flattenArguments(Given)));
@@ -92,22 +92,22 @@ static Function &createSweepingHalf(const Request &R, const DerivativeKey &Key,
   return F;
 }
 
-Error replaceByForwardSweep(const Request &R, const Question &Q, const Conclusions &Concluded,
+Error replaceByForwardSweep(const Request &R, const Config &Q, const ProgramFacts &Program,
                             const SplitContext &C) {
-  for (const Question::Parameter &P : Q.Parameters)
-    if (is_contained(Concluded.Globals, P.Global))
+  for (const Config::Parameter &P : Q.Parameters)
+    if (is_contained(Program.Globals, P.Global))
       return refuse(inQuotes(*P.Global) + " is an argument of this first half, and " +
                         inQuotes(*R.Target) + " also uses it by name",
                     "use it through the parameter only");
-  DerivativeKey Key = {Concluded.Root, Mode::Reverse};
+  DerivativeKey Key = {Program.Root, Mode::Reverse};
   Derivatives Maker(C.Machine, C.Analyses, R.Width);
-  for (GlobalVariable *Global : Concluded.Globals)
+  for (GlobalVariable *Global : Program.Globals)
     Maker.shadowOf(*Global);
   Expected<Derivative> Sweeps = Maker.make(Key);
   if (!Sweeps)
     return Sweeps.takeError();
   Constant *Descriptor =
-      createDescriptor(R, &createSweepingHalf(R, Key, Concluded, Maker, C), nullptr);
+      createDescriptor(R, &createSweepingHalf(R, Key, Program, Maker, C), nullptr);
 
   FirstHalf Half(R);
   IRBuilder<> &In = Half.builder();

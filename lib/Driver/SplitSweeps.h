@@ -6,8 +6,8 @@
 
 namespace kinase {
 
-/// `Q` must be split, and `Concluded` free of problems.
-llvm::Error replaceByForwardSweep(const Request &R, const Question &Q, const Conclusions &Concluded,
+/// `Q` must be split, and `Program` free of problems.
+llvm::Error replaceByForwardSweep(const Request &R, const Config &Q, const ProgramFacts &Program,
                                   const SplitContext &C);
 
 } // namespace kinase

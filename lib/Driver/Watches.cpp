@@ -1,7 +1,7 @@
 #include "Driver/Watches.h"
 
-#include "Canonicalize/PrivateCopy.h"
 #include "Driver/Interface.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/IRRules.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"

@@ -8,7 +8,7 @@
 #ifndef KINASE_DRIVER_WATCHES_H
 #define KINASE_DRIVER_WATCHES_H
 
-#include "Canonicalize/NormalForm.h"
+#include "NormalForm/NormalForm.h"
 
 namespace kinase {
 

@@ -6,8 +6,8 @@
 // a tail drops value and tangent together, or the caller sees both.
 #include "Forward/Tangent.h"
 
-#include "Canonicalize/ControlFlow.h"
 #include "Core/Threads.h"
+#include "NormalForm/ControlFlow.h"
 #include "Rules/BitOperations.h"
 #include "Rules/Poles.h"
 #include "Shadow/Sums.h"
@@ -124,8 +124,8 @@ Value *TangentEmitter::ofBits(BinaryOperator &Old) {
   Value *Result = nullptr;
   for (unsigned Operand : {0, 1}) {
     Value *Tangent = Tangents.lookup(Old.getOperand(Operand)).V;
-    Type *Lane = Facts[Old.getOperand(Operand)].Carried.Lane;
-    BitEffect Effect = Tangent ? effectOnFloats(Old, Operand, Lane) : BitEffect::Drops;
+    Type *FloatTy = Facts[Old.getOperand(Operand)].Carried.FloatTy;
+    BitEffect Effect = Tangent ? effectOnFloats(Old, Operand, FloatTy) : BitEffect::Drops;
     if (Effect == BitEffect::Moves) {
       Tangent = Old.isShift() ? B.CreateBinOp(Old.getOpcode(), Tangent, Old.getOperand(1))
                               : B.CreateAnd(Tangent, passingBits(Old, Operand));
@@ -133,9 +133,9 @@ Value *TangentEmitter::ofBits(BinaryOperator &Old) {
         return Summer(B, E.Machine, Old).add(Result, Tangent, Old.getType()->getScalarType());
       Result = Result ? B.CreateOr(Result, Tangent) : Tangent;
     } else if (Effect == BitEffect::Scales) {
-      Type *Lanes = laneType(Old.getType(), Lane, Old.getDataLayout());
+      Type *Lanes = floatsIn(Old.getType(), FloatTy, Old.getDataLayout());
       Tangent = B.CreateBitCast(Tangent, Lanes);
-      for (Partial P : emitScaling(B, *cast<BinaryOperator>(Body.primal(&Old)), Operand, Lane))
+      for (Partial P : emitScaling(B, *cast<BinaryOperator>(Body.primal(&Old)), Operand, FloatTy))
         Tangent = applyPartial(B, Tangent, P, /*Masked=*/true).V;
       Result = B.CreateBitCast(
           Result ? createSum(B, B.CreateBitCast(Result, Lanes), Tangent) : Tangent, Old.getType());

@@ -1,7 +1,7 @@
 add_subdirectory(OpenMP)
 add_subdirectory(Threads)
 kinase_add_layer(Library ForwardRule.cpp Registrations.cpp ReverseRule.cpp RuleSignatures.cpp
-                 USES OpenMP Threads Target Canonicalize)
+                 USES OpenMP Threads Target NormalForm)
 target_sources(KinaseLibrary PRIVATE LinearMap.cpp RuleBody.cpp)
 add_subdirectory(Blas)
 add_subdirectory(Eigen)

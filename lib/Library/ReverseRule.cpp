@@ -1,7 +1,7 @@
-#include "Lanes/Repeats.h"
 #include "Library/RuleSignatures.h"
 #include "Library/UserRules.h"
 #include "Target/Target.h"
+#include "VectorMode/Repeats.h"
 
 #include "llvm/IR/Module.h"
 
@@ -151,7 +151,7 @@ void ReverseRule::defineForward(const DerivativeKey &Key, Function &F,
 
 void ReverseRule::defineBackward(const DerivativeKey &Key, Function &F) const {
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
-  Signature Own(Key, Signature::ReverseHalf);
+  Signature Own(Key, Signature::Adjoint);
   Bundle Given = Own.arguments(F), Results;
   for (Type *Ty : Primal.getFunctionType()->params())
     Results.Floats.push_back(Constant::getNullValue(Ty));

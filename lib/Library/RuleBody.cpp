@@ -10,7 +10,7 @@ namespace kinase {
 
 RuleBody::RuleBody(const Emission &E, bool IsSecond)
     : Facts(*E.Key.Facts), B(Facts.F->getContext()),
-      Own(IsSecond ? Signature(E.Key, Signature::ReverseHalf) : firstSignature(E.Key)),
+      Own(IsSecond ? Signature(E.Key, Signature::Adjoint) : firstSignature(E.Key)),
       IsSecond(IsSecond) {
   Function &F = IsSecond ? *E.Functions.Second : *E.Functions.First;
   auto NewBlock = [&] { return BasicBlock::Create(F.getContext(), "", &F); };

@@ -2,7 +2,7 @@
 
 #include "Core/Threads.h"
 #include "Reverse/LoopPlan.h"
-#include "Reverse/Teamwork.h"
+#include "Reverse/ThreadOrder.h"
 #include "Rules/BitOperations.h"
 #include "Rules/ChainRule.h"
 #include "Shadow/Sums.h"
@@ -67,9 +67,9 @@ void AdjointRules::emitScalar(Instruction &Old, const ScalarRule &Rule, Change A
 void AdjointRules::emitBits(BinaryOperator &Old, Value *Adjoint) {
   auto &New = *cast<BinaryOperator>(Body.primal(&Old));
   for (Use &Operand : Old.operands()) {
-    Type *Lane = Facts[Operand].Carried.Lane;
+    Type *FloatTy = Facts[Operand].Carried.FloatTy;
     unsigned Index = Operand.getOperandNo();
-    BitEffect Effect = Lane ? effectOnFloats(Old, Index, Lane) : BitEffect::Drops;
+    BitEffect Effect = FloatTy ? effectOnFloats(Old, Index, FloatTy) : BitEffect::Drops;
     if (Effect == BitEffect::Moves && Old.isShift()) {
       auto Back = Old.getOpcode() == Instruction::Shl ? Instruction::LShr : Instruction::Shl;
       Sums.add(Operand, B.CreateBinOp(Back, Adjoint, Old.getOperand(1)));
@@ -78,8 +78,8 @@ void AdjointRules::emitBits(BinaryOperator &Old, Value *Adjoint) {
     } else if (Effect == BitEffect::Scales) {
       IRBuilder<> Forward(Old.getContext());
       setInsertPointAfter(Forward, New);
-      Value *Term = B.CreateBitCast(Adjoint, laneType(Old.getType(), Lane, Old.getDataLayout()));
-      for (Partial P : emitScaling(Forward, New, Index, Lane))
+      Value *Term = B.CreateBitCast(Adjoint, floatsIn(Old.getType(), FloatTy, Old.getDataLayout()));
+      for (Partial P : emitScaling(Forward, New, Index, FloatTy))
         Term = applyPartial(B, Term, P, /*Masked=*/true).V;
       Sums.add(Operand, B.CreateBitCast(Term, Old.getType()));
     }
@@ -98,9 +98,9 @@ static Value *sumOfLanes(IRBuilderBase &B, Value *Vector) {
 /// A lane that the shuffle repeats gets one term from each round.
 void AdjointRules::emitShuffle(ShuffleVectorInst &Old, Value *Adjoint) {
   if (Value *Scalar = getSplatValue(&Old); Scalar && isPowerOf2_32(Old.getShuffleMask().size()) &&
-                                           Facts[&Old].Carried.Lane == Scalar->getType() &&
+                                           Facts[&Old].Carried.FloatTy == Scalar->getType() &&
                                            Scalar->getType()->isFloatingPointTy() &&
-                                           Facts[Scalar].Carried.Lane == Scalar->getType())
+                                           Facts[Scalar].Carried.FloatTy == Scalar->getType())
     return Sums.add(Scalar, sumOfLanes(B, Adjoint));
   int Lanes = cast<FixedVectorType>(Old.getOperand(0)->getType())->getNumElements();
   int Zero = Old.getShuffleMask().size();
@@ -148,8 +148,8 @@ void AdjointRules::emitMove(Instruction &Old, Change Whole) {
     return Add(0, [&] { return B.CreateZExtOrTrunc(Adjoint, First->getType()); });
   case Instruction::BitCast:
     // As bits, a negative zero would not be zero.
-    if (Facts[&Old].Carried.Lane != Facts[First].Carried.Lane &&
-        Facts[&Old].Carried.Lane == Old.getType()->getScalarType() &&
+    if (Facts[&Old].Carried.FloatTy != Facts[First].Carried.FloatTy &&
+        Facts[&Old].Carried.FloatTy == Old.getType()->getScalarType() &&
         Old.getType()->isFPOrFPVectorTy())
       Adjoint = B.CreateFAdd(Adjoint, Zero(Adjoint));
     [[fallthrough]];
@@ -160,18 +160,18 @@ void AdjointRules::emitMove(Instruction &Old, Change Whole) {
 }
 
 void AdjointRules::emitLoad(LoadInst &Old, Value *Adjoint) {
-  Type *Lane = Facts[&Old].Carried.Lane;
+  Type *FloatTy = Facts[&Old].Carried.FloatTy;
   if (addsByPlan(E.Key, Old))
     return addByPlan(B, E.Key, Body, Old, Adjoint);
   if (Facts[&Old].Contended)
     return Summer(B, E.Machine, Old)
-        .addAtomically(Body.writableShadow(B, Old), Adjoint, Lane,
+        .addAtomically(Body.writableShadow(B, Old), Adjoint, FloatTy,
                        Body.scopes().shadow(Facts[&Old].Region));
-  if (Old.getType()->getScalarType() == Lane && Lane->isFloatingPointTy() &&
+  if (Old.getType()->getScalarType() == FloatTy && FloatTy->isFloatingPointTy() &&
       !Facts[&Old].Carried.hasPointer())
     return E.Machine.accumulate(B, Body.writableShadow(B, Old), shadowAlignment(Old), Adjoint,
                                 Body.scopes().shadow(Facts[&Old].Region), Concurrency::Serial);
-  Value *Sum = Summer(B, E.Machine, Old).addWhereNonZero(Body.loadShadow(B, Old), Adjoint, Lane);
+  Value *Sum = Summer(B, E.Machine, Old).addWhereNonZero(Body.loadShadow(B, Old), Adjoint, FloatTy);
   Body.storeShadow(B, Old, Sum);
 }
 
@@ -211,7 +211,7 @@ void AdjointRules::emitAtomicSum(AtomicRMWInst &Old) {
 
 /// A thread takes part even if it has nothing to give.
 void AdjointRules::emitExchange(CallInst &Old) {
-  Type *Lanes = laneType(Old.getType(), Facts[&Old].Carried.Lane, Old.getDataLayout());
+  Type *Lanes = floatsIn(Old.getType(), Facts[&Old].Carried.FloatTy, Old.getDataLayout());
   Value *Sum = createTransposedExchange(B, reinterpret(B, Sums.takeOrZero(&Old), Lanes),
                                         *cast<CallInst>(Body.primal(&Old)));
   Sums.add(Old.getArgOperand(0), reinterpret(B, Sum, Old.getType()));
@@ -219,7 +219,7 @@ void AdjointRules::emitExchange(CallInst &Old) {
 
 void AdjointRules::emitCall(CallBase &Old, Value *Frame) {
   DerivativeKey Key = E.Key.forCall(Old);
-  Signature Half(Key, Signature::ReverseHalf);
+  Signature Half(Key, Signature::Adjoint);
   Bundle Given = {nullptr, Key.Facts->Catchable ? B.CreateLoad(B.getPtrTy(), Frame) : Frame};
   for (auto [Result, L] : zip(receivedLeaves(&Old), leavesOf(Old.getType())))
     Given.Floats.push_back(Result ? Sums.takeOrZero(Result) : Constant::getNullValue(L.Ty));

@@ -13,9 +13,10 @@ using namespace llvm;
 namespace kinase {
 
 /// Adding a negative zero changes nothing, so LLVM may drop the sum. That is not so of +0.
-static Constant *neutral(Type *Ty, Type *Lane) {
-  return Ty->getScalarType() == Lane && Lane->isFloatingPointTy() ? ConstantFP::getNegativeZero(Ty)
-                                                                  : Constant::getNullValue(Ty);
+static Constant *neutral(Type *Ty, Type *FloatTy) {
+  return Ty->getScalarType() == FloatTy && FloatTy->isFloatingPointTy()
+             ? ConstantFP::getNegativeZero(Ty)
+             : Constant::getNullValue(Ty);
 }
 
 static bool crossesBlocks(Value *Old) {
@@ -49,7 +50,7 @@ Adjoints::Adjoints(const FunctionFacts &Facts, const Target &Machine, IRBuilderB
 }
 
 Change Adjoints::nothing(Value *Old) const {
-  return {neutral(Old->getType(), Facts[Old].Carried.Lane),
+  return {neutral(Old->getType(), Facts[Old].Carried.FloatTy),
           ConstantInt::getTrue(flagTypeFor(Old->getType()))};
 }
 
@@ -79,19 +80,19 @@ void Adjoints::store(IRBuilderBase &At, Local To, Change Sum) const {
 
 /// The pieces of a float that is taken apart get their adjoints one by one. These are put side by
 /// side, as a sum would lose the low ones.
-Type *Adjoints::laneOfSum(Value *Old) const {
-  Type *Lane = Facts[Old].Carried.Lane;
+Type *Adjoints::floatTypeOfSum(Value *Old) const {
+  Type *FloatTy = Facts[Old].Carried.FloatTy;
   if (!Old->getType()->isIntOrIntVectorTy())
-    return Lane;
+    return FloatTy;
   auto Narrow = [&](const Use &U) {
-    if (unsigned Width = Facts[U.getUser()].Carried.hasFloat() ? widthOfPiece(U, Lane) : 0)
-      Lane = B.getIntNTy(std::min(Width, 32U));
+    if (unsigned Width = Facts[U.getUser()].Carried.hasFloat() ? widthOfPiece(U, FloatTy) : 0)
+      FloatTy = B.getIntNTy(std::min(Width, 32U));
   };
   for (const Use &U : Old->uses())
     isa<SelectInst>(U.getUser()) && isa<LoadInst, BitCastInst>(Old)
         ? (void)for_each(U.getUser()->uses(), Narrow)
         : Narrow(U);
-  return Lane;
+  return FloatTy;
 }
 
 Change Adjoints::sum(Value *Old, Change Left, Change Right) {
@@ -99,7 +100,7 @@ Change Adjoints::sum(Value *Old, Change Left, Change Right) {
     return Left ? Left : Right;
   const Instruction &Source =
       isa<Instruction>(Old) ? *cast<Instruction>(Old) : Facts.F->front().back();
-  return {Summer(B, Machine, Source).add(Left.V, Right.V, laneOfSum(Old)),
+  return {Summer(B, Machine, Source).add(Left.V, Right.V, floatTypeOfSum(Old)),
           flagOfSum(B, Left, Right)};
 }
 
@@ -109,10 +110,10 @@ void Adjoints::add(Value *Old, Change Term) {
 }
 
 void Adjoints::addToElement(Value *Old, Value *Index, Value *Term) {
-  Type *Ty = Old->getType(), *Lane = Facts[Old].Carried.Lane;
-  if (Lane != Ty->getScalarType() || !Lane->isFloatingPointTy())
+  Type *Ty = Old->getType(), *FloatTy = Facts[Old].Carried.FloatTy;
+  if (FloatTy != Ty->getScalarType() || !FloatTy->isFloatingPointTy())
     return add(Old, B.CreateInsertElement(Constant::getNullValue(Ty), Term, Index));
-  Value *SoFar = Pending.lookup(Old) ? Pending.lookup(Old).V : neutral(Ty, Lane);
+  Value *SoFar = Pending.lookup(Old) ? Pending.lookup(Old).V : neutral(Ty, FloatTy);
   Pending[Old] =
       B.CreateInsertElement(SoFar, createSum(B, B.CreateExtractElement(SoFar, Index), Term), Index);
 }
@@ -125,10 +126,10 @@ Change Adjoints::take(Value *Old) {
     Adjoint = sum(Old, load(Old), Adjoint);
     store(B, localFor(Old), nothing(Old));
   }
-  Type *Lane = Facts[Old].Carried.Lane;
-  if (Adjoint && isa<LoadInst, BitCastInst>(Old) && Lane->isIEEELikeFPTy() &&
-      laneOfSum(Old) != Lane)
-    Summer(B, Machine, *cast<Instruction>(Old)).expectWhole(Adjoint.V, Lane);
+  Type *FloatTy = Facts[Old].Carried.FloatTy;
+  if (Adjoint && isa<LoadInst, BitCastInst>(Old) && FloatTy->isIEEELikeFPTy() &&
+      floatTypeOfSum(Old) != FloatTy)
+    Summer(B, Machine, *cast<Instruction>(Old)).expectWhole(Adjoint.V, FloatTy);
   return Adjoint;
 }
 

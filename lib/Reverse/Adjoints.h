@@ -41,7 +41,7 @@ private:
   Change load(llvm::Value *Old);
   void store(llvm::IRBuilderBase &At, Local To, Change Sum) const;
   Change nothing(llvm::Value *Old) const;
-  llvm::Type *laneOfSum(llvm::Value *Old) const;
+  llvm::Type *floatTypeOfSum(llvm::Value *Old) const;
   Change sum(llvm::Value *Old, Change Left, Change Right);
 
   const FunctionFacts &Facts;

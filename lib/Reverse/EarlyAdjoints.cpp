@@ -1,6 +1,6 @@
 #include "Reverse/EarlyAdjoints.h"
 
-#include "Canonicalize/Terms.h"
+#include "NormalForm/Terms.h"
 #include "Rules/ChainRule.h"
 #include "Support/Functions.h"
 #include "Tape/Iterations.h"
@@ -80,7 +80,8 @@ void EarlyAdjoints::emitCall(CallBase &Old) {
   Values Arguments = suppliedLeaves(Old), Gradients = Body.emit(Old, Seeds).Tangents;
   size_t Sums = callsTerm(Old) ? sumCountOf(Old) : 0;
   for (auto [Argument, Gradient] : zip(drop_begin(Arguments, Sums), drop_begin(Gradients, Sums)))
-    if (Gradient && Sums && Facts[Argument].Carried.Lane == Gradient->getType()->getScalarType() &&
+    if (Gradient && Sums &&
+        Facts[Argument].Carried.FloatTy == Gradient->getType()->getScalarType() &&
         Gradient->getType()->isFPOrFPVectorTy())
       sumOverTerms(Old, Argument, Gradient);
     else if (Gradient)

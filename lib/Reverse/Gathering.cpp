@@ -1,10 +1,10 @@
 #include "Reverse/Gathering.h"
 
 #include "Analysis/Reductions.h"
-#include "Canonicalize/ControlFlow.h"
+#include "NormalForm/ControlFlow.h"
 #include "Reverse/Streams.h"
+#include "Shadow/ActivityTests.h"
 #include "Shadow/AliasScopes.h"
-#include "Shadow/Guards.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 

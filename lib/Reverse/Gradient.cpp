@@ -4,18 +4,18 @@
 // 4. Unless the key asks for two halves, the reverse sweep moves in behind the forward one.
 #include "Reverse/Gradient.h"
 
-#include "Canonicalize/Terms.h"
-#include "Lanes/Variance.h"
+#include "NormalForm/Terms.h"
 #include "Reverse/AdjointRules.h"
 #include "Reverse/EarlyAdjoints.h"
 #include "Reverse/LoopPlan.h"
 #include "Reverse/Mirror.h"
-#include "Reverse/Teamwork.h"
+#include "Reverse/ThreadOrder.h"
 #include "Reverse/Windows.h"
 #include "Shadow/Handover.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Tape/Storage.h"
+#include "VectorMode/Variance.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -96,7 +96,7 @@ private:
   Adjoints Sums;
   AdjointRules Rules;
   EarlyAdjoints Early;
-  Teamwork Team;
+  ThreadOrder Team;
   DenseMap<const BasicBlock *, BasicBlock *> OldBlocks;
   DenseMap<const Instruction *, Value *> LeftForReverse;
   /// The arguments of the function that the reverse sweep ends up in.
@@ -257,7 +257,7 @@ void GradientEmitter::run() {
   if (!Return || !Facts.HasFloats)
     return;
 
-  Signature Last = E.Key.Split ? Signature(E.Key, Signature::ReverseHalf) : firstSignature(E.Key);
+  Signature Last = E.Key.Split ? Signature(E.Key, Signature::Adjoint) : firstSignature(E.Key);
   ReverseArguments = Last.arguments(E.Key.Split ? *Reverse : Forward);
   if (!E.Key.Split)
     Reverse = createFunctionLike(Forward, FunctionType::get(B.getVoidTy(), false), ".reverse");

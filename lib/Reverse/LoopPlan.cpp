@@ -1,7 +1,7 @@
 #include "Reverse/LoopPlan.h"
 
 #include "Analysis/Reductions.h"
-#include "Canonicalize/ControlFlow.h"
+#include "NormalForm/ControlFlow.h"
 #include "Reverse/AdjointRules.h"
 #include "Support/Options.h"
 

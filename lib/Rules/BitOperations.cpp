@@ -144,8 +144,8 @@ struct Fields {
   unsigned Width;
   APInt Mantissa, Leading, Sign, Exponent;
 
-  explicit Fields(Type *Lane) : Width(Lane->getScalarSizeInBits()) {
-    unsigned Bits = APFloat::semanticsPrecision(Lane->getFltSemantics()) - 1;
+  explicit Fields(Type *FloatTy) : Width(FloatTy->getScalarSizeInBits()) {
+    unsigned Bits = APFloat::semanticsPrecision(FloatTy->getFltSemantics()) - 1;
     Mantissa = APInt::getLowBitsSet(Width, Bits);
     Leading = APInt::getOneBitSet(Width, Bits - 1);
     Sign = APInt::getSignMask(Width);
@@ -160,10 +160,10 @@ struct Fields {
 };
 } // namespace
 
-static BitEffect effectOfShift(const BinaryOperator &I, Type *Lane) {
+static BitEffect effectOfShift(const BinaryOperator &I, Type *FloatTy) {
   const APInt *Amount = nullptr;
-  if (Lane->isIEEELikeFPTy() && match(I.getOperand(1), m_APInt(Amount))) {
-    Fields F(Lane);
+  if (FloatTy->isIEEELikeFPTy() && match(I.getOperand(1), m_APInt(Amount))) {
+    Fields F(FloatTy);
     bool OneLane = I.getType()->getScalarSizeInBits() == F.Width;
     unsigned Lost = (I.getOpcode() == Instruction::Shl ? ~F.Mantissa : F.Mantissa).popcount();
     if (OneLane && Amount->uge(Lost) && !movesBytes(I, 0))
@@ -172,14 +172,14 @@ static BitEffect effectOfShift(const BinaryOperator &I, Type *Lane) {
   return movesBytes(I, 0) ? BitEffect::Moves : BitEffect::Garbles;
 }
 
-BitEffect effectOnFloats(const BinaryOperator &I, unsigned Operand, Type *Lane) {
+BitEffect effectOnFloats(const BinaryOperator &I, unsigned Operand, Type *FloatTy) {
   if (I.isShift())
-    return Operand == 0 ? effectOfShift(I, Lane) : BitEffect::Drops;
+    return Operand == 0 ? effectOfShift(I, FloatTy) : BitEffect::Drops;
   if (movesBytes(I, Operand))
     return BitEffect::Moves;
-  if (!Lane->isIEEELikeFPTy())
+  if (!FloatTy->isIEEELikeFPTy())
     return BitEffect::Garbles;
-  Fields F(Lane);
+  Fields F(FloatTy);
   KnownBits Other = knownBits(I, 1 - Operand);
   if (F.covers(knownBits(I, Operand).Zero, F.Mantissa))
     return BitEffect::Drops;
@@ -192,7 +192,7 @@ BitEffect effectOnFloats(const BinaryOperator &I, unsigned Operand, Type *Lane) 
   case Instruction::Xor:
     if (const auto *Mask = dyn_cast<Constant>(I.getOperand(1 - Operand))) {
       Type *Lanes =
-          laneType(I.getType(), Type::getIntNTy(I.getContext(), F.Width), I.getDataLayout());
+          floatsIn(I.getType(), Type::getIntNTy(I.getContext(), F.Width), I.getDataLayout());
       Value *PerLane = ConstantExpr::getBitCast(const_cast<Constant *>(Mask), Lanes);
       KeepsMantissa |= F.covers(computeKnownBits(PerLane, I.getDataLayout()).Zero, F.Mantissa);
     }
@@ -208,8 +208,8 @@ BitEffect effectOnFloats(const BinaryOperator &I, unsigned Operand, Type *Lane) 
   }
 }
 
-unsigned widthOfPiece(const Use &U, Type *Lane) {
-  unsigned Whole = Lane->getScalarSizeInBits(), Width = Whole;
+unsigned widthOfPiece(const Use &U, Type *FloatTy) {
+  unsigned Whole = FloatTy->getScalarSizeInBits(), Width = Whole;
   const auto &I = *cast<Instruction>(U.getUser());
   const APInt *Mask = nullptr;
   const auto *Shuffle = dyn_cast<ShuffleVectorInst>(&I);
@@ -225,11 +225,11 @@ unsigned widthOfPiece(const Use &U, Type *Lane) {
   return Width < Whole ? MinAlign(Width, Whole) : 0;
 }
 
-Type *laneType(Type *Ty, Type *Lane, const DataLayout &DL) {
-  if (Ty->getScalarType() == Lane)
+Type *floatsIn(Type *Ty, Type *FloatTy, const DataLayout &DL) {
+  if (Ty->getScalarType() == FloatTy)
     return Ty;
-  uint64_t Count = DL.getTypeSizeInBits(Ty) / DL.getTypeSizeInBits(Lane);
-  return Count == 1 ? Lane : FixedVectorType::get(Lane, Count);
+  uint64_t Count = DL.getTypeSizeInBits(Ty) / DL.getTypeSizeInBits(FloatTy);
+  return Count == 1 ? FloatTy : FixedVectorType::get(FloatTy, Count);
 }
 
 Value *reinterpret(IRBuilderBase &B, Value *V, Type *Ty) {
@@ -245,9 +245,9 @@ Value *reinterpret(IRBuilderBase &B, Value *V, Type *Ty) {
 
 // See Note [Scaling by bits].
 SmallVector<Partial, 2> emitScaling(IRBuilderBase &B, BinaryOperator &I, unsigned Operand,
-                                    Type *Lane) {
-  Fields F(Lane);
-  Type *Floats = laneType(I.getType(), Lane, I.getDataLayout());
+                                    Type *FloatTy) {
+  Fields F(FloatTy);
+  Type *Floats = floatsIn(I.getType(), FloatTy, I.getDataLayout());
   Type *Words = Floats->getWithNewType(B.getIntNTy(F.Width));
   auto Field = [&](Value *V, const APInt &Bits) {
     return B.CreateAnd(B.CreateBitCast(V, Words), Bits);

@@ -24,8 +24,8 @@ enum class BitEffect : uint8_t {
   Garbles,
 };
 
-/// `Lane` is the type of the floats, or an integer type if that is unknown.
-BitEffect effectOnFloats(const llvm::BinaryOperator &I, unsigned Operand, llvm::Type *Lane);
+/// `FloatTy` is the type of the floats, or an integer type if that is unknown.
+BitEffect effectOnFloats(const llvm::BinaryOperator &I, unsigned Operand, llvm::Type *FloatTy);
 
 /// An `or` of pieces of floats, of which at most one is not zero at each place. It moves both.
 llvm::Value *createMerge(llvm::IRBuilderBase &B, llvm::Value *Left, llvm::Value *Right);
@@ -35,14 +35,14 @@ bool isMerge(const llvm::BinaryOperator &I);
 llvm::Constant *passingBits(const llvm::BinaryOperator &I, unsigned Operand);
 
 /// The width of the low piece of a lane that a use takes, or zero if it takes none.
-unsigned widthOfPiece(const llvm::Use &U, llvm::Type *Lane);
+unsigned widthOfPiece(const llvm::Use &U, llvm::Type *FloatTy);
 
-/// The type of the same size as `Ty` that is made of `Lane`s.
-llvm::Type *laneType(llvm::Type *Ty, llvm::Type *Lane, const llvm::DataLayout &DL);
+/// The type of the same size as `Ty` that is made of `FloatTy`s.
+llvm::Type *floatsIn(llvm::Type *Ty, llvm::Type *FloatTy, const llvm::DataLayout &DL);
 
-/// For an operation that scales, the partials to apply in turn, over `laneType`.
+/// For an operation that scales, the partials to apply in turn, over `floatsIn`.
 llvm::SmallVector<Partial, 2> emitScaling(llvm::IRBuilderBase &B, llvm::BinaryOperator &I,
-                                          unsigned Operand, llvm::Type *Lane);
+                                          unsigned Operand, llvm::Type *FloatTy);
 
 /// Casts between any two scalar or vector types of one size.
 llvm::Value *reinterpret(llvm::IRBuilderBase &B, llvm::Value *V, llvm::Type *Ty);

@@ -69,7 +69,8 @@ bool hasPole(const Use &Operand) { return extremesOf(Operand) & (PoleAtZero | Po
 bool hasTail(const Use &Operand) { return extremesOf(Operand) & Tail; }
 
 static bool isActiveFloat(const FunctionFacts &Facts, const Value &V) {
-  return V.getType()->isFPOrFPVectorTy() && Facts[&V].Carried.Lane == V.getType()->getScalarType();
+  return V.getType()->isFPOrFPVectorTy() &&
+         Facts[&V].Carried.FloatTy == V.getType()->getScalarType();
 }
 
 bool passesFlags(const FunctionFacts &Facts, const Value &V) {

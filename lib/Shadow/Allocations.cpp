@@ -4,8 +4,8 @@
 // does. Any other shortage is the derivative's own doing, and stops the program.
 #include "Shadow/Allocations.h"
 
-#include "Canonicalize/MemoryCalls.h"
-#include "Canonicalize/Rows.h"
+#include "Lowering/MemoryCalls.h"
+#include "NormalForm/Rows.h"
 #include "Shadow/Handover.h"
 #include "Shadow/Transfers.h"
 #include "Support/Diagnostics.h"
@@ -128,7 +128,7 @@ Value *ShadowAllocator::isRefused(CallBase &Call, const LibraryFunction &Known) 
 
 /// A function that takes the arguments of an `operator new` and a condition. If that holds, it lets
 /// the operator fail in its own way, with the program's handler.
-Function &ShadowAllocator::guardFor(CallBase &Call, bool Allocates) const {
+Function &ShadowAllocator::wrapperFor(CallBase &Call, bool Allocates) const {
   Module &M = *Call.getModule();
   bool IsBuiltin = Call.hasFnAttr(Attribute::Builtin);
   std::string Name = (Call.getCalledOperand()->getName() + ".guard" +
@@ -166,10 +166,10 @@ Function &ShadowAllocator::guardFor(CallBase &Call, bool Allocates) const {
 }
 
 /// The caller erases `Call`.
-CallBase &ShadowAllocator::callGuard(CallBase &Call, Value *Refused, bool Allocates) const {
+CallBase &ShadowAllocator::callWrapper(CallBase &Call, Value *Refused, bool Allocates) const {
   Values Arguments(Call.args());
   Arguments.push_back(Refused);
-  return *createCallInPlaceOf(Call, &guardFor(Call, Allocates), Arguments);
+  return *createCallInPlaceOf(Call, &wrapperFor(Call, Allocates), Arguments);
 }
 
 Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Known,
@@ -196,7 +196,7 @@ Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Kn
     HandoverEmitter(B, Machine, Arena)
         .noteMade(Call.getCalledOperand()->getName(), Shadow, Bytes, Handover.Holds);
   if (Refused && Throws) {
-    Call.replaceAllUsesWith(&callGuard(Call, Refused, /*Allocates=*/true));
+    Call.replaceAllUsesWith(&callWrapper(Call, Refused, /*Allocates=*/true));
     Call.eraseFromParent();
   }
   return Shadow;
@@ -218,7 +218,7 @@ Value *ShadowAllocator::moveToArena(CallBase &Call, const LibraryFunction &Known
   Value *Bytes = bytesOf(B, Call, Known), *Refused = isRefused(Call, Known);
   bool Throws = Refused && failsByThrowing(Call);
   if (Throws)
-    setInsertPointAfter(B, callGuard(Call, std::exchange(Refused, nullptr), /*Allocates=*/false));
+    setInsertPointAfter(B, callWrapper(Call, std::exchange(Refused, nullptr), /*Allocates=*/false));
   if (Refused)
     Bytes = B.CreateSelect(Refused, B.getInt64(0), Bytes);
   Value *Shadow = markPerLane(allocateInArena(B, Call, Known, Bytes), Width);

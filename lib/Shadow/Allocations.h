@@ -34,8 +34,8 @@ private:
                                const LibraryFunction &Known, llvm::Value *Bytes) const;
   llvm::Value *moveToArena(llvm::CallBase &Call, const LibraryFunction &Known) const;
   llvm::Value *isRefused(llvm::CallBase &Call, const LibraryFunction &Known) const;
-  llvm::Function &guardFor(llvm::CallBase &Call, bool Allocates) const;
-  llvm::CallBase &callGuard(llvm::CallBase &Call, llvm::Value *Refused, bool Allocates) const;
+  llvm::Function &wrapperFor(llvm::CallBase &Call, bool Allocates) const;
+  llvm::CallBase &callWrapper(llvm::CallBase &Call, llvm::Value *Refused, bool Allocates) const;
   void defer(llvm::IRBuilderBase &B, llvm::CallBase &Call, const LibraryFunction &Known,
              llvm::Value *Block) const;
 

@@ -35,8 +35,8 @@ Constant *HandoverEmitter::describe(const Contents &Holds) const {
   };
   SmallVector<uint64_t> Table;
   for (const Run &R : Holds.Floats) {
-    bool IsTyped = R.Lane && R.Lane->isFloatingPointTy();
-    uint64_t Width = IsTyped ? M.getDataLayout().getTypeAllocSize(R.Lane) : MinAlign(R.Size, 8);
+    bool IsTyped = R.FloatTy && R.FloatTy->isFloatingPointTy();
+    uint64_t Width = IsTyped ? M.getDataLayout().getTypeAllocSize(R.FloatTy) : MinAlign(R.Size, 8);
     Table.append({R.Offset, R.Size, R.Stride, R.Count, Width, IsTyped});
   }
   return Define(ConstantStruct::getAnon({B.getInt64(Holds.HasPointers), B.getInt64(Holds.IsLinked),

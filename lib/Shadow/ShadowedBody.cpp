@@ -3,9 +3,9 @@
 #include "Core/Intrinsics.h"
 #include "Core/Twins.h"
 #include "Rules/BitOperations.h"
+#include "Shadow/ActivityTests.h"
 #include "Shadow/Allocations.h"
 #include "Shadow/CountedBlocks.h"
-#include "Shadow/Guards.h"
 #include "Shadow/Handover.h"
 #include "Support/Functions.h"
 
@@ -147,7 +147,7 @@ Value *ShadowedBody::loadShadow(IRBuilderBase &B, const Instruction &Access) {
   Value *Address = Facts[&Access].Unneeded ? writableShadow(B, Access) : shadow(Pointer);
   LoadInst *Load = B.CreateAlignedLoad(Ty, Address, shadowAlignment(Access));
   Load->setAAMetadata(Scopes.shadow(Facts[&Access].Region));
-  return createGuard(B, isActive(Pointer), Load, Constant::getNullValue(Ty));
+  return selectIfActive(B, isActive(Pointer), Load, Constant::getNullValue(Ty));
 }
 
 Value *ShadowedBody::writableShadow(IRBuilderBase &B, const Instruction &Access) {
@@ -156,7 +156,7 @@ Value *ShadowedBody::writableShadow(IRBuilderBase &B, const Instruction &Access)
   if (Test == B.getTrue())
     return shadow(Pointer);
   Value *Spare = B.CreateAddrSpaceCast(createLocal(B, Ty, "spare"), Pointer->getType());
-  return createGuard(B, Test, shadow(Pointer), Spare);
+  return selectIfActive(B, Test, shadow(Pointer), Spare);
 }
 
 void ShadowedBody::storeShadow(IRBuilderBase &B, const Instruction &Access, Value *V) {
@@ -265,7 +265,7 @@ void ShadowedBody::emitAllocation(Instruction &Old) {
 }
 
 Value *ShadowedBody::shadowOrNull(IRBuilderBase &B, const Value *Old) {
-  return createGuard(B, isActive(Old), shadow(Old), Constant::getNullValue(Old->getType()));
+  return selectIfActive(B, isActive(Old), shadow(Old), Constant::getNullValue(Old->getType()));
 }
 
 void ShadowedBody::noteWrite(IRBuilderBase &B, const Instruction &Old) {
@@ -332,7 +332,7 @@ Value *ShadowedBody::wordsToStore(IRBuilderBase &B, Value *Old, Value *Tangent) 
   if (!Facts[Old].Carried.hasPointer())
     return Tangent ? Tangent : Constant::getNullValue(Ty);
   const DataLayout &DL = Facts.F->getDataLayout();
-  Type *Words = laneType(Ty, B.getIntNTy(MinAlign(DL.getTypeSizeInBits(Ty), 64)), DL);
+  Type *Words = floatsIn(Ty, B.getIntNTy(MinAlign(DL.getTypeSizeInBits(Ty), 64)), DL);
   Value *Shadow = reinterpret(B, shadow(Old), Words);
   Value *Result = B.CreateSelect(B.CreateICmpNE(Shadow, reinterpret(B, primal(Old), Words)), Shadow,
                                  Constant::getNullValue(Words));
@@ -347,7 +347,8 @@ Value *ShadowedBody::wordsToStore(IRBuilderBase &B, Value *Old, Value *Tangent) 
 Value *ShadowedBody::shadowToStore(IRBuilderBase &B, Value *Old, const Layout &Written) {
   if (!needsTest(Facts[Old].Carried.Pointer) || !Old->getType()->isPointerTy() || Written.Ruled)
     return shadowToPass(Old);
-  return createGuard(B, isActive(Old), shadowToPass(Old), Constant::getNullValue(Old->getType()));
+  return selectIfActive(B, isActive(Old), shadowToPass(Old),
+                        Constant::getNullValue(Old->getType()));
 }
 
 Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
@@ -413,7 +414,7 @@ void ShadowedBody::emitFailures(IRBuilderBase &B, const Instruction &Old) {
   for (unsigned Operand : About.FailsIfConstant) {
     Value *Pointer = Old.getOperand(Operand);
     Value *Fails = About.Callee ? isRealAddress(B, primal(Pointer)) : B.getTrue();
-    E.Machine.failIf(B, createGuard(B, isActive(Pointer), B.getFalse(), Fails), About.Failure);
+    E.Machine.failIf(B, selectIfActive(B, isActive(Pointer), B.getFalse(), Fails), About.Failure);
   }
   for (const BitsTest &Test : About.Tests) {
     Value *Fails = looksLikeFloat(B, primal(Test.Bits), Test.Exponents);

@@ -9,14 +9,14 @@ using namespace llvm;
 
 namespace kinase {
 
-Value *Summer::add(Value *Left, Value *Right, Type *Lane) const {
-  Type *Ty = Left->getType(), *Lanes = laneType(Ty, Lane, Source.getDataLayout());
+Value *Summer::add(Value *Left, Value *Right, Type *FloatTy) const {
+  Type *Ty = Left->getType(), *Lanes = floatsIn(Ty, FloatTy, Source.getDataLayout());
   Left = reinterpret(B, Left, Lanes);
   Right = reinterpret(B, Right, Lanes);
-  if (Lane->isFloatingPointTy())
+  if (FloatTy->isFloatingPointTy())
     return reinterpret(B, createSum(B, Left, Right), Ty);
   auto Counts = [&](Value *V) {
-    return B.CreateIsNotNull(Lane->isIntegerTy(32) ? B.CreateShl(V, 1) : V);
+    return B.CreateIsNotNull(FloatTy->isIntegerTy(32) ? B.CreateShl(V, 1) : V);
   };
   Value *Clash = B.CreateAnd(Counts(Left), Counts(Right));
   Machine.failIf(
@@ -27,13 +27,14 @@ Value *Summer::add(Value *Left, Value *Right, Type *Lane) const {
   // there.
   auto Beside = [&](Value *V, Value *Other) {
     Value *GivesWay = B.CreateAnd(B.CreateIsNotNull(V), Counts(Other));
-    return Lane->isIntegerTy(32) ? B.CreateSelect(GivesWay, Constant::getNullValue(Lanes), V) : V;
+    return FloatTy->isIntegerTy(32) ? B.CreateSelect(GivesWay, Constant::getNullValue(Lanes), V)
+                                    : V;
   };
   return reinterpret(B, createMerge(B, Beside(Left, Right), Beside(Right, Left)), Ty);
 }
 
-void Summer::expectWhole(Value *Adjoint, Type *Lane) const {
-  Type *Lanes = laneType(Adjoint->getType(), Lane, Source.getDataLayout());
+void Summer::expectWhole(Value *Adjoint, Type *FloatTy) const {
+  Type *Lanes = floatsIn(Adjoint->getType(), FloatTy, Source.getDataLayout());
   Value *IsPiece = B.createIsFPClass(reinterpret(B, Adjoint, Lanes), fcSubnormal);
   Machine.failIf(B, Lanes->isVectorTy() ? B.CreateOrReduce(IsPiece) : IsPiece,
                  runTimeMessage({&Source,
@@ -42,10 +43,10 @@ void Summer::expectWhole(Value *Adjoint, Type *Lane) const {
                                  "take all pieces from one copy of the bits"}));
 }
 
-Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *Lane) const {
-  if (!Lane->isFloatingPointTy())
-    return add(Old, Change, Lane);
-  Type *Ty = Old->getType(), *Lanes = laneType(Ty, Lane, Source.getDataLayout());
+Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *FloatTy) const {
+  if (!FloatTy->isFloatingPointTy())
+    return add(Old, Change, FloatTy);
+  Type *Ty = Old->getType(), *Lanes = floatsIn(Ty, FloatTy, Source.getDataLayout());
   Old = reinterpret(B, Old, Lanes);
   Change = reinterpret(B, Change, Lanes);
   Value *Sum = createSum(B, Old, Change);
@@ -53,25 +54,25 @@ Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *Lane) const {
   return reinterpret(B, createGraft(B, B.CreateSelect(IsZero, Old, Sum), Sum), Ty);
 }
 
-void Summer::addAtomically(Value *Shadow, Value *Change, Type *Lane,
+void Summer::addAtomically(Value *Shadow, Value *Change, Type *FloatTy,
                            const AAMDNodes &Scopes) const {
   const DataLayout &DL = Source.getDataLayout();
-  bool IsTyped = Change->getType()->getScalarType() == Lane;
-  Change = reinterpret(B, Change, laneType(Change->getType(), Lane, DL));
+  bool IsTyped = Change->getType()->getScalarType() == FloatTy;
+  Change = reinterpret(B, Change, floatsIn(Change->getType(), FloatTy, DL));
   auto *Vector = dyn_cast<FixedVectorType>(Change->getType());
   for (unsigned Index : seq(Vector ? Vector->getNumElements() : 1)) {
     Value *Term = Vector ? B.CreateExtractElement(Change, Index) : Change;
-    if (!Lane->isFloatingPointTy()) {
+    if (!FloatTy->isFloatingPointTy()) {
       Machine.failIf(B, B.CreateIsNotNull(Term),
                      runTimeMessage({&Source, "threads share bytes of unclear floating-point type",
                                      "copy the data through pointers of its real type"}));
       continue;
     }
     // A negative zero leaves the bits of a lane that is no float as they are.
-    if (Constant *Zero = ConstantFP::getNegativeZero(Lane); !IsTyped)
+    if (Constant *Zero = ConstantFP::getNegativeZero(FloatTy); !IsTyped)
       Term = createGraft(B, B.CreateSelect(B.CreateFCmpOEQ(Term, Zero), Zero, Term), Term);
-    Machine.accumulate(B, Index ? B.CreateConstGEP1_64(Lane, Shadow, Index) : Shadow,
-                       DL.getABITypeAlign(Lane), Term, Scopes, Concurrency::Threads);
+    Machine.accumulate(B, Index ? B.CreateConstGEP1_64(FloatTy, Shadow, Index) : Shadow,
+                       DL.getABITypeAlign(FloatTy), Term, Scopes, Concurrency::Threads);
   }
 }
 

@@ -63,7 +63,7 @@ private:
   Value *looksLikeAddress(Value *Bits);
   void clearStalePointers(const Run &R, Value *Offset, Value *Bytes);
   void moveWord(const Run &R, Value *Offset);
-  void pullBack(Type *Ty, Type *Lane, Value *Offset);
+  void pullBack(Type *Ty, Type *FloatTy, Value *Offset);
   void pullBackWord(const Run &R, Value *Offset);
 
   const TransferEmitter &Owner;
@@ -157,7 +157,7 @@ void TransferEmitter::Outlined::forEachPlace(const Run &R, Action Each) {
   if (R.Count == 1)
     return (this->*Each)(R, Start, smaller(bytesFrom(Start), R.Size));
   // The last place may be cut short, but not a lane.
-  uint64_t Whole = R.Lane && R.Size == R.Lane->getScalarSizeInBits() / 8 ? R.Size : 1;
+  uint64_t Whole = R.FloatTy && R.Size == R.FloatTy->getScalarSizeInBits() / 8 ? R.Size : 1;
   Value *Reach = B.CreateAdd(bytesFrom(Start), B.getInt64(R.Stride - Whole));
   repeat(smaller(B.CreateUDiv(Reach, B.getInt64(R.Stride)), R.Count), [&](Value *Index) {
     Value *Offset = B.CreateAdd(Start, B.CreateNSWMul(Index, B.getInt64(R.Stride)));
@@ -203,28 +203,28 @@ Value *TransferEmitter::Outlined::looksLikeAddress(Value *Bits) {
 // See Note [Words that are floats or pointers].
 void TransferEmitter::Outlined::clearStalePointers(const Run &R, Value *Offset, Value *Bytes) {
   if (!Owner.Written.Visible) {
-    if (R.Lane->getScalarSizeInBits() < 8 * Word) {
+    if (R.FloatTy->getScalarSizeInBits() < 8 * Word) {
       Value *Slack = B.CreateAnd(B.CreatePtrToInt(at(T.To, Offset), B.getInt64Ty()), Word - 1);
       Offset = B.CreateSub(Offset, Slack);
       Bytes = B.CreateAdd(B.CreateAdd(Bytes, Slack), B.getInt64(Word - 1));
     }
     bool IsTyped = isa<StoreInst>(Owner.Write) &&
-                   Owner.Write.getOperand(0)->getType()->getScalarType() == R.Lane;
-    uint64_t Cleared = IsTyped && R.Lane->isDoubleTy()  ? ClearedDouble
-                       : IsTyped && R.Lane->isFloatTy() ? ClearedFloats
-                                                        : 0;
+                   Owner.Write.getOperand(0)->getType()->getScalarType() == R.FloatTy;
+    uint64_t Cleared = IsTyped && R.FloatTy->isDoubleTy()  ? ClearedDouble
+                       : IsTyped && R.FloatTy->isFloatTy() ? ClearedFloats
+                                                           : 0;
     return forEachElement(Offset, Bytes, Word,
                           [&](Value *Element) { store(B.getInt64(Cleared), Element); });
   }
-  if (R.Lane->isIntegerTy(32) && R.Size == 4) {
+  if (R.FloatTy->isIntegerTy(32) && R.Size == 4) {
     constexpr uint32_t SmallestNormalHalf = 1 << 20;
-    Value *Old = load(R.Lane, T.To, Offset);
+    Value *Old = load(R.FloatTy, T.To, Offset);
     // A zero stays, as an outer derivative may find a change there.
     Value *IsCount =
         B.CreateICmpULT(B.CreateSub(Old, B.getInt32(1)), B.getInt32(SmallestNormalHalf - 1));
     store(B.CreateSelect(IsCount, B.getInt32(0), Old), Offset);
   }
-  if (R.Lane->isDoubleTy())
+  if (R.FloatTy->isDoubleTy())
     forEachElement(Offset, Bytes, Word, [&](Value *Element) {
       Value *Old = load(B.getInt64Ty(), T.To, Element);
       store(B.CreateSelect(looksLikeAddress(Old), B.getInt64(0), Old), Element);
@@ -238,7 +238,7 @@ void TransferEmitter::Outlined::moveWord(const Run &R, Value *Offset) {
                                  looksLikeAddress(load(B.getInt64Ty(), T.Primal, Offset)));
   Value *Seed = Owner.Written.Visible ? load(B.getInt64Ty(), T.To, Offset) : Zero;
   IsPointer = B.CreateFreeze(IsPointer);
-  if (!R.Lane->isDoubleTy() && (Owner.Written.Visible || Owner.Written.SourceVisible)) {
+  if (!R.FloatTy->isDoubleTy() && (Owner.Written.Visible || Owner.Written.SourceVisible)) {
     constexpr uint64_t HighAddress = uint64_t(1) << 46;
     auto IsDoubtful = [&](Value *Bits, Value *Looks) {
       return B.CreateAnd(Looks, B.CreateICmpULT(Bits, B.getInt64(HighAddress)));
@@ -276,39 +276,39 @@ void TransferEmitter::Outlined::forward(const Run &R, Value *Offset, Value *Byte
 }
 
 /// Moves the adjoint of one element from the destination to the source.
-void TransferEmitter::Outlined::pullBack(Type *Ty, Type *Lane, Value *Offset) {
+void TransferEmitter::Outlined::pullBack(Type *Ty, Type *FloatTy, Value *Offset) {
   Value *Adjoint = load(Ty, T.To, Offset);
   store(Constant::getNullValue(Ty), Offset);
   if (!HasSource)
     return;
   Summer Sum(B, Owner.Machine, Owner.Write);
   if (T.Contended)
-    return Sum.addAtomically(at(T.From, Offset), Adjoint, Lane);
+    return Sum.addAtomically(at(T.From, Offset), Adjoint, FloatTy);
   Value *Old = load(Ty, T.From, Offset);
-  B.CreateAlignedStore(Ty == Lane ? Sum.add(Old, Adjoint, Lane)
-                                  : Sum.addWhereNonZero(Old, Adjoint, Lane),
+  B.CreateAlignedStore(Ty == FloatTy ? Sum.add(Old, Adjoint, FloatTy)
+                                     : Sum.addWhereNonZero(Old, Adjoint, FloatTy),
                        at(T.From, Offset), Align(1));
 }
 
 void TransferEmitter::Outlined::pullBackWord(const Run &R, Value *Offset) {
   Value *Kind = load(B.getInt8Ty(), T.Record, B.CreateUDiv(Offset, B.getInt64(Word)));
   auto Was = [&](Held H) { return B.CreateICmpEQ(Kind, B.getInt8(uint8_t(H))); };
-  auto As = [&](Type *Lane) { pullBack(B.getInt64Ty(), Lane, Offset); };
+  auto As = [&](Type *FloatTy) { pullBack(B.getInt64Ty(), FloatTy, Offset); };
   branch(Was(Held::Pointer), [&](bool WasPointer) {
     if (WasPointer)
       return store(B.getInt64(0), Offset);
-    if (R.Lane->isFloatingPointTy())
-      return As(R.Lane);
+    if (R.FloatTy->isFloatingPointTy())
+      return As(R.FloatTy);
     branch(Was(Held::Unmarked), [&](bool Unmarked) {
       if (Unmarked)
-        return As(R.Lane);
+        return As(R.FloatTy);
       branch(Was(Held::Double), [&](bool Wide) { As(Wide ? B.getDoubleTy() : B.getFloatTy()); });
     });
   });
 }
 
 static bool isReversed(const Run &R) {
-  return R.K == Run::Pointer ? R.Shared && !R.Lane
+  return R.K == Run::Pointer ? R.Shared && !R.FloatTy
                              : R.K != Run::Plain && !(R.K == Run::Unknown && R.Carries);
 }
 
@@ -320,9 +320,9 @@ void TransferEmitter::Outlined::reverse(const Run &R, Value *Offset, Value *Byte
   if (R.K != Run::Float || !R.Carries || !HasSource)
     return clear(Offset, Bytes);
   const DataLayout &DL = Owner.Write.getDataLayout();
-  uint64_t Size = DL.getTypeAllocSize(R.Lane), Padding = Size - DL.getTypeStoreSize(R.Lane);
+  uint64_t Size = DL.getTypeAllocSize(R.FloatTy), Padding = Size - DL.getTypeStoreSize(R.FloatTy);
   forEachElement(Offset, B.CreateAdd(Bytes, B.getInt64(Padding)), Size,
-                 [&](Value *Element) { pullBack(R.Lane, R.Lane, Element); });
+                 [&](Value *Element) { pullBack(R.FloatTy, R.FloatTy, Element); });
 }
 
 void TransferEmitter::expectNoSeed(IRBuilderBase &B, Value *Bits) const {

@@ -1,8 +1,8 @@
 #include "Shortcuts/Conditions.h"
 
-#include "Canonicalize/ControlFlow.h"
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Trials.h"
+#include "NormalForm/ControlFlow.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
 

@@ -46,7 +46,7 @@ static bool isTiny(Value *V) {
   return V && match(V, m_APFloat(Number)) && ilogb(*Number) <= LargestExponent;
 }
 
-bool Folder::isGuardedZero(Value &V, unsigned Depth) {
+bool Folder::isTestedZero(Value &V, unsigned Depth) {
   auto *I = dyn_cast<Instruction>(&V);
   if (!I || !choosesOperand(*I))
     return I && isTiny(fold(V, Depth));
@@ -72,7 +72,7 @@ Value *Folder::fold(Value &V, unsigned Depth) {
     Folded[&V] = &V;
     if (isa<SelectInst>(I)
             ? jumpsNearby(*cast<SelectInst>(I), Depth + 1)
-            : I->getOpcode() == Instruction::FDiv && isGuardedZero(*I->getOperand(1), Depth + 1))
+            : I->getOpcode() == Instruction::FDiv && isTestedZero(*I->getOperand(1), Depth + 1))
       return Folded[&V] = PoisonValue::get(V.getType());
   }
   const ScalarRule *Rule = I && Depth < Deepest ? findScalarRule(*I) : nullptr;

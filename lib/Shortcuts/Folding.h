@@ -32,7 +32,7 @@ private:
   llvm::Value *fold(llvm::Value &V, unsigned Depth = 0);
 
   bool jumpsNearby(llvm::SelectInst &Choice, unsigned Depth);
-  bool isGuardedZero(llvm::Value &V, unsigned Depth);
+  bool isTestedZero(llvm::Value &V, unsigned Depth);
 
   llvm::SmallDenseMap<llvm::Value *, llvm::Value *> Folded;
 };

@@ -1,10 +1,10 @@
 #include "Shortcuts/Hazards.h"
 
 #include "Analysis/Activity.h"
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Core/Trials.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
@@ -261,7 +261,7 @@ bool Hazards::mayStray(Instruction &I, const Instruction *Test, BasicBlock *Inst
   });
 }
 
-Values Hazards::guardedBy(Instruction &I) const {
+Values Hazards::mustBeValidFor(Instruction &I) const {
   Values Guarded;
   Values Pointers = accessedBy(I);
   if (auto *Call = dyn_cast<CallBase>(&I); Call && measuringRuleOf(*Call))

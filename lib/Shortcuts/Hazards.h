@@ -36,7 +36,7 @@ public:
   const CallRule *measuringRuleOf(const llvm::CallBase &Call) const;
 
   /// The pointers that must not be null, and the indices that must not be negative, as it runs.
-  Values guardedBy(llvm::Instruction &I) const;
+  Values mustBeValidFor(llvm::Instruction &I) const;
 
   /// What the edge uses up of a trial's fuel: nothing unless it repeats a loop that may not end.
   uint64_t fuelFor(const llvm::BasicBlock &From, const llvm::BasicBlock &To) const;

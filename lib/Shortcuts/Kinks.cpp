@@ -1,6 +1,6 @@
 #include "Shortcuts/Kinks.h"
 
-#include "Canonicalize/PrivateCopy.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"
 #include "Support/Compat.h"

@@ -283,7 +283,7 @@ Values Planner::usedBy(const Shortcut &S, const Side &Own) const {
   for (Instruction *I : instructionsOf(Own.Blocks)) {
     if (&Own == &S.Short && is_contained(S.Output, I))
       continue;
-    append_range(Used, Known.guardedBy(*I));
+    append_range(Used, Known.mustBeValidFor(*I));
     for (Use &Operand : I->operands()) {
       BasicBlock *From = isa<PHINode>(I) ? cast<PHINode>(I)->getIncomingBlock(Operand) : nullptr;
       if (!From || Own.Blocks.contains(From) || From == S.Choice->getParent())

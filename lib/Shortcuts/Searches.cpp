@@ -1,7 +1,7 @@
 #include "Shortcuts/Searches.h"
 
-#include "Canonicalize/ControlFlow.h"
-#include "Canonicalize/PrivateCopy.h"
+#include "NormalForm/ControlFlow.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Shortcuts/Conditions.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"

@@ -1,9 +1,9 @@
 #include "Shortcuts/Shortcuts.h"
 
-#include "Analysis/Conclusions.h"
-#include "Canonicalize/PrivateCopy.h"
+#include "Analysis/ProgramFacts.h"
 #include "Core/Intrinsics.h"
 #include "Core/Trials.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Shortcuts/Searches.h"
 #include "Shortcuts/Trial.h"
 #include "Support/Bitcode.h"
@@ -215,7 +215,7 @@ static bool mayNeedRewriting(const Instruction &I) {
           matchEquality(const_cast<Instruction &>(I), [](const Value *) { return true; }));
 }
 
-Function &ShortcutRewriter::rewrite(const Question &Q, bool IsNested) {
+Function &ShortcutRewriter::rewrite(const Config &Q, bool IsNested) {
   if (!reaches(*Q.F, mayNeedRewriting))
     return *Q.F;
   for (const Rewritten &Earlier : Known)

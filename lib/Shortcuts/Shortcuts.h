@@ -16,7 +16,7 @@
 #ifndef KINASE_SHORTCUTS_SHORTCUTS_H
 #define KINASE_SHORTCUTS_SHORTCUTS_H
 
-#include "Analysis/Question.h"
+#include "Analysis/Config.h"
 
 #include "llvm/IR/PassManager.h"
 
@@ -33,11 +33,11 @@ public:
 
   /// The function of the question if it has no shortcuts, or else a copy in normal form. `IsNested`
   /// says that its derivative may be differentiated again, by any of its floats.
-  llvm::Function &rewrite(const Question &Q, bool IsNested);
+  llvm::Function &rewrite(const Config &Q, bool IsNested);
 
 private:
   struct Rewritten {
-    Question Asked;
+    Config Asked;
     bool IsNested;
     llvm::Function *F;
   };

@@ -1,8 +1,8 @@
 #include "Shortcuts/Speculation.h"
 
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/ChainRule.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shortcuts/TrialLog.h"
@@ -154,9 +154,9 @@ Instruction *Speculation::clone(Instruction &Old) {
   return B.Insert(New);
 }
 
-void Speculation::guard(Instruction &Old) {
+void Speculation::checkValidity(Instruction &Old) {
   constexpr uint64_t FirstMapped = 4096;
-  for (Value *Guarded : Callees.Known.guardedBy(Old)) {
+  for (Value *Guarded : Callees.Known.mustBeValidFor(Old)) {
     Value *V = copyOf(Guarded);
     giveUpIf(V->getType()->isPointerTy()
                  ? B.CreateICmpSLT(B.CreatePtrToInt(V, B.getInt64Ty()), B.getInt64(FirstMapped))
@@ -311,7 +311,7 @@ Value *Speculation::spoilIfSingular(Instruction &Old, Instruction &New) {
 }
 
 void Speculation::copy(Instruction &Old, bool ChecksPartials) {
-  guard(Old);
+  checkValidity(Old);
   if (auto *Store = dyn_cast<StoreInst>(&Old))
     return copyStore(*Store);
   if (isAtomicSum(Old))

@@ -80,7 +80,7 @@ private:
   llvm::Instruction *clone(llvm::Instruction &Old);
   void burn(llvm::Value *Amount);
   llvm::Value *stalls(llvm::BasicBlock &Latch, llvm::BasicBlock &Header);
-  void guard(llvm::Instruction &Old);
+  void checkValidity(llvm::Instruction &Old);
   void save(llvm::Value *Start, llvm::Value *Bytes, llvm::Type *Element, int Kind,
             llvm::Value *Magnitude);
   void copyStore(llvm::StoreInst &Old);

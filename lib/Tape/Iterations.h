@@ -2,7 +2,7 @@
 #ifndef KINASE_TAPE_ITERATIONS_H
 #define KINASE_TAPE_ITERATIONS_H
 
-#include "Canonicalize/ControlFlow.h"
+#include "NormalForm/ControlFlow.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"

@@ -9,8 +9,8 @@
 namespace kinase {
 
 class ActivityAnalysis;
-struct Conclusions;
-struct Question;
+struct ProgramFacts;
+struct Config;
 
 class Target {
 public:
@@ -26,12 +26,12 @@ public:
   virtual void prepareModule() const {}
 
   /// Adds what the machine and the place of the request mean for it. May change its function.
-  virtual llvm::Error adapt(Question &, const llvm::CallBase &, const llvm::Function &) const {
+  virtual llvm::Error adapt(Config &, const llvm::CallBase &, const llvm::Function &) const {
     return llvm::Error::success();
   }
 
   /// Adds the problems that only this machine has, and takes the choices that only it has.
-  virtual void inspect(const ActivityAnalysis &, Conclusions &) const {}
+  virtual void inspect(const ActivityAnalysis &, ProgramFacts &) const {}
 
   /// Adds floats to those in a shadow.
   void accumulate(llvm::IRBuilderBase &B, llvm::Value *Shadow, llvm::Align Alignment,

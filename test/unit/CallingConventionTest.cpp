@@ -124,14 +124,14 @@ TEST_F(SignatureTest, TangentHasOnlyTheActiveParts) {
 }
 
 TEST_F(SignatureTest, HalvesMeetInAFrame) {
-  EXPECT_EQ(typeOf(Signature::ForwardHalf),
+  EXPECT_EQ(typeOf(Signature::AugmentedPrimal),
             type("{double, ptr} (double, float, ptr, i32, ptr, ptr)"));
-  EXPECT_EQ(typeOf(Signature::ReverseHalf), type("double (double, ptr)"));
+  EXPECT_EQ(typeOf(Signature::Adjoint), type("double (double, ptr)"));
 }
 
 TEST_F(SignatureTest, CatchableHalfTakesAPlaceForItsFrame) {
   Facts.Catchable = true;
-  EXPECT_EQ(typeOf(Signature::ForwardHalf),
+  EXPECT_EQ(typeOf(Signature::AugmentedPrimal),
             type("double (double, float, ptr, i32, ptr, ptr, ptr)"));
 }
 

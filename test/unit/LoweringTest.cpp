@@ -3,8 +3,8 @@
 
 #include "Jit.h"
 
-#include "Canonicalize/Lowering/Lowering.h"
 #include "Core/Intrinsics.h"
+#include "Lowering/Lowering.h"
 #include "Rules/IROperations.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -3,7 +3,7 @@ if(LLVM_VERSION_MAJOR LESS 22)
   return()
 endif()
 add_executable(KinaseSimt Arithmetic.cpp Block.cpp CudaRuntime.cpp Main.cpp Memory.cpp Retarget.cpp
-               ${PROJECT_SOURCE_DIR}/lib/Canonicalize/Lowering/PtxAccess.cpp)
+               ${PROJECT_SOURCE_DIR}/lib/Lowering/PtxAccess.cpp)
 # These run at each access of each thread.
 set_source_files_properties(Block.cpp Memory.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_include_directories(KinaseSimt PRIVATE ${PROJECT_SOURCE_DIR}/lib)

@@ -1,7 +1,7 @@
 #include "Retarget.h"
 
 #include "Arithmetic.h"
-#include "Canonicalize/Lowering/PtxAccess.h"
+#include "Lowering/PtxAccess.h"
 #include "Memory.h"
 
 #include "llvm/ADT/PostOrderIterator.h"

@@ -3,10 +3,10 @@
 // have one, and then a `struct Circumstances`. Each lane has its own.
 #include "Library/Eigen/Eigen.h"
 
-#include "Canonicalize/Eigen/Primitives.h"
-#include "Canonicalize/Eigen/Variants.h"
 #include "Core/LaneMarks.h"
 #include "Library/RuleBody.h"
+#include "Lowering/Eigen/Primitives.h"
+#include "Lowering/Eigen/Variants.h"
 #include "Support/Diagnostics.h"
 #include "Target/Target.h"
 
@@ -54,7 +54,7 @@ static void raiseOrder(RuleBody &Body) {
 static constexpr Primitive Primitives[] = {
     {"solved", "------iiiriiiiicciic----ir-u-"},
     {"decomposed", "-------r--w--w--w", raiseOrder},
-    {"guarded", "-u"},
+    {"checked", "-u"},
 };
 
 static bool mayHaveShadow(char Parameter) { return StringRef("rwu").contains(Parameter); }

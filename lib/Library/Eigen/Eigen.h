@@ -1,4 +1,4 @@
-// The rules for the primitives that stand for Eigen's algorithms (Canonicalize/Eigen/Primitives.h).
+// The rules for the primitives that stand for Eigen's algorithms (Lowering/Eigen/Primitives.h).
 #ifndef KINASE_LIBRARY_EIGEN_EIGEN_H
 #define KINASE_LIBRARY_EIGEN_EIGEN_H
 

@@ -2,7 +2,7 @@
 #ifndef KINASE_LIBRARY_EIGEN_FRAMES_H
 #define KINASE_LIBRARY_EIGEN_FRAMES_H
 
-#include "../../Canonicalize/Eigen/Products.h"
+#include "../../Lowering/Eigen/Products.h"
 #include "../Blas/Outermost.h"
 
 #include <stdlib.h>

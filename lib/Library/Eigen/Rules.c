@@ -4,21 +4,21 @@
 #include "Solves.h"
 #include "Spectra.h"
 
-struct Guard {
+struct Check {
 
   const char *Message;
   Real *Data, *Shadow;
 };
 
-void EXPORTED(guarded_tangent)(struct Guard *G, struct KinaseArena *Scratch) {
+void EXPORTED(checked_tangent)(struct Check *G, struct KinaseArena *Scratch) {
   (void)Scratch;
   kinase_fail_if(G->Shadow != NULL, G->Message);
 }
 
-void EXPORTED(guarded_keep)(struct Guard *G, struct KinaseArena *Tape) {
-  EXPORTED(guarded_tangent)(G, Tape);
+void EXPORTED(checked_keep)(struct Check *G, struct KinaseArena *Tape) {
+  EXPORTED(checked_tangent)(G, Tape);
 }
 
-void EXPORTED(guarded_reverse)(struct Guard *G, struct KinaseArena *Scratch) {
+void EXPORTED(checked_reverse)(struct Check *G, struct KinaseArena *Scratch) {
   (void)G, (void)Scratch;
 }

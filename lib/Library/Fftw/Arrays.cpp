@@ -1,6 +1,6 @@
 #include "Library/Fftw/Arrays.h"
 
-#include "Canonicalize/PrivateCopy.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Rules/OpenMPRoutines.h"
 
 #include "llvm/ADT/MapVector.h"

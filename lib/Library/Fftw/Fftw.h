@@ -2,7 +2,7 @@
 #ifndef KINASE_LIBRARY_FFTW_FFTW_H
 #define KINASE_LIBRARY_FFTW_FFTW_H
 
-#include "Canonicalize/NormalForm.h"
+#include "NormalForm/NormalForm.h"
 
 namespace kinase {
 

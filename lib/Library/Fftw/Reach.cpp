@@ -16,7 +16,7 @@ static bool writesVariedToForeign(const ActivityAnalysis &Activity) {
 static bool hasExposedArgument(const TypeAnalysis &Types) {
   const CallTree &Tree = Types.tree();
   bool IsExposed = false;
-  for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.question().Parameters))
+  for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.config().Parameters))
     if (Address A = V && P.Active ? Types.of(Tree.root(), V).Target : Address()) {
       IsExposed |= P.HandedOut;
       Types.graph().forEachPointee(A.Node, [&](unsigned) { IsExposed = true; });
@@ -24,7 +24,7 @@ static bool hasExposedArgument(const TypeAnalysis &Types) {
   return IsExposed;
 }
 
-bool isHiddenFromPlans(const Question &Q, const Registry &Registered) {
+bool isHiddenFromPlans(const Config &Q, const Registry &Registered) {
   CallTree Tree(Q, Registered);
   SiteSet NoSmugglers;
   TypeAnalysis Types(Tree, NoSmugglers);

@@ -2,13 +2,13 @@
 #ifndef KINASE_LIBRARY_FFTW_REACH_H
 #define KINASE_LIBRARY_FFTW_REACH_H
 
-#include "Analysis/Question.h"
+#include "Analysis/Config.h"
 
 namespace kinase {
 
 /// True if no planner can have been given memory that holds varied floats. The request's active
 /// arguments must be known to be the caller's own. False is the safe answer.
-bool isHiddenFromPlans(const Question &Q, const Registry &Registered);
+bool isHiddenFromPlans(const Config &Q, const Registry &Registered);
 
 } // namespace kinase
 

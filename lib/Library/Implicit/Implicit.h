@@ -2,8 +2,8 @@
 #ifndef KINASE_LIBRARY_IMPLICIT_IMPLICIT_H
 #define KINASE_LIBRARY_IMPLICIT_IMPLICIT_H
 
-#include "Analysis/Question.h"
-#include "Canonicalize/NormalForm.h"
+#include "Analysis/Config.h"
+#include "NormalForm/NormalForm.h"
 #include "Support/Diagnostics.h"
 
 namespace kinase {
@@ -12,7 +12,7 @@ namespace kinase {
 void expandSolves(llvm::Module &M, Registry &Registered);
 
 /// Reports the first solver that is seen to write active data which its equation reads.
-void checkSolvers(const Question &Q, const Registry &Registered, Normalizer &Normal,
+void checkSolvers(const Config &Q, const Registry &Registered, Normalizer &Normal,
                   llvm::function_ref<void(const Problem &)> Report);
 
 void linkImplicitRuntime(llvm::Module &M);

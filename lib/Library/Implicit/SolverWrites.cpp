@@ -175,7 +175,7 @@ static SmallVector<Instruction *> addCalls(CallBase &Begin, Function &Solver, Fu
   return Added;
 }
 
-static std::optional<Problem> survey(const Question &Q, const Registry &Registered,
+static std::optional<Problem> survey(const Config &Q, const Registry &Registered,
                                      const Solve &Wanted) {
   CallTree Tree(Q, Registered);
   Places Found(Q.F->getDataLayout());
@@ -202,7 +202,7 @@ static std::optional<Problem> survey(const Question &Q, const Registry &Register
   return std::nullopt;
 }
 
-void checkSolvers(const Question &Q, const Registry &Registered, Normalizer &Normal,
+void checkSolvers(const Config &Q, const Registry &Registered, Normalizer &Normal,
                   function_ref<void(const Problem &)> Report) {
   if (!Q.F->getParent()->getFunction(BeginOfSolve))
     return;

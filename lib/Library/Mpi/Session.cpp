@@ -1,12 +1,12 @@
 #include "Library/Mpi/Session.h"
 
-#include "Canonicalize/Aggregates.h"
-#include "Canonicalize/PrivateCopy.h"
 #include "Library/Mpi/Refusals.h"
 #include "Library/Mpi/Routines.h"
 #include "Library/Mpi/Shapes.h"
 #include "Library/Mpi/Trails.h"
 #include "Library/RuleBody.h"
+#include "NormalForm/Aggregates.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -81,7 +81,7 @@ static CallInst *mark(IRBuilderBase &B, const Marker &With, ArrayRef<Value *> Ar
 }
 
 /// The rest of the caller's array of floats that a parameter points into, if that is known.
-static uint64_t extentOf(const Question::Parameter &P, const DataLayout &DL) {
+static uint64_t extentOf(const Config::Parameter &P, const DataLayout &DL) {
   for (const Declaration &D : P.Types) {
     Type *Element = D.Ty;
     while (Element->isArrayTy())
@@ -98,7 +98,7 @@ static void offerArguments(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTab
   Values Leaves;
   for (Argument &Given : B.GetInsertBlock()->getParent()->args())
     append_range(Leaves, unpack(B, &Given));
-  for (auto [Leaf, Old, P] : zip(Leaves, Root.Code.Parameters, Types.tree().question().Parameters))
+  for (auto [Leaf, Old, P] : zip(Leaves, Root.Code.Parameters, Types.tree().config().Parameters))
     if (Leaf->getType()->isPointerTy()) {
       Address A = Old ? Types.of(Root, Old).Target : Address();
       mark(B, P.Active ? OfferArgument : OfferConstant,
@@ -175,8 +175,8 @@ Function *openSession(const ActivityAnalysis &Activity, FunctionAnalysisManager 
     Callers.insert(&S.In->Code.F);
     const Routine *R = findRoutine(Call->getCalledFunction()->getName());
     NeedsFrame |=
-        S.effects()->Collective && (S.effects()->WritesUnnamed ||
-                                    (R && R->IsNonblocking && Tree.question().M == Mode::Forward));
+        S.effects()->Collective &&
+        (S.effects()->WritesUnnamed || (R && R->IsNonblocking && Tree.config().M == Mode::Forward));
     StartsAny |= S.effects()->WritesUnnamed && !startsOwnRequests(*Call);
   }
   // The analyses do not know the calls that this adds, so they run again before the root is framed.

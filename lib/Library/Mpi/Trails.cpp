@@ -1,7 +1,7 @@
 #include "Library/Mpi/Trails.h"
 
-#include "Canonicalize/NormalForm.h"
 #include "Library/Mpi/Routines.h"
+#include "NormalForm/NormalForm.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"

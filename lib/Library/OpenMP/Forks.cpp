@@ -2,12 +2,12 @@
 // the same size then runs the reverse halves, and each thread leaves a record with the gradients of
 // the floats that were passed by value. A thread's tape holds the chunks that it was given, so the
 // reverse sweep retraces any schedule.
-#include "Lanes/Widener.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shadow/Sums.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "VectorMode/Widener.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -20,8 +20,8 @@ namespace {
 class GradientOfFork {
 public:
   GradientOfFork(const Emission &E, const DerivativeKey &OfThread);
-  Error defineForwardHalf() const;
-  Error defineReverseHalf() const;
+  Error defineAugmentedPrimal() const;
+  Error defineAdjoint() const;
 
 private:
   Error fork(IRBuilderBase &B, ArrayRef<Value *> Arguments, const SmallBitVector &Varying,
@@ -38,8 +38,8 @@ private:
 } // namespace
 
 GradientOfFork::GradientOfFork(const Emission &E, const DerivativeKey &OfThread)
-    : E(E), Thread(E.Provider.derivativeOf(OfThread)), Forward(E.Key, Signature::ForwardHalf),
-      Reverse(E.Key, Signature::ReverseHalf) {
+    : E(E), Thread(E.Provider.derivativeOf(OfThread)), Forward(E.Key, Signature::AugmentedPrimal),
+      Reverse(E.Key, Signature::Adjoint) {
   const Function &Region = *E.Key.Facts->F;
   SmallVector<Type *> Members;
   for (const Argument &A : Region.args())
@@ -75,7 +75,7 @@ static Value *framesOfThreads(IRBuilderBase &B, Value *Frame) {
   return B.CreateConstInBoundsGEP1_64(B.getPtrTy(), Frame, 1);
 }
 
-Error GradientOfFork::defineForwardHalf() const {
+Error GradientOfFork::defineAugmentedPrimal() const {
   constexpr uint64_t Word = 8;
   Function &F = *E.Functions.First;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
@@ -123,7 +123,7 @@ Values GradientOfFork::sumGradients(IRBuilderBase &B, Value *Records, Value *Cou
     PHINode *Sum = PHINode::Create(Ty, 2, "", Loop->begin());
     Value *Term =
         B.CreateLoad(Ty, B.CreateInBoundsGEP(Record, Records, {Index, B.getInt32(Field)}));
-    Gradients[Parameter] = Sums.add(Sum, Term, E.Key.Facts->Parameters[Parameter].Lane);
+    Gradients[Parameter] = Sums.add(Sum, Term, E.Key.Facts->Parameters[Parameter].FloatTy);
     Sum->addIncoming(Constant::getNullValue(Ty), Before);
     Sum->addIncoming(Gradients[Parameter], Loop);
   }
@@ -135,7 +135,7 @@ Values GradientOfFork::sumGradients(IRBuilderBase &B, Value *Records, Value *Cou
   return Gradients;
 }
 
-Error GradientOfFork::defineReverseHalf() const {
+Error GradientOfFork::defineAdjoint() const {
   Function &F = *E.Functions.Second;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
   Value *Frame = Reverse.arguments(F).Frame, *Team = B.CreateLoad(B.getPtrTy(), Frame);
@@ -180,9 +180,9 @@ Error defineFork(const Emission &E) {
   if (E.Key.M == Mode::Reverse) {
     remarkOnTurns(*E.Key.Facts);
     GradientOfFork Gradient(E, OfThread);
-    if (Error Wrong = Gradient.defineForwardHalf())
+    if (Error Wrong = Gradient.defineAugmentedPrimal())
       return Wrong;
-    return E.Functions.Second ? Gradient.defineReverseHalf() : Error::success();
+    return E.Functions.Second ? Gradient.defineAdjoint() : Error::success();
   }
   Function &F = *E.Functions.First;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));

@@ -1,4 +1,4 @@
-// The derivatives of OpenMP's parallel regions. Canonicalize/OpenMP turns a region into a fork,
+// The derivatives of OpenMP's parallel regions. NormalForm/OpenMP turns a region into a fork,
 // Analysis/Teams says what its threads share, and the emitters differentiate what one thread does.
 #ifndef KINASE_LIBRARY_OPENMP_OPENMP_H
 #define KINASE_LIBRARY_OPENMP_OPENMP_H
@@ -18,7 +18,7 @@ llvm::Error defineFork(const Emission &E);
 void expandOpenMP(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
 
 namespace openmp {
-/// Expands the notes and the additions that Reverse/Teamwork has emitted.
+/// Expands the notes and the additions that Reverse/ThreadOrder has emitted.
 void expandPlannedSums(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 } // namespace openmp
 

@@ -1,12 +1,12 @@
 // Notes and planned additions cost a few instructions each. Where the addresses of an innermost
 // loop advance by a fixed step, they cost that once for the loop: one note covers its range, and if
 // the plan covers it too, a version of the loop runs that adds without a test.
-#include "Canonicalize/ControlFlow.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/OpenMP/TeamRuntime.h"
+#include "NormalForm/ControlFlow.h"
 #include "Rules/ChainRule.h"
 #include "Rules/OpenMPRoutines.h"
-#include "Shadow/Guards.h"
+#include "Shadow/ActivityTests.h"
 #include "Support/Functions.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -167,7 +167,7 @@ void Expander::expandAddition(CallInst &Call) {
   B.SetInsertPoint(&Call);
   Value *Address = B.CreatePtrToInt(Shadow, B.getInt64Ty());
   B.CreateCall(&additionOf(*Call.getModule(), Adjoint->getType()),
-               {createGuard(B, CoversLoop, B.getTrue(), Covers(Address)),
+               {selectIfActive(B, CoversLoop, B.getTrue(), Covers(Address)),
                 B.CreatePtrAdd(To, B.CreateSub(Address, Start)), Shadow, Adjoint})
       ->setAAMetadata(Call.getAAMetadata());
   Call.eraseFromParent();
@@ -183,7 +183,7 @@ void openmp::expandPlannedSums(Function &F, FunctionAnalysisManager &Analyses) {
     else if (calledSymbol(I).starts_with(AddPrefix))
       Steps.expandAddition(cast<CallInst>(I));
   Analyses.invalidate(F, PreservedAnalyses::none());
-  versionOnGuards(F, Analyses);
+  versionOnActivity(F, Analyses);
   locateCalls(F);
   Analyses.clear(F, F.getName());
 }

@@ -1,12 +1,12 @@
 // In reverse mode a thread runs its forward half in an arena of its own, and ends by leaving word
 // of its reverse half. Reversal.c starts that in its turn. The reverse of the spawn joins it,
 // and takes the gradients of any floats that were passed by value.
-#include "Lanes/Widener.h"
 #include "Library/Threads/Threads.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"
 #include "Target/Target.h"
+#include "VectorMode/Widener.h"
 
 using namespace llvm;
 
@@ -16,14 +16,14 @@ namespace {
 class GradientOfSpawn {
 public:
   GradientOfSpawn(const Emission &E, const DerivativeKey &OfThread);
-  Error defineForwardHalf() const;
-  void defineReverseHalf() const;
+  Error defineAugmentedPrimal() const;
+  void defineAdjoint() const;
 
 private:
   using Filler = function_ref<Error(IRBuilderBase &, Values)>;
   Error spawn(IRBuilderBase &B, Launch When, ArrayRef<Value *> Arguments,
               const SmallBitVector &Varying, Filler Body) const;
-  Error spawnReverseHalf(IRBuilderBase &B, Value *Own, Value *Left, Value *Frame) const;
+  Error spawnAdjoint(IRBuilderBase &B, Value *Own, Value *Left, Value *Frame) const;
   Value *gradientIn(IRBuilderBase &B, Value *Frame, unsigned Index) const;
 
   const Emission &E;
@@ -39,8 +39,8 @@ static void watchNext(IRBuilderBase &B, const FunctionFacts &Thread) {
 }
 
 GradientOfSpawn::GradientOfSpawn(const Emission &E, const DerivativeKey &OfThread)
-    : E(E), Thread(E.Provider.derivativeOf(OfThread)), Forward(E.Key, Signature::ForwardHalf),
-      Reverse(E.Key, Signature::ReverseHalf) {
+    : E(E), Thread(E.Provider.derivativeOf(OfThread)), Forward(E.Key, Signature::AugmentedPrimal),
+      Reverse(E.Key, Signature::Adjoint) {
   for (auto [Index, C] : enumerate(E.Key.Facts->Parameters))
     if (C.hasFloat())
       Floats.push_back(Index);
@@ -67,8 +67,7 @@ Value *GradientOfSpawn::gradientIn(IRBuilderBase &B, Value *Frame, unsigned Inde
   return B.CreateInBoundsGEP(B.getPtrTy(), First, createLaneNumber(B, E.Key.Width));
 }
 
-Error GradientOfSpawn::spawnReverseHalf(IRBuilderBase &B, Value *Own, Value *Left,
-                                        Value *Frame) const {
+Error GradientOfSpawn::spawnAdjoint(IRBuilderBase &B, Value *Own, Value *Left, Value *Frame) const {
   Values Arguments = {Own, Left, Frame};
   return spawn(B, Launch::InReverse, Arguments, SmallBitVector(Arguments.size()),
                [&](IRBuilderBase &B, Values Given) {
@@ -80,7 +79,7 @@ Error GradientOfSpawn::spawnReverseHalf(IRBuilderBase &B, Value *Own, Value *Lef
                });
 }
 
-Error GradientOfSpawn::defineForwardHalf() const {
+Error GradientOfSpawn::defineAugmentedPrimal() const {
   constexpr uint64_t Word = 8;
   Function &F = *E.Functions.First;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
@@ -101,13 +100,13 @@ Error GradientOfSpawn::defineForwardHalf() const {
   Error Outcome = spawn(B, Launch::AtOnce, Arguments, Varying, [&](IRBuilderBase &B, Values Given) {
     Value *Frame = Given.pop_back_val();
     Value *Left = Forward.results(B, B.CreateCall(Thread.First, Given)).Frame;
-    return Left ? spawnReverseHalf(B, Given[ArenaIndex], Left, Frame) : Error::success();
+    return Left ? spawnAdjoint(B, Given[ArenaIndex], Left, Frame) : Error::success();
   });
   Forward.createReturn(B, Results);
   return Outcome;
 }
 
-void GradientOfSpawn::defineReverseHalf() const {
+void GradientOfSpawn::defineAdjoint() const {
   Function &F = *E.Functions.Second;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
   Value *Frame = Reverse.arguments(F).Frame;
@@ -132,8 +131,8 @@ Error defineSpawn(const Emission &E) {
   if (E.Key.M == Mode::Reverse) {
     GradientOfSpawn Gradient(E, OfThread);
     if (E.Functions.Second)
-      Gradient.defineReverseHalf();
-    return Gradient.defineForwardHalf();
+      Gradient.defineAdjoint();
+    return Gradient.defineAugmentedPrimal();
   }
   Function &F = *E.Functions.First;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));

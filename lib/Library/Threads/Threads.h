@@ -1,4 +1,4 @@
-// The derivatives of threads that are started one by one. Canonicalize/Spawns turns a start into a
+// The derivatives of threads that are started one by one. NormalForm/Spawns turns a start into a
 // spawn, Analysis/Spawns says what runs at the same time, and the emitters differentiate what one
 // thread does.
 #ifndef KINASE_LIBRARY_THREADS_THREADS_H

@@ -91,7 +91,7 @@ typedef struct State {
 
 enum { DELETE = 1, RUN = 2 };
 
-// Canonicalize/Receivers.cpp knows these two calls by their functions.
+// NormalForm/Receivers.cpp knows these two calls by their functions.
 static void call_task(void *run, State *state) { ((void (*)(State *))run)(state); }
 static void delete_task(void *destroy, State *state) { ((void (*)(State *))destroy)(state); }
 

@@ -1,4 +1,4 @@
-// The table of twins for one type of float, `REAL` (see Restructure/BorrowedShadows.h).
+// The table of twins for one type of float, `REAL` (see Rewrites/BorrowedShadows.h).
 //
 // A float's key is its address divided by its size. The table is a sorted array of disjoint ranges
 // of keys, each with a block. It is differentiated like any code: that gives each new block a

@@ -1,6 +1,6 @@
 // Clang links only those functions of libdevice that the program calls, and the backend has no
 // `sin` or `exp` of its own. The slope of a sine needs a cosine, so Kinase links libdevice again.
-#include "Canonicalize/Lowering/Nvptx.h"
+#include "Lowering/Nvptx.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
 #include "Target/Nvptx/Parts.h"
@@ -84,12 +84,12 @@ static void answerReflection(Module &M) {
     return;
   for (User *U : make_early_inc_range(Reflect->users())) {
     auto *Call = cast<CallInst>(U);
-    StringRef Question;
-    getConstantStringInfo(Call->getArgOperand(0)->stripPointerCasts(), Question);
-    StringRef Flag = Question == "__CUDA_FTZ" ? "nvvm-reflect-ftz" : "nvvm-reflect-prec-sqrt";
+    StringRef Config;
+    getConstantStringInfo(Call->getArgOperand(0)->stripPointerCasts(), Config);
+    StringRef Flag = Config == "__CUDA_FTZ" ? "nvvm-reflect-ftz" : "nvvm-reflect-prec-sqrt";
     const auto *Set = mdconst::extract_or_null<ConstantInt>(M.getModuleFlag(Flag));
     unsigned Answer = Set ? Set->getZExtValue() : 0;
-    if (Question == "__CUDA_ARCH")
+    if (Config == "__CUDA_ARCH")
       Answer = 10 * architectureOf(M);
     Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Answer));
     Call->eraseFromParent();

@@ -43,8 +43,8 @@ static bool synchronizes(const Instruction &I) {
 namespace {
 class LimitFinder {
 public:
-  LimitFinder(const ActivityAnalysis &Activity, Conclusions &Concluded)
-      : Activity(Activity), Tree(Activity.types().tree()), Concluded(Concluded) {}
+  LimitFinder(const ActivityAnalysis &Activity, ProgramFacts &Program)
+      : Activity(Activity), Tree(Activity.types().tree()), Program(Program) {}
   void run();
 
 private:
@@ -60,14 +60,14 @@ private:
 
   const ActivityAnalysis &Activity;
   const CallTree &Tree;
-  Conclusions &Concluded;
+  ProgramFacts &Program;
   StringSet<> Causes;
 };
 } // namespace
 
 void LimitFinder::refuse(Site S, const Twine &Cause, const Twine &Cure) {
   if (Causes.insert(Cause.str()).second)
-    Concluded.Problems.push_back(Tree.problem(S, Cause, Cure));
+    Program.Problems.push_back(Tree.problem(S, Cause, Cure));
 }
 
 void LimitFinder::inspectSynchronization(Site S) {
@@ -75,7 +75,7 @@ void LimitFinder::inspectSynchronization(Site S) {
   if (I.isVolatile() && sourceOf(I) && Activity.isActive(S))
     refuse(S, "active data is read as volatile, as if threads ran in step",
            "drop volatile, and order the threads with __syncwarp() or __syncthreads()");
-  if (Tree.question().M == Mode::Forward || isBarrier(I))
+  if (Tree.config().M == Mode::Forward || isBarrier(I))
     return;
   if (synchronizes(I))
     refuse(S,
@@ -113,23 +113,23 @@ void LimitFinder::inspectCall(Site S) {
   if (S.role() == Role::Unknown && assemblyOf(Call).contains("f16"))
     inspectHalves(S);
   const LibraryFunction *Known = S.library();
-  if (Known && Known->K == LibraryFunction::Release && Tree.question().M == Mode::Reverse &&
+  if (Known && Known->K == LibraryFunction::Release && Tree.config().M == Mode::Reverse &&
       (Activity.types().of(*S.In, Call.getArgOperand(Known->First)).Origins & FromCaller))
     refuse(S, "the function frees a block of the caller's that has a shadow",
            "free it after the request");
 }
 
 void LimitFinder::inspectGlobal(Site S, const GlobalVariable &Global) {
-  auto IsPassed = [&](const Question::Parameter &P) { return P.Global == &Global; };
+  auto IsPassed = [&](const Config::Parameter &P) { return P.Global == &Global; };
   if (Global.getAddressSpace() != SharedSpace)
     refuse(S,
            "active data passes through the device variable " + inQuotes(Global) +
                ", whose shadow no block could clear for all the others",
            "pass its address as an argument, with a shadow");
-  else if (any_of(Tree.question().Parameters, IsPassed))
+  else if (any_of(Tree.config().Parameters, IsPassed))
     refuse(S, "the shared variable " + inQuotes(Global) + " is both passed and used by name",
            "use it through the parameter alone");
-  else if (isDynamicShadow(Global) || (isDynamicShared(Global) && Tree.question().Width > 1))
+  else if (isDynamicShadow(Global) || (isDynamicShared(Global) && Tree.config().Width > 1))
     refuse(S, "dynamic shared memory has room for only one derivative, of the first order",
            "give the shared array a fixed size");
 }
@@ -143,7 +143,7 @@ void LimitFinder::run() {
       inspectCall(S);
     for (const Value *Operand : S.instruction().operands())
       if (const auto *Global = dyn_cast<GlobalVariable>(getUnderlyingObject(Operand));
-          Global && is_contained(Concluded.Globals, Global))
+          Global && is_contained(Program.Globals, Global))
         inspectGlobal(S, *Global);
   }
 }
@@ -160,8 +160,8 @@ Error checkSplit(const Function &F) {
   return Error::success();
 }
 
-void findLimits(const ActivityAnalysis &Activity, Conclusions &Concluded) {
-  LimitFinder(Activity, Concluded).run();
+void findLimits(const ActivityAnalysis &Activity, ProgramFacts &Program) {
+  LimitFinder(Activity, Program).run();
 }
 
 } // namespace kinase::nvptx

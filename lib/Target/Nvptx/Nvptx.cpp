@@ -1,6 +1,6 @@
 #include "Target/Nvptx/Nvptx.h"
 
-#include "Core/Guard.h"
+#include "Core/ActivityTest.h"
 #include "Core/Threads.h"
 #include "Support/Bitcode.h"
 #include "Support/Diagnostics.h"
@@ -109,17 +109,18 @@ static void makeConditional(Instruction &Access, Value *Condition) {
 static void skipIfSpare(Instruction &Access) {
   Use &Address = Access.getOperandUse(isa<StoreInst>(Access));
   auto *Offset = dyn_cast<GetElementPtrInst>(Address);
-  auto *Guard = dyn_cast<SelectInst>(Offset ? Offset->getPointerOperand() : Address.get());
-  if (!Guard || !isGuard(*Guard) || !isa<AllocaInst>(Guard->getFalseValue()->stripPointerCasts()))
+  auto *Select = dyn_cast<SelectInst>(Offset ? Offset->getPointerOperand() : Address.get());
+  if (!Select || !isActivityTest(*Select) ||
+      !isa<AllocaInst>(Select->getFalseValue()->stripPointerCasts()))
     return;
   if (Offset) {
     Instruction *Direct = IRBuilder<>(&Access).Insert(Offset->clone());
-    Direct->setOperand(0, Guard->getTrueValue());
+    Direct->setOperand(0, Select->getTrueValue());
     Address.set(Direct);
   } else {
-    Address.set(Guard->getTrueValue());
+    Address.set(Select->getTrueValue());
   }
-  makeConditional(Access, Guard->getCondition());
+  makeConditional(Access, Select->getCondition());
 }
 
 /// A sum into bytes that may be no float adds a negative zero to keep them, but a GPU would flush
@@ -173,7 +174,7 @@ public:
 
   void prepareModule() const override { nvptx::mergeDynamicShared(M); }
 
-  Error adapt(Question &Q, const CallBase &Request, const Function &Subject) const override {
+  Error adapt(Config &Q, const CallBase &Request, const Function &Subject) const override {
     Q.Threads = Concurrency::Threads;
     if (Q.Split)
       return nvptx::checkSplit(*Q.F);
@@ -184,9 +185,9 @@ public:
     return nvptx::keepThreadsInStep(Q, Request);
   }
 
-  void inspect(const ActivityAnalysis &Activity, Conclusions &Concluded) const override {
-    nvptx::findLimits(Activity, Concluded);
-    nvptx::restoreTiles(Activity.types().tree().question(), Concluded);
+  void inspect(const ActivityAnalysis &Activity, ProgramFacts &Program) const override {
+    nvptx::findLimits(Activity, Program);
+    nvptx::restoreTiles(Activity.types().tree().config(), Program);
   }
 
   void clearShadow(IRBuilderBase &B, GlobalVariable &Shadow) const override {

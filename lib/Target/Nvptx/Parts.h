@@ -2,7 +2,7 @@
 #ifndef KINASE_TARGET_NVPTX_PARTS_H
 #define KINASE_TARGET_NVPTX_PARTS_H
 
-#include "Analysis/Conclusions.h"
+#include "Analysis/ProgramFacts.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -56,11 +56,11 @@ unsigned architectureOf(const llvm::Module &M);
 /// Any barrier of a whole block, whether or not it has been marked.
 bool isBlockBarrier(const llvm::Instruction &I);
 llvm::Error checkSplit(const llvm::Function &F);
-void findLimits(const ActivityAnalysis &Activity, Conclusions &Concluded);
+void findLimits(const ActivityAnalysis &Activity, ProgramFacts &Program);
 
 // Returns.cpp
 
-llvm::Error keepThreadsInStep(Question &Q, const llvm::CallBase &Request);
+llvm::Error keepThreadsInStep(Config &Q, const llvm::CallBase &Request);
 
 // SharedMemory.cpp
 
@@ -84,8 +84,8 @@ void lowerSums(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
 // Tiles.cpp
 
-void findScratch(Question &Q, const llvm::CallBase &Request, const llvm::Function &Subject);
-void restoreTiles(const Question &Q, Conclusions &Concluded);
+void findScratch(Config &Q, const llvm::CallBase &Request, const llvm::Function &Subject);
+void restoreTiles(const Config &Q, ProgramFacts &Program);
 
 // Tapes.cpp
 

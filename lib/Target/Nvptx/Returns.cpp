@@ -9,9 +9,9 @@
 //     while (!__syncthreads_and(true));
 //
 // The reverse sweep mirrors this loop like any other, which keeps the threads in step.
-#include "Canonicalize/ControlFlow.h"
-#include "Canonicalize/PrivateCopy.h"
 #include "Core/Threads.h"
+#include "NormalForm/ControlFlow.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
@@ -160,7 +160,7 @@ static Error turnBarriersIntoVotes(Function &Root) {
   return Error::success();
 }
 
-Error keepThreadsInStep(Question &Q, const CallBase &Request) {
+Error keepThreadsInStep(Config &Q, const CallBase &Request) {
   if (!findReturn(*Q.F) || !reaches(*Q.F, isMirroredBlockBarrier) ||
       !mayMissBarrier(*Q.F, !all_of(Request.args(), comesFromLaunch)))
     return Error::success();

@@ -30,7 +30,7 @@ static bool names(const Instruction &I, const Value *Wanted) {
   return any_of(I.operands(), [&](const Value *Operand) { return mentions(Operand, Wanted); });
 }
 
-void findScratch(Question &Q, const CallBase &Request, const Function &Subject) {
+void findScratch(Config &Q, const CallBase &Request, const Function &Subject) {
   const Function &Kernel = *Request.getFunction();
   if (!isKernel(Kernel) || mayRepeat(Request))
     return;
@@ -149,11 +149,11 @@ void Tile::restoreIfWorthwhile(FunctionFacts &Facts, const LoopInfo &Loops) cons
     Facts.Values[Store].Undone = true;
 }
 
-void restoreTiles(const Question &Q, Conclusions &Concluded) {
-  if (Q.Scratch.empty() || !options::Recompute || !Concluded.Root->HasFloats)
+void restoreTiles(const Config &Q, ProgramFacts &Program) {
+  if (Q.Scratch.empty() || !options::Recompute || !Program.Root->HasFloats)
     return;
-  FunctionFacts &Root = *find_if(
-      Concluded.Facts, [&](const FunctionFacts &Facts) { return &Facts == Concluded.Root; });
+  FunctionFacts &Root =
+      *find_if(Program.Facts, [&](const FunctionFacts &Facts) { return &Facts == Program.Root; });
   DominatorTree Dominators(*Root.F);
   LoopInfo Loops(Dominators);
   for (const GlobalVariable *G : Q.Scratch)

@@ -1,0 +1,72 @@
+// What a request tells the analyses.
+#ifndef KINASE_ANALYSIS_CONFIG_H
+#define KINASE_ANALYSIS_CONFIG_H
+
+#include "Core/CallRule.h"
+
+namespace kinase {
+
+/// Says that a `Ty` lies at `Offset`, and again every `Stride` bytes unless that is zero.
+struct Declaration {
+  int64_t Offset;
+  uint64_t Stride;
+  llvm::Type *Ty;
+
+  bool operator==(const Declaration &Other) const {
+    return Offset == Other.Offset && Stride == Other.Stride && Ty == Other.Ty;
+  }
+};
+
+struct Config {
+  struct Parameter {
+    bool Active = false;
+    /// The caller does not need what the function writes there.
+    bool Unneeded = false;
+    /// What the caller's own code shows of the memory that a pointer leads to.
+    llvm::SmallVector<Declaration, 1> Types = {};
+    /// The global that the pointer leads into, and the bytes of that which its shadow covers.
+    llvm::GlobalVariable *Global = nullptr;
+    uint64_t Offset = 0, Bytes = 0;
+    /// Whether the caller gives the pointer to code without a body too.
+    bool HandedOut = false;
+
+    bool operator==(const Parameter &Other) const {
+      return Active == Other.Active && Unneeded == Other.Unneeded && Types == Other.Types &&
+             Global == Other.Global && Offset == Other.Offset && Bytes == Other.Bytes &&
+             HandedOut == Other.HandedOut;
+    }
+  };
+
+  /// In normal form.
+  llvm::Function *F;
+  Mode M;
+  /// One for each leaf.
+  llvm::SmallVector<Parameter, 4> Parameters;
+  bool ActiveResult;
+  bool NeedsResult = true;
+  /// As in `FunctionFacts`.
+  bool StrongZero = false;
+  /// Whether the sweeps are separate requests. Between them the root returns, and its caller may
+  /// change all memory that it can reach.
+  bool Split = false;
+  /// How many derivatives are taken side by side.
+  unsigned Width = 1;
+  /// Whether many threads make the request at once, with memory in common.
+  Concurrency Threads = Concurrency::Serial;
+  /// Globals that nothing but the function can reach, and that are not needed after it.
+  llvm::SmallVector<llvm::GlobalVariable *, 2> Scratch = {};
+
+  /// Whether one call runs both sweeps, with the seeds in hand from the start.
+  bool isReversedAtOnce() const { return M == Mode::Reverse && !Split; }
+
+  bool operator==(const Config &Other) const {
+    return F == Other.F && M == Other.M && Parameters == Other.Parameters &&
+           ActiveResult == Other.ActiveResult && NeedsResult == Other.NeedsResult &&
+           StrongZero == Other.StrongZero && Split == Other.Split && Width == Other.Width &&
+           Threads == Other.Threads && Scratch == Other.Scratch;
+  }
+};
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,43 @@
+// Runs the analyses for a request, and boils them down to the facts that the emitters read.
+#ifndef KINASE_ANALYSIS_PROGRAMFACTS_H
+#define KINASE_ANALYSIS_PROGRAMFACTS_H
+
+#include "Analysis/Opacity.h"
+#include "Analysis/Overwrites.h"
+
+namespace kinase {
+
+struct ProgramFacts {
+  /// Instances with equal facts share them, and so share a derivative.
+  std::deque<FunctionFacts> Facts;
+  const FunctionFacts *Root = nullptr;
+  /// The globals that need a shadow.
+  llvm::SmallVector<llvm::GlobalVariable *> Globals;
+  /// If there are any, the facts must not be used.
+  std::vector<Problem> Problems;
+  /// Nor must they unless each term can be reversed when it was made to be.
+  bool SuitsTerms = true;
+};
+
+/// The analyses of one call tree that all others rest on.
+class Analyzed {
+public:
+  explicit Analyzed(const CallTree &Tree);
+
+  const ActivityAnalysis &activity() const { return *Activity; }
+  ProgramFacts collectFacts(llvm::FunctionAnalysisManager &Analyses) const;
+
+private:
+  SiteSet Smugglers;
+  std::optional<TypeAnalysis> Types;
+  std::optional<ActivityAnalysis> Activity;
+  std::optional<Opacity> Opaque;
+};
+
+/// Whether the request gives nothing but derivatives, and takes no decision that the last bit of a
+/// float would tip. Its sums may then round as they like.
+bool isRoundingFree(const ActivityAnalysis &Activity, const Overwrites &Memory);
+
+} // namespace kinase
+
+#endif

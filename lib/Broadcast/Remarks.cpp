@@ -1,0 +1,54 @@
+// Says why a loop's trip count is not known on entry. Exits from which the function cannot return,
+// such as failed bounds checks, do not count against a loop.
+
+#include "Broadcast/Surgery.h"
+
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static StringRef explainTest(BasicBlock &Exiting, const Loop &L, ScalarEvolution &SE) {
+  std::optional<Outcome> Exit = exitOutcome(Exiting, L);
+  if (!Exit)
+    return "it is left by something other than a two-way branch";
+  Slice Inputs = sliceOf(Exit->Condition, L);
+  if (any_of(Inputs, IsaPred<LoadInst>))
+    return "its exit test reads memory that may differ from one iteration to the next";
+  if (any_of(Inputs, IsaPred<FCmpInst>))
+    return "its exit test compares floating-point values";
+  if (any_of(Inputs, [](Instruction *I) { return isa<CallBase>(I) && !isIndexArithmetic(*I); }))
+    return "its exit test depends on the result of a call";
+  if (any_of(Inputs, [&](Instruction *I) {
+        return isa<PHINode>(I) && !(SE.isSCEVable(I->getType()) && asAffine(SE.getSCEV(I), L));
+      }))
+    return "its exit test depends on a value that does not move by a fixed step";
+  return "no closed form is known for the first iteration that passes its exit test";
+}
+
+/// Empty if the loop is countable.
+static StringRef whyUncountable(const Loop &L, ScalarEvolution &SE) {
+  if (SE.hasLoopInvariantBackedgeTakenCount(&L))
+    return "";
+  SmallVector<Loop::Edge, 4> Exits;
+  L.getExitEdges(Exits);
+  erase_if(Exits, [](Loop::Edge Exit) { return isDeadEnd(Exit.second); });
+  if (Exits.empty())
+    return "it has no exit from which the function returns";
+  for (auto [Exiting, Exit] : Exits)
+    if (isa<SCEVCouldNotCompute>(SE.getExitCount(&L, Exiting)))
+      return isInFallback(L) ? "it is the copy that runs when the entry condition of its countable "
+                               "version fails"
+                             : explainTest(*Exiting, L, SE);
+  return "";
+}
+
+void reportIfUncountable(const Loop &L, ScalarEvolution &SE, OptimizationRemarkEmitter &ORE) {
+  StringRef Reason = whyUncountable(L, SE);
+  if (!Reason.empty())
+    ORE.emit(OptimizationRemarkMissed("kinase", "UncountableLoop", L.getStartLoc(), L.getHeader())
+             << "the trip count of this loop is not known on entry: " << ore::NV("Reason", Reason));
+}
+
+} // namespace kinase

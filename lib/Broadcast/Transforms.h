@@ -1,0 +1,35 @@
+// The transformations behind the loop passes, one to a file. Each takes a loop in simplified form,
+// keeps that form and the analyses up to date, and says whether it changed anything. None needs or
+// keeps LCSSA, and none deletes a loop.
+#ifndef KINASE_BROADCAST_TRANSFORMS_H
+#define KINASE_BROADCAST_TRANSFORMS_H
+
+#include "llvm/Analysis/LoopAnalysisManager.h"
+
+namespace llvm {
+class OptimizationRemarkEmitter;
+} // namespace llvm
+
+namespace kinase {
+
+using LoopAnalyses = llvm::LoopStandardAnalysisResults;
+
+bool flattenCarries(llvm::Loop &L, LoopAnalyses &A);
+bool threadCarries(llvm::Loop &L, LoopAnalyses &A);
+bool rotateLoop(llvm::Loop &L, LoopAnalyses &A);
+bool recomputeTests(llvm::Loop &L, LoopAnalyses &A);
+bool splitOdometer(llvm::Loop &L, LoopAnalyses &A);
+bool foldExitTests(llvm::Loop &L, LoopAnalyses &A);
+bool splitFlatCounter(llvm::Loop &L, LoopAnalyses &A);
+bool unpinIndices(llvm::Loop &L, LoopAnalyses &A);
+bool versionOnStrides(llvm::Loop &L, LoopAnalyses &A);
+bool dropShapeChecks(llvm::Loop &L, LoopAnalyses &A);
+bool rewriteFinalIndices(llvm::Loop &L, LoopAnalyses &A);
+
+/// Emits a missed-optimisation remark if the trip count of `L` is not known on entry.
+void reportIfUncountable(const llvm::Loop &L, llvm::ScalarEvolution &SE,
+                         llvm::OptimizationRemarkEmitter &ORE);
+
+} // namespace kinase
+
+#endif

@@ -1,1 +1,0 @@
-kinase_add_layer(KokkosForm Scratch.cpp Views.cpp USES OpenMPForm)

@@ -1,0 +1,8 @@
+kinase_add_layer(Lowering AtomicLocks.cpp Complex.cpp DynamicCast.cpp EigenMath.cpp Exchanges.cpp
+                 IndirectFunctions.cpp InlineAsm.cpp Libm.cpp Lowering.cpp MagicRounding.cpp
+                 MemoryCalls.cpp Nvptx.cpp PtxAccess.cpp Rewrite.cpp Softplus.cpp Spawns.cpp
+                 SpecialCalls.cpp StrictFP.cpp ThrownObjects.cpp VariableArguments.cpp Vectors.cpp
+                 X86.cpp USES Rules)
+add_subdirectory(Eigen)
+add_subdirectory(OpenMP)
+add_subdirectory(Kokkos)

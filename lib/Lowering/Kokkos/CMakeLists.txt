@@ -1,0 +1,1 @@
+kinase_add_layer(KokkosLowering Scratch.cpp Views.cpp USES OpenMPLowering)

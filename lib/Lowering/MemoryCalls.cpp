@@ -1,0 +1,209 @@
+#include "Lowering/MemoryCalls.h"
+
+#include "Rules/IROperations.h"
+#include "Rules/LibraryFunctions.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+#include "Support/Leaves.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+#include <cerrno>
+
+using namespace llvm;
+
+namespace kinase {
+
+using Operands = ArrayRef<Value *>;
+
+static Value *callLibc(IRBuilderBase &B, StringRef Name, Type *Result, Operands Arguments) {
+  SmallVector<Type *, 2> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
+  Module &M = *B.GetInsertBlock()->getModule();
+  CallInst *Call =
+      B.CreateCall(M.getOrInsertFunction(Name, FunctionType::get(Result, Types, false)), Arguments);
+  Call->setDoesNotThrow();
+  return Call;
+}
+
+Value *createArrayBytes(IRBuilderBase &B, Value *Count, Value *Size) {
+  Type *Wide = B.getInt128Ty();
+  Value *Most = Constant::getAllOnesValue(Size->getType());
+  Value *Exact = B.CreateMul(B.CreateZExt(Count, Wide), B.CreateZExt(Size, Wide));
+  return B.CreateSelect(B.CreateICmpUGT(Exact, B.CreateZExt(Most, Wide)), Most,
+                        B.CreateMul(Count, Size));
+}
+
+/// Whether all pointers that `Block` chooses among are null, or results of allocations.
+static bool isEachBlockNew(Value *Block) {
+  SmallSetVector<Value *, 8> Choices;
+  Choices.insert(Block);
+  for (size_t Next = 0; Next < Choices.size(); Next++) {
+    Value *V = Choices[Next];
+    const LibraryFunction *Known =
+        isa<CallBase>(V) ? findLibraryFunction(*cast<CallBase>(V)) : nullptr;
+    if (isa<PHINode, SelectInst>(V))
+      insertAll(Choices, drop_begin(cast<User>(V)->operand_values(), isa<SelectInst>(V)));
+    else if (!isa<ConstantData>(V) && !(Known && Known->K == LibraryFunction::Allocate))
+      return false;
+  }
+  return true;
+}
+
+/// Carries the size of a block beside its address, from where it was allocated.
+static Value *traceSize(Value *Block, Type *Ty, DenseMap<Value *, Value *> &Sizes) {
+  if (Value *Known = isa<ConstantData>(Block) ? Constant::getNullValue(Ty) : Sizes.lookup(Block))
+    return Known;
+  IRBuilder<> B(cast<Instruction>(Block));
+  if (auto *Phi = dyn_cast<PHINode>(Block)) {
+    PHINode *Size = B.CreatePHI(Ty, Phi->getNumIncomingValues());
+    Sizes[Block] = Size;
+    for (auto [Incoming, From] : zip(Phi->incoming_values(), Phi->blocks()))
+      Size->addIncoming(traceSize(Incoming, Ty, Sizes), From);
+    return Size;
+  }
+  Value *Size = nullptr;
+  if (auto *Choice = dyn_cast<SelectInst>(Block)) {
+    Value *IfTrue = traceSize(Choice->getTrueValue(), Ty, Sizes);
+    Value *IfFalse = traceSize(Choice->getFalseValue(), Ty, Sizes);
+    Size = B.CreateSelect(Choice->getCondition(), IfTrue, IfFalse);
+  } else {
+    auto &Call = *cast<CallBase>(Block);
+    const LibraryFunction &Known = *findLibraryFunction(Call);
+    Size = Call.getArgOperand(Known.First);
+    if (Known.Second != LibraryFunction::None)
+      Size = B.CreateMul(Size, Call.getArgOperand(Known.Second));
+  }
+  return Sizes[Block] = Size;
+}
+
+/// Not every allocator can tell the size of a block, so it is asked only where the code does not.
+static Value *measure(IRBuilderBase &B, Operands A) {
+  if (!isEachBlockNew(A[0]))
+    return nullptr;
+  DenseMap<Value *, Value *> Sizes;
+  return B.CreateSelect(B.CreateIsNull(A[0]), B.getInt64(0),
+                        traceSize(A[0], B.getInt64Ty(), Sizes));
+}
+
+static Value *reallocate(IRBuilderBase &B, Operands A) {
+  Value *Old = A[0], *Size = A.size() == 2 ? A[1] : createArrayBytes(B, A[1], A[2]);
+  Value *New = callLibc(B, "malloc", B.getPtrTy(), {Size});
+  Value *Failed = B.CreateIsNull(New);
+  Value *Kept = B.CreateBinaryIntrinsic(Intrinsic::umin, Size,
+                                        callLibc(B, "kinase_block_size", Size->getType(), {Old}));
+  B.CreateMemCpy(New, Align(1), Old, Align(1),
+                 B.CreateSelect(Failed, Constant::getNullValue(Size->getType()), Kept));
+  callLibc(B, "free", B.getVoidTy(),
+           {B.CreateSelect(Failed, Constant::getNullValue(Old->getType()), Old)});
+  return New;
+}
+
+/// A failure leaves the caller's pointer as it was.
+static Value *allocateAligned(IRBuilderBase &B, Operands A) {
+  Value *Alignment = A[1], *Pointer = B.getInt64(sizeof(uint64_t));
+  Value *LowerBits = B.CreateAnd(Alignment, B.CreateSub(Alignment, B.getInt64(1)));
+  Value *IsValid = B.CreateAnd(B.CreateIsNull(LowerBits), B.CreateICmpUGE(Alignment, Pointer));
+  auto IfValid = [&](Value *V, Value *Otherwise) {
+    return IsValid == B.getTrue() ? V : B.CreateSelect(IsValid, V, Otherwise);
+  };
+  Value *Block = callLibc(B, "kinase_memalign", B.getPtrTy(),
+                          {IfValid(Alignment, Pointer), IfValid(A[2], B.getInt64(UINT64_MAX))});
+  Value *Succeeded = B.CreateIsNotNull(Block);
+  Value *Result =
+      B.CreateSelect(Succeeded, B.getInt32(0), IfValid(B.getInt32(ENOMEM), B.getInt32(EINVAL)));
+  B.SetInsertPoint(SplitBlockAndInsertIfThen(Succeeded, B.GetInsertPoint(), /*Unreachable=*/false));
+  B.CreateStore(Block, A[0]);
+  return Result;
+}
+
+static Value *copy(IRBuilderBase &B, Operands A) {
+  B.CreateMemCpy(A[0], Align(1), A[1], Align(1), A[2]);
+  return A[0];
+}
+
+static Value *copyToEnd(IRBuilderBase &B, Operands A) { return B.CreatePtrAdd(copy(B, A), A[2]); }
+
+static Value *move(IRBuilderBase &B, Operands A) {
+  B.CreateMemMove(A[0], Align(1), A[1], Align(1), A[2]);
+  return A[0];
+}
+
+static Value *moveFromFirst(IRBuilderBase &B, Operands A) { return move(B, {A[1], A[0], A[2]}); }
+
+static Value *fill(IRBuilderBase &B, Operands A) {
+  B.CreateMemSet(A[0], B.CreateTrunc(A[1], B.getInt8Ty()), A[2], Align(1));
+  return A[0];
+}
+
+static Value *clear(IRBuilderBase &B, Operands A) { return fill(B, {A[0], B.getInt8(0), A[1]}); }
+
+namespace {
+struct Rewrite {
+  StringLiteral Name;
+  unsigned Arity;
+  /// Gives null to leave the call as it is.
+  Value *(*Emit)(IRBuilderBase &, Operands);
+};
+} // namespace
+
+static constexpr Rewrite Rewrites[] = {
+    {"realloc", 2, reallocate},
+    {"reallocarray", 3, reallocate},
+    {"kinase_block_size", 1, measure},
+    {"posix_memalign", 3, allocateAligned},
+    {"memcpy", 3, copy},
+    {"__memcpy_chk", 4, copy},
+    {"mempcpy", 3, copyToEnd},
+    {"__mempcpy", 3, copyToEnd},
+    {"__mempcpy_chk", 4, copyToEnd},
+    {"bcopy", 3, moveFromFirst},
+    {"memmove", 3, move},
+    {"__memmove_chk", 4, move},
+    {"memset", 3, fill},
+    {"__memset_chk", 4, fill},
+    {"memset_explicit", 3, fill},
+    {"__memset_explicit_chk", 4, fill},
+    {"bzero", 2, clear},
+    {"__bzero", 2, clear},
+    {"explicit_bzero", 2, clear},
+    {"__explicit_bzero_chk", 3, clear},
+};
+
+static const Rewrite *findRewrite(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  const auto *Callee = Call ? dyn_cast<Function>(Call->getCalledOperand()) : nullptr;
+  if (!Callee || Callee->hasLocalLinkage())
+    return nullptr;
+  for (const Rewrite &R : Rewrites)
+    if (R.Name == Callee->getName() && R.Arity == Call->arg_size()) {
+      // A program may replace the allocator, but any other name of libc is free for it to use.
+      bool Allocates = R.Emit == reallocate || R.Emit == allocateAligned;
+      return Allocates || getLibraryCallee(*Call) ? &R : nullptr;
+    }
+  return nullptr;
+}
+
+bool lowerMemoryCalls(Function &F) {
+  SmallVector<std::pair<CallBase *, const Rewrite *>> Found;
+  for (Instruction &I : instructions(F))
+    if (const Rewrite *R = findRewrite(I))
+      Found.emplace_back(cast<CallBase>(&I), R);
+  bool Changed = false;
+  for (auto [Old, R] : Found) {
+    CallInst *Call = dropUnwindEdge(*Old);
+    IRBuilder<> B(Call);
+    Value *Result = R->Emit(B, Values(Call->args()));
+    if (!Result)
+      continue;
+    if (!Call->getType()->isVoidTy())
+      Call->replaceAllUsesWith(Result);
+    Call->eraseFromParent();
+    Changed = true;
+  }
+  return Changed;
+}
+
+} // namespace kinase

@@ -1,0 +1,223 @@
+// Restates the operations of CUDA device code in the terms that the rest of Kinase knows: libdevice
+// as rows of the rule table, shuffles as exchanges, and barriers as such.
+#include "Lowering/Nvptx.h"
+
+#include "Core/Intrinsics.h"
+#include "Core/Threads.h"
+#include "Lowering/Families.h"
+#include "Lowering/Rewrite.h"
+#include "Rules/IROperations.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase::lowering {
+
+static Value *number(Value *Like, double N) { return ConstantFP::get(Like->getType(), N); }
+
+static Value *reciprocal(Rewrite &R, Value *X) { return R.B.CreateFDiv(number(X, 1), X); }
+
+static Value *norm(Rewrite &R) {
+  Value *Length = R.operand(0);
+  for (Value *Next : drop_begin(R.Call.args()))
+    Length = R.operation("hypot", {Length, Next});
+  return Length;
+}
+
+static Value *inverseNorm(Rewrite &R) { return reciprocal(R, norm(R)); }
+static Value *inverse(Rewrite &R) { return reciprocal(R, R.operand(0)); }
+static Value *inverseCubeRoot(Rewrite &R) {
+  return reciprocal(R, R.operation("cbrt", R.operand(0)));
+}
+static Value *narrowed(Rewrite &R) { return R.B.CreateFPCast(R.operand(0), R.Call.getType()); }
+
+static Value *saturated(Rewrite &R) {
+  Value *X = R.operand(0);
+  return R.operation("fmin", {number(X, 1), R.operation("fmax", {X, number(X, 0)})});
+}
+
+static Value *normalDistribution(Rewrite &R) {
+  Value *X = R.operand(0);
+  Value *Tail = R.operation("erfc", R.B.CreateFMul(X, number(X, -numbers::inv_sqrt2)));
+  return R.B.CreateFMul(Tail, number(X, 0.5));
+}
+
+namespace {
+/// Functions of libdevice that libm lacks, without their suffixes for rounding. Each keeps its own
+/// value, and takes the derivative of a row of the rule table or of a formula.
+struct Lookalike {
+  StringLiteral Names;
+  StringLiteral Row;
+  Value *(*Formula)(Rewrite &) = nullptr;
+};
+} // namespace
+
+static constexpr Lookalike Lookalikes[] = {
+    {"fadd dadd", "fadd"},
+    {"fsub dsub", "fsub"},
+    {"fmul dmul", "fmul"},
+    {"fdiv ddiv fast_fdividef", "fdiv"},
+    {"fma fmaf fmaf_ieee", "fma"},
+    {"fsqrt dsqrt", "sqrt"},
+    {"frsqrt", "rsqrt"},
+    {"powi powif", "powi"},
+    {"frcp drcp", "", inverse},
+    {"double2float", "", narrowed},
+    {"saturatef", "", saturated},
+    {"rcbrt rcbrtf", "", inverseCubeRoot},
+    {"norm3d norm3df norm4d norm4df", "", norm},
+    {"rhypot rhypotf rnorm3d rnorm3df rnorm4d rnorm4df", "", inverseNorm},
+    {"normcdf normcdff", "", normalDistribution},
+};
+
+/// Those that round a float to an integer, or classify it. Their results are constants.
+static constexpr StringLiteral Conversions =
+    "float2int float2uint float2ll float2ull double2int double2uint double2ll double2ull llrint "
+    "llrintf llround llroundf ilogb ilogbf isnand isnanf isinfd isinff isfinited finitef signbitd "
+    "signbitf";
+
+static bool isAmong(StringRef Names, StringRef Name) {
+  for (StringRef Rounding : {"_rn", "_rz", "_ru", "_rd"})
+    Name.consume_back(Rounding);
+  return is_contained(split(Names, ' '), Name);
+}
+
+static const Lookalike *findLookalike(StringRef Name) {
+  for (const Lookalike &Each : Lookalikes)
+    if (isAmong(Each.Names, Name))
+      return &Each;
+  return nullptr;
+}
+
+static void noteSymbol(CallInst &Call, StringRef Symbol) {
+  Call.addFnAttr(Attribute::get(Call.getContext(), LibdeviceAttribute, Symbol));
+}
+
+/// The bodies in libdevice are approximations that work on bits, so none is ever differentiated.
+static bool lowerLibdevice(CallBase &Call, StringRef Symbol) {
+  StringRef Name = Symbol.drop_front(LibdevicePrefix.size());
+  if (isAmong(Conversions, Name)) {
+    markPure(Call);
+    markInactive(Call);
+    return true;
+  }
+  bool TakesFloats =
+      any_of(Call.args(), [](Value *V) { return V->getType()->isFloatingPointTy(); });
+  if (Call.getType()->isIntegerTy() || (!TakesFloats && !Name.contains("norm")))
+    return false;
+  Rewrite R(Call);
+  SmallVector<Value *, 3> Operands(R.Call.args());
+  bool IsPure = none_of(Operands, [](Value *V) { return V->getType()->isPointerTy(); });
+  if (IsPure)
+    markPure(R.Call);
+  const Lookalike *Like = findLookalike(Name);
+  Name.consume_front("fast_");
+  if (const ScalarRule *Rule = findScalarRule(Name); Rule && IsPure) {
+    Value *Result = createOperation(R.B, *Rule, Operands);
+    if (auto *Operation = dyn_cast<CallInst>(Result))
+      noteSymbol(*Operation, Symbol);
+    R.replaceWith(Result);
+  } else if (Like) {
+    R.graft(Like->Formula ? Like->Formula(R) : R.operation(Like->Row, Operands));
+  } else {
+    R.Call.setCalledFunction(
+        R.Call.getModule()->getOrInsertFunction(Name, R.Call.getFunctionType()));
+    noteSymbol(R.Call, Symbol);
+  }
+  return true;
+}
+
+/// The halves of a double, as the operations on bits that the analyses follow.
+static bool lowerHalves(CallBase &Call, StringRef Name) {
+  if (!is_contained({"d2i.lo", "d2i.hi", "lohi.i2d"}, Name))
+    return false;
+  Rewrite R(Call);
+  Type *Bits = R.B.getInt64Ty();
+  if (Name == "lohi.i2d") {
+    Value *High = R.B.CreateShl(R.B.CreateZExt(R.operand(1), Bits), 32);
+    Value *Whole = R.B.CreateOr(High, R.B.CreateZExt(R.operand(0), Bits));
+    R.replaceWith(R.B.CreateBitCast(Whole, R.B.getDoubleTy()));
+    return true;
+  }
+  Value *Whole = R.B.CreateBitCast(R.operand(0), Bits);
+  R.replaceWith(
+      R.B.CreateTrunc(Name == "d2i.hi" ? R.B.CreateLShr(Whole, 32) : Whole, R.B.getInt32Ty()));
+  return true;
+}
+
+namespace {
+struct Shuffle {
+  StringLiteral Intrinsic, Wrapper;
+  unsigned Clamp;
+};
+} // namespace
+
+/// The index in this table is the first word of the route. The others are PTX's mask, `b` and `c`.
+static constexpr Shuffle Shuffles[] = {
+    {"llvm.nvvm.shfl.sync.idx.", "_Z11__shfl_syncj", 31},
+    {"llvm.nvvm.shfl.sync.up.", "_Z14__shfl_up_syncj", 0},
+    {"llvm.nvvm.shfl.sync.down.", "_Z16__shfl_down_syncj", 31},
+    {"llvm.nvvm.shfl.sync.bfly.", "_Z15__shfl_xor_syncj", 31},
+};
+
+/// CUDA's headers shuffle 64 bits in two halves, and gradients can't be summed by halves. So their
+/// wrappers are taken whole.
+static bool lowerShuffle(CallBase &Call, StringRef Symbol) {
+  constexpr unsigned WarpSize = 32;
+  for (auto [Mode, Each] : enumerate(Shuffles)) {
+    bool IsWide = Symbol.starts_with(Each.Wrapper) && Call.arg_size() == 4 &&
+                  Call.getType()->getScalarSizeInBits() == 64;
+    if (!IsWide && (!Symbol.starts_with(Each.Intrinsic) || Call.getType()->isStructTy()))
+      continue;
+    Rewrite R(Call);
+    Value *Control = R.operand(3);
+    if (IsWide)
+      Control = R.B.CreateOr(R.B.CreateShl(R.B.CreateSub(R.B.getInt32(WarpSize), Control), 8),
+                             Each.Clamp);
+    R.replaceWith(createExchange(R.B, R.operand(1),
+                                 {R.B.getInt32(Mode), R.operand(0), R.operand(2), Control}));
+    return true;
+  }
+  return false;
+}
+
+/// `atomicAdd_block` and `atomicAdd_system`.
+static bool lowerScopedSum(CallBase &Call, StringRef Name) {
+  if (!Name.consume_front("atomic.add.gen.f."))
+    return false;
+  Rewrite R(Call);
+  SyncScope::ID Scope = Name.starts_with("cta") ? R.B.getContext().getOrInsertSyncScopeID("block")
+                                                : SyncScope::System;
+  R.replaceWith(R.B.CreateAtomicRMW(AtomicRMWInst::FAdd, R.operand(0), R.operand(1), MaybeAlign(),
+                                    AtomicOrdering::Monotonic, Scope));
+  return true;
+}
+
+/// Those of a whole block or of lanes of a warp. One that counts threads may pair any two calls.
+static bool isPlainBarrier(StringRef Name) {
+  if (Name.consume_front("barrier.cta.") && Name.consume_back(".all")) {
+    Name.consume_back(".aligned");
+    return is_contained({"sync", "red.and", "red.or", "red.popc"}, Name);
+  }
+  return is_contained({"bar.warp.sync", "barrier0", "barrier0.and", "barrier0.or", "barrier0.popc"},
+                      Name);
+}
+
+bool lowerNvptx(CallBase &Call) {
+  const Function *Callee = Call.getCalledFunction();
+  StringRef Name = Callee ? Callee->getName() : "";
+  if (Name.starts_with(LibdevicePrefix))
+    return lowerLibdevice(Call, Name);
+  if (lowerShuffle(Call, Name))
+    return true;
+  if (!Name.consume_front("llvm.nvvm."))
+    return false;
+  if (!isPlainBarrier(Name) || isBarrier(Call))
+    return lowerHalves(Call, Name) || lowerScopedSum(Call, Name);
+  markBarrier(cast<CallInst>(Call));
+  return true;
+}
+
+} // namespace kinase::lowering

@@ -1,0 +1,97 @@
+#include "Lowering/ThrownObjects.h"
+
+#include "Core/Intrinsics.h"
+#include "Rules/LibraryFunctions.h"
+#include "Support/Functions.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// How many of the latest exceptions can be caught with their derivatives.
+static constexpr unsigned Remembered = 8;
+static constexpr StringLiteral RelayedAttribute = "kinase-relayed";
+
+static bool calls(const Value *V, StringRef Name) {
+  return isa<CallBase>(V) && cast<CallBase>(V)->getCalledOperand()->getName() == Name;
+}
+
+bool givesCaughtObject(const Value &V) {
+  return calls(&V, "__cxa_begin_catch") || calls(&V, "__cxa_get_exception_ptr");
+}
+
+/// The standard library's exceptions hold only text.
+static bool throwsOwnType(const Value *V) {
+  if (!calls(V, "__cxa_throw"))
+    return false;
+  const Value *Destructor = cast<CallBase>(V)->getArgOperand(2);
+  return !isa<Function>(Destructor) || !findLibraryFunction(*cast<Function>(Destructor));
+}
+
+/// The latest comes first.
+static SmallVector<Value *> rememberedPlaces(IRBuilderBase &B) {
+  Module &M = *B.GetInsertBlock()->getModule();
+  Type *Ty = ArrayType::get(B.getPtrTy(), Remembered);
+  Value *List = B.CreateThreadLocalAddress(M.getOrInsertGlobal("kinase.thrown", Ty, [&] {
+    return new GlobalVariable(M, Ty, false, GlobalValue::InternalLinkage,
+                              Constant::getNullValue(Ty), "kinase.thrown", nullptr,
+                              GlobalValue::GeneralDynamicTLSModel);
+  }));
+  return SmallVector<Value *>(map_range(seq(Remembered), [&](unsigned Index) {
+    return B.CreateConstInBoundsGEP1_32(B.getPtrTy(), List, Index);
+  }));
+}
+
+static void remember(CallBase &Throw) {
+  IRBuilder<> B(&Throw);
+  Value *Object = Throw.getArgOperand(0);
+  // A handler gets a pointer itself, and not its address.
+  if (Throw.getArgOperand(1)->getName().starts_with("_ZTIP"))
+    Object = B.CreateLoad(B.getPtrTy(), Object);
+  for (Value *Place : rememberedPlaces(B)) {
+    Value *Older = B.CreateLoad(B.getPtrTy(), Place);
+    B.CreateStore(std::exchange(Object, Older), Place);
+  }
+}
+
+static void recall(CallBase &Catch) {
+  constexpr uint64_t HeaderBytes = 32;
+  IRBuilder<> B(Catch.getContext());
+  setInsertPointAfter(B, Catch);
+  SmallVector<Use *> Uses(make_pointer_range(Catch.uses()));
+  // Only a class with several bases is caught at another address than it was thrown with.
+  bool MayShift = Catch.getModule()->getNamedValue("_ZTVN10__cxxabiv121__vmi_class_type_infoE");
+  Value *Start = B.CreatePtrAdd(Catch.getArgOperand(0), B.getInt64(HeaderBytes));
+  Value *Caught = createDetach(B, &Catch), *Result = &Catch;
+  for (SmallVector<Value *> Places = rememberedPlaces(B); !Places.empty();) {
+    Value *Thrown = B.CreateLoad(B.getPtrTy(), Places.pop_back_val());
+    if (MayShift)
+      Result = B.CreateSelect(B.CreateICmpEQ(Thrown, Start),
+                              B.CreatePtrAdd(Thrown, B.CreatePtrDiff(B.getInt8Ty(), Caught, Start)),
+                              Result);
+    Result = B.CreateSelect(B.CreateICmpEQ(Thrown, Caught), Thrown, Result);
+  }
+  for (Use *U : Uses)
+    U->set(Result);
+}
+
+bool relayThrownObjects(Function &F) {
+  Function *Throw = F.getParent()->getFunction("__cxa_throw");
+  SmallVector<CallBase *> Found;
+  for (Instruction &I : instructions(F)) {
+    bool Catches = givesCaughtObject(I) && !I.use_empty() && isa<CallInst>(I) && Throw &&
+                   any_of(Throw->users(), throwsOwnType);
+    if ((Catches || throwsOwnType(&I)) && !cast<CallBase>(I).hasFnAttr(RelayedAttribute))
+      Found.push_back(cast<CallBase>(&I));
+  }
+  for (CallBase *Call : Found) {
+    Call->addFnAttr(Attribute::get(F.getContext(), RelayedAttribute));
+    throwsOwnType(Call) ? remember(*Call) : recall(*Call);
+  }
+  return !Found.empty();
+}
+
+} // namespace kinase

@@ -1,0 +1,296 @@
+#include "NormalForm/NormalForm.h"
+
+#include "Core/Intrinsics.h"
+#include "Lowering/Eigen/Eigen.h"
+#include "Lowering/Kokkos/Kokkos.h"
+#include "Lowering/Lowering.h"
+#include "Lowering/OpenMP/OpenMP.h"
+#include "Lowering/Spawns.h"
+#include "NormalForm/Aggregates.h"
+#include "NormalForm/ConstantWrites.h"
+#include "NormalForm/ControlFlow.h"
+#include "NormalForm/Fusion.h"
+#include "NormalForm/Pieces.h"
+#include "NormalForm/PrivateCopy.h"
+#include "NormalForm/Receivers.h"
+#include "NormalForm/Simplify.h"
+#include "NormalForm/Winners.h"
+#include "Rules/IROperations.h"
+#include "Rules/LibraryFunctions.h"
+#include "Rules/Models.h"
+#include "Rules/OpenMPRoutines.h"
+#include "Rules/ThreadRoutines.h"
+#include "Support/Functions.h"
+#include "Support/Linking.h"
+#include "Support/Options.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+Normalizer::Normalizer(Module &M, FunctionAnalysisManager &Analyses, const Registry &Registered,
+                       bool Pristine)
+    : Analyses(Analyses), Registered(Registered), Pristine(Pristine), Targets(M) {}
+
+bool hasUsableBody(const Function &F) {
+  return !F.isDeclaration() && !GlobalValue::isInterposableLinkage(F.getLinkage()) &&
+         !F.hasFnAttribute(Attribute::Naked) && !F.isPresplitCoroutine() &&
+         !F.hasFnAttribute(LostMarksAttribute) && canCopy(F);
+}
+
+static SmallVector<CallBase *> callsIn(Function &F) {
+  SmallVector<CallBase *> Calls;
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && !isa<IntrinsicInst>(Call))
+      Calls.push_back(Call);
+  return Calls;
+}
+
+void Normalizer::invalidate(const Function &F) {
+  if (Copies.contains(&F))
+    Copies.clear();
+  Writers.erase(&F);
+}
+
+/// The function whose copy the call should go to, or null if it stays as it is.
+Function *Normalizer::bodyFor(const CallBase &Call) const {
+  auto *Callee = dyn_cast<Function>(resolveAliases(Call.getCalledOperand()));
+  if (!Callee || Made.contains(Callee) || Callee->getFunctionType() != Call.getFunctionType() ||
+      isMarkedInactive(Call) || isForwardingCall(Call) ||
+      Registered.statesEffects(Callee->getName(), Call))
+    return nullptr;
+  if (Registered.hasAnyRule(Callee->getName()))
+    return hasUsableBody(*Callee) || findScalarRule(Callee->getName()) ? Callee : nullptr;
+  if (findScalarRule(Call) || findLibraryFunction(*Callee))
+    return nullptr;
+  if (Function *Model = getLibraryCallee(Call) ? findModel(*Callee) : nullptr)
+    return Model;
+  return hasUsableBody(*Callee) ? Callee : nullptr;
+}
+
+Function &Normalizer::copyOf(Function &Source) {
+  if (Function *Known = Copies.lookup(&Source))
+    return *Known;
+  Function &Copy = createPrivateCopy(Source, Registered, Pristine);
+  Copies[&Source] = &Copy;
+  Progress &P = Made[&Copy];
+  P.KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone();
+  P.Inlinable = !Registered.hasAnyRule(Source.getName());
+  P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
+  noteReceivers(Copy, Source);
+  lowerKokkos(Copy, Source);
+  modelEigen(Copy, Source);
+  lowerOpenMP(Copy);
+  lowerThreadIdioms(Copy, Source);
+  P.Inlinable &= !isKeptOutOfLine(Copy);
+  tidy(Copy, Analyses);
+  return Copy;
+}
+
+/// The copy that an inactive call should go to, so that its writes clear shadows. Otherwise null.
+Function *Normalizer::writerFor(const CallBase &Call) {
+  Function *Callee = Call.getCalledFunction();
+  if (!Callee || !isMarkedInactive(Call) || !hasUsableBody(*Callee) || Made.contains(Callee) ||
+      Registered.hasAnyRule(Callee->getName()))
+    return nullptr;
+  auto [Known, IsNew] = Writers.try_emplace(Callee);
+  if (!IsNew || !mayBePlainWriter(*Callee))
+    return Known->second;
+  Function &Copy = createPrivateCopy(*Callee, Registered, Pristine);
+  if (!turnIntoConstantWriter(Copy, Analyses))
+    return nullptr;
+  Made[&Copy].Reached = Stage::Simplified;
+  return Known->second = &Copy;
+}
+
+/// Sends calls to the copies of their callees, and lists all the copies that are called.
+SmallVector<Function *> Normalizer::redirectCalls(Function &Copy) {
+  SmallSetVector<Function *, 8> Callees;
+  for (CallBase *Call : callsIn(Copy)) {
+    if (Function *Body = bodyFor(*Call))
+      Call = &redirectToCopy(*Call, copyOf(*Body));
+    else if (Function *Writer = writerFor(*Call))
+      (Call = &redirectToCopy(*Call, *Writer))->removeFnAttr(InactiveAttribute);
+    if (Made.contains(Call->getCalledFunction()))
+      Callees.insert(Call->getCalledFunction());
+  }
+  Analyses.invalidate(Copy, PreservedAnalyses::none());
+  return SmallVector<Function *>(Callees.getArrayRef());
+}
+
+bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool EvenApart) const {
+  constexpr unsigned Tiny = 24, Small = 160, Medium = 500, LargeCaller = 3000;
+  Function *Callee = Call.getCalledFunction();
+  Progress P = Made.lookup(Callee);
+  if (P.Reached != Stage::Copied && belongsInRegion(Call))
+    return true;
+  if (!options::Inline || P.Reached == Stage::Copied || !P.Inlinable ||
+      (P.KeptApart && !EvenApart) || isGuess(Call) || isFork(Call) || isSpawn(Call))
+    return false;
+  auto &Target = Analyses.getResult<TargetIRAnalysis>(*Callee);
+  if (!Target.areInlineCompatible(Call.getCaller(), Callee))
+    return false;
+  if (P.Size <= Tiny)
+    return true;
+  if (CallerSize > LargeCaller || Callee->doesNotReturn())
+    return false;
+  bool TakesFunction = any_of(Call.args(), IsaPred<Function>);
+  return P.Size <= (P.CalledOnce || TakesFunction ? Medium : Small);
+}
+
+static bool inlineCall(CallBase &Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(Call, Info, /*MergeAttributes=*/true, nullptr, /*InsertLifetime=*/false)
+      .isSuccess();
+}
+
+bool Normalizer::inlineCallees(Function &Copy) {
+  unsigned Size = Copy.getInstructionCount();
+  bool Changed = false;
+  // From the last call to the first, so that splitting a block moves few instructions.
+  for (SmallVector<CallBase *> Calls = callsIn(Copy); !Calls.empty();) {
+    CallBase *Call = Calls.pop_back_val();
+    if (!shouldInline(*Call, Size))
+      continue;
+    Size += Made[Call->getCalledFunction()].Size;
+    Changed |= inlineCall(*Call);
+  }
+  Analyses.invalidate(Copy, PreservedAnalyses::none());
+  return Changed;
+}
+
+/// Simplifies each copy below `Root` after its callees. Simplifying may turn a callback into a
+/// direct call, so a copy gets another round for as long as it gains callees.
+void Normalizer::simplifyBottomUp(Function &Root) {
+  constexpr unsigned MostRounds = 6;
+  struct Visit {
+    Function *Copy;
+    SmallVector<Function *> Waiting;
+    unsigned Rounds = 0;
+  };
+  SmallVector<Visit> Stack;
+  SmallPtrSet<Function *, 16> Entered;
+  auto Enter = [&](Function &Copy) {
+    if (Made[&Copy].Reached == Stage::Copied && Entered.insert(&Copy).second)
+      Stack.push_back({&Copy, redirectCalls(Copy)});
+  };
+  for (Enter(Root); !Stack.empty();) {
+    Visit &Top = Stack.back();
+    Function &Copy = *Top.Copy;
+    if (!Top.Waiting.empty()) {
+      Enter(*Top.Waiting.pop_back_val());
+      continue;
+    }
+    if (inlineCallees(Copy) || Top.Rounds == 0)
+      simplify(Copy, Analyses);
+    if (++Top.Rounds < MostRounds &&
+        any_of(callsIn(Copy), [&](CallBase *Call) { return bodyFor(*Call); })) {
+      Top.Waiting = redirectCalls(Copy);
+      continue;
+    }
+    Progress &P = Made[&Copy];
+    P.Reached = Stage::Simplified;
+    P.Size = Copy.getInstructionCount();
+    P.Inlinable &= isInlineViable(Copy).isSuccess();
+    if (!Registered.hasAnyRule(originalSymbol(Copy)))
+      inferAttributes(Copy, Analyses);
+    Stack.pop_back();
+  }
+}
+
+/// Passes over `noinline` where a trial shows that an array then disappears.
+void Normalizer::inlineForFusion(Function &Copy) {
+  constexpr size_t MostCalls = 8;
+  unsigned Size = Copy.getInstructionCount();
+  SmallVector<CallBase *> Calls = callsIn(Copy);
+  erase_if(Calls, [&](CallBase *Call) {
+    return !Made.lookup(Call->getCalledFunction()).KeptApart ||
+           Call->getCalledFunction() == &Copy || !mayHandleTemporary(*Call) ||
+           !shouldInline(*Call, Size, /*EvenApart=*/true);
+  });
+  if (Calls.empty() || Calls.size() > MostCalls)
+    return;
+  ValueToValueMapTy Map;
+  Function &Trial = duplicate(Copy, Map);
+  for (CallBase *Call : Calls)
+    inlineCall(*cast<CallBase>(Map[Call]));
+  simplify(Trial, Analyses);
+  simplifyForLastTime(Trial, Analyses);
+  bool Gains = canFuseTemporaries(Trial, Analyses);
+  Analyses.clear(Trial, Trial.getName());
+  Trial.eraseFromParent();
+  if (!Gains)
+    return;
+  for (CallBase *Call : Calls)
+    inlineCall(*Call);
+  simplify(Copy, Analyses);
+}
+
+static void giveFinalShape(Function &Copy, FunctionAnalysisManager &Analyses) {
+  normalizeControlFlow(Copy, Analyses);
+  splitAggregates(Copy);
+  closeLoops(Copy, Analyses);
+}
+
+void Normalizer::finish(Function &Copy) {
+  simplifyBottomUp(Copy);
+  if (std::exchange(Made[&Copy].Reached, Stage::Finished) == Stage::Finished)
+    return;
+  if (options::Fuse)
+    inlineForFusion(Copy);
+  simplifyForLastTime(Copy, Analyses);
+  if (options::Fuse)
+    fuseTemporaries(Copy, Analyses);
+  if (Targets.guessCallees(Copy))
+    lowerLibraryCalls(Copy);
+  createSpawns(Copy);
+  redirectCalls(Copy);
+  normalizeControlFlow(Copy, Analyses);
+  if (options::Winners)
+    recomputeWinners(Copy, Analyses);
+  for (Function *Piece : cutIntoPieces(Copy)) {
+    Made[Piece].Reached = Stage::Finished;
+    giveFinalShape(*Piece, Analyses);
+  }
+  giveFinalShape(Copy, Analyses);
+}
+
+/// Where a handler may go on to a return, the callees under it must be reversed when they throw.
+void Normalizer::makeCalleesCatchable(ArrayRef<Function *> Copies) {
+  SmallVector<Function *> Worklist(Copies);
+  while (!Worklist.empty()) {
+    Function &Caller = *Worklist.pop_back_val();
+    BlockSet Live = findLiveBlocks(Caller);
+    SmallSetVector<Function *, 4> Callees;
+    for (CallBase *Call : callsIn(Caller))
+      if (isCaught(*Call, Live) && Made.contains(Call->getCalledFunction()))
+        Callees.insert(Call->getCalledFunction());
+    for (Function *Callee : Callees)
+      if (!isCatchable(*Callee)) {
+        makeCatchable(*Callee, Caller.getPersonalityFn());
+        giveFinalShape(*Callee, Analyses);
+        Worklist.push_back(Callee);
+      }
+  }
+}
+
+Function &Normalizer::normalize(Function &F) {
+  SmallSetVector<Function *, 16> Reached;
+  Reached.insert(&copyOf(F));
+  for (size_t Next = 0; Next < Reached.size(); Next++) {
+    finish(*Reached[Next]);
+    for (CallBase *Call : callsIn(*Reached[Next]))
+      if (Made.contains(Call->getCalledFunction()))
+        Reached.insert(Call->getCalledFunction());
+  }
+  makeCalleesCatchable(Reached.getArrayRef());
+  return *Reached.front();
+}
+
+} // namespace kinase

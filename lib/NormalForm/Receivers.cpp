@@ -1,0 +1,63 @@
+#include "NormalForm/Receivers.h"
+
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Support/Regex.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral CalleesAttribute = "kinase-callees";
+static constexpr StringLiteral FutureStates = "^std::__future_base::_(State|Async|Deferred|Task)_";
+
+/// Patterns for the demangled names of callers, and of their callees. Without the second, the
+/// callees are members of the class that the first has matched in its last group.
+static constexpr std::pair<StringLiteral, StringLiteral> Receivers[] = {
+    {"^std::_Sp_counted_base<", "^std::_Sp_counted_"},
+    {"^std::__future_base::_Result_base::_Deleter::", "^std::__future_base::_Result"},
+    {"^(std::__future_base::_Result<.*>)::_M_destroy\\(\\)$", ""},
+    {"^std::(__future_base::_State_baseV2::|packaged_task<)", FutureStates},
+    {"^void std::(_Destroy|destroy_at)<(std::__future_base::_State_baseV2)>", ""},
+    {"^void std::__invoke_impl<void, void \\((std::thread)::\\*\\)", ""},
+    {"^void std::__invoke_impl<void, void \\((std::__future_base::.*)::\\*\\)\\(\\), std::__future",
+     ""},
+    {"^call_task", "^std::thread::_State_impl<.*::_M_run\\(\\)$"},
+    {"^(delete_task|std::default_delete<std::thread::_State>::)",
+     "^std::thread::_State_impl<.*::~"},
+    {"__invoke[^<]*<void \\((std::__1::__async_assoc_state<.*>)::\\*\\)\\(\\), std::", ""},
+    {"^\\(anonymous namespace\\)::AssocState::destroy", "^std::__1::__[a-z_]*assoc_.*::~"},
+    {"^\\(anonymous namespace\\)::AssocState::wait", "^std::__1::__deferred_assoc_state<"},
+    {"^(std::__1::__shared_count::__release_shared|\\(anonymous namespace\\)::AssocState::release)",
+     "::__on_zero_shared(\\[.*\\])?\\(\\)$"},
+};
+
+/// Empty if nothing is known.
+static std::string calleesOf(StringRef Caller) {
+  for (auto [Callers, Callees] : Receivers)
+    if (SmallVector<StringRef> Groups; Regex(Callers).match(Caller, &Groups))
+      return Callees.empty() ? "^" + Regex::escape(Groups.back()) + "::" : Callees.str();
+  return "";
+}
+
+void noteReceivers(Function &Copy, const Function &Source) {
+  SmallVector<CallBase *> Indirect;
+  for (Instruction &I : instructions(Copy))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall())
+      Indirect.push_back(Call);
+  std::string Callees = Indirect.empty() ? "" : calleesOf(demangle(Source.getName()));
+  if (!Callees.empty())
+    for (CallBase *Call : Indirect)
+      Call->addFnAttr(Attribute::get(Copy.getContext(), CalleesAttribute, Callees));
+}
+
+bool hasKnownReceiver(const CallBase &Call) {
+  return Call.getAttributes().hasFnAttr(CalleesAttribute);
+}
+
+bool fitsReceiver(const CallBase &Call, const Function &Callee) {
+  Attribute Callees = Call.getAttributes().getFnAttr(CalleesAttribute);
+  return !Callees.isValid() || Regex(Callees.getValueAsString()).match(demangle(Callee.getName()));
+}
+
+} // namespace kinase

@@ -1,0 +1,251 @@
+#include "NormalForm/Simplify.h"
+
+#include "Broadcast/Passes.h"
+#include "Core/Intrinsics.h"
+#include "Lowering/AtomicLocks.h"
+#include "Lowering/Exchanges.h"
+#include "Lowering/Lowering.h"
+#include "Lowering/MemoryCalls.h"
+#include "Lowering/ThrownObjects.h"
+#include "NormalForm/ConstantWrites.h"
+#include "NormalForm/Lengths.h"
+#include "NormalForm/TypeTags.h"
+#include "Support/Functions.h"
+#include "Support/Options.h"
+
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/IPO/FunctionAttrs.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/IndVarSimplify.h"
+#include "llvm/Transforms/Scalar/InstSimplifyPass.h"
+#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopDeletion.h"
+#include "llvm/Transforms/Scalar/LoopPassManager.h"
+#include "llvm/Transforms/Scalar/LoopRotation.h"
+#include "llvm/Transforms/Scalar/LoopUnrollPass.h"
+#include "llvm/Transforms/Scalar/LowerConstantIntrinsics.h"
+#include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/BuildLibCalls.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static bool hasLoops(const Function &F) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(F, BackEdges);
+  return !BackEdges.empty();
+}
+
+static void cleanUp(Function &F, FunctionAnalysisManager &Analyses) {
+  FunctionPassManager Passes;
+  Passes.addPass(SROAPass(SROAOptions::ModifyCFG));
+  Passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+  Passes.addPass(InstSimplifyPass());
+  Passes.addPass(SimplifyCFGPass());
+  Passes.run(F, Analyses);
+}
+
+/// Tells the optimiser what it knows of the library functions that `F` calls, as -O2 does first.
+static void describeLibraryCallees(Function &F, FunctionAnalysisManager &Analyses) {
+  const TargetLibraryInfo &Library = Analyses.getResult<TargetLibraryAnalysis>(F);
+  for (Instruction &I : instructions(F))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && !isa<IntrinsicInst>(Call))
+      if (Function *Callee = Call->getCalledFunction(); Callee && Callee->isDeclaration())
+        inferNonMandatoryLibFuncAttrs(*Callee, Library);
+}
+
+static void lowerCalls(Function &F, FunctionAnalysisManager &Analyses) {
+  bool Changed = lowerMemoryCalls(F);
+  Changed |= lowerLibraryCalls(F);
+  locateCalls(F);
+  if (Changed) {
+    Analyses.invalidate(F, PreservedAnalyses::none());
+    cleanUp(F, Analyses);
+  }
+}
+
+/// Keeps a `restrict` scalar that is sure to be stored to in a local, and stores it at the end.
+static void localizeOutputs(Function &F) {
+  for (Argument &Output : F.args()) {
+    auto Stores = [&](Instruction &I) { return isa<StoreInst>(I) && I.getOperand(1) == &Output; };
+    auto First = Output.hasNoAliasAttr() ? find_if(F.front(), Stores) : F.front().end();
+    if (First == F.front().end() || Output.hasOneUse() ||
+        !First->getOperand(0)->getType()->isFloatingPointTy())
+      continue;
+    Type *Ty = First->getOperand(0)->getType();
+    auto IsPlain = [&](User *U) {
+      auto &I = *cast<Instruction>(U);
+      return (Stores(I) || isa<LoadInst>(I)) && getLoadStoreType(&I) == Ty && !I.isVolatile() &&
+             !I.isAtomic();
+    };
+    auto MayLeave = [](Instruction &I) {
+      return I.mayThrow() || (isa<CallBase>(I) && cast<CallBase>(I).isConvergent());
+    };
+    if (!all_of(Output.users(), IsPlain) || any_of(instructions(F), MayLeave))
+      continue;
+    Align Alignment = getLoadStoreAlignment(&*First);
+    IRBuilder<> B(&*F.front().getFirstNonPHIOrDbgOrAlloca());
+    AllocaInst *Local = createLocal(B, Ty);
+    Output.replaceAllUsesWith(Local);
+    B.CreateStore(B.CreateAlignedLoad(Ty, &Output, Alignment), Local);
+    for (BasicBlock &Block : F)
+      if (isa<ReturnInst>(Block.getTerminator())) {
+        B.SetInsertPoint(Block.getTerminator());
+        B.SetCurrentDebugLocation(First->getDebugLoc());
+        B.CreateAlignedStore(B.CreateLoad(Ty, Local), &Output, Alignment);
+      }
+  }
+}
+
+/// ScalarEvolution won't compute a trip count from a quotient whose divisor might be zero, even
+/// after the program has. It takes a frozen one as it is.
+static void freezeQuotients(Function &F) {
+  for (Instruction &I : instructions(F))
+    if (I.getOpcode() == Instruction::UDiv && !isa<Constant>(I.getOperand(1))) {
+      Value *Frozen = IRBuilder<>(I.getNextNode()).CreateFreeze(&I);
+      I.replaceUsesWithIf(Frozen, [&](Use &U) { return U.getUser() != Frozen; });
+    }
+}
+
+/// Gives a block's loads of one integer one address, so that EarlyCSE sees that two bounds are
+/// equal.
+static void shareAddresses(Function &F) {
+  for (BasicBlock &Block : F) {
+    SmallDenseMap<std::pair<Value *, int64_t>, Value *> Addresses;
+    for (Instruction &I : Block)
+      if (isa<LoadInst>(I) && I.getType()->isIntegerTy()) {
+        int64_t Offset = 0;
+        Value *Own = I.getOperand(0);
+        Value *Base = GetPointerBaseWithConstantOffset(Own, Offset, F.getDataLayout());
+        Value *First = Addresses.try_emplace({Base, Offset}, Own).first->second;
+        if (First->getType() == Own->getType())
+          I.setOperand(0, First);
+      }
+  }
+}
+
+/// LLVM makes an inner loop of a `continue` that leaves a sum as it is. If that is a shortcut at an
+/// equality, it would then be taken for a loop's exit.
+static void shareLatches(Function &F, FunctionAnalysisManager &Analyses) {
+  auto TestsEquality = [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isa<FCmpInst>(I) && cast<FCmpInst>(I).isEquality();
+    });
+  };
+  if (none_of(make_pointer_range(F), TestsEquality))
+    return;
+  LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(F);
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    SmallVector<BasicBlock *> Latches;
+    L->getLoopLatches(Latches);
+    if (Latches.size() > 1 && any_of(L->blocks(), TestsEquality) &&
+        all_of(Latches, [](BasicBlock *Latch) { return isa<BranchInst>(Latch->getTerminator()); }))
+      SplitBlockPredecessors(L->getHeader(), Latches, ".latch", &Dominators, &Loops);
+  }
+  Analyses.invalidate(F, PreservedAnalyses::none());
+}
+
+void tidy(Function &F, FunctionAnalysisManager &Analyses) {
+  describeLibraryCallees(F, Analyses);
+  FunctionPassManager Passes;
+  Passes.addPass(LowerExpectIntrinsicPass());
+  Passes.addPass(SROAPass(SROAOptions::ModifyCFG));
+  Passes.addPass(SimplifyCFGPass());
+  Passes.run(F, Analyses);
+  noteElementTypes(F);
+  lowerCalls(F, Analyses);
+}
+
+void simplify(Function &F, FunctionAnalysisManager &Analyses) {
+  localizeOutputs(F);
+  Analyses.invalidate(F, PreservedAnalyses::none());
+  cleanUp(F, Analyses);
+  // One container's length may be that of the one before.
+  constexpr unsigned MostRounds = 4;
+  for (unsigned Round = 0; Round < MostRounds && recoverLengths(F, Analyses); Round++)
+    cleanUp(F, Analyses);
+  if (hasLoops(F)) {
+    shareLatches(F, Analyses);
+    shareAddresses(F);
+    Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
+    LoopPassManager Hoisting, Counting;
+    Hoisting.addPass(LoopRotatePass());
+    // Indices are widened first, as LICM regroups their sums and forgets that they can't overflow.
+    Hoisting.addPass(IndVarSimplifyPass());
+    Hoisting.addPass(LICMPass(LICMOptions()));
+    Counting.addPass(IndVarSimplifyPass());
+    Counting.addPass(LoopDeletionPass());
+    Counting.addPass(LoopFullUnrollPass());
+    FunctionPassManager Passes;
+    Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
+    // A bound that was loaded again would look like a change, for which the unroller peels.
+    Passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+    Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Counting)));
+    Passes.run(F, Analyses);
+    cleanUp(F, Analyses);
+  }
+  lowerCalls(F, Analyses);
+}
+
+/// Threads have to meet at such a call, so its loop can't have versions.
+static bool isConvergent(const Instruction &I) {
+  return isa<CallBase>(I) && cast<CallBase>(I).isConvergent();
+}
+
+/// Where all paths into a join have the derivative of one value, the paths need none. That takes
+/// the rare case of a complex product, which calls the library, out of the derivative.
+static void mergeGrafts(Function &F, FunctionAnalysisManager &Analyses) {
+  auto PartOf = [](Value *V, unsigned Index) {
+    return isGraft(*V) ? cast<CallInst>(V)->getArgOperand(Index) : V;
+  };
+  for (BasicBlock &Block : F)
+    for (PHINode &Phi : Block.phis()) {
+      if (none_of(Phi.incoming_values(), [](Value *V) { return isGraft(*V); }))
+        continue;
+      Value *Model = PartOf(Phi.getIncomingValue(0), 1);
+      if (any_of(Phi.incoming_values(), [&](Value *V) { return PartOf(V, 1) != Model; }) ||
+          !Analyses.getResult<DominatorTreeAnalysis>(F).dominates(Model, &Phi))
+        continue;
+      for (Use &Incoming : Phi.incoming_values())
+        Incoming.set(PartOf(Incoming, 0));
+      IRBuilder<> B(F.getContext());
+      setInsertPointAfter(B, Phi);
+      Value *Merged = createGraft(B, &Phi, Model);
+      Phi.replaceUsesWithIf(Merged, [&](Use &U) { return U.getUser() != Merged; });
+    }
+}
+
+void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
+  mergeGrafts(F, Analyses);
+  FunctionPassManager Passes;
+  Passes.addPass(LowerConstantIntrinsicsPass());
+  if (options::CanonicalizeLoops && hasLoops(F) && none_of(instructions(F), isConvergent))
+    addLoopCanonicalization(Passes);
+  Passes.addPass(ADCEPass());
+  Passes.run(F, Analyses);
+  freezeQuotients(F);
+  relayThrownObjects(F);
+  lockAtomics(F);
+  expandExchanges(F);
+  clearReturnSlots(F);
+  Analyses.invalidate(F, PreservedAnalyses::none());
+}
+
+void inferAttributes(Function &F, FunctionAnalysisManager &Analyses) {
+  F.setMemoryEffects(computeFunctionBodyMemoryAccess(F, Analyses.getResult<AAManager>(F)));
+  auto MayThrow = [](const Instruction &I) { return I.mayThrow(/*IncludePhaseOneUnwind=*/true); };
+  if (none_of(instructions(F), MayThrow))
+    F.setDoesNotThrow();
+}
+
+} // namespace kinase

@@ -1,2 +1,0 @@
-kinase_add_layer(Restructure Batches.cpp BorrowedShadows.cpp Intervals.cpp Overlap.cpp Reassembly.cpp
-                 Restructure.cpp TwinAccesses.cpp Variation.cpp Widening.cpp USES Analysis)

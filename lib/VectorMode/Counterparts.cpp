@@ -1,0 +1,90 @@
+#include "VectorMode/Counterparts.h"
+
+#include "Support/Functions.h"
+#include "Support/Leaves.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// Names the wide function. Metadata would be lost when the narrow one gets its body.
+static constexpr StringLiteral WideAttribute = "kinase-wide";
+/// Lists the copies of a global.
+static constexpr StringLiteral WideMetadata = "kinase.wide";
+
+ArrayRef<Value *> lanesAt(ArrayRef<Value *> Spread, const SmallBitVector &Varying, unsigned Width,
+                          unsigned Index) {
+  auto Count = [&](unsigned At) { return Varying[At] ? Width : 1; };
+  for (unsigned Earlier : seq(Index))
+    Spread = Spread.drop_front(Count(Earlier));
+  return Spread.take_front(Count(Index));
+}
+
+/// Without this, x86 splits the lanes into vectors of the width that it prefers for loops.
+static void allowVectorsOf(Function &F, uint64_t Bits) {
+  constexpr StringLiteral Name = "min-legal-vector-width";
+  if (F.getFnAttributeAsParsedInteger(Name, Bits) < Bits)
+    F.addFnAttr(Name, std::to_string(Bits));
+}
+
+Function &wideOf(Function &Narrow, unsigned Width) {
+  if (Width == 1)
+    return Narrow;
+  if (Attribute Known = Narrow.getFnAttribute(WideAttribute); Known.isValid())
+    return *Narrow.getParent()->getFunction(Known.getValueAsString());
+  LLVMContext &Context = Narrow.getContext();
+  LaneSignature Varying = laneSignatureOf(Narrow).value_or(LaneSignature());
+  SmallVector<Leaf, 2> Leaves = leavesOf(Narrow.getReturnType());
+  auto Results = spreadOverLanes(Varying.Results, Width,
+                                 [&](unsigned Index, unsigned) { return Leaves[Index].Ty; });
+  auto Parameters = spreadOverLanes(Varying.Parameters, Width, [&](unsigned Index, unsigned) {
+    return Narrow.getArg(Index)->getType();
+  });
+  Function *Wide = createFunctionLike(
+      Narrow, FunctionType::get(packedType(Context, Results), Parameters, false), "");
+  Wide->setName(Narrow.getName() + ".x" + Twine(Width));
+  allowVectorsOf(*Wide, 64 * Width);
+  if (Narrow.doesNotThrow())
+    Wide->setDoesNotThrow();
+  if (Narrow.hasFnAttribute(Attribute::AlwaysInline))
+    Wide->addFnAttr(Attribute::AlwaysInline);
+  Narrow.addFnAttr(WideAttribute, Wide->getName());
+  return *Wide;
+}
+
+static MDNode *copiesOf(GlobalVariable &Model, unsigned Width) {
+  if (MDNode *Known = Model.getMetadata(WideMetadata))
+    return Known;
+  SmallVector<Metadata *> Copies;
+  for (unsigned Lane : seq(Width)) {
+    auto *Copy =
+        new GlobalVariable(*Model.getParent(), Model.getValueType(), false, Model.getLinkage(),
+                           Model.getInitializer(), Model.getName() + "." + Twine(Lane), nullptr,
+                           Model.getThreadLocalMode(), Model.getAddressSpace());
+    Copy->setAlignment(Model.getAlign());
+    Copies.push_back(ConstantAsMetadata::get(Copy));
+  }
+  MDNode *List = MDNode::get(Model.getContext(), Copies);
+  Model.setMetadata(WideMetadata, List);
+  return List;
+}
+
+Constant *constantInLane(Constant &C, unsigned Lane, unsigned Width) {
+  if (isMarkedPerLane(C))
+    return mdconst::extract<Constant>(copiesOf(cast<GlobalVariable>(C), Width)->getOperand(Lane));
+  if (!isa<ConstantExpr, ConstantAggregate>(C))
+    return &C;
+  SmallVector<Constant *> Parts;
+  for (Value *Part : C.operands())
+    Parts.push_back(constantInLane(*cast<Constant>(Part), Lane, Width));
+  if (auto *Expression = dyn_cast<ConstantExpr>(&C))
+    return Expression->getWithOperands(Parts);
+  if (auto *Struct = dyn_cast<StructType>(C.getType()))
+    return ConstantStruct::get(Struct, Parts);
+  auto *Array = dyn_cast<ArrayType>(C.getType());
+  return Array ? ConstantArray::get(Array, Parts) : ConstantVector::get(Parts);
+}
+
+} // namespace kinase
