@@ -38,7 +38,6 @@
 #include "NormalForm/PrivateCopy.h"
 #include "Reverse/Gathering.h"
 #include "Rewrites/BorrowedShadows.h"
-#include "Rewrites/Overlap.h"
 #include "Rewrites/Reassembly.h"
 #include "Rewrites/Restructure.h"
 #include "Rules/IROperations.h"
@@ -270,31 +269,13 @@ Expected<const Server::Answer *> Server::answer(const Request &R, Function &Subj
       reportProblems(Known, *R.Call);
       return Known.Entry ? &Known : nullptr;
     }
-  std::optional<Separation> Apart;
-  if (options::TestOverlap && Q.isReversedAtOnce() && Q.Threads == Concurrency::Serial &&
-      Q.Width == 1 && !Observe)
-    Apart = separateOutputs(*Q.F, Analyses);
   Answer &A = Answers[Q.F].emplace_back(
-      Answer{Q, analyze(Q, /*MayRestructure=*/!Apart && !Observe, /*MayBorrow=*/true, &R)});
+      Answer{Q, analyze(Q, /*MayRestructure=*/!Observe, /*MayBorrow=*/true, &R)});
   reportProblems(A, *R.Call);
   if (!A.Program.Problems.empty())
     return nullptr;
   if (Error E = derive(A))
     return E;
-  if (!Apart)
-    return &A;
-
-  Q.F = &Normal->normalize(*Apart->Assuming);
-  for (auto [Asked, Given, Own] : zip(Q.Parameters, R.Parameters, Apart->Assuming->args()))
-    Asked.Unneeded |= Given.K == Request::Parameter::Unneeded && Own.hasNoAliasAttr();
-  Answer Common = {Q, analyze(Q, /*MayRestructure=*/true)};
-  if (!Common.Program.Problems.empty() ||
-      Common.Program.Root->Parameters != A.Key.Facts->Parameters ||
-      Common.Program.Root->Results != A.Key.Facts->Results)
-    return &A;
-  if (Error E = derive(Common))
-    return E;
-  A.Entry = &createChoice(firstSignature(A.Key), *Apart->Test, *Common.Entry, *A.Entry);
   return &A;
 }
 

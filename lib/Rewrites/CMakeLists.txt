@@ -1,2 +1,2 @@
-kinase_add_layer(Rewrites Batches.cpp BorrowedShadows.cpp Intervals.cpp Overlap.cpp Reassembly.cpp
+kinase_add_layer(Rewrites Batches.cpp BorrowedShadows.cpp Reassembly.cpp
                  Restructure.cpp TwinAccesses.cpp Variation.cpp Widening.cpp USES Analysis)

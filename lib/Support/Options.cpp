@@ -39,8 +39,6 @@ cl::opt<bool> Gather("kinase-gather", cl::init(true),
 cl::opt<bool>
     Reciprocals("kinase-reciprocals", cl::init(true),
                 cl::desc("Share one reciprocal among the derivatives that divide by a value"));
-cl::opt<bool> TestOverlap("kinase-test-overlap", cl::init(true),
-                          cl::desc("Add a gradient for outputs that overlap no input"));
 cl::opt<bool> DropResults("kinase-drop-results", cl::init(true),
                           cl::desc("Do not compute results of calls that no derivative needs"));
 cl::opt<bool>

@@ -22,7 +22,6 @@ extern llvm::cl::opt<bool> CopyRows;
 extern llvm::cl::opt<bool> Winners;
 extern llvm::cl::opt<bool> LateStores;
 extern llvm::cl::opt<bool> Gather;
-extern llvm::cl::opt<bool> TestOverlap;
 extern llvm::cl::opt<bool> Reciprocals;
 extern llvm::cl::opt<bool> DropResults;
 extern llvm::cl::opt<bool> WideMath;
