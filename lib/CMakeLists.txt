@@ -29,7 +29,7 @@ function(kinase_add_layer name)
 endfunction()
 
 # Each layer uses only those before it.
-foreach(layer Support Core Rules Lowering Broadcast NormalForm Analysis Rewrites Shortcuts Target
+foreach(layer Support Core Rules Lowering Loops Broadcast NormalForm Analysis Rewrites Shortcuts Target
               Shadow Tape VectorMode Forward Reverse Library Driver)
   add_subdirectory(${layer})
 endforeach()

@@ -1,10 +1,10 @@
 #include "Analysis/CallTree.h"
 
-#include "Analysis/Reductions.h"
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Core/Trials.h"
 #include "Core/Twins.h"
+#include "Loops/Summary.h"
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Terms.h"
@@ -138,7 +138,7 @@ Body::Body(Function &F, const Registry &Registered, Mode M, const ThreadUse &Thr
   for (Loop *L : Nest.getLoopsInPreorder())
     for (PHINode &Phi : L->getHeader()->phis())
       if (L->isInnermost())
-        insertAll(Sums, findSum(Phi, *L));
+        insertAll(Sums, findReduction(Phi, *L));
   for (Argument &A : F.args())
     Numbers[&A] = Instructions.size() + A.getArgNo();
 }

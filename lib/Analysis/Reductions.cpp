@@ -8,45 +8,6 @@ using namespace llvm;
 
 namespace kinase {
 
-static bool passesSumOn(const Instruction &I, const SumChain &Chain) {
-  auto Holds = [&](unsigned Index) {
-    return Chain.contains(dyn_cast<Instruction>(I.getOperand(Index)));
-  };
-  if (const auto *Call = dyn_cast<IntrinsicInst>(&I))
-    return Call->getIntrinsicID() == Intrinsic::fmuladd && !Holds(0) && !Holds(1);
-  switch (I.getOpcode()) {
-  case Instruction::FAdd:
-    return Holds(0) != Holds(1);
-  case Instruction::FSub:
-    return !Holds(1);
-  case Instruction::Select:
-    return Holds(1) && Holds(2);
-  case Instruction::PHI:
-    return all_of(seq(I.getNumOperands()), Holds);
-  default:
-    return false;
-  }
-}
-
-SumChain findSum(PHINode &Phi, const Loop &L) {
-  if (!Phi.getType()->isFPOrFPVectorTy() || !L.getLoopLatch())
-    return {};
-  Value *Last = Phi.getIncomingValueForBlock(L.getLoopLatch());
-  SumChain Chain;
-  Chain.insert(&Phi);
-  for (size_t Next = 0; Next < Chain.size(); Next++)
-    for (User *U : Chain[Next]->users()) {
-      auto *I = cast<Instruction>(U);
-      if (L.contains(I))
-        Chain.insert(I);
-      else if (Chain[Next] != Last)
-        return {};
-    }
-  bool IsSum = Chain.contains(dyn_cast<Instruction>(Last)) &&
-               all_of(drop_begin(Chain), [&](Instruction *I) { return passesSumOn(*I, Chain); });
-  return IsSum ? Chain : SumChain();
-}
-
 static bool isLinear(const Instruction &I, function_ref<bool(const Value *)> IsVaried) {
   if (isProduct(I))
     return !IsVaried(I.getOperand(0)) || !IsVaried(I.getOperand(1));

@@ -70,7 +70,7 @@ std::optional<Footprint> Planner::footprintOf(const Loop &L) {
 bool Planner::findSums(const Loop &L, Summation &S) const {
   SmallPtrSet<Value *, 4> Totals;
   for (PHINode &Phi : L.getHeader()->phis())
-    if (!findSum(Phi, L).empty()) {
+    if (!findReduction(Phi, L).empty()) {
       S.Sums.push_back(&Phi);
       Totals.insert(Phi.getIncomingValueForBlock(L.getLoopLatch()));
     } else if (isActive(&Phi)) {

@@ -1,6 +1,6 @@
 #include "Reverse/Gathering.h"
 
-#include "Analysis/Reductions.h"
+#include "Loops/Summary.h"
 #include "NormalForm/ControlFlow.h"
 #include "Reverse/Streams.h"
 #include "Shadow/ActivityTests.h"
@@ -85,7 +85,7 @@ bool Gatherer::slides(const Stream &S) {
 bool Gatherer::commutes(ScalarEvolution &SE) const {
   SmallPtrSet<Value *, 4> Totals;
   for (PHINode &Phi : Body.phis()) {
-    SumChain Sum = findSum(Phi, L);
+    Reduction Sum = findReduction(Phi, L);
     if (!Sum.empty() &&
         all_of(drop_begin(Sum), [](Instruction *I) { return I->hasAllowReassoc(); }))
       Totals.insert(Phi.getIncomingValueForBlock(&Body));
@@ -97,7 +97,7 @@ bool Gatherer::commutes(ScalarEvolution &SE) const {
                   return Totals.contains(Result.getIncomingValue(0)) ||
                          L.isLoopInvariant(Result.getIncomingValue(0));
                 }) &&
-         all_of(Found.All, [](const Stream &S) { return !S.linksIterations() || S.onlyAdds(); });
+         all_of(Found.All, [](const Stream &S) { return !S.linksIterations() || onlyAdds(S); });
 }
 
 void Gatherer::expand(ScalarEvolution &SE) {

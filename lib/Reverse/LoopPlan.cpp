@@ -51,7 +51,7 @@ bool Planner::carriesOnlySums() const {
   SmallPtrSet<Value *, 4> Totals;
   for (PHINode &Phi : L.getHeader()->phis())
     if (isActive(&Phi)) {
-      if (findSum(Phi, L).empty())
+      if (findReduction(Phi, L).empty())
         return false;
       Totals.insert(Phi.getIncomingValueForBlock(L.getLoopLatch()));
     }

@@ -1,8 +1,8 @@
 #include "Shortcuts/Plan.h"
 
 #include "Analysis/Borrowing.h"
-#include "Analysis/Reductions.h"
 #include "Core/Trials.h"
+#include "Loops/Summary.h"
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"
 #include "Shortcuts/Kinks.h"
@@ -228,7 +228,7 @@ bool Planner::isSum(Value &V) const {
   const Loop *L = I ? Loops[I->getParent()] : nullptr;
   return L && any_of(L->getHeader()->phis(), [&](PHINode &Phi) {
            Value *Start = Phi.getIncomingValueForBlock(L->getLoopPreheader());
-           return findSum(Phi, *L).contains(I) &&
+           return findReduction(Phi, *L).contains(I) &&
                   (isa<ConstantFP>(Start) ? !match(Start, m_NegZeroFP()) : isSum(*Start));
          });
 }

@@ -1,8 +1,8 @@
 #include "Tape/Iterations.h"
 
+#include "Loops/Summary.h"
+
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
@@ -18,7 +18,7 @@ static PHINode *createCounter(Loop &L) {
   return Counter;
 }
 
-static const SCEV *lastIteration(Loop &L, const BlockSet &Live, ScalarEvolution &SE) {
+static const SCEV *lastIteration(const Loop &L, const BlockSet &Live, ScalarEvolution &SE) {
   SmallVector<Loop::Edge> Exits;
   L.getExitEdges(Exits);
   const SCEV *Last = nullptr;
@@ -35,37 +35,21 @@ static const SCEV *lastIteration(Loop &L, const BlockSet &Live, ScalarEvolution 
   return Last;
 }
 
-static Value *expandOnEntry(const SCEV *S, Loop &L, SCEVExpander &Expander) {
-  Instruction *Entry = L.getLoopPreheader()->getTerminator();
-  return S && Expander.isSafeToExpandAt(S, Entry) ? Expander.expandCodeFor(S, nullptr, Entry)
-                                                  : nullptr;
-}
-
-static Value *createClosedForm(PHINode &Phi, const SCEVAddRecExpr &Steps, Value *Step,
-                               PHINode *Counter) {
-  IRBuilder<> B(Phi.getParent(), Phi.getParent()->getFirstInsertionPt());
-  Value *Start = Phi.getIncomingValueForBlock(Steps.getLoop()->getLoopPreheader());
-  Value *Distance = B.CreateMul(B.CreateZExtOrTrunc(Counter, Step->getType()), Step);
-  if (Phi.getType()->isPointerTy())
-    return B.CreatePtrAdd(Start, Distance);
-  bool IsWide = Step->getType() == Counter->getType();
-  return B.CreateAdd(Start, Distance, "", false, IsWide && Steps.hasNoSignedWrap());
-}
-
 Iterations::Iterations(ArrayRef<Loop *> Loops, const BlockSet &Live, ScalarEvolution &SE) {
-  SCEVExpander Expander(SE, "trips");
+  std::vector<LoopSummary> Summaries;
+  for (Loop *L : Loops)
+    Summaries.emplace_back(*L, SE);
   for (Loop *L : Loops)
     Counters[L].first = createCounter(*L);
-  for (Loop *L : Loops)
-    Counters[L].second = expandOnEntry(lastIteration(*L, Live, SE), *L, Expander);
-  for (Loop *L : reverse(Loops))
-    for (PHINode &Phi : L->getHeader()->phis()) {
-      if (&Phi == counterOf(L) || !SE.isSCEVable(Phi.getType()))
-        continue;
-      const auto *Steps = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi));
-      if (Steps && Steps->getLoop() == L && Steps->isAffine())
-        if (Value *Step = expandOnEntry(Steps->getOperand(1), *L, Expander))
-          ClosedForms[&Phi] = createClosedForm(Phi, *Steps, Step, counterOf(L));
+  for (const LoopSummary &S : Summaries)
+    if (const SCEV *Last = lastIteration(S.L, Live, SE); Last && S.isKnownOnEntry(Last))
+      Counters[&S.L].second = S.expand(Last);
+  for (const LoopSummary &S : reverse(Summaries))
+    for (auto [Phi, Step] : S.Inductions) {
+      IRBuilder<> B(Phi->getParent(), Phi->getParent()->getFirstInsertionPt());
+      const auto *Steps = dyn_cast<SCEVAddRecExpr>(SE.getSCEV(Phi));
+      bool NoWrap = Steps && Steps->hasNoSignedWrap() && Step->getType() == B.getInt64Ty();
+      ClosedForms[Phi] = advance(B, S.firstOf(Phi), S.expand(Step), counterOf(&S.L), NoWrap);
     }
 }
 

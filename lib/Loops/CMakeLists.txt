@@ -1,0 +1,1 @@
+kinase_add_layer(LoopUtilities Summary.cpp USES Rules)
