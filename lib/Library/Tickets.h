@@ -6,7 +6,7 @@
 #ifndef KINASE_LIBRARY_TICKETS_H
 #define KINASE_LIBRARY_TICKETS_H
 
-#include "../Target/HostRuntime.h"
+#include "../Target/RuntimeHelpers.h"
 #include "SpinLock.h"
 
 /* A thread that has ended with a ticket, and whose reverse starts when that is next. */

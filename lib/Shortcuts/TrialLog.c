@@ -4,16 +4,13 @@
  *
  * The blocks that the sides allocate and keep are paired off in order, and compared too. When the
  * general side really runs, its blocks lie elsewhere. A patch finds each by an *anchor*: a place or
- * an outcome that points into it. */
+ * an outcome that points into it.
+ *
+ * A program may have hundreds of trials, so the larger functions stay out of line. */
 #include "TrialLog.h"
+#include "../Target/RuntimeHelpers.h"
 
 #include <float.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* A program may have hundreds of trials. */
-#define OUT_OF_LINE __attribute__((noinline))
 
 enum { WidestBytes = 16, FewestEntries = 8, MostEntries = 1 << 22, BlockAlignment = 64 };
 
@@ -67,12 +64,6 @@ static struct Range *findRange(struct Range *R, const char *Place) {
   while (R && !(pointsInto(R, Place) && Place != R->Start + R->Bytes))
     R = R->Next;
   return R;
-}
-
-static char *pointerAt(const char *Place) {
-  char *Value = NULL;
-  memcpy((void *)&Value, Place, sizeof Value);
-  return Value;
 }
 
 static struct Entry *append(struct Log *L) {
@@ -200,13 +191,6 @@ static int compareBlocks(struct Log *L, const struct Block *General, const struc
   return 1;
 }
 
-static void freeBlocks(struct Range *R) {
-  for (struct Range *Next; R; R = Next) {
-    Next = R->Next;
-    free(R);
-  }
-}
-
 void kinase_trial_open(struct Log *L, const char *StackTop) {
   *L = (struct Log){.StackTop = StackTop};
 }
@@ -254,9 +238,7 @@ void *kinase_trial_allocate(struct Log *L, uint64_t Bytes, uint64_t Alignment, i
 
 /* It returns 0 if the block is the program's. */
 int kinase_trial_release(struct Log *L, const char *Start) {
-  struct Range **Link = &L->Blocks;
-  while (*Link && (*Link)->Start != Start)
-    Link = &(*Link)->Next;
+  struct Range **Link = LINK_TO(L->Blocks, Start, Start);
   if (!*Link)
     return !Start;
   struct Range *Own = *Link;
@@ -303,8 +285,8 @@ OUT_OF_LINE int kinase_trial_compare(struct Log *L) {
 
 /* Returns the patch if one is wanted and there is anything to patch. */
 OUT_OF_LINE struct Entry *kinase_trial_close(struct Log *L, int IsWanted) {
-  freeBlocks(L->Blocks);
-  freeBlocks(L->GeneralBlocks);
+  freeList(L->Blocks);
+  freeList(L->GeneralBlocks);
   if (!L->Entries)
     return NULL;
   uint64_t Kept = 0;

@@ -3,17 +3,14 @@
  * touches no new page. The cache has a slot for each of several arenas that may be open at once, in
  * nested requests or in threads. It is one for all modules, and needs no lock. */
 #define _GNU_SOURCE
-#include "HostRuntime.h"
+#include "RuntimeHelpers.h"
 
 #include <link.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define ALWAYS_INLINE __attribute__((always_inline))
 #define RARE __attribute__((noinline, cold))
 
 struct KinaseChunk {
@@ -119,14 +116,6 @@ uint64_t kinase_block_size(void *Block) {
   return malloc_usable_size(Block);
 }
 
-static void freeChunks(struct KinaseChunk *Chunk) {
-  while (Chunk) {
-    struct KinaseChunk *Next = Chunk->Next;
-    free(Chunk);
-    Chunk = Next;
-  }
-}
-
 static struct KinaseChunk *takeFromCache(void) {
   struct KinaseChunk *List = NULL;
   for (int Slot = 0; Slot < CacheSlots && !List; Slot++)
@@ -139,7 +128,7 @@ static void giveToCache(struct KinaseChunk *List) {
   struct KinaseChunk **Rest = &List;
   for (uint64_t Total = 0; *Rest && (Total += (*Rest)->Bytes) <= MostCachedBytes;)
     Rest = &(*Rest)->Next;
-  freeChunks(*Rest);
+  freeList(*Rest);
   *Rest = NULL;
   for (int Slot = 0; Slot < CacheSlots; Slot++) {
     struct KinaseChunk *Empty = NULL;
@@ -147,7 +136,7 @@ static void giveToCache(struct KinaseChunk *List) {
                                     __ATOMIC_RELAXED))
       return;
   }
-  freeChunks(List);
+  freeList(List);
 }
 
 /* Moves on to the next chunk, which is replaced first if it is too small. */
@@ -267,16 +256,12 @@ void kinase_arena_restore(struct KinaseArena *Arena, void *Copy) {
   free(Copy);
 }
 
-__attribute__((noinline)) static void releaseAll(struct KinaseArena *Arena) {
+OUT_OF_LINE static void releaseAll(struct KinaseArena *Arena) {
   if (Arena->Handover)
     Arena->Handover->Check(Arena);
-  for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
-    struct KinaseDeferred *Kept = Arena->Protected;
-    while (Kept && Kept->Block != Entry->Block)
-      Kept = Kept->Next;
-    if (!Kept)
+  for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next)
+    if (!*LINK_TO(Arena->Protected, Block, Entry->Block))
       Entry->Release(Entry->Block, Entry->Second, Entry->Third);
-  }
   if (Arena->Current)
     giveToCache(Arena->First);
 }

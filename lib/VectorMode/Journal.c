@@ -1,9 +1,6 @@
 /* The run-time support of rehearsals: a journal of the bytes that a function writes, with what they
  * held before. See Rehearsal.h. */
-#include "../Target/HostRuntime.h"
-
-#include <stddef.h>
-#include <string.h>
+#include "../Target/RuntimeHelpers.h"
 
 enum { LineBytes = 64, FewestBuckets = 8 };
 
@@ -57,10 +54,7 @@ static void rehash(struct Journal *J, uint64_t Count) {
 }
 
 static struct Line *findLine(const struct Journal *J, const char *Start) {
-  struct Line *L = *bucketOf(J, Start);
-  while (L && L->Start != Start)
-    L = L->Next;
-  return L;
+  return *LINK_TO(*bucketOf(J, Start), Start, Start);
 }
 
 static struct Line *addLine(struct Journal *J, char *Start) {
@@ -99,7 +93,7 @@ struct Journal *kinase_journal_open(struct KinaseArena *Arena, const char *Stack
 }
 
 /* Comes before each write. */
-__attribute__((noinline)) void kinase_journal_save(char *Start, uint64_t Bytes) {
+OUT_OF_LINE void kinase_journal_save(char *Start, uint64_t Bytes) {
   struct Journal *J = Current;
   if (Start < J->StackTop && Start >= (char *)__builtin_frame_address(0))
     return;
@@ -121,9 +115,7 @@ void kinase_journal_allocated(char *Start, uint64_t Bytes) {
 void kinase_journal_release(char *Start, const char *IfNotOwn) {
   if (!Start)
     return;
-  struct Block **Link = &Current->Blocks;
-  while (*Link && (*Link)->Start != Start)
-    Link = &(*Link)->Next;
+  struct Block **Link = LINK_TO(Current->Blocks, Start, Start);
   kinase_fail_if(!*Link, IfNotOwn);
   EACH_LINE(At, Start, (*Link)->Bytes) {
     struct Line *L = findLine(Current, At);

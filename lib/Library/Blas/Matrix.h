@@ -6,8 +6,6 @@
 #include "Outermost.h"
 
 #include <float.h>
-#include <stdbool.h>
-#include <stddef.h>
 
 #ifdef SINGLE
 typedef float Real;
@@ -18,8 +16,6 @@ static const Real Epsilon = DBL_EPSILON, SmallestNormal = DBL_MIN;
 #endif
 typedef int64_t Int;
 typedef struct KinaseArena Arena;
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* The library in column-major order. Binding.cpp defines these in the convention of the program's
  * own call, from the signatures in Routines.cpp. */
@@ -181,7 +177,7 @@ static Real inner(Matrix X, Matrix Y) {
 }
 
 INLINE Matrix allocateLike(Arena *Memory, Matrix A) {
-  enum { CacheLine = 64, ShortestAligned = 256 };
+  enum { ShortestAligned = 256 };
   Int Bytes = isEmpty(A) ? 0 : A.Height * A.Width * (Int)sizeof(Real);
   return packed(A, kinase_arena_allocate(Memory, Bytes, Bytes < ShortestAligned ? 8 : CacheLine));
 }

@@ -4,19 +4,16 @@
 #ifndef KINASE_LIBRARY_BLAS_OUTERMOST_H
 #define KINASE_LIBRARY_BLAS_OUTERMOST_H
 
-#include "../../Target/HostRuntime.h"
-
-#include <stdbool.h>
-#include <string.h>
+#include "../../Target/RuntimeHelpers.h"
 
 /* A shortcut for a value that is exactly 0 or 1 would lose its slope there. */
-__attribute__((noinline)) int kinase_blas_is_outermost(void) {
+OUT_OF_LINE int kinase_blas_is_outermost(void) {
   volatile int Yes = true;
   return Yes;
 }
 
 /* False, but true to a derivative of this code in reverse mode in which the value is active. */
-__attribute__((noinline)) int kinase_blas_is_reversed(double Value) {
+OUT_OF_LINE int kinase_blas_is_reversed(double Value) {
   (void)Value;
   volatile int No = false;
   return No;
@@ -49,10 +46,9 @@ static struct KinaseCopy **findCopy(struct KinaseCopy **Link, const struct Kinas
 
 /* Sets `Kept` to a packed copy of some columns. A matrix that only may be overwritten often never
  * is, so the calls that find it unchanged share one copy. */
-__attribute__((noinline)) int kinase_blas_share_copy(struct KinaseArena *Memory, const void *Source,
-                                                     int64_t ColumnBytes, int64_t Columns,
-                                                     int64_t Stride, void **Kept) {
-  enum { CacheLine = 64 };
+OUT_OF_LINE int kinase_blas_share_copy(struct KinaseArena *Memory, const void *Source,
+                                       int64_t ColumnBytes, int64_t Columns, int64_t Stride,
+                                       void **Kept) {
   struct KinaseCopy Wanted = {NULL, Source, NULL, ColumnBytes, Columns};
   struct KinaseCopy **Link = findCopy(&Memory->Copies, &Wanted), *Copy = Link ? *Link : NULL;
   if (Copy)

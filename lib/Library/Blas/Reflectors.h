@@ -349,11 +349,16 @@ static Operand unreflected(Arena *Memory, const Reflectors *Q, bool Fits, Operan
   return X;
 }
 
-/* The library first scales a matrix of extreme size, and returns the factors of that. */
-static bool mayBeScaled(Operand A) {
+/* Gives NaN, and says so, if the call has failed. It does the same for a matrix of extreme size,
+ * which the library first scales, to return the factors of that. */
+static bool spoilsIfUnsolved(bool Failed, Operand A, Operand X) {
   Real Least = SmallestNormal / Epsilon * 2 * __builtin_sqrt((double)rows(A.Value));
   Real Size = largest(triangleOf(A).Value);
-  return Size <= Least || Size >= 1 / Least;
+  if (!(Failed || Size <= Least || Size >= 1 / Least))
+    return false;
+  fillShadow(A, __builtin_nan(""));
+  fillShadow(X, __builtin_nan(""));
+  return true;
 }
 
 static void leastSquaresTangent(Arena *Memory, bool Failed, bool Fits, Operand A, Operand X) {
@@ -361,11 +366,8 @@ static void leastSquaresTangent(Arena *Memory, bool Failed, bool Fits, Operand A
     fillShadow(X, 0);
     return;
   }
-  if (Failed || mayBeScaled(A)) {
-    fillShadow(A, __builtin_nan(""));
-    fillShadow(X, __builtin_nan(""));
+  if (spoilsIfUnsolved(Failed, A, X))
     return;
-  }
   Reflectors Q = reflectorsOfFactors(Memory, A, (Operand){0});
   if (isActive(A))
     factorsTangent(Memory, &Q, A);
@@ -428,11 +430,8 @@ static void leastSquaresReverse(Arena *Memory, bool Failed, bool Fits, Operand A
     fillShadow(X, 0);
     return;
   }
-  if (Failed || mayBeScaled(A)) {
-    fillShadow(A, __builtin_nan(""));
-    fillShadow(X, __builtin_nan(""));
+  if (spoilsIfUnsolved(Failed, A, X))
     return;
-  }
   Reflectors Q = reflectorsOfFactors(Memory, A, (Operand){0});
   if (isActive(A) && isActive(X) && !isSeeded(A) && !(Fits && isSeeded(bottomOf(A, X)))) {
     solutionOnlyReverse(Memory, &Q, Fits, A, X);

@@ -5,7 +5,6 @@
 #include "../../Lowering/Eigen/Products.h"
 #include "../Blas/Outermost.h"
 
-#include <stdlib.h>
 #include <tgmath.h>
 #undef I /* It comes with the complex numbers. */
 
@@ -33,12 +32,7 @@ static inline Real *newZeros(struct KinaseArena *Memory, int64_t Count) {
 }
 
 /* Zeros to be freed, for code that is not differentiated. */
-static inline Real *allocateReals(int64_t Count) {
-  Real *Block = calloc(Count + 1, sizeof(Real));
-  kinase_fail_if(!Block, "kinase: out of memory for the derivative of a solver\n"
-                         "  cure: leave room for some more vectors\n");
-  return Block;
-}
+static inline Real *allocateReals(int64_t Count) { return allocateZeros(Count * sizeof(Real)); }
 
 static inline Real dot(int64_t Size, const Real *X, const Real *Y) {
 #pragma clang fp reassociate(on)

@@ -32,9 +32,8 @@ enum { IndicesAreFolded = 1 };
 static bool hasFactor(const struct Solve *S) { return S->Method >= BySparseCholesky; }
 
 /* False if no method converges. */
-__attribute__((noinline)) int EXPORTED(plain_solve)(const struct Solve *S, int64_t Method,
-                                                    const struct Pattern *A, const Real *B,
-                                                    Real *X) {
+OUT_OF_LINE int EXPORTED(plain_solve)(const struct Solve *S, int64_t Method,
+                                      const struct Pattern *A, const Real *B, Real *X) {
   int64_t Size = columnsOf(A), Usual = 4 * Size + 100;
   bool IsZero = areZeros(Size, B);
   for (int64_t I = 0; I < Size; I++)

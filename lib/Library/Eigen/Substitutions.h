@@ -37,8 +37,7 @@ static const Index *fold(const struct Factor *L, int64_t Size, struct KinaseAren
 }
 
 /* Solves that find the indices unchanged share one copy. Its record has no columns. */
-__attribute__((noinline)) void EXPORTED(plain_fold)(struct Factor *L, int64_t Size,
-                                                    struct KinaseArena *Tape) {
+OUT_OF_LINE void EXPORTED(plain_fold)(struct Factor *L, int64_t Size, struct KinaseArena *Tape) {
   /* The copy of the starts stands for the lengths of the columns. */
   struct KinaseCopy Wanted = {Tape->Copies, (const char *)L->Starts, NULL, Size, 0};
   struct KinaseCopy **Link = findCopy(&Tape->Copies, &Wanted);

@@ -2,13 +2,9 @@
 #ifndef KINASE_LIBRARY_FFTW_PLANS_H
 #define KINASE_LIBRARY_FFTW_PLANS_H
 
+#include "../../Target/RuntimeHelpers.h"
 #include "../SpinLock.h"
 #include "Api.h"
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum Family { Complex, RealToComplex, ComplexToReal, RealToReal };
 enum { MostDimensions = 32, Buckets = 256 };
@@ -53,10 +49,7 @@ __attribute__((weak)) struct {
 
 /* The link to the plan's record, or the end of a list. The table has to be locked. */
 static Record **linkTo(Plan Key) {
-  Record **Link = &Table.Records[(uintptr_t)Key / 16 % Buckets];
-  while (*Link && (*Link)->Key != Key)
-    Link = &(*Link)->Next;
-  return Link;
+  return LINK_TO(Table.Records[(uintptr_t)Key / 16 % Buckets], Key, Key);
 }
 
 static void forget(Plan Key) {

@@ -11,20 +11,6 @@
 #include "../MapStep.h"
 #include "Plans.h"
 
-#include <stdio.h>
-
-__attribute__((noreturn)) static void fail(const char *Message) {
-  fputs(Message, stderr);
-  fflush(NULL);
-  abort();
-}
-
-static void *expectMemory(void *Block) {
-  if (!Block)
-    fail("kinase: out of memory for the derivative of a transform of FFTW\n");
-  return Block;
-}
-
 static enum Kind transposedKind(enum Kind K) {
   static const enum Kind Pairs[][2] = {
       {ToHalfComplex, FromHalfComplex}, {Cosine2, Cosine3}, {Sine2, Sine3}, {ToHalf, FromHalf}};
@@ -200,8 +186,7 @@ void SUPPORT(map)(Transform *T, int64_t Step, Real *In, Real *Out, Plan Own) {
 Transform *SUPPORT(shape)(Plan Own, const char *IfUnknown) {
   lock(&Table.Lock);
   Record *R = *linkTo(Own);
-  if (!R && IfUnknown)
-    fail(IfUnknown);
+  kinase_fail_if(!R && IfUnknown, IfUnknown);
   if (!R) {
     unlock(&Table.Lock);
     return NULL;
@@ -229,9 +214,10 @@ int64_t SUPPORT(bytes)(const Transform *T, int64_t IsOutput) {
   int64_t Reals = realsPerElement(T->Is.Family, IsOutput);
   for (int64_t I = 0; I < T->Is.Count; I++) {
     Dimension D = T->Is.Dimensions[I];
-    if (D.N > 1 && D.Strides[IsOutput] < 0)
-      fail("kinase: a transform of FFTW with a negative stride can't be logged, or borrow shadows\n"
-           "  cure: pass shadows for its arrays, to a request that is not split\n");
+    kinase_fail_if(
+        D.N > 1 && D.Strides[IsOutput] < 0,
+        "kinase: a transform of FFTW with a negative stride can't be logged, or borrow shadows\n"
+        "  cure: pass shadows for its arrays, to a request that is not split\n");
     Reals += (lengthOf(D, IsOutput) - 1) * D.Strides[IsOutput];
   }
   return packedBytes(&T->Is, IsOutput) ? Reals * (int64_t)sizeof(Real) : 0;

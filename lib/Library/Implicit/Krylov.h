@@ -68,7 +68,7 @@ static bool extendBasis(const Operator *A, ArnoldiStep *Steps, Int K) {
 static void minimalResiduals(const Operator *A, double *R, double *X, double Goal) {
   const double MostWork = 2e9;
   Int N = A->N, Most = least(N, most(30, (Int)sqrt(MostWork / (double)N))), K = 0;
-  ArnoldiStep *Steps = cleared((Most + 1) * sizeof *Steps);
+  ArnoldiStep *Steps = allocateZeros((Most + 1) * sizeof *Steps);
   divide(N, Steps->Basis = R, Steps->Target = length(N, R));
   while (K < Most && fabs(Steps[K].Target) > Goal && extendBasis(A, Steps, K))
     K++;

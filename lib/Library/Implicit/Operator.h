@@ -2,12 +2,10 @@
 #ifndef KINASE_LIBRARY_IMPLICIT_OPERATOR_H
 #define KINASE_LIBRARY_IMPLICIT_OPERATOR_H
 
+#include "../../Target/RuntimeHelpers.h"
+
 #include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 typedef int64_t Int;
 
@@ -27,16 +25,7 @@ typedef struct {
 static inline Int least(Int A, Int B) { return A < B ? A : B; }
 static inline Int most(Int A, Int B) { return A > B ? A : B; }
 
-static void *cleared(size_t Bytes) {
-  void *Block = calloc(Bytes ? Bytes : 1, 1);
-  if (!Block) {
-    fputs("kinase: out of memory for the derivative of a solve\n", stderr);
-    abort();
-  }
-  return Block;
-}
-
-static inline double *zeros(Int N) { return cleared(N * sizeof(double)); }
+static inline double *zeros(Int N) { return allocateZeros(N * sizeof(double)); }
 static inline void copy(Int N, const double *X, double *Y) { memcpy(Y, X, N * sizeof *X); }
 static inline void clear(Int N, double *X) { memset(X, 0, N * sizeof *X); }
 

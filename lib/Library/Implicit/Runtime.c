@@ -203,7 +203,7 @@ Jacobian *kinase_implicit_begin(const struct kinase_problem *P, kinase_function 
                      : P->solver(P->size, P->solution, P->data);
   if (!Order || N <= 0)
     return NULL;
-  Jacobian *J = cleared(sizeof *J + 6 * N * sizeof(double));
+  Jacobian *J = allocateZeros(sizeof *J + 6 * N * sizeof(double));
   double *X = (double *)(J + 1);
   *J = (Jacobian){*P,
                   {F, P->size, X, X + N, X + 2 * N, X + 3 * N, P->data, NULL},

@@ -2,13 +2,8 @@
 #ifndef KINASE_LIBRARY_MPI_ABI_H
 #define KINASE_LIBRARY_MPI_ABI_H
 
-#include "../../Target/HostRuntime.h"
+#include "../../Target/RuntimeHelpers.h"
 #include "Call.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
 
 // NOLINTBEGIN(readability-identifier-naming)
 #ifdef OPEN_MPI

@@ -75,10 +75,7 @@ static void notePending(Conversation *Own, Message *M) {
 
 /* This comes before a wait, after which another thread may get the same handle. */
 static Message *takePending(Conversation *Own, Handle Request) {
-  Message **Place = &Own->Pending;
-  while (*Place && (*Place)->Request != Request)
-    Place = &(*Place)->Next;
-  Message *M = *Place;
+  Message **Place = LINK_TO(Own->Pending, Request, Request), *M = *Place;
   if (M)
     *Place = M->Next;
   return M;
@@ -99,7 +96,7 @@ static void noteCompletion(Conversation *Own, Call *C, Message *M, const Status 
  * matches. A thread must not wait there, so in a team blocking calls are taken apart. */
 
 static int startSend(const Call *C, Handle *Request) {
-  Starter *Start = C->SendMode == SynchronousSend ? MPI_Issend : MPI_Isend;
+  Starter *Start = C->Kind == SynchronousSend ? MPI_Issend : MPI_Isend;
   return Start(ENVELOPE(&C->Sent), (Handle)C->Comm, Request);
 }
 
@@ -114,7 +111,7 @@ static int receiveInTeam(Conversation *Own, const Call *C, bool HasAdjoint, Stat
 }
 
 int kinase_mpi_send_forward(Call *C) {
-  bool IsApart = isInTeam(C) && !C->Handles && C->SendMode != BufferedSend;
+  bool IsApart = isInTeam(C) && !C->Handles && C->Kind != BufferedSend;
   Handle Request;
   Conversation *Own = enter(C);
   noteSend(Own, C);

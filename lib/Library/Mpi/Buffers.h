@@ -115,16 +115,6 @@ static Flat flatFormOf(View V) {
   return P;
 }
 
-#define INLINE static inline __attribute__((always_inline))
-
-INLINE double floatAt(const void *Data, bool IsWide, size_t I) {
-  return IsWide ? ((const double *)Data)[I] : ((const float *)Data)[I];
-}
-
-INLINE void setFloat(void *Data, bool IsWide, size_t I, double Value) {
-  IsWide ? (void)(((double *)Data)[I] = Value) : (void)(((float *)Data)[I] = (float)Value);
-}
-
 INLINE double takeAtomically(void *Data, bool IsWide, size_t I) {
   double Wide = 0;
   float Narrow = 0;

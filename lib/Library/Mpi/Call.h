@@ -56,6 +56,25 @@
 /* The bytes of an element, which its handle in MPICH tells. */
 #define KINASE_MPI_WIDTH(InMpich) ((InMpich) >> 8 & 0xFF)
 
+/* The collectives that have derivatives. */
+enum MpiCollective {
+  Bcast,
+  Reduce,
+  Allreduce,
+  Scan,
+  Exscan,
+  ReduceScatter,
+  ReduceScatterv,
+  Gather,
+  Scatter,
+  Allgather,
+  Alltoall,
+  Gatherv,
+  Scatterv,
+  Allgatherv,
+  Alltoallv,
+};
+
 /* When a send is complete. */
 enum MpiSendMode { StandardSend, SynchronousSend, BufferedSend };
 
@@ -77,7 +96,9 @@ struct MpiBuffer {
 struct MpiCall {
   /* `Packed` is the bytes that MPI_Pack writes, or MPI_Unpack reads. */
   struct MpiBuffer Sent, Received, Packed;
-  intptr_t Op, Root, Comm, Request, SendMode;
+  intptr_t Op, Root, Comm, Request;
+  /* The `MpiSendMode` of a send, or the `MpiCollective`. */
+  intptr_t Kind;
   /* How many handles there are. A routine that is for one has no such parameter. */
   intptr_t RequestCount, IsForOneRequest;
   /* Whether a displacement in bytes may lead from one object to another. */

@@ -20,15 +20,8 @@ typedef struct Circle {
   int PendingReceives;
 } Circle;
 
-static Circle **findCircle(Conversation *Own, Handle Comm) {
-  Circle **Place = &Own->Circles;
-  while (*Place && (*Place)->Comm != Comm)
-    Place = &(*Place)->Next;
-  return Place;
-}
-
 static Circle *circleOf(Conversation *Own, const Call *C) {
-  Circle **Place = findCircle(Own, (Handle)C->Comm);
+  Circle **Place = LINK_TO(Own->Circles, Comm, (Handle)C->Comm);
   if (!*Place) {
     *Place = record(C, sizeof(Circle));
     (*Place)->Comm = (Handle)C->Comm;
@@ -75,7 +68,7 @@ static void freeCircle(void *Kept, uint64_t Routine, uint64_t Unused) {
 int kinase_mpi_free_forward(Call *C) {
   Handle *Given = C->Handles;
   Conversation *Own = enter(C);
-  Circle **Place = findCircle(Own, *Given), *In = *Place;
+  Circle **Place = LINK_TO(Own->Circles, Comm, *Given), *In = *Place;
   bool IsKept = In && (In->StandIn == In || In->PendingReceives);
   if (IsKept) {
     In->IsFreed = true;

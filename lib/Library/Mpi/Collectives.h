@@ -16,7 +16,7 @@
 
 /* A collective on this rank, with MPI_IN_PLACE resolved. It is the frame too. */
 typedef struct Collective {
-  enum Kind K;
+  enum MpiCollective K;
   Handle Comm;
   int Root;
   /* That of a derivative in a bundle. */
@@ -41,8 +41,8 @@ typedef struct Collective {
   bool HasAdjoint, IsIssued;
 } Collective;
 
-static int callPrimal(const Call *C, enum Kind K) {
-  return perform(K, &C->Sent, &C->Received, (Handle)C->Op, (int)C->Root, (Handle)C->Comm,
+static int callPrimal(const Call *C) {
+  return perform(C->Kind, &C->Sent, &C->Received, (Handle)C->Op, (int)C->Root, (Handle)C->Comm,
                  C->Handles);
 }
 
@@ -57,7 +57,7 @@ static Buffer bufferOf(Bundle X) {
 static Handle *placeOfOwnRequest(Collective *X) { return X->IsNonblocking ? &X->Request : NULL; }
 
 /* Reductions sum. The root's output of a broadcast is its input. */
-static void transfer(Collective *X, enum Kind K) {
+static void transfer(Collective *X, enum MpiCollective K) {
   Buffer Sent = bufferOf(X->From), Received = bufferOf(X->To);
   if (K == Bcast)
     memcpy(X->To.All.Data, X->From.All.Data, X->From.All.Count * X->Width);
@@ -102,7 +102,8 @@ static bool mayHoldFloats(const Buffer *B) {
 }
 
 /* False if the call carries no derivative. */
-static bool describe(Call *C, enum Kind K, Collective *X) {
+static bool describe(Call *C, Collective *X) {
+  enum MpiCollective K = C->Kind;
   *X = (Collective){
       .K = K, .Comm = (Handle)C->Comm, .Root = (int)C->Root, .IsNonblocking = C->Handles != NULL};
   if (isIntercommunicator(X->Comm)) {
@@ -174,12 +175,12 @@ static void finishKeptTangent(void *Kept, const Status *Outcome) {
     releaseLayout((void *)X->Output.Shadow.Each, 0, 0);
 }
 
-static int tangent(Call *C, enum Kind K) {
+int kinase_mpi_collective_tangent(Call *C) {
   Collective X;
-  if (!describe(C, K, &X))
-    return callPrimal(C, K);
+  if (!describe(C, &X))
+    return callPrimal(C);
   startTangent(C, &X);
-  int Error = callPrimal(C, K);
+  int Error = callPrimal(C);
   if (!X.IsNonblocking) {
     finishTangent(&X);
     return Error;
@@ -214,41 +215,19 @@ static void noteCollective(const Call *C, Collective *X) {
   leave(Own);
 }
 
-static int forward(Call *C, enum Kind K) {
+int kinase_mpi_collective_forward(Call *C) {
   Collective Described;
-  if (!describe(C, K, &Described))
-    return callPrimal(C, K);
+  if (!describe(C, &Described))
+    return callPrimal(C);
   Collective *X = C->Frame = memcpy(record(C, sizeof *X), &Described, sizeof *X);
   if ((X->RivalCount = countRivals(C, X))) {
     X->Winners = record(C, X->RivalCount * sizeof(Rival));
     enterRivals(C, X->Input.Shadow.Each, X->Winners, X->RivalCount);
     holdContest(X->Winners, X->RivalCount, X->Comm, placeOfOwnRequest(X));
   }
-  int Error = callPrimal(C, K);
+  int Error = callPrimal(C);
   noteCollective(C, X);
   return Error;
-}
-
-/* Under the lock. A library may give one handle to all requests that are complete at once. */
-static Collective *takeUnfinished(Conversation *Own, Handle Key) {
-  Collective *Taken = NULL;
-  for (Collective **Place = &Own->Unfinished, *X; (X = *Place);)
-    if (X->Key == Key) {
-      *Place = X->Next;
-      X->Next = Taken;
-      Taken = X;
-    } else {
-      Place = &X->Next;
-    }
-  return Taken;
-}
-
-static void prependAll(Collective **List, Collective *Added) {
-  for (Collective *Next; Added; Added = Next) {
-    Next = Added->Next;
-    Added->Next = *List;
-    *List = Added;
-  }
 }
 
 static void awaitContests(Collective *List) {
@@ -277,7 +256,7 @@ static bool sumsPackedBytes(const Collective *X) {
 }
 
 static void issueTranspose(Collective *X) {
-  enum Kind K = Kinds[X->K].Transpose;
+  enum MpiCollective K = Kinds[X->K].Transpose;
   Blocks Receiving = X->Input;
   if (sumsPackedBytes(X)) {
     K = X->K == Bcast ? Gather : X->K == Allgather ? Alltoall : Alltoallv;
@@ -340,24 +319,5 @@ void kinase_mpi_collective_reverse(Collective *X) {
   freeBundle(X->To);
   endReverse(X->Own);
 }
-
-#define COLLECTIVE(K)                                                                              \
-  int kinase_mpi_##K##_tangent(Call *C) { return tangent(C, K); }                                  \
-  int kinase_mpi_##K##_forward(Call *C) { return forward(C, K); }
-COLLECTIVE(Bcast)
-COLLECTIVE(Reduce)
-COLLECTIVE(Allreduce)
-COLLECTIVE(Scan)
-COLLECTIVE(Exscan)
-COLLECTIVE(ReduceScatter)
-COLLECTIVE(ReduceScatterv)
-COLLECTIVE(Gather)
-COLLECTIVE(Scatter)
-COLLECTIVE(Allgather)
-COLLECTIVE(Alltoall)
-COLLECTIVE(Gatherv)
-COLLECTIVE(Scatterv)
-COLLECTIVE(Allgatherv)
-COLLECTIVE(Alltoallv)
 
 #endif

@@ -44,8 +44,7 @@ typedef struct {
 static void settle(Conversation *Own, Call *C, Awaited A, const Status *Outcome) {
   if (A.Receive)
     Outcome ? noteCompletion(Own, C, A.Receive, Outcome) : notePending(Own, A.Receive);
-  if (A.Collectives)
-    prependAll(Outcome ? &eventOf(Own, C)->Finished : &Own->Unfinished, A.Collectives);
+  MOVE_IF(true, A.Collectives, *(Outcome ? &eventOf(Own, C)->Finished : &Own->Unfinished));
 }
 
 int kinase_mpi_complete_forward(Call *C) {
@@ -54,8 +53,11 @@ int kinase_mpi_complete_forward(Call *C) {
   Handle *Given = C->Handles;
   Awaited *All = allocateZeros(Count * sizeof *All);
   Conversation *Own = enter(C);
-  for (int I = 0; I < Count; I++)
-    All[I] = (Awaited){takePending(Own, Given[I]), takeUnfinished(Own, Given[I])};
+  for (int I = 0; I < Count; I++) {
+    All[I].Receive = takePending(Own, Given[I]);
+    // A library may give one handle to all requests that are complete at once.
+    MOVE_IF(Entry->Key == Given[I], Own->Unfinished, All[I].Collectives);
+  }
   unlock(&Own->Lock);
   int Error = complete(C, Given, Outcomes);
   for (int I = 0; I < Count; I++)

@@ -54,14 +54,7 @@ static void append(Layout *To, Stretch S) {
     Last->Count += S.Count;
     return;
   }
-  /* The array is full at each power of two. */
-  if (!(To->Count & (To->Count - 1))) {
-    Stretch *Larger = allocateZeros((2 * To->Count + 1) * sizeof S);
-    if (Last)
-      memcpy(Larger, To->Stretches, To->Count * sizeof S);
-    free(To->Stretches);
-    To->Stretches = Larger;
-  }
+  To->Stretches = withRoom(To->Stretches, To->Count, sizeof S);
   To->Stretches[To->Count++] = S;
 }
 

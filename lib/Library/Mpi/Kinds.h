@@ -1,33 +1,15 @@
-/* The collectives that have derivatives. */
+/* The buffers and the transpose of each kind of collective, and how it is called. */
 #ifndef KINASE_LIBRARY_MPI_KINDS_H
 #define KINASE_LIBRARY_MPI_KINDS_H
 
 #include "Buffers.h"
-
-enum Kind {
-  Bcast,
-  Reduce,
-  Allreduce,
-  Scan,
-  Exscan,
-  ReduceScatter,
-  ReduceScatterv,
-  Gather,
-  Scatter,
-  Allgather,
-  Alltoall,
-  Gatherv,
-  Scatterv,
-  Allgatherv,
-  Alltoallv,
-};
 
 /* How many blocks a buffer has. */
 enum { One = 0, PerRank = 1, AtRootOnly = 2 };
 
 static const struct {
   int Sent, Received;
-  enum Kind Transpose;
+  enum MpiCollective Transpose;
 } Kinds[] = {
     [Bcast] = {One | AtRootOnly, One, Reduce},
     [Reduce] = {One, One | AtRootOnly, Bcast},
@@ -46,17 +28,17 @@ static const struct {
     [Alltoallv] = {PerRank, PerRank, Alltoallv},
 };
 
-static bool hasOneDatatype(enum Kind K) { return K < Gather; }
-static bool isUneven(enum Kind K) { return K >= Gatherv || K == ReduceScatterv; }
-static bool isScan(enum Kind K) { return K == Scan || K == Exscan; }
+static bool hasOneDatatype(enum MpiCollective K) { return K < Gather; }
+static bool isUneven(enum MpiCollective K) { return K >= Gatherv || K == ReduceScatterv; }
+static bool isScan(enum MpiCollective K) { return K == Scan || K == Exscan; }
 
 #define RUN(Blocking, Nonblocking, ...)                                                            \
   (Started ? MPI_##Nonblocking(__VA_ARGS__, Comm, Started) : MPI_##Blocking(__VA_ARGS__, Comm))
 
 /* A reduction takes its count and its datatype from `R`, and a broadcast all. It blocks unless
  * there is a place for its request. */
-static int perform(enum Kind K, const Buffer *S, const Buffer *R, Handle Op, int Root, Handle Comm,
-                   Handle *Started) {
+static int perform(enum MpiCollective K, const Buffer *S, const Buffer *R, Handle Op, int Root,
+                   Handle Comm, Handle *Started) {
   int M = (int)S->Count, N = (int)R->Count;
   Handle From = (Handle)S->Type, To = (Handle)R->Type;
   switch (K) {

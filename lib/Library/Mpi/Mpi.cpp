@@ -234,7 +234,7 @@ Value *MpiRule::describe(RuleBody &Body) const {
   if (First == "startall")
     Store(offsetof(MpiCall, StartsOwnRequests), B.getInt32(startsOwnRequests(Old)));
   Store(offsetof(MpiCall, PacksFloats), B.getInt32(Channels.PacksFloats));
-  Store(offsetof(MpiCall, SendMode), B.getInt32(R.SendMode));
+  Store(offsetof(MpiCall, Kind), B.getInt32(R.Kind));
   Store(offsetof(MpiCall, SpansObjects), B.getInt32(Channels.SpansObjects));
   Store(offsetof(MpiCall, Routine), Body.Facts.F);
   if (Body.Given.Arena)

@@ -47,17 +47,12 @@ typedef struct {
 
 static void freeMarks(void *Buckets, uint64_t Second, uint64_t Third) {
   for (int I = 0; I < MarkBuckets; I++)
-    for (MarkPage *Page = ((MarkPage **)Buckets)[I], *Next; Page; Page = Next) {
-      Next = Page->Next;
-      free(Page);
-    }
+    freeList(((MarkPage **)Buckets)[I]);
 }
 
 static unsigned char *markAt(Marks *All, const char *Shadow) {
   uintptr_t Number = (uintptr_t)Shadow / MarksOnPage;
-  MarkPage **Place = &All->Buckets[Number % MarkBuckets];
-  while (*Place && (*Place)->Number != Number)
-    Place = &(*Place)->Next;
+  MarkPage **Place = LINK_TO(All->Buckets[Number % MarkBuckets], Number, Number);
   if (!*Place) {
     *Place = allocateZeros(sizeof(MarkPage));
     (*Place)->Number = Number;
@@ -65,25 +60,22 @@ static unsigned char *markAt(Marks *All, const char *Shadow) {
   return &(*Place)->Marks[(uintptr_t)Shadow % MarksOnPage];
 }
 
-/* Packed floats are not aligned. */
-
-static double loadUnaligned(const char *From, size_t Width) {
-  double Wide;
-  float Narrow;
-  if (Width == sizeof Wide)
-    return memcpy(&Wide, From, sizeof Wide), Wide;
-  return memcpy(&Narrow, From, sizeof Narrow), Narrow;
+/* An element of an array of floats or doubles, which need not be aligned, as packed ones are not.
+ */
+typedef double __attribute__((aligned(1), may_alias)) AnyDouble;
+typedef float __attribute__((aligned(1), may_alias)) AnyFloat;
+INLINE double floatAt(const void *Data, bool IsWide, size_t I) {
+  return IsWide ? ((const AnyDouble *)Data)[I] : ((const AnyFloat *)Data)[I];
 }
-
-static void storeUnaligned(char *To, size_t Width, double Value) {
-  Width == sizeof Value ? memcpy(To, &Value, sizeof Value)
-                        : memcpy(To, &(float){(float)Value}, sizeof(float));
+INLINE void setFloat(void *Data, bool IsWide, size_t I, double Value) {
+  IsWide ? (void)(((AnyDouble *)Data)[I] = Value) : (void)(((AnyFloat *)Data)[I] = (float)Value);
 }
 
 /* The caller holds the lock. Marks that overlap the float are left from an older use of the bytes.
  */
 static void addMarked(Marks *All, char *Shadow, size_t Width, double Value) {
-  storeUnaligned(Shadow, Width, loadUnaligned(Shadow, Width) + Value);
+  bool IsWide = Width == sizeof(double);
+  setFloat(Shadow, IsWide, 0, floatAt(Shadow, IsWide, 0) + Value);
   for (size_t Back = 1; Back < sizeof(double); Back++)
     if (*markAt(All, Shadow - Back) > Back)
       *markAt(All, Shadow - Back) = 0;
@@ -111,7 +103,7 @@ static void addBytes(Marks *All, char *Shadow, MarkedByte *From, size_t Count) {
     for (size_t Byte = 0; Byte < Width; Byte++)
       Float[Byte] = From[I + Byte].Byte;
     if (Width) {
-      addMarked(All, Shadow + I, Width, loadUnaligned(Float, Width));
+      addMarked(All, Shadow + I, Width, floatAt(Float, Width == sizeof(double), 0));
     } else if (From[I].Byte) {
       kinase_fail_if(Shadow[I] != 0,
                      "kinase: two gradients meet in packed bytes whose floating-point type is "

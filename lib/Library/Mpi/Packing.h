@@ -50,9 +50,9 @@ static void movePacked(enum Move How, const Packing *P, Flat Floats) {
         if (S->Width == 1)
           continue;
         if (How == Read)
-          setFloat(Floats.Data, isWide(Floats), Next++, loadUnaligned(At, S->Width));
+          setFloat(Floats.Data, isWide(Floats), Next++, floatAt(At, S->Width == sizeof(double), 0));
         else if (How == Assign)
-          storeUnaligned(At, S->Width, floatAt(Floats.Data, isWide(Floats), Next++));
+          setFloat(At, S->Width == sizeof(double), 0, floatAt(Floats.Data, isWide(Floats), Next++));
         else
           addMarked(P->Typed.Marked, At, S->Width, floatAt(Floats.Data, isWide(Floats), Next++));
       }

@@ -14,9 +14,7 @@ static int prepare(Call *C, bool Receives) {
   if (Error)
     return Error;
   const Session *In = currentSession();
-  Request *New = remember(*(Handle *)C->Handles, *B, (Handle)C->Comm);
-  New->Receives = Receives;
-  New->SendMode = (enum MpiSendMode)C->SendMode;
+  Request *New = remember(*(Handle *)C->Handles, *B, (Handle)C->Comm, Receives, C->Kind);
   New->ShadowedIn = In ? In->Serial : 0;
   return Error;
 }
@@ -60,7 +58,7 @@ static Request *resume(Call *C, const Session *In, Handle Key) {
   R->ShadowedIn = In->Serial;
   *(R->Receives ? &C->Received : &C->Sent) = R->Buffer;
   C->Comm = (intptr_t)R->Comm;
-  C->SendMode = R->SendMode;
+  C->Kind = R->SendMode;
   return R;
 }
 

@@ -6,11 +6,8 @@
 static int prepare(Starter *Next, struct MpiBuffer B, Handle Comm, Handle *Made, bool Receives,
                    enum MpiSendMode SendMode) {
   int Error = Next(B.Data, (int)B.Count, (Handle)B.Type, (int)B.Peer, (int)B.Tag, Comm, Made);
-  if (!Error) {
-    Request *New = remember(*Made, B, Comm);
-    New->Receives = Receives;
-    New->SendMode = SendMode;
-  }
+  if (!Error)
+    remember(*Made, B, Comm, Receives, SendMode);
   return Error;
 }
 

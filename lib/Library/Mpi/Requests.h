@@ -34,10 +34,7 @@ __attribute__((weak)) struct {
 #define REQUESTS KinaseMpiRequests1
 
 static inline Request **placeOfRequest(Handle Key) {
-  Request **Place = &REQUESTS.Buckets[mix(0, (uintptr_t)Key) % RequestBuckets];
-  while (*Place && (*Place)->Key != Key)
-    Place = &(*Place)->Next;
-  return Place;
+  return LINK_TO(REQUESTS.Buckets[mix(0, (uintptr_t)Key) % RequestBuckets], Key, Key);
 }
 
 /* Null if it is not known. */
@@ -59,15 +56,15 @@ static inline void forget(Handle Key) {
   free(Known);
 }
 
-static inline Request *remember(Handle Key, struct MpiBuffer Buffer, Handle Comm) {
+static inline Request *remember(Handle Key, struct MpiBuffer Buffer, Handle Comm, bool Receives,
+                                enum MpiSendMode SendMode) {
   Request *New = allocateZeros(sizeof *New);
   Handle Type = (Handle)Buffer.Type;
   if (!isNamed(Type))
     MPI_Type_dup(Type, &Type);
-  New->Key = Key;
-  New->Buffer = Buffer;
-  New->Buffer.Type = (intptr_t)Type;
-  New->Comm = Comm;
+  Buffer.Type = (intptr_t)Type;
+  *New = (Request){
+      .Key = Key, .Receives = Receives, .Buffer = Buffer, .Comm = Comm, .SendMode = SendMode};
   New->Trail[WithinArray] = New->Trail[WithinObject] =
       (Step){Buffer.Data, Buffer.Data, Buffer.Data};
   forget(Key);

@@ -13,6 +13,8 @@ namespace kinase::mpi {
 #define RECEIVED "recvbuf recvcount recvtype "
 #define SENT_BLOCKS "sendbuf sendcounts senddispls sendtype "
 #define RECEIVED_BLOCKS "recvbuf recvcounts recvdispls recvtype "
+#define COLLECTIVE(Kind) "collective", "collective", "collective", Kind
+
 // clang-format off
 static constexpr Routine Routines[] = {
     {"Send Rsend",   SENT "dest sendtag comm",         "send", "send", "message"},
@@ -48,23 +50,23 @@ static constexpr Routine Routines[] = {
     {"Pack",   SENT "packedbuf packedsize outcome comm",         "pack",   "pack",   "packing"},
     {"Unpack", "packedbuf packedsize outcome " RECEIVED "comm", "unpack", "unpack", "packing"},
 
-    {"Bcast",     RECEIVED "root comm",               "Bcast",     "Bcast",     "collective"},
-    {"Reduce",    "sendbuf " RECEIVED "op root comm", "Reduce",    "Reduce",    "collective"},
-    {"Allreduce", "sendbuf " RECEIVED "op comm",      "Allreduce", "Allreduce", "collective"},
-    {"Gather",    SENT RECEIVED "root comm",          "Gather",    "Gather",    "collective"},
-    {"Scatter",   SENT RECEIVED "root comm",          "Scatter",   "Scatter",   "collective"},
-    {"Allgather", SENT RECEIVED "comm",               "Allgather", "Allgather", "collective"},
-    {"Alltoall",  SENT RECEIVED "comm",               "Alltoall",  "Alltoall",  "collective"},
+    {"Bcast",     RECEIVED "root comm",               COLLECTIVE(Bcast)},
+    {"Reduce",    "sendbuf " RECEIVED "op root comm", COLLECTIVE(Reduce)},
+    {"Allreduce", "sendbuf " RECEIVED "op comm",      COLLECTIVE(Allreduce)},
+    {"Gather",    SENT RECEIVED "root comm",          COLLECTIVE(Gather)},
+    {"Scatter",   SENT RECEIVED "root comm",          COLLECTIVE(Scatter)},
+    {"Allgather", SENT RECEIVED "comm",               COLLECTIVE(Allgather)},
+    {"Alltoall",  SENT RECEIVED "comm",               COLLECTIVE(Alltoall)},
 
-    {"Scan",                 "sendbuf " RECEIVED "op comm",                 "Scan",           "Scan",           "collective"},
-    {"Exscan",               "sendbuf " RECEIVED "op comm",                 "Exscan",         "Exscan",         "collective"},
-    {"Reduce_scatter_block", "sendbuf " RECEIVED "op comm",                 "ReduceScatter",  "ReduceScatter",  "collective"},
-    {"Reduce_scatter",       "sendbuf recvbuf sendcounts recvtype op comm", "ReduceScatterv", "ReduceScatterv", "collective"},
+    {"Scan",                 "sendbuf " RECEIVED "op comm",                 COLLECTIVE(Scan)},
+    {"Exscan",               "sendbuf " RECEIVED "op comm",                 COLLECTIVE(Exscan)},
+    {"Reduce_scatter_block", "sendbuf " RECEIVED "op comm",                 COLLECTIVE(ReduceScatter)},
+    {"Reduce_scatter",       "sendbuf recvbuf sendcounts recvtype op comm", COLLECTIVE(ReduceScatterv)},
 
-    {"Gatherv",    SENT RECEIVED_BLOCKS "root comm",   "Gatherv",    "Gatherv",    "collective"},
-    {"Scatterv",   SENT_BLOCKS RECEIVED "root comm",   "Scatterv",   "Scatterv",   "collective"},
-    {"Allgatherv", SENT RECEIVED_BLOCKS "comm",        "Allgatherv", "Allgatherv", "collective"},
-    {"Alltoallv",  SENT_BLOCKS RECEIVED_BLOCKS "comm", "Alltoallv",  "Alltoallv",  "collective"},
+    {"Gatherv",    SENT RECEIVED_BLOCKS "root comm",   COLLECTIVE(Gatherv)},
+    {"Scatterv",   SENT_BLOCKS RECEIVED "root comm",   COLLECTIVE(Scatterv)},
+    {"Allgatherv", SENT RECEIVED_BLOCKS "comm",        COLLECTIVE(Allgatherv)},
+    {"Alltoallv",  SENT_BLOCKS RECEIVED_BLOCKS "comm", COLLECTIVE(Alltoallv)},
 
     {"Get_count",                 "status recvtype outcome", "count",    "",     ""},
     {"Get_elements",              "status recvtype outcome", "elements", "",     ""},
@@ -75,6 +77,7 @@ static constexpr Routine Routines[] = {
 #undef RECEIVED
 #undef SENT_BLOCKS
 #undef RECEIVED_BLOCKS
+#undef COLLECTIVE
 
 #define AT(Member) offsetof(MpiCall, Member)
 static constexpr Parameter Parameters[] = {

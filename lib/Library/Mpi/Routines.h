@@ -26,7 +26,8 @@ struct Routine {
   /// The support's functions, between `kinase_mpi_` and `_tangent`, `_forward` or `_reverse`. Empty
   /// where there is nothing to do.
   llvm::StringLiteral Tangent, Forward, Reverse;
-  MpiSendMode SendMode = StandardSend;
+  /// As in an `MpiCall`.
+  int Kind = StandardSend;
   /// Each collective has a second form, with a request after the parameters of its signature.
   bool IsNonblocking = false;
 

@@ -33,11 +33,7 @@ static Sequel *createSequel(Handle Key, Finisher *Finish, const void *State, siz
 
 static void addSequels(Sequel *List) {
   lock(&Sequels.Lock);
-  for (Sequel *Next; List; List = Next) {
-    Next = List->Next;
-    List->Next = Sequels.All;
-    Sequels.All = List;
-  }
+  MOVE_IF(true, List, Sequels.All);
   unlock(&Sequels.Lock);
 }
 
@@ -45,14 +41,7 @@ static void addSequels(Sequel *List) {
 static Sequel *takeSequels(Handle Key) {
   Sequel *Taken = NULL;
   lock(&Sequels.Lock);
-  for (Sequel **Place = &Sequels.All, *S; (S = *Place);)
-    if (S->Key == Key) {
-      *Place = S->Next;
-      S->Next = Taken;
-      Taken = S;
-    } else {
-      Place = &S->Next;
-    }
+  MOVE_IF(Entry->Key == Key, Sequels.All, Taken);
   unlock(&Sequels.Lock);
   return Taken;
 }

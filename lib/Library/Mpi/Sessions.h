@@ -51,11 +51,7 @@ __attribute__((weak)) struct {
 #define SESSIONS KinaseMpiSessions1
 
 static void addPointer(Pointers *To, Pointer P) {
-  /* The array is full at each power of two. */
-  if (!(To->Count & (To->Count - 1))) {
-    To->All = realloc(To->All, (2 * To->Count + 1) * sizeof P);
-    kinase_fail_if(!To->All, "kinase: out of memory for the derivative of a message\n");
-  }
+  To->All = withRoom(To->All, To->Count, sizeof P);
   To->All[To->Count++] = P;
 }
 

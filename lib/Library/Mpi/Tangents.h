@@ -166,7 +166,7 @@ static int sendBuffered(const Call *C, Buffer Paired) {
 int kinase_mpi_send_tangent(Call *C) {
   Buffer Paired = pairUp(C, &C->Sent);
   bool HasGrown = Paired.Type != C->Sent.Type;
-  int Error = HasGrown && C->SendMode == BufferedSend ? sendBuffered(C, Paired) : send(C, &Paired);
+  int Error = HasGrown && C->Kind == BufferedSend ? sendBuffered(C, Paired) : send(C, &Paired);
   release(&C->Sent, &Paired);
   return Error;
 }

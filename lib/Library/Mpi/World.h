@@ -31,12 +31,6 @@ __attribute__((weak)) struct {
 } KinaseMpiAdjoints2;
 #define ADJOINTS KinaseMpiAdjoints2
 
-static inline void *allocateZeros(size_t Bytes) {
-  void *Block = calloc(Bytes ? Bytes : 1, 1);
-  kinase_fail_if(!Block, "kinase: out of memory for the derivative of a message\n");
-  return Block;
-}
-
 static inline int sizeOf(Handle Comm) {
   int Size = 0;
   MPI_Comm_size(Comm, &Size);

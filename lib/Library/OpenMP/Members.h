@@ -6,13 +6,6 @@
 #include "Settings.h"
 #include "TeamRuntime.h"
 
-#include <stddef.h>
-
-#define ALWAYS_INLINE __attribute__((always_inline))
-#define OUT_OF_LINE __attribute__((noinline))
-
-enum { CacheLine = 64 };
-
 struct Phase {
   const struct Phase *Earlier;
   int Count;

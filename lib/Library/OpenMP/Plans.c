@@ -10,9 +10,6 @@
  * That needs no proof about indices, aliasing or the schedule. */
 #include "Members.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 enum { LargestCopy = 1 << 23 };
 
 ALWAYS_INLINE void kinase_team_note(struct Member *Self, int Site, int64_t Low, int64_t High,

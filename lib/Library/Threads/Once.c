@@ -1,6 +1,7 @@
 /* `pthread_once` and libc++'s `call_once`, cut in two so that the call between is in sight. They
  * keep to the libraries' own protocols, as other code may use the same flag at the same time. */
 #define _GNU_SOURCE
+#include "../../Target/RuntimeHelpers.h"
 #include "../SpinLock.h"
 
 #include <limits.h>
@@ -8,8 +9,6 @@
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#define OUT_OF_LINE __attribute__((noinline))
 
 /* The values of a flag depend on the C library and on sanitizers, so a spare flag shows them. */
 struct Values {

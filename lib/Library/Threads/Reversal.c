@@ -10,8 +10,6 @@
 #define _GNU_SOURCE
 #include "Starts.h"
 
-#include <string.h>
-
 void kinase_team_record_phase(struct Member *Self);
 void kinase_team_start_phase(struct Member *Self);
 void kinase_team_finish_phase(struct Member *Self);

@@ -3,9 +3,6 @@
 #define _GNU_SOURCE
 #include "Starts.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 struct Watch {
   struct Watch *Next;
   /* The parent is the thread that has started this one, or the heir of that if it has ended. */
@@ -40,20 +37,9 @@ static void *run(void *Given) {
   return Returned;
 }
 
-/* Needs the lock. */
-static void unwatch(struct Watch *Joined) {
-  struct Watch **Link = &Watched;
-  while (*Link != Joined)
-    Link = &(*Link)->Next;
-  *Link = Joined->Next;
-  free(Joined);
-}
-
 static struct Watch *findWatch(pthread_t Handle) {
   lock(&WatchLock);
-  struct Watch *W = Watched;
-  while (W && W->Handle != Handle)
-    W = W->Next;
+  struct Watch *W = *LINK_TO(Watched, Handle, Handle);
   unlock(&WatchLock);
   return W;
 }
@@ -63,8 +49,12 @@ OUT_OF_LINE int kinase_thread_join(pthread_t Handle, void **Value) {
   int Error = pthread_join(Handle, Value);
   if (W && !Error) {
     lock(&WatchLock);
-    unwatch(W);
+    struct Watch **Link = &Watched;
+    while (*Link != W)
+      Link = &(*Link)->Next;
+    *Link = W->Next;
     unlock(&WatchLock);
+    free(W);
   }
   return Error;
 }

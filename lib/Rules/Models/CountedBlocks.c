@@ -2,9 +2,8 @@
 // zeros.
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 typedef struct {
   const void *virtuals;
@@ -20,6 +19,7 @@ typedef struct {
   };
 } Record;
 
+void kinase_fail_if(int condition, const char *message);
 void decrement(Record *) __asm__("_ZN6Kokkos4Impl22SharedAllocationRecordIvvE9decrementEPS2_");
 
 // A build of Kokkos for debugging keeps its records in a list, whose root has one of these names.
@@ -56,9 +56,5 @@ void kinase_counted_destroy(Record *record) {
 }
 
 void kinase_counted_expect_none(Record *const *owner, const char *message) {
-  if (!counts(owner))
-    return;
-  fputs(message, stderr);
-  fflush(NULL);
-  abort();
+  kinase_fail_if(counts(owner), message);
 }
