@@ -23,18 +23,45 @@ static Slot heapBlockOf(const TypeAnalysis &Types, Site S) {
                                                           : Slot();
 }
 
+/// Whether a store assigns to a place that is in use, rather than initialising it.
+static bool followsLoad(Site Store) {
+  const Value *Pointer = getLoadStorePointerOperand(&Store.instruction());
+  return Pointer &&
+         any_of(ArrayRef(Store.In->Code.Instructions).take_front(Store.Index),
+                [&](const Instruction *I) { return isa<LoadInst>(I) && sourceOf(*I) == Pointer; });
+}
+
+/// The pointer that an instruction assigns to a word of the caller's, if any.
+static Slot pointerAssigned(const TypeAnalysis &Types, Site S) {
+  const auto *Store = dyn_cast<StoreInst>(&S.instruction());
+  Slot Stored = Store ? Types.of(*S.In, Store->getValueOperand()) : Slot();
+  bool IsCallers =
+      Stored.Target && (Types.of(*S.In, Store->getPointerOperand()).Origins & FromCaller);
+  return IsCallers && followsLoad(S) ? Stored : Slot();
+}
+
 Replacements::Replacements(const ActivityAnalysis &Activity)
     : Activity(Activity), Types(Activity.types()), Replaced(Types.graph().nodeCount()),
       Owners(Replaced.size()) {
   const MemoryGraph &Graph = Types.graph();
   if (Types.tree().config().M != Mode::Reverse)
     return;
+  auto Add = [&](BitVector &Nodes, Slot Block, OriginSet From) {
+    if (Block.Target && (Block.Origins & From) && (Graph.node(Block.Target).Flags & Visible) &&
+        Activity.isShadowed(Block.Target))
+      Nodes.set(Block.Target.Node);
+  };
+  BitVector Moved(Replaced.size());
   for (Site S : Types.tree().sites()) {
-    Slot Block = heapBlockOf(Types, S);
-    if (Block.Target && !S.library()->allocates() && (Block.Origins & FromCaller) &&
-        (Graph.node(Block.Target).Flags & Visible) && Activity.isShadowed(Block.Target))
-      Replaced.set(Block.Target.Node);
+    if (S.library() && !S.library()->allocates())
+      Add(Replaced, heapBlockOf(Types, S), FromCaller);
+    Slot Assigned = pointerAssigned(Types, S);
+    Add(Replaced, Assigned, FromLocal);
+    Add(Moved, Assigned, FromCaller);
   }
+  // Blocks that only change places matter as steps on the way to a new one.
+  if (Replaced.any())
+    Replaced |= Moved;
   for (unsigned Id : seq(Replaced.any() ? Graph.nodeCount() : 0))
     Graph.forEachPointee(Id, [&](unsigned Pointee) {
       Pointees.emplace_back(Id, Pointee);
@@ -61,14 +88,6 @@ bool Replacements::mayOverwriteLink(Site Write, const Layout &Written) const {
   bool MayBeLength = isa<StoreInst>(I) && !To.Stride && getLoadStoreType(&I)->isIntegerTy() &&
                      getLoadStoreType(&I)->getIntegerBitWidth() >= 32;
   return MayBeLength || Written.has(Run::Pointer) || Written.has(Run::Either);
-}
-
-/// Whether a store assigns to a place that is in use, rather than initialising it.
-static bool followsLoad(Site Store) {
-  const Value *Pointer = getLoadStorePointerOperand(&Store.instruction());
-  return Pointer &&
-         any_of(ArrayRef(Store.In->Code.Instructions).take_front(Store.Index),
-                [&](const Instruction *I) { return isa<LoadInst>(I) && sourceOf(*I) == Pointer; });
 }
 
 void Replacements::describe(Site S, ValueFacts &Facts) {

@@ -1,6 +1,6 @@
-// Finds where a function may free a block of its caller's and put a new one in its place, as the
-// assignment of a vector does. A gradient notes these steps as they happen, so that it can hand the
-// seeds over to the new block (Target/Handover.c).
+// Finds where a function may free or move a block of its caller's and put a new one in its place,
+// as the assignment of a vector does. A gradient notes these steps as they happen, so that it can
+// hand the seeds over to the new block (Target/Handover.c).
 #ifndef KINASE_ANALYSIS_REPLACEMENTS_H
 #define KINASE_ANALYSIS_REPLACEMENTS_H
 
@@ -23,7 +23,7 @@ private:
 
   const ActivityAnalysis &Activity;
   const TypeAnalysis &Types;
-  /// By node: a block of the caller's may be freed; it may point to such a block.
+  /// By node: a block of the caller's may be replaced; it may point to such a block.
   llvm::BitVector Replaced, Owners;
   EdgeList Pointees;
   llvm::DenseSet<const Instance *> InOtherThreads;

@@ -4,6 +4,7 @@
 #include "Support/Diagnostics.h"
 #include "Target/Handover.h"
 
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -47,11 +48,15 @@ Constant *HandoverEmitter::describe(const Contents &Holds) const {
 void HandoverEmitter::noteMade(StringRef Allocator, Value *Shadow, Value *Bytes,
                                const Contents &Holds) const {
   Module &M = *B.GetInsertBlock()->getModule();
-  Value *Release = Constant::getNullValue(B.getPtrTy());
-  if (Allocator == "malloc" || Allocator == "_Znwm")
-    Release = M.getOrInsertFunction(Allocator == "malloc" ? "free" : "_ZdlPv", B.getVoidTy(),
-                                    B.getPtrTy())
-                  .getCallee();
+  StringRef Name = StringSwitch<StringRef>(Allocator)
+                       .Case("malloc", "free")
+                       .Case("calloc", "free")
+                       .Case("_Znwm", "_ZdlPv")
+                       .Case("_Znam", "_ZdaPv")
+                       .Default("");
+  Value *Release = Name.empty()
+                       ? Constant::getNullValue(B.getPtrTy())
+                       : M.getOrInsertFunction(Name, B.getVoidTy(), B.getPtrTy()).getCallee();
   call("kinase_handover_made", {Shadow, Bytes, describe(Holds), Release});
 }
 

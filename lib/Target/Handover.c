@@ -7,6 +7,8 @@
  *    before it overwrites those. It releases no shadow before the request ends.
  * 2. At the turn between the sweeps, a word that led to a freed shadow and now leads to a new one
  *    pairs the two. The seeds move over by position, and pair the blocks that these two point to.
+ *    So it is if the old block is not freed but moved, as into a history. Its shadow is then
+ * vacant, and takes over the seeds of the place that it has come to.
  * 3. The reverse sweep leaves the gradient by the old contents in the old shadow. If the shape is
  *    as it was, that shadow takes the place of the new one. Otherwise the gradient moves over.
  * 4. A seed or a gradient that is left in a freed shadow stops the program. */
@@ -37,7 +39,7 @@ typedef struct {
   /* For a block from `malloc` or a plain `operator new`. */
   KinaseRelease Release;
   const struct KinaseContents *Contents;
-  int IsFreed, IsPaired;
+  int IsFreed, IsPaired, IsVacated;
   /* The shadow that it replaces, if that is to take its place in the end. */
   struct Freed *Kept;
 } Made;
@@ -53,13 +55,33 @@ typedef struct Freed {
   /* The block that replaces it, and where their data starts in each. */
   Made *Heir;
   char *Data, *HeirsData;
+  struct Freed *NextPaired;
 } Freed;
+
+/* A word as the caller left it, and the one that stands for it now. They differ inside a block
+ * that has been replaced. */
+typedef struct {
+  char *Was, *Is;
+  const Freed *Within;
+} Link;
+
+/* An address that words lead to at the turn. */
+typedef struct {
+  Note At;
+  uint64_t WordCount;
+  /* For a block of the caller's: the word that it has come to, and itself as an heir. */
+  Link Newcomer;
+  Made Vacated;
+} Reached;
 
 typedef struct {
   struct KinaseHandover Head;
   Notes Words, Made, Freed;
-  /* From the turn on: where the words lead by then, and the shadows that none leads to any more. */
+  /* From the turn on: where the words lead by then, and the shadows that have lost their
+   * place without being freed. */
   Notes Reached, Orphans;
+  /* The shadows that have heirs. Each comes before the one whose heir it is. */
+  Freed *FirstPaired, *LastPaired;
   int IsSorted;
 } Journal;
 
@@ -177,13 +199,6 @@ static void classify(struct KinaseArena *Arena) {
   }
 }
 
-/* A word as the caller left it, and the one that stands for it now. They differ inside a block
- * that has been replaced. */
-typedef struct {
-  char *Was, *Is;
-  const Freed *Within;
-} Link;
-
 static Link beside(Link L, int64_t Bytes) { return (Link){L.Was + Bytes, L.Is + Bytes, L.Within}; }
 
 /* Whether the word is known to exist. Its old contents are zeros otherwise. */
@@ -240,14 +255,16 @@ static uint64_t endOfOverlap(const Freed *Old) {
 static void follow(struct KinaseArena *Arena, Link L);
 
 static void inherit(struct KinaseArena *Arena, Link L, Freed *Old, Made *Heir) {
+  Journal *J = journalOf(Arena);
+  *(J->LastPaired ? &J->LastPaired->NextPaired : &J->FirstPaired) = Old;
+  J->LastPaired = Old;
   Heir->IsPaired = 1;
   Old->Heir = Heir;
   Old->HeirsData = pointerAt(L.Is);
   uint64_t First = distance(Old->At.Start, Old->Data), End = endOfOverlap(Old);
   int HasGrown =
       bytesFrom(&Heir->At, Old->HeirsData) > bytesFrom(&Old->At, Old->Data) + WidestAlignment ||
-      (Old->Data == Old->At.Start && Heir->At.Bytes > Old->At.Bytes) ||
-      hasLengthGrown(journalOf(Arena), L, Old);
+      (Old->Data == Old->At.Start && Heir->At.Bytes > Old->At.Bytes) || hasLengthGrown(J, L, Old);
   int IsSameVector = Old->Used && Heir->At.Bytes == Old->At.Bytes &&
                      distance(Old->HeirsData, pointerAt(L.Is + WordBytes)) == Old->Used;
   if (Old->Used && !IsSameVector)
@@ -266,33 +283,48 @@ static char *blockBefore(const char *Data) {
   return distance(Start, Data) <= WidestAlignment ? Start : NULL;
 }
 
+/* Whether a lone pointer owned a heap block. It does so now, and has passed the old one on or is an
+ * element of a vector. */
+static int wasOwner(const Journal *J, Link L, const Overwritten *Word, const Made *Heir) {
+  const Reached *Now = findNote(&J->Reached, pointerAt(L.Is));
+  return Heir->Release && !Heir->Contents->IsLinked && Now &&
+         (Now->WordCount == 1 || Heir->IsVacated) &&
+         (L.Within ? L.Within->Used != 0 : findNote(&J->Reached, Word->Old) != NULL);
+}
+
 /* A shadow that its container has let go of, and that is not freed. The container was empty, or
  * has given its block away. */
 static Freed *adoptOrphan(struct KinaseArena *Arena, Link L, const Overwritten *Word,
                           const Made *Heir) {
   Journal *J = journalOf(Arena);
-  if (!Heir || Heir->IsPaired || !Heir->Release || !Word->Old || !(Word->WasRead || L.Within) ||
-      findNote(&J->Reached, Word->Old))
+  if (!Heir || Heir->IsPaired || !Word->Old || !(Word->WasRead || L.Within))
     return NULL;
-  int WasEmpty = L.Within ? L.Within->WasEmpty : !Word->Primal;
+  int WasEmpty = Heir->Release && !findNote(&J->Reached, Word->Old) &&
+                 (L.Within ? L.Within->WasEmpty : !Word->Primal);
   char *Start = Word->Old, *Data = pointerAt(L.Is);
   uint64_t Used = 0, Bytes = 0;
-  if (Data != Heir->At.Start && WasEmpty && blockBefore(Data) == Heir->At.Start) {
-    Start = blockBefore(Word->Old);
-    Bytes = kinase_block_size(Start);
-  } else if (Data != Heir->At.Start || !recallVector(J, L, &Used, &Bytes) ||
-             pointerAt(L.Is + 2 * (int64_t)WordBytes) != Data + Heir->At.Bytes) {
+  int IsInside = Data != Heir->At.Start;
+  int IsVector = !IsInside && recallVector(J, L, &Used, &Bytes) &&
+                 pointerAt(L.Is + 2 * (int64_t)WordBytes) == Data + Heir->At.Bytes;
+  if (IsInside && blockBefore(Data) != Heir->At.Start)
     return NULL;
+  if (!IsVector && !(IsInside && WasEmpty) && !wasOwner(J, L, Word, Heir))
+    return NULL;
+  if (!IsVector) {
+    Start = IsInside ? blockBefore(Word->Old) : Start;
+    Bytes = kinase_block_size(Start);
   }
   Freed *Old = addNote(Arena, &J->Orphans, sizeof *Old, Start, Bytes);
   *Old = (Freed){.At = Old->At,
                  .Contents = Heir->Contents,
-                 .Message = "kinase: the shadow of an output is shorter than the result\n"
-                            "  cure: give it the size of the result\n",
-                 .Size = Data == Heir->At.Start ? KinaseCapacity : KinaseAskMalloc,
+                 .Message =
+                     "kinase: the function replaces a block of the caller's with one of another "
+                     "size, and a seed or a gradient has no place there\n"
+                     "  cure: give the block and its shadow the size of the result beforehand\n",
+                 .Size = IsVector ? KinaseCapacity : KinaseAskMalloc,
                  .IsCallers = Start != NULL,
                  .WasEmpty = WasEmpty};
-  if (WasEmpty)
+  if (WasEmpty && (IsVector || IsInside))
     kinase_arena_defer(Arena, Heir->Release, Start, 0, 0);
   return Old;
 }
@@ -309,11 +341,21 @@ static int isLinkedToOthers(const Journal *J, const Freed *Old) {
   return 0;
 }
 
+/* A block of the caller's is an heir only once it is vacant. The word waits until then. */
+static Made *findHeir(const Journal *J, Link L, const Overwritten *Word) {
+  Made *Heir = findNote(&J->Made, pointerAt(L.Is));
+  Reached *Moved = findNote(&J->Reached, pointerAt(L.Is));
+  if (Heir || !Moved || Moved->At.Start == Word->Old || !(Word->WasRead || L.Within))
+    return Heir;
+  Moved->Newcomer = L;
+  return Moved->Vacated.IsVacated ? &Moved->Vacated : NULL;
+}
+
 static void follow(struct KinaseArena *Arena, Link L) {
   const Journal *J = journalOf(Arena);
   Overwritten Word;
   recall(J, L, &Word);
-  Made *Heir = findNote(&J->Made, pointerAt(L.Is));
+  Made *Heir = findHeir(J, L, &Word);
   Freed *Old = findNote(&J->Freed, Word.Old);
   if (Old && Old->Size == KinaseCapacity && Word.Old != Old->At.Start)
     Old = NULL;
@@ -334,17 +376,41 @@ static void follow(struct KinaseArena *Arena, Link L) {
     inherit(Arena, L, Old, Heir);
 }
 
+static void noteReached(struct KinaseArena *Arena) {
+  Journal *J = journalOf(Arena);
+  for (uint64_t Index = 0; Index < J->Words.Count; Index++) {
+    const char *Word = J->Words.Sorted[Index]->Start;
+    const Made *Holder = findNote(&J->Made, Word);
+    if (pointerAt(Word) && !(Holder && Holder->IsFreed))
+      addNote(Arena, &J->Reached, sizeof(Reached), pointerAt(Word), 0);
+  }
+  sortNotes(Arena, &J->Reached);
+  for (const Note *Each = J->Reached.Latest; Each; Each = Each->Earlier)
+    ((Reached *)findNote(&J->Reached, Each->Start))->WordCount++;
+}
+
+/* Makes a shadow whose seeds have left the heir of the place that it has moved to, if any. */
+static void vacate(struct KinaseArena *Arena, const Freed *Old) {
+  const Journal *J = journalOf(Arena);
+  Reached *Moved = findNote(&J->Reached, Old->Data);
+  if (!Moved || Moved->Vacated.IsVacated || findNote(&J->Freed, Old->Data) == Old)
+    return;
+  Moved->Vacated = (Made){Old->At, Old->Heir->Release, Old->Contents, .IsVacated = 1};
+  if (Moved->Newcomer.Was)
+    follow(Arena, Moved->Newcomer);
+}
+
 void kinase_handover_turn(struct KinaseArena *Arena) {
   Journal *J = journalOf(Arena);
   classify(Arena);
-  for (uint64_t Index = 0; Index < J->Words.Count; Index++)
-    addNote(Arena, &J->Reached, sizeof(Note), pointerAt(J->Words.Sorted[Index]->Start), 0);
-  sortNotes(Arena, &J->Reached);
+  noteReached(Arena);
   for (uint64_t Index = 0; Index < J->Words.Count; Index++) {
     char *Word = J->Words.Sorted[Index]->Start;
     if (!findNote(&J->Made, Word))
       follow(Arena, (Link){Word, Word, NULL});
   }
+  for (const Freed *Old = J->FirstPaired; Old; Old = Old->NextPaired)
+    vacate(Arena, Old);
   for (uint64_t Index = 0; Index < J->Freed.Count; Index++) {
     const Freed *Old = (Freed *)J->Freed.Sorted[Index];
     if (!Old->IsCallers || Old->Heir)
@@ -372,7 +438,7 @@ static Freed *keptFor(const Journal *J, const char *Pointer) {
 static void chooseKept(const Journal *J) {
   for (uint64_t Index = 0; Index < J->Freed.Count; Index++) {
     Freed *Old = (Freed *)J->Freed.Sorted[Index];
-    if (Old->Heir && Old->Size != KinaseCounted && hasRoomOfHeir(Old))
+    if (Old->Heir && !Old->Heir->IsVacated && Old->Size != KinaseCounted && hasRoomOfHeir(Old))
       Old->Heir->Kept = Old;
   }
   for (int Restores = 0; Restores < 2; Restores++)
@@ -395,18 +461,16 @@ void kinase_handover_finish(struct KinaseArena *Arena, int MayKeep) {
     return;
   if (MayKeep)
     chooseKept(J);
-  for (uint64_t Index = 0; Index < J->Freed.Count; Index++) {
-    const Freed *Old = (Freed *)J->Freed.Sorted[Index];
-    if (!Old->Heir)
-      continue;
-    visitFloats(Old, distance(Old->At.Start, Old->Data), endOfOverlap(Old), Move);
+  for (const Freed *Old = J->FirstPaired; Old; Old = Old->NextPaired) {
+    uint64_t First = distance(Old->At.Start, Old->Data);
+    visitFloats(Old, First, endOfOverlap(Old), Move);
+    /* The slack of a vacated shadow may have taken over that of another. */
+    const Reached *Moved = findNote(&J->Reached, Old->Data);
+    uint64_t End = Moved && Moved->Vacated.IsPaired ? startOfSlack(Old) : Old->At.Bytes;
     if (Old->Heir->Kept)
       memcpy(Old->Data, Old->HeirsData, bytesFrom(&Old->Heir->At, Old->HeirsData));
-  }
-  for (const Note *Each = J->Orphans.Latest; Each; Each = Each->Earlier) {
-    const Freed *Old = (const Freed *)Each;
-    if (Old->Heir)
-      visitFloats(Old, distance(Old->At.Start, Old->Data), endOfOverlap(Old), Move);
+    else
+      kinase_fail_if(visitFloats(Old, First, End, Find), Old->Message);
   }
   for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
     const Freed *Old = findNote(&J->Freed, Entry->Block);
