@@ -109,9 +109,10 @@ bool ExitCount::addComparison(Outcome Exit, ValueToSCEVMapTy &Indices) {
     P = ICmpInst::getSwappedPredicate(P);
   }
   const SCEV *Bound = SE.getSCEV(Limit);
-  const auto *Rec = asAffine(SCEVParameterRewriter::rewrite(SE.getSCEV(Index), SE, Indices), *L);
-  if (!Rec || !isa<SCEVConstant>(Rec->getOperand(1)) || !isAvailableOnEntry(Bound, *L, SE) ||
-      !isAvailableOnEntry(Rec->getStart(), *L, SE))
+  const auto *Rec =
+      recurrenceOf(SCEVParameterRewriter::rewrite(SE.getSCEV(Index), SE, Indices), *L);
+  if (!Rec || !isa<SCEVConstant>(Rec->getOperand(1)) || !isKnownOnEntry(Bound, *L, SE) ||
+      !isKnownOnEntry(Rec->getStart(), *L, SE))
     return false;
   APInt Step = cast<SCEVConstant>(Rec->getOperand(1))->getAPInt();
   unsigned Width = Step.getBitWidth();
@@ -164,7 +165,7 @@ static SmallVector<Outcome, 2> alternativesOf(Outcome O) {
 bool ExitCount::addExit(Outcome Exit, unsigned Depth) {
   Value *Test = skipCopies(Exit.Condition);
   bool IsBool = Test->getType()->isIntegerTy(1);
-  if (IsBool && isAvailableOnEntry(A->SE.getSCEV(Test), *L, A->SE)) {
+  if (IsBool && isKnownOnEntry(A->SE.getSCEV(Test), *L, A->SE)) {
     Invariants.push_back({Test, Exit.IsTrue});
     return true;
   }
@@ -180,7 +181,7 @@ bool ExitCount::addExit(Outcome Exit, unsigned Depth) {
   const SCEV *Count =
       A->SE.computeExitLimitFromCond(L, Test, Exit.IsTrue, /*ControlsOnlyExit=*/false)
           .ExactNotTaken;
-  if (!isAvailableOnEntry(Count, *L, A->SE) || A->SE.getTypeSizeInBits(Count->getType()) > 64)
+  if (!isKnownOnEntry(Count, *L, A->SE) || A->SE.getTypeSizeInBits(Count->getType()) > 64)
     return false;
   Counts.push_back(Count);
   return true;

@@ -8,16 +8,14 @@
 // are expressions.
 //
 // The *tail* of a loop is the largest region that ends at the latch, is entered through one block,
-// its head, and does nothing but index arithmetic and tests on indices. Its instructions move into
-// the head. Whatever depends on the path taken (a phi, whether the loop is left, and for where)
-// becomes a tree of selects with the shape of the branches, so a condition is looked at only if it
-// was before, and poison spreads no further than it did.
+// its head, does nothing but index arithmetic and tests on indices, and leaves the loop for one
+// block at most. Its instructions move into the head. Whatever depends on the path taken (a phi, or
+// whether the loop is left) becomes a tree of selects with the shape of the branches, so a
+// condition is looked at only if it was before, and poison spreads no further than it did.
 
 #include "Broadcast/Surgery.h"
 
-#include "Support/Compat.h"
-
-#include "llvm/Analysis/DomTreeUpdater.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -33,6 +31,8 @@ struct Tail {
   BasicBlock *Head;
   /// The blocks after the head, each after its predecessors.
   SmallSetVector<BasicBlock *, 8> Blocks;
+  /// Where it leaves the loop, if it does.
+  BasicBlock *Exit = nullptr;
 
   auto withHead() const { return concat<BasicBlock *const>(ArrayRef(Head), Blocks); }
 };
@@ -124,11 +124,17 @@ static std::optional<Tail> tailFrom(BasicBlock *Head, const Loop &L, const LoopI
     if (!branchesOnIndices(*BB, L, LI) ||
         (BB != Head && (BB != Latch || SpeculatesLatch) && !isCheapToSpeculate(*BB)))
       return std::nullopt;
+  for (BasicBlock *BB : T.withHead())
+    for (BasicBlock *To : successors(BB))
+      if (!L.contains(To)) {
+        if (T.Exit && T.Exit != To)
+          return std::nullopt;
+        T.Exit = To;
+      }
   // An exit to a dead end is better left alone, unless the loop has no other kind.
   SmallVector<BasicBlock *, 4> Exits;
   L.getExitBlocks(Exits);
-  auto Fails = [&](BasicBlock *BB) { return exitsToDeadEnd(*BB, L); };
-  if (any_of(T.withHead(), Fails) && !all_of(Exits, isDeadEnd))
+  if (T.Exit && isDeadEnd(T.Exit) && !all_of(Exits, isDeadEnd))
     return std::nullopt;
   return T;
 }
@@ -176,57 +182,23 @@ static void moveIntoHead(const Tail &T, const Loop &L) {
   }
 }
 
-/// Makes the head the only exiting block of the tail, and returns where it is to exit to. With
-/// several `Exits`, that is a new block, which chooses among them.
-static BasicBlock *mergeExits(const Tail &T, ArrayRef<BasicBlock *> Exits) {
-  BasicBlock *Source = T.Head;
-  if (Exits.size() > 1) {
-    IRBuilder<> B(T.Head->getContext());
-    Value *Chosen = PathSelector::select(T, [&](BasicBlock *, BasicBlock *To) -> Value * {
-      return is_contained(Exits, To) ? B.getInt32(find(Exits, To) - Exits.begin()) : nullptr;
+/// Ends the head in the one branch that stands for all those of the tail.
+static void branchFromHead(const Tail &T, const Loop &L) {
+  BranchInst *Branch;
+  if (T.Exit) {
+    Value *Leaves = PathSelector::select(T, [&](BasicBlock *, BasicBlock *To) -> Value * {
+      return T.Blocks.contains(To) ? nullptr : ConstantInt::getBool(To->getContext(), To == T.Exit);
     });
-    Source = BasicBlock::Create(B.getContext(), "exits", T.Head->getParent(), Exits.front());
-    SwitchInst *Switch = SwitchInst::Create(Chosen, Exits.front(), Exits.size(), Source);
-    for (unsigned I : seq<unsigned>(1, Exits.size()))
-      Switch->addCase(B.getInt32(I), Exits[I]);
-  }
-  for (BasicBlock *Exit : Exits)
-    for (PHINode &Phi : Exit->phis()) {
+    for (PHINode &Phi : T.Exit->phis()) {
       Value *Merged = selectIncoming(T, Phi);
       Phi.removeIncomingValueIf(
           [&](unsigned I) { return is_contained(T.withHead(), Phi.getIncomingBlock(I)); },
           /*DeletePHIIfEmpty=*/false);
-      Phi.addIncoming(Merged, Source);
+      Phi.addIncoming(Merged, T.Head);
     }
-  return Exits.size() > 1 ? Source : Exits.front();
-}
-
-/// The innermost loop around `L` that one of `Exits` belongs to.
-static Loop *innermostLoopOf(ArrayRef<BasicBlock *> Exits, const Loop &L) {
-  Loop *Around = L.getParentLoop();
-  while (Around && none_of(Exits, [&](BasicBlock *Exit) { return Around->contains(Exit); }))
-    Around = Around->getParentLoop();
-  return Around;
-}
-
-/// Ends the head in the one branch that stands for all those of the tail.
-static void branchFromHead(const Tail &T, Loop &L, LoopAnalyses &A) {
-  SmallSetVector<BasicBlock *, 2> Exits;
-  for (BasicBlock *BB : T.withHead())
-    insertAll(Exits, make_filter_range(successors(BB), [&](auto *S) { return !L.contains(S); }));
-
-  BranchInst *Branch;
-  if (Exits.empty()) {
-    Branch = BranchInst::Create(L.getHeader());
+    Branch = BranchInst::Create(T.Exit, L.getHeader(), Leaves);
   } else {
-    Value *Leaves = PathSelector::select(T, [&](BasicBlock *, BasicBlock *To) -> Value * {
-      return T.Blocks.contains(To) ? nullptr
-                                   : ConstantInt::getBool(To->getContext(), !L.contains(To));
-    });
-    BasicBlock *Exit = mergeExits(T, Exits.getArrayRef());
-    if (Loop *Around = innermostLoopOf(Exits.getArrayRef(), L); Around && Exits.size() > 1)
-      Around->addBasicBlockToLoop(Exit, A.LI);
-    Branch = BranchInst::Create(Exit, L.getHeader(), Leaves);
+    Branch = BranchInst::Create(L.getHeader());
   }
   BasicBlock *Latch = T.Blocks.back();
   Branch->copyMetadata(*Latch->getTerminator(), {LLVMContext::MD_loop, LLVMContext::MD_dbg});
@@ -234,37 +206,17 @@ static void branchFromHead(const Tail &T, Loop &L, LoopAnalyses &A) {
   ReplaceInstWithInst(T.Head->getTerminator(), Branch);
 }
 
-using Edges = SmallSetVector<std::pair<BasicBlock *, BasicBlock *>, 16>;
-
-static void addEdgesFrom(BasicBlock *BB, Edges &Found) {
-  for (BasicBlock *To : successors(BB))
-    Found.insert({BB, To});
-}
-
-static void flatten(const Tail &T, Loop &L, LoopAnalyses &A) {
-  Edges Old, New;
-  for (BasicBlock *BB : T.withHead())
-    addEdgesFrom(BB, Old);
-  moveIntoHead(T, L);
-  branchFromHead(T, L, A);
-  addEdgesFrom(T.Head, New);
-  for (BasicBlock *To : successors(T.Head))
-    if (!A.DT[To])
-      addEdgesFrom(To, New);
-
+/// The head takes over what the blocks after it have dominated.
+static void eraseBlocks(const Tail &T, LoopAnalyses &A) {
   for (BasicBlock *BB : T.Blocks) {
+    for (DomTreeNode *Child : to_vector(A.DT[BB]->children()))
+      A.DT.changeImmediateDominator(Child, A.DT[T.Head]);
+    A.DT.eraseNode(BB);
     A.LI.removeBlock(BB);
-    ReplaceInstWithInst(BB->getTerminator(), new UnreachableInst(BB->getContext()));
+    BB->dropAllReferences();
   }
-  SmallVector<DominatorTree::UpdateType, 16> Updates;
-  for (auto Edge : New)
-    if (!Old.remove(Edge))
-      Updates.push_back({DominatorTree::Insert, Edge.first, Edge.second});
-  for (auto [From, To] : Old)
-    Updates.push_back({DominatorTree::Delete, From, To});
-  DomTreeUpdater DTU(A.DT, DomTreeUpdater::UpdateStrategy::Eager);
-  DTU.applyUpdates(Updates);
-  DeleteDeadBlocks(T.Blocks.getArrayRef(), &DTU);
+  for (BasicBlock *BB : T.Blocks)
+    BB->eraseFromParent();
 }
 
 bool flattenCarries(Loop &L, LoopAnalyses &A) {
@@ -272,7 +224,9 @@ bool flattenCarries(Loop &L, LoopAnalyses &A) {
   if (!T || (!exitsBeforeLatch(*T, L) && !decidesAnIndex(*T, L)))
     return false;
   forgetNest(L, A.SE);
-  flatten(*T, L, A);
+  moveIntoHead(*T, L);
+  branchFromHead(*T, L);
+  eraseBlocks(*T, A);
   dedicateExits(L, A);
   tidyNest(L, A);
   return true;

@@ -3,7 +3,6 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
@@ -54,17 +53,13 @@ Slice sliceOf(ArrayRef<Value *> Roots, const Loop &L) {
   return Found;
 }
 
-const SCEVAddRecExpr *asAffine(const SCEV *S, const Loop &L) {
-  const auto *Rec = dyn_cast<SCEVAddRecExpr>(S);
-  return Rec && Rec->getLoop() == &L && Rec->isAffine() ? Rec : nullptr;
-}
-
-Value *startValue(const PHINode &HeaderPhi, const Loop &L) {
-  return HeaderPhi.getIncomingValueForBlock(L.getLoopPreheader());
-}
-
-Value *nextValue(const PHINode &HeaderPhi, const Loop &L) {
-  return HeaderPhi.getIncomingValueForBlock(L.getLoopLatch());
+Slice sliceOfAddresses(const Loop &L) {
+  SmallVector<Value *, 8> Addresses;
+  for (BasicBlock *BB : L.blocks())
+    for (Instruction &I : *BB)
+      if (Value *Address = isa<GetElementPtrInst>(I) ? &I : getLoadStorePointerOperand(&I))
+        Addresses.push_back(Address);
+  return sliceOf(Addresses, L);
 }
 
 std::optional<Outcome> exitOutcome(const BasicBlock &BB, const Loop &L) {
@@ -73,6 +68,13 @@ std::optional<Outcome> exitOutcome(const BasicBlock &BB, const Loop &L) {
       L.contains(Branch->getSuccessor(0)) == L.contains(Branch->getSuccessor(1)))
     return std::nullopt;
   return Outcome{Branch->getCondition(), L.contains(Branch->getSuccessor(1))};
+}
+
+bool isRegular(const Loop &L, ScalarEvolution &SE) {
+  return !isa<SCEVCouldNotCompute>(SE.getExitCount(&L, L.getLoopLatch())) &&
+         all_of(L.getHeader()->phis(), [&](PHINode &Phi) {
+           return !SE.isSCEVable(Phi.getType()) || isa<SCEVAddRecExpr>(SE.getSCEV(&Phi));
+         });
 }
 
 bool branchesOnIndices(BasicBlock &BB, const Loop &L, const LoopInfo &LI) {
@@ -95,16 +97,6 @@ bool isDeadEnd(const BasicBlock *BB) {
 bool exitsToDeadEnd(const BasicBlock &BB, const Loop &L) {
   return any_of(successors(&BB),
                 [&](const BasicBlock *To) { return !L.contains(To) && isDeadEnd(To); });
-}
-
-bool isAvailableOnEntry(const SCEV *S, const Loop &L, ScalarEvolution &SE) {
-  return !isa<SCEVCouldNotCompute>(S) && SE.isLoopInvariant(S, &L) &&
-         SCEVExpander(SE, "entry").isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
-}
-
-Value *expandOnEntry(const SCEV *S, const Loop &L, ScalarEvolution &SE) {
-  return SCEVExpander(SE, "entry", /*PreserveLCSSA=*/false)
-      .expandCodeFor(S, S->getType(), L.getLoopPreheader()->getTerminator());
 }
 
 /// Freezes `V` as early as possible, and no later than `Latest`.

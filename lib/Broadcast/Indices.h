@@ -3,12 +3,9 @@
 #define KINASE_BROADCAST_INDICES_H
 
 #include "Broadcast/Transforms.h"
+#include "Loops/Summary.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/InstSimplifyFolder.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/IR/IRBuilder.h"
 
 namespace kinase {
 
@@ -44,14 +41,14 @@ using Slice = llvm::SmallSetVector<llvm::Instruction *, 16>;
 /// starts from.
 Slice sliceOf(llvm::ArrayRef<llvm::Value *> Roots, const llvm::Loop &L);
 
-/// `S` as a recurrence of `L` with an invariant step, or null.
-const llvm::SCEVAddRecExpr *asAffine(const llvm::SCEV *S, const llvm::Loop &L);
-
-llvm::Value *startValue(const llvm::PHINode &HeaderPhi, const llvm::Loop &L);
-llvm::Value *nextValue(const llvm::PHINode &HeaderPhi, const llvm::Loop &L);
+/// The slice of the addresses that `L` computes or accesses.
+Slice sliceOfAddresses(const llvm::Loop &L);
 
 /// The outcome on which `BB` leaves `L`, if it ends in a branch with one side in the loop.
 std::optional<Outcome> exitOutcome(const llvm::BasicBlock &BB, const llvm::Loop &L);
+
+/// Whether ScalarEvolution counts the exit at the latch, and follows every index in the header.
+bool isRegular(const llvm::Loop &L, llvm::ScalarEvolution &SE);
 
 /// Whether `BB` belongs to `L` itself, and chooses its successor by the indices of `L` alone.
 bool branchesOnIndices(llvm::BasicBlock &BB, const llvm::Loop &L, const llvm::LoopInfo &LI);
@@ -60,12 +57,6 @@ bool branchesOnIndices(llvm::BasicBlock &BB, const llvm::Loop &L, const llvm::Lo
 bool isDeadEnd(const llvm::BasicBlock *BB);
 
 bool exitsToDeadEnd(const llvm::BasicBlock &BB, const llvm::Loop &L);
-
-/// Whether `S` is known and can be computed before `L`.
-bool isAvailableOnEntry(const llvm::SCEV *S, const llvm::Loop &L, llvm::ScalarEvolution &SE);
-
-/// Computes `S` before `L`.
-llvm::Value *expandOnEntry(const llvm::SCEV *S, const llvm::Loop &L, llvm::ScalarEvolution &SE);
 
 /// Computes `S` before `L` so that it is safe to branch on, even if the loop would not have looked
 /// at it. Its inputs are frozen for all their users, so that ScalarEvolution still relates them.

@@ -12,13 +12,7 @@
 #include "Broadcast/Passes.h"
 
 #include "Broadcast/Indices.h"
-#include "Support/Compat.h"
 
-#include "llvm/Analysis/AliasAnalysis.h"
-#include "llvm/Analysis/AssumptionCache.h"
-#include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/InstSimplifyPass.h"
@@ -62,53 +56,43 @@ constexpr Transform Cleaning[] = {
 /// One round is enough for most nests. Some give up a level each round.
 constexpr unsigned MaxRounds = 8;
 
-/// Applies a transformation to each loop, the inner ones first.
-struct TransformPass : PassInfoMixin<TransformPass> {
-  explicit TransformPass(Transform T) : T(T) {}
+/// Says whether it changed the function.
+using Stage = std::function<bool(Function &, FunctionAnalysisManager &)>;
 
-  PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM);
-  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) { OS << T.Name; }
+struct BroadcastPass : PassInfoMixin<BroadcastPass> {
+  PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM) const {
+    return Run(F, FAM) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+  void printPipeline(raw_ostream &OS, function_ref<StringRef(StringRef)>) const { OS << Name; }
   static bool isRequired() { return true; }
 
-  Transform T;
-};
-
-struct ReportPass : PassInfoMixin<ReportPass> {
-  PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM);
-  static bool isRequired() { return true; }
-};
-
-struct PipelinePass : PassInfoMixin<PipelinePass> {
-  PreservedAnalyses run(Function &F, FunctionAnalysisManager &FAM);
-  static bool isRequired() { return true; }
+  StringRef Name;
+  Stage Run;
 };
 
 } // namespace
 
-PreservedAnalyses TransformPass::run(Function &F, FunctionAnalysisManager &FAM) {
-  LoopInfo &LI = FAM.getResult<LoopAnalysis>(F);
-  if (LI.empty())
-    return PreservedAnalyses::all();
-  LoopAnalyses A = loopAnalyses(
-      FAM.getResult<AAManager>(F), FAM.getResult<AssumptionAnalysis>(F),
-      FAM.getResult<DominatorTreeAnalysis>(F), LI, FAM.getResult<ScalarEvolutionAnalysis>(F),
-      FAM.getResult<TargetLibraryAnalysis>(F), FAM.getResult<TargetIRAnalysis>(F));
+/// Applies a transformation to each loop, the inner ones first.
+static bool applyToLoops(Transform T, Function &F, FunctionAnalysisManager &FAM) {
+  if (FAM.getResult<LoopAnalysis>(F).empty())
+    return false;
+  LoopAnalyses A = loopAnalysesOf(F, FAM);
   bool Changed = false;
-  for (Loop *L : to_vector(LI))
-    Changed |= simplifyLoop(L, &A.DT, &LI, &A.SE, &A.AC, nullptr, /*PreserveLCSSA=*/false);
-  SmallVector<Loop *, 4> Loops = LI.getLoopsInReverseSiblingPreorder();
+  for (Loop *L : to_vector(A.LI))
+    Changed |= simplifyLoop(L, &A.DT, &A.LI, &A.SE, &A.AC, nullptr, /*PreserveLCSSA=*/false);
+  SmallVector<Loop *, 4> Loops = A.LI.getLoopsInReverseSiblingPreorder();
   for (Loop *L : reverse(Loops))
     Changed |= L->isLoopSimplifyForm() && T.Apply(*L, A);
   assert(A.DT.verify(DominatorTree::VerificationLevel::Fast) && "the dominator tree is stale");
-  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  if (Changed)
+    FAM.invalidate(F, PreservedAnalyses::none());
+  return Changed;
 }
 
-PreservedAnalyses ReportPass::run(Function &F, FunctionAnalysisManager &FAM) {
-  if (OptimizationRemarkEmitter::allowExtraAnalysis(F, "kinase"))
-    for (Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
-      reportIfUncountable(*L, FAM.getResult<ScalarEvolutionAnalysis>(F),
-                          FAM.getResult<OptimizationRemarkEmitterAnalysis>(F));
-  return PreservedAnalyses::all();
+static BroadcastPass passFor(Transform T) {
+  return {{}, T.Name, [T](Function &F, FunctionAnalysisManager &FAM) {
+            return applyToLoops(T, F, FAM);
+          }};
 }
 
 /// Whether `I` may take an index apart, pin it, or give it a stride of 0 or 1.
@@ -125,21 +109,10 @@ static bool mayBendIndex(const Instruction &I) {
 static bool isPlain(const Loop &L, const LoopInfo &LI, ScalarEvolution &SE) {
   BasicBlock *Latch = L.getLoopLatch();
   std::optional<Outcome> Exit = Latch ? exitOutcome(*Latch, L) : std::nullopt;
-  if (!Exit || L.getExitingBlock() != Latch || !isa<ICmpInst>(Exit->Condition) ||
-      !SE.hasLoopInvariantBackedgeTakenCount(&L))
+  if (!Exit || L.getExitingBlock() != Latch || !isa<ICmpInst>(Exit->Condition) || !isRegular(L, SE))
     return false;
-  for (PHINode &Phi : L.getHeader()->phis())
-    if (SE.isSCEVable(Phi.getType()) && !isa<SCEVAddRecExpr>(SE.getSCEV(&Phi)))
-      return false;
   return none_of(L.blocks(), [&](BasicBlock *BB) {
     return LI.getLoopFor(BB) == &L && any_of(*BB, mayBendIndex);
-  });
-}
-
-static bool hasOnlyPlainLoops(Function &F, FunctionAnalysisManager &FAM) {
-  LoopInfo &LI = FAM.getResult<LoopAnalysis>(F);
-  return all_of(LI.getLoopsInPreorder(), [&](Loop *L) {
-    return isPlain(*L, LI, FAM.getResult<ScalarEvolutionAnalysis>(F));
   });
 }
 
@@ -151,7 +124,7 @@ static void cleanUp(Function &F, FunctionAnalysisManager &FAM) {
   FunctionPassManager FPM;
   addHoisting(FPM);
   for (Transform T : Cleaning)
-    FPM.addPass(TransformPass(T));
+    FPM.addPass(passFor(T));
   FPM.addPass(InstSimplifyPass());
   FPM.addPass(SimplifyCFGPass());
   FPM.addPass(ADCEPass());
@@ -162,19 +135,18 @@ static void cleanUp(Function &F, FunctionAnalysisManager &FAM) {
 /// Applies `Transforms`, and cleans up if they changed anything, which it returns.
 static bool runStage(ArrayRef<Transform> Transforms, Function &F, FunctionAnalysisManager &FAM) {
   bool Changed = false;
-  for (Transform T : Transforms) {
-    PreservedAnalyses Preserved = TransformPass(T).run(F, FAM);
-    FAM.invalidate(F, Preserved);
-    Changed |= !Preserved.areAllPreserved();
-  }
+  for (Transform T : Transforms)
+    Changed |= applyToLoops(T, F, FAM);
   if (Changed)
     cleanUp(F, FAM);
   return Changed;
 }
 
-PreservedAnalyses PipelinePass::run(Function &F, FunctionAnalysisManager &FAM) {
-  if (hasOnlyPlainLoops(F, FAM))
-    return PreservedAnalyses::all();
+static bool canonicalizeLoops(Function &F, FunctionAnalysisManager &FAM) {
+  LoopInfo &LI = FAM.getResult<LoopAnalysis>(F);
+  if (all_of(LI.getLoopsInPreorder(),
+             [&](Loop *L) { return isPlain(*L, LI, FAM.getResult<ScalarEvolutionAnalysis>(F)); }))
+    return false;
   FunctionPassManager Hoisting;
   addHoisting(Hoisting);
   Hoisting.run(F, FAM);
@@ -182,27 +154,24 @@ PreservedAnalyses PipelinePass::run(Function &F, FunctionAnalysisManager &FAM) {
     if (!runStage(Counting, F, FAM))
       break;
   runStage(Indexing, F, FAM);
-  ReportPass().run(F, FAM);
-  return PreservedAnalyses::none();
+  reportUncountableLoops(F, FAM);
+  return true;
 }
 
-void addLoopCanonicalization(FunctionPassManager &FPM) { FPM.addPass(PipelinePass()); }
+void addLoopCanonicalization(FunctionPassManager &FPM) {
+  parseLoopPass("kinase-canonicalize-loops", FPM);
+}
 
 bool parseLoopPass(StringRef Name, FunctionPassManager &FPM) {
-  if (Name == "kinase-canonicalize-loops") {
-    addLoopCanonicalization(FPM);
-    return true;
-  }
-  if (Name == "kinase-report-uncountable-loops") {
-    FPM.addPass(ReportPass());
-    return true;
-  }
+  SmallVector<BroadcastPass, 16> All = {
+      {{}, "kinase-canonicalize-loops", canonicalizeLoops},
+      {{}, "kinase-report-uncountable-loops", reportUncountableLoops}};
   for (Transform T : concat<const Transform>(Counting, Indexing, Cleaning))
-    if (Name == T.Name) {
-      FPM.addPass(TransformPass(T));
-      return true;
-    }
-  return false;
+    All.push_back(passFor(T));
+  auto *Found = find_if(All, [&](const BroadcastPass &P) { return P.Name == Name; });
+  if (Found != All.end())
+    FPM.addPass(std::move(*Found));
+  return Found != All.end();
 }
 
 } // namespace kinase

@@ -20,9 +20,7 @@ static StringRef explainTest(BasicBlock &Exiting, const Loop &L, ScalarEvolution
     return "its exit test compares floating-point values";
   if (any_of(Inputs, [](Instruction *I) { return isa<CallBase>(I) && !isIndexArithmetic(*I); }))
     return "its exit test depends on the result of a call";
-  if (any_of(Inputs, [&](Instruction *I) {
-        return isa<PHINode>(I) && !(SE.isSCEVable(I->getType()) && asAffine(SE.getSCEV(I), L));
-      }))
+  if (any_of(Inputs, [&](Instruction *I) { return isa<PHINode>(I) && !recurrenceOf(I, L, SE); }))
     return "its exit test depends on a value that does not move by a fixed step";
   return "no closed form is known for the first iteration that passes its exit test";
 }
@@ -44,11 +42,16 @@ static StringRef whyUncountable(const Loop &L, ScalarEvolution &SE) {
   return "";
 }
 
-void reportIfUncountable(const Loop &L, ScalarEvolution &SE, OptimizationRemarkEmitter &ORE) {
-  StringRef Reason = whyUncountable(L, SE);
-  if (!Reason.empty())
-    ORE.emit(OptimizationRemarkMissed("kinase", "UncountableLoop", L.getStartLoc(), L.getHeader())
-             << "the trip count of this loop is not known on entry: " << ore::NV("Reason", Reason));
+bool reportUncountableLoops(Function &F, FunctionAnalysisManager &FAM) {
+  if (!OptimizationRemarkEmitter::allowExtraAnalysis(F, "kinase"))
+    return false;
+  for (Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
+    if (StringRef Reason = whyUncountable(*L, FAM.getResult<ScalarEvolutionAnalysis>(F));
+        !Reason.empty())
+      FAM.getResult<OptimizationRemarkEmitterAnalysis>(F).emit(
+          OptimizationRemarkMissed("kinase", "UncountableLoop", L->getStartLoc(), L->getHeader())
+          << "the trip count of this loop is not known on entry: " << ore::NV("Reason", Reason));
+  return false;
 }
 
 } // namespace kinase

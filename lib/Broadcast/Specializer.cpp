@@ -11,7 +11,6 @@
 
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -101,34 +100,12 @@ bool Specializer::exitDependsOn(Value *Test, ArrayRef<Outcome> Assumed) {
   return isa<PoisonValue>(evaluate(Exit.Condition, E)) && E.Needs.empty();
 }
 
-/// What `I` tests when it has `Operands`. InstCombine writes `x < 0` as a shift of the sign bit.
-static std::optional<Comparison> asComparison(Instruction &I, ArrayRef<Value *> Operands) {
-  using namespace PatternMatch;
-  if (!I.getType()->isIntegerTy())
-    return std::nullopt;
-  if (auto *Cmp = dyn_cast<ICmpInst>(&I))
-    return Comparison{Cmp->getPredicate(), Operands[0], Operands[1]};
-  if (match(&I, m_Shr(m_Value(), m_SpecificInt(I.getType()->getIntegerBitWidth() - 1))))
-    return Comparison{ICmpInst::ICMP_SLT, Operands[0], Constant::getNullValue(I.getType())};
-  return std::nullopt;
-}
-
-/// The value of `Test` when its comparison has `Result`.
-static Value *valueOf(const Instruction &Test, bool Result) {
-  return Result && Test.getOpcode() == Instruction::AShr ? Constant::getAllOnesValue(Test.getType())
-                                                         : ConstantInt::get(Test.getType(), Result);
-}
-
 static Value *assumedValue(Instruction &I, ArrayRef<Outcome> Assumed) {
-  std::optional<Comparison> Test = asComparison(I, to_vector(I.operand_values()));
-  for (Outcome O : Assumed) {
-    if (O.Condition == &I)
-      return valueOf(I, O.IsTrue);
-    if (Test)
-      if (auto Known = isImpliedCondition(O.Condition, Test->Predicate, Test->LHS, Test->RHS,
-                                          I.getDataLayout(), O.IsTrue))
-        return valueOf(I, *Known);
-  }
+  for (Outcome O : Assumed)
+    if (O.Condition == &I || (isa<ICmpInst>(I) && I.getType()->isIntegerTy()))
+      if (std::optional<bool> Known =
+              isImpliedCondition(O.Condition, &I, I.getDataLayout(), O.IsTrue))
+        return ConstantInt::getBool(I.getContext(), *Known);
   return nullptr;
 }
 
@@ -162,9 +139,10 @@ Value *Specializer::rebuild(Instruction &I, ArrayRef<Value *> Operands, Evaluati
   SimplifyQuery Query = SimplifyQuery(A.SE.getDataLayout()).getWithoutUndef();
   if (Value *Simpler = simplifyInstructionWithOperands(&I, Operands, Query))
     return Simpler;
-  if (std::optional<Comparison> Test = asComparison(I, Operands))
-    if (std::optional<bool> Known = proveAtHeader(*Test, E))
-      return valueOf(I, *Known);
+  if (auto *Test = dyn_cast<ICmpInst>(&I))
+    if (std::optional<bool> Known =
+            proveAtHeader({Test->getPredicate(), Operands[0], Operands[1]}, E))
+      return ConstantInt::getBool(I.getContext(), *Known);
 
   SmallVector<Value *, 4> Key(Operands);
   Key.push_back(&I);

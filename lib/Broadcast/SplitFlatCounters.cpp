@@ -105,12 +105,12 @@ std::optional<Field> RadixFinder::fieldOf(Value *V) {
   if (Width > 64)
     return std::nullopt;
   std::optional<Field> Found;
-  const SCEVAddRecExpr *Rec = asAffine(A.SE.getSCEV(V), L);
+  const SCEVAddRecExpr *Rec = recurrenceOf(V, L, A.SE);
   if (auto *Known = R.Fields.find(dyn_cast<Instruction>(V)); Known != R.Fields.end()) {
     Found = Known->second;
   } else if (Rec && (Rec->getOperand(1)->isOne() ? Rec->getStart()->isZero()
                                                  : Rec->getOperand(1)->isAllOnesValue())) {
-    if (!R.Counter && isAvailableOnEntry(Rec->getStart(), L, A.SE))
+    if (!R.Counter && isKnownOnEntry(Rec->getStart(), L, A.SE))
       R.Counter = Rec;
     if (R.Counter == Rec || (R.Counter && !R.countsDown() && Rec->getOperand(1)->isOne()))
       Found = Field{Units, Whole};
@@ -147,7 +147,7 @@ std::optional<unsigned> RadixFinder::cut(Field F, const SCEV *Divisor) {
 
 void RadixFinder::visitDivision(Instruction &I, Value *Dividend, Value *Divisor, bool IsRemainder) {
   const SCEV *By = A.SE.getSCEV(Divisor);
-  if (!isAvailableOnEntry(By, L, A.SE))
+  if (!isKnownOnEntry(By, L, A.SE))
     return;
   if (std::optional<Field> F = fieldOf(Dividend))
     if (std::optional<unsigned> At = cut(*F, By)) {
@@ -172,15 +172,6 @@ Radix RadixFinder::find() && {
         visitDivision(I, X, Y, /*IsRemainder=*/true);
     }
   return std::move(R);
-}
-
-static bool feedsAnAddress(const Radix &R, const Loop &L) {
-  SmallVector<Value *, 8> Addresses;
-  for (BasicBlock *BB : L.blocks())
-    for (Instruction &I : *BB)
-      if (isa<GetElementPtrInst>(I))
-        Addresses.push_back(&I);
-  return any_of(sliceOf(Addresses, L), [&](Instruction *I) { return R.Fields.contains(I); });
 }
 
 /// Step 2. Returns the extent of each digit, the fastest first.
@@ -259,10 +250,10 @@ bool splitFlatCounter(Loop &L, LoopAnalyses &A) {
   if (!exitOutcome(*L.getLoopLatch(), L) || none_of(L.blocks(), Divides) || !canVersion(L))
     return false;
   const SCEV *Last = A.SE.getExitCount(&L, L.getLoopLatch());
-  if (!isAvailableOnEntry(Last, L, A.SE) || A.SE.getTypeSizeInBits(Last->getType()) > 64)
+  if (!isKnownOnEntry(Last, L, A.SE) || A.SE.getTypeSizeInBits(Last->getType()) > 64)
     return false;
   Radix R = RadixFinder(L, A).find();
-  if (!feedsAnAddress(R, L))
+  if (none_of(sliceOfAddresses(L), [&](Instruction *I) { return R.Fields.contains(I); }))
     return false;
   tidyNest(buildNest(R, versionOnRadix(R, Last, L, A), L, A), A);
   return true;

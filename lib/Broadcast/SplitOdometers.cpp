@@ -136,10 +136,10 @@ std::optional<Digit> DigitFinder::extend(const Digit &Partial) {
 
 std::optional<Digit> DigitFinder::complete(Digit D) const {
   const SCEV *Stride = A.SE.getMinusSCEV(A.SE.getSCEV(D.Step.Next[Position]), A.SE.getSCEV(&Phi));
-  if (!isAvailableOnEntry(Stride, L, A.SE) || Stride->isZero())
+  if (!isKnownOnEntry(Stride, L, A.SE) || Stride->isZero())
     return std::nullopt;
   // A phi that is affine already can only be the last digit.
-  if (!D.Carry->alwaysExits() && asAffine(A.SE.getSCEV(&Phi), L))
+  if (!D.Carry->alwaysExits() && recurrenceOf(&Phi, L, A.SE))
     return std::nullopt;
   if (!D.Step.neverExits() && !(D.Flat = countRows(D, Stride)))
     return std::nullopt;
@@ -152,7 +152,7 @@ std::optional<FlatCount> DigitFinder::countRows(const Digit &D, const SCEV *Stri
   const SCEV *Start = A.SE.getSCEV(startValue(Phi, L));
   const SCEV *Last = A.SE.getExitCount(&L, L.getLoopLatch());
   if (D.Carry->alwaysExits() || A.SE.getSCEV(D.Carry->Next[Position]) != Start ||
-      !isAvailableOnEntry(Last, L, A.SE) || A.SE.getTypeSizeInBits(Last->getType()) > 64)
+      !isKnownOnEntry(Last, L, A.SE) || A.SE.getTypeSizeInBits(Last->getType()) > 64)
     return std::nullopt;
   ValueToSCEVMapTy FirstRow;
   FirstRow[&Phi] = A.SE.getAddRecExpr(Start, Stride, &L, SCEV::FlagAnyWrap);
@@ -233,15 +233,8 @@ static Loop *takeOff(const Digit &D, Loop &L, LoopAnalyses &A) {
   return Rest;
 }
 
-static bool isIrregular(const Loop &L, ScalarEvolution &SE) {
-  return isa<SCEVCouldNotCompute>(SE.getExitCount(&L, L.getLoopLatch())) ||
-         any_of(L.getHeader()->phis(), [&](PHINode &Phi) {
-           return SE.isSCEVable(Phi.getType()) && !isa<SCEVAddRecExpr>(SE.getSCEV(&Phi));
-         });
-}
-
 bool splitOdometer(Loop &L, LoopAnalyses &A) {
-  if (!exitOutcome(*L.getLoopLatch(), L) || !isIrregular(L, A.SE))
+  if (!exitOutcome(*L.getLoopLatch(), L) || isRegular(L, A.SE))
     return false;
   unsigned Digits = 0;
   for (Loop *Rest = &L; Rest && Digits != MaxDigits; ++Digits) {

@@ -1,9 +1,7 @@
 #include "Broadcast/Surgery.h"
 
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -16,18 +14,6 @@ namespace kinase {
 constexpr unsigned MaxCopiedInstructions = 800;
 
 constexpr char FallbackMark[] = "kinase.loop.fallback";
-
-void forgetNest(const Loop &L, ScalarEvolution &SE) {
-  SmallVector<BasicBlock *, 4> Exits;
-  L.getExitBlocks(Exits);
-  const Loop *Outermost = &L;
-  for (const Loop *Around = L.getParentLoop();
-       Around && any_of(Exits, [&](BasicBlock *Exit) { return !Around->contains(Exit); });
-       Around = Around->getParentLoop())
-    Outermost = Around;
-  SE.forgetLoop(Outermost);
-  SE.forgetBlockAndLoopDispositions();
-}
 
 void dedicateExits(Loop &L, LoopAnalyses &A) {
   for (Loop *Level = &L; Level; Level = Level->getParentLoop())
@@ -42,13 +28,8 @@ void setExit(BasicBlock &BB, const Loop &L, Outcome Exit) {
 }
 
 PHINode *setCountedExit(BasicBlock &BB, const Loop &L, Value *Last) {
-  Type *Ty = Last->getType();
-  PHINode *Counter = PHINode::Create(Ty, 2, "count", L.getHeader()->getFirstNonPHIIt());
-  Counter->addIncoming(ConstantInt::get(Ty, 0), L.getLoopPreheader());
-  IRBuilder<> B(L.getLoopLatch()->getTerminator());
-  Counter->addIncoming(B.CreateNUWAdd(Counter, ConstantInt::get(Ty, 1), "count.next"),
-                       L.getLoopLatch());
-  B.SetInsertPoint(BB.getTerminator());
+  PHINode *Counter = createCounter(L, Last->getType(), "count");
+  IRBuilder<> B(BB.getTerminator());
   setExit(BB, L, {B.CreateICmpEQ(Counter, Last, "done"), true});
   return Counter;
 }
@@ -121,54 +102,11 @@ void tidyNest(Loop &L, LoopAnalyses &A) {
 }
 
 bool canVersion(const Loop &L, unsigned Copies) {
-  unsigned Size = 0;
-  for (const BasicBlock *BB : L.blocks())
-    for (const Instruction &I : *BB) {
-      const auto *Call = dyn_cast<CallBase>(&I);
-      if (++Size * Copies > MaxCopiedInstructions || I.getType()->isTokenTy() ||
-          isa<CallBrInst>(I) || (Call && Call->isConvergent()) || BB->hasAddressTaken())
-        return false;
-    }
-  return L.isSafeToClone() && !isInFallback(L);
-}
-
-/// Lets the blocks that follow `L` follow its copy too. `Fork` chooses between the two.
-static void joinExits(const Loop &L, BasicBlock *Fork, ValueToValueMapTy &Copies, LoopAnalyses &A) {
-  SmallVector<BasicBlock *, 4> Exits;
-  L.getUniqueExitBlocks(Exits);
-  for (BasicBlock *Exit : Exits)
-    for (PHINode &Phi : Exit->phis()) {
-      A.SE.forgetValue(&Phi);
-      for (unsigned I : seq(Phi.getNumIncomingValues())) {
-        Value *Copy = Copies.lookup(Phi.getIncomingValue(I));
-        Phi.addIncoming(Copy ? Copy : Phi.getIncomingValue(I),
-                        cast<BasicBlock>(Copies[Phi.getIncomingBlock(I)]));
-      }
-    }
-  for (BasicBlock *BB : L.blocks())
-    for (DomTreeNode *Child : to_vector(A.DT[BB]->children()))
-      if (!L.contains(Child->getBlock()))
-        A.DT.changeImmediateDominator(Child, A.DT[Fork]);
-}
-
-Loop &versionLoop(Loop &L, Value *Condition, LoopAnalyses &A) {
-  formLCSSARecursively(L, A.DT, &A.LI, &A.SE);
-  forgetNest(L, A.SE);
-  BasicBlock *Fork = L.getLoopPreheader();
-  BasicBlock *Preheader = SplitBlock(Fork, Fork->getTerminator(), &A.DT, &A.LI, nullptr, "version");
-
-  ValueToValueMapTy Copies;
-  SmallVector<BasicBlock *, 16> Blocks;
-  Loop *Copy = cloneLoopWithPreheader(Preheader, Fork, &L, Copies, ".else", &A.LI, &A.DT, Blocks);
-  remapInstructionsInBlocks(Blocks, Copies);
-  ReplaceInstWithInst(
-      Fork->getTerminator(),
-      BranchInst::Create(Preheader, cast<BasicBlock>(Copies[Preheader]), Condition));
-  joinExits(L, Fork, Copies, A);
-  for (Loop *Version : {&L, Copy})
-    for (Loop *Level : post_order(Version))
-      formDedicatedExitBlocks(Level, &A.DT, &A.LI, nullptr, /*PreserveLCSSA=*/true);
-  return *Copy;
+  auto IsConvergent = [](Instruction &I) {
+    return isa<CallBase>(I) && cast<CallBase>(I).isConvergent();
+  };
+  return canCopy(L, MaxCopiedInstructions / Copies) && !isInFallback(L) &&
+         none_of(L.blocks(), [&](BasicBlock *BB) { return any_of(*BB, IsConvergent); });
 }
 
 void markAsFallback(Loop &L) { addStringMetadataToLoop(&L, FallbackMark, 1); }

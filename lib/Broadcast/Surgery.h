@@ -4,12 +4,7 @@
 
 #include "Broadcast/Indices.h"
 
-#include "llvm/Transforms/Utils/ValueMapper.h"
-
 namespace kinase {
-
-/// Makes ScalarEvolution forget `L`, the loops in it, and the loops that it can leave.
-void forgetNest(const llvm::Loop &L, llvm::ScalarEvolution &SE);
 
 /// Gives `L` and the loops around it exit blocks of their own again.
 void dedicateExits(llvm::Loop &L, LoopAnalyses &A);
@@ -29,9 +24,6 @@ void tidyNest(llvm::Loop &L, LoopAnalyses &A);
 
 /// Whether `L` can be copied, and is small enough for `Copies` more of it.
 bool canVersion(const llvm::Loop &L, unsigned Copies = 1);
-
-/// Runs `L` only if `Condition` holds on entry, and otherwise a copy, which it returns.
-llvm::Loop &versionLoop(llvm::Loop &L, llvm::Value *Condition, LoopAnalyses &A);
 
 /// Marks a copy that serves the rare cases, so that it is not versioned again.
 void markAsFallback(llvm::Loop &L);

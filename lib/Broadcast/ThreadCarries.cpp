@@ -62,7 +62,7 @@ static bool isStep(BasicBlock *From, const Loop &L, ScalarEvolution &SE) {
       return false;
     Keeps |= Next == &Phi;
     Advances |= Next != &Phi && is_contained(Join->incoming_values(), startValue(Phi, L)) &&
-                isAvailableOnEntry(SE.getMinusSCEV(SE.getSCEV(Next), SE.getSCEV(&Phi)), L, SE);
+                isKnownOnEntry(SE.getMinusSCEV(SE.getSCEV(Next), SE.getSCEV(&Phi)), L, SE);
   }
   return Advances && Keeps;
 }

@@ -4,15 +4,9 @@
 #ifndef KINASE_BROADCAST_TRANSFORMS_H
 #define KINASE_BROADCAST_TRANSFORMS_H
 
-#include "llvm/Analysis/LoopAnalysisManager.h"
-
-namespace llvm {
-class OptimizationRemarkEmitter;
-} // namespace llvm
+#include "Loops/Versioner.h"
 
 namespace kinase {
-
-using LoopAnalyses = llvm::LoopStandardAnalysisResults;
 
 bool flattenCarries(llvm::Loop &L, LoopAnalyses &A);
 bool threadCarries(llvm::Loop &L, LoopAnalyses &A);
@@ -26,9 +20,8 @@ bool versionOnStrides(llvm::Loop &L, LoopAnalyses &A);
 bool dropShapeChecks(llvm::Loop &L, LoopAnalyses &A);
 bool rewriteFinalIndices(llvm::Loop &L, LoopAnalyses &A);
 
-/// Emits a missed-optimisation remark if the trip count of `L` is not known on entry.
-void reportIfUncountable(const llvm::Loop &L, llvm::ScalarEvolution &SE,
-                         llvm::OptimizationRemarkEmitter &ORE);
+/// Emits a missed-optimisation remark for each loop whose trip count is not known on entry.
+bool reportUncountableLoops(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 
 } // namespace kinase
 

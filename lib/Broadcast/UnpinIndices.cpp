@@ -27,9 +27,9 @@ struct Arm {
 static std::optional<Arm> analyzeArm(Value *V, const Loop &L, ScalarEvolution &SE) {
   const SCEV *S = SE.getSCEV(V);
   Arm Result{S, SE.getZero(S->getType()), true};
-  if (const SCEVAddRecExpr *Rec = asAffine(S, L))
+  if (const SCEVAddRecExpr *Rec = recurrenceOf(S, L))
     Result = {Rec->getStart(), Rec->getStepRecurrence(SE), Rec->hasNoSignedWrap()};
-  if (!isAvailableOnEntry(Result.Start, L, SE) || !isAvailableOnEntry(Result.Step, L, SE))
+  if (!isKnownOnEntry(Result.Start, L, SE) || !isKnownOnEntry(Result.Step, L, SE))
     return std::nullopt;
   return Result;
 }

@@ -51,14 +51,8 @@ static std::optional<Stride> matchStride(Value *V) {
 
 /// The strides that scale or advance an index of one of the addresses in `L`.
 static SmallVector<Stride, 4> findStrides(const Loop &L) {
-  SmallVector<Value *, 8> Addresses;
-  for (BasicBlock *BB : L.blocks())
-    for (Instruction &I : *BB)
-      if (Value *Address = getLoadStorePointerOperand(&I))
-        Addresses.push_back(Address);
-
   SmallSetVector<Value *, 8> Factors;
-  for (Instruction *I : sliceOf(Addresses, L)) {
+  for (Instruction *I : sliceOfAddresses(L)) {
     if (I->getOpcode() == Instruction::Mul)
       insertAll(Factors, I->operand_values());
     else if (auto *Phi = dyn_cast<PHINode>(I); Phi && Phi->getParent() == L.getHeader())
@@ -87,7 +81,7 @@ static SmallVector<Case, 4> chooseCases(ArrayRef<Stride> Strides, const Loop &L)
 static Loop &chooseNest(Loop &L, ArrayRef<Stride> Strides, unsigned Copies) {
   Loop *Nest = &L;
   for (Loop *Around = L.getParentLoop();
-       Around && Around->getSubLoops().size() == 1 && Around->isLoopSimplifyForm() &&
+       Around && Around->getSubLoops().size() == 1 &&
        all_of(Strides,
               [&](const Stride &S) { return Around->isLoopInvariant(S.IsZero.Condition); }) &&
        canVersion(*Around, Copies);

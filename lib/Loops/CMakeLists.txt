@@ -1,1 +1,1 @@
-kinase_add_layer(LoopUtilities Summary.cpp USES Rules)
+kinase_add_layer(LoopUtilities Summary.cpp Versioner.cpp USES Rules)

@@ -2,13 +2,47 @@
 
 #include "Support/Compat.h"
 
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
 namespace kinase {
+
+Value *startValue(const PHINode &Phi, const Loop &L) {
+  return Phi.getIncomingValueForBlock(L.getLoopPreheader());
+}
+
+Value *nextValue(const PHINode &Phi, const Loop &L) {
+  return Phi.getIncomingValueForBlock(L.getLoopLatch());
+}
+
+const SCEVAddRecExpr *recurrenceOf(const SCEV *S, const Loop &L) {
+  const auto *Steps = dyn_cast<SCEVAddRecExpr>(S);
+  return Steps && Steps->isAffine() && Steps->getLoop() == &L ? Steps : nullptr;
+}
+
+const SCEVAddRecExpr *recurrenceOf(Value *V, const Loop &L, ScalarEvolution &SE) {
+  return SE.isSCEVable(V->getType()) ? recurrenceOf(SE.getSCEV(V), L) : nullptr;
+}
+
+bool isKnownOnEntry(const SCEV *S, const Loop &L, ScalarEvolution &SE) {
+  return L.getLoopPreheader() && !isa<SCEVCouldNotCompute>(S) && SE.isLoopInvariant(S, &L) &&
+         SCEVExpander(SE, "").isSafeToExpandAt(S, L.getLoopPreheader()->getTerminator());
+}
+
+Value *expandOnEntry(const SCEV *S, const Loop &L, ScalarEvolution &SE) {
+  return SCEVExpander(SE, "entry").expandCodeFor(S, nullptr, L.getLoopPreheader()->getTerminator());
+}
+
+std::optional<AffineAddress> affineOf(Value *V, const Loop &L, ScalarEvolution &SE) {
+  const SCEV *S = SE.getSCEV(V);
+  if (const SCEVAddRecExpr *Steps = recurrenceOf(S, L))
+    return AffineAddress{Steps->getStart(), Steps->getOperand(1)};
+  if (!SE.isLoopInvariant(S, &L))
+    return std::nullopt;
+  return AffineAddress{S, SE.getZero(SE.getEffectiveSCEVType(V->getType()))};
+}
 
 static bool passesSumOn(const Instruction &I, const Reduction &Chain) {
   auto Holds = [&](unsigned Index) {
@@ -33,7 +67,7 @@ static bool passesSumOn(const Instruction &I, const Reduction &Chain) {
 Reduction findReduction(PHINode &Phi, const Loop &L) {
   if (!Phi.getType()->isFPOrFPVectorTy() || !L.getLoopLatch())
     return {};
-  Value *Total = Phi.getIncomingValueForBlock(L.getLoopLatch());
+  Value *Total = nextValue(Phi, L);
   Reduction Chain;
   Chain.insert(&Phi);
   for (size_t Next = 0; Next < Chain.size(); Next++)
@@ -47,13 +81,6 @@ Reduction findReduction(PHINode &Phi, const Loop &L) {
   bool IsSum = Chain.contains(dyn_cast<Instruction>(Total)) &&
                all_of(drop_begin(Chain), [&](Instruction *I) { return passesSumOn(*I, Chain); });
   return IsSum ? Chain : Reduction();
-}
-
-/// Null unless the value advances by a fixed step in the loop.
-static const SCEVAddRecExpr *recurrenceOf(Value *V, const Loop &L, ScalarEvolution &SE) {
-  const auto *Steps =
-      SE.isSCEVable(V->getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(V)) : nullptr;
-  return Steps && Steps->isAffine() && Steps->getLoop() == &L ? Steps : nullptr;
 }
 
 LoopSummary::LoopSummary(const Loop &L, ScalarEvolution &SE) : L(L), SE(SE) {
@@ -76,23 +103,6 @@ LoopSummary::LoopSummary(const Loop &L, ScalarEvolution &SE) : L(L), SE(SE) {
   }
 }
 
-bool LoopSummary::isKnownOnEntry(const SCEV *S) const {
-  return L.getLoopPreheader() && SE.isLoopInvariant(S, &L) &&
-         SCEVExpander(SE, "").isSafeToExpandAt(S, entry());
-}
-
-Value *LoopSummary::expand(const SCEV *S) const {
-  return SCEVExpander(SE, "entry").expandCodeFor(S, nullptr, entry());
-}
-
-Value *LoopSummary::firstOf(const PHINode *Phi) const {
-  return Phi->getIncomingValueForBlock(L.getLoopPreheader());
-}
-
-Value *LoopSummary::nextOf(const PHINode *Phi) const {
-  return Phi->getIncomingValueForBlock(L.getLoopLatch());
-}
-
 bool LoopSummary::isTotal(const PHINode &Result) const {
   return Result.getNumIncomingValues() == 1 && Result.getIncomingBlock(0) == L.getLoopLatch() &&
          any_of(make_first_range(Reductions),
@@ -106,13 +116,7 @@ bool LoopSummary::carriesOnlyReductions(function_ref<bool(const Value *)> Matter
 }
 
 std::optional<AffineAddress> LoopSummary::addressOf(Instruction &Access) const {
-  Value *Pointer = getLoadStorePointerOperand(&Access);
-  if (const SCEVAddRecExpr *Places = recurrenceOf(Pointer, L, SE))
-    return AffineAddress{Places->getStart(), Places->getOperand(1)};
-  const SCEV *Place = SE.getSCEV(Pointer);
-  if (!SE.isLoopInvariant(Place, &L))
-    return std::nullopt;
-  return AffineAddress{Place, SE.getZero(SE.getEffectiveSCEVType(Pointer->getType()))};
+  return affineOf(getLoadStorePointerOperand(&Access), L, SE);
 }
 
 static std::optional<int64_t> smallConstant(const SCEV *S) {
@@ -140,6 +144,43 @@ SmallVector<Stream> LoopSummary::streamsOf(ArrayRef<Instruction *> Accesses) con
   return All;
 }
 
+static bool mayMeet(const Stream &One, const Stream &Other, AAResults &Aliases) {
+  // Only what holds of whole objects holds across iterations.
+  auto Anywhere = [](const Instruction *I) {
+    return MemoryLocation::getBeforeOrAfter(getLoadStorePointerOperand(I), I->getAAMetadata());
+  };
+  for (const Stream::Access &A : One.Accesses)
+    for (const Stream::Access &B : Other.Accesses)
+      if ((One.writes() || Other.writes()) && !Aliases.isNoAlias(Anywhere(A.I), Anywhere(B.I)))
+        return true;
+  return false;
+}
+
+SmallVector<Stream> LoopSummary::separableStreams(AAResults &Aliases) const {
+  constexpr size_t MostAccesses = 96, MostPairs = 24;
+  if (L.getNumBlocks() != 1 || !isCounted())
+    return {};
+  SmallVector<Instruction *> Accesses;
+  for (Instruction &I : *L.getHeader())
+    if (isa<LoadInst, StoreInst>(I) && !I.isVolatile() && !I.isAtomic() &&
+        Accesses.size() < MostAccesses)
+      Accesses.push_back(&I);
+    else if (I.mayReadOrWriteMemory() || I.mayThrow())
+      return {};
+
+  SmallVector<Stream> All = streamsOf(Accesses);
+  size_t Pairs = 0;
+  for (unsigned One : seq<unsigned>(All.size()))
+    for (unsigned Other : seq(One))
+      if (mayMeet(All[One], All[Other], Aliases)) {
+        if (!All[One].Start || !All[Other].Start || ++Pairs > MostPairs)
+          return {};
+        All[One].Rivals.push_back(Other);
+        All[Other].Rivals.push_back(One);
+      }
+  return All;
+}
+
 bool Stream::writes() const {
   return any_of(Accesses, [](const Access &A) { return isa<StoreInst>(A.I); });
 }
@@ -156,6 +197,15 @@ std::pair<int64_t, int64_t> Stream::extent() const {
 
 bool Stream::linksIterations() const {
   return writes() && extent().second - extent().first > std::abs(Step);
+}
+
+PHINode *createCounter(const Loop &L, Type *Ty, const Twine &Name, bool NoSignedWrap) {
+  PHINode *Counter = PHINode::Create(Ty, 2, Name, L.getHeader()->begin());
+  Value *Next = IRBuilder<>(L.getLoopLatch()->getTerminator())
+                    .CreateAdd(Counter, ConstantInt::get(Ty, 1), "", /*HasNUW=*/true, NoSignedWrap);
+  for (BasicBlock *From : predecessors(L.getHeader()))
+    Counter->addIncoming(L.contains(From) ? Next : ConstantInt::get(Ty, 0), From);
+  return Counter;
 }
 
 Value *advance(IRBuilderBase &B, Value *Start, Value *Step, Value *Count, bool NoSignedWrap) {

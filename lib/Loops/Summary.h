@@ -8,11 +8,25 @@
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace kinase {
+
+/// What a header phi is in the first iteration, and in the next one.
+llvm::Value *startValue(const llvm::PHINode &Phi, const llvm::Loop &L);
+llvm::Value *nextValue(const llvm::PHINode &Phi, const llvm::Loop &L);
+
+/// Null unless the value advances by a fixed step in the loop.
+const llvm::SCEVAddRecExpr *recurrenceOf(const llvm::SCEV *S, const llvm::Loop &L);
+const llvm::SCEVAddRecExpr *recurrenceOf(llvm::Value *V, const llvm::Loop &L,
+                                         llvm::ScalarEvolution &SE);
+
+/// Whether `S` can be computed before the loop, as `expandOnEntry` does.
+bool isKnownOnEntry(const llvm::SCEV *S, const llvm::Loop &L, llvm::ScalarEvolution &SE);
+llvm::Value *expandOnEntry(const llvm::SCEV *S, const llvm::Loop &L, llvm::ScalarEvolution &SE);
 
 /// A header phi and the partial sums that follow from it in one iteration. Nothing in the loop
 /// looks at them, and only the last is used after it. Its adjoint is the same in every iteration,
@@ -27,6 +41,10 @@ struct AffineAddress {
   const llvm::SCEV *Start, *Step;
 };
 
+/// For a pointer or an index. The step of one that does not change is zero.
+std::optional<AffineAddress> affineOf(llvm::Value *V, const llvm::Loop &L,
+                                      llvm::ScalarEvolution &SE);
+
 /// Loads and stores that keep a constant distance, and advance by a constant step.
 struct Stream {
   struct Access {
@@ -39,6 +57,9 @@ struct Stream {
   const llvm::SCEV *Start;
   int64_t Step;
   llvm::SmallVector<Access, 2> Accesses = {};
+  /// The numbers of the streams that may meet it where one of the two writes. Only
+  /// `separableStreams` looks for them.
+  llvm::SmallVector<unsigned, 2> Rivals = {};
 
   bool writes() const;
   /// The offsets that one iteration covers: the first, and that past the last.
@@ -67,23 +88,28 @@ struct LoopSummary {
 
   /// Where code goes that runs once before the loop.
   llvm::Instruction *entry() const { return L.getLoopPreheader()->getTerminator(); }
-  bool isKnownOnEntry(const llvm::SCEV *S) const;
+  bool isKnownOnEntry(const llvm::SCEV *S) const { return kinase::isKnownOnEntry(S, L, SE); }
   bool isCounted() const { return Last && isKnownOnEntry(Last); }
-  /// Computes at the entry what is known there.
-  llvm::Value *expand(const llvm::SCEV *S) const;
+  llvm::Value *expand(const llvm::SCEV *S) const { return expandOnEntry(S, L, SE); }
 
-  /// What a header phi is in the first iteration, and in the next one.
-  llvm::Value *firstOf(const llvm::PHINode *Phi) const;
-  llvm::Value *nextOf(const llvm::PHINode *Phi) const;
+  llvm::Value *firstOf(const llvm::PHINode *Phi) const { return startValue(*Phi, L); }
+  llvm::Value *nextOf(const llvm::PHINode *Phi) const { return nextValue(*Phi, L); }
   /// Whether a phi of an exit block takes the total of a reduction.
   bool isTotal(const llvm::PHINode &Result) const;
   /// Whether, of the values that `Matters`, only reductions leave an iteration.
   bool carriesOnlyReductions(llvm::function_ref<bool(const llvm::Value *)> Matters) const;
 
-  /// For a load or store. The step of an address that does not change is zero.
+  /// For a load or store.
   std::optional<AffineAddress> addressOf(llvm::Instruction &Access) const;
   llvm::SmallVector<Stream> streamsOf(llvm::ArrayRef<llvm::Instruction *> Accesses) const;
+  /// All accesses of a loop that is one counted block, if a test on entry can tell each stream from
+  /// its rivals. Otherwise none.
+  llvm::SmallVector<Stream> separableStreams(llvm::AAResults &Aliases) const;
 };
+
+/// A new header phi that numbers the iterations from zero.
+llvm::PHINode *createCounter(const llvm::Loop &L, llvm::Type *Ty, const llvm::Twine &Name,
+                             bool NoSignedWrap = false);
 
 /// `Start + Count * Step`, for an integer or a pointer.
 llvm::Value *advance(llvm::IRBuilderBase &B, llvm::Value *Start, llvm::Value *Step,

@@ -1,2 +1,2 @@
 kinase_add_layer(Reverse AdjointRules.cpp Adjoints.cpp EarlyAdjoints.cpp Gathering.cpp Gradient.cpp
-                 LoopPlan.cpp Mirror.cpp Streams.cpp ThreadOrder.cpp Windows.cpp USES VectorMode)
+                 LoopPlan.cpp Mirror.cpp ThreadOrder.cpp Windows.cpp USES VectorMode)

@@ -1,71 +1,44 @@
 #include "Reverse/Gathering.h"
 
 #include "Loops/Summary.h"
+#include "Loops/Versioner.h"
 #include "NormalForm/ControlFlow.h"
-#include "Reverse/Streams.h"
-#include "Shadow/ActivityTests.h"
 #include "Shadow/AliasScopes.h"
-#include "Support/Compat.h"
 #include "Support/Functions.h"
 
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/SROA.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
-
-#include <deque>
 
 using namespace llvm;
 
 namespace kinase {
 
-namespace {
-
-/// Plans for one loop when it is made, and changes nothing but the preheader until `run`.
-class Gatherer {
-public:
-  Gatherer(Loop &L, Streams Found, ScalarEvolution &SE);
-  bool isUseful() const { return Turns || !Found.Doubts.empty() || any_of(Found.All, slides); }
-  void expand(ScalarEvolution &SE);
-  void run();
-
-private:
-  static bool slides(const Stream &S);
-  bool commutes(ScalarEvolution &SE) const;
-  Value *testDoubts(IRBuilderBase &B) const;
-  PHINode *recount();
-  void keepInRegisters(const Stream &S, Value *Start, Value *Here, const AAMDNodes &Scopes);
-
-  Loop &L;
-  BasicBlock &Body, *Preheader = nullptr;
-  Streams Found;
-  bool Turns = false;
-  /// What `expand` computes: the last iteration, the streams' starts and the indices' steps.
-  Value *Last = nullptr;
-  SmallVector<Value *> Starts;
-  SmallVector<std::pair<PHINode *, Value *>> Indices;
-};
-
-} // namespace
-
-static const SCEVConstant *stepOf(PHINode &Phi, ScalarEvolution &SE) {
-  const SCEVAddRecExpr *Steps = inductionOf(Phi, SE);
-  return Steps ? dyn_cast<SCEVConstant>(Steps->getOperand(1)) : nullptr;
+/// Whether `Sum` is `Addend` plus others, and all that uses `Addend`.
+static bool isSumOf(const Value *Sum, const Value *Addend) {
+  while (Addend != Sum && Addend->hasOneUse()) {
+    const auto *Next = cast<Instruction>(Addend->user_back());
+    if (Next->getOpcode() != Instruction::FAdd || !Next->hasAllowReassoc())
+      return false;
+    Addend = Next;
+  }
+  return Addend == Sum && Sum->hasOneUse();
 }
 
-Gatherer::Gatherer(Loop &L, Streams Accessed, ScalarEvolution &SE)
-    : L(L), Body(*L.getHeader()), Found(std::move(Accessed)) {
-  auto Count = [&](auto Test) {
-    return count_if(Found.All, [&](const Stream &S) { return Test(S.Step, 0); });
-  };
-  Turns = Count(std::less<>()) > Count(std::greater<>()) && commutes(SE);
+/// Whether it does nothing but add to memory, in sums that may be reordered.
+static bool onlyAdds(const Stream &S) {
+  SmallDenseMap<int64_t, const Instruction *> Loaded;
+  for (auto [I, Offset] : S.Accesses) {
+    const Instruction *Earlier = std::exchange(Loaded[Offset], isa<LoadInst>(I) ? I : nullptr);
+    if (getLoadStoreType(I) != getLoadStoreType(S.Accesses.front().I) ||
+        (isa<LoadInst>(I) ? Earlier != nullptr : !Earlier || !isSumOf(I->getOperand(0), Earlier)))
+      return false;
+  }
+  return none_of(Loaded, [](const auto &Entry) { return Entry.second; });
 }
 
 /// Whether the stream's iterations share a few elements of one type, in a window that slides along.
-bool Gatherer::slides(const Stream &S) {
+static bool slides(const Stream &S) {
   constexpr int64_t MostSteps = 8;
   Type *Ty = getLoadStoreType(S.Accesses.front().I);
   auto Size = static_cast<int64_t>(S.Accesses.front().I->getDataLayout().getTypeStoreSize(Ty));
@@ -82,99 +55,74 @@ bool Gatherer::slides(const Stream &S) {
          });
 }
 
-bool Gatherer::commutes(ScalarEvolution &SE) const {
-  SmallPtrSet<Value *, 4> Totals;
-  for (PHINode &Phi : Body.phis()) {
-    Reduction Sum = findReduction(Phi, L);
-    if (!Sum.empty() &&
-        all_of(drop_begin(Sum), [](Instruction *I) { return I->hasAllowReassoc(); }))
-      Totals.insert(Phi.getIncomingValueForBlock(&Body));
-    else if (!stepOf(Phi, SE))
-      return false;
-  }
-  return all_of(L.getExitBlock()->phis(),
-                [&](PHINode &Result) {
-                  return Totals.contains(Result.getIncomingValue(0)) ||
-                         L.isLoopInvariant(Result.getIncomingValue(0));
-                }) &&
-         all_of(Found.All, [](const Stream &S) { return !S.linksIterations() || onlyAdds(S); });
-}
-
-void Gatherer::expand(ScalarEvolution &SE) {
-  SCEVExpander Expander(SE, "stream");
-  auto Expand = [&](const SCEV *S) {
-    return S ? Expander.expandCodeFor(S, nullptr, L.getLoopPreheader()->getTerminator()) : nullptr;
+/// Whether most streams run downwards, and the iterations commute.
+static bool shouldTurn(const LoopSummary &Summary, ArrayRef<Stream> Streams) {
+  auto MayReorder = [](const Reduction &Sum) {
+    return all_of(drop_begin(Sum), [](Instruction *I) { return I->hasAllowReassoc(); });
   };
-  Last = Expand(SE.getTruncateOrZeroExtend(Found.Last, Type::getInt64Ty(Body.getContext())));
-  for (const Stream &S : Found.All)
-    Starts.push_back(Expand(S.Start));
-  for (PHINode &Phi : Body.phis())
-    if (const SCEVConstant *Step = stepOf(Phi, SE))
-      Indices.emplace_back(&Phi, Step->getValue());
+  auto Varies = [&](const Value *V) {
+    const auto *Phi = cast<PHINode>(V);
+    return Summary.L.contains(Phi) || !Summary.L.isLoopInvariant(Phi->getIncomingValue(0));
+  };
+  return count_if(Streams, [](const Stream &S) { return S.Step < 0; }) >
+             count_if(Streams, [](const Stream &S) { return S.Step > 0; }) &&
+         Summary.carriesOnlyReductions(Varies) &&
+         all_of(make_second_range(Summary.Reductions), MayReorder) &&
+         all_of(make_second_range(Summary.Inductions), IsaPred<SCEVConstant>) &&
+         all_of(Streams, [](const Stream &S) { return !S.linksIterations() || onlyAdds(S); });
 }
 
-Value *Gatherer::testDoubts(IRBuilderBase &B) const {
+/// Whether no stream overlaps a rival.
+static Value *createSeparationTest(IRBuilderBase &B, ArrayRef<Stream> Streams,
+                                   ArrayRef<Value *> Starts, Value *Last) {
   auto RangeOf = [&](unsigned Index) {
-    const Stream &S = Found.All[Index];
-    Value *Final = B.CreatePtrAdd(Starts[Index], B.CreateMul(Last, B.getInt64(S.Step)));
+    const Stream &S = Streams[Index];
+    Value *Final = advance(B, Starts[Index], B.getInt64(S.Step), Last);
     return std::pair(
         B.CreatePtrAdd(S.Step < 0 ? Final : Starts[Index], B.getInt64(S.extent().first)),
         B.CreatePtrAdd(S.Step < 0 ? Starts[Index] : Final, B.getInt64(S.extent().second)));
   };
   Value *Apart = B.getTrue();
-  for (auto [One, Other] : Found.Doubts) {
-    auto [First, End] = RangeOf(One);
-    auto [OtherFirst, OtherEnd] = RangeOf(Other);
-    Apart = B.CreateAnd(
-        B.CreateOr(B.CreateICmpULE(End, OtherFirst), B.CreateICmpULE(OtherEnd, First)), Apart);
-  }
+  for (auto [One, S] : enumerate(Streams))
+    for (unsigned Other : S.Rivals)
+      if (Other < One) {
+        auto [First, End] = RangeOf(One);
+        auto [OtherFirst, OtherEnd] = RangeOf(Other);
+        Apart = B.CreateAnd(
+            B.CreateOr(B.CreateICmpULE(End, OtherFirst), B.CreateICmpULE(OtherEnd, First)), Apart);
+      }
   return B.CreateFreeze(Apart);
 }
 
-/// Gives the loop a counter from zero, and turns it round if that is planned.
-PHINode *Gatherer::recount() {
-  IRBuilder<> B(&Body, Body.begin());
-  PHINode *Counter = B.CreatePHI(B.getInt64Ty(), 2, "element");
-  B.SetInsertPoint(Body.getTerminator());
-  Counter->addIncoming(B.getInt64(0), Preheader);
-  Counter->addIncoming(B.CreateAdd(Counter, B.getInt64(1), "", true, true), &Body);
+/// Gives the loop a counter from zero, and turns its inductions round if asked to.
+static PHINode *recount(const LoopSummary &Summary, Value *Last, bool Turns) {
+  BasicBlock &Body = *Summary.L.getHeader();
+  PHINode *Counter = createCounter(Summary.L, Last->getType(), "element", /*NoSignedWrap=*/true);
   auto &Test = *cast<BranchInst>(Body.getTerminator());
+  IRBuilder<> B(&Test);
   Test.setCondition(Test.getSuccessor(0) == &Body ? B.CreateICmpNE(Counter, Last)
                                                   : B.CreateICmpEQ(Counter, Last));
   if (!Turns)
     return Counter;
-
   B.SetInsertPoint(&Body, Body.getFirstInsertionPt());
   Value *Iteration = B.CreateSub(Last, Counter);
-  for (auto [Phi, Step] : Indices) {
-    Value *Start = Phi->getIncomingValueForBlock(Preheader);
-    Value *Distance = B.CreateMul(B.CreateZExtOrTrunc(Iteration, Step->getType()), Step);
-    Phi->replaceAllUsesWith(Phi->getType()->isPointerTy() ? B.CreatePtrAdd(Start, Distance)
-                                                          : B.CreateAdd(Start, Distance));
-  }
-  B.SetInsertPoint(Preheader->getTerminator());
-  for (auto [S, Start] : zip(Found.All, Starts))
-    if (Start) {
-      Start = B.CreatePtrAdd(Start, B.CreateMul(Last, B.getInt64(S.Step)));
-      S.Step = -S.Step;
-    }
+  for (auto [Phi, Step] : Summary.Inductions)
+    Phi->replaceAllUsesWith(
+        advance(B, Summary.firstOf(Phi), cast<SCEVConstant>(Step)->getValue(), Iteration));
   return Counter;
 }
 
 /// Each iteration loads the element that enters the window, and stores the one that leaves it.
-void Gatherer::keepInRegisters(const Stream &S, Value *Start, Value *Here,
-                               const AAMDNodes &Scopes) {
+static void keepInRegisters(const Stream &S, const Loop &L, Value *Start, Value *Here,
+                            const AAMDNodes &Scopes) {
   Instruction &Model = *S.Accesses.front().I;
   Type *Ty = getLoadStoreType(&Model);
   Align Alignment = commonAlignment(getLoadStoreAlignment(&Model), std::abs(S.Step));
   auto [First, End] = S.extent();
   int64_t Leaving = S.Step > 0 ? First : End + S.Step, Entering = S.Step > 0 ? End - S.Step : First;
-  IRBuilder<> Before(Preheader->getTerminator());
-  IRBuilder<> Top(cast<Instruction>(Here)->getNextNode()), Bottom(Body.getTerminator());
-  auto &Test = *cast<BranchInst>(Body.getTerminator());
-  IRBuilder<> After(
-      &*SplitBlockPredecessors(Test.getSuccessor(Test.getSuccessor(0) == &Body), &Body, ".flush")
-            ->getFirstInsertionPt());
+  IRBuilder<> Before(L.getLoopPreheader()->getTerminator()),
+      After(&*L.getExitBlock()->getFirstInsertionPt());
+  IRBuilder<> Top(cast<Instruction>(Here)->getNextNode()), Bottom(L.getHeader()->getTerminator());
   auto Load = [&](IRBuilderBase &B, Value *Base, int64_t Offset) {
     return B.CreateAlignedLoad(Ty, B.CreatePtrAdd(Base, B.getInt64(Offset)), Alignment);
   };
@@ -199,35 +147,45 @@ void Gatherer::keepInRegisters(const Stream &S, Value *Start, Value *Here,
     I->setOperand(isa<StoreInst>(I), Window[Offset]);
 }
 
-void Gatherer::run() {
-  BasicBlock *Fork = L.getLoopPreheader();
-  if (!Found.Doubts.empty())
-    addRareVersion(L, [&](IRBuilderBase &B) { return testDoubts(B); });
-  Preheader = SplitEdge(Fork, &Body);
-  PHINode *Counter = recount();
-  std::vector<AAMDNodes> Scopes = AliasScopes::createDisjoint(Body.getContext(), Found.All.size());
-  IRBuilder<> B(Body.getContext());
-  for (auto [S, Start, Own] : zip(Found.All, Starts, Scopes)) {
+static void gather(Loop &L, LoopAnalyses &A) {
+  LoopSummary Summary(L, A.SE);
+  SmallVector<Stream> Streams = Summary.separableStreams(A.AA);
+  bool Turns = shouldTurn(Summary, Streams);
+  bool HasRivals = any_of(Streams, [](const Stream &S) { return !S.Rivals.empty(); });
+  if (!Turns && !HasRivals && none_of(Streams, slides))
+    return;
+  IRBuilder<> B(Summary.entry());
+  Value *Last = Summary.expand(A.SE.getTruncateOrZeroExtend(Summary.Last, B.getInt64Ty()));
+  SmallVector<Value *> Starts;
+  for (const Stream &S : Streams)
+    Starts.push_back(S.Start ? Summary.expand(S.Start) : nullptr);
+  if (HasRivals)
+    markAsRare(versionLoop(L, createSeparationTest(B, Streams, Starts, Last), A));
+  forgetNest(L, A.SE);
+  PHINode *Counter = recount(Summary, Last, Turns);
+
+  std::vector<AAMDNodes> Scopes = AliasScopes::createDisjoint(B.getContext(), Streams.size());
+  for (auto [S, Start, Own] : zip(Streams, Starts, Scopes)) {
     if (!Start)
       continue;
+    B.SetInsertPoint(Summary.entry());
+    if (Turns) {
+      Start = advance(B, Start, B.getInt64(S.Step), Last);
+      S.Step = -S.Step;
+    }
     // The scopes hold for one run of the loop.
     if (Own.Scope)
-      IRBuilder<>(Preheader->getTerminator()).CreateNoAliasScopeDeclaration(Own.Scope);
-    B.SetInsertPoint(&Body, Body.getFirstInsertionPt());
+      B.CreateNoAliasScopeDeclaration(Own.Scope);
+    B.SetInsertPoint(L.getHeader(), L.getHeader()->getFirstInsertionPt());
     Value *Here =
-        S.Step ? B.CreateGEP(B.getInt8Ty(), Start, B.CreateNSWMul(Counter, B.getInt64(S.Step)), "",
-                             GEPNoWrapFlags::inBounds())
-               : Start;
-
+        S.Step ? B.CreateInBoundsPtrAdd(Start, B.CreateNSWMul(Counter, B.getInt64(S.Step))) : Start;
     for (auto [I, Offset] : S.Accesses) {
       B.SetInsertPoint(I);
-      I->setOperand(isa<StoreInst>(I),
-                    B.CreatePtrAdd(Here, B.getInt64(Offset), "", GEPNoWrapFlags::inBounds()));
-
+      I->setOperand(isa<StoreInst>(I), B.CreateInBoundsPtrAdd(Here, B.getInt64(Offset)));
       AliasScopes::add(*I, Own);
     }
     if (slides(S))
-      keepInRegisters(S, Start, Here, Own);
+      keepInRegisters(S, L, Start, Here, Own);
   }
 }
 
@@ -244,20 +202,10 @@ void gatherSums(Function &F, FunctionAnalysisManager &Analyses) {
       }))
     return;
   closeLoops(F, Analyses);
-  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
-  std::deque<Gatherer> Plans;
-  for (Loop *L : Analyses.getResult<LoopAnalysis>(F).getLoopsInPreorder()) {
-    if (!L->isInnermost() || !addsToMemory(*L->getHeader()) || hasDisableAllTransformsHint(L))
-      continue;
-    std::optional<Streams> Found = Streams::of(*L, SE, Analyses.getResult<AAManager>(F));
-    if (Found && !Plans.emplace_back(*L, std::move(*Found), SE).isUseful())
-      Plans.pop_back();
-  }
-  for (Gatherer &Plan : Plans)
-    Plan.expand(SE);
-
-  for (Gatherer &Plan : Plans)
-    Plan.run();
+  LoopAnalyses A = loopAnalysesOf(F, Analyses);
+  for (Loop *L : A.LI.getLoopsInPreorder())
+    if (L->isInnermost() && addsToMemory(*L->getHeader()) && !hasDisableAllTransformsHint(L))
+      gather(*L, A);
   Analyses.invalidate(F, PreservedAnalyses::none());
   FunctionPassManager Passes;
   Passes.addPass(SROAPass(SROAOptions::PreserveCFG));

@@ -5,6 +5,9 @@
 //  - counts upwards, if its iterations commute;
 //  - keeps the neighbours in registers, so that each is loaded and stored once: a gather;
 //  - tells LLVM what the test has shown.
+//
+// LoopAccessAnalysis can't supply that test. It compares no two rows of one array, whose distance
+// is not a constant, once it has found the dependence between neighbours that is removed here.
 #ifndef KINASE_REVERSE_GATHERING_H
 #define KINASE_REVERSE_GATHERING_H
 

@@ -1,9 +1,6 @@
 #include "Reverse/Windows.h"
 
-#include "Reverse/Streams.h"
-#include "Support/Compat.h"
-
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+#include "Loops/Summary.h"
 
 using namespace llvm;
 
@@ -31,9 +28,7 @@ static std::optional<Window> windowOf(Stream Read, const Loop &L, const Sweeps &
       return std::nullopt;
     W.Loads.emplace_back(Load, (Offset - First) / Read.Step);
   }
-  const auto *Places = cast<SCEVAddRecExpr>(SE.getSCEV(Model->getOperand(0)));
-  W.Start = SCEVExpander(SE, "window")
-                .expandCodeFor(Places->getStart(), nullptr, L.getLoopPreheader()->getTerminator());
+  W.Start = expandOnEntry(affineOf(Model->getOperand(0), L, SE)->Start, L, SE);
   return W;
 }
 
@@ -43,14 +38,11 @@ void findWindows(Sweeps &S, FunctionAnalysisManager &Analyses) {
     if (!S.Counts.lastOf(L) ||
         count_if(*L->getHeader(), [&](Instruction &I) { return mayNeedSaving(I, S); }) < 2)
       continue;
-    std::optional<Streams> Found = Streams::of(*L, SE, Analyses.getResult<AAManager>(S.Forward));
-    for (unsigned Index : seq<unsigned>(Found ? Found->All.size() : 0)) {
-      const Stream &Each = Found->All[Index];
-      auto Involves = [&](auto Doubt) { return Doubt.first == Index || Doubt.second == Index; };
-      if (Each.Start && !Each.writes() && none_of(Found->Doubts, Involves))
+    for (const Stream &Each :
+         LoopSummary(*L, SE).separableStreams(Analyses.getResult<AAManager>(S.Forward)))
+      if (Each.Start && !Each.writes() && Each.Rivals.empty())
         if (std::optional<Window> W = windowOf(Each, *L, S, SE))
           S.Windows.push_back(std::move(*W));
-    }
   }
 }
 

@@ -1,6 +1,7 @@
 #include "Shadow/ActivityTests.h"
 
 #include "Core/ActivityTest.h"
+#include "Loops/Versioner.h"
 #include "NormalForm/ControlFlow.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
@@ -8,11 +9,8 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -40,46 +38,19 @@ static Selects findTests(Blocks &&Region, function_ref<bool(Value *)> IsKnownOnE
   return Found;
 }
 
-/// Folds the guards, and returns the test under which that is right.
-static Value *assumeActive(IRBuilderBase &B, const Selects &Folded) {
+/// Whether all their pointers are active.
+static Value *createJointTest(IRBuilderBase &B, const Selects &All) {
   SmallSetVector<Value *, 4> Tests;
-  for (SelectInst *Select : Folded) {
+  for (SelectInst *Select : All)
     Tests.insert(Select->getCondition());
-    Select->replaceAllUsesWith(Select->getTrueValue());
-    Select->eraseFromParent();
-  }
   return B.CreateFreeze(B.CreateAnd(Tests.getArrayRef()));
 }
 
-void addRareVersion(Loop &L, function_ref<Value *(IRBuilderBase &)> IsCommon) {
-  Function &F = *L.getHeader()->getParent();
-  BasicBlock *Preheader = L.getLoopPreheader();
-  ValueToValueMapTy Map;
-  SmallVector<BasicBlock *> Copies;
-  for (BasicBlock *Block : L.blocks())
-    Map[Block] = Copies.emplace_back(CloneBasicBlock(Block, Map, ".rare", &F));
-  remapInstructionsInBlocks(Copies, Map);
-  SmallVector<BasicBlock *> Exits;
-  L.getUniqueExitBlocks(Exits);
-  for (BasicBlock *Exit : Exits)
-    for (PHINode &Phi : Exit->phis())
-      for (unsigned Index : seq(Phi.getNumIncomingValues()))
-        if (Value *From = Map.lookup(Phi.getIncomingBlock(Index))) {
-          Value *Copy = Map.lookup(Phi.getIncomingValue(Index));
-          Phi.addIncoming(Copy ? Copy : Phi.getIncomingValue(Index), cast<BasicBlock>(From));
-        }
-  // The general version is rare, so it is not worth the vectoriser's or the unroller's time.
-  LLVMContext &Context = F.getContext();
-  MDNode *Plain = MDNode::get(Context, MDString::get(Context, "llvm.loop.disable_nonforced"));
-  cast<BasicBlock>(Map[L.getLoopLatch()])
-      ->getTerminator()
-      ->setMetadata(LLVMContext::MD_loop,
-                    makePostTransformationMetadata(Context, nullptr, {}, Plain));
-
-  Instruction *Entry = Preheader->getTerminator();
-  IRBuilder<> B(Entry);
-  B.CreateCondBr(IsCommon(B), L.getHeader(), cast<BasicBlock>(Map[L.getHeader()]));
-  Entry->eraseFromParent();
+static void assumeActive(const Selects &All) {
+  for (SelectInst *Select : All) {
+    Select->replaceAllUsesWith(Select->getTrueValue());
+    Select->eraseFromParent();
+  }
 }
 
 static bool comparesArguments(Value *Test) {
@@ -103,9 +74,10 @@ static void versionFunction(Function &F, const Selects &OnArguments) {
   for (SelectInst *Select : OnArguments)
     Select->setCondition(B.Insert(cast<Instruction>(Select->getCondition())->clone()));
   Instruction *Rare = SplitBlockAndInsertIfThen(
-      B.CreateNot(assumeActive(B, OnArguments)), Mark, /*Unreachable=*/true,
+      B.CreateNot(createJointTest(B, OnArguments)), Mark, /*Unreachable=*/true,
       MDBuilder(F.getContext()).createUnlikelyBranchWeights());
   Mark->eraseFromParent();
+  assumeActive(OnArguments);
   B.SetInsertPoint(Rare);
   createReturn(B, unpack(B, B.CreateCall(General, Values(make_pointer_range(F.args())))));
   Rare->eraseFromParent();
@@ -117,21 +89,20 @@ void versionOnActivity(Function &F, FunctionAnalysisManager &Analyses) {
   if (!options::VersionMixed || findTests(Blocks, [](Value *) { return true; }).empty())
     return;
   closeLoops(F, Analyses);
-  LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  LoopAnalyses A = loopAnalysesOf(F, Analyses);
   Selects OnArguments = findTests(Blocks, comparesArguments);
-  if (Loops.empty() && !OnArguments.empty() && F.getInstructionCount() <= LargestCopied)
+  if (A.LI.empty() && !OnArguments.empty() && F.getInstructionCount() <= LargestCopied)
     versionFunction(F, OnArguments);
-  for (Loop *L : Loops.getLoopsInPreorder()) {
-    size_t Size = 0;
-    for (BasicBlock *Block : L->blocks())
-      Size += L->isInnermost() ? Block->size() : 0;
-    if (!L->isInnermost() || !L->isLoopSimplifyForm() || !L->isSafeToClone() ||
-        Size > LargestCopied || hasDisableAllTransformsHint(L))
+  for (Loop *L : A.LI.getLoopsInPreorder()) {
+    if (!L->isInnermost() || !canCopy(*L, LargestCopied) || hasDisableAllTransformsHint(L))
       continue;
     Selects Invariant =
         findTests(L->blocks(), [&](Value *Test) { return L->isLoopInvariant(Test); });
-    if (!Invariant.empty())
-      addRareVersion(*L, [&](IRBuilderBase &B) { return assumeActive(B, Invariant); });
+    if (Invariant.empty())
+      continue;
+    IRBuilder<> B(L->getLoopPreheader()->getTerminator());
+    markAsRare(versionLoop(*L, createJointTest(B, Invariant), A));
+    assumeActive(Invariant);
   }
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

@@ -7,7 +7,6 @@
 #ifndef KINASE_SHADOW_ACTIVITYTESTS_H
 #define KINASE_SHADOW_ACTIVITYTESTS_H
 
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PassManager.h"
 
@@ -15,11 +14,6 @@ namespace kinase {
 
 llvm::Value *selectIfActive(llvm::IRBuilderBase &B, llvm::Value *IsActive, llvm::Value *IfActive,
                             llvm::Value *IfConstant);
-
-/// Copies a loop, which then runs only if the test holds that `IsCommon` emits, and the copy if
-/// not.
-void addRareVersion(llvm::Loop &L,
-                    llvm::function_ref<llvm::Value *(llvm::IRBuilderBase &)> IsCommon);
 
 void versionOnActivity(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 

@@ -2,21 +2,9 @@
 
 #include "Loops/Summary.h"
 
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
-
 using namespace llvm;
 
 namespace kinase {
-
-static PHINode *createCounter(Loop &L) {
-  IRBuilder<> B(L.getHeader(), L.getHeader()->begin());
-  PHINode *Counter = B.CreatePHI(B.getInt64Ty(), 2, "iteration");
-  B.SetInsertPoint(L.getLoopLatch()->getTerminator());
-  Value *Next = B.CreateAdd(Counter, B.getInt64(1), "", true, true);
-  for (BasicBlock *From : predecessors(L.getHeader()))
-    Counter->addIncoming(L.contains(From) ? Next : B.getInt64(0), From);
-  return Counter;
-}
 
 static const SCEV *lastIteration(const Loop &L, const BlockSet &Live, ScalarEvolution &SE) {
   SmallVector<Loop::Edge> Exits;
@@ -40,7 +28,8 @@ Iterations::Iterations(ArrayRef<Loop *> Loops, const BlockSet &Live, ScalarEvolu
   for (Loop *L : Loops)
     Summaries.emplace_back(*L, SE);
   for (Loop *L : Loops)
-    Counters[L].first = createCounter(*L);
+    Counters[L].first =
+        createCounter(*L, Type::getInt64Ty(SE.getContext()), "iteration", /*NoSignedWrap=*/true);
   for (const LoopSummary &S : Summaries)
     if (const SCEV *Last = lastIteration(S.L, Live, SE); Last && S.isKnownOnEntry(Last))
       Counters[&S.L].second = S.expand(Last);

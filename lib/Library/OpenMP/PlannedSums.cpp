@@ -3,17 +3,15 @@
 // the plan covers it too, a version of the loop runs that adds without a test.
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/OpenMP/TeamRuntime.h"
+#include "Loops/Summary.h"
 #include "NormalForm/ControlFlow.h"
 #include "Rules/ChainRule.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shadow/ActivityTests.h"
 #include "Support/Functions.h"
 
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 #include <cstddef>
 
@@ -76,31 +74,20 @@ const Loop *Expander::loopInOnePhase(const CallInst &Call) const {
 /// Leaves the builder before that loop if there is an answer.
 std::optional<Extent> Expander::extentInLoop(CallInst &Call) {
   const Loop *L = loopInOnePhase(Call);
-  const SCEV *Steps = L ? SE.getBackedgeTakenCount(L) : SE.getCouldNotCompute();
-  if (isa<SCEVCouldNotCompute>(Steps))
+  std::optional<AffineAddress> Address =
+      L ? affineOf(Call.getArgOperand(ShadowOperand), *L, SE) : std::nullopt;
+  if (!Address || !all_of(ArrayRef{Address->Start, Address->Step, SE.getBackedgeTakenCount(L)},
+                          [&](const SCEV *S) { return isKnownOnEntry(S, *L, SE); }))
     return std::nullopt;
-  Steps = SE.getTruncateOrZeroExtend(Steps, B.getInt64Ty());
-  const SCEV *First = SE.getSCEV(Call.getArgOperand(ShadowOperand)), *Last = First;
-  if (const auto *Moving = dyn_cast<SCEVAddRecExpr>(First);
-      Moving && Moving->getLoop() == L && Moving->isAffine()) {
-    First = Moving->getStart();
-    Last = Moving->evaluateAtIteration(Steps, SE);
-  }
-  Instruction *Before = L->getLoopPreheader()->getTerminator();
-  SCEVExpander Writer(SE, "extent");
-  if (!all_of(ArrayRef<const SCEV *>{First, Last, Steps}, [&](const SCEV *S) {
-        return SE.isLoopInvariant(S, L) && Writer.isSafeToExpandAt(S, Before);
-      }))
-    return std::nullopt;
-  B.SetInsertPoint(Before);
-  auto Write = [&](const SCEV *S) {
-    return B.CreateFreeze(
-        B.CreateBitOrPointerCast(Writer.expandCodeFor(S, nullptr, Before), B.getInt64Ty()));
+  B.SetInsertPoint(L->getLoopPreheader()->getTerminator());
+  auto Expand = [&](const SCEV *S) {
+    return B.CreateFreeze(B.CreateBitOrPointerCast(expandOnEntry(S, *L, SE), B.getInt64Ty()));
   };
-  Value *Start = Write(First), *End = Write(Last);
+  Value *Last = Expand(SE.getTruncateOrZeroExtend(SE.getBackedgeTakenCount(L), B.getInt64Ty()));
+  Value *Start = Expand(Address->Start), *End = advance(B, Start, Expand(Address->Step), Last);
   return Extent{B.CreateBinaryIntrinsic(Intrinsic::smin, Start, End),
                 B.CreateBinaryIntrinsic(Intrinsic::smax, Start, End),
-                B.CreateAdd(Write(Steps), B.getInt64(1))};
+                B.CreateAdd(Last, B.getInt64(1))};
 }
 
 void Expander::expandNote(CallInst &Call) {

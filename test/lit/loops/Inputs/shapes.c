@@ -109,9 +109,53 @@ SHAPE broadcast(EXTENTS) {
   return sum;
 }
 
+// The cleanup of the local ends the iteration in a switch.
+SHAPE continues(EXTENTS) {
+  float sum = 0;
+  for (int64_t i = 0, j = 0, k = 0;;) {
+    float first = x[i];
+    sum += first;
+    VISIT(i, j, k);
+    if (++i < n0)
+      continue;
+    i = 0;
+    if (++j < n1)
+      continue;
+    j = 0;
+    if (++k >= n2)
+      break;
+  }
+  return sum;
+}
+
+SHAPE flat_with_nested_carries(EXTENTS) {
+  float sum = 0;
+  for (int64_t t = 0, i = 0, j = 0, k = 0; t < n0 * n1 * n2; t++) {
+    VISIT(i, j, k);
+    if (++i == n0) {
+      i = 0;
+      if (++j == n1)
+        j = 0, k++;
+    }
+  }
+  return sum;
+}
+
+SHAPE compound_tests(EXTENTS) {
+  float sum = 0;
+  int64_t i = 0;
+  do {
+    VISIT(i, 0, 0);
+    i++;
+  } while (n2 > 0 && (i < n0) & (i < n1));
+  return sum;
+}
+
 int main(void) {
-  float (*const shapes[])(EXTENTS) = {guarded,           downwards, selects,           row_sums,
-                                      flat_with_carries, divided,   divided_downwards, broadcast};
+  float (*const shapes[])(EXTENTS) = {
+      guarded,       downwards,         selects,   row_sums,  flat_with_carries,
+      divided,       divided_downwards, broadcast, continues, flat_with_nested_carries,
+      compound_tests};
   static float x[256];
   for (int i = 0; i < 256; i++)
     x[i] = i * 0.37f + 1;
