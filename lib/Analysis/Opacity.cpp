@@ -65,6 +65,14 @@ static APInt leadingExponentBits(unsigned Width, Facets Holds) {
   return Bits;
 }
 
+/// Whether it flips only what would be signs. That negates a zero too, which passes for an integer.
+static bool negatesAtomically(const Instruction &I, const APInt &Exponents) {
+  const auto *Update = dyn_cast<AtomicRMWInst>(&I);
+  const auto *Mask = Update ? dyn_cast<ConstantInt>(Update->getValOperand()) : nullptr;
+  return Mask && Update->getOperation() == AtomicRMWInst::Xor && !Mask->isZero() &&
+         Mask->getValue().isSubsetOf(Exponents << 1);
+}
+
 void Opacity::judge(const DataFlow::Step &S) {
   if (!S.Operand) {
     const BitVector &Wanted = S.At.role() == Role::Library ? Matters : MattersAsBits;
@@ -84,8 +92,9 @@ void Opacity::judge(const DataFlow::Step &S) {
     return;
   }
   int Budget = 32;
-  APInt Exponents =
-      IsFloat ? APInt(Width, 0) : leadingExponentBits(Width, Types.of(In, Whole).Holds);
+  APInt Exponents = leadingExponentBits(Width, Types.of(In, Whole).Holds);
+  if (IsFloat || negatesAtomically(S.At.instruction(), Exponents))
+    Exponents.clearAllBits();
   placeTest({S.At, {Whole, Exponents, {}, {}}}, S.At.instruction(), Budget);
 }
 
