@@ -3,6 +3,7 @@
 #include "Core/Trials.h"
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/PrivateCopy.h"
+#include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
 
@@ -174,28 +175,77 @@ static std::optional<Condition> readCondition(Value &Whole, ValueTest Counts) {
   return Reader.C;
 }
 
+/// The float of which the value is a function, if there is just one, or else the value.
+static Value *stripFunctions(Value *V) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I || !(findScalarRule(*I) || isa<FPExtInst, FPTruncInst>(I)))
+    return V;
+  SmallVector<Value *, 2> Operands(
+      make_filter_range(I->operand_values(), IsaPred<Instruction, Argument>));
+  return Operands.size() == 1 ? stripFunctions(Operands.front()) : V;
+}
+
+/// Whether integers decide that the phi takes this input. Floats might do so only at a point.
+static bool isChosenByCount(const PHINode &Phi, const Use &Input) {
+  const BasicBlock *From = Phi.getIncomingBlock(Input);
+  while (From->getSingleSuccessor() && From->getSinglePredecessor())
+    From = From->getSinglePredecessor();
+  const auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
+  return Branch && (Branch->isUnconditional() || isa<ICmpInst>(Branch->getCondition()));
+}
+
+/// Whether the float may be the constant that a sum starts from.
+static bool mayBeEmpty(Value *V, SmallPtrSetImpl<Value *> &Seen) {
+  auto *Phi = dyn_cast<PHINode>(stripFunctions(V));
+  return isa<ConstantFP>(V) ||
+         (Phi && Seen.insert(Phi).second && any_of(Phi->incoming_values(), [&](Use &Input) {
+            return isChosenByCount(*Phi, Input) && mayBeEmpty(Input, Seen);
+          }));
+}
+
+/// The opposite, as the program runs.
+static Value *emitHasTerms(Value *V, SmallDenseMap<Value *, Value *> &Flags) {
+  auto *Phi = dyn_cast<PHINode>(stripFunctions(V));
+  if (!Phi)
+    return ConstantInt::getBool(V->getContext(), !isa<ConstantFP>(V));
+  if (Value *Known = Flags.lookup(Phi))
+    return Known;
+  IRBuilder<> B(Phi);
+  PHINode *Flag = B.CreatePHI(B.getInt1Ty(), Phi->getNumIncomingValues());
+  Flags[Phi] = Flag;
+  for (Use &Input : Phi->incoming_values())
+    Flag->addIncoming(isChosenByCount(*Phi, Input) ? emitHasTerms(Input, Flags) : B.getTrue(),
+                      Phi->getIncomingBlock(Input));
+  return Flag;
+}
+
 std::optional<Condition> findCondition(Value &Whole, ValueTest Varies, ValueTest MayVary) {
   std::optional<Condition> C = readCondition(Whole, MayVary);
   if (!C)
     return C;
   for (Equality &E : C->Tests) {
     E.IsForOuter = !matchEquality(*E.Test, Varies);
-    C->IsNeverGeneric &= !E.IsForOuter;
+    SmallPtrSet<Value *, 4> Seen;
+    E.MayBeEmpty = isa_and_present<Constant>(E.Right) && mayBeEmpty(E.Left, Seen);
+    C->IsNeverGeneric &= !E.IsForOuter && !E.MayBeEmpty;
   }
   if (std::optional<Condition> Own = readCondition(Whole, Varies))
     C->Special = Own->Special;
   return C;
 }
 
-static Value *emitGenericValue(const Equality &E, Instruction &Test) {
-  if (!E.IsForOuter)
+static Value *emitGenericValue(const Equality &E, ValueToValueMapTy &Map) {
+  if (!E.IsForOuter && !E.MayBeEmpty)
     return E.Generic;
+  auto &Test = *cast<Instruction>(Map[E.Test]);
   IRBuilder<> B(Test.getContext());
   setInsertPointAfter(B, Test);
-  Value *Counts = B.getFalse();
+  Value *Counts = B.getInt1(!E.IsForOuter);
   for (Value *Operand : Test.operands())
-    if (Operand->getType()->isFloatingPointTy() && !isa<Constant>(Operand))
+    if (E.IsForOuter && Operand->getType()->isFloatingPointTy() && !isa<Constant>(Operand))
       Counts = B.CreateOr(createOuterTest(B, Operand), Counts);
+  if (SmallDenseMap<Value *, Value *> Flags; E.MayBeEmpty)
+    Counts = B.CreateAnd(emitHasTerms(Map[E.Left], Flags), Counts);
   return B.CreateSelect(Counts, E.Generic, &Test);
 }
 
@@ -203,7 +253,7 @@ static Value *emitGenericValue(const Equality &E, Instruction &Test) {
 static Value *emitGenericValue(const Condition &C, ValueToValueMapTy &Map) {
   SmallDenseMap<Value *, Value *> Generic;
   for (const Equality &E : C.Tests)
-    Generic[E.Test] = emitGenericValue(E, *cast<Instruction>(Map[E.Test]));
+    Generic[E.Test] = emitGenericValue(E, Map);
   for (Instruction *Old : C.Logic) {
     auto *Own = cast<Instruction>(Map[Old]);
     Generic[Old] = IRBuilder<>(Own).Insert(Own->clone());

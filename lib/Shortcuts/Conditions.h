@@ -21,6 +21,8 @@ struct Equality {
   llvm::Value *Left = nullptr, *Right = nullptr;
   /// Whether it counts only if an outer request finds that its floats vary.
   bool IsForOuter = false;
+  /// Whether it may compare a sum of no terms with a constant, which is no special point.
+  bool MayBeEmpty = false;
 };
 
 /// Whether it is a call to `memcmp`, or the like.
