@@ -226,7 +226,9 @@ SmallPtrSet<const Value *, 4> Relations::findNudged(const Dependence &Depends) c
   };
   for (const Value *V : concat<Value *const>(S.Inputs, Values(S.Prelude.begin(), S.Prelude.end())))
     if (isFloat(V) && (any_of(V->users(), IsEarlierStore) || (Writes && isa<PHINode>(V))))
-      addSources(*V, Fixed, [&](const Value *Source) { return endAt(Source); });
+      addSources(*V, Fixed, [&](const Value *Source) {
+        return endAt(Source) && !is_contained(S.Prelude, Source);
+      });
 
   SmallPtrSet<const Value *, 4> Nudged;
   for (const Value *V : Candidates)

@@ -64,7 +64,8 @@ SmallVector<Mark, 2> Substitutes::marksOf(const Condition &When, const Instance 
     // Zero is left open, since a difference, a norm or a callee may stand for it.
     const auto *Number = dyn_cast_or_null<Constant>(E.Right);
     for (const Value *Operand : E.Left ? Values{E.Left, E.Right} : Values(E.Test->operand_values()))
-      if (isa<Instruction, Argument>(Operand))
+      if (isa<Instruction, Argument>(Operand) &&
+          (E.IsForOuter || !E.Left || Flow.Activity.isVaried(Flow.Activity.vertexOf(In, Operand))))
         Add(Operand, Number && !Number->isZeroValue() ? Number : nullptr);
   }
   return Found;
