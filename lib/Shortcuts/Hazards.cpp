@@ -7,9 +7,11 @@
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/SpecialFunctions.h"
 #include "Rules/ThreadRoutines.h"
 #include "Shortcuts/Sides.h"
 #include "Support/Compat.h"
+#include "Support/Functions.h"
 
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/SetVector.h"
@@ -68,6 +70,14 @@ static bool isOnStack(const Value *Pointer) {
   return isa<AllocaInst>(getUnderlyingObject(Pointer));
 }
 
+/// Whether it calls a special function that reports its errors, if any, by throwing. GSL's stop the
+/// program, and so do the others where exceptions are turned off.
+static bool isCatchableSpecial(const CallBase &Call) {
+  const Function &Callee = *Call.getCalledFunction();
+  return !Callee.isDeclaration() && findSpecialFunction(Callee) &&
+         (!Call.doesNotThrow() || !reaches(Callee, IsaPred<UnreachableInst>));
+}
+
 bool Hazards::isReversible(const Instruction &I) const {
   if (I.isVolatile() || I.isEHPad() || isa<ResumeInst, UnreachableInst, CallBrInst>(I))
     return false;
@@ -85,7 +95,7 @@ bool Hazards::isReversible(const Instruction &I) const {
     if (Known->K == LibraryFunction::Allocate || Known->K == LibraryFunction::Release)
       return true;
   return isPrivateCopy(*Callee) || measuringRuleOf(*Call) || isPin(I) || isa<MemIntrinsic>(I) ||
-         isAssumeLikeIntrinsic(&I) ||
+         isAssumeLikeIntrinsic(&I) || isCatchableSpecial(*Call) ||
          is_contained({Intrinsic::stacksave, Intrinsic::stackrestore, Intrinsic::prefetch},
                       Call->getIntrinsicID()) ||
          (Call->doesNotAccessMemory() && Call->doesNotThrow() && Call->willReturn() &&

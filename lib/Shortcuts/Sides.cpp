@@ -10,14 +10,20 @@ namespace {
 /// The control flow of one iteration of a loop, or of a whole function.
 struct Iteration {
   const Loop *L;
+  /// Whether a way counts that ends by throwing or by stopping the program.
+  bool MayThrow = false;
 
   bool isEnd(const BasicBlock &Block) const {
+    if (MayThrow &&
+        none_of(successors(&Block), [&](const BasicBlock *Next) { return stays(*Next); }))
+      return true;
     return L ? L->isLoopLatch(&Block) : isa<ReturnInst>(Block.getTerminator());
   }
+  bool stays(const BasicBlock &Next) const {
+    return !Next.isEHPad() && (!L || (L->contains(&Next) && &Next != L->getHeader()));
+  }
   auto successorsOf(BasicBlock &Block) const {
-    return make_filter_range(successors(&Block), [L = L](BasicBlock *Next) {
-      return !Next->isEHPad() && (!L || (L->contains(Next) && Next != L->getHeader()));
-    });
+    return make_filter_range(successors(&Block), [this](BasicBlock *Next) { return stays(*Next); });
   }
   SmallVector<BasicBlock *> findPath(BasicBlock &Start) const;
 };
@@ -45,6 +51,7 @@ BasicBlock *findJoin(BranchInst &Branch, const LoopInfo &Loops) {
   if (Branch.getSuccessor(0) == Branch.getSuccessor(1) ||
       range_size(Flow.successorsOf(*Branch.getParent())) != 2)
     return nullptr;
+  Flow.MayThrow = Flow.findPath(*Branch.getParent()).empty();
   SmallVector<BasicBlock *> Path = Flow.findPath(*Branch.getSuccessor(0));
   DenseMap<BasicBlock *, size_t> Places;
   for (auto [Place, Block] : enumerate(Path))

@@ -1,7 +1,7 @@
 // The two ways from a branch to where they meet again.
 //
-// Ways that throw, stop the program or leave the branch's loop do not count, so a loop's exit is
-// never a shortcut.
+// Ways that leave the branch's loop do not count, so a loop's exit is never a shortcut. Nor do
+// those that throw or stop the program, unless all do.
 #ifndef KINASE_SHORTCUTS_SIDES_H
 #define KINASE_SHORTCUTS_SIDES_H
 

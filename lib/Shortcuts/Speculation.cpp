@@ -5,6 +5,7 @@
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/ChainRule.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Rules/SpecialFunctions.h"
 #include "Shortcuts/TrialLog.h"
 #include "Support/Functions.h"
 
@@ -251,6 +252,25 @@ Value *Speculation::copyLibraryCall(CallBase &Old, const LibraryFunction &Known)
   return Result;
 }
 
+Value *Speculation::copyCatching(CallBase &Old) {
+  F.setPersonalityFn(cast<Constant>(
+      F.getParent()
+          ->getOrInsertFunction("__gxx_personality_v0", FunctionType::get(B.getInt32Ty(), true))
+          .getCallee()));
+  IRBuilder<> Catch(BasicBlock::Create(F.getContext(), "", &F));
+  LandingPadInst *Pad = Catch.CreateLandingPad(StructType::get(B.getPtrTy(), B.getInt32Ty()), 1);
+  Pad->addClause(Constant::getNullValue(B.getPtrTy()));
+  callRoutine(Catch, "__cxa_begin_catch", B.getPtrTy(), Catch.CreateExtractValue(Pad, 0));
+  callRoutine(Catch, "__cxa_end_catch", B.getVoidTy(), {});
+  Catch.CreateBr(GiveUp);
+  auto *Next = BasicBlock::Create(F.getContext(), "", &F);
+  Values Arguments(map_range(Old.args(), [&](Value *V) { return copyOf(V); }));
+  InvokeInst *New = B.CreateInvoke(Old.getCalledFunction(), Next, Pad->getParent(), Arguments);
+  New->setCallingConv(Old.getCallingConv());
+  B.SetInsertPoint(Next);
+  return New;
+}
+
 Value *Speculation::copyCall(CallBase &Old) {
   // Calls hold fuel while they run, which bounds the depth of a recursion.
   constexpr int64_t HeldByCall = FullFuel / 256;
@@ -274,6 +294,8 @@ Value *Speculation::copyCall(CallBase &Old) {
              Typed ? KinaseTrialFloats : KinaseTrialBytes, nullptr);
     return B.Insert(New);
   }
+  if (!Old.doesNotThrow() && findSpecialFunction(*Old.getCalledFunction()))
+    return copyCatching(Old);
   if (!isPrivateCopy(*Old.getCalledFunction()))
     return clone(Old);
   Values Arguments(map_range(Old.args(), [&](Value *V) { return copyOf(V); }));

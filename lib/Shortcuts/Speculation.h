@@ -1,8 +1,8 @@
 // Copies of code that can be run where the program would not run it.
 //
-// A copy *gives up* where its original might fault, have an effect or go on for ever, and enters
-// what it overwrites in a log. An operation whose partial is not finite gives NaN there, which
-// then spoils just the results that its derivative would.
+// A copy *gives up* where its original might fault, throw, have an effect or go on for ever, and
+// enters what it overwrites in a log. An operation whose partial is not finite gives NaN there,
+// which then spoils just the results that its derivative would.
 #ifndef KINASE_SHORTCUTS_SPECULATION_H
 #define KINASE_SHORTCUTS_SPECULATION_H
 
@@ -85,6 +85,7 @@ private:
             llvm::Value *Magnitude);
   void copyStore(llvm::StoreInst &Old);
   llvm::Value *copyLibraryCall(llvm::CallBase &Old, const LibraryFunction &Known);
+  llvm::Value *copyCatching(llvm::CallBase &Old);
   llvm::Value *copyCall(llvm::CallBase &Old);
   llvm::Value *spoilIfSingular(llvm::Instruction &Old, llvm::Instruction &New);
 
