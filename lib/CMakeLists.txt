@@ -30,6 +30,6 @@ endfunction()
 
 # Each layer uses only those before it.
 foreach(layer Support Core Rules Lowering Loops Broadcast NormalForm Analysis Rewrites Shortcuts Target
-              Shadow Tape VectorMode Forward Reverse Library Driver)
+              Shadow Tape VectorMode Forward Reverse Library Differentiate Requests Driver)
   add_subdirectory(${layer})
 endforeach()

@@ -276,7 +276,7 @@ std::optional<FloatPlaces> Borrower::placesOfBytes(Address A, Address Other, uin
     Types.forEachCopied(A, Other, Size, F, [&](Address At, uint64_t Bytes) {
       Fits &= At.Offset >= 0 && At.Offset % sizeOf(F) == 0 && At.Stride % sizeOf(F) == 0 &&
               Bytes == sizeOf(F);
-      Places.push_back({typeOf(F, Types.tree().config().F->getContext()),
+      Places.push_back({typeOf(F, Types.tree().root().Code.F.getContext()),
                         static_cast<uint64_t>(At.Offset), At.Stride});
     });
   if (!IsCopy)
@@ -468,7 +468,7 @@ BorrowingPlan Borrower::plan() {
   LostDerivatives Lost(Activity);
   for (Site S : Sites)
     findTouches(S, Lost);
-  HasUnions = hasUnionOfDoubles(*Types.tree().config().F->getParent());
+  HasUnions = hasUnionOfDoubles(*Types.tree().root().Code.F.getParent());
   findNamed();
   findUnfit();
   std::optional<uint64_t> FirstWrite = findFirstWrite();

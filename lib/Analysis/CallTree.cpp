@@ -285,9 +285,9 @@ void CallTree::findCompanyOfSpawns() {
     In.InTeam |= std::max(In.Positions.back() - 1, In.Repeated.Last) >= All.First;
 }
 
-CallTree::CallTree(const Config &Q, const Registry &Registered)
-    : Q(Q), Registered(Registered), Threads(*Q.F) {
-  create(*Q.F, false, false);
+CallTree::CallTree(Function &Root, const Config &Q, const Registry &Registered)
+    : Q(Q), Registered(Registered), Threads(Root) {
+  create(Root, false, false);
   for (size_t Next = 0; Next < Instances.size(); Next++) {
     Instance &Caller = Instances[Next];
     for (auto [Index, R] : enumerate(Caller.Code.Roles)) {

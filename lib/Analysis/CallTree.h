@@ -124,7 +124,8 @@ llvm::SmallVector<const Instance *> instancesFrom(const Instance &Top,
 
 class CallTree {
 public:
-  CallTree(const Config &Q, const Registry &Registered);
+  /// `Root` is in normal form.
+  CallTree(llvm::Function &Root, const Config &Q, const Registry &Registered);
 
   const Config &config() const { return Q; }
   const Registry &registry() const { return Registered; }

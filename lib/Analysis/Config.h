@@ -1,10 +1,12 @@
-// What a request tells the analyses.
+// Which derivative of a function is wanted, and what its caller knows of the arguments.
 #ifndef KINASE_ANALYSIS_CONFIG_H
 #define KINASE_ANALYSIS_CONFIG_H
 
 #include "Core/CallRule.h"
 
 namespace kinase {
+
+class ModuleContext;
 
 /// Says that a `Ty` lies at `Offset`, and again every `Stride` bytes unless that is zero.
 struct Declaration {
@@ -37,8 +39,7 @@ struct Config {
     }
   };
 
-  /// In normal form.
-  llvm::Function *F;
+  ModuleContext *Context;
   Mode M;
   /// One for each leaf.
   llvm::SmallVector<Parameter, 4> Parameters;
@@ -55,15 +56,28 @@ struct Config {
   Concurrency Threads = Concurrency::Serial;
   /// Globals that nothing but the function can reach, and that are not needed after it.
   llvm::SmallVector<llvm::GlobalVariable *, 2> Scratch = {};
+  /// Whether those threads wait for each other, and may be given different arguments.
+  bool ArgumentsDiffer = false;
+  /// Whether the derivative may be differentiated again, by any of its floats.
+  bool Nested = false;
+  /// Whether the active memory is the caller's own, and no code without a body has been given it.
+  bool OwnsMemory = false;
+
+  // These only place messages. Configurations that differ in nothing else are equal.
+
+  /// The call that the derivative is for. Warnings and split derivatives need one.
+  const llvm::Instruction *Request = nullptr;
+  bool Warns = false;
 
   /// Whether one call runs both sweeps, with the seeds in hand from the start.
   bool isReversedAtOnce() const { return M == Mode::Reverse && !Split; }
 
   bool operator==(const Config &Other) const {
-    return F == Other.F && M == Other.M && Parameters == Other.Parameters &&
-           ActiveResult == Other.ActiveResult && NeedsResult == Other.NeedsResult &&
-           StrongZero == Other.StrongZero && Split == Other.Split && Width == Other.Width &&
-           Threads == Other.Threads && Scratch == Other.Scratch;
+    return M == Other.M && Parameters == Other.Parameters && ActiveResult == Other.ActiveResult &&
+           NeedsResult == Other.NeedsResult && StrongZero == Other.StrongZero &&
+           Split == Other.Split && Width == Other.Width && Threads == Other.Threads &&
+           Scratch == Other.Scratch && ArgumentsDiffer == Other.ArgumentsDiffer &&
+           Nested == Other.Nested && OwnsMemory == Other.OwnsMemory;
   }
 };
 

@@ -72,8 +72,8 @@ static bool isLinked(const MemoryGraph &Graph, Address A) {
 
 Describer::Describer(const ActivityAnalysis &Activity, Address To)
     : IsVisible(Activity.types().graph().node(To).Flags & Visible), Activity(Activity),
-      Types(Activity.types()), Graph(Types.graph()), Context(Types.tree().config().F->getContext()),
-      To(To) {}
+      Types(Activity.types()), Graph(Types.graph()),
+      Context(Types.tree().root().Code.F.getContext()), To(To) {}
 
 Describer::Describer(const ActivityAnalysis &Activity, Site S)
     : Describer(Activity, Activity.types().of(*S.In, destinationOf(S.instruction())).Target) {

@@ -187,13 +187,16 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
   if (!Computes)
     Cure += "; if the result does not depend on what it does with active data, as for a logger, "
             "mark it with __enzyme_inactivefn";
-  if (IsGiven)
-    return obstacle("active data passes through " + inQuotes(*Callee) + ", which" + Why +
-                        " and has no rule",
-                    Cure);
-  return obstacle("active data may pass through " + inQuotes(*Callee) + ", which" + Why +
-                      " and can reach a global, a callback or other memory that holds some",
-                  Cure);
+  Obstacle Found =
+      IsGiven ? obstacle("active data passes through " + inQuotes(*Callee) + ", which" + Why +
+                             " and has no rule",
+                         Cure)
+              : obstacle("active data may pass through " + inQuotes(*Callee) + ", which" + Why +
+                             " and can reach a global, a callback or other memory that holds some",
+                         Cure);
+  if (Callee->isDeclaration())
+    Found.What.K = Problem::MissingBody;
+  return Found;
 }
 
 bool Inspector::isGivenActiveData(const CallBase &Call) const {

@@ -167,7 +167,7 @@ bool isHandedOut(const Value &Pointer, const Function &Subject) {
 void Outside::addGlobal(const GlobalVariable &Global, Address A) {
   if (!Types.tree().registry().InactiveGlobals.contains(&Global) &&
       (!Global.hasLocalLinkage() ||
-       EscapeSearch(sourceSymbol(*Types.tree().config().F), true).escapes(Global)))
+       EscapeSearch(sourceSymbol(Types.tree().root().Code.F), true).escapes(Global)))
     for (std::vector<uint64_t> *From : {&ReadableFrom, &WritableFrom})
       lower(*From, A, 0);
 }

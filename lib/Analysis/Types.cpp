@@ -392,7 +392,7 @@ void TypeAnalysis::solve() {
 }
 
 TypeAnalysis::TypeAnalysis(const CallTree &Tree, const SiteSet &Smugglers)
-    : Tree(Tree), Smugglers(Smugglers), DL(Tree.config().F->getDataLayout()),
+    : Tree(Tree), Smugglers(Smugglers), DL(Tree.root().Code.F.getDataLayout()),
       Graph(Tree.valueCount()), Declared(Graph, DL) {
   seed();
   // Untyped moves join once the declarations are in, which keep them from spreading false cells.

@@ -261,7 +261,7 @@ void TypeAnalysis::notePunning(Address A, Facet F) {
   uint64_t Bytes = Declared.integersAt(A).Bytes;
   Graph.declare(
       {A.Node, A.Offset, A.Stride > Bytes ? A.Stride : 0},
-      ArrayType::get(typeOf(F, Tree.config().F->getContext()), divideCeil(Bytes, sizeOf(F))));
+      ArrayType::get(typeOf(F, Tree.root().Code.F.getContext()), divideCeil(Bytes, sizeOf(F))));
 }
 
 void TypeAnalysis::notePunningCopy(Address From, Address To) {

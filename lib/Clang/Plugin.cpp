@@ -2,8 +2,8 @@
 // headers visible, turns on source locations and adds the pass. While the file is parsed, it keeps
 // what Clang would not hand to the pass: unused registrations, marks on mere declarations, and
 // the signs of integers that a request takes through `...`.
-#include "Driver/Interface.h"
 #include "Driver/Passes.h"
+#include "Requests/Interface.h"
 #include "Clang/Attributes.h"
 
 #include "clang/AST/ASTConsumer.h"

@@ -1,12 +1,4 @@
-kinase_add_layer(Driver Bisections.cpp ChosenFunctions.cpp Derivatives.cpp Exposure.cpp Hints.cpp
-                 Interface.cpp Nesting.cpp OptimisedInput.cpp Ownership.cpp
-                 Passes.cpp Prototypes.cpp Replacement.cpp Request.cpp RequestOperands.cpp
-                 RequestReader.cpp Server.cpp
-                 Split.cpp SplitCalls.cpp SplitCaptures.cpp SplitReplay.cpp SplitSweeps.cpp
-                 SplitTape.cpp SplitTeams.cpp
-                 TypedInterface.cpp UnneededOutputs.cpp Watches.cpp WholeProgram.cpp
-                 USES Rewrites Shortcuts Forward Reverse Library Blas Fftw Implicit Eigen Mpi Nvptx)
-kinase_embed_bitcode(KinaseDriver splitLog SplitLog.c -O2)
+kinase_add_layer(Driver Passes.cpp Printers.cpp WholeProgram.cpp USES Requests)
 
 add_library(Kinase MODULE Plugin.cpp)
 target_link_libraries(Kinase PRIVATE KinaseDriver)

@@ -1,16 +1,14 @@
 #include "Driver/Passes.h"
 
-#include "Analysis/Printers.h"
 #include "Broadcast/Passes.h"
-#include "Driver/Interface.h"
-#include "Driver/OptimisedInput.h"
-#include "Driver/Server.h"
+#include "Differentiate/OptimisedInput.h"
+#include "Driver/Printers.h"
 #include "Driver/WholeProgram.h"
+#include "Requests/Requests.h"
 #include "Support/EnzymeFlags.h"
 #include "Target/Nvptx/Nvptx.h"
 
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -30,7 +28,7 @@ struct DifferentiatePass : PassInfoMixin<DifferentiatePass> {
       return PreservedAnalyses::all();
     if (looksOptimised(M))
       for_each(M, noteTestsForConstants);
-    serveRequests(M, functionAnalyses(M, Analyses), /*Pristine=*/false);
+    replaceRequests(M, functionAnalyses(M, Analyses), /*Pristine=*/false);
     Analyses.invalidate(M, PreservedAnalyses::none());
     FinishKernelsPass::run(M, Analyses);
     return PreservedAnalyses::none();
@@ -43,7 +41,7 @@ struct PipelineStartPass : PassInfoMixin<PipelineStartPass> {
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
     flags::reportRefused(M.getContext());
-    Outcome Done = serveOrPostpone(M, functionAnalyses(M, Analyses));
+    Outcome Done = replaceOrPostpone(M, functionAnalyses(M, Analyses));
     *Postponed = Done == Outcome::Postponed;
     return Done == Outcome::Untouched ? PreservedAnalyses::all() : PreservedAnalyses::none();
   }
@@ -58,7 +56,7 @@ struct LinkTimePass : PassInfoMixin<LinkTimePass> {
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
     flags::reportRefused(M.getContext());
-    if (!serveWholeProgram(M, functionAnalyses(M, Analyses)))
+    if (!replaceInWholeProgram(M, functionAnalyses(M, Analyses)))
       return PreservedAnalyses::all();
     Analyses.invalidate(M, PreservedAnalyses::none());
     if (Level != OptimizationLevel::O0)
@@ -70,27 +68,6 @@ struct LinkTimePass : PassInfoMixin<LinkTimePass> {
   PassBuilder &Builder;
   OptimizationLevel Level;
 };
-
-/// Prints an analysis for each request, or for each function of a module that makes none.
-struct PrinterPass : PassInfoMixin<PrinterPass> {
-  explicit PrinterPass(bool Types) : Types(Types) {}
-  static bool isRequired() { return true; }
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    auto Print = [&](const ActivityAnalysis &Activity, const ProgramFacts &Program) {
-      Types ? printTypes(Activity.types(), errs()) : printActivity(Program, errs());
-    };
-    std::unique_ptr<Module> Copy = CloneModule(M);
-    FunctionAnalysisManager &OfFunctions = functionAnalyses(M, Analyses);
-    if (all_of(*Copy, [](Function &F) { return requestsIn(F).empty(); }))
-      analyzeWithDefaults(*Copy, OfFunctions, Print);
-    else
-      serveRequests(*Copy, OfFunctions, /*Pristine=*/false, Print);
-    return PreservedAnalyses::all();
-  }
-
-  bool Types;
-};
 } // namespace
 
 static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
@@ -99,8 +76,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
   // The last stands where registrations are still in time, and that is the best place for all.
   if (Name == "kinase" || Name == "enzyme" || Name == "preserve-nvvm")
     Passes.addPass(DifferentiatePass());
-  else if (Name == "print<kinase-types>" || Name == "print<kinase-activity>")
-    Passes.addPass(PrinterPass(Name.contains("types")));
+  else if (const Printer *Found = findPrinter(Name))
+    Passes.addPass(PrinterPass(*Found));
   else if (parseLoopPass(Name, OnFunctions))
     Passes.addPass(createModuleToFunctionPassAdaptor(std::move(OnFunctions)));
   else

@@ -1,26 +1,24 @@
 // Under -flto each file is optimised before the linker sees it. That would inline functions which
 // have rules, and lose derivatives in other ways, and the linker would drop the registrations, to
 // which nothing refers. So a module is *postponed*: it goes to the linker as the front end made it,
-// and is optimised there, once the requests have been served.
+// and is optimised there, once the requests have been replaced.
 //
 // With -kinase-whole-program all modules are postponed. Without it the linker may not have the
 // plugin, so a module is postponed only if it can't do without: if a request lacks a body, or if it
-// has marks but nothing else to do. One that is served at once loses its marks on the way, and the
+// has marks but nothing else to do. One that is not postponed loses its marks on the way, and the
 // linker then refuses to differentiate its functions. It does the same where a file was optimised
 // first, and may have inlined a function that turns out to have a rule.
 #include "Driver/WholeProgram.h"
 
-#include "Driver/Interface.h"
-#include "Driver/OptimisedInput.h"
-#include "Driver/Server.h"
+#include "Differentiate/OptimisedInput.h"
+#include "Requests/Interface.h"
+#include "Requests/Requests.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Linking.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 using namespace llvm;
@@ -84,26 +82,6 @@ static SmallSetVector<Function *, 8> markedFunctions(Module &M, bool WithRules =
   return Result;
 }
 
-/// Serves a copy of the module, in silence.
-static bool needsOtherFiles(Module &M, FunctionAnalysisManager &Analyses) {
-  struct Listener : DiagnosticHandler {
-    bool handleDiagnostics(const DiagnosticInfo &Said) override {
-      const auto *Refusal = dyn_cast<DiagnosticInfoUnsupported>(&Said);
-      Heard |= Refusal && StringRef(Refusal->getMessage().str()).contains("-flto");
-      return true;
-    }
-    bool Heard = false;
-  };
-  LLVMContext &Context = M.getContext();
-  std::unique_ptr<DiagnosticHandler> Original = Context.getDiagnosticHandler();
-  Context.setDiagnosticHandler(std::make_unique<Listener>());
-  serveRequests(*CloneModule(M), Analyses, /*Pristine=*/true);
-  bool Heard = static_cast<const Listener *>(Context.getDiagHandlerPtr())->Heard;
-  Context.setDiagnosticHandler(std::move(Original));
-  Analyses.clear();
-  return Heard;
-}
-
 static void postpone(Module &M) {
   // The inliner for `always_inline` is one of the passes that can't be skipped.
   SmallSetVector<Function *, 8> Marked = markedFunctions(M);
@@ -129,17 +107,17 @@ static void postpone(Module &M) {
       F.addFnAttr(Postponed);
 }
 
-Outcome serveOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
+Outcome replaceOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
   bool MayWait = isForFullLTO(M) && !isSanitized(M);
   bool HasMarks = MayWait && hasMarks(M);
   if (MayWait &&
-      (WholeProgram || (any_of(M, isCalledEntryPoint) ? needsOtherFiles(M, Analyses) : HasMarks))) {
+      (WholeProgram || (any_of(M, isCalledEntryPoint) ? lacksBodies(M, Analyses) : HasMarks))) {
     postpone(M);
     return Outcome::Postponed;
   }
   bool UsesInterface = usesInterface(M);
   if (UsesInterface)
-    serveRequests(M, Analyses, /*Pristine=*/true);
+    replaceRequests(M, Analyses, /*Pristine=*/true);
   for (Function &F : M) {
     if (!MayWait || F.isDeclaration())
       continue;
@@ -147,7 +125,7 @@ Outcome serveOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
     if (HasMarks && UsesInterface)
       F.addFnAttr(LostMarksAttribute);
   }
-  return UsesInterface ? Outcome::Served : Outcome::Untouched;
+  return UsesInterface ? Outcome::Replaced : Outcome::Untouched;
 }
 
 /// Finds what the optimiser may have done to the files that did not wait for the linker.
@@ -168,7 +146,7 @@ static void distrustOptimisedFiles(Module &M) {
   }
 }
 
-bool serveWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
+bool replaceInWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
   bool UsesInterface = usesInterface(M);
   if (UsesInterface)
     distrustOptimisedFiles(M);
@@ -184,7 +162,7 @@ bool serveWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
     F.removeFnAttr(Postponed);
   }
   if (UsesInterface)
-    serveRequests(M, Analyses, /*Pristine=*/AllPostponed);
+    replaceRequests(M, Analyses, /*Pristine=*/AllPostponed);
   for (Function &F : M)
     if (F.hasFnAttribute(InlineLater) && !F.hasFnAttribute(Attribute::NoInline))
       F.addFnAttr(Attribute::AlwaysInline);

@@ -6,15 +6,15 @@
 
 namespace kinase {
 
-enum class Outcome : uint8_t { Untouched, Served, Postponed };
+enum class Outcome : uint8_t { Untouched, Replaced, Postponed };
 
-/// Serves the requests of a module as the front end made it, or postpones them until it is linked.
-/// The optimiser must then leave it alone.
-Outcome serveOrPostpone(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
+/// Replaces the requests of a module as the front end made it, or postpones them until it is
+/// linked. The optimiser must then leave it alone.
+Outcome replaceOrPostpone(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
 
-/// Serves the requests of the linker's merged module. Returns whether there is code now that the
+/// Replaces the requests of the linker's merged module. Returns whether there is code now that the
 /// optimiser has not seen.
-bool serveWholeProgram(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
+bool replaceInWholeProgram(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase
 

@@ -189,4 +189,23 @@ Function &createPrivateCopy(Function &Source, const Registry &Registered, bool P
   return Copy;
 }
 
+SmallVector<Function *> duplicateWithCallees(Function &Root,
+                                             function_ref<bool(const Function &)> Wanted) {
+  SmallVector<Function *> Copies;
+  DenseMap<Function *, Function *> Replacements;
+  auto ReplacementOf = [&](Function &F) {
+    ValueToValueMapTy Unused;
+    auto [Entry, IsNew] = Replacements.try_emplace(&F, &F);
+    if (IsNew && (&F == &Root || (isPrivateCopy(F) && !F.isDeclaration() && Wanted(F))))
+      Entry->second = Copies.emplace_back(&duplicate(F, Unused));
+    return Entry->second;
+  };
+  ReplacementOf(Root);
+  for (size_t Next = 0; Next < Copies.size(); Next++)
+    for (Instruction &I : instructions(*Copies[Next]))
+      if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+        Call->setCalledFunction(ReplacementOf(*Call->getCalledFunction()));
+  return Copies;
+}
+
 } // namespace kinase

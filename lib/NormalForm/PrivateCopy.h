@@ -21,6 +21,11 @@ llvm::Function &createCopyLike(const llvm::Function &Source, llvm::FunctionType 
 /// Another copy like one that is private already.
 llvm::Function &duplicate(llvm::Function &F, llvm::ValueToValueMapTy &Map);
 
+/// Such copies of `Root`, which comes first, and of the private callees below it that `Wanted`
+/// accepts. They call each other.
+llvm::SmallVector<llvm::Function *>
+duplicateWithCallees(llvm::Function &Root, llvm::function_ref<bool(const llvm::Function &)> Wanted);
+
 /// Replaces a call to a function by one to its copy.
 llvm::CallBase &redirectToCopy(llvm::CallBase &Call, llvm::Function &Copy);
 

@@ -1,6 +1,5 @@
 #include "Shortcuts/Shortcuts.h"
 
-#include "Analysis/ProgramFacts.h"
 #include "Core/Intrinsics.h"
 #include "Core/Trials.h"
 #include "NormalForm/PrivateCopy.h"
@@ -215,21 +214,21 @@ static bool mayNeedRewriting(const Instruction &I) {
           matchEquality(const_cast<Instruction &>(I), [](const Value *) { return true; }));
 }
 
-Function &ShortcutRewriter::rewrite(const Config &Q, bool IsNested) {
-  if (!reaches(*Q.F, mayNeedRewriting))
-    return *Q.F;
-  for (const Rewritten &Earlier : Known)
-    if (Earlier.Asked == Q && Earlier.IsNested == IsNested)
-      return *Earlier.F;
-  exposeSearches(*Q.F, Analyses);
-  CallTree Tree(Q, Registered);
-  Analyzed Results(Tree);
-  Dependence Depends(Results.activity(), IsNested);
-  Hazards Dangers(Registered, Q.M, Analyses);
-  Plan Found = planShortcuts(Results.activity(), Depends, Dangers);
+bool exposeShortcuts(Function &Root, FunctionAnalysisManager &Analyses) {
+  if (!reaches(Root, mayNeedRewriting))
+    return false;
+  exposeSearches(Root, Analyses);
+  return true;
+}
+
+Function *rewriteShortcuts(const ActivityAnalysis &Activity, bool HasHeap,
+                           FunctionAnalysisManager &Analyses) {
+  const CallTree &Tree = Activity.types().tree();
+  Dependence Depends(Activity, Tree.config().Nested);
+  Hazards Dangers(Tree.registry(), Tree.config().M, Analyses);
+  Plan Found = planShortcuts(Activity, Depends, Dangers);
   Speculator Callees(Depends, Dangers, HasHeap);
-  Function *F = Found.empty() ? Q.F : &apply(Found, Tree, Callees, Analyses);
-  return *Known.emplace_back(Rewritten{Q, IsNested, F}).F;
+  return Found.empty() ? nullptr : &apply(Found, Tree, Callees, Analyses);
 }
 
 void linkTrials(Module &M) {

@@ -16,37 +16,20 @@
 #ifndef KINASE_SHORTCUTS_SHORTCUTS_H
 #define KINASE_SHORTCUTS_SHORTCUTS_H
 
-#include "Analysis/Config.h"
+#include "Analysis/Activity.h"
 
 #include "llvm/IR/PassManager.h"
 
-#include <list>
-
 namespace kinase {
 
-class ShortcutRewriter {
-public:
-  /// Without `HasHeap`, a general side is accepted only if it changes no bit in memory.
-  ShortcutRewriter(const Registry &Registered, bool HasHeap,
-                   llvm::FunctionAnalysisManager &Analyses)
-      : Registered(Registered), HasHeap(HasHeap), Analyses(Analyses) {}
+/// Whether a function in normal form has any test that may be a shortcut. If so, it has been
+/// changed in place to show them.
+bool exposeShortcuts(llvm::Function &Root, llvm::FunctionAnalysisManager &Analyses);
 
-  /// The function of the question if it has no shortcuts, or else a copy in normal form. `IsNested`
-  /// says that its derivative may be differentiated again, by any of its floats.
-  llvm::Function &rewrite(const Config &Q, bool IsNested);
-
-private:
-  struct Rewritten {
-    Config Asked;
-    bool IsNested;
-    llvm::Function *F;
-  };
-
-  const Registry &Registered;
-  bool HasHeap;
-  llvm::FunctionAnalysisManager &Analyses;
-  std::list<Rewritten> Known;
-};
+/// A copy of the analysed function in normal form, or null if it has no shortcuts. Without
+/// `HasHeap`, a general side is accepted only if it changes no bit in memory.
+llvm::Function *rewriteShortcuts(const ActivityAnalysis &Activity, bool HasHeap,
+                                 llvm::FunctionAnalysisManager &Analyses);
 
 /// Gives the trials their bodies, once no more derivatives are to be taken.
 void linkTrials(llvm::Module &M);

@@ -151,14 +151,21 @@ std::string runTimeMessage(const Problem &P) {
   return "kinase: " + P.Cause + describeCalls(P) + describeCure(P, *P.At) + "\n";
 }
 
-Error refuse(const Twine &Cause, const Twine &Cure) {
-  return createStringError(Cause + "\n" + Cure);
+Error refuse(const Twine &Cause, const Twine &Cure, Problem::Kind K) {
+  return refuse({Problem{nullptr, Cause.str(), Cure.str(), {}, K}});
 }
 
-Problem problemFrom(Error Refusal, const Instruction &At) {
-  std::string Text = toString(std::move(Refusal));
-  auto [Cause, Cure] = StringRef(Text).split('\n');
-  return {&At, Cause.str(), Cure.str()};
+Error refuse(std::vector<Problem> Problems) {
+  return make_error<DerivativeError>(std::move(Problems));
+}
+
+std::vector<Problem> problemsFrom(Error Refusal, const Instruction &At) {
+  std::vector<Problem> Problems;
+  handleAllErrors(std::move(Refusal),
+                  [&](DerivativeError &E) { Problems = std::move(E.Problems); });
+  for (Problem &P : Problems)
+    P.At = P.At ? P.At : &At;
+  return Problems;
 }
 
 bool wantsRemarks(const LLVMContext &Context) {

@@ -74,7 +74,13 @@ void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
   call(B, "kinase_arena_defer", B.getVoidTy(), All);
 }
 
-bool Target::releasesOnClose() const { return M.getFunction("kinase_arena_defer") != nullptr; }
+void Target::protectShadows(IRBuilderBase &B, const Bundle &Given) const {
+  // Nothing is released unless some code so far has asked for that.
+  if (M.getFunction("kinase_arena_defer"))
+    for (Value *Shadow : Given.Shadows)
+      if (Shadow && Shadow->getType()->isPointerTy())
+        releaseOnClose(B, Given.Arena, Constant::getNullValue(B.getPtrTy()), Shadow);
+}
 
 Constant *Target::text(IRBuilderBase &B, StringRef Message) const {
   Constant *&Text = Messages[Message];

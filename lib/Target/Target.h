@@ -25,9 +25,13 @@ public:
   /// Comes before any function is copied.
   virtual void prepareModule() const {}
 
-  /// Adds what the machine and the place of the request mean for it. May change its function.
-  virtual llvm::Error adapt(Config &, const llvm::CallBase &, const llvm::Function &) const {
-    return llvm::Error::success();
+  /// Adds what the machine and the place of a request for `Subject` mean for its derivative.
+  virtual void configure(Config &, llvm::Function & /*Normal*/, const llvm::CallBase & /*Request*/,
+                         const llvm::Function & /*Subject*/) const {}
+
+  /// Rewrites a function in normal form as the machine needs it. Null if it is left as it is.
+  virtual llvm::Expected<llvm::Function *> adapt(llvm::Function &, const Config &) const {
+    return nullptr;
   }
 
   /// Adds the problems that only this machine has, and takes the choices that only it has.
@@ -74,8 +78,8 @@ public:
   void releaseOnClose(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Release,
                       llvm::ArrayRef<llvm::Value *> Arguments) const;
 
-  /// Whether any code so far releases blocks that way.
-  bool releasesOnClose() const;
+  /// If the function frees an argument, the gradient in its shadow must still reach the caller.
+  void protectShadows(llvm::IRBuilderBase &B, const Bundle &Given) const;
 
   /// Clears the hidden shadow of a global, as a request starts.
   virtual void clearShadow(llvm::IRBuilderBase &B, llvm::GlobalVariable &Shadow) const = 0;

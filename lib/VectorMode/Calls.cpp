@@ -27,4 +27,22 @@ SmallVector<Bundle, 1> resultsOfLanes(IRBuilderBase &B, const Signature &Own, Va
   return Lanes;
 }
 
+Value *tangentOfResult(const Bundle &Results, size_t Leaf, Type *Ty) {
+  if (Value *Float = Results.Floats[Leaf])
+    return Float;
+  if (Value *Shadow = Results.Shadows[Leaf])
+    return Shadow;
+  return Ty->isFPOrFPVectorTy() ? Constant::getNullValue(Ty) : Results.Primals[Leaf];
+}
+
+Values packArguments(IRBuilderBase &B, const FunctionType &Ty, ArrayRef<Value *> Leaves) {
+  Values Arguments;
+  for (Type *Whole : Ty.params()) {
+    size_t Count = leavesOf(Whole).size();
+    Arguments.push_back(pack(B, Whole, Leaves.take_front(Count)));
+    Leaves = Leaves.drop_front(Count);
+  }
+  return Arguments;
+}
+
 } // namespace kinase

@@ -12,6 +12,14 @@ Values flattenLanes(const Signature &Own, llvm::ArrayRef<Bundle> Lanes);
 llvm::SmallVector<Bundle, 1> resultsOfLanes(llvm::IRBuilderBase &B, const Signature &Own,
                                             llvm::Value *Call, unsigned Width);
 
+/// What a request returns for one leaf of the result: its tangent, its shadow, or those of a
+/// constant.
+llvm::Value *tangentOfResult(const Bundle &Results, size_t Leaf, llvm::Type *Ty);
+
+/// The arguments for a function of this type.
+Values packArguments(llvm::IRBuilderBase &B, const llvm::FunctionType &Ty,
+                     llvm::ArrayRef<llvm::Value *> Leaves);
+
 } // namespace kinase
 
 #endif

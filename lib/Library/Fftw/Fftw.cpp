@@ -14,6 +14,7 @@
 #include "Core/Intrinsics.h"
 #include "Core/Threads.h"
 #include "Library/Fftw/Arrays.h"
+#include "Library/Fftw/Reach.h"
 #include "Library/LinearMap.h"
 #include "Library/MapStep.h"
 #include "NormalForm/ControlFlow.h"
@@ -296,15 +297,17 @@ static void exposeTransform(CallBase &Call, const Precision &P, bool IsConstantI
     }
 }
 
-Function &exposeTransforms(Function &Root, const Registry &Registered, Normalizer &Normal,
-                           FunctionAnalysisManager &Analyses,
-                           function_ref<bool(Function &)> IsHidden) {
-  auto IsUsed = [&](const Precision &P) {
-    return any_of(Executors, [&](StringRef Name) { return P.find(*Root.getParent(), Name); });
-  };
-  if (none_of(Precisions, IsUsed) || executionsBelow(Root, Registered).empty())
-    return Root;
-  bool Hidden = IsHidden(Root);
+bool executesPlans(Module &M) {
+  return any_of(Precisions, [&](const Precision &P) {
+    return any_of(Executors, [&](StringRef Name) { return P.find(M, Name); });
+  });
+}
+
+Function *exposeTransforms(Function &Root, const Config &Q, const Registry &Registered,
+                           Normalizer &Normal, FunctionAnalysisManager &Analyses) {
+  if (!executesPlans(*Root.getParent()) || executionsBelow(Root, Registered).empty())
+    return nullptr;
+  bool Hidden = !Q.Nested && Q.OwnsMemory && isHiddenFromPlans(Root, Q, Registered);
   Function &Flat = Normal.normalize(withExecutionsInlined(Root, Registered, Hidden));
   SmallSetVector<Function *, 4> Changed;
   for (CallBase *Call : executionsBelow(Flat, Registered)) {
@@ -318,7 +321,7 @@ Function &exposeTransforms(Function &Root, const Registry &Registered, Normalize
     normalizeControlFlow(*F, Analyses);
     closeLoops(*F, Analyses);
   }
-  return Flat;
+  return &Flat;
 }
 
 void linkFftwRuntime(Module &M) {

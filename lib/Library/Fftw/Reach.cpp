@@ -24,8 +24,8 @@ static bool hasExposedArgument(const TypeAnalysis &Types) {
   return IsExposed;
 }
 
-bool isHiddenFromPlans(const Config &Q, const Registry &Registered) {
-  CallTree Tree(Q, Registered);
+bool isHiddenFromPlans(Function &Root, const Config &Q, const Registry &Registered) {
+  CallTree Tree(Root, Q, Registered);
   SiteSet NoSmugglers;
   TypeAnalysis Types(Tree, NoSmugglers);
   ActivityAnalysis Activity(Types);

@@ -8,7 +8,7 @@ namespace kinase {
 
 /// True if no planner can have been given memory that holds varied floats. The request's active
 /// arguments must be known to be the caller's own. False is the safe answer.
-bool isHiddenFromPlans(const Config &Q, const Registry &Registered);
+bool isHiddenFromPlans(llvm::Function &Root, const Config &Q, const Registry &Registered);
 
 } // namespace kinase
 

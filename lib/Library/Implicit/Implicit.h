@@ -8,12 +8,12 @@
 
 namespace kinase {
 
-/// Replaces each solve with ordinary code, hints and requests, which are still to be served.
+/// Replaces each solve with ordinary code, hints and requests, which are still to be replaced.
 void expandSolves(llvm::Module &M, Registry &Registered);
 
-/// Reports the first solver that is seen to write active data which its equation reads.
-void checkSolvers(const Config &Q, const Registry &Registered, Normalizer &Normal,
-                  llvm::function_ref<void(const Problem &)> Report);
+/// Refuses the first solver that is seen to write active data which its equation reads.
+llvm::Error checkSolvers(llvm::Function &Root, const Config &Q, const Registry &Registered,
+                         Normalizer &Normal);
 
 void linkImplicitRuntime(llvm::Module &M);
 

@@ -175,10 +175,10 @@ static SmallVector<Instruction *> addCalls(CallBase &Begin, Function &Solver, Fu
   return Added;
 }
 
-static std::optional<Problem> survey(const Config &Q, const Registry &Registered,
+static std::optional<Problem> survey(Function &Root, const Config &Q, const Registry &Registered,
                                      const Solve &Wanted) {
-  CallTree Tree(Q, Registered);
-  Places Found(Q.F->getDataLayout());
+  CallTree Tree(Root, Q, Registered);
+  Places Found(Root.getDataLayout());
   SmallVector<Site> Runs;
   for (Site S : Tree.sites()) {
     if (solveAt(S, Found) == Wanted)
@@ -202,13 +202,13 @@ static std::optional<Problem> survey(const Config &Q, const Registry &Registered
   return std::nullopt;
 }
 
-void checkSolvers(const Config &Q, const Registry &Registered, Normalizer &Normal,
-                  function_ref<void(const Problem &)> Report) {
-  if (!Q.F->getParent()->getFunction(BeginOfSolve))
-    return;
+Error checkSolvers(Function &Root, const Config &Q, const Registry &Registered,
+                   Normalizer &Normal) {
+  if (!Root.getParent()->getFunction(BeginOfSolve))
+    return Error::success();
   SmallSetVector<Solve, 2> Solves;
-  CallTree Tree(Q, Registered);
-  Places Found(Q.F->getDataLayout());
+  CallTree Tree(Root, Q, Registered);
+  Places Found(Root.getDataLayout());
   for (Site S : Tree.sites()) {
     if (std::optional<Solve> Here = solveAt(S, Found))
       Solves.insert(*Here);
@@ -218,14 +218,16 @@ void checkSolvers(const Config &Q, const Registry &Registered, Normalizer &Norma
     auto [Begin, Solver, Equation] = Each;
     SmallVector<Instruction *> Added =
         addCalls(*Begin, Normal.normalize(*Solver), Normal.normalize(*Equation));
-    std::optional<Problem> Fault = survey(Q, Registered, Each);
-    if (Fault)
-      Report(*Fault);
-    for (Instruction *I : reverse(Added))
+    std::optional<Problem> Fault = survey(Root, Q, Registered, Each);
+    for (Instruction *I : reverse(Added)) {
+      if (Fault)
+        std::replace(Fault->Calls.begin(), Fault->Calls.end(), I, cast<Instruction>(Begin));
       I->eraseFromParent();
+    }
     if (Fault)
-      return;
+      return refuse({*Fault});
   }
+  return Error::success();
 }
 
 } // namespace kinase

@@ -174,15 +174,22 @@ public:
 
   void prepareModule() const override { nvptx::mergeDynamicShared(M); }
 
-  Error adapt(Config &Q, const CallBase &Request, const Function &Subject) const override {
+  void configure(Config &Q, Function &Normal, const CallBase &Request,
+                 const Function &Subject) const override {
     Q.Threads = Concurrency::Threads;
-    if (Q.Split)
-      return nvptx::checkSplit(*Q.F);
-    if (Q.M == Mode::Forward)
-      return Error::success();
-    nvptx::markStridingIndices(*Q.F);
-    nvptx::findScratch(Q, Request, Subject);
-    return nvptx::keepThreadsInStep(Q, Request);
+    if (!Q.isReversedAtOnce())
+      return;
+    Q.ArgumentsDiffer = nvptx::argumentsMayDiffer(Normal, Request);
+    nvptx::findScratch(Q, Normal, Request, Subject);
+  }
+
+  Expected<Function *> adapt(Function &F, const Config &Q) const override {
+    if (Error E = Q.Split ? nvptx::checkSplit(F) : Error::success())
+      return E;
+    if (!Q.isReversedAtOnce())
+      return nullptr;
+    nvptx::markStridingIndices(F);
+    return nvptx::keepThreadsInStep(F, Q.ArgumentsDiffer);
   }
 
   void inspect(const ActivityAnalysis &Activity, ProgramFacts &Program) const override {

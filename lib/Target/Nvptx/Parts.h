@@ -60,7 +60,10 @@ void findLimits(const ActivityAnalysis &Activity, ProgramFacts &Program);
 
 // Returns.cpp
 
-llvm::Error keepThreadsInStep(Config &Q, const llvm::CallBase &Request);
+/// False also where that does not matter, as `F` has no barrier.
+bool argumentsMayDiffer(const llvm::Function &F, const llvm::CallBase &Request);
+/// `F` itself, or a copy in which the threads that have returned go on to pass barriers.
+llvm::Expected<llvm::Function *> keepThreadsInStep(llvm::Function &F, bool ArgumentsDiffer);
 
 // SharedMemory.cpp
 
@@ -84,7 +87,8 @@ void lowerSums(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
 // Tiles.cpp
 
-void findScratch(Config &Q, const llvm::CallBase &Request, const llvm::Function &Subject);
+void findScratch(Config &Q, llvm::Function &Normal, const llvm::CallBase &Request,
+                 const llvm::Function &Subject);
 void restoreTiles(const Config &Q, ProgramFacts &Program);
 
 // Tapes.cpp

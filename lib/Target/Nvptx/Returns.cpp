@@ -160,22 +160,25 @@ static Error turnBarriersIntoVotes(Function &Root) {
   return Error::success();
 }
 
-Error keepThreadsInStep(Config &Q, const CallBase &Request) {
-  if (!findReturn(*Q.F) || !reaches(*Q.F, isMirroredBlockBarrier) ||
-      !mayMissBarrier(*Q.F, !all_of(Request.args(), comesFromLaunch)))
-    return Error::success();
-  if (Error E = turnBarriersIntoVotes(*Q.F))
+bool argumentsMayDiffer(const Function &F, const CallBase &Request) {
+  return reaches(F, isMirroredBlockBarrier) && !all_of(Request.args(), comesFromLaunch);
+}
+
+Expected<Function *> keepThreadsInStep(Function &F, bool ArgumentsDiffer) {
+  if (!findReturn(F) || !reaches(F, isMirroredBlockBarrier) || !mayMissBarrier(F, ArgumentsDiffer))
+    return &F;
+  if (Error E = turnBarriersIntoVotes(F))
     return E;
   ValueToValueMapTy Map;
-  Q.F = CloneFunction(Q.F, Map);
-  ReturnInst *Return = findReturn(*Q.F);
+  Function *Copy = CloneFunction(&F, Map);
+  ReturnInst *Return = findReturn(*Copy);
   BasicBlock *Waiting = Return->getParent()->splitBasicBlock(Return, "returned");
   BasicBlock *Done = Waiting->splitBasicBlock(Return);
   Waiting->getTerminator()->eraseFromParent();
   IRBuilder<> B(Waiting);
   B.SetCurrentDebugLocation(Return->getDebugLoc());
   B.CreateCondBr(createVote(B, /*HasReturned=*/true), Done, Waiting);
-  return Error::success();
+  return Copy;
 }
 
 } // namespace kinase::nvptx

@@ -30,17 +30,17 @@ static bool names(const Instruction &I, const Value *Wanted) {
   return any_of(I.operands(), [&](const Value *Operand) { return mentions(Operand, Wanted); });
 }
 
-void findScratch(Config &Q, const CallBase &Request, const Function &Subject) {
+void findScratch(Config &Q, Function &Normal, const CallBase &Request, const Function &Subject) {
   const Function &Kernel = *Request.getFunction();
   if (!isKernel(Kernel) || mayRepeat(Request))
     return;
-  for (GlobalVariable &G : Q.F->getParent()->globals()) {
+  for (GlobalVariable &G : Normal.getParent()->globals()) {
     auto Names = [&](const Instruction &I) { return names(I, &G); };
     auto IsOtherUse = [&](const Instruction &I) {
       return Names(I) || (&I != &Request && names(I, &Subject)) ||
              (isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall());
     };
-    if (G.getAddressSpace() == SharedSpace && any_of(instructions(*Q.F), Names) &&
+    if (G.getAddressSpace() == SharedSpace && any_of(instructions(Normal), Names) &&
         !reaches(Kernel, IsOtherUse, &Subject))
       Q.Scratch.push_back(&G);
   }

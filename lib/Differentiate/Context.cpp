@@ -1,0 +1,126 @@
+#include "Differentiate/Context.h"
+
+#include "Core/Intrinsics.h"
+#include "Core/Twins.h"
+#include "Differentiate/ExtraIterations.h"
+#include "Differentiate/Libraries.h"
+#include "Library/Registrations.h"
+#include "NormalForm/PrivateCopy.h"
+#include "Reverse/Gathering.h"
+#include "Rules/IROperations.h"
+#include "Rules/Masks.h"
+#include "Rules/SpecialFunctions.h"
+#include "Shortcuts/Shortcuts.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+#include "Support/Options.h"
+#include "Target/Nvptx/Nvptx.h"
+#include "VectorMode/Rehearsal.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+ModuleContext::ModuleContext(Module &M, FunctionAnalysisManager &Analyses, bool Pristine,
+                             function_ref<void(const Target *)> Prepare)
+    : M(M), Analyses(Analyses), Registered(readRegistrations(M)),
+      Machine(tripleOf(M).getArch() == Triple::nvptx64 ? createNvptxTarget(M) : Target::create(M)) {
+  if (Machine)
+    Machine->prepareModule();
+  for (const LibraryHooks &Library : libraries())
+    if (Library.AddRules)
+      Library.AddRules(M, Registered);
+  if (Prepare)
+    Prepare(Machine.get());
+  insertAll(UsersFunctions, make_pointer_range(M));
+  Normal.emplace(M, Analyses, Registered, Pristine);
+}
+
+bool isKnownWithoutBody(const Function &F) {
+  return isMarkedInactive(F) || F.hasFnAttribute(LikeAttribute) || findSpecialFunction(F);
+}
+
+/// The function itself, or one that calls it where it is calls that have the derivative.
+static Function &subjectOf(Function &F, const Registry &Registered) {
+  if (hasUsableBody(F) && !Registered.hasAnyRule(F.getName()) && !isKnownWithoutBody(F))
+    return F;
+  Function &Caller = *createFunctionLike(F, F.getFunctionType(), ".caller");
+  forwardTo(F, Caller);
+  return Caller;
+}
+
+Function &ModuleContext::normalFormOf(Function &F) {
+  dropTwins();
+  Function *&Known = NormalForms[&F];
+  if (!Known)
+    Known = &Normal->normalize(subjectOf(F, Registered));
+  return *Known;
+}
+
+/// This waits until the problems of their derivative, which may lie at a twin, have been reported.
+void ModuleContext::dropTwins() {
+  if (std::exchange(HasTwins, false))
+    removeTwins(M);
+}
+
+void ModuleContext::invalidate(Function &F) {
+  dropTwins();
+  NormalForms.clear();
+  Normal->invalidate(F);
+  Analyses.invalidate(F, PreservedAnalyses::none());
+}
+
+void ModuleContext::dropUnusedFunctions() {
+  SmallSetVector<Function *, 32> Needed;
+  for (Function &F : M)
+    if (!hasAdded(F) || F.hasExternalLinkage() || any_of(F.users(), IsaPred<ConstantAggregate>))
+      Needed.insert(&F);
+  for (size_t Next = 0; Next < Needed.size(); Next++)
+    for (Instruction &I : instructions(*Needed[Next]))
+      for (Value *Operand : I.operands())
+        if (auto *Named = dyn_cast<Function>(Operand))
+          Needed.insert(Named);
+  SmallVector<Function *> Unneeded;
+  for (Function &F : M) {
+    Analyses.clear(F, F.getName());
+    if (!Needed.contains(&F))
+      Unneeded.push_back(&F);
+    else if (hasAdded(F))
+      stripNameOnlyLocations(F);
+  }
+  for (Function *F : Unneeded)
+    F->dropAllReferences();
+  for (Function *F : Unneeded) {
+    F->replaceAllUsesWith(PoisonValue::get(F->getType()));
+    F->eraseFromParent();
+  }
+}
+
+void ModuleContext::finish() {
+  dropTwins();
+  linkTrials(M);
+  dropUnusedFunctions();
+  lowerIntrinsics(M);
+  // These come last, as an outer derivative needs whole masks, and would gain nothing from the
+  // second versions of loops.
+  for (Function &F : M) {
+    if (!hasAdded(F) || !Machine)
+      continue;
+    if (options::Gather && !Machine->isGpu())
+      gatherSums(F, Analyses);
+    settleMasks(F, Analyses, /*MayBranch=*/!Machine->isGpu());
+  }
+  lowerExtraIterations(M);
+  for (const LibraryHooks &Library : libraries())
+    if (Library.Link)
+      Library.Link(*this);
+  linkJournal(M);
+  if (Machine)
+    Machine->linkRuntime();
+}
+
+} // namespace kinase

@@ -1,0 +1,25 @@
+// Where each library that has derivatives of its own takes part.
+#ifndef KINASE_DIFFERENTIATE_LIBRARIES_H
+#define KINASE_DIFFERENTIATE_LIBRARIES_H
+
+#include "Differentiate/Primal.h"
+
+namespace kinase {
+
+/// Any of these may be null.
+struct LibraryHooks {
+  /// Comes before any function is copied.
+  void (*AddRules)(llvm::Module &, Registry &) = nullptr;
+  /// Runs once on the normal form.
+  Rewrite *Prepare = nullptr;
+  /// Runs on each analysed version of the code, until it changes nothing.
+  Rewrite *Repair = nullptr;
+  /// Links in the run-time support, after the last derivative. That of the target follows.
+  void (*Link)(ModuleContext &) = nullptr;
+};
+
+llvm::ArrayRef<LibraryHooks> libraries();
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,68 @@
+#include "Driver/Printers.h"
+
+#include "Analysis/Printers.h"
+#include "Differentiate/Differentiate.h"
+#include "Differentiate/Primal.h"
+#include "Requests/Interface.h"
+#include "Requests/Requests.h"
+#include "Support/Functions.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+/// Prints a function, and those that it reaches and that Kinase has added.
+static void printCode(Function &Root, Primal &P, raw_ostream &OS) {
+  reaches(Root, [&](const Instruction &I) {
+    if (const Function &F = *I.getFunction(); &I == &F.front().front() && P.context().hasAdded(F))
+      OS << F << "\n";
+    return false;
+  });
+}
+
+struct Printer {
+  StringLiteral Name;
+  Stage After;
+  void (*Print)(Function &Result, Primal &P, raw_ostream &OS);
+};
+
+static constexpr Printer Printers[] = {
+    {"print<kinase-normal-form>", Stage::NormalForm, printCode},
+    {"print<kinase-primal>", Stage::Analysis, printCode},
+    {"print<kinase-types>", Stage::Analysis,
+     [](Function &, Primal &P, raw_ostream &OS) { printTypes(P.activity().types(), OS); }},
+    {"print<kinase-activity>", Stage::Analysis,
+     [](Function &, Primal &P, raw_ostream &OS) { printActivity(P.facts(), OS); }},
+    {"print<kinase-derivative>", Stage::Derivative, printCode},
+};
+
+const Printer *findPrinter(StringRef Name) {
+  const Printer *Found = find_if(Printers, [&](const Printer &Each) { return Each.Name == Name; });
+  return Found == std::end(Printers) ? nullptr : Found;
+}
+
+PreservedAnalyses PrinterPass::run(Module &M, ModuleAnalysisManager &Analyses) const {
+  auto Print = [&](Stage Done, Function &Result, Primal &P) {
+    if (Done == Chosen.After)
+      Chosen.Print(Result, P, errs());
+  };
+  FunctionAnalysisManager &OfFunctions =
+      Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  std::unique_ptr<Module> Copy = CloneModule(M);
+  if (any_of(*Copy, [](Function &F) { return !requestsIn(F).empty(); })) {
+    replaceRequests(*Copy, OfFunctions, /*Pristine=*/false, Print);
+  } else {
+    ModuleContext Context = prepareModule(*Copy, OfFunctions, /*Pristine=*/false);
+    Context.Inspect = Print;
+    for (Function *F : SmallVector<Function *>(make_pointer_range(*Copy)))
+      if (hasUsableBody(*F))
+        consumeError(differentiate(*F, defaultConfig(*F, Context, Mode::Reverse)).takeError());
+  }
+  OfFunctions.clear();
+  return PreservedAnalyses::all();
+}
+
+} // namespace kinase

@@ -1,0 +1,28 @@
+// The passes that print what a stage of `differentiate` leaves.
+#ifndef KINASE_DRIVER_PRINTERS_H
+#define KINASE_DRIVER_PRINTERS_H
+
+#include "llvm/IR/PassManager.h"
+
+namespace kinase {
+
+struct Printer;
+
+/// The printer that has this name in a pipeline, or null.
+const Printer *findPrinter(llvm::StringRef Name);
+
+/// Prints for each request, or for each function of a module that makes none.
+class PrinterPass : public llvm::PassInfoMixin<PrinterPass> {
+public:
+  explicit PrinterPass(const Printer &Chosen) : Chosen(Chosen) {}
+  static bool isRequired() { return true; }
+
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &Analyses) const;
+
+private:
+  const Printer &Chosen;
+};
+
+} // namespace kinase
+
+#endif

@@ -1,0 +1,101 @@
+#include "Requests/ChosenFunctions.h"
+
+#include "NormalForm/IndirectCalls.h"
+#include "Requests/Replacement.h"
+#include "Support/Compat.h"
+#include "Support/Functions.h"
+#include "Target/Target.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace kinase {
+
+static constexpr StringLiteral GuessedRequestAttribute = "kinase-guessed-request";
+
+bool isGuessedRequest(const CallBase &Request) {
+  return Request.getAttributes().hasFnAttr(GuessedRequestAttribute);
+}
+
+SmallVector<Function *> choosableFunctions(Module &M) {
+  SmallVector<Function *> Result;
+  for (Function &F : M)
+    if (!F.isIntrinsic() && entryPointOf(F) == EntryPoint::None && mayBeCalledIndirectly(F))
+      Result.push_back(&F);
+  return Result;
+}
+
+static SmallVector<Function *> functionsInTable(Constant &Table) {
+  SmallSetVector<Value *, 16> Parts;
+  SmallVector<Function *> Result;
+  Parts.insert(&Table);
+  for (size_t Next = 0; Next < Parts.size(); Next++)
+    if (auto *F = dyn_cast<Function>(Parts[Next]))
+      Result.push_back(F);
+    else if (isa<ConstantAggregate, ConstantExpr, GlobalAlias>(Parts[Next]))
+      insertAll(Parts, cast<User>(Parts[Next])->operand_values());
+  return Result;
+}
+
+static SmallVector<Function *> candidatesFor(Value *Chosen, ArrayRef<Function *> Choosable) {
+  Chosen = lookThroughCopies(Chosen);
+  if (!Chosen->getType()->isPointerTy() || isa<AllocaInst, Constant>(getUnderlyingObject(Chosen)))
+    return {};
+  if (auto *Load = dyn_cast<LoadInst>(Chosen))
+    if (auto *Table = dyn_cast<GlobalVariable>(getUnderlyingObject(Load->getPointerOperand()));
+        Table && Table->isConstant() && Table->hasDefinitiveInitializer())
+      return functionsInTable(*Table->getInitializer());
+  return to_vector(Choosable);
+}
+
+/// Whether the request could be read if it named the function.
+static bool fitsRequest(Function &F, CallBase &Request) {
+  Use &Operand = Request.getArgOperandUse(targetOperand(Request));
+  Value *Chosen = Operand;
+  const Instruction *Before = Request.getPrevNode();
+  Operand.set(&F);
+  bool Fits = expectedToOptional(readRequest(Request)).has_value();
+  Operand.set(Chosen);
+  // Reading converts the operands, and loads some from places that only this function would have.
+  while (Request.getPrevNode() != Before)
+    Request.getPrevNode()->eraseFromParent();
+  return Fits;
+}
+
+void guessFunction(CallBase &Request, ArrayRef<Function *> Choosable, const Target &Machine) {
+  unsigned Position = targetOperand(Request);
+  auto IsRequest = [&](const Instruction &I) { return &I == &Request; };
+  SmallVector<Function *> Candidates = candidatesFor(Request.getArgOperand(Position), Choosable);
+  // A function that makes this very request would need derivatives of every order.
+  erase_if(Candidates,
+           [&](Function *F) { return !fitsRequest(*F, Request) || reaches(*F, IsRequest); });
+  if (Candidates.empty())
+    return;
+  Request.addFnAttr(Attribute::get(Request.getContext(), GuessedRequestAttribute));
+  for (Function *F : Candidates)
+    versionRequest(Request, Position, *F);
+  reportForRequest(
+      Problem{&Request,
+              "the function that was chosen for this request is not one that its source file "
+              "knows, or does not fit the arguments",
+              "define the function in that file, and take its address there"},
+      Request, &Machine);
+  dropRequest(Request);
+}
+
+void reportForRequest(ArrayRef<Problem> Problems, CallBase &Request, const Target *Machine) {
+  if (!isGuessedRequest(Request)) {
+    for (const Problem &P : Problems)
+      report(P, Request);
+    return;
+  }
+  Problem First = Problems.front();
+  First.Calls.push_back(&Request);
+  IRBuilder<> B(&Request);
+  Machine->failIf(B, B.getTrue(), runTimeMessage(First));
+}
+
+} // namespace kinase

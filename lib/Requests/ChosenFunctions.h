@@ -1,0 +1,31 @@
+// Turns a request whose function is chosen at run time into one for each function that it may be:
+//
+//     d(p, x)   becomes   p == f ? d(f, x) : p == g ? d(g, x) : stop
+//
+// As with indirect calls, these requests are *guesses*, which may never run. So one that can't be
+// served stops the program when it is reached, not the compiler.
+#ifndef KINASE_REQUESTS_CHOSENFUNCTIONS_H
+#define KINASE_REQUESTS_CHOSENFUNCTIONS_H
+
+#include "Support/Diagnostics.h"
+
+namespace kinase {
+
+class Target;
+
+/// The functions whose addresses the program takes. Inlining a wrapper may hide that it did.
+llvm::SmallVector<llvm::Function *> choosableFunctions(llvm::Module &M);
+
+/// Leaves the request as it is if no function fits it.
+void guessFunction(llvm::CallBase &Request, llvm::ArrayRef<llvm::Function *> Choosable,
+                   const Target &Machine);
+
+bool isGuessedRequest(const llvm::CallBase &Request);
+
+/// Fails the compilation, or for a guess the program that reaches it. The request stays.
+void reportForRequest(llvm::ArrayRef<Problem> Problems, llvm::CallBase &Request,
+                      const Target *Machine);
+
+} // namespace kinase
+
+#endif
