@@ -20,6 +20,7 @@
 #include "Rules/Models.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Linking.h"
 #include "Support/Options.h"
@@ -44,14 +45,6 @@ bool hasUsableBody(const Function &F) {
          !F.hasFnAttribute(LostMarksAttribute) && canCopy(F);
 }
 
-static SmallVector<CallBase *> callsIn(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I); Call && !isa<IntrinsicInst>(Call))
-      Calls.push_back(Call);
-  return Calls;
-}
-
 void Normalizer::invalidate(const Function &F) {
   if (Copies.contains(&F))
     Copies.clear();
@@ -61,9 +54,9 @@ void Normalizer::invalidate(const Function &F) {
 /// The function whose copy the call should go to, or null if it stays as it is.
 Function *Normalizer::bodyFor(const CallBase &Call) const {
   auto *Callee = dyn_cast<Function>(resolveAliases(Call.getCalledOperand()));
-  if (!Callee || Made.contains(Callee) || Callee->getFunctionType() != Call.getFunctionType() ||
-      isMarkedInactive(Call) || isForwardingCall(Call) ||
-      Registered.statesEffects(Callee->getName(), Call))
+  if (!Callee || Callee->isIntrinsic() || Made.contains(Callee) ||
+      Callee->getFunctionType() != Call.getFunctionType() || isMarkedInactive(Call) ||
+      isForwardingCall(Call) || Registered.statesEffects(Callee->getName(), Call))
     return nullptr;
   if (Registered.hasAnyRule(Callee->getName()))
     return hasUsableBody(*Callee) || findScalarRule(Callee->getName()) ? Callee : nullptr;
@@ -144,12 +137,6 @@ bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool Ev
   return P.Size <= (P.CalledOnce || TakesFunction ? Medium : Small);
 }
 
-static bool inlineCall(CallBase &Call) {
-  InlineFunctionInfo Info;
-  return InlineFunction(Call, Info, /*MergeAttributes=*/true, nullptr, /*InsertLifetime=*/false)
-      .isSuccess();
-}
-
 bool Normalizer::inlineCallees(Function &Copy) {
   unsigned Size = Copy.getInstructionCount();
   bool Changed = false;
@@ -208,11 +195,9 @@ void Normalizer::simplifyBottomUp(Function &Root) {
 void Normalizer::inlineForFusion(Function &Copy) {
   constexpr size_t MostCalls = 8;
   unsigned Size = Copy.getInstructionCount();
-  SmallVector<CallBase *> Calls = callsIn(Copy);
-  erase_if(Calls, [&](CallBase *Call) {
-    return !Made.lookup(Call->getCalledFunction()).KeptApart ||
-           Call->getCalledFunction() == &Copy || !mayHandleTemporary(*Call) ||
-           !shouldInline(*Call, Size, /*EvenApart=*/true);
+  SmallVector<CallBase *> Calls = callsIn(Copy, [&](CallBase &Call) {
+    return Made.lookup(Call.getCalledFunction()).KeptApart && Call.getCalledFunction() != &Copy &&
+           mayHandleTemporary(Call) && shouldInline(Call, Size, /*EvenApart=*/true);
   });
   if (Calls.empty() || Calls.size() > MostCalls)
     return;
@@ -281,11 +266,10 @@ void Normalizer::makeCalleesCatchable(ArrayRef<Function *> Copies) {
 }
 
 Function &Normalizer::normalize(Function &F) {
-  SmallSetVector<Function *, 16> Reached;
-  Reached.insert(&copyOf(F));
-  for (size_t Next = 0; Next < Reached.size(); Next++) {
-    finish(*Reached[Next]);
-    for (CallBase *Call : callsIn(*Reached[Next]))
+  Worklist<Function *> Reached(&copyOf(F));
+  for (Function *Copy : Reached) {
+    finish(*Copy);
+    for (CallBase *Call : callsIn(*Copy))
       if (Made.contains(Call->getCalledFunction()))
         Reached.insert(Call->getCalledFunction());
   }

@@ -10,6 +10,7 @@
 #include "NormalForm/ConstantWrites.h"
 #include "NormalForm/Lengths.h"
 #include "NormalForm/TypeTags.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 
@@ -57,10 +58,10 @@ static void cleanUp(Function &F, FunctionAnalysisManager &Analyses) {
 /// Tells the optimiser what it knows of the library functions that `F` calls, as -O2 does first.
 static void describeLibraryCallees(Function &F, FunctionAnalysisManager &Analyses) {
   const TargetLibraryInfo &Library = Analyses.getResult<TargetLibraryAnalysis>(F);
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I); Call && !isa<IntrinsicInst>(Call))
-      if (Function *Callee = Call->getCalledFunction(); Callee && Callee->isDeclaration())
-        inferNonMandatoryLibFuncAttrs(*Callee, Library);
+  for (CallBase *Call : callsIn(F))
+    if (Function *Callee = Call->getCalledFunction();
+        Callee && Callee->isDeclaration() && !Callee->isIntrinsic())
+      inferNonMandatoryLibFuncAttrs(*Callee, Library);
 }
 
 static void lowerCalls(Function &F, FunctionAnalysisManager &Analyses) {
@@ -87,9 +88,7 @@ static void localizeOutputs(Function &F) {
       return (Stores(I) || isa<LoadInst>(I)) && getLoadStoreType(&I) == Ty && !I.isVolatile() &&
              !I.isAtomic();
     };
-    auto MayLeave = [](Instruction &I) {
-      return I.mayThrow() || (isa<CallBase>(I) && cast<CallBase>(I).isConvergent());
-    };
+    auto MayLeave = [](Instruction &I) { return I.mayThrow() || isConvergent(I); };
     if (!all_of(Output.users(), IsPlain) || any_of(instructions(F), MayLeave))
       continue;
     Align Alignment = getLoadStoreAlignment(&*First);
@@ -197,11 +196,6 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
   lowerCalls(F, Analyses);
 }
 
-/// Threads have to meet at such a call, so its loop can't have versions.
-static bool isConvergent(const Instruction &I) {
-  return isa<CallBase>(I) && cast<CallBase>(I).isConvergent();
-}
-
 /// Where all paths into a join have the derivative of one value, the paths need none. That takes
 /// the rare case of a complex product, which calls the library, out of the derivative.
 static void mergeGrafts(Function &F, FunctionAnalysisManager &Analyses) {
@@ -229,6 +223,7 @@ void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
   mergeGrafts(F, Analyses);
   FunctionPassManager Passes;
   Passes.addPass(LowerConstantIntrinsicsPass());
+  // A loop in which threads have to meet can't have versions.
   if (options::CanonicalizeLoops && hasLoops(F) && none_of(instructions(F), isConvergent))
     addLoopCanonicalization(Passes);
   Passes.addPass(ADCEPass());

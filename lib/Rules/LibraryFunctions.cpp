@@ -140,14 +140,14 @@ const LibraryFunction *findLibraryFunction(const Function &F) {
   return findCxxFunction(F);
 }
 
-const LibraryFunction *findLibraryFunction(const CallBase &Call) {
+const LibraryFunction *findLibraryFunction(const Value &Call) {
   static constexpr LibraryFunction DestroyOnClose = {LF::ReleaseCounted, 2};
   if (calledSymbol(Call) == "kinase_arena_defer" &&
-      Call.getArgOperand(1)->getName() == kokkos::DestroyName)
+      cast<CallBase>(Call).getArgOperand(1)->getName() == kokkos::DestroyName)
     return &DestroyOnClose;
-  const Function *Callee = Call.getCalledFunction();
+  const Function *Callee = calledFunction(Call);
   const LibraryFunction *Known = Callee ? findLibraryFunction(*Callee) : nullptr;
-  return !Known && findThreadRoutine(Call) ? &Observer : Known;
+  return Callee && !Known && findThreadRoutine(cast<CallBase>(Call)) ? &Observer : Known;
 }
 
 bool isSizedDelete(const CallBase &Call) {

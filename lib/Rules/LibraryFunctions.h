@@ -83,7 +83,8 @@ bool isRegistered(const llvm::Function &F);
 
 /// What is known of the function, or null. Where there is an answer its body does not matter.
 const LibraryFunction *findLibraryFunction(const llvm::Function &F);
-const LibraryFunction *findLibraryFunction(const llvm::CallBase &Call);
+/// The same for what a call names. Null for any other value.
+const LibraryFunction *findLibraryFunction(const llvm::Value &Call);
 
 /// Whether the call is to an `operator delete` whose second argument is the block's size.
 bool isSizedDelete(const llvm::CallBase &Call);

@@ -116,21 +116,6 @@ StringRef unsupportedConstruct(StringRef Symbol) {
   return Known == std::end(Constructs) ? Symbol : StringRef(Known->second);
 }
 
-StringRef calledSymbol(const Value &V) {
-  const Function *Callee = isa<CallBase>(V) ? cast<CallBase>(V).getCalledFunction() : nullptr;
-  return Callee ? Callee->getName() : "";
-}
-
-CallInst *callRoutine(IRBuilderBase &B, StringRef Symbol, Type *Result,
-                      ArrayRef<Value *> Arguments) {
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  CallInst *Call = B.CreateCall(B.GetInsertBlock()->getModule()->getOrInsertFunction(
-                                    Symbol, FunctionType::get(Result, Types, false)),
-                                Arguments);
-  Call->setDoesNotThrow();
-  return Call;
-}
-
 void markFork(CallBase &Call) {
   Call.getCalledFunction()->addFnAttr(Attribute::NoInline);
   Call.getCalledFunction()->setDoesNotThrow();

@@ -3,8 +3,7 @@
 #define KINASE_RULES_OPENMPROUTINES_H
 
 #include "Core/TeamFacts.h"
-
-#include "llvm/IR/IRBuilder.h"
+#include "Support/Calls.h"
 
 namespace kinase {
 
@@ -22,13 +21,6 @@ Sync synchronizationOf(const llvm::Instruction &I);
 
 /// For a routine that compilers call and that Kinase does not support, its construct. Else empty.
 llvm::StringRef unsupportedConstruct(llvm::StringRef Symbol);
-
-/// The symbol that a direct call names. Else empty.
-llvm::StringRef calledSymbol(const llvm::Value &V);
-
-/// Calls a routine that can't throw, and declares it if need be.
-llvm::CallInst *callRoutine(llvm::IRBuilderBase &B, llvm::StringRef Symbol, llvm::Type *Result,
-                            llvm::ArrayRef<llvm::Value *> Arguments = {});
 
 /// A *fork* is a direct call that each thread of a new team makes. It has no result, and its first
 /// argument is the number of threads, or zero for the default.

@@ -1,2 +1,2 @@
-kinase_add_layer(Support Bitcode.cpp Diagnostics.cpp EnzymeFlags.cpp Functions.cpp Leaves.cpp
-                 Linking.cpp Options.cpp Records.cpp)
+kinase_add_layer(Support Bitcode.cpp Calls.cpp Diagnostics.cpp EnzymeFlags.cpp Functions.cpp
+                 Leaves.cpp Linking.cpp Options.cpp Records.cpp)

@@ -1,6 +1,7 @@
 #include "Support/Functions.h"
 
-#include "llvm/ADT/SetVector.h"
+#include "Support/Worklist.h"
+
 #include "llvm/BinaryFormat/Dwarf.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -55,6 +56,8 @@ void keepOutOfLine(Function &F) {
 bool isKeptOutOfLine(const Function &F) { return F.hasFnAttribute(OutOfLineAttribute); }
 
 void copyBody(const Function &Source, Function &F, ValueToValueMapTy &Map) {
+  for (auto [Old, New] : zip(Source.args(), F.args()))
+    Map.insert({&Old, &New});
   AttributeList Attributes = F.getAttributes();
   SmallVector<ReturnInst *, 4> Returns;
   CloneFunctionInto(&F, &Source, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
@@ -152,6 +155,12 @@ AllocaInst *createLocal(IRBuilderBase &B, Type *Ty, const Twine &Name) {
   return IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Ty, nullptr, Name);
 }
 
+AllocaInst *storeInLocal(IRBuilderBase &B, Value *V) {
+  AllocaInst *Local = createLocal(B, V->getType());
+  B.CreateStore(V, Local);
+  return Local;
+}
+
 CallBase *createCallInPlaceOf(CallBase &Old, FunctionCallee Callee, ArrayRef<Value *> Arguments) {
   IRBuilder<> B(&Old);
   if (auto *Invoke = dyn_cast<InvokeInst>(&Old))
@@ -166,10 +175,9 @@ CallInst *dropUnwindEdge(CallBase &Call) {
 
 bool reaches(const Function &F, function_ref<bool(const Instruction &)> Wanted,
              const Function *Except) {
-  SmallSetVector<const Function *, 8> Reached;
-  Reached.insert(&F);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (const Instruction &I : instructions(*Reached[Next])) {
+  Worklist<const Function *> Reached(&F);
+  for (const Function *Each : Reached)
+    for (const Instruction &I : instructions(*Each)) {
       if (Wanted(I))
         return true;
       for (const Value *Operand : I.operands())

@@ -24,7 +24,8 @@ llvm::Function *createFunctionLike(const llvm::Function &Source, llvm::FunctionT
 void keepOutOfLine(llvm::Function &F);
 bool isKeptOutOfLine(const llvm::Function &F);
 
-/// Copies the body of `Source` into `F`, whose attributes stay. `Map` must map the arguments.
+/// Copies the body of `Source` into `F`, whose attributes stay. An argument that `Map` does not
+/// map becomes that of `F` in the same place.
 void copyBody(const llvm::Function &Source, llvm::Function &F, llvm::ValueToValueMapTy &Map);
 
 /// Makes the locations in `F`, which were taken from instructions of `Source`, its own.
@@ -46,6 +47,9 @@ llvm::BasicBlock *definingBlock(llvm::Value &V);
 
 /// An alloca in the entry block of the function that `B` stands in.
 llvm::AllocaInst *createLocal(llvm::IRBuilderBase &B, llvm::Type *Ty, const llvm::Twine &Name = "");
+
+/// Such a local, to which `V` is stored.
+llvm::AllocaInst *storeInLocal(llvm::IRBuilderBase &B, llvm::Value *V);
 
 /// Adds a call or invoke before `Old` that continues where it does. The caller erases `Old`.
 llvm::CallBase *createCallInPlaceOf(llvm::CallBase &Old, llvm::FunctionCallee Callee,

@@ -2,6 +2,7 @@
 
 #include "Core/Intrinsics.h"
 #include "Lowering/Eigen/Primitives.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
@@ -103,10 +104,9 @@ bool hasDenseView(Module &M, const Spelling &Given) {
 Body::Body(Function &Copy, Function &Source, Spelling Name)
     : Copy(Copy), Source(Source), M(*Copy.getParent()), Name(std::move(Name)),
       B(Copy.getContext()) {
-  for (Instruction &I : instructions(Copy))
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      if (const auto *Callee = dyn_cast<Function>(resolveAliases(Call->getCalledOperand())))
-        Calls.emplace_back(Call, Spelling(*Callee).name());
+  for (CallBase *Call : callsIn(Copy))
+    if (const auto *Callee = dyn_cast<Function>(resolveAliases(Call->getCalledOperand())))
+      Calls.emplace_back(Call, Spelling(*Callee).name());
   moveToStart();
 }
 
@@ -159,12 +159,6 @@ void Body::emitIf(Value *Condition, function_ref<void()> Emit) {
   B.SetInsertPoint(SplitBlockAndInsertIfThen(Condition, Next, /*Unreachable=*/false));
   Emit();
   B.SetInsertPoint(Next);
-}
-
-Value *Body::storeInLocal(Value *V) {
-  AllocaInst *Local = createLocal(B, V->getType());
-  B.CreateStore(V, Local);
-  return Local;
 }
 
 void Body::dropRest() {
@@ -262,22 +256,16 @@ void Body::hide(CallBase &Call) {
   markInactive(Call);
 }
 
-static FunctionType *typeOfCall(IRBuilderBase &B, ArrayRef<Value *> Arguments, Type *Result) {
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  return FunctionType::get(Result ? Result : B.getVoidTy(), Types, false);
-}
-
 Value *Body::callModel(StringRef Model, ArrayRef<Value *> Arguments, Type *Result) {
   using namespace bitcode;
   StringRef Bitcode = Types.choose({eigenModels_fi, eigenModels_di, eigenModels_ei, eigenModels_fl,
                                     eigenModels_dl, eigenModels_el});
-  return B.CreateCall(&Types.link(M, Bitcode, Model, typeOfCall(B, Arguments, Result)), Arguments);
+  FunctionType *Ty = typeOfCall(Result ? Result : B.getVoidTy(), Arguments);
+  return B.CreateCall(&Types.link(M, Bitcode, Model, Ty), Arguments);
 }
 
 void Body::callPrimitive(StringRef Primitive, ArrayRef<Value *> Arguments) {
-  B.CreateCall(M.getOrInsertFunction(Types.symbol(Primitive), typeOfCall(B, Arguments, nullptr)),
-               Arguments)
-      ->setDoesNotThrow();
+  callRoutine(B, Types.symbol(Primitive), B.getVoidTy(), Arguments);
 }
 
 void Body::refuse(const Twine &Cause, const Twine &Cure) {
@@ -285,18 +273,17 @@ void Body::refuse(const Twine &Cause, const Twine &Cure) {
   // The matrix, the right-hand side and the solution, or what stands in their places.
   Values Arguments = {argument(0), argument(1), argument(2)};
   CallInst *Call = B.CreateCall(
-      M.getOrInsertFunction(RefusedSymbol, typeOfCall(B, Arguments, nullptr)), Arguments);
+      M.getOrInsertFunction(RefusedSymbol, typeOfCall(B.getVoidTy(), Arguments)), Arguments);
   Call->addFnAttr(Attribute::get(M.getContext(), CauseAttribute, Cause.str()));
   Call->addFnAttr(Attribute::get(M.getContext(), CureAttribute, Cure.str()));
 }
 
 /// The calls by which the program's own code leads to a function of Eigen.
 static SmallVector<const Instruction *> callsFromProgram(const Function &F) {
-  SmallSetVector<const Function *, 16> Reached;
   SmallVector<const Instruction *> Found;
-  Reached.insert(&F);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (const User *U : Reached[Next]->users()) {
+  Worklist<const Function *> Reached(&F);
+  for (const Function *Callee : Reached)
+    for (const User *U : Callee->users()) {
       const auto *Call = dyn_cast<CallBase>(U);
       if (!Call || Call->getCaller()->getName().contains('.'))
         continue;

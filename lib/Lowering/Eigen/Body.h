@@ -45,7 +45,6 @@ public:
   void moveToReturn();
   /// Emits code that runs only if the condition holds, and goes on behind it.
   void emitIf(llvm::Value *Condition, llvm::function_ref<void()> Emit);
-  llvm::Value *storeInLocal(llvm::Value *V);
   /// Drops all that follows the place, so that the function goes on with what is emitted next.
   void dropRest();
 

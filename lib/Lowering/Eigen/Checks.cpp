@@ -2,6 +2,7 @@
 // skip work on a zero, and would lose its derivative. There the program stops, if the data is
 // active.
 #include "Lowering/Eigen/Algorithms.h"
+#include "Support/Functions.h"
 
 using namespace llvm;
 
@@ -113,7 +114,7 @@ void checkDeterminant(Body &In) {
   IRBuilder<> &B = In.B;
   Instruction &Return = *B.GetInsertPoint();
   Values Diagonal = {Factors->Data, Factors->Rows, B.CreateAdd(Factors->Down, Factors->Across)};
-  Value *Result = In.storeInLocal(Return.getOperand(0));
+  Value *Result = storeInLocal(B, Return.getOperand(0));
   stopIf(In, B.CreateIsNotNull(In.callModel("skips_pivot", Diagonal, B.getInt32Ty())), Result,
          "partial pivoting loses the derivative of this singular matrix's determinant",
          "use fullPivLu().determinant()");

@@ -65,9 +65,9 @@ static void completeReflection(Body &In, CallBase &Call, Value *FlipsFirst) {
     A = Dense{A->Data, A->Columns, A->Rows, A->Across, A->Down};
   Value *Tau = B.CreateLoad(In.realType(), Call.getArgOperand(2));
   Value *Restored = In.callModel("restored", {Tau, A->Rows}, In.realType());
-  Call.setArgOperand(2, In.storeInLocal(Restored));
+  Call.setArgOperand(2, storeInLocal(B, Restored));
   addFlips(In, Call, FlipsFirst,
-           {In.storeInLocal(Tau), In.number(1), A->Data, A->Rows, A->Columns, A->Down, A->Across});
+           {storeInLocal(B, Tau), In.number(1), A->Data, A->Rows, A->Columns, A->Down, A->Across});
 }
 
 /// A copy of a block of a vector that has other elements. It starts with the pointer to them.
@@ -147,7 +147,7 @@ void modelSparseQr(Body &In) {
     return;
   }
   // The first element is stored once for each column, just before the sum.
-  Value *HasTerms = In.storeInLocal(B.getFalse());
+  Value *HasTerms = storeInLocal(B, B.getFalse());
   for (User *U : First->users())
     if (auto *Store = dyn_cast<StoreInst>(U))
       IRBuilder<>(Store).CreateStore(B.getFalse(), HasTerms);

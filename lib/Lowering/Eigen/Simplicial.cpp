@@ -11,6 +11,7 @@
 #include "Lowering/Eigen/Algorithms.h"
 #include "Lowering/Eigen/Factors.h"
 #include "Lowering/Eigen/Primitives.h"
+#include "Support/Functions.h"
 
 using namespace llvm;
 
@@ -126,7 +127,7 @@ void modelSimplicialSolve(Body &In) {
     Body::hide(*Assignment);
 
   IRBuilder<> &B = In.B;
-  Value *HasSolved = In.storeInLocal(B.getFalse());
+  Value *HasSolved = storeInLocal(B, B.getFalse());
   B.SetInsertPoint(In.callsTo("size").back());
   B.CreateStore(B.getTrue(), HasSolved);
   In.moveToReturn();

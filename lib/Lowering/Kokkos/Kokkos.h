@@ -17,9 +17,6 @@ namespace kokkos {
 llvm::SmallVector<llvm::CallBase *> callsNamed(llvm::Function &F,
                                                llvm::ArrayRef<llvm::StringRef> Names);
 
-/// Erases a call that throws nothing. `Result` is null if it is not used.
-void replaceCall(llvm::CallBase &Call, llvm::Value *Result = nullptr);
-
 /// Sends the call to a function of Rules/Models/Kokkos.c.
 void redirectToModel(llvm::CallBase &Call, llvm::StringRef Name);
 

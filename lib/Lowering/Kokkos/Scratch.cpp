@@ -104,9 +104,9 @@ static Value *sliceOf(IRBuilderBase &B, const LaunchBlock &Block, Value *Member)
 static void substitute(Function &F, const BufferPart &Part, const LaunchBlock &Block) {
   for (CallBase *Call : callsNamed(F, {Part.Address, Part.Size})) {
     IRBuilder<> B(Call);
-    replaceCall(*Call, Call->getType()->isPointerTy()
-                           ? sliceOf(B, Block, Call->getArgOperand(0))
-                           : B.CreateTrunc(Block.BytesPerThread, Call->getType()));
+    eraseCall(*Call, Call->getType()->isPointerTy()
+                         ? sliceOf(B, Block, Call->getArgOperand(0))
+                         : B.CreateTrunc(Block.BytesPerThread, Call->getType()));
   }
   for (Instruction &I : make_early_inc_range(instructions(F))) {
     Use *Helper = helperOperand(I);
@@ -176,14 +176,14 @@ static void lowerTeams(Function &Copy) {
   }
   for (CallBase *Call : callsNamed(Copy, {"Impl::HostThreadTeamData::team_rendezvous",
                                           "Impl::HostThreadTeamData::team_rendezvous_release"}))
-    replaceCall(*Call, Call->use_empty() ? nullptr : ConstantInt::get(Call->getType(), 1));
+    eraseCall(*Call, Call->use_empty() ? nullptr : ConstantInt::get(Call->getType(), 1));
   Value *Exchanged = nullptr;
   for (CallBase *Call : callsNamed(Copy, {"Impl::HostThreadTeamData::team_reduce",
                                           "Impl::HostThreadTeamData::team_reduce_local"})) {
     IRBuilder<> B(Call);
     if (!Exchanged)
       Exchanged = createLocal(B, ArrayType::get(B.getInt8Ty(), 8 * ExchangedWords));
-    replaceCall(*Call, Exchanged);
+    eraseCall(*Call, Exchanged);
   }
 }
 

@@ -17,17 +17,7 @@ namespace kinase {
 using namespace kokkos;
 
 SmallVector<CallBase *> kokkos::callsNamed(Function &F, ArrayRef<StringRef> Names) {
-  SmallVector<CallBase *> Calls;
-  for (Instruction &I : instructions(F))
-    if (is_contained(Names, nameOfCallee(I)))
-      Calls.push_back(cast<CallBase>(&I));
-  return Calls;
-}
-
-void kokkos::replaceCall(CallBase &Call, Value *Result) {
-  if (Result)
-    Call.replaceAllUsesWith(Result);
-  dropUnwindEdge(Call)->eraseFromParent();
+  return callsIn(F, [&](CallBase &Call) { return is_contained(Names, nameOfCallee(Call)); });
 }
 
 void kokkos::redirectToModel(CallBase &Call, StringRef Name) {
@@ -41,12 +31,12 @@ static void nameOwner(Function &Member) {
   for (CallBase *Call : callsNamed(Member, {"Impl::SharedAllocationRecord::increment"})) {
     IRBuilder<> B(Call);
     callRoutine(B, RetainName, B.getVoidTy(), Owner);
-    replaceCall(*Call);
+    eraseCall(*Call);
   }
   for (CallBase *Call : callsNamed(Member, {"Impl::SharedAllocationRecord::decrement"})) {
     IRBuilder<> B(Call);
     callRoutine(B, DestroyName, B.getVoidTy(), callRoutine(B, DropName, B.getPtrTy(), Owner));
-    replaceCall(*Call);
+    eraseCall(*Call);
   }
 }
 
@@ -141,7 +131,7 @@ static void lowerDeepCopies(Function &Copy) {
     ArrayRef<Use> Operands = ArrayRef(Call->arg_begin(), Call->arg_end()).take_back(3);
     IRBuilder<>(Call).CreateMemCpy(Operands[0], MaybeAlign(), Operands[1], MaybeAlign(),
                                    Operands[2]);
-    replaceCall(*Call);
+    eraseCall(*Call);
   }
 }
 
@@ -168,13 +158,13 @@ static void isolateSpaces(Function &Copy) {
 static void dropProfiling(Function &Copy) {
   for (CallBase *Call :
        callsNamed(Copy, {"Tools::profileLibraryLoaded", "Profiling::profileLibraryLoaded"}))
-    replaceCall(*Call, Constant::getNullValue(Call->getType()));
+    eraseCall(*Call, Constant::getNullValue(Call->getType()));
   for (CallBase *Call : callsNamed(Copy, {"Tools::Experimental::get_callbacks"}))
     if (Type *Callbacks = Call->getParamStructRetType(0)) {
       IRBuilder<> B(Call);
       B.CreateMemSet(Call->getArgOperand(0), B.getInt8(0),
                      Copy.getDataLayout().getTypeAllocSize(Callbacks), MaybeAlign());
-      replaceCall(*Call);
+      eraseCall(*Call);
     }
 }
 
