@@ -14,10 +14,10 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-# Most of a small source's time goes to LLVM's templates, which the sources of a batch share.
-option(KINASE_UNITY "Compile the sources of each layer in batches" ON)
+# Most of a small source's time goes to LLVM's templates, which the sources of a layer share.
+option(KINASE_UNITY "Compile the sources of each layer as one" ON)
 set(CMAKE_UNITY_BUILD ${KINASE_UNITY})
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A static library need not wait for the ones that it uses.
 set(CMAKE_OPTIMIZE_DEPENDENCIES ON)

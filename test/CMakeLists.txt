@@ -23,6 +23,13 @@ if(KINASE_SANITIZE)
   endif()
 endif()
 
+# Debian can install the omp.h of only one LLVM, and puts it among the headers of that Clang.
+if(LLVM_VERSION_MAJOR LESS 22)
+  file(GLOB openmp_header /usr/lib/llvm-22/lib/clang/22/include/omp.h)
+  file(COPY ${openmp_header} DESTINATION include)
+endif()
+
+get_target_property(layer_headers KinaseSupport PRECOMPILE_HEADERS)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 set(unit_tests)
 foreach(source ${unit_sources})
@@ -30,6 +37,15 @@ foreach(source ${unit_sources})
   add_executable(${name}-unit ${source})
   target_link_libraries(${name}-unit PRIVATE KinaseDriver LLVM GTest::gtest_main)
   set_target_properties(${name}-unit PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit UNITY_BUILD OFF)
+  # They spend their time in the layers that they test.
+  target_compile_options(${name}-unit PRIVATE $<$<CONFIG:Release>:-O0>)
+  if(unit_tests)
+    list(GET unit_tests 0 first)
+    target_precompile_headers(${name}-unit REUSE_FROM ${first})
+  else()
+    target_precompile_headers(${name}-unit PRIVATE ${layer_headers} <gtest/gtest.h>
+                              <llvm/ExecutionEngine/Orc/LLJIT.h>)
+  endif()
   list(APPEND unit_tests ${name}-unit)
 endforeach()
 

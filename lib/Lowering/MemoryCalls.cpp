@@ -141,7 +141,7 @@ static Value *fill(IRBuilderBase &B, Operands A) {
 static Value *clear(IRBuilderBase &B, Operands A) { return fill(B, {A[0], B.getInt8(0), A[1]}); }
 
 namespace {
-struct Rewrite {
+struct MemoryRoutine {
   StringLiteral Name;
   unsigned Arity;
   /// Gives null to leave the call as it is.
@@ -149,7 +149,7 @@ struct Rewrite {
 };
 } // namespace
 
-static constexpr Rewrite Rewrites[] = {
+static constexpr MemoryRoutine MemoryRoutines[] = {
     {"realloc", 2, reallocate},
     {"reallocarray", 3, reallocate},
     {"kinase_block_size", 1, measure},
@@ -172,12 +172,12 @@ static constexpr Rewrite Rewrites[] = {
     {"__explicit_bzero_chk", 3, clear},
 };
 
-static const Rewrite *findRewrite(const Instruction &I) {
+static const MemoryRoutine *findMemoryRoutine(const Instruction &I) {
   const auto *Call = dyn_cast<CallBase>(&I);
   const auto *Callee = Call ? dyn_cast<Function>(Call->getCalledOperand()) : nullptr;
   if (!Callee || Callee->hasLocalLinkage())
     return nullptr;
-  for (const Rewrite &R : Rewrites)
+  for (const MemoryRoutine &R : MemoryRoutines)
     if (R.Name == Callee->getName() && R.Arity == Call->arg_size()) {
       // A program may replace the allocator, but any other name of libc is free for it to use.
       bool Allocates = R.Emit == reallocate || R.Emit == allocateAligned;
@@ -187,9 +187,9 @@ static const Rewrite *findRewrite(const Instruction &I) {
 }
 
 bool lowerMemoryCalls(Function &F) {
-  SmallVector<std::pair<CallBase *, const Rewrite *>> Found;
+  SmallVector<std::pair<CallBase *, const MemoryRoutine *>> Found;
   for (Instruction &I : instructions(F))
-    if (const Rewrite *R = findRewrite(I))
+    if (const MemoryRoutine *R = findMemoryRoutine(I))
       Found.emplace_back(cast<CallBase>(&I), R);
   bool Changed = false;
   for (auto [Old, R] : Found) {
