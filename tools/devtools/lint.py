@@ -1,17 +1,15 @@
 """Formatters and linters for the C, C++, Python and shell sources."""
 
 import argparse
-import json
-import re
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import mpi, packages
+from . import packages, tidy
 from .build import Build
 from .process import Command, capture, run
-from .project import INCLUDE, PROGRAMS, ROOT, DevError
-from .source import Source
+from .project import ROOT, DevError, is_under
 
 FOLDERS = [".ci", "bench", "docs", "include", "lib", "test", "tools"]
 C_FAMILY = {".c", ".cpp", ".cu", ".h", ".hpp"}
@@ -41,10 +39,6 @@ def is_script(path: Path, interpreter: str) -> bool:
     return first_line.startswith(b"#!") and first_line.endswith(interpreter.encode())
 
 
-def is_under(path: Path, *folders: str) -> bool:
-    return any(path.is_relative_to(ROOT / folder) for folder in folders)
-
-
 def on(files: list[Path], *command: str | Path) -> list[Command]:
     return [[*command, *files]] if files else []
 
@@ -55,59 +49,6 @@ def mypy_commands(files: Files, build: Build) -> list[Command]:
     mypy = ["mypy", "--strict", f"--cache-dir={build.folder / 'mypy'}"]
     modules = on([f for f in sources if f.suffix], *mypy)
     return modules + [[*mypy, f] for f in sources if not f.suffix]
-
-
-def compiles_alone(path: Path) -> bool:
-    """Some tests hold several files, or code that the front end has to refuse."""
-    return not re.search(r"split-file|RUN: not .*-fsyntax-only", path.read_text())
-
-
-def compiled_units(build: Build) -> dict[Path, list[Path]]:
-    """What the build compiles, each with the sources that it is or includes."""
-    build.make("all")  # For the precompiled and generated headers.
-    units = {}
-    for entry in json.loads((build.folder / "compile_commands.json").read_text()):
-        unit = Path(entry["file"])
-        included = re.findall(r'^#include "(/.*\.cpp)"', unit.read_text(), re.MULTILINE)
-        units[unit] = [Path(name) for name in included] or [unit]
-    return units
-
-
-def tidy_commands(files: Files, build: Build) -> list[Command]:
-    """CMake says how to compile the plugins and the unit tests; programs say so themselves."""
-    sources = [f for f in files.c_family if f.suffix in (".c", ".cpp")]
-    built = {
-        f for f in sources if is_under(f, "lib", "tools/simt", "test/unit") and f.suffix == ".cpp"
-    }
-    programs = [Source(f) for f in sources if f not in built and compiles_alone(f)]
-    tidy = ["clang-tidy-22", "--quiet"]
-    for_tests = f"--config-file={ROOT / 'test' / '.clang-tidy'}"
-    commands: list[Command] = []
-    for unit, parts in (compiled_units(build) if built else {}).items():
-        if built.intersection(parts):
-            settings = (
-                for_tests if is_under(parts[0], "test") else f"--config-file={ROOT / '.clang-tidy'}"
-            )
-            commands.append([*tidy, settings, "-p", build.folder, unit])
-    includes = [f"-I{folder}" for folder in (INCLUDE, ROOT / "bench", PROGRAMS)]
-    includes.append("-isystem/usr/include/eigen3")
-    includes += as_system_headers([flag for flag in mpi.MPICH.flags() if flag.startswith("-I")])
-    return commands + [
-        [
-            *tidy,
-            for_tests,
-            p.path,
-            "--",
-            *p.language_flags,
-            *includes,
-            *as_system_headers(p.compile_flags),
-        ]
-        for p in programs
-    ]
-
-
-def as_system_headers(flags: list[str]) -> list[str]:
-    return [re.sub("^-I(?=/)", "-isystem", flag) for flag in flags]
 
 
 def passes(name: str, commands: list[Command], jobs: int) -> bool:
@@ -132,14 +73,18 @@ def check(options: argparse.Namespace) -> bool:
     )
     ruff = packages.ruff()
     build = Build.from_options(options)
-    linters = {
-        "clang-format": on(files.c_family, "clang-format-22", "--dry-run", "--Werror"),
-        "ruff": on(files.python, ruff, "check") + on(files.python, ruff, "format", "--diff"),
-        "mypy": mypy_commands(files, build),
-        "shellcheck": on(files.shell, "shellcheck"),
-        "clang-tidy": tidy_commands(files, build),
-    }
-    verdicts = [passes(name, commands, options.jobs) for name, commands in linters.items()]
+    units = tidy.units([f for f in files.c_family if f.suffix in (".c", ".cpp")], build)
+    with tempfile.TemporaryDirectory(prefix="kinase-lint-") as scratch:
+        precompiling, tidying = tidy.commands(units, Path(scratch))
+        linters = {
+            "clang-format": on(files.c_family, "clang-format-22", "--dry-run", "--Werror"),
+            "ruff": on(files.python, ruff, "check") + on(files.python, ruff, "format", "--diff"),
+            "mypy": mypy_commands(files, build),
+            "shellcheck": on(files.shell, "shellcheck"),
+            "headers for clang-tidy": precompiling,
+            "clang-tidy": tidying,
+        }
+        verdicts = [passes(name, commands, options.jobs) for name, commands in linters.items()]
     return all(verdicts)
 
 

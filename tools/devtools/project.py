@@ -17,6 +17,10 @@ class DevError(Exception):
     """A failure whose message is all that the user needs to see."""
 
 
+def is_under(path: Path, *folders: str) -> bool:
+    return any(path.is_relative_to(ROOT / folder) for folder in folders)
+
+
 def llvm_root(major: int = LLVM) -> Path:
     """The installation that the Clang of this version belongs to."""
     clang = shutil.which(f"clang-{major}")
