@@ -6,7 +6,8 @@ set -euo pipefail
 way=$1 source=$2 build=$3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -r "$(dirname "$0")/project" "$work/project"
+inputs=$(realpath "$(dirname "$0")")
+cp -r "$inputs/project" "$work/project"
 cd "$work"
 
 prefix="$work/moved here"
@@ -26,8 +27,9 @@ git)
   cp -r "$source"/{CMakeLists.txt,cmake,include,lib,tools} repository
   git -C repository add .
   git -C repository -c user.name=test -c user.email=test -c commit.gpgsign=false commit -qm Copy
-  # Without optimisation Kinase builds several times faster.
-  settings=(-DKINASE_URL="file://$work/repository" -DCMAKE_BUILD_TYPE=None)
+  unity=$(sed -n 's/^KINASE_UNITY:BOOL=//p' "$build/CMakeCache.txt")
+  settings=(-DKINASE_URL="file://$work/repository" -DCMAKE_BUILD_TYPE=None -DKINASE_UNITY="$unity"
+    -DCMAKE_CXX_COMPILER_LAUNCHER="bash;$inputs/reuse-object.sh;$build")
   ;;
 esac
 
