@@ -32,6 +32,7 @@ clang = [*host, config.clang, f"-fpass-plugin={config.plugin}", *includes]
 config.available_features.add(f"llvm-{config.llvm_major}")
 if config.llvm_major < 22:
     clang.append(f"-fplugin={config.plugin}")  # In time for its -mllvm options.
+    clang.append(f"-isystem{config.test_exec_root}/include")  # For omp.h.
 opt = [*host, os.path.join(config.llvm_tools, "opt"), f"-load-pass-plugin={config.plugin}"]
 fuzz = [*host, ROOT / "tools" / "kinase-fuzz", "--plugin", config.plugin]
 fuzz += ["--cxx", f"{config.clang}++"]

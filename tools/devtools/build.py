@@ -36,7 +36,8 @@ class Build:
 
     def _configure(self) -> None:
         settings = {
-            "CMAKE_BUILD_TYPE": "Release",
+            # Instrumented code is slow to optimise. "None" also leaves the assertions in.
+            "CMAKE_BUILD_TYPE": "None" if self.sanitize else "Release",
             "CMAKE_C_COMPILER": shutil.which(f"clang-{self.llvm}"),
             "CMAKE_CXX_COMPILER": shutil.which(f"clang++-{self.llvm}"),
             "CMAKE_PREFIX_PATH": llvm_root(self.llvm),
@@ -58,7 +59,9 @@ class Build:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--sanitize", action="store_true", help="with ASan and UBSan, in build-sanitize"
+        "--sanitize",
+        action="store_true",
+        help="unoptimised, with assertions, ASan and UBSan, in build-sanitize",
     )
     parser.add_argument(
         "--llvm",
