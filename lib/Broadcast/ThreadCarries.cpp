@@ -12,7 +12,6 @@
 
 #include "Broadcast/Surgery.h"
 
-#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 
@@ -23,20 +22,12 @@ namespace kinase {
 /// Whether the latch does nothing but go back to the header when it is entered from `From`.
 static bool onlyLoopsBack(BasicBlock *From, const Loop &L) {
   BasicBlock *Latch = L.getLoopLatch();
-  Instruction *First = &*Latch->getFirstNonPHIIt();
+  if (&*Latch->getFirstNonPHIIt() != Latch->getTerminator())
+    return false;
   std::optional<Outcome> Exit = exitOutcome(*Latch, L);
-  if (!Exit)
-    return First == Latch->getTerminator() && Latch->getSingleSuccessor();
-
-  Value *Test = Exit->Condition->DoPHITranslation(Latch, From);
-  if (auto *Cmp = dyn_cast<ICmpInst>(First); Cmp && Cmp == Test && Cmp->hasOneUse()) {
-    Test =
-        simplifyICmpInst(Cmp->getPredicate(), Cmp->getOperand(0)->DoPHITranslation(Latch, From),
-                         Cmp->getOperand(1)->DoPHITranslation(Latch, From), Latch->getDataLayout());
-    First = First->getNextNode();
-  }
-  return First == Latch->getTerminator() &&
-         Test == ConstantInt::getBool(Latch->getContext(), !Exit->IsTrue);
+  return Exit ? Exit->Condition->DoPHITranslation(Latch, From) ==
+                    ConstantInt::getBool(Latch->getContext(), !Exit->IsTrue)
+              : Latch->getSingleSuccessor() != nullptr;
 }
 
 /// Whether tests on indices alone lead from the fork that the latch joins to `BB`.

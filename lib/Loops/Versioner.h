@@ -6,6 +6,7 @@
 #define KINASE_LOOPS_VERSIONER_H
 
 #include "llvm/Analysis/LoopAnalysisManager.h"
+#include "llvm/Analysis/LoopInfo.h"
 
 namespace kinase {
 

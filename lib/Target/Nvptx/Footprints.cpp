@@ -4,6 +4,7 @@
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
@@ -93,47 +94,49 @@ Value *Footprints::evaluate(const Polynomial &P) {
   return Sum;
 }
 
-/// What `V` is known to be less than on an edge, if that is the same in all threads.
-Value *Footprints::limitOn(Value *V, BasicBlock *From, BasicBlock *To) {
-  for (auto [Limit, IsStrict] : limitsOn(V, From, To))
+/// The first limit that is the same in all threads, as a strict one.
+Value *Footprints::uniformLimit(const Limits &Known) {
+  for (auto [Limit, IsStrict] : Known)
     if (Value *Same = Start.uniform(Limit))
       return B.CreateAdd(widen(Same), B.getInt64(!IsStrict));
   return nullptr;
 }
 
 Value *Footprints::limitAt(Value *V, BasicBlock *At) {
-  if (isBelow(*V))
-    return Start.uniform(stripExtensions(cast<CallInst>(V)->getArgOperand(1)));
-  for (const DomTreeNode *Node = Dominators[At]; Node; Node = Node->getIDom())
-    if (BasicBlock *Before = Node->getBlock()->getSinglePredecessor())
-      if (Value *Limit = limitOn(V, Before, Node->getBlock()))
-        return Limit;
-  return nullptr;
+  return isBelow(*V) ? Start.uniform(stripExtensions(cast<CallInst>(V)->getArgOperand(1)))
+                     : uniformLimit(limitsAt(V, At, Dominators));
+}
+
+std::optional<Footprints::Range> Footprints::rangeOfSum(const Offset &Sum) {
+  std::optional<Footprint> F = of(Sum, 1);
+  if (!F)
+    return std::nullopt;
+  return Range{F->Length ? B.CreateAdd(F->Start, F->Length) : nullptr,
+               B.CreateAnd(F->Bounded, B.CreateIsNotNeg(F->Start)), F->Separate, F->Told,
+               F->Length};
 }
 
 /// The index of a loop that strides over the grid tells what its first value does.
 std::optional<Footprints::Range> Footprints::rangeOfSteps(PHINode &Phi) {
-  for (unsigned Back : seq(Phi.getNumIncomingValues() == 2 ? 2U : 0U)) {
-    Value *Step = nullptr, *First = stripExtensions(Phi.getIncomingValue(1 - Back));
-    Value *Next = Phi.getIncomingValue(Back);
-    if (!match(Next, m_c_Add(m_Specific(&Phi), m_Value(Step))) || !Start.uniform(Step))
-      continue;
-    BasicBlock *Before = Phi.getIncomingBlock(1 - Back);
-    Offset Initial = {expand(First, Before), Before};
-    std::optional<Footprint> F = of(Initial, 1);
-    if (!F || !F->Length || F->Told.none())
-      continue;
-    Step = widen(Start.uniform(Step));
-    Value *Holds = B.CreateAnd({F->Bounded, B.CreateIsNotNeg(F->Start), B.CreateIsNotNeg(Step)});
-    Range R = {nullptr, Holds, B.CreateAnd(F->Separate, B.CreateICmpSLE(F->Length, Step)), F->Told};
-    if (Value *Limit = limitOn(Next, Phi.getIncomingBlock(Back), Phi.getParent())) {
-      Value *AtFirst = limitOn(First, Before, Phi.getParent());
-      AtFirst = AtFirst ? widen(AtFirst) : B.CreateAdd(F->Start, F->Length);
-      R.Bound = B.CreateBinaryIntrinsic(Intrinsic::smax, widen(Limit), AtFirst);
-    }
-    return R;
+  BinaryOperator *Next = nullptr;
+  Value *First = nullptr, *Step = nullptr;
+  if (!matchSimpleRecurrence(&Phi, Next, First, Step) || Next->getOpcode() != Instruction::Add ||
+      !Start.uniform(Step))
+    return std::nullopt;
+  bool Back = Phi.getIncomingValue(1) == Next;
+  BasicBlock *Before = Phi.getIncomingBlock(!Back), *Header = Phi.getParent();
+  First = stripExtensions(First);
+  std::optional<Range> Initial = rangeOfSum({expand(First, Before), Before});
+  if (!Initial || !Initial->Bound || Initial->Told.none())
+    return std::nullopt;
+  Step = widen(Start.uniform(Step));
+  Range R = {nullptr, B.CreateAnd(Initial->Holds, B.CreateIsNotNeg(Step)),
+             B.CreateAnd(Initial->Tells, B.CreateICmpSLE(Initial->Length, Step)), Initial->Told};
+  if (Value *Limit = uniformLimit(limitsOn(Next, Phi.getIncomingBlock(Back), Header))) {
+    Value *AtFirst = uniformLimit(limitsOn(First, Before, Header));
+    R.Bound = B.CreateBinaryIntrinsic(Intrinsic::smax, Limit, AtFirst ? AtFirst : Initial->Bound);
   }
-  return std::nullopt;
+  return R;
 }
 
 std::optional<Footprints::Range> Footprints::rangeOfDivision(Value *V, BasicBlock *At) {
@@ -142,17 +145,15 @@ std::optional<Footprints::Range> Footprints::rangeOfDivision(Value *V, BasicBloc
   Value *Divisor = Division && (Division->isIntDivRem() || IsShift)
                        ? Start.uniform(Division->getOperand(1))
                        : nullptr;
-  if (!Divisor)
-    return std::nullopt;
-  Offset Dividend = {expand(Division->getOperand(0), At), At};
-  std::optional<Footprint> F = of(Dividend, 1);
-  if (!F || !F->Length)
+  std::optional<Range> Dividend =
+      Divisor ? rangeOfSum({expand(Division->getOperand(0), At), At}) : std::nullopt;
+  if (!Dividend || !Dividend->Bound)
     return std::nullopt;
   Divisor = IsShift ? B.CreateShl(B.getInt64(1), widen(Divisor)) : widen(Divisor);
-  Value *Holds = B.CreateAnd({F->Bounded, B.CreateIsNotNeg(F->Start), B.CreateIsNotNeg(Divisor)});
+  Value *Holds = B.CreateAnd(Dividend->Holds, B.CreateIsNotNeg(Divisor));
   if (match(V, m_IRem(m_Value(), m_Value())))
     return Range{Divisor, Holds, B.getTrue()};
-  Value *Largest = B.CreateSub(B.CreateAdd(F->Start, F->Length), B.getInt64(1));
+  Value *Largest = B.CreateSub(Dividend->Bound, B.getInt64(1));
   Divisor = B.CreateBinaryIntrinsic(Intrinsic::umax, Divisor, B.getInt64(1));
   return Range{B.CreateAdd(B.CreateUDiv(Largest, Divisor), B.getInt64(1)), Holds, B.getTrue()};
 }
@@ -161,13 +162,13 @@ Footprints::Range Footprints::rangeOfCounter(Value *V) {
   constexpr uint64_t LargestConstant = 1 << 20;
   const SCEV *S = SE.getSCEV(V);
   if (uint64_t Most = SE.getUnsignedRangeMax(S).getLimitedValue(); Most < LargestConstant)
-    return {B.getInt64(Most + 1), B.getTrue(), B.getTrue()};
+    return below(B.getInt64(Most + 1));
   const auto *Counter = dyn_cast<SCEVAddRecExpr>(S);
   const SCEV *Trips = Counter && Counter->isAffine()
                           ? SE.getSymbolicMaxBackedgeTakenCount(Counter->getLoop())
                           : SE.getCouldNotCompute();
   if (isa<SCEVCouldNotCompute>(Trips))
-    return {nullptr, B.getTrue(), B.getTrue()};
+    return below(nullptr);
   const SCEV *Last =
       Counter->evaluateAtIteration(SE.getTruncateOrZeroExtend(Trips, S->getType()), SE);
   Instruction *Here = &*B.GetInsertPoint();
@@ -183,14 +184,14 @@ Footprints::Range Footprints::rangeOfCounter(Value *V) {
   };
   Value *From = Compute(Counter->getStart()), *To = Compute(Last);
   if (!From || !To)
-    return {nullptr, B.getTrue(), B.getTrue()};
+    return below(nullptr);
   return {B.CreateAdd(B.CreateBinaryIntrinsic(Intrinsic::umax, From, To), B.getInt64(1)),
           B.CreateIsNotNeg(B.CreateOr(From, To)), B.getTrue()};
 }
 
 Footprints::Range Footprints::rangeOf(Value *V, BasicBlock *At) {
   // What is being worked out already counts as unknown.
-  auto [Known, IsNew] = Ranges.try_emplace({V, At}, Range{nullptr, B.getTrue(), B.getTrue()});
+  auto [Known, IsNew] = Ranges.try_emplace({V, At}, below(nullptr));
   if (!IsNew)
     return Known->second;
   std::optional<Range> R;
@@ -198,16 +199,12 @@ Footprints::Range Footprints::rangeOf(Value *V, BasicBlock *At) {
   if (std::optional<Coordinate> C = coordinateOf(*V)) {
     R = {widen(Start.extentOf(*C)), B.getTrue(), B.getTrue(), 1U << static_cast<unsigned>(*C)};
   } else if (isBelow(*V)) {
-    Offset Parts = {expand(cast<CallInst>(V)->getArgOperand(0), At), At};
-    if (std::optional<Footprint> F = of(Parts, 1))
-      R = {nullptr, B.CreateAnd(F->Bounded, B.CreateIsNotNeg(F->Start)), F->Separate, F->Told};
+    if (R = rangeOfSum({expand(cast<CallInst>(V)->getArgOperand(0), At), At}); R)
+      R->Bound = nullptr;
   } else if (auto *Phi = dyn_cast<PHINode>(V)) {
     R = rangeOfSteps(*Phi);
   } else if (Offset Parts = {expandOperation(V, At), At}; !(Parts.Value == unknown(V))) {
-    if (std::optional<Footprint> F = of(Parts, 1); F && F->Length)
-      R = {B.CreateAdd(F->Start, F->Length), B.CreateAnd(F->Bounded, B.CreateIsNotNeg(F->Start)),
-           F->Separate, F->Told};
-    else
+    if (R = rangeOfSum(Parts); !R || !R->Bound)
       return Ranges[{V, At}];
   } else {
     R = rangeOfDivision(V, At);
@@ -274,11 +271,10 @@ bool Footprints::collectDigits(ArrayRef<Offset> Offsets, SmallVectorImpl<Digit> 
       Step = std::gcd(Step, Coefficient - Least);
     Common.add(Factors, Least);
     if (Step != 0)
-      Digits.push_back(
-          {{Step, Factors},
-           {B.getInt64((*max_element(Coefficients) - Least) / Step + 1), B.getTrue(), B.getTrue()},
-           0,
-           0});
+      Digits.push_back({{Step, Factors},
+                        below(B.getInt64((*max_element(Coefficients) - Least) / Step + 1)),
+                        0,
+                        0});
   }
   return true;
 }

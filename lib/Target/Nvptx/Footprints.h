@@ -19,7 +19,6 @@
 
 #include "llvm/ADT/UniqueVector.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/IR/Dominators.h"
 
 #include <bitset>
 
@@ -61,6 +60,8 @@ private:
     /// If `Tells`, it gives away these coordinates.
     llvm::Value *Tells;
     Coordinates Told = {};
+    /// For a sum, how far the bound is from its least value.
+    llvm::Value *Length = nullptr;
   };
   struct Digit;
 
@@ -70,8 +71,10 @@ private:
   llvm::Value *evaluate(const Polynomial &P);
   llvm::Value *widen(llvm::Value *V) { return B.CreateSExtOrTrunc(V, B.getInt64Ty()); }
 
-  llvm::Value *limitOn(llvm::Value *V, llvm::BasicBlock *From, llvm::BasicBlock *To);
+  llvm::Value *uniformLimit(const Limits &Known);
   llvm::Value *limitAt(llvm::Value *V, llvm::BasicBlock *At);
+  Range below(llvm::Value *Bound) { return {Bound, B.getTrue(), B.getTrue()}; }
+  std::optional<Range> rangeOfSum(const Offset &Sum);
   Range rangeOf(llvm::Value *V, llvm::BasicBlock *At);
   std::optional<Range> rangeOfSteps(llvm::PHINode &Phi);
   std::optional<Range> rangeOfDivision(llvm::Value *V, llvm::BasicBlock *At);

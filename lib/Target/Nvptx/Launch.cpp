@@ -37,11 +37,11 @@ Value *stripExtensions(Value *V) {
   return V;
 }
 
-SmallVector<std::pair<Value *, bool>, 1> limitsOn(Value *V, BasicBlock *From, BasicBlock *To) {
-  SmallVector<std::pair<Value *, bool>, 1> Limits;
+Limits limitsOn(Value *V, BasicBlock *From, BasicBlock *To) {
+  Limits Found;
   auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
   if (!Branch || !Branch->isConditional() || Branch->getSuccessor(0) == Branch->getSuccessor(1))
-    return Limits;
+    return Found;
   bool Holds = Branch->getSuccessor(0) == To;
   for (SmallVector<Value *> Tests = {Branch->getCondition()}; !Tests.empty();) {
     Value *Test = Tests.pop_back_val(), *X = nullptr, *Y = nullptr;
@@ -54,10 +54,18 @@ SmallVector<std::pair<Value *, bool>, 1> limitsOn(Value *V, BasicBlock *From, Ba
       P = Side ? CmpInst::getSwappedPredicate(P) : P;
       if (stripExtensions(Compare->getOperand(Side)) == V &&
           (ICmpInst::isLT(P) || ICmpInst::isLE(P)))
-        Limits.emplace_back(stripExtensions(Compare->getOperand(1 - Side)), ICmpInst::isLT(P));
+        Found.emplace_back(stripExtensions(Compare->getOperand(1 - Side)), ICmpInst::isLT(P));
     }
   }
-  return Limits;
+  return Found;
+}
+
+Limits limitsAt(Value *V, BasicBlock *At, const DominatorTree &Dominators) {
+  Limits Found;
+  for (const DomTreeNode *Node = Dominators[At]; Node; Node = Node->getIDom())
+    if (BasicBlock *Before = Node->getBlock()->getSinglePredecessor())
+      append_range(Found, limitsOn(V, Before, Node->getBlock()));
+  return Found;
 }
 
 /// The start is a block of its own, so that no later edit disturbs the builder.

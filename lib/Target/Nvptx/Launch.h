@@ -3,6 +3,7 @@
 #define KINASE_TARGET_NVPTX_LAUNCH_H
 
 #include "llvm/Analysis/InstSimplifyFolder.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace kinase::nvptx {
@@ -16,9 +17,11 @@ std::optional<Coordinate> coordinateOf(const llvm::Value &V);
 /// Looks through the widening of an index of at least 32 bits.
 llvm::Value *stripExtensions(llvm::Value *V);
 
-/// What `V` is known not to exceed on an edge, each with whether it is strictly less.
-llvm::SmallVector<std::pair<llvm::Value *, bool>, 1>
-limitsOn(llvm::Value *V, llvm::BasicBlock *From, llvm::BasicBlock *To);
+/// What a value is known not to exceed, each with whether it is strictly less. The nearest test
+/// comes first.
+using Limits = llvm::SmallVector<std::pair<llvm::Value *, bool>, 1>;
+Limits limitsOn(llvm::Value *V, llvm::BasicBlock *From, llvm::BasicBlock *To);
+Limits limitsAt(llvm::Value *V, llvm::BasicBlock *At, const llvm::DominatorTree &Dominators);
 
 /// Computes uniform values at the start of a function. Only a kernel's parameters count among them.
 class Launch {

@@ -3,6 +3,7 @@
 //
 // Sums commute, so only other accesses to the address are in the way. If alias analysis can't rule
 // one out, it is preceded by a comparison of the two addresses, and by the sum so far if they meet.
+#include "Loops/Versioner.h"
 #include "Rules/ChainRule.h"
 #include "Support/Functions.h"
 #include "Target/Nvptx/Parts.h"
@@ -10,8 +11,6 @@
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/CFG.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -29,27 +28,8 @@ struct RunningSum {
   SmallVector<Instruction *> Rivals, Ends;
 };
 
-class Planner {
-public:
-  Planner(Function &F, FunctionAnalysisManager &Analyses)
-      : F(F), Aliases(Analyses.getResult<AAManager>(F)), Loops(Analyses.getResult<LoopAnalysis>(F)),
-        Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)) {}
-
-  SmallVector<RunningSum> forLoops();
-  SmallVector<RunningSum> forFunction(Launch &Start, const SmallPtrSetImpl<AtomicRMWInst *> &Rare);
-
-private:
-  bool mayTouch(Instruction &I, const AtomicRMWInst &Sum) const;
-  bool findRivals(const AtomicRMWInst &Sum, const Loop *L,
-                  SmallSetVector<Instruction *, 8> &Rivals);
-  template <class Key> using Groups = MapVector<Key, SmallVector<AtomicRMWInst *, 2>>;
-  std::optional<RunningSum> plan(Value *Address, ArrayRef<AtomicRMWInst *> Terms, Loop *L);
-
-  Function &F;
-  AAResults &Aliases;
-  LoopInfo &Loops;
-  DominatorTree &Dominators;
-};
+/// By address, and by the loop that they are put off to the end of. Null stands for the function.
+using SumGroups = MapVector<std::pair<Value *, Loop *>, SmallVector<AtomicRMWInst *, 2>>;
 } // namespace
 
 static bool isPlainBarrier(const Instruction &I) {
@@ -61,7 +41,7 @@ static bool waitsAtBarrier(const Instruction &I) {
   return isPlainBarrier(I) || (Callee && reaches(*Callee, isPlainBarrier));
 }
 
-bool Planner::mayTouch(Instruction &I, const AtomicRMWInst &Sum) const {
+static bool mayTouch(Instruction &I, const AtomicRMWInst &Sum, AAResults &Aliases) {
   const auto *Call = dyn_cast<CallInst>(&I);
   if (isPendingSum(I) || isPlainBarrier(I) || (Call && Call->doesNotReturn()) ||
       callsFunction(I, "kinase_arena_close"))
@@ -70,17 +50,18 @@ bool Planner::mayTouch(Instruction &I, const AtomicRMWInst &Sum) const {
 }
 
 /// False if the sum can't be put off until the loop ends or, with no loop, the function.
-bool Planner::findRivals(const AtomicRMWInst &Sum, const Loop *L,
-                         SmallSetVector<Instruction *, 8> &Rivals) {
+static bool findRivals(AtomicRMWInst &Sum, const Loop *L, SmallSetVector<Instruction *, 8> &Rivals,
+                       LoopAnalyses &A) {
   constexpr size_t MostRivals = 12;
+  Function &F = *Sum.getFunction();
   bool HasBarrier = false, IsTouched = false;
   for (Instruction &I : instructions(F)) {
     if (!I.mayReadOrWriteMemory())
       continue;
-    bool Touches = mayTouch(I, Sum), IsBarrier = waitsAtBarrier(I);
+    bool Touches = mayTouch(I, Sum, A.AA), IsBarrier = waitsAtBarrier(I);
     IsTouched |= Touches;
     if ((!Touches && !IsBarrier) ||
-        !(L ? L->contains(&I) : isPotentiallyReachable(&Sum, &I, nullptr, &Dominators, &Loops)))
+        !(L ? L->contains(&I) : isPotentiallyReachable(&Sum, &I, nullptr, &A.DT, &A.LI)))
       continue;
     HasBarrier |= IsBarrier;
     if (Touches &&
@@ -92,10 +73,11 @@ bool Planner::findRivals(const AtomicRMWInst &Sum, const Loop *L,
   return !HasBarrier || (isKernel(F) && !IsTouched);
 }
 
-std::optional<RunningSum> Planner::plan(Value *Address, ArrayRef<AtomicRMWInst *> Terms, Loop *L) {
+static std::optional<RunningSum> plan(Value *Address, ArrayRef<AtomicRMWInst *> Terms, Loop *L,
+                                      LoopAnalyses &A) {
   SmallSetVector<Instruction *, 8> Rivals;
   if (!all_of(Terms, [&](AtomicRMWInst *Term) {
-        return Term->getType() == Terms.front()->getType() && findRivals(*Term, L, Rivals);
+        return Term->getType() == Terms.front()->getType() && findRivals(*Term, L, Rivals, A);
       }))
     return std::nullopt;
   RunningSum Plan = {Address, to_vector<2>(Terms), to_vector(Rivals), {}};
@@ -104,51 +86,43 @@ std::optional<RunningSum> Planner::plan(Value *Address, ArrayRef<AtomicRMWInst *
     L->getUniqueExitBlocks(Exits);
   for (BasicBlock *Exit : Exits)
     Plan.Ends.push_back(&*Exit->getFirstInsertionPt());
-  for (BasicBlock &Block : F)
+  for (BasicBlock &Block : *Terms.front()->getFunction())
     if (!L && isa<ReturnInst>(Block.getTerminator()))
       Plan.Ends.push_back(Block.getTerminator());
   return Plan;
 }
 
-SmallVector<RunningSum> Planner::forLoops() {
-  for (Loop *L : Loops.getLoopsInPreorder()) {
+static SumGroups groupByLoop(Function &F, LoopAnalyses &A) {
+  for (Loop *L : A.LI.getLoopsInPreorder()) {
     if (!L->getLoopPreheader())
-      InsertPreheaderForLoop(L, &Dominators, &Loops, nullptr, false);
-    formDedicatedExitBlocks(L, &Dominators, &Loops, nullptr, false);
+      InsertPreheaderForLoop(L, &A.DT, &A.LI, nullptr, false);
+    formDedicatedExitBlocks(L, &A.DT, &A.LI, nullptr, false);
   }
-  Groups<std::pair<Value *, Loop *>> ByLoop;
+  SumGroups ByLoop;
   for (AtomicRMWInst *Sum : pendingSumsIn(F)) {
     Loop *Outermost = nullptr;
     bool Hoisted = false;
-    for (Loop *L = Loops.getLoopFor(Sum->getParent()); L; L = L->getParentLoop()) {
+    for (Loop *L = A.LI.getLoopFor(Sum->getParent()); L; L = L->getParentLoop()) {
       SmallSetVector<Instruction *, 8> Rivals;
       if (!L->hasDedicatedExits() || !L->makeLoopInvariant(Sum->getPointerOperand(), Hoisted) ||
-          !findRivals(*Sum, L, Rivals))
+          !findRivals(*Sum, L, Rivals, A))
         break;
       Outermost = L;
     }
     if (Outermost)
       ByLoop[{Sum->getPointerOperand(), Outermost}].push_back(Sum);
   }
-  SmallVector<RunningSum> Plans;
-  for (auto &[Key, Terms] : ByLoop)
-    if (std::optional<RunningSum> Plan = plan(Key.first, Terms, Key.second))
-      Plans.push_back(*Plan);
-  return Plans;
+  return ByLoop;
 }
 
-SmallVector<RunningSum> Planner::forFunction(Launch &Start,
-                                             const SmallPtrSetImpl<AtomicRMWInst *> &Rare) {
-  Groups<Value *> ByAddress;
+static SumGroups groupByAddress(Function &F, Launch &Start,
+                                const SmallPtrSetImpl<AtomicRMWInst *> &Rare) {
+  SumGroups ByAddress;
   for (AtomicRMWInst *Sum : pendingSumsIn(F))
     if (Value *Address = Rare.contains(Sum) ? nullptr : Start.uniform(Sum->getPointerOperand()))
-      ByAddress[Address].push_back(Sum);
-  SmallVector<RunningSum> Plans;
-  for (auto &[Address, Terms] : ByAddress)
-    if (std::optional<RunningSum> Plan =
-            Terms.size() > 1 ? plan(Address, Terms, nullptr) : std::nullopt)
-      Plans.push_back(*Plan);
-  return Plans;
+      ByAddress[{Address, nullptr}].push_back(Sum);
+  ByAddress.remove_if([](const auto &Group) { return Group.second.size() == 1; });
+  return ByAddress;
 }
 
 static Value *createOverlapTest(IRBuilderBase &B, const RunningSum &Plan, Instruction &Rival) {
@@ -198,8 +172,11 @@ SmallPtrSet<AtomicRMWInst *, 4> keepSumsInRegisters(Function &F, Launch &Start,
                                                     FunctionAnalysisManager &Analyses) {
   SmallPtrSet<AtomicRMWInst *, 4> Rare;
   for (bool InLoops : {true, false}) {
-    Planner P(F, Analyses);
-    SmallVector<RunningSum> Plans = InLoops ? P.forLoops() : P.forFunction(Start, Rare);
+    LoopAnalyses A = loopAnalysesOf(F, Analyses);
+    SmallVector<RunningSum> Plans;
+    for (auto &[Key, Terms] : InLoops ? groupByLoop(F, A) : groupByAddress(F, Start, Rare))
+      if (std::optional<RunningSum> Plan = plan(Key.first, Terms, Key.second, A))
+        Plans.push_back(*Plan);
     for (const RunningSum &Plan : Plans)
       emit(Plan, Rare);
     for (const RunningSum &Plan : Plans)

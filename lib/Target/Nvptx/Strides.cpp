@@ -2,11 +2,10 @@
 // part of a shadow its sums reach. The reverse loop has no such test: it computes the index from
 // its own counter. So the primal uses `kinase.below(index, limit)`, which is the index, and which
 // the reverse sweep recomputes with the rest of the address.
+#include "Loops/Summary.h"
 #include "Target/Nvptx/Launch.h"
 #include "Target/Nvptx/Parts.h"
 
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -22,24 +21,15 @@ bool isBelow(const Value &V) {
          cast<CallInst>(V).getCalledOperand()->getName().starts_with(BelowPrefix);
 }
 
-static bool isGuardedBy(const Loop &L, Value *First, Value *Limit,
-                        const DominatorTree &Dominators) {
-  for (const DomTreeNode *Node = Dominators[L.getLoopPreheader()]; Node; Node = Node->getIDom())
-    if (BasicBlock *Before = Node->getBlock()->getSinglePredecessor())
-      if (is_contained(limitsOn(stripExtensions(First), Before, Node->getBlock()),
-                       std::pair(Limit, true)))
-        return true;
-  return false;
-}
-
 static void markIndex(PHINode &Index, const Loop &L, const DominatorTree &Dominators) {
-  Value *Next = Index.getIncomingValueForBlock(L.getLoopLatch()), *Step = nullptr;
+  Value *Next = nextValue(Index, L), *Step = nullptr;
   if (!match(Next, m_c_Add(m_Specific(&Index), m_Value(Step))) || isa<Constant>(Step) ||
       !L.isLoopInvariant(Step) || any_of(Index.users(), [](User *U) { return isBelow(*U); }))
     return;
+  Limits OnEntry =
+      limitsAt(stripExtensions(startValue(Index, L)), L.getLoopPreheader(), Dominators);
   for (auto [Limit, IsStrict] : limitsOn(Next, L.getLoopLatch(), L.getHeader())) {
-    if (!IsStrict || !L.isLoopInvariant(Limit) ||
-        !isGuardedBy(L, Index.getIncomingValueForBlock(L.getLoopPreheader()), Limit, Dominators))
+    if (!IsStrict || !L.isLoopInvariant(Limit) || !is_contained(OnEntry, std::pair(Limit, true)))
       continue;
     IRBuilder<> B(&*L.getHeader()->getFirstInsertionPt());
     CallInst *Below = callRuntime(B,

@@ -24,6 +24,19 @@ float redundant(const float *x, long n, long m) {
   }
 }
 
+// CHECK-LABEL: @downwards(
+// CHECK-NOT: call void @out_of_bounds
+// CHECK: ret float
+float downwards(const float *x, long n) {
+  float sum = 0;
+  for (long i = n - 1; i >= 0; i--) {
+    if ((unsigned long)i >= n)
+      out_of_bounds();
+    sum += x[i];
+  }
+  return sum;
+}
+
 // CHECK-LABEL: @needed(
 // CHECK: call void @out_of_bounds
 float needed(const float *x, long n, long size) {
