@@ -1,8 +1,8 @@
 #include "Analysis/Activity.h"
 
-#include "Core/Threads.h"
-#include "Core/Twins.h"
+#include "Core/Intrinsics.h"
 #include "Rules/BitOperations.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 using namespace llvm;
@@ -91,7 +91,8 @@ void ActivityAnalysis::forEachMove(Site S, Mover Visit) const {
   const MemoryGraph &Graph = Types.graph();
   auto TargetOf = [&](const Value *V) { return V ? Types.of(*S.In, V).Target : Address(); };
   Address From = TargetOf(isAtomicSum(I) ? nullptr : sourceOf(I)), To = TargetOf(destinationOf(I));
-  if (const auto *Copy = dyn_cast<MemTransferInst>(&I); Copy && From && To && !isTwinnedCopy(I)) {
+  if (const auto *Copy = dyn_cast<MemTransferInst>(&I);
+      Copy && From && To && !marks::TwinnedCopy.isOn(I)) {
     Visit(bytesOf(From), bytesOf(To));
     for (Facet F : FloatFacets)
       Types.forEachCopied(From, To, lengthOf(*Copy), F, [&](Address At, uint64_t) {

@@ -1,9 +1,6 @@
 #include "Analysis/CallTree.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
-#include "Core/Trials.h"
-#include "Core/Twins.h"
 #include "Loops/Summary.h"
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
@@ -13,6 +10,7 @@
 #include "Rules/ThreadRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -90,9 +88,9 @@ static Role roleOf(const Instruction &I, const Registry &Registered, Mode M) {
     return Role::Harmless;
   if (isStandIn(I))
     return Role::StandIn;
-  if (isBarrier(I) || isExchange(I))
+  if (marks::Barrier.isOn(I) || isExchange(I))
     return Role::Together;
-  if (isMarkedInactive(*Call))
+  if (marks::Inactive.isOn(*Call))
     return Role::Inactive;
   if (Callee && Registered.ruleFor(originalSymbol(*Callee), M) && !isForwardingCall(*Call))
     return Role::Ruled;
@@ -201,7 +199,7 @@ static Instance *findEarlierGuess(const Instance &Caller, const Function &F, boo
     Above = Above->Callers.front().In;
     for (auto [Index, Callee] : Above->Callees)
       if (&Callee->Code.F == &F && Callee->UnderRule == UnderRule &&
-          isGuess(*cast<CallBase>(Above->Code.Instructions[Index])))
+          marks::Guess.isOn(*cast<CallBase>(Above->Code.Instructions[Index])))
         return Callee;
   }
   return nullptr;
@@ -218,9 +216,9 @@ Instance &CallTree::calleeFor(Site S) {
       if (Above->Id == 0)
         break;
     }
-  bool Guessed = S.In->Guessed || isGuess(Call);
+  bool Guessed = S.In->Guessed || marks::Guess.isOn(Call);
   bool UnderRule = S.In->UnderRule || S.role() == Role::Ruled;
-  if (Instance *Earlier = isGuess(Call) ? findEarlierGuess(*S.In, F, UnderRule) : nullptr)
+  if (Instance *Earlier = marks::Guess.isOn(Call) ? findEarlierGuess(*S.In, F, UnderRule) : nullptr)
     return *Earlier;
   if (ValueCount < LeastBudget + BudgetPerInstruction * CodeSize)
     return create(F, Guessed, UnderRule);

@@ -1,11 +1,10 @@
 // The transfer functions of plain instructions. Those of calls are in DataFlowOfCalls.cpp.
 #include "Analysis/DataFlow.h"
 
-#include "Core/Threads.h"
-#include "Core/Twins.h"
 #include "Lowering/Exchanges.h"
 #include "Rules/BitOperations.h"
 #include "Rules/IROperations.h"
+#include "Support/Marks.h"
 
 using namespace llvm;
 
@@ -275,7 +274,7 @@ static bool needsNoEdges(Site S) {
     return is_contained({Role::Scalar, Role::Alias, Role::Detach, Role::StandIn, Role::Harmless,
                          Role::Together, Role::Inactive},
                         S.role());
-  return S.role() == Role::Scalar || I.isTerminator() || isEchoed(I) ||
+  return S.role() == Role::Scalar || I.isTerminator() || marks::Echoed.isOn(I) ||
          isa<GetElementPtrInst, AllocaInst, InsertValueInst, ExtractValueInst, FPExtInst,
              FPTruncInst, FenceInst, LandingPadInst>(I);
 }
@@ -290,7 +289,7 @@ void DataFlow::visit(Site S) {
   const Instruction &I = S.instruction();
   if (SmallVector<unsigned, 2> Operands = movedOperands(I); !Operands.empty())
     return visitMove(S, Operands);
-  if (isTwinRead(I))
+  if (marks::TwinRead.isOn(I))
     return add(of(S, I.getOperand(0)), of(S, &I));
   if (isComparisonOrRounding(I) || needsNoEdges(S))
     return;

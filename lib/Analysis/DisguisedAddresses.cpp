@@ -1,6 +1,7 @@
 #include "Analysis/DisguisedAddresses.h"
 
 #include "Rules/BitOperations.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/PatternMatch.h"
 
@@ -89,7 +90,7 @@ DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const D
         !(isa<BinaryOperator, TruncInst>(I) || (isa<CallBase>(I) && isIntegerOperation(I))))
       continue;
     // An inner derivative merges two words of which one is zero.
-    if (isa<BinaryOperator>(I) && isMerge(cast<BinaryOperator>(I)))
+    if (isa<BinaryOperator>(I) && marks::Merge.isOn(cast<BinaryOperator>(I)))
       continue;
     Operations.push_back(S);
     Numbers[Self] = !Types.of(*S.In, &I).Target;

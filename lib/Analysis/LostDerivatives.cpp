@@ -1,7 +1,7 @@
 #include "Analysis/LostDerivatives.h"
 
-#include "Core/Threads.h"
-#include "Core/Twins.h"
+#include "Core/Intrinsics.h"
+#include "Support/Marks.h"
 
 using namespace llvm;
 
@@ -23,8 +23,9 @@ void LostDerivatives::forEachPointerCell(Site S, const Value *Pointer,
 static void extendTo(uint64_t &Last, Site S) { Last = std::max(Last, S.span().Last); }
 
 void LostDerivatives::recordRead(Site S, Slot Pointer, unsigned Place) {
-  OriginSet Twinned =
-      fallsBackOnTwins(S.instruction()) ? FromForeign | ViaUnknown | ViaConstantParameter : 0;
+  OriginSet Twinned = marks::FallsBackOnTwins.isOn(S.instruction())
+                          ? FromForeign | ViaUnknown | ViaConstantParameter
+                          : 0;
   if (Pointer.Origins & ~Twinned & MaybeConstant)
     extendTo(LastRead[Place][Pointer.Origins & ~Twinned], S);
   if ((Pointer.Origins & FromForeign) && Activity.isVaried(Place))

@@ -1,7 +1,6 @@
 #include "Analysis/Obstacles.h"
 
-#include "Core/Threads.h"
-#include "Core/Twins.h"
+#include "Core/Intrinsics.h"
 #include "Lowering/Exchanges.h"
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/NormalForm.h"
@@ -9,6 +8,7 @@
 #include "Rules/BitOperations.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Linking.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
@@ -146,7 +146,7 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
     return obstacle("inline assembly in " + inQuotes(*I.getFunction()) + " works on active data",
                     "write it in C, or move it into a function and register a rule for that" +
                         OrIgnore);
-  if (Call.hasFnAttr(ReplaysTapeAttribute))
+  if (marks::ReplaysTape.isOn(Call))
     return obstacle("the second half of a split request can't be differentiated again",
                     "use __enzyme_autodiff or __enzyme_fwddiff for the inner derivative");
   const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
@@ -161,18 +161,17 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
   if (Callee->isIntrinsic())
     return obstacle("the built-in operation '" + Callee->getName() + "' has no derivative",
                     "compute the value with ordinary arithmetic" + OrIgnore);
-  if (findThreadRoutine(Call) || (isGuess(Call) && isPrivateCopy(*Callee)))
+  if (findThreadRoutine(Call) || (marks::Guess.isOn(Call) && isPrivateCopy(*Callee)))
     return {describeStranger(Tree, S)};
   if (findLibraryFunction(*Callee))
     return obstacle(inQuotes(*Callee) +
                         " may run a stream buffer or a manipulator that works on active data",
                     "call that code directly, and not through a stream");
-  StringRef Why = Callee->isDeclaration()  ? " has no body in this source file"
-                  : hasUsableBody(*Callee) ? " is called with another type than it has"
-                  : Callee->hasFnAttribute(LostMarksAttribute)
-                      ? " lost its file's marks before it was linked"
-                  : Callee->isInterposable() ? " is weak, so the linker may replace its body"
-                                             : " uses computed gotos or is a coroutine";
+  StringRef Why = Callee->isDeclaration()          ? " has no body in this source file"
+                  : hasUsableBody(*Callee)         ? " is called with another type than it has"
+                  : marks::LostMarks.isOn(*Callee) ? " lost its file's marks before it was linked"
+                  : Callee->isInterposable()       ? " is weak, so the linker may replace its body"
+                                                   : " uses computed gotos or is a coroutine";
   auto Counts = [&](const Value *V) {
     return V &&
            (V->getType()->isPointerTy() ? !V->use_empty() : !hasRawType(V) && Opaque.matters(S, V));
@@ -271,8 +270,9 @@ bool Inspector::readsUnborrowedException() const {
   const TypeAnalysis &Types = Activity.types();
   Address From = isa<LoadInst>(I) ? Types.of(*S.In, sourceOf(I)).Target : Address();
   return From && From.Node == Types.caught().Node && I.getType()->isFPOrFPVectorTy() &&
-         Activity.isActive(S) && none_of(I.users(), [](const User *U) { return isTwinRead(*U); }) &&
-         !fallsBackOnTwins(I);
+         Activity.isActive(S) &&
+         none_of(I.users(), [](const User *U) { return marks::TwinRead.isOn(*U); }) &&
+         !marks::FallsBackOnTwins.isOn(I);
 }
 
 std::optional<Obstacle> Inspector::inspectOperation() const {
@@ -288,7 +288,7 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
     Found.Destinations = {0};
     return Found;
   }
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !isEchoed(I)) {
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !marks::Echoed.isOn(I)) {
     const TypeAnalysis &Types = Activity.types();
     Address Place = Types.of(*S.In, I.getOperand(0)).Target;
     const Value *Stored = I.getOperand(I.getNumOperands() - 1);

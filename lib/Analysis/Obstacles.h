@@ -23,9 +23,6 @@ struct Obstacle {
   llvm::SmallVector<unsigned, 1> Destinations = {};
 };
 
-/// Marks the call that the second half of a split request becomes.
-inline constexpr llvm::StringLiteral ReplaysTapeAttribute = "kinase-replays-tape";
-
 /// `Written` is the layout of the instruction, if it is a write.
 std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const LostDerivatives &Lost,
                                      const Opacity &Opaque, Site S, const Layout &Written);

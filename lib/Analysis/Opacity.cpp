@@ -1,7 +1,7 @@
 #include "Analysis/Opacity.h"
 
-#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 
@@ -134,7 +134,7 @@ void Opacity::placeTest(const Doubt &D, const Instruction &At, int &Budget) {
 
 static bool isReadFromTwin(const Value &V) {
   return any_of(V.users(), [](const User *U) {
-    return isTwinRead(*U) || (isa<BitCastInst>(U) && isReadFromTwin(*U));
+    return marks::TwinRead.isOn(*U) || (isa<BitCastInst>(U) && isReadFromTwin(*U));
   });
 }
 

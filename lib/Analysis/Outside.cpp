@@ -1,8 +1,8 @@
 #include "Analysis/Outside.h"
 
-#include "Core/Intrinsics.h"
 #include "NormalForm/IndirectCalls.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -33,12 +33,12 @@ bool keepsArguments(Site S) {
   // What may never be called must not make trouble for other calls. It is judged by itself.
   const auto *Call = dyn_cast<CallBase>(&S.instruction());
   return reachesOutside(S) && !Call->onlyReadsMemory() && !Call->isIndirectCall() &&
-         !Call->isInlineAsm() && !isGuess(*Call) && !S.In->Guessed &&
+         !Call->isInlineAsm() && !marks::Guess.isOn(*Call) && !S.In->Guessed &&
          S.In->Code.Live.contains(Call->getParent());
 }
 
 static bool handsOut(const Value &V) {
-  return isa<CallBase>(V) && cast<CallBase>(V).hasFnAttr(HandsOutAttribute);
+  return isa<CallBase>(V) && marks::HandsOut.isOn(cast<CallBase>(V));
 }
 
 void Outside::lower(std::vector<uint64_t> &From, Address A, uint64_t Position) const {
@@ -133,7 +133,7 @@ bool EscapeSearch::escapesFrom(const Value &Holder) {
 
 bool EscapeSearch::escapesInCall(const CallBase &Call, const Use &U) {
   const Function *Callee = Call.getCalledFunction();
-  if (!Callee || !Call.isArgOperand(&U) || (isMarkedInactive(Call) && !handsOut(Call)) ||
+  if (!Callee || !Call.isArgOperand(&U) || (marks::Inactive.isOn(Call) && !handsOut(Call)) ||
       findLibraryFunction(*Callee))
     return false;
   if (Callee->isIntrinsic())

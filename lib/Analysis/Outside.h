@@ -16,9 +16,6 @@ bool reachesOutside(Site S);
 /// Whether all that such a call is given becomes part of the outside.
 bool keepsArguments(Site S);
 
-/// Marks an inactive function through which such calls may reach its arguments later.
-inline constexpr llvm::StringLiteral HandsOutAttribute = "kinase-hands-out";
-
 /// Whether code other than `Subject` gives a pointer, or memory that holds it, to such a call.
 bool isHandedOut(const llvm::Value &Pointer, const llvm::Function &Subject);
 

@@ -3,6 +3,7 @@
 #include "Analysis/OwnStatics.h"
 #include "NormalForm/Rows.h"
 #include "NormalForm/TypeTags.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 #include "llvm/IR/Dominators.h"
@@ -172,9 +173,9 @@ void Overwrites::recordUses(Site S) {
     }
   if (Address A = isa<StoreInst>(I) ? Types.of(*S.In, destinationOf(I)).Target : Address())
     usageOf(A).IsWorkArray |= A.Stride && !getLoadStoreType(&I)->isFPOrFPVectorTy();
-  if (isTemporary(I)) {
+  if (marks::Temporary.isOn(I)) {
     usageOf(blockOf(S).Target).Temporary = true;
-    usageOf(blockOf(S).Target).Frozen = isFrozen(I);
+    usageOf(blockOf(S).Target).Frozen = marks::Temporary.get(I) == TemporaryKind::Frozen;
   }
   if (mayThrow(S))
     LastThrow = std::max(LastThrow, S.span().Last);
@@ -204,7 +205,7 @@ void Overwrites::findLateStores() {
   const Instance &Root = Types.tree().root();
   const ReturnInst *Return = findReturn(Root.Code.F);
   if (!Return || !Root.Callers.empty() || Types.tree().config().Threads != Concurrency::Serial ||
-      isCatchable(Root.Code.F))
+      marks::Catchable.isOn(Root.Code.F))
     return;
   DominatorTree Dominators(Root.Code.F);
   for (unsigned Index : reverse(seq<unsigned>(Root.Code.Instructions.size()))) {

@@ -10,12 +10,13 @@
 #include "Analysis/Schedule.h"
 #include "Analysis/Teams.h"
 #include "Analysis/Windows.h"
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 #include "Support/EnzymeFlags.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -205,7 +206,7 @@ void FactCollector::describeObstacle(Site S, ValueFacts &Facts) {
   if (!Found)
     return;
   const auto *Call = dyn_cast<CallBase>(&S.instruction());
-  bool MayNeverRun = S.In->Guessed || (Call && isGuess(*Call));
+  bool MayNeverRun = S.In->Guessed || (Call && marks::Guess.isOn(*Call));
   if (Found->When == Obstacle::Certain && !MayNeverRun && !flags::RuntimeError) {
     Found->Indirect ? Consequences.push_back(std::move(Found->What))
                     : report(std::move(Found->What));
@@ -222,7 +223,7 @@ void FactCollector::describe(const Instance &In) {
   Facts.F = &F;
   Facts.Parameters = carriersOf(In, In.Code.Parameters, In.Code.Parameters.size());
   Facts.Results = carriersOf(In, In.Code.Results, leafCount(F.getReturnType()));
-  Facts.Catchable = isCatchable(F);
+  Facts.Catchable = marks::Catchable.isOn(F);
   Facts.StrongZero = Tree.config().StrongZero;
   auto Note = [&](const Value *V, ValueFacts About) {
     About.Carried = Activity.carrierOf(In, V);
@@ -230,7 +231,7 @@ void FactCollector::describe(const Instance &In) {
     Facts.HasFloats |= About.Carried.hasFloat() || About.Callee || About.Written.has(Run::Float) ||
                        About.Written.has(Run::Either) || About.Written.has(Run::Unknown) ||
                        any_of(About.Written.Runs, [](const Run &R) { return R.Shared; });
-    Facts.HasFloats |= isBarrier(*V) && Tree.config().M == Mode::Reverse;
+    Facts.HasFloats |= marks::Barrier.isOn(*V) && Tree.config().M == Mode::Reverse;
     Own.Differs |= Facts.HasFloats || !About.Written.Runs.empty() || About.Unneeded ||
                    About.Place != Placement::None || About.Deferred || !About.Failure.empty() ||
                    !About.Tests.empty();

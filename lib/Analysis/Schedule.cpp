@@ -3,6 +3,7 @@
 #include "Analysis/Layouts.h"
 #include "Analysis/Seeds.h"
 #include "NormalForm/Terms.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 using namespace llvm;
@@ -95,7 +96,7 @@ std::optional<SmallVector<SeedPath, 1>> Schedule::findSeeds(Site S) const {
   bool IsTerm = timingOfTerm(Call) == Timing::Early;
 
   if (!IsTerm && (Reach.First < Callee.Positions.front() || Reach.Last >= Callee.Positions.back() ||
-                  Memory.mayThrowFrom(S) || isCatchable(Callee.Code.F)))
+                  Memory.mayThrowFrom(S) || marks::Catchable.isOn(Callee.Code.F)))
     return std::nullopt;
 
   SmallVector<SeedPath, 1> Paths;
@@ -137,7 +138,7 @@ Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
       options::Early && none_of(Tree.sites(), [&](Site S) { return inspectsShadows(Activity, S); });
 
   // From the root down, as if each recursive call were early. Those that are not undo that.
-  Whole.front() = MayBeEarly && !isCatchable(Tree.root().Code.F);
+  Whole.front() = MayBeEarly && !marks::Catchable.isOn(Tree.root().Code.F);
   for (Site S : Tree.sites()) {
     if (S.role() != Role::Body || !S.In->Code.Live.contains(S.instruction().getParent()))
       continue;

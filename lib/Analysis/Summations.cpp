@@ -5,9 +5,10 @@
 #include "Analysis/Reductions.h"
 #include "Analysis/Schedule.h"
 #include "Analysis/Seeds.h"
-#include "Core/Trials.h"
+#include "Core/Intrinsics.h"
 #include "NormalForm/Rows.h"
 #include "Rules/IROperations.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 using namespace llvm;
@@ -271,7 +272,7 @@ std::map<unsigned, Restructuring> Planner::run() {
   SitesLeft = LeastSites + VisitsOfEach * static_cast<int64_t>(Tree.sites().size());
   for (const Instance &Each : Tree.instances()) {
     In = &Each;
-    if (In->UnderRule || In->InTeam || isCatchable(In->Code.F) ||
+    if (In->UnderRule || In->InTeam || marks::Catchable.isOn(In->Code.F) ||
         all_of(In->Code.Loops, [](Span Extent) { return Extent.Last == 0; }))
       continue;
     const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In->Code.F);

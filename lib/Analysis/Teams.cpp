@@ -1,10 +1,10 @@
 #include "Analysis/Teams.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
 #include "Lowering/AtomicLocks.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 
@@ -155,7 +155,7 @@ std::optional<Obstacle> Teams::findObstacle(Site S) const {
                   "start the thread outside the region");
   if (std::optional<Obstacle> Found = inspectThreadLocals(S))
     return Found;
-  if (!isLocked(I) && movesFloatsAtomically(S))
+  if (!marks::Locked.isOn(I) && movesFloatsAtomically(S))
     return Refuse("an atomic access moves active data between threads as an integer",
                   "assign it from or to a floating-point variable, or use a lock");
   if (Tree.config().M == Mode::Forward || (Depth < 2 && !IsBesideSpawn) || !needsTurns(S))
@@ -196,7 +196,7 @@ static bool mayWaitUnseen(Site S) {
   const auto &Call = cast<CallBase>(S.instruction());
   // Lowerings mark single calls as inactive, which are arithmetic.
   const Function *Callee = Call.getCalledFunction();
-  bool IsLowered = S.role() == Role::Inactive && Callee && !isMarkedInactive(*Callee);
+  bool IsLowered = S.role() == Role::Inactive && Callee && !marks::Inactive.isOn(*Callee);
   return !IsLowered && !Call.onlyReadsMemory() && !Call.hasFnAttr(Attribute::NoSync) &&
          !Call.hasFnAttr(Attribute::WillReturn);
 }

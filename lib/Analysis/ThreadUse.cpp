@@ -4,6 +4,7 @@
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringMap.h"
@@ -59,7 +60,7 @@ void TypeSearch::visit(const Instruction &I) {
   if (!Callee || !isPrivateCopy(*Callee))
     return;
   StringRef Symbol = originalSymbol(*Callee);
-  if (isGuess(*Call) && belongsToTask(Symbol) &&
+  if (marks::Guess.isOn(*Call) && belongsToTask(Symbol) &&
       !Named.contains(Callee->getParent()->getFunction(Symbol)))
     Waiting[Symbol].push_back(Call);
   else

@@ -8,6 +8,7 @@
 #include "Rules/BitOperations.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -326,7 +327,8 @@ void TypeAnalysis::visit(Site S) {
   } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) &&
              I.getOperand(1)->getType()->isFPOrFPVectorTy()) {
     visitAccess(S, I.getOperand(0), I.getOperand(1));
-  } else if (isa<AtomicRMWInst, AtomicCmpXchgInst, LandingPadInst, VAArgInst>(I) && !isEchoed(I)) {
+  } else if (isa<AtomicRMWInst, AtomicCmpXchgInst, LandingPadInst, VAArgInst>(I) &&
+             !marks::Echoed.isOn(I)) {
     if (Address A = I.isAtomic() ? of(In, I.getOperand(0)).Target : Address())
       Graph.touch(A, IntegerFacet, DL.getTypeStoreSize(I.getOperand(1)->getType()));
     bool StoresPointer = I.isAtomic() && I.getOperand(1)->getType()->isPointerTy();

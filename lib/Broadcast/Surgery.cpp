@@ -1,5 +1,7 @@
 #include "Broadcast/Surgery.h"
 
+#include "Support/Marks.h"
+
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -12,8 +14,6 @@ namespace kinase {
 /// The most instructions that one decision to version a loop may add. A loop's size includes the
 /// copies inside it, so growth does not compound with depth.
 constexpr unsigned MaxCopiedInstructions = 800;
-
-constexpr char FallbackMark[] = "kinase.loop.fallback";
 
 void dedicateExits(Loop &L, LoopAnalyses &A) {
   for (Loop *Level = &L; Level; Level = Level->getParentLoop())
@@ -109,10 +109,10 @@ bool canVersion(const Loop &L, unsigned Copies) {
          none_of(L.blocks(), [&](BasicBlock *BB) { return any_of(*BB, IsConvergent); });
 }
 
-void markAsFallback(Loop &L) { addStringMetadataToLoop(&L, FallbackMark, 1); }
+void markAsFallback(Loop &L) { addStringMetadataToLoop(&L, marks::FallbackLoop.data(), 1); }
 
 bool isInFallback(const Loop &L) {
-  return getBooleanLoopAttribute(&L, FallbackMark) ||
+  return getBooleanLoopAttribute(&L, marks::FallbackLoop) ||
          (L.getParentLoop() && isInFallback(*L.getParentLoop()));
 }
 

@@ -71,7 +71,7 @@ public:
   /// The program's functions that the rule calls.
   virtual llvm::SmallVector<llvm::Function *, 2> functions() const = 0;
 
-  /// Whether `define` serves any width (see Core/LaneMarks.h). If not, all that it emits is run
+  /// Whether `define` serves any width (see Core/Intrinsics.h). If not, all that it emits is run
   /// once for each lane.
   virtual bool knowsLanes() const { return false; }
 

@@ -1,6 +1,7 @@
 #include "Core/Derivative.h"
 
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 using namespace llvm;
 
@@ -137,6 +138,30 @@ ReturnInst *Signature::createReturn(IRBuilderBase &B, const Bundle &Results) con
 
 Bundle Signature::results(IRBuilderBase &B, Value *Call) const {
   return Out.gather(unpack(B, Call));
+}
+
+void setLaneSignature(Function &F, const LaneSignature &Varying) {
+  auto Spell = [](const SmallBitVector &Bits) {
+    std::string Letters(Bits.size(), 'u');
+    for (unsigned Index : Bits.set_bits())
+      Letters[Index] = 'v';
+    return Letters;
+  };
+  marks::Varying.set(F, Spell(Varying.Parameters) + ">" + Spell(Varying.Results));
+}
+
+std::optional<LaneSignature> laneSignatureOf(const Function &F) {
+  std::optional<StringRef> Spelled = marks::Varying.get(F);
+  if (!Spelled)
+    return std::nullopt;
+  auto Read = [](StringRef Letters) {
+    SmallBitVector Bits;
+    for (char Letter : Letters)
+      Bits.push_back(Letter == 'v');
+    return Bits;
+  };
+  auto [Parameters, Results] = Spelled->split('>');
+  return LaneSignature{Read(Parameters), Read(Results)};
 }
 
 } // namespace kinase

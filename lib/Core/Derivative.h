@@ -3,10 +3,20 @@
 #define KINASE_CORE_DERIVATIVE_H
 
 #include "Core/Facts.h"
-#include "Core/LaneMarks.h"
+
 #include "Support/Leaves.h"
 
+#include "llvm/ADT/SmallBitVector.h"
+#include "llvm/IR/IRBuilder.h"
+
 namespace kinase {
+
+/// Which of a function's parameters, and of the leaves of its result, vary in vector mode.
+struct LaneSignature {
+  llvm::SmallBitVector Parameters, Results;
+};
+void setLaneSignature(llvm::Function &F, const LaneSignature &Varying);
+std::optional<LaneSignature> laneSignatureOf(const llvm::Function &F);
 
 enum class Mode : uint8_t { Forward, Reverse };
 

@@ -1,6 +1,7 @@
 #include "Core/Intrinsics.h"
 
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -9,57 +10,94 @@ using namespace llvm;
 
 namespace kinase {
 
-static constexpr StringLiteral DetachPrefix = "kinase.detach.";
-static constexpr StringLiteral GraftPrefix = "kinase.graft.";
-static constexpr StringLiteral StandInPrefix = "kinase.standin.";
-static constexpr StringLiteral PinName = "kinase.pin";
+namespace {
+/// A family of declarations, whose names are the prefix and the types that they work on.
+struct Operation {
+  StringLiteral Prefix;
+  /// What the optimiser may do with a call: anything, drop or merge it, keep it in its order, or
+  /// also leave it to the same threads.
+  enum Freedom : uint8_t { Speculatable, Pure, Ordered, Convergent } Is;
+
+  CallInst *call(IRBuilderBase &B, Type *Result, ArrayRef<Value *> Operands) const;
+  bool isDeclaredBy(const Value &Callee) const { return Callee.getName().starts_with(Prefix); }
+  bool isCalledBy(const Value &V) const {
+    return isa<CallInst>(V) && isDeclaredBy(*cast<CallInst>(V).getCalledOperand());
+  }
+};
+
+namespace op {
+constexpr Operation Detach = {"kinase.detach.", Operation::Speculatable};
+constexpr Operation Graft = {"kinase.graft.", Operation::Speculatable};
+constexpr Operation StandIn = {"kinase.standin.", Operation::Speculatable};
+constexpr Operation Pin = {"kinase.pin.", Operation::Ordered};
+constexpr Operation ShadowTest = {"kinase.shadowed.", Operation::Pure};
+constexpr Operation OuterTest = {"kinase.varies.", Operation::Speculatable};
+constexpr Operation Exchange = {"kinase.exchange.", Operation::Convergent};
+constexpr Operation Join = {"kinase.lanes.join.", Operation::Pure};
+constexpr Operation Split = {"kinase.lanes.split.", Operation::Pure};
+constexpr Operation First = {"kinase.lanes.first.", Operation::Pure};
+} // namespace op
+} // namespace
+
 static constexpr StringLiteral EchoScope = "kinase.echo";
 
-/// Calls the overload of a pure operation whose result has the type of its operands.
-static Value *createPureCall(IRBuilderBase &B, StringRef Prefix, ArrayRef<Value *> Operands) {
-  Type *Ty = Operands.front()->getType();
+CallInst *Operation::call(IRBuilderBase &B, Type *Result, ArrayRef<Value *> Operands) const {
+  SmallVector<Type *> Types(map_range(Operands, [](Value *V) { return V->getType(); }));
   std::string Name = Prefix.str();
-  raw_string_ostream(Name) << *Ty;
+  raw_string_ostream(Name) << *Types.front();
+  if (Result != Types.front())
+    raw_string_ostream(Name) << "." << *Result;
   FunctionCallee Callee = B.GetInsertBlock()->getModule()->getOrInsertFunction(
-      Name, FunctionType::get(Ty, SmallVector<Type *, 2>(Operands.size(), Ty), false));
+      Name, FunctionType::get(Result, Types, false));
   auto *F = cast<Function>(Callee.getCallee());
-  F->setDoesNotAccessMemory();
+  F->setMemoryEffects(Is < Ordered ? MemoryEffects::none() : MemoryEffects::inaccessibleMemOnly());
   F->setDoesNotThrow();
-  F->setWillReturn();
-  F->setSpeculatable();
+  F->addFnAttr(Is == Convergent ? Attribute::Convergent : Attribute::WillReturn);
+  if (Is == Speculatable)
+    F->setSpeculatable();
   return B.CreateCall(Callee, Operands);
 }
 
-static bool callsOverloadOf(const Value &V, StringRef Prefix) {
-  const auto *Call = dyn_cast<CallInst>(&V);
-  return Call && Call->getCalledOperand()->getName().starts_with(Prefix);
-}
+bool isDetach(const Value &V) { return op::Detach.isCalledBy(V); }
+bool isGraft(const Value &V) { return op::Graft.isCalledBy(V); }
+bool isStandIn(const Value &V) { return op::StandIn.isCalledBy(V); }
+bool isPin(const Value &V) { return op::Pin.isCalledBy(V); }
+bool isShadowTest(const Value &V) { return op::ShadowTest.isCalledBy(V); }
+bool isOuterTest(const Value &V) { return op::OuterTest.isCalledBy(V); }
+bool isExchange(const Value &V) { return op::Exchange.isCalledBy(V); }
 
-Value *createDetach(IRBuilderBase &B, Value *V) { return createPureCall(B, DetachPrefix, {V}); }
+Value *createDetach(IRBuilderBase &B, Value *V) { return op::Detach.call(B, V->getType(), V); }
 
 Value *createGraft(IRBuilderBase &B, Value *Exact, Value *Model) {
-  return createPureCall(B, GraftPrefix, {Exact, Model});
+  return op::Graft.call(B, Exact->getType(), {Exact, Model});
 }
 
 Value *createStandIn(IRBuilderBase &B, Value *Pointer) {
-  return createPureCall(B, StandInPrefix, {Pointer});
+  return op::StandIn.call(B, Pointer->getType(), Pointer);
 }
 
 void createPin(IRBuilderBase &B, Value &Address) {
-  FunctionCallee Callee = B.GetInsertBlock()->getModule()->getOrInsertFunction(
-      PinName, B.getVoidTy(), Address.getType());
-  auto *F = cast<Function>(Callee.getCallee());
-  F->setOnlyAccessesInaccessibleMemory();
-  F->setDoesNotThrow();
-  F->setWillReturn();
-  F->addParamAttr(0, noCapture(B.getContext()));
-  B.CreateCall(Callee, &Address);
+  CallInst *Call = op::Pin.call(B, B.getVoidTy(), &Address);
+  Call->getCalledFunction()->addParamAttr(0, noCapture(B.getContext()));
 }
 
 void createEcho(IRBuilderBase &B, Value *V, Value *Pointer, Align Alignment) {
   // No pass drops a scope, as it may drop metadata.
   B.CreateAlignedStore(V, Pointer, Alignment, /*isVolatile=*/true)
       ->setAtomic(AtomicOrdering::Monotonic, B.getContext().getOrInsertSyncScopeID(EchoScope));
+}
+
+Value *createShadowTest(IRBuilderBase &B, Value *Pointer) {
+  return op::ShadowTest.call(B, B.getInt1Ty(), Pointer);
+}
+
+Value *createOuterTest(IRBuilderBase &B, Value *V) {
+  return op::OuterTest.call(B, B.getInt1Ty(), V);
+}
+
+bool isTrial(const Value &V) {
+  const auto *Call = dyn_cast<CallInst>(&V);
+  return isOuterTest(V) || (Call && marks::Trial.isOn(*Call) && !marks::Inactive.isOn(*Call));
 }
 
 static void eraseEchoes(Module &M) {
@@ -70,38 +108,77 @@ static void eraseEchoes(Module &M) {
         I.eraseFromParent();
 }
 
-void markInactive(CallBase &Call) {
-  Call.addFnAttr(Attribute::get(Call.getContext(), InactiveAttribute));
-}
-
-void markInactive(Function &F) { F.addFnAttr(InactiveAttribute); }
-
-bool isMarkedInactive(const CallBase &Call) { return Call.hasFnAttr(InactiveAttribute); }
-
-bool isMarkedInactive(const Function &F) { return F.hasFnAttribute(InactiveAttribute); }
-
-bool isDetach(const Value &V) { return callsOverloadOf(V, DetachPrefix); }
-
-bool isStandIn(const Value &V) { return callsOverloadOf(V, StandInPrefix); }
-
-bool isPin(const Value &V) { return callsOverloadOf(V, PinName); }
-
-bool isGraft(const Value &V) { return callsOverloadOf(V, GraftPrefix); }
-
 void lowerIntrinsics(Module &M) {
   eraseEchoes(M);
+  static constexpr Operation Lowered[] = {op::Detach, op::Graft,      op::StandIn,
+                                          op::Pin,    op::ShadowTest, op::OuterTest};
   for (Function &F : make_early_inc_range(M)) {
-    auto Names = [&](StringRef Prefix) { return F.getName().starts_with(Prefix); };
-    if (!Names(DetachPrefix) && !Names(GraftPrefix) && !Names(StandInPrefix) && !Names(PinName))
+    if (none_of(Lowered, [&](const Operation &Each) { return Each.isDeclaredBy(F); }))
       continue;
     for (User *U : make_early_inc_range(F.users())) {
       auto *Call = cast<CallInst>(U);
-      if (!Call->use_empty())
+      if (isShadowTest(*Call) || isOuterTest(*Call))
+        Call->replaceAllUsesWith(ConstantInt::getBool(M.getContext(), isShadowTest(*Call)));
+      else if (!Call->use_empty())
         Call->replaceAllUsesWith(Call->getArgOperand(0));
       Call->eraseFromParent();
     }
     F.eraseFromParent();
   }
+}
+
+bool isAtomicSum(const Value &V) {
+  const auto *Update = dyn_cast<AtomicRMWInst>(&V);
+  return Update && (Update->getOperation() == AtomicRMWInst::FAdd ||
+                    Update->getOperation() == AtomicRMWInst::FSub);
+}
+
+Value *createExchange(IRBuilderBase &B, Value *V, ArrayRef<Value *> Route) {
+  SmallVector<Value *> Operands = {V, B.getFalse()};
+  append_range(Operands, Route);
+  return op::Exchange.call(B, V->getType(), Operands);
+}
+
+Value *createTransposedExchange(IRBuilderBase &B, Value *V, const CallInst &Exchange) {
+  SmallVector<Value *> Operands = {V, B.CreateNot(Exchange.getArgOperand(1))};
+  append_range(Operands, drop_begin(Exchange.args(), 2));
+  return op::Exchange.call(B, V->getType(), Operands);
+}
+
+Value *markPerLane(Value *V, unsigned Width) {
+  if (Width == 1)
+    return V;
+  if (auto *Global = dyn_cast<GlobalVariable>(V))
+    marks::PerLane.set(*Global);
+  else
+    marks::PerLane.set(*cast<Instruction>(V));
+  return V;
+}
+
+LaneOperation laneOperationOf(const Value &V) {
+  return op::Join.isCalledBy(V)    ? LaneOperation::Join
+         : op::Split.isCalledBy(V) ? LaneOperation::Split
+         : op::First.isCalledBy(V) ? LaneOperation::First
+                                   : LaneOperation::None;
+}
+
+Value *createJoin(IRBuilderBase &B, Value *V, unsigned Width) {
+  auto *Vector = dyn_cast<FixedVectorType>(V->getType());
+  unsigned Elements = Width * (Vector ? Vector->getNumElements() : 1);
+  return op::Join.call(B, FixedVectorType::get(V->getType()->getScalarType(), Elements), V);
+}
+
+Value *createSplit(IRBuilderBase &B, Value *Joined, Type *Ty) {
+  return op::Split.call(B, Ty, Joined);
+}
+
+Value *createFirstLane(IRBuilderBase &B, Value *V) { return op::First.call(B, V->getType(), V); }
+
+Value *createLaneNumber(IRBuilderBase &B, unsigned Width) {
+  if (Width == 1)
+    return B.getInt64(0);
+  return createSplit(B, B.CreateStepVector(FixedVectorType::get(B.getInt64Ty(), Width)),
+                     B.getInt64Ty());
 }
 
 } // namespace kinase

@@ -1,5 +1,5 @@
 // Operations that exist only while derivatives are being made. Each is a call to a declaration
-// that the optimiser cannot see through, and all are gone when the last request has been served.
+// that the optimiser cannot see through, and all are gone when the last request has been replaced.
 #ifndef KINASE_CORE_INTRINSICS_H
 #define KINASE_CORE_INTRINSICS_H
 
@@ -9,40 +9,81 @@ namespace kinase {
 
 /// `V` as a constant: the same value with no derivative. A pointer leads to constant memory.
 llvm::Value *createDetach(llvm::IRBuilderBase &B, llvm::Value *V);
+bool isDetach(const llvm::Value &V);
 
 /// The value of `Exact` with the derivative of `Model`, which is another way to compute it. Both
 /// are floats, or vectors of floats, of one type.
 llvm::Value *createGraft(llvm::IRBuilderBase &B, llvm::Value *Exact, llvm::Value *Model);
+bool isGraft(const llvm::Value &V);
 
 /// A constant pointer in the place of its own shadow. Nothing that is read or written through it
 /// counts, so an outer derivative need not connect it with the pointer.
 llvm::Value *createStandIn(llvm::IRBuilderBase &B, llvm::Value *Pointer);
+bool isStandIn(const llvm::Value &V);
 
 /// Keeps an address from being optimised away, and so a local in memory.
 void createPin(llvm::IRBuilderBase &B, llvm::Value &Address);
+bool isPin(const llvm::Value &V);
 
 /// A store that only repeats what an atomic instruction has just done, for the analyses and the
 /// shadow to follow.
 void createEcho(llvm::IRBuilderBase &B, llvm::Value *V, llvm::Value *Pointer,
                 llvm::Align Alignment);
 
-inline constexpr llvm::StringLiteral InactiveAttribute = "enzyme_inactive";
+/// Whether a pointer has a shadow at run time. It is true when its request has been replaced.
+llvm::Value *createShadowTest(llvm::IRBuilderBase &B, llvm::Value *Pointer);
+bool isShadowTest(const llvm::Value &V);
 
-/// Keeps derivatives from passing through this one call, or through all calls to the function.
-void markInactive(llvm::CallBase &Call);
-void markInactive(llvm::Function &F);
+/// Whether a float varies for an outer request. Such a request makes it true if so.
+llvm::Value *createOuterTest(llvm::IRBuilderBase &B, llvm::Value *V);
+bool isOuterTest(const llvm::Value &V);
 
-/// Whether the call, or the function that it calls, is marked so.
-bool isMarkedInactive(const llvm::CallBase &Call);
-bool isMarkedInactive(const llvm::Function &F);
-
-bool isDetach(const llvm::Value &V);
-bool isStandIn(const llvm::Value &V);
-bool isPin(const llvm::Value &V);
-bool isGraft(const llvm::Value &V);
+/// Whether it is an outer test, or a call by which a shortcut tries its general side (see
+/// Shortcuts/Trial.h). Not if that is marked inactive, which says that its writes count.
+bool isTrial(const llvm::Value &V);
 
 /// Replaces each of these operations by the value that it stands for.
 void lowerIntrinsics(llvm::Module &M);
+
+// Note [Reversing threads]
+// Between two barriers of a program without races, a place is either written by one thread, or read
+// by any number, or summed into atomically. The reverse sweep repeats the barriers, so there the
+// shadow of that place is taken by one thread, or summed into, or read. Only the sums can meet.
+// All threads pass a barrier at the same call, so what another one writes after this one has read
+// is written later in the code too, and `Overwrites` sees it as it would in one thread.
+
+/// Whether it is an atomic addition or subtraction of floats.
+bool isAtomicSum(const llvm::Value &V);
+
+/// The `V` of another thread. Only the target knows what the route means, and it replaces the call.
+llvm::Value *createExchange(llvm::IRBuilderBase &B, llvm::Value *V,
+                            llvm::ArrayRef<llvm::Value *> Route);
+/// The sum of the `V` of all threads that took this one's value in the exchange.
+llvm::Value *createTransposedExchange(llvm::IRBuilderBase &B, llvm::Value *V,
+                                      const llvm::CallInst &Exchange);
+/// The operands of an exchange are the value, an `i1` that says if it is transposed, and the route.
+bool isExchange(const llvm::Value &V);
+
+// Note [Emitting for vector mode]
+// A derivative of a width above one is first emitted for one lane. A value of it *varies* if each
+// lane has its own: shadows, tangents, adjoints and all that is computed from them. A mark names
+// the values that vary for no such reason, and these operations go from the lanes to one value and
+// back.
+
+/// Gives each lane its own local, global or call. Does nothing at width one.
+llvm::Value *markPerLane(llvm::Value *V, unsigned Width);
+
+enum class LaneOperation : uint8_t { None, Join, Split, First };
+LaneOperation laneOperationOf(const llvm::Value &V);
+
+/// One vector of the values that all lanes have.
+llvm::Value *createJoin(llvm::IRBuilderBase &B, llvm::Value *V, unsigned Width);
+/// Gives each lane its part, of type `Ty`, of such a vector.
+llvm::Value *createSplit(llvm::IRBuilderBase &B, llvm::Value *Joined, llvm::Type *Ty);
+/// The value that the first lane has.
+llvm::Value *createFirstLane(llvm::IRBuilderBase &B, llvm::Value *V);
+/// 0 in the first lane, 1 in the second, and so on, as an `i64`.
+llvm::Value *createLaneNumber(llvm::IRBuilderBase &B, unsigned Width);
 
 } // namespace kinase
 

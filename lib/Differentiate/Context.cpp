@@ -1,18 +1,19 @@
 #include "Differentiate/Context.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Twins.h"
 #include "Differentiate/ExtraIterations.h"
 #include "Differentiate/Libraries.h"
 #include "Library/Registrations.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Reverse/Gathering.h"
+#include "Rewrites/BorrowedShadows.h"
 #include "Rules/IROperations.h"
 #include "Rules/Masks.h"
 #include "Rules/SpecialFunctions.h"
 #include "Shortcuts/Shortcuts.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 #include "Target/Nvptx/Nvptx.h"
 #include "VectorMode/Rehearsal.h"
@@ -41,7 +42,7 @@ ModuleContext::ModuleContext(Module &M, FunctionAnalysisManager &Analyses, bool 
 }
 
 bool isKnownWithoutBody(const Function &F) {
-  return isMarkedInactive(F) || F.hasFnAttribute(LikeAttribute) || findSpecialFunction(F);
+  return marks::Inactive.isOn(F) || marks::Like.isOn(F) || findSpecialFunction(F);
 }
 
 /// The function itself, or one that calls it where it is calls that have the derivative.

@@ -1,7 +1,6 @@
 #include "Differentiate/Derivatives.h"
 
 #include "Analysis/Printers.h"
-#include "Core/Trials.h"
 #include "Forward/Tangent.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Library/Threads/Threads.h"
@@ -10,6 +9,7 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Shadow/ActivityTests.h"
+#include "Shortcuts/Shortcuts.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Target/VectorMath.h"

@@ -1,6 +1,7 @@
 #include "Differentiate/OptimisedInput.h"
 
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -12,8 +13,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral MayHideSlope = "kinase.may-hide-slope";
 
 bool looksOptimised(const Module &M) {
   // No front end says this of a function; GlobalOpt finds it out.
@@ -40,7 +39,7 @@ void noteTestsForConstants(Function &F) {
   };
   for (Instruction &I : instructions(F))
     if (testsForConstant(I) && !all_of(I.users(), EndsLoop))
-      I.setMetadata(MayHideSlope, MDNode::get(F.getContext(), {}));
+      marks::MayHideSlope.set(I);
 }
 
 bool checkLostSlopes(const ActivityAnalysis &Activity, const Target &Machine) {
@@ -48,7 +47,7 @@ bool checkLostSlopes(const ActivityAnalysis &Activity, const Target &Machine) {
   MapVector<Instruction *, std::string> Messages;
   for (Site S : Tree.sites())
     if (Instruction &I = S.instruction();
-        I.hasMetadata(MayHideSlope) && !S.In->UnderRule &&
+        marks::MayHideSlope.isOn(I) && !S.In->UnderRule &&
         Activity.isVaried(Activity.vertexOf(*S.In, I.getOperand(0))))
       Messages.insert(
           {&I, runTimeMessage(Tree.problem(
@@ -60,7 +59,7 @@ bool checkLostSlopes(const ActivityAnalysis &Activity, const Target &Machine) {
   for (auto &[Test, Message] : Messages) {
     IRBuilder<> B(Test);
     Machine.failIf(B, B.CreateFCmpOEQ(Test->getOperand(0), Test->getOperand(1)), Message);
-    Test->setMetadata(MayHideSlope, nullptr);
+    marks::MayHideSlope.clear(*Test);
   }
   return !Messages.empty();
 }

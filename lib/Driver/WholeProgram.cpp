@@ -15,6 +15,7 @@
 #include "Requests/Requests.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Linking.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
@@ -26,11 +27,6 @@ using namespace llvm;
 namespace kinase {
 
 static cl::opt<bool> WholeProgram("kinase-whole-program", cl::ReallyHidden);
-
-static constexpr StringLiteral Postponed = "kinase-postponed";
-/// Names the source of a function that is not postponed. Files without the plugin count as one.
-static constexpr StringLiteral SourceFile = "kinase-file";
-static constexpr StringLiteral InlineLater = "kinase-inline-later";
 
 /// It is added to the names of entry points, where a linker without the plugin will show it.
 static constexpr StringLiteral Advice =
@@ -89,7 +85,7 @@ static void postpone(Module &M) {
     if (F.hasFnAttribute(Attribute::AlwaysInline) && !F.isDeclarationForLinker() &&
         (Marked.contains(&F) || kokkos::isMemberOfOwner(F.getName()))) {
       F.removeFnAttr(Attribute::AlwaysInline);
-      F.addFnAttr(InlineLater);
+      marks::InlineLater.set(F);
     }
   SmallVector<GlobalValue *> Registrations;
   for (GlobalVariable &G : M.globals())
@@ -104,7 +100,7 @@ static void postpone(Module &M) {
     if (isCalledEntryPoint(F))
       F.setName(F.getName() + Advice);
     else if (!F.isDeclaration())
-      F.addFnAttr(Postponed);
+      marks::Postponed.set(F);
 }
 
 Outcome replaceOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
@@ -121,9 +117,9 @@ Outcome replaceOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
   for (Function &F : M) {
     if (!MayWait || F.isDeclaration())
       continue;
-    F.addFnAttr(SourceFile, M.getSourceFileName());
+    marks::SourceFile.set(F, M.getSourceFileName());
     if (HasMarks && UsesInterface)
-      F.addFnAttr(LostMarksAttribute);
+      marks::LostMarks.set(F);
   }
   return UsesInterface ? Outcome::Replaced : Outcome::Untouched;
 }
@@ -131,9 +127,9 @@ Outcome replaceOrPostpone(Module &M, FunctionAnalysisManager &Analyses) {
 /// Finds what the optimiser may have done to the files that did not wait for the linker.
 static void distrustOptimisedFiles(Module &M) {
   auto CameEarly = [](const Function &F) {
-    return !F.isDeclaration() && !F.hasFnAttribute(Postponed);
+    return !F.isDeclaration() && !marks::Postponed.isOn(F);
   };
-  auto FileOf = [](const Function &F) { return F.getFnAttribute(SourceFile).getValueAsString(); };
+  auto FileOf = [](const Function &F) { return marks::SourceFile.get(F).value_or(""); };
   SmallSetVector<Function *, 8> Marked = markedFunctions(M);
   StringSet<> MayHaveInlined;
   for (Function *F : markedFunctions(M, /*WithRules=*/false))
@@ -142,7 +138,7 @@ static void distrustOptimisedFiles(Module &M) {
   for (Function &F : make_filter_range(M, CameEarly)) {
     noteTestsForConstants(F);
     if (MayHaveInlined.contains(FileOf(F)) && !Marked.contains(&F))
-      F.addFnAttr(LostMarksAttribute);
+      marks::LostMarks.set(F);
   }
 }
 
@@ -157,14 +153,14 @@ bool replaceInWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
         F.setName(F.getName().split(Advice).first.str());
       continue;
     }
-    AnyPostponed |= F.hasFnAttribute(Postponed);
-    AllPostponed &= F.hasFnAttribute(Postponed);
-    F.removeFnAttr(Postponed);
+    AnyPostponed |= marks::Postponed.isOn(F);
+    AllPostponed &= marks::Postponed.isOn(F);
+    marks::Postponed.clear(F);
   }
   if (UsesInterface)
     replaceRequests(M, Analyses, /*Pristine=*/AllPostponed);
   for (Function &F : M)
-    if (F.hasFnAttribute(InlineLater) && !F.hasFnAttribute(Attribute::NoInline))
+    if (marks::InlineLater.isOn(F) && !F.hasFnAttribute(Attribute::NoInline))
       F.addFnAttr(Attribute::AlwaysInline);
   return AnyPostponed || UsesInterface;
 }

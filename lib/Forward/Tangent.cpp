@@ -6,12 +6,13 @@
 // a tail drops value and tangent together, or the caller sees both.
 #include "Forward/Tangent.h"
 
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "NormalForm/ControlFlow.h"
 #include "Rules/BitOperations.h"
 #include "Rules/Poles.h"
 #include "Shadow/Sums.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Dominators.h"
 
@@ -129,7 +130,7 @@ Value *TangentEmitter::ofBits(BinaryOperator &Old) {
     if (Effect == BitEffect::Moves) {
       Tangent = Old.isShift() ? B.CreateBinOp(Old.getOpcode(), Tangent, Old.getOperand(1))
                               : B.CreateAnd(Tangent, passingBits(Old, Operand));
-      if (Result && isMerge(Old))
+      if (Result && marks::Merge.isOn(Old))
         return Summer(B, E.Machine, Old).add(Result, Tangent, Old.getType()->getScalarType());
       Result = Result ? B.CreateOr(Result, Tangent) : Tangent;
     } else if (Effect == BitEffect::Scales) {

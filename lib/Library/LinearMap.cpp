@@ -4,6 +4,7 @@
 #include "Library/MapStep.h"
 #include "Library/RuleBody.h"
 #include "Rules/OpenMPRoutines.h"
+#include "Support/Marks.h"
 #include "Target/Target.h"
 
 #include "llvm/IR/Module.h"
@@ -65,7 +66,7 @@ void LinearMapRule::apply(const Emission &E, IRBuilderBase &B, uint64_t How,
 void LinearMapRule::keepMatrix(const Emission &E, RuleBody &Body) const {
   Module &M = *Body.Facts.F->getParent();
   Value *Kept = Body.Arguments[Matrix];
-  markInactive(*cast<CallBase>(Body.call(Map.Keep, Body.B.getVoidTy(), Kept)));
+  marks::Inactive.set(*cast<CallBase>(Body.call(Map.Keep, Body.B.getVoidTy(), Kept)));
   E.Machine.releaseOnClose(
       Body.B, Body.Given.Arena,
       M.getOrInsertFunction(Map.Release, Body.B.getVoidTy(), Kept->getType()).getCallee(), Kept);

@@ -1,12 +1,12 @@
 #include "Library/Registrations.h"
 
-#include "Core/Intrinsics.h"
 #include "Library/UserRules.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Rules/SpecialFunctions.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -40,7 +40,7 @@ static bool addDerivative(Entries E, Registry &R) {
 
 static bool addInactiveFunction(Entries E, Registry &) {
   if (isa<Function>(E[0]))
-    markInactive(*cast<Function>(E[0]));
+    marks::Inactive.set(*cast<Function>(E[0]));
   return isa<Function>(E[0]);
 }
 
@@ -117,7 +117,7 @@ static bool markLike(Value *Marked, StringRef Name) {
   if (!F)
     return false;
   if (findScalarRule(Name)) {
-    F->addFnAttr(LikeAttribute, Name);
+    marks::Like.set(*F, Name);
     return true;
   }
   // A body says more than the likeness does, unless the allocator is registered too.
@@ -238,7 +238,7 @@ Registry readRegistrations(Module &M) {
   }
   for (Function &F : M)
     if (R.hasAnyRule(F.getName()))
-      F.addFnAttr(OwnRuleAttribute);
+      marks::UserRule.set(F);
   if (!Read.empty())
     removeFromUsedLists(M, [&](Constant *C) { return Read.contains(C); });
   for (Constant *C : Read) {

@@ -1,11 +1,12 @@
 #include "Lowering/AtomicLocks.h"
 
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "Lowering/Exchanges.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -19,16 +20,13 @@ using namespace llvm::PatternMatch;
 
 namespace kinase {
 
-static constexpr StringLiteral LockedMetadata = "kinase.locked";
-
-bool isLocked(const Instruction &Atomic) { return Atomic.hasMetadata(LockedMetadata); }
-
 void inheritLock(Instruction &Part, const Instruction &Whole) {
-  Part.setMetadata(LockedMetadata, Whole.getMetadata(LockedMetadata));
+  if (marks::Locked.isOn(Whole))
+    marks::Locked.set(Part);
 }
 
 Value *createIsCurrent(IRBuilderBase &B, AtomicCmpXchgInst &Exchange) {
-  if (!isLocked(Exchange) || !Exchange.isWeak())
+  if (!marks::Locked.isOn(Exchange) || !Exchange.isWeak())
     return B.getTrue();
   return B.CreateIsNotNull(
       callRoutine(B, "kinase_team_is_current", B.getInt32Ty(), Exchange.getPointerOperand()));
@@ -62,7 +60,7 @@ static bool mayBeBitsOfFloat(const Value &V) {
 }
 
 static bool needsLock(const Instruction &I) {
-  if (!I.isAtomic() || isa<FenceInst>(I) || isLocked(I) || isEchoed(I))
+  if (!I.isAtomic() || isa<FenceInst>(I) || marks::Locked.isOn(I) || marks::Echoed.isOn(I))
     return false;
   // OpenMP's sums have been locked by now, if they need it.
   if (isAtomicSum(I) && I.use_empty() && I.getModule()->getModuleFlag("openmp"))
@@ -159,7 +157,7 @@ Value *createHasLooked(AtomicCmpXchgInst &Exchange, const LoopInfo &Loops) {
 static void putUnderLock(Instruction &I) {
   IRBuilder<> B(&I);
   callRoutine(B, "kinase_team_lock", B.getVoidTy());
-  I.setMetadata(LockedMetadata, MDNode::get(B.getContext(), {}));
+  marks::Locked.set(I);
   setInsertPointAfter(B, I);
   Value *Wrote =
       isa<AtomicCmpXchgInst>(I) ? B.CreateExtractValue(&I, 1) : B.getInt1(!isa<LoadInst>(I));

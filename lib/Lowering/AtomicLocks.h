@@ -17,8 +17,6 @@ namespace kinase {
 /// Comes before `expandExchanges`.
 void lockAtomics(llvm::Function &F);
 
-bool isLocked(const llvm::Instruction &Atomic);
-
 /// For an access that takes the place of `Whole`.
 void inheritLock(llvm::Instruction &Part, const llvm::Instruction &Whole);
 

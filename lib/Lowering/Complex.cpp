@@ -11,6 +11,7 @@
 #include "Rules/IRRules.h"
 #include "Rules/SpecialFunctions.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 using namespace llvm;
 
@@ -297,7 +298,7 @@ static void takeReferenced(CallInst &Call, unsigned Index, unsigned Count, Type 
 bool lowerComplexTemplate(CallBase &Call) {
   const llvm::Function *Callee = Call.getCalledFunction();
   const ComplexFunction *Function = Callee ? findComplexTemplate(Callee->getName()) : nullptr;
-  if (!Function || Callee->hasFnAttribute(OwnRuleAttribute))
+  if (!Function || marks::UserRule.isOn(*Callee))
     return false;
   SmallVector<unsigned, 2> Counts = countReferencedParts(*Callee);
   unsigned First = Call.hasStructRetAttr();

@@ -1,10 +1,10 @@
 #include "Lowering/Exchanges.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
 #include "Lowering/AtomicLocks.h"
 #include "Support/Compat.h"
 #include "Support/Leaves.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
@@ -14,15 +14,9 @@ using namespace llvm;
 
 namespace kinase {
 
-static constexpr StringLiteral EchoedMetadata = "kinase.echoed";
-
-bool isEchoed(const Instruction &I) {
-  return isa<AtomicCmpXchgInst>(I) && I.hasMetadata(EchoedMetadata);
-}
-
 /// Whether the instruction may move a float or an address. Flags and counters are left alone.
 static bool needsExpansion(const Instruction &I) {
-  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(I) || isEchoed(I) ||
+  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(I) || marks::Echoed.isOn(I) ||
       I.getOperand(1)->getType()->isIntegerTy(8))
     return false;
   const auto *Update = dyn_cast<AtomicRMWInst>(&I);
@@ -69,7 +63,7 @@ BasicBlock *RetryBuilder::write(Value *New, AtomicOrdering Ordering) {
   AtomicCmpXchgInst *Exchange =
       B.CreateAtomicCmpXchg(Old->getPointerOperand(), Bits(Old), Bits(New), Old->getAlign(),
                             Ordering, AtomicOrdering::Monotonic, Old->getSyncScopeID());
-  Exchange->setMetadata(EchoedMetadata, MDNode::get(B.getContext(), {}));
+  marks::Echoed.set(*Exchange);
   inheritLock(*Exchange, *Old);
   auto *Written = BasicBlock::Create(B.getContext(), "", Done->getParent(), Done);
   B.CreateCondBr(B.CreateExtractValue(Exchange, 1), Written, Head);

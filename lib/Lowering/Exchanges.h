@@ -16,8 +16,6 @@ namespace kinase {
 
 void expandExchanges(llvm::Function &F);
 
-bool isEchoed(const llvm::Instruction &I);
-
 } // namespace kinase
 
 #endif

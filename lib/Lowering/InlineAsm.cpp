@@ -7,11 +7,11 @@
 // which forbids the same algebra and has a derivative. Unlike the assembly, a fence needs no stack
 // slot where the constraint allows memory, as Eigen's "+g,x" does.
 
-#include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
 #include "Lowering/PtxAccess.h"
 #include "Lowering/Rewrite.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InlineAsm.h"
@@ -59,7 +59,7 @@ static SmallVector<Output, 2> readOutputs(const CallBase &Call, const InlineAsm 
 
 static void createMemoryBarrier(IRBuilderBase &B) {
   FunctionType *Ty = FunctionType::get(B.getVoidTy(), /*isVarArg=*/false);
-  markInactive(*B.CreateCall(InlineAsm::get(Ty, "", "~{memory}", /*hasSideEffects=*/true)));
+  marks::Inactive.set(*B.CreateCall(InlineAsm::get(Ty, "", "~{memory}", /*hasSideEffects=*/true)));
 }
 
 static bool lowerBarrier(CallBase &Call, const InlineAsm &Asm) {
@@ -68,7 +68,7 @@ static bool lowerBarrier(CallBase &Call, const InlineAsm &Asm) {
     // With no tied output, nothing moves. An untied result, though, is whatever a register held.
     if (!Call.getType()->isVoidTy())
       return false;
-    markInactive(Call);
+    marks::Inactive.set(Call);
     return true;
   }
   if (!all_of(Outputs, [](const Output &O) { return O.Input && O.Input->getType() == O.Ty; }))

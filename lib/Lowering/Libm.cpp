@@ -5,6 +5,7 @@
 #include "Lowering/Families.h"
 #include "Lowering/Rewrite.h"
 #include "Rules/IROperations.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
@@ -40,7 +41,7 @@ static Results splitFrexp(Rewrite &R, Value *X) {
   auto *PairTy = dyn_cast<StructType>(R.Call.getType());
   Type *ExponentTy = PairTy ? PairTy->getElementType(1) : R.B.getInt32Ty();
   CallInst *Exact = R.B.CreateIntrinsic(Intrinsic::frexp, {X->getType(), ExponentTy}, X);
-  markInactive(*Exact);
+  marks::Inactive.set(*Exact);
   Value *Exponent = R.B.CreateExtractValue(Exact, 1);
   Value *Model = R.operation("ldexp", {X, R.B.CreateNeg(Exponent)});
   return {createGraft(R.B, R.B.CreateExtractValue(Exact, 0), Model), Exponent};

@@ -2,10 +2,10 @@
 
 #include "Lowering/Lowering.h"
 
-#include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
 
@@ -17,7 +17,7 @@ using namespace lowering;
 
 static bool lowerCall(CallBase &Call) {
   // A call that a rewrite keeps for its value is marked inactive, and so is never rewritten twice.
-  if (isMarkedInactive(Call) || Call.hasFnAttr(LikeAttribute) || Call.isMustTailCall())
+  if (marks::Inactive.isOn(Call) || marks::Like.isOn(Call) || Call.isMustTailCall())
     return false;
   if (Call.isInlineAsm())
     return lowerInlineAsm(Call);

@@ -3,10 +3,10 @@
 #include "Lowering/Nvptx.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
 #include "Lowering/Families.h"
 #include "Lowering/Rewrite.h"
 #include "Rules/IROperations.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
@@ -91,16 +91,12 @@ static const Lookalike *findLookalike(StringRef Name) {
   return nullptr;
 }
 
-static void noteSymbol(CallInst &Call, StringRef Symbol) {
-  Call.addFnAttr(Attribute::get(Call.getContext(), LibdeviceAttribute, Symbol));
-}
-
 /// The bodies in libdevice are approximations that work on bits, so none is ever differentiated.
 static bool lowerLibdevice(CallBase &Call, StringRef Symbol) {
   StringRef Name = Symbol.drop_front(LibdevicePrefix.size());
   if (isAmong(Conversions, Name)) {
     markPure(Call);
-    markInactive(Call);
+    marks::Inactive.set(Call);
     return true;
   }
   bool TakesFloats =
@@ -117,14 +113,14 @@ static bool lowerLibdevice(CallBase &Call, StringRef Symbol) {
   if (const ScalarRule *Rule = findScalarRule(Name); Rule && IsPure) {
     Value *Result = createOperation(R.B, *Rule, Operands);
     if (auto *Operation = dyn_cast<CallInst>(Result))
-      noteSymbol(*Operation, Symbol);
+      marks::Libdevice.set(*Operation, Symbol);
     R.replaceWith(Result);
   } else if (Like) {
     R.graft(Like->Formula ? Like->Formula(R) : R.operation(Like->Row, Operands));
   } else {
     R.Call.setCalledFunction(
         R.Call.getModule()->getOrInsertFunction(Name, R.Call.getFunctionType()));
-    noteSymbol(R.Call, Symbol);
+    marks::Libdevice.set(R.Call, Symbol);
   }
   return true;
 }
@@ -214,9 +210,9 @@ bool lowerNvptx(CallBase &Call) {
     return true;
   if (!Name.consume_front("llvm.nvvm."))
     return false;
-  if (!isPlainBarrier(Name) || isBarrier(Call))
+  if (!isPlainBarrier(Name) || marks::Barrier.isOn(Call))
     return lowerHalves(Call, Name) || lowerScopedSum(Call, Name);
-  markBarrier(cast<CallInst>(Call));
+  marks::Barrier.set(cast<CallInst>(Call));
   return true;
 }
 

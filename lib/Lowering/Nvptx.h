@@ -8,9 +8,6 @@ namespace kinase {
 
 inline constexpr llvm::StringLiteral LibdevicePrefix = "__nv_";
 
-/// On a call that stands for a function of libdevice, the symbol to turn it back into.
-inline constexpr llvm::StringLiteral LibdeviceAttribute = "kinase-libdevice";
-
 } // namespace kinase
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "Core/Intrinsics.h"
 #include "Rules/IROperations.h"
+#include "Support/Marks.h"
 
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -44,7 +45,7 @@ void Rewrite::replaceWith(Value *Result) {
 }
 
 void Rewrite::wrapIn(Value *Result) {
-  markInactive(Call);
+  marks::Inactive.set(Call);
   Call.setDoesNotThrow();
   for (Use *U : FormerUses)
     U->set(Result);

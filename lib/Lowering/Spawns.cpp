@@ -1,10 +1,10 @@
 #include "Lowering/Spawns.h"
 
-#include "Core/Intrinsics.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
@@ -154,7 +154,7 @@ void lowerThreadIdioms(Function &Copy, const Function &Source) {
     redirect(Copy, "_ZNSt3__118condition_variable10notify_allEv", "kinase_thread_wake_future");
   else if (Symbol.starts_with("_ZNSt3__121__thread_specific_ptr"))
     for (CallBase *Call : callsTo(Copy, "_ZNSt3__116__libcpp_tls_set"))
-      markInactive(*Call);
+      marks::Inactive.set(*Call);
   else
     lowerExits(Copy, Source);
 }

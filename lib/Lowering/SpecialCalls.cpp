@@ -6,6 +6,7 @@
 #include "Rules/IRRules.h"
 #include "Rules/SpecialFunctions.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -53,7 +54,7 @@ bool lowerSpecialFunction(CallBase &Call) {
   bool IsReturned = Function->Result != SpecialFunction::WithError;
   Type *Ty = IsReturned ? Call.getType() : B.getDoubleTy();
   SmallVector<Value *, 4> Arguments = readArguments(Call, *Function, Ty);
-  markInactive(Call);
+  marks::Inactive.set(Call);
   if (auto *Invoke = dyn_cast<InvokeInst>(&Call))
     SplitBlockPredecessors(Invoke->getNormalDest(), Invoke->getParent(), "");
   SmallVector<Use *, 4> FormerUses(make_pointer_range(Call.uses()));

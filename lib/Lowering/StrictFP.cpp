@@ -1,9 +1,9 @@
 // Constrained floating-point operations keep their value and their effects, and take the derivative
 // of the ordinary operation.
 
-#include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
 #include "Lowering/Rewrite.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -39,7 +39,7 @@ bool lowerStrictFP(CallBase &Call) {
   if (!Constrained)
     return false;
   if (!Call.getType()->isFPOrFPVectorTy()) {
-    markInactive(Call);
+    marks::Inactive.set(Call);
     return true;
   }
   Rewrite R(Call);

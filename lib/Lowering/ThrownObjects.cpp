@@ -3,6 +3,7 @@
 #include "Core/Intrinsics.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -13,7 +14,6 @@ namespace kinase {
 
 /// How many of the latest exceptions can be caught with their derivatives.
 static constexpr unsigned Remembered = 8;
-static constexpr StringLiteral RelayedAttribute = "kinase-relayed";
 
 static bool calls(const Value *V, StringRef Name) {
   return isa<CallBase>(V) && cast<CallBase>(V)->getCalledOperand()->getName() == Name;
@@ -84,11 +84,11 @@ bool relayThrownObjects(Function &F) {
   for (Instruction &I : instructions(F)) {
     bool Catches = givesCaughtObject(I) && !I.use_empty() && isa<CallInst>(I) && Throw &&
                    any_of(Throw->users(), throwsOwnType);
-    if ((Catches || throwsOwnType(&I)) && !cast<CallBase>(I).hasFnAttr(RelayedAttribute))
+    if ((Catches || throwsOwnType(&I)) && !marks::Relayed.isOn(cast<CallBase>(I)))
       Found.push_back(cast<CallBase>(&I));
   }
   for (CallBase *Call : Found) {
-    Call->addFnAttr(Attribute::get(F.getContext(), RelayedAttribute));
+    marks::Relayed.set(*Call);
     throwsOwnType(Call) ? remember(*Call) : recall(*Call);
   }
   return !Found.empty();

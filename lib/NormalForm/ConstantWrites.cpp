@@ -8,6 +8,7 @@
 #include "Rules/LibraryFunctions.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/InlineCost.h"
@@ -32,7 +33,7 @@ void clearReturnSlots(Function &F) {
     auto *Call = dyn_cast<CallBase>(&I);
     Function *Callee = Call ? Call->getCalledFunction() : nullptr;
     if (!Callee || !Call->hasStructRetAttr() || isForwardingCall(*Call) ||
-        !(Callee->isDeclaration() || isMarkedInactive(*Call)))
+        !(Callee->isDeclaration() || marks::Inactive.isOn(*Call)))
       continue;
     if (Type *Ty = Call->getParamStructRetType(0); Ty && holdsFloats(Ty)) {
       IRBuilder<> B(Call);
@@ -140,7 +141,7 @@ bool turnIntoConstantWriter(Function &Copy, FunctionAnalysisManager &Analyses) {
       detachOperand(I, 0);
     else if (isa<CallBase>(I) && !isa<IntrinsicInst>(I) && !isDetach(I) && !findScalarRule(I) &&
              !findLibraryFunction(cast<CallBase>(I)))
-      markInactive(cast<CallBase>(I));
+      marks::Inactive.set(cast<CallBase>(I));
   locateCalls(Copy);
   Analyses.invalidate(Copy, PreservedAnalyses::none());
   return true;

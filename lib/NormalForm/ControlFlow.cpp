@@ -2,6 +2,7 @@
 
 #include "NormalForm/Routes.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -19,8 +20,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral CatchableAttribute = "kinase-catchable";
 
 template <class T> static SmallVector<T *> terminatorsOf(Function &F) {
   SmallVector<T *> Found;
@@ -162,7 +161,7 @@ const SCEVAddRecExpr *inductionOf(PHINode &Phi, ScalarEvolution &SE) {
 
 void makeCatchable(Function &F, Constant *Personality) {
   LLVMContext &Context = F.getContext();
-  F.addFnAttr(CatchableAttribute);
+  marks::Catchable.set(F);
   F.removeFnAttr(Attribute::NoReturn);
   if (!F.hasPersonalityFn())
     F.setPersonalityFn(Personality);
@@ -192,8 +191,6 @@ void makeCatchable(Function &F, Constant *Personality) {
   ResumeInst::Create(Exception, Resume);
   ReturnInst::Create(Context, Result, Return);
 }
-
-bool isCatchable(const Function &F) { return F.hasFnAttribute(CatchableAttribute); }
 
 ReturnInst *findReturn(Function &F) {
   SmallVector<ReturnInst *> Returns = terminatorsOf<ReturnInst>(F);

@@ -23,7 +23,6 @@ void closeLoops(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 const llvm::SCEVAddRecExpr *inductionOf(llvm::PHINode &Phi, llvm::ScalarEvolution &SE);
 
 void makeCatchable(llvm::Function &F, llvm::Constant *Personality);
-bool isCatchable(const llvm::Function &F);
 
 /// Null if the function never returns.
 llvm::ReturnInst *findReturn(llvm::Function &F);

@@ -3,6 +3,7 @@
 #include "NormalForm/Receivers.h"
 #include "NormalForm/TypeTags.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -13,11 +14,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral GuessAttribute = "kinase-guess";
-static constexpr StringLiteral LastArmAttribute = "kinase-last-arm";
-
-bool isGuess(const CallBase &Call) { return Call.getAttributes().hasFnAttr(GuessAttribute); }
 
 static bool isVirtualTable(const GlobalValue &G) {
   return G.getName().starts_with("_ZTV") || G.getName().starts_with("_ZTC");
@@ -82,16 +78,12 @@ SmallVector<Function *> CallTargets::candidates(const CallBase &Call) const {
   if (Fitting != ByType.end())
     for (const auto &[F, Used] : Fitting->second)
       if ((Used.AsPointer && !SurelyVirtual) ||
-          (KnownSlot
-               ? is_contained(Used.VirtualSlots, Slot)
-               : !Used.VirtualSlots.empty() && (!isa<Argument>(Callee) || hasKnownReceiver(Call))))
+          (KnownSlot ? is_contained(Used.VirtualSlots, Slot)
+                     : !Used.VirtualSlots.empty() &&
+                           (!isa<Argument>(Callee) || marks::Callees.isOn(Call))))
         Result.push_back(F);
   erase_if(Result, [&](const Function *F) { return !fitsReceiver(Call, *F); });
   return Result;
-}
-
-static void markAsGuess(CallBase &Call) {
-  Call.addFnAttr(Attribute::get(Call.getContext(), GuessAttribute));
 }
 
 /// The attributes of `Caller` that its calls have to be compiled with.
@@ -163,7 +155,7 @@ static Function &createDispatch(CallBase &Call, ArrayRef<Function *> Candidates)
     CallInst *Guess = B.CreateCall(Candidate, Arguments);
     Guess->setAttributes(Call.getAttributes());
     Guess->setCallingConv(Call.getCallingConv());
-    markAsGuess(*Guess);
+    marks::Guess.set(*Guess);
     Guess->getType()->isVoidTy() ? B.CreateRetVoid() : B.CreateRet(Guess);
   }
   return F;
@@ -190,7 +182,7 @@ void CallTargets::guessThroughDispatcher(CallBase &Call, ArrayRef<Function *> Ca
   SmallVector<Value *> Arguments(Call.args());
   Arguments.push_back(Index);
   CallBase &Guess = *createCallInPlaceOf(Arm, Shared.Dispatch, Arguments);
-  markAsGuess(Guess);
+  marks::Guess.set(Guess);
   Arm.replaceAllUsesWith(&Guess);
   Arm.eraseFromParent();
 }
@@ -205,7 +197,7 @@ bool CallTargets::guessCallees(Function &F) {
   SmallVector<CallBase *> Indirect;
   for (Instruction &I : instructions(F))
     if (auto *Call = dyn_cast<CallBase>(&I))
-      if (Call->isIndirectCall() && !Call->hasFnAttr(LastArmAttribute))
+      if (Call->isIndirectCall() && !marks::LastArm.isOn(*Call))
         Indirect.push_back(Call);
   // From the last call to the first, so that splitting a block moves few instructions.
   for (CallBase *Call : reverse(Indirect)) {
@@ -214,8 +206,8 @@ bool CallTargets::guessCallees(Function &F) {
       guessThroughDispatcher(*Call, Candidates);
     else
       for (Function *Candidate : Candidates)
-        markAsGuess(promoteCallWithIfThenElse(*Call, Candidate));
-    Call->addFnAttr(Attribute::get(F.getContext(), LastArmAttribute));
+        marks::Guess.set(promoteCallWithIfThenElse(*Call, Candidate));
+    marks::LastArm.set(*Call);
   }
   return !Indirect.empty();
 }

@@ -48,8 +48,6 @@ private:
 /// Whether the program takes the function's address, if only for a virtual table.
 bool mayBeCalledIndirectly(const llvm::Function &F);
 
-bool isGuess(const llvm::CallBase &Call);
-
 } // namespace kinase
 
 #endif

@@ -1,6 +1,5 @@
 #include "NormalForm/NormalForm.h"
 
-#include "Core/Intrinsics.h"
 #include "Lowering/Eigen/Eigen.h"
 #include "Lowering/Kokkos/Kokkos.h"
 #include "Lowering/Lowering.h"
@@ -23,6 +22,7 @@
 #include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Linking.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -42,7 +42,7 @@ Normalizer::Normalizer(Module &M, FunctionAnalysisManager &Analyses, const Regis
 bool hasUsableBody(const Function &F) {
   return !F.isDeclaration() && !GlobalValue::isInterposableLinkage(F.getLinkage()) &&
          !F.hasFnAttribute(Attribute::Naked) && !F.isPresplitCoroutine() &&
-         !F.hasFnAttribute(LostMarksAttribute) && canCopy(F);
+         !marks::LostMarks.isOn(F) && canCopy(F);
 }
 
 void Normalizer::invalidate(const Function &F) {
@@ -55,7 +55,7 @@ void Normalizer::invalidate(const Function &F) {
 Function *Normalizer::bodyFor(const CallBase &Call) const {
   auto *Callee = dyn_cast<Function>(resolveAliases(Call.getCalledOperand()));
   if (!Callee || Callee->isIntrinsic() || Made.contains(Callee) ||
-      Callee->getFunctionType() != Call.getFunctionType() || isMarkedInactive(Call) ||
+      Callee->getFunctionType() != Call.getFunctionType() || marks::Inactive.isOn(Call) ||
       isForwardingCall(Call) || Registered.statesEffects(Callee->getName(), Call))
     return nullptr;
   if (Registered.hasAnyRule(Callee->getName()))
@@ -81,7 +81,7 @@ Function &Normalizer::copyOf(Function &Source) {
   modelEigen(Copy, Source);
   lowerOpenMP(Copy);
   lowerThreadIdioms(Copy, Source);
-  P.Inlinable &= !isKeptOutOfLine(Copy);
+  P.Inlinable &= !marks::OutOfLine.isOn(Copy);
   tidy(Copy, Analyses);
   return Copy;
 }
@@ -89,7 +89,7 @@ Function &Normalizer::copyOf(Function &Source) {
 /// The copy that an inactive call should go to, so that its writes clear shadows. Otherwise null.
 Function *Normalizer::writerFor(const CallBase &Call) {
   Function *Callee = Call.getCalledFunction();
-  if (!Callee || !isMarkedInactive(Call) || !hasUsableBody(*Callee) || Made.contains(Callee) ||
+  if (!Callee || !marks::Inactive.isOn(Call) || !hasUsableBody(*Callee) || Made.contains(Callee) ||
       Registered.hasAnyRule(Callee->getName()))
     return nullptr;
   auto [Known, IsNew] = Writers.try_emplace(Callee);
@@ -109,7 +109,7 @@ SmallVector<Function *> Normalizer::redirectCalls(Function &Copy) {
     if (Function *Body = bodyFor(*Call))
       Call = &redirectToCopy(*Call, copyOf(*Body));
     else if (Function *Writer = writerFor(*Call))
-      (Call = &redirectToCopy(*Call, *Writer))->removeFnAttr(InactiveAttribute);
+      marks::Inactive.clear(*(Call = &redirectToCopy(*Call, *Writer)));
     if (Made.contains(Call->getCalledFunction()))
       Callees.insert(Call->getCalledFunction());
   }
@@ -124,7 +124,7 @@ bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool Ev
   if (P.Reached != Stage::Copied && belongsInRegion(Call))
     return true;
   if (!options::Inline || P.Reached == Stage::Copied || !P.Inlinable ||
-      (P.KeptApart && !EvenApart) || isGuess(Call) || isFork(Call) || isSpawn(Call))
+      (P.KeptApart && !EvenApart) || marks::Guess.isOn(Call) || isFork(Call) || isSpawn(Call))
     return false;
   auto &Target = Analyses.getResult<TargetIRAnalysis>(*Callee);
   if (!Target.areInlineCompatible(Call.getCaller(), Callee))
@@ -257,7 +257,7 @@ void Normalizer::makeCalleesCatchable(ArrayRef<Function *> Copies) {
       if (isCaught(*Call, Live) && Made.contains(Call->getCalledFunction()))
         Callees.insert(Call->getCalledFunction());
     for (Function *Callee : Callees)
-      if (!isCatchable(*Callee)) {
+      if (!marks::Catchable.isOn(*Callee)) {
         makeCatchable(*Callee, Caller.getPersonalityFn());
         giveFinalShape(*Callee, Analyses);
         Worklist.push_back(Callee);

@@ -7,6 +7,7 @@
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/WideFlow.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/ADT/PostOrderIterator.h"
@@ -115,7 +116,7 @@ static void extract(Function &F, ArrayRef<Blocks> Regions, SmallVectorImpl<Funct
   for (const Blocks &Region : Regions)
     if (Function *Piece = CodeExtractor(Region).extractCodeRegion(Cache)) {
       keepOutOfLine(*Piece);
-      markAsCopy(*Piece, Piece->getName());
+      marks::PrivateCopy.set(*Piece, Piece->getName());
       if (Piece->getSubprogram())
         Piece->getSubprogram()->replaceLinkageName(MDString::get(F.getContext(), sourceSymbol(F)));
       Pieces.push_back(Piece);

@@ -6,6 +6,7 @@
 #include "Rules/KokkosRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/AttributeMask.h"
@@ -19,14 +20,11 @@ using namespace llvm;
 namespace kinase {
 
 static constexpr StringLiteral CopySuffix = ".normal";
-static constexpr StringLiteral CopyAttribute = "kinase-copy";
 
-void markAsCopy(Function &F, StringRef Original) { F.addFnAttr(CopyAttribute, Original); }
-
-bool isPrivateCopy(const Function &F) { return F.hasFnAttribute(CopyAttribute); }
+bool isPrivateCopy(const Function &F) { return marks::PrivateCopy.isOn(F); }
 
 StringRef originalSymbol(const Function &F) {
-  return isPrivateCopy(F) ? F.getFnAttribute(CopyAttribute).getValueAsString() : F.getName();
+  return marks::PrivateCopy.get(F).value_or(F.getName());
 }
 
 bool isForwardingCall(const CallBase &Call) {
@@ -144,7 +142,7 @@ static void pinTaggedUnions(Function &Copy) {
 
 Function &createCopyLike(const Function &Source, FunctionType *Ty) {
   Function &Copy = *createFunctionLike(Source, Ty, CopySuffix);
-  markAsCopy(Copy, Source.getName());
+  marks::PrivateCopy.set(Copy, Source.getName());
   if (Source.doesNotThrow())
     Copy.setDoesNotThrow();
   return Copy;

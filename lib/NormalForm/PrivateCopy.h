@@ -29,7 +29,6 @@ duplicateWithCallees(llvm::Function &Root, llvm::function_ref<bool(const llvm::F
 /// Replaces a call to a function by one to its copy.
 llvm::CallBase &redirectToCopy(llvm::CallBase &Call, llvm::Function &Copy);
 
-void markAsCopy(llvm::Function &F, llvm::StringRef Original);
 bool isPrivateCopy(const llvm::Function &F);
 
 /// The symbol of the function that `F` is a copy of, or else its own.

@@ -1,5 +1,7 @@
 #include "NormalForm/Receivers.h"
 
+#include "Support/Marks.h"
+
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Support/Regex.h"
@@ -8,7 +10,6 @@ using namespace llvm;
 
 namespace kinase {
 
-static constexpr StringLiteral CalleesAttribute = "kinase-callees";
 static constexpr StringLiteral FutureStates = "^std::__future_base::_(State|Async|Deferred|Task)_";
 
 /// Patterns for the demangled names of callers, and of their callees. Without the second, the
@@ -48,16 +49,12 @@ void noteReceivers(Function &Copy, const Function &Source) {
   std::string Callees = Indirect.empty() ? "" : calleesOf(demangle(Source.getName()));
   if (!Callees.empty())
     for (CallBase *Call : Indirect)
-      Call->addFnAttr(Attribute::get(Copy.getContext(), CalleesAttribute, Callees));
-}
-
-bool hasKnownReceiver(const CallBase &Call) {
-  return Call.getAttributes().hasFnAttr(CalleesAttribute);
+      marks::Callees.set(*Call, Callees);
 }
 
 bool fitsReceiver(const CallBase &Call, const Function &Callee) {
-  Attribute Callees = Call.getAttributes().getFnAttr(CalleesAttribute);
-  return !Callees.isValid() || Regex(Callees.getValueAsString()).match(demangle(Callee.getName()));
+  std::optional<StringRef> Callees = marks::Callees.get(Call);
+  return !Callees || Regex(*Callees).match(demangle(Callee.getName()));
 }
 
 } // namespace kinase

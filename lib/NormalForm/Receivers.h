@@ -13,7 +13,6 @@ namespace kinase {
 /// Notes what is known on the indirect calls of a private copy, before it is inlined.
 void noteReceivers(llvm::Function &Copy, const llvm::Function &Source);
 
-bool hasKnownReceiver(const llvm::CallBase &Call);
 bool fitsReceiver(const llvm::CallBase &Call, const llvm::Function &Callee);
 
 } // namespace kinase

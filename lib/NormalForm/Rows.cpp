@@ -3,6 +3,7 @@
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/Terms.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/Module.h"
@@ -13,13 +14,11 @@ using namespace llvm;
 
 namespace kinase {
 
-static constexpr StringLiteral TemporaryAttribute = "kinase-temporary", Unchanging = "frozen";
-
 CallInst *createTemporary(IRBuilderBase &B, Value *Bytes, bool Frozen) {
   Module &M = *B.GetInsertBlock()->getModule();
   CallInst *Block =
       B.CreateCall(M.getOrInsertFunction("malloc", B.getPtrTy(), B.getInt64Ty()), Bytes);
-  Block->addFnAttr(Attribute::get(B.getContext(), TemporaryAttribute, Frozen ? Unchanging : ""));
+  marks::Temporary.set(*Block, Frozen ? TemporaryKind::Frozen : TemporaryKind::Scratch);
   Block->setDoesNotThrow();
   return Block;
 }
@@ -28,15 +27,6 @@ void releaseTemporary(IRBuilderBase &B, Value *Block) {
   Module &M = *B.GetInsertBlock()->getModule();
   B.CreateCall(M.getOrInsertFunction("free", B.getVoidTy(), B.getPtrTy()), Block)
       ->setDoesNotThrow();
-}
-
-bool isTemporary(const Instruction &I) {
-  return isa<CallInst>(I) && cast<CallInst>(I).hasFnAttr(TemporaryAttribute);
-}
-
-bool isFrozen(const Instruction &I) {
-  return isTemporary(I) &&
-         cast<CallInst>(I).getFnAttr(TemporaryAttribute).getValueAsString() == Unchanging;
 }
 
 namespace {

@@ -34,8 +34,6 @@ void copyRow(llvm::LoadInst &Load, llvm::BasicBlock &Header,
 /// after it has been read.
 llvm::CallInst *createTemporary(llvm::IRBuilderBase &B, llvm::Value *Bytes, bool Frozen);
 void releaseTemporary(llvm::IRBuilderBase &B, llvm::Value *Block);
-bool isTemporary(const llvm::Instruction &I);
-bool isFrozen(const llvm::Instruction &I);
 
 } // namespace kinase
 

@@ -2,6 +2,7 @@
 
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
@@ -77,11 +78,8 @@ void tagNonFloatAccesses(Function &F) {
   }
 }
 
-static constexpr StringLiteral ElementMetadata = "kinase.element";
-
 static void noteElement(Instruction &I, Type *Element) {
-  I.setMetadata(ElementMetadata,
-                MDNode::get(I.getContext(), ValueAsMetadata::get(PoisonValue::get(Element))));
+  marks::Element.set(I, ValueAsMetadata::get(PoisonValue::get(Element)));
 }
 
 static void noteStep(Instruction &I, const Value *V) {
@@ -121,7 +119,7 @@ void noteElementTypes(Function &F) {
 }
 
 Type *notedElementType(const Instruction &Write) {
-  const MDNode *Noted = Write.getMetadata(ElementMetadata);
+  const MDNode *Noted = marks::Element.get(Write);
   return Noted ? cast<ValueAsMetadata>(Noted->getOperand(0))->getType() : nullptr;
 }
 

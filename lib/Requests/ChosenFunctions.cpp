@@ -4,6 +4,7 @@
 #include "Requests/Replacement.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "Target/Target.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -13,12 +14,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral GuessedRequestAttribute = "kinase-guessed-request";
-
-bool isGuessedRequest(const CallBase &Request) {
-  return Request.getAttributes().hasFnAttr(GuessedRequestAttribute);
-}
 
 SmallVector<Function *> choosableFunctions(Module &M) {
   SmallVector<Function *> Result;
@@ -74,7 +69,7 @@ void guessFunction(CallBase &Request, ArrayRef<Function *> Choosable, const Targ
            [&](Function *F) { return !fitsRequest(*F, Request) || reaches(*F, IsRequest); });
   if (Candidates.empty())
     return;
-  Request.addFnAttr(Attribute::get(Request.getContext(), GuessedRequestAttribute));
+  marks::GuessedRequest.set(Request);
   for (Function *F : Candidates)
     versionRequest(Request, Position, *F);
   reportForRequest(
@@ -87,7 +82,7 @@ void guessFunction(CallBase &Request, ArrayRef<Function *> Choosable, const Targ
 }
 
 void reportForRequest(ArrayRef<Problem> Problems, CallBase &Request, const Target *Machine) {
-  if (!isGuessedRequest(Request)) {
+  if (!marks::GuessedRequest.isOn(Request)) {
     for (const Problem &P : Problems)
       report(P, Request);
     return;

@@ -20,8 +20,6 @@ llvm::SmallVector<llvm::Function *> choosableFunctions(llvm::Module &M);
 void guessFunction(llvm::CallBase &Request, llvm::ArrayRef<llvm::Function *> Choosable,
                    const Target &Machine);
 
-bool isGuessedRequest(const llvm::CallBase &Request);
-
 /// Fails the compilation, or for a guess the program that reaches it. The request stays.
 void reportForRequest(llvm::ArrayRef<Problem> Problems, llvm::CallBase &Request,
                       const Target *Machine);

@@ -5,6 +5,7 @@
 #include "Requests/RequestOperands.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "Support/Records.h"
 
 using namespace llvm;
@@ -89,7 +90,7 @@ static Error callInactive(CallBase &Call, const Target *Machine) {
     for (Attribute A : Call.getAttributes().getParamAttrs(Index + (Index >= Position)))
       if (A.isTypeAttribute() || (!Known && !A.isStringAttribute()))
         New->addParamAttr(Index, A);
-  markInactive(*New);
+  marks::Inactive.set(*New);
   if (!Call.use_empty())
     Call.replaceAllUsesWith(New);
   return Error::success();

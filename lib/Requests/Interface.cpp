@@ -1,6 +1,7 @@
 #include "Requests/Interface.h"
 
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Support/Records.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -82,8 +83,6 @@ CallBase &versionRequest(CallBase &Request, unsigned Operand, Constant &Value) {
   return Copy;
 }
 
-static constexpr StringLiteral SecondHalfAttribute = "kinase-second-half";
-
 void noteStructHalves(CallBase &Request) {
   auto StructOf = [&](unsigned Index) -> const Value * {
     auto *Load = dyn_cast<LoadInst>(Request.getArgOperand(Index));
@@ -92,12 +91,8 @@ void noteStructHalves(CallBase &Request) {
   };
   for (unsigned Index = 1; Index < Request.arg_size(); Index++)
     if (StructOf(Index) && StructOf(Index) == StructOf(Index - 1) &&
-        !continuesStruct(Request, Index - 1))
-      Request.addParamAttr(Index, Attribute::get(Request.getContext(), SecondHalfAttribute));
-}
-
-bool continuesStruct(const CallBase &Request, unsigned Operand) {
-  return Request.getAttributes().hasParamAttr(Operand, SecondHalfAttribute);
+        !marks::ContinuesStruct.isOn(Request, Index - 1))
+      marks::ContinuesStruct.set(Request, Index);
 }
 
 static std::pair<Marker, std::string> markerCalled(StringRef Name) {

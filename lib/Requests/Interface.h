@@ -54,7 +54,6 @@ llvm::CallBase &versionRequest(llvm::CallBase &Request, unsigned Operand, llvm::
 /// Notes which operands are the second halves of structs in two registers, while the front end's
 /// loads still show that.
 void noteStructHalves(llvm::CallBase &Request);
-bool continuesStruct(const llvm::CallBase &Request, unsigned Operand);
 
 enum class Marker : uint8_t {
   None,

@@ -10,6 +10,7 @@
 #include "Requests/UnneededOutputs.h"
 #include "Support/Diagnostics.h"
 #include "Support/EnzymeFlags.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/MemoryBuiltins.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -232,7 +233,7 @@ Config Request::configure(ModuleContext &Context) const {
   // Requests that differ in this share no derivative, and only plans have any use for it.
   Q.OwnsMemory = executesPlans(Context.M) && ownsActiveMemory(*this);
   Q.Request = Call;
-  Q.Warns = !isGuessedRequest(*Call);
+  Q.Warns = !marks::GuessedRequest.isOn(*Call);
   Values Received = receivedLeaves(Normal);
   for (const Parameter &P : Parameters) {
     Config::Parameter &Known = Q.Parameters.emplace_back();

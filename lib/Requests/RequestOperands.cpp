@@ -3,6 +3,7 @@
 #include "NormalForm/Temporaries.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Target/Target.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -33,7 +34,7 @@ Operands operandsOf(const CallBase &Request) {
   for (unsigned Index = targetOperand(Request) + 1; Index < Request.arg_size(); Index++) {
     Operand &Given = Queue.emplace_back(
         Operand{Request.getArgOperand(Index), Request.getParamByValType(Index),
-                continuesStruct(Request, Index), signInAttributes(Request, Index)});
+                marks::ContinuesStruct.isOn(Request, Index), signInAttributes(Request, Index)});
     if (Index < Declared.size() && Given.Type == SourceType::Unknown)
       Given.Type = Declared[Index].Type;
     if (Index + 1 < Declared.size())

@@ -18,6 +18,7 @@
 #include "Support/Compat.h"
 #include "Support/EnzymeFlags.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "VectorMode/Strides.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -137,7 +138,7 @@ Error RequestReplacer::check(const Request &R) {
 
 Error RequestReplacer::replaceByDerivative(const Request &R) {
   std::pair<const Function *, Config> Wanted = {R.Target, R.configure(Context)};
-  bool IsGuess = isGuessedRequest(*R.Call);
+  bool IsGuess = marks::GuessedRequest.isOn(*R.Call);
   if (!IsGuess && is_contained(Reported, Wanted)) {
     dropRequest(*R.Call);
     return Error::success();
@@ -202,7 +203,7 @@ void RequestReplacer::replaceVersions(CallBase &Call) {
     } else if (Error E = replace(*Version)) {
       std::vector<Problem> Problems = problemsFrom(std::move(E), *Version);
       reportForRequest(Problems, *Version, Machine);
-      HasFailed = !isGuessedRequest(*Version);
+      HasFailed = !marks::GuessedRequest.isOn(*Version);
       for (const Problem &P : Problems)
         LacksBody |= HasFailed && P.K == Problem::MissingBody;
       dropRequest(*Version);

@@ -1,12 +1,13 @@
 #include "Reverse/AdjointRules.h"
 
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "Reverse/LoopPlan.h"
 #include "Reverse/ThreadOrder.h"
 #include "Rules/BitOperations.h"
 #include "Rules/ChainRule.h"
 #include "Shadow/Sums.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 
@@ -29,7 +30,7 @@ bool AdjointRules::hasReverse(const FunctionFacts &Facts, const Instruction &Old
     return Facts[Old.getOperand(0)].Carried.hasPointer() &&
            Facts[Old.getOperand(1)].Carried.hasFloat();
   const ValueFacts &About = Facts[&Old];
-  return About.Carried.hasFloat() || isBarrier(Old) || About.Undone ||
+  return About.Carried.hasFloat() || marks::Barrier.isOn(Old) || About.Undone ||
          TransferEmitter::hasReverseWork(About.Written) ||
          (About.Callee && About.Callee->HasFloats);
 }
@@ -260,7 +261,7 @@ void AdjointRules::emit(Instruction &Old, Value *Left) {
     return emitCall(cast<CallBase>(Old), Left);
   if (!Facts[&Old].Written.Runs.empty())
     return emitWrite(Old, Left);
-  if (isBarrier(Old))
+  if (marks::Barrier.isOn(Old))
     return void(B.Insert(cast<Instruction>(Body.primal(&Old))->clone()));
   if (isExchange(Old))
     return emitExchange(cast<CallInst>(Old));

@@ -1,5 +1,6 @@
 #include "Reverse/ThreadOrder.h"
 
+#include "Core/Intrinsics.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Functions.h"

@@ -2,13 +2,16 @@
 // tables along as further arguments. One more copy of the root opens and closes the tables.
 #include "Rewrites/BorrowedShadows.h"
 
+#include "Core/Intrinsics.h"
 #include "NormalForm/Aggregates.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rewrites/TwinAccesses.h"
 #include "Support/Bitcode.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 
 using namespace llvm;
@@ -163,6 +166,22 @@ Function *borrowShadows(const ActivityAnalysis &Activity, Normalizer &Normal,
            "active data may pass through memory without a shadow, so its derivatives are kept in "
            "a table");
   return &Lender(Activity.types().tree(), Plan, Normal, Analyses).rewrite();
+}
+
+void removeTwins(Module &M) {
+  for (Function &F : M)
+    for (Instruction &I : make_early_inc_range(instructions(F))) {
+      marks::FallsBackOnTwins.clear(I);
+      if (marks::TwinnedCopy.isOn(I))
+        marks::TwinnedCopy.clear(cast<CallInst>(I));
+      if (marks::TwinRead.isOn(I))
+        I.replaceAllUsesWith(I.getOperand(0));
+      else if (isShadowTest(I))
+        I.replaceAllUsesWith(ConstantInt::getTrue(I.getType()));
+      else if (!marks::TwinWrite.isOn(I))
+        continue;
+      I.eraseFromParent();
+    }
 }
 
 } // namespace kinase

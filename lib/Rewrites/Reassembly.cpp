@@ -1,6 +1,7 @@
 #include "Rewrites/Reassembly.h"
 
 #include "Rules/BitOperations.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -11,8 +12,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral ReassembledMetadata = "kinase.reassembled";
 
 namespace {
 /// A load of a part of an active float.
@@ -44,7 +43,7 @@ static BitVector findHomesOfFloats(const TypeAnalysis &Types) {
 static std::optional<PieceLoad> asPieceLoad(const ActivityAnalysis &Activity, Site S) {
   auto *Load = dyn_cast<LoadInst>(&S.instruction());
   if (!Load || !Load->isSimple() || !Load->getType()->isIntegerTy() ||
-      Load->hasMetadata(ReassembledMetadata) || !Activity.carrierOf(*S.In, Load).hasFloat())
+      marks::Reassembled.isOn(*Load) || !Activity.carrierOf(*S.In, Load).hasFloat())
     return std::nullopt;
   const TypeAnalysis &Types = Activity.types();
   Facets Floats = Types.of(*S.In, Load).Holds & AnyFloat;
@@ -72,7 +71,7 @@ static void takeFrom(IRBuilderBase &B, const PieceLoad &Piece, Value *Whole, Val
       B.CreateAnd(B.CreateFreeze(B.CreateICmpEQ(Taken, Piece.Load)), IsWhole), Taken, Piece.Load);
   for (Use *U : Uses)
     U->set(Result);
-  Piece.Load->setMetadata(ReassembledMetadata, MDNode::get(B.getContext(), {}));
+  marks::Reassembled.set(*Piece.Load);
 }
 
 /// For a loop that steps from piece to piece: each float is kept from its first piece to its last.

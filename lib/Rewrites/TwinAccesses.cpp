@@ -4,9 +4,9 @@
 #include "Rewrites/TwinAccesses.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Twins.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -37,13 +37,23 @@ static int64_t floatCountOf(const BorrowedAccess &A) {
   return divideCeilSigned(Bytes, bytesOfFloat(A.Places.front().Ty));
 }
 
+/// The value `Read`, with the derivative of what lies at `Twin`.
+static Value *createTwinRead(IRBuilderBase &B, Value *Read, Value *Twin) {
+  Type *Ty = Read->getType();
+  Align Alignment = B.GetInsertBlock()->getDataLayout().getABITypeAlign(Ty->getScalarType());
+  auto *Graft = cast<CallInst>(createGraft(B, Read, B.CreateAlignedLoad(Ty, Twin, Alignment)));
+  marks::TwinRead.set(*Graft);
+  return Graft;
+}
+
 /// What a load or a copy has read, with its derivative.
 static Value *withDerivative(IRBuilderBase &B, const BorrowedAccess &A, Value *Read, Value *Twin) {
   Value *Twinned = createTwinRead(B, Read, Twin);
   if (!A.IsMixed)
     return Twinned;
   Value *Source = A.I->getOperand(isa<LoadInst>(A.I) ? 0 : 1);
-  return B.CreateSelect(createShadowTest(B, *A.I, Source), Read, Twinned);
+  marks::FallsBackOnTwins.set(*A.I);
+  return B.CreateSelect(createShadowTest(B, Source), Read, Twinned);
 }
 
 static void twinLoadOrStore(IRBuilderBase &B, const BorrowedAccess &A, Value *Twin) {
@@ -52,8 +62,9 @@ static void twinLoadOrStore(IRBuilderBase &B, const BorrowedAccess &A, Value *Tw
                  : floatCountOf(A) == 1  ? Lane
                                          : FixedVectorType::get(Lane, floatCountOf(A));
   if (A.Writes)
-    return markTwinWrite(*B.CreateAlignedStore(B.CreateBitCast(A.I->getOperand(0), Floats), Twin,
-                                               A.I->getDataLayout().getABITypeAlign(Lane)));
+    return marks::TwinWrite.set(*B.CreateAlignedStore(B.CreateBitCast(A.I->getOperand(0), Floats),
+                                                      Twin,
+                                                      A.I->getDataLayout().getABITypeAlign(Lane)));
   SmallVector<Use *> Uses(make_pointer_range(A.I->uses()));
   Value *Read = B.CreateBitCast(withDerivative(B, A, B.CreateBitCast(A.I, Floats), Twin), Own);
   for (Use *U : Uses)
@@ -276,7 +287,7 @@ static void twinOneEnd(IRBuilderBase &B, const BorrowedAccess &A, const FloatPla
   Value *From = A.IsMixed ? Copy.getRawDest() : Copy.getRawSource();
   Value *Read = B.CreateAlignedLoad(P.Ty, Place(From), Align(1));
   if (A.Writes)
-    markTwinWrite(*B.CreateStore(Read, Place(Twins)));
+    marks::TwinWrite.set(*B.CreateStore(Read, Place(Twins)));
   else
     B.CreateAlignedStore(withDerivative(B, A, Read, Place(Twins)), Place(Copy.getRawDest()),
                          Align(1));
@@ -310,9 +321,10 @@ static void twinBytes(const BorrowedAccess &A, const TwinTables &Tables) {
       End = findTwin(B, Tables.at(Ty), End);
     Align Alignment = A.I->getDataLayout().getABITypeAlign(Ty);
     if (!Copy)
-      markTwinWrite(*B.CreateMemSet(Ends[0], B.getInt8(0), B.CreateShl(Count, Shift), Alignment));
+      marks::TwinWrite.set(
+          *B.CreateMemSet(Ends[0], B.getInt8(0), B.CreateShl(Count, Shift), Alignment));
     else if (A.Reads && A.Writes)
-      markTwinWrite(
+      marks::TwinWrite.set(
           *B.CreateMemMove(Ends[0], Alignment, Ends[1], Alignment, B.CreateShl(Count, Shift)));
     else
       for (const FloatPlace &P : A.Places)
@@ -320,7 +332,7 @@ static void twinBytes(const BorrowedAccess &A, const TwinTables &Tables) {
           twinOneEnd(B, A, P, Ends[0], Bytes);
   }
   if (!A.Writes && !A.IsMixed)
-    markTwinnedCopy(*Copy);
+    marks::TwinnedCopy.set(*cast<CallInst>(Copy));
 }
 
 /// The bytes that a call with a rule accesses through each argument.
@@ -337,7 +349,7 @@ static Values measureOperands(const BorrowedAccess &A, const Effects &Stated) {
   Blind->deleteValue();
   for (Instruction *I = A.I->getPrevNode(); I != Before; I = I->getPrevNode())
     if (isa<CallBase>(I) && !isa<IntrinsicInst>(I))
-      markInactive(*cast<CallBase>(I));
+      marks::Inactive.set(*cast<CallBase>(I));
   return Sizes;
 }
 

@@ -4,11 +4,11 @@
 #include "Rewrites/Widening.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Twins.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/InstIterator.h"
@@ -70,7 +70,7 @@ static bool isVectorOperation(const Instruction &I) {
   const auto *Call = dyn_cast<CallInst>(&I);
   if (!Call)
     return none_of(I.operands(), [](const Value *V) { return V->getType()->isPointerTy(); });
-  return (isGraft(I) && !isTwinRead(I)) ||
+  return (isGraft(I) && !marks::TwinRead.isOn(I)) ||
          (isTriviallyVectorizable(Call->getIntrinsicID()) && I.getType()->isFloatingPointTy() &&
           all_of(Call->args(), [&](const Value *V) { return V->getType() == I.getType(); }));
 }

@@ -6,7 +6,8 @@
 // a step in the middle clears the exponent.
 #include "Rules/BitOperations.h"
 
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
@@ -92,24 +93,14 @@ static KnownBits knownBits(const BinaryOperator &I, unsigned Operand) {
   return computeKnownBits(I.getOperand(Operand), I.getDataLayout());
 }
 
-/// An annotation, as LLVM drops other metadata from an instruction that it hoists.
-static constexpr StringLiteral MergeAnnotation = "kinase.merge";
-
 Value *createMerge(IRBuilderBase &B, Value *Left, Value *Right) {
   Instruction *Merge = B.Insert(BinaryOperator::CreateOr(Left, Right));
-  Merge->addAnnotationMetadata(MergeAnnotation);
+  marks::Merge.set(*Merge);
   return Merge;
 }
 
-bool isMerge(const BinaryOperator &I) {
-  const MDNode *Annotations = I.getMetadata(LLVMContext::MD_annotation);
-  return Annotations && any_of(Annotations->operands(), [](const MDOperand &Each) {
-           return Each.equalsStr(MergeAnnotation);
-         });
-}
-
 Constant *passingBits(const BinaryOperator &I, unsigned Operand) {
-  if (isMerge(I))
+  if (marks::Merge.isOn(I))
     return Constant::getAllOnesValue(I.getType());
   KnownBits Other = knownBits(I, 1 - Operand);
   APInt Bits = I.getOpcode() == Instruction::And ? Other.One : Other.Zero;
@@ -129,7 +120,7 @@ static bool movesBytes(const BinaryOperator &I, unsigned Operand) {
     return Other.isConstant() && isWholeBytes(Other.One);
   if (I.getOpcode() != Instruction::Or)
     return false;
-  if (isMerge(I))
+  if (marks::Merge.isOn(I))
     return true;
   KnownBits Own = knownBits(I, Operand);
   for (unsigned Bit = 0; Bit + 8 <= Own.getBitWidth(); Bit += 8)

@@ -29,7 +29,6 @@ BitEffect effectOnFloats(const llvm::BinaryOperator &I, unsigned Operand, llvm::
 
 /// An `or` of pieces of floats, of which at most one is not zero at each place. It moves both.
 llvm::Value *createMerge(llvm::IRBuilderBase &B, llvm::Value *Left, llvm::Value *Right);
-bool isMerge(const llvm::BinaryOperator &I);
 
 /// For an `and` or `or` that moves, the bits of the operand that get through.
 llvm::Constant *passingBits(const llvm::BinaryOperator &I, unsigned Operand);

@@ -4,6 +4,7 @@
 
 #include "Core/Intrinsics.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/Module.h"
@@ -207,9 +208,10 @@ const ScalarRule *findOperation(const Instruction &I) {
 
 const ScalarRule *findScalarRule(const Instruction &I) {
   const auto *Call = dyn_cast<CallBase>(&I);
-  if (!Call || !Call->hasFnAttr(LikeAttribute))
+  std::optional<StringRef> Like = Call ? marks::Like.get(*Call) : std::nullopt;
+  if (!Like)
     return findOperation(I);
-  const ScalarRule *Rule = findScalarRule(Call->getFnAttr(LikeAttribute).getValueAsString());
+  const ScalarRule *Rule = findScalarRule(*Like);
   return Rule && matchSignature(*Call, *Rule) ? Rule : nullptr;
 }
 

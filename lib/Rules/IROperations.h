@@ -9,11 +9,8 @@
 
 namespace kinase {
 
-/// Calls to a function with this attribute have the derivative of the libm function that it names.
-inline constexpr llvm::StringLiteral LikeAttribute = "kinase-like";
-
 /// The row for a floating-point instruction, a math intrinsic, a graft, a call to a function of
-/// libm, or a call that has `LikeAttribute`. Null for anything else.
+/// libm, or a call that has `marks::Like`. Null for anything else.
 const ScalarRule *findScalarRule(const llvm::Instruction &I);
 
 /// The row for a name in libm, with or without a suffix for the type. Null if there is none.

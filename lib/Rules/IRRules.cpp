@@ -1,7 +1,7 @@
 // Turns formulas into LLVM IR.
 
 #include "Rules/IRRules.h"
-#include "Core/Trials.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 #include "llvm/IR/IntrinsicInst.h"
@@ -87,7 +87,7 @@ Handle IRFormulaBuilder::compare(Relation Test, Handle Left, Handle Right) {
   Value *Result = B.CreateFCmp(toPredicate(Test), toValue(Left), toValue(Right));
   // A formula's special cases are no shortcuts: each has the derivative that it should.
   if (auto *Comparison = dyn_cast<Instruction>(Result); Comparison && Test == Relation::Equal)
-    markSettled(*Comparison);
+    marks::Settled.set(*Comparison);
   return Result;
 }
 

@@ -5,6 +5,7 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -110,7 +111,6 @@ static bool mayBeDefined(const LibraryFunction &Known, const Function &F) {
 
 static constexpr LibraryFunction Observer = {LF::Observe};
 
-static constexpr StringLiteral RegisteredAttribute = "kinase-registered-as";
 static constexpr LibraryFunction Registered[] = {
     {LF::AllocateOwn, 0}, {LF::AllocateOwn, 1}, {LF::AllocateOwn, 2}, {LF::AllocateOwn, 3},
     {LF::AllocateOwn, 4}, {LF::AllocateOwn, 5}, {LF::Release, 0}};
@@ -118,19 +118,15 @@ static constexpr size_t RegisteredRelease = std::size(Registered) - 1;
 
 bool markAllocator(Function &F, uint64_t Size) {
   if (Size < RegisteredRelease)
-    F.addFnAttr(RegisteredAttribute, std::to_string(Size));
+    marks::Allocator.set(F, Size);
   return Size < RegisteredRelease;
 }
 
-void markDeallocator(Function &F) {
-  F.addFnAttr(RegisteredAttribute, std::to_string(RegisteredRelease));
-}
-
-bool isRegistered(const Function &F) { return F.hasFnAttribute(RegisteredAttribute); }
+void markDeallocator(Function &F) { marks::Allocator.set(F, RegisteredRelease); }
 
 const LibraryFunction *findLibraryFunction(const Function &F) {
-  if (isRegistered(F))
-    return &Registered[F.getFnAttributeAsParsedInteger(RegisteredAttribute)];
+  if (std::optional<size_t> Row = marks::Allocator.get(F))
+    return &Registered[*Row];
   if (F.isDeclaration() && (findOpenMPRoutine(F.getName()) || findThreadRoutine(F.getName())))
     return &Observer;
   if (const LibraryFunction *Known = rowForSymbol(F.getName()))

@@ -79,7 +79,6 @@ struct LibraryFunction {
 /// done, or one that releases the block at its first.
 bool markAllocator(llvm::Function &F, uint64_t Size);
 void markDeallocator(llvm::Function &F);
-bool isRegistered(const llvm::Function &F);
 
 /// What is known of the function, or null. Where there is an answer its body does not matter.
 const LibraryFunction *findLibraryFunction(const llvm::Function &F);

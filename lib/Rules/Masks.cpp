@@ -2,6 +2,7 @@
 
 #include "Rules/Unmasking.h"
 #include "Support/Linking.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
@@ -23,7 +24,7 @@ Value *createMask(IRBuilderBase &B, Value *Condition, Value *Product) {
   SelectInst *Mask =
       B.Insert(SelectInst::Create(createTestForNaN(B, Condition, Product),
                                   Constant::getNullValue(Product->getType()), Product));
-  Mask->setMetadata(MaskMetadata, MDNode::get(B.getContext(), {}));
+  marks::Mask.set(*Mask);
   return Mask;
 }
 
@@ -31,7 +32,7 @@ Value *createMask(IRBuilderBase &B, Value *Condition, Value *Product) {
 static Value *conditionOfMask(SelectInst &Select) {
   Value *Condition = nullptr;
   auto IsNaN = m_SpecificFCmp(CmpInst::FCMP_UNO, m_Specific(Select.getFalseValue()), m_AnyZeroFP());
-  return Select.hasMetadata(MaskMetadata) && match(Select.getTrueValue(), m_PosZeroFP()) &&
+  return marks::Mask.isOn(Select) && match(Select.getTrueValue(), m_PosZeroFP()) &&
                  match(Select.getCondition(), m_And(m_Value(Condition), IsNaN))
              ? Condition
              : nullptr;

@@ -15,8 +15,6 @@
 
 namespace kinase {
 
-inline constexpr llvm::StringLiteral MaskMetadata = "kinase.mask";
-
 llvm::Value *createMask(llvm::IRBuilderBase &B, llvm::Value *Condition, llvm::Value *Product);
 
 /// Makes the masks cheap. They keep their tests for NaN if the linker may yet differentiate `F`.

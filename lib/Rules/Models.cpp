@@ -5,6 +5,7 @@
 #include "Rules/IROperations.h"
 #include "Rules/SpecialFunctions.h"
 #include "Support/Bitcode.h"
+#include "Support/Marks.h"
 
 using namespace llvm;
 
@@ -138,7 +139,7 @@ void linkMathRuntime(Module &M) {
       continue;
     linkBitcode(M, Bitcode());
     // A derivative taken later, in the linker, should use the rule and not this body.
-    F->addFnAttr(LikeAttribute, Name);
+    marks::Like.set(*F, Name);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "Rules/OpenMPRoutines.h"
 
 #include "Rules/ThreadRoutines.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Module.h"
@@ -8,8 +9,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral ForkAttribute = "kinase-fork";
 
 namespace {
 /// Routines that behave alike, their symbols separated by spaces.
@@ -119,12 +118,10 @@ StringRef unsupportedConstruct(StringRef Symbol) {
 void markFork(CallBase &Call) {
   Call.getCalledFunction()->addFnAttr(Attribute::NoInline);
   Call.getCalledFunction()->setDoesNotThrow();
-  Call.addFnAttr(Attribute::get(Call.getContext(), ForkAttribute));
+  marks::Fork.set(Call);
 }
 
-bool isFork(const Value &V) {
-  return isa<CallBase>(V) && cast<CallBase>(V).getAttributes().hasFnAttr(ForkAttribute);
-}
+bool isFork(const Value &V) { return marks::Fork.isOn(V); }
 
 std::optional<unsigned> firstChunkOperand(StringRef Symbol) {
   if (withoutIndexType(Symbol) == "__kmpc_for_static_init")

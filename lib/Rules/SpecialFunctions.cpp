@@ -3,6 +3,8 @@
 
 #include "Rules/SpecialFunctions.h"
 
+#include "Support/Marks.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 
@@ -102,7 +104,7 @@ std::optional<SpecialFunction> findSpecialFunction(const Function &F) {
       {"_ZNSt3__1", standardSpecialRules},
       {"_ZN5boost4math", boostSpecialRules},
   };
-  if (F.hasFnAttribute(OwnRuleAttribute))
+  if (marks::UserRule.isOn(F))
     return std::nullopt;
   if (StringRef Name = F.getName(); Name.consume_front("gsl_sf_"))
     return matchGsl(F, Name);

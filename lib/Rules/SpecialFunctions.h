@@ -48,9 +48,6 @@ struct SpecialFunction {
   Output Result = Returned;
 };
 
-/// A function with this attribute has a rule of the user's, which takes precedence.
-inline constexpr llvm::StringLiteral OwnRuleAttribute = "kinase-own-rule";
-
 std::optional<SpecialFunction> findSpecialFunction(const llvm::Function &F);
 
 /// The name of a function that a mangled symbol places directly in the namespace with this mangled

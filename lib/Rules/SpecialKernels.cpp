@@ -4,6 +4,7 @@
 #include "Rules/Models/Special/Selector.h"
 #include "Rules/SpecialFunctions.h"
 #include "Support/Bitcode.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Module.h"
@@ -61,7 +62,7 @@ static Function *importKernel(Function &Operation, int Selector, StringMap<Funct
                           Operation.getFunctionType());
   // A derivative taken later, in the linker, should use the rule and not this body.
   if (Kernel)
-    Kernel->addFnAttr(LikeAttribute, Operation.getName());
+    marks::Like.set(*Kernel, Operation.getName());
   return Kernel;
 }
 

@@ -2,6 +2,7 @@
 
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -11,8 +12,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-static constexpr StringLiteral SpawnAttribute = "kinase-spawn";
 
 namespace {
 using TR = ThreadRoutine;
@@ -138,16 +137,9 @@ bool startsThreads(const Module &M) {
 void markSpawn(CallBase &Call, Launch When) {
   Call.getCalledFunction()->addFnAttr(Attribute::NoInline);
   Call.setDoesNotThrow();
-  Call.addFnAttr(
-      Attribute::get(Call.getContext(), SpawnAttribute, When == Launch::AtOnce ? "" : "reverse"));
+  marks::Spawn.set(Call, When);
 }
 
-std::optional<Launch> launchOf(const Value &V) {
-  Attribute Mark =
-      isa<CallBase>(V) ? cast<CallBase>(V).getAttributes().getFnAttr(SpawnAttribute) : Attribute();
-  if (!Mark.isValid())
-    return std::nullopt;
-  return Mark.getValueAsString().empty() ? Launch::AtOnce : Launch::InReverse;
-}
+std::optional<Launch> launchOf(const Value &V) { return marks::Spawn.get(V); }
 
 } // namespace kinase

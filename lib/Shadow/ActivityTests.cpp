@@ -1,10 +1,10 @@
 #include "Shadow/ActivityTests.h"
 
-#include "Core/ActivityTest.h"
 #include "Loops/Versioner.h"
 #include "NormalForm/ControlFlow.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -21,7 +21,7 @@ Value *selectIfActive(IRBuilderBase &B, Value *IsActive, Value *IfActive, Value 
   if (auto *Known = dyn_cast<ConstantInt>(IsActive))
     return Known->isOne() ? IfActive : IfConstant;
   SelectInst *Select = B.Insert(SelectInst::Create(IsActive, IfActive, IfConstant));
-  Select->setMetadata(ActivityTestMetadata, MDNode::get(B.getContext(), {}));
+  marks::ActivityTest.set(*Select);
   return Select;
 }
 
@@ -33,7 +33,7 @@ static Selects findTests(Blocks &&Region, function_ref<bool(Value *)> IsKnownOnE
   for (BasicBlock *Block : Region)
     for (Instruction &I : *Block)
       if (auto *Select = dyn_cast<SelectInst>(&I))
-        if (isActivityTest(*Select) && IsKnownOnEntry(Select->getCondition()))
+        if (marks::ActivityTest.isOn(*Select) && IsKnownOnEntry(Select->getCondition()))
           Found.push_back(Select);
   return Found;
 }

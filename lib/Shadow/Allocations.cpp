@@ -4,12 +4,14 @@
 // does. Any other shortage is the derivative's own doing, and stops the program.
 #include "Shadow/Allocations.h"
 
+#include "Core/Intrinsics.h"
 #include "Lowering/MemoryCalls.h"
 #include "NormalForm/Rows.h"
 #include "Shadow/Handover.h"
 #include "Shadow/Transfers.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -82,7 +84,7 @@ static bool failsByThrowing(const CallBase &Call) {
 }
 
 static bool failsWithNull(const CallBase &Call, const LibraryFunction &Known) {
-  return !Known.isReleasedUnseen() && !failsByThrowing(Call) && !isTemporary(Call);
+  return !Known.isReleasedUnseen() && !failsByThrowing(Call) && !marks::Temporary.isOn(Call);
 }
 
 /// Makes room for the shadow in the block itself.
@@ -117,7 +119,7 @@ static CallInst *repeatWithoutThrowing(IRBuilderBase &B, CallBase &Call) {
 
 /// Null where the allocation is not to be tried.
 Value *ShadowAllocator::isRefused(CallBase &Call, const LibraryFunction &Known) const {
-  if (Known.K != LibraryFunction::Allocate || isTemporary(Call))
+  if (Known.K != LibraryFunction::Allocate || marks::Temporary.isOn(Call))
     return nullptr;
   IRBuilder<> B(&Call);
   Value *First = Call.getArgOperand(Known.First);

@@ -1,6 +1,6 @@
 #include "Shadow/CountedBlocks.h"
 
-#include "Core/LaneMarks.h"
+#include "Core/Intrinsics.h"
 #include "Rules/KokkosRoutines.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shadow/Handover.h"

@@ -1,7 +1,7 @@
 #include "Shadow/GlobalShadows.h"
 
 #include "Analysis/GlobalLinks.h"
-#include "Core/LaneMarks.h"
+#include "Core/Intrinsics.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Module.h"

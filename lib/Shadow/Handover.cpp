@@ -2,6 +2,7 @@
 
 #include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Target/Handover.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -70,7 +71,8 @@ void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
   if (Machine.isGpu())
     return Machine.failIf(B, B.CreateIsNotNull(Shadow), Message);
   Value *Bytes = B.getInt64(0);
-  KinaseSize Size = isRegistered(*Release.getCalledFunction()) ? KinaseUnknown : KinaseAskMalloc;
+  KinaseSize Size =
+      marks::Allocator.isOn(*Release.getCalledFunction()) ? KinaseUnknown : KinaseAskMalloc;
   if (isSizedDelete(Release)) {
     Bytes = Release.getArgOperand(1);
     bool IsArray = Release.getCalledFunction()->getName().starts_with("_Zda");

@@ -1,7 +1,6 @@
 #include "Shadow/ShadowedBody.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Twins.h"
 #include "Rules/BitOperations.h"
 #include "Shadow/ActivityTests.h"
 #include "Shadow/Allocations.h"

@@ -19,6 +19,7 @@
 #include "Shadow/Sums.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -86,7 +87,7 @@ TransferEmitter::Outlined::Outlined(const TransferEmitter &Owner, IRBuilderBase 
   F->removeFnAttr(Attribute::NoInline);
   F->addFnAttr(Attribute::AlwaysInline);
   F->setDoesNotThrow();
-  markShadowOnly(*F);
+  marks::ShadowOnly.set(*F);
   Caller.CreateCall(F, Arguments);
   for (auto [V, Parameter] : zip(Passed, F->args()))
     *V = &Parameter;

@@ -1,11 +1,12 @@
 #include "Shortcuts/Conditions.h"
 
-#include "Core/Trials.h"
+#include "Core/Intrinsics.h"
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/PatternMatch.h"
@@ -23,7 +24,7 @@ static std::optional<Equality> matchComparison(FCmpInst &Test) {
     Relation = FCmpInst::getSwappedPredicate(Relation);
   }
   Relation = FCmpInst::getOrderedPredicate(Relation);
-  if (Left == Right || Left->getType()->isVectorTy() || isSettled(Test) ||
+  if (Left == Right || Left->getType()->isVectorTy() || marks::Settled.isOn(Test) ||
       (isa<Constant>(Right) && !match(Right, m_Finite())))
     return std::nullopt;
   // `fabs(x) > 0` is a way to say `x != 0` that compilers do not warn of.

@@ -2,8 +2,6 @@
 
 #include "Analysis/Activity.h"
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
-#include "Core/Trials.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"

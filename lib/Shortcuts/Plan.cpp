@@ -1,7 +1,7 @@
 #include "Shortcuts/Plan.h"
 
 #include "Analysis/Borrowing.h"
-#include "Core/Trials.h"
+#include "Core/Intrinsics.h"
 #include "Loops/Summary.h"
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"

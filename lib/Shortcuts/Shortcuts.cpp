@@ -1,15 +1,16 @@
 #include "Shortcuts/Shortcuts.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Trials.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Shortcuts/Searches.h"
 #include "Shortcuts/Trial.h"
 #include "Support/Bitcode.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
@@ -232,9 +233,20 @@ Function *rewriteShortcuts(const ActivityAnalysis &Activity, bool HasHeap,
 }
 
 void linkTrials(Module &M) {
-  revealTrials(M);
+  for (Function &F : make_early_inc_range(M))
+    if (std::optional<StringRef> Body = marks::Trial.get(F)) {
+      F.replaceAllUsesWith(M.getFunction(*Body));
+      F.eraseFromParent();
+    }
   if (M.getFunction("kinase_trial_open"))
     linkBitcode(M, bitcode::trialLog());
+}
+
+void settleComparisons(Function &F) {
+  for (Instruction &I : instructions(F))
+    if (isa<FCmpInst>(I) &&
+        (cast<FCmpInst>(I).isEquality() || any_of(I.operands(), IsaPred<IntrinsicInst>)))
+      marks::Settled.set(I);
 }
 
 } // namespace kinase

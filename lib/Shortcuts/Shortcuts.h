@@ -31,6 +31,9 @@ bool exposeShortcuts(llvm::Function &Root, llvm::FunctionAnalysisManager &Analys
 llvm::Function *rewriteShortcuts(const ActivityAnalysis &Activity, bool HasHeap,
                                  llvm::FunctionAnalysisManager &Analyses);
 
+/// Says that no comparison in `F` selects a shortcut that is still to be seen to.
+void settleComparisons(llvm::Function &F);
+
 /// Gives the trials their bodies, once no more derivatives are to be taken.
 void linkTrials(llvm::Module &M);
 

@@ -1,7 +1,6 @@
 #include "Shortcuts/Speculation.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/ChainRule.h"
 #include "Rules/OpenMPRoutines.h"

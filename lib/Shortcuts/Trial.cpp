@@ -1,10 +1,9 @@
 #include "Shortcuts/Trial.h"
 
-#include "Core/Intrinsics.h"
-#include "Core/Trials.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shortcuts/TrialLog.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include <cmath>
 
@@ -193,6 +192,16 @@ Function &TrialMaker::createTrial() {
   return F;
 }
 
+/// The declaration that stands for a function of a trial.
+static Function &declareTrial(Function &Body) {
+  Function &Declaration = *Function::Create(Body.getFunctionType(), GlobalValue::ExternalLinkage,
+                                            "kinase.trial", Body.getParent());
+  marks::Trial.set(Declaration, Body.getName());
+  Declaration.setDoesNotThrow();
+  Declaration.setWillReturn();
+  return Declaration;
+}
+
 Ruling emitTrial(IRBuilderBase &B, const Shortcut &S, ArrayRef<Value *> Inputs,
                  Speculator &Callees) {
   TrialMaker Maker(S, Callees);
@@ -217,7 +226,7 @@ void emitPatch(IRBuilderBase &B, Value *Patch, bool Shows, ArrayRef<Value *> Out
     if (V->getType()->isPointerTy())
       Call("kinase_trial_locate", {Patch, B.getInt32(Index), V});
   if (CallInst *Last = Call("kinase_trial_patch", Patch); Shows)
-    markInactive(*Last);
+    marks::Inactive.set(*Last);
 }
 
 } // namespace kinase::shortcuts

@@ -3,6 +3,10 @@
 // It runs the general side and then the short one, each from the present state of memory, which it
 // puts back. Both must get to the join, and agree in their outcomes and in all that they have
 // written. If anything can be nudged, they must also agree in a *probe*, which does that.
+//
+// A trial leaves memory as it was, or changes a last bit that has just been written, and what it
+// returns is constant. So no derivative of any order has to know what it does, and its calls go to
+// declarations until the last request has been replaced.
 #ifndef KINASE_SHORTCUTS_TRIAL_H
 #define KINASE_SHORTCUTS_TRIAL_H
 

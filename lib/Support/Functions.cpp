@@ -1,5 +1,6 @@
 #include "Support/Functions.h"
 
+#include "Support/Marks.h"
 #include "Support/Worklist.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
@@ -14,19 +15,14 @@ using namespace llvm;
 
 namespace kinase {
 
-static constexpr StringLiteral SourceAttribute = "kinase-source";
-static constexpr StringLiteral OutOfLineAttribute = "kinase-out-of-line";
 static constexpr StringLiteral NameOnlyProducer = "kinase";
 
-StringRef sourceSymbol(const Function &F) {
-  Attribute Source = F.getFnAttribute(SourceAttribute);
-  return Source.isValid() ? Source.getValueAsString() : F.getName();
-}
+StringRef sourceSymbol(const Function &F) { return marks::Source.get(F).value_or(F.getName()); }
 
 static bool carriesOver(Attribute A) {
   if (A.isStringAttribute())
     return !A.getKindAsString().starts_with("kinase-") &&
-           A.getKindAsString() != "enzyme_inactive" &&
+           A.getKindAsString() != marks::Inactive.Name &&
            (!A.getKindAsString().ends_with("-fp-math") || A.getKindAsString().contains("denormal"));
   return is_contained({Attribute::UWTable, Attribute::MustProgress, Attribute::SanitizeAddress,
                        Attribute::SanitizeThread, Attribute::SanitizeMemory, Attribute::Convergent,
@@ -42,18 +38,16 @@ Function *createFunctionLike(const Function &Source, FunctionType *Ty, const Twi
   for (Attribute A : Source.getAttributes().getFnAttrs())
     if (carriesOver(A))
       F->addFnAttr(A);
-  F->addFnAttr(SourceAttribute, sourceSymbol(Source));
-  if (isKeptOutOfLine(Source))
+  marks::Source.set(*F, sourceSymbol(Source));
+  if (marks::OutOfLine.isOn(Source))
     keepOutOfLine(*F);
   return F;
 }
 
 void keepOutOfLine(Function &F) {
-  F.addFnAttr(OutOfLineAttribute);
+  marks::OutOfLine.set(F);
   F.addFnAttr(Attribute::NoInline);
 }
-
-bool isKeptOutOfLine(const Function &F) { return F.hasFnAttribute(OutOfLineAttribute); }
 
 void copyBody(const Function &Source, Function &F, ValueToValueMapTy &Map) {
   for (auto [Old, New] : zip(Source.args(), F.args()))

@@ -22,7 +22,6 @@ llvm::Function *createFunctionLike(const llvm::Function &Source, llvm::FunctionT
 
 /// Keeps `F`, and every function that is made like it, from being inlined.
 void keepOutOfLine(llvm::Function &F);
-bool isKeptOutOfLine(const llvm::Function &F);
 
 /// Copies the body of `Source` into `F`, whose attributes stay. An argument that `Map` does not
 /// map becomes that of `F` in the same place.

@@ -1,6 +1,7 @@
 #include "Support/Linking.h"
 
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 
@@ -21,7 +22,7 @@ static bool isPackaged(const Function &F) {
 
 StringRef adviceOnOtherFiles(const Function &F) {
   const Module &M = *F.getParent();
-  if (F.hasFnAttribute(LostMarksAttribute))
+  if (marks::LostMarks.isOn(F))
     return "; to use its body, compile its file with Kinase and -mllvm -kinase-whole-program, as "
            "kinase-cc -flto and CMake's Kinase::LTO do";
   if (!F.isDeclaration())

@@ -7,9 +7,6 @@
 
 namespace kinase {
 
-/// On the functions of a file whose registrations and hints were used up before it was linked.
-inline constexpr llvm::StringLiteral LostMarksAttribute = "kinase-lost-marks";
-
 /// Whether the module is compiled with -flto=full, or is the linker's merger of such modules.
 inline bool isForFullLTO(const llvm::Module &M) {
   const auto *Thin = llvm::mdconst::extract_or_null<llvm::ConstantInt>(M.getModuleFlag("ThinLTO"));

@@ -1,6 +1,7 @@
 // The target for CPUs. Its run-time support is HostRuntime.c, which is linked into the module.
 #include "Support/Bitcode.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 #include "Target/HostRuntime.h"
 #include "Target/Target.h"
 
@@ -31,7 +32,7 @@ public:
     uint64_t Bytes = M.getDataLayout().getTypeAllocSize(Shadow.getValueType());
     CallInst *Fill = B.CreateMemSet(Address, B.getInt8(0), Bytes, Shadow.getAlign());
     if (Bytes >= SmallestSparse && !Shadow.isThreadLocal()) {
-      Fill->setMetadata(SparseMetadata, MDNode::get(B.getContext(), {}));
+      marks::SparseFill.set(*Fill);
       HasSparseFills = true;
     }
   }
@@ -58,13 +59,12 @@ private:
   /// A large shadow is cleared only where it is in use. Until the end that is a fill, for the sake
   /// of outer derivatives.
   static constexpr uint64_t SmallestSparse = 1 << 20;
-  static constexpr StringLiteral SparseMetadata = "kinase.sparse";
   mutable bool HasSparseFills = false;
 
   void lowerSparseFills() const {
     for (Function &F : M)
       for (Instruction &I : make_early_inc_range(instructions(F)))
-        if (auto *Fill = dyn_cast<MemSetInst>(&I); Fill && Fill->hasMetadata(SparseMetadata)) {
+        if (auto *Fill = dyn_cast<MemSetInst>(&I); Fill && marks::SparseFill.isOn(*Fill)) {
           IRBuilder<> B(Fill);
           call(B, "kinase_clear_sparse", B.getVoidTy(), {Fill->getRawDest(), Fill->getLength()});
           Fill->eraseFromParent();

@@ -1,6 +1,6 @@
 #include "VectorMode/Batch.h"
 
-#include "Core/LaneMarks.h"
+#include "Core/Derivative.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 #include "VectorMode/Widener.h"

@@ -2,17 +2,13 @@
 
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
 
 namespace kinase {
-
-/// Names the wide function. Metadata would be lost when the narrow one gets its body.
-static constexpr StringLiteral WideAttribute = "kinase-wide";
-/// Lists the copies of a global.
-static constexpr StringLiteral WideMetadata = "kinase.wide";
 
 ArrayRef<Value *> lanesAt(ArrayRef<Value *> Spread, const SmallBitVector &Varying, unsigned Width,
                           unsigned Index) {
@@ -32,8 +28,8 @@ static void allowVectorsOf(Function &F, uint64_t Bits) {
 Function &wideOf(Function &Narrow, unsigned Width) {
   if (Width == 1)
     return Narrow;
-  if (Attribute Known = Narrow.getFnAttribute(WideAttribute); Known.isValid())
-    return *Narrow.getParent()->getFunction(Known.getValueAsString());
+  if (std::optional<StringRef> Known = marks::Wide.get(Narrow))
+    return *Narrow.getParent()->getFunction(*Known);
   LLVMContext &Context = Narrow.getContext();
   LaneSignature Varying = laneSignatureOf(Narrow).value_or(LaneSignature());
   SmallVector<Leaf, 2> Leaves = leavesOf(Narrow.getReturnType());
@@ -50,12 +46,12 @@ Function &wideOf(Function &Narrow, unsigned Width) {
     Wide->setDoesNotThrow();
   if (Narrow.hasFnAttribute(Attribute::AlwaysInline))
     Wide->addFnAttr(Attribute::AlwaysInline);
-  Narrow.addFnAttr(WideAttribute, Wide->getName());
+  marks::Wide.set(Narrow, Wide->getName());
   return *Wide;
 }
 
 static MDNode *copiesOf(GlobalVariable &Model, unsigned Width) {
-  if (MDNode *Known = Model.getMetadata(WideMetadata))
+  if (MDNode *Known = marks::Copies.get(Model))
     return Known;
   SmallVector<Metadata *> Copies;
   for (unsigned Lane : seq(Width)) {
@@ -66,13 +62,12 @@ static MDNode *copiesOf(GlobalVariable &Model, unsigned Width) {
     Copy->setAlignment(Model.getAlign());
     Copies.push_back(ConstantAsMetadata::get(Copy));
   }
-  MDNode *List = MDNode::get(Model.getContext(), Copies);
-  Model.setMetadata(WideMetadata, List);
-  return List;
+  marks::Copies.set(Model, Copies);
+  return marks::Copies.get(Model);
 }
 
 Constant *constantInLane(Constant &C, unsigned Lane, unsigned Width) {
-  if (isMarkedPerLane(C))
+  if (marks::PerLane.isOn(C))
     return mdconst::extract<Constant>(copiesOf(cast<GlobalVariable>(C), Width)->getOperand(Lane));
   if (!isa<ConstantExpr, ConstantAggregate>(C))
     return &C;

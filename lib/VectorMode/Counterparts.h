@@ -6,7 +6,7 @@
 #ifndef KINASE_VECTORMODE_COUNTERPARTS_H
 #define KINASE_VECTORMODE_COUNTERPARTS_H
 
-#include "Core/LaneMarks.h"
+#include "Core/Derivative.h"
 
 namespace kinase {
 

@@ -1,6 +1,7 @@
 #include "VectorMode/Repeats.h"
 
 #include "Core/CallRule.h"
+#include "Core/Intrinsics.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
 #include "Target/Target.h"

@@ -1,9 +1,10 @@
 #include "VectorMode/Variance.h"
 
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -30,7 +31,7 @@ bool Variance::isSource(const Instruction &I) const {
     if (std::optional<LaneSignature> Callee = laneSignatureOfCall(*Extract->getOperand(0)))
       return Callee->Results[Extract->getIndices().front()];
   auto IsVaryingConstant = [&](const Value *V) { return isa<Constant>(V) && varies(V); };
-  return isMarkedPerLane(I) || laneOperationOf(I) == LaneOperation::Split ||
+  return marks::PerLane.isOn(I) || laneOperationOf(I) == LaneOperation::Split ||
          (followsOperands(I) && any_of(I.operands(), IsVaryingConstant));
 }
 
@@ -55,15 +56,16 @@ Variance::Variance(const Function &F) : F(F) {
 bool Variance::varies(const Value *V) const {
   if (isa<ConstantExpr, ConstantAggregate>(V))
     return any_of(cast<Constant>(V)->operands(), [&](const Value *Part) { return varies(Part); });
-  return isa<Constant>(V) ? isMarkedPerLane(*V) : Varying.contains(V);
+  return isa<Constant>(V) ? marks::PerLane.isOn(*V) : Varying.contains(V);
 }
 
 /// Whether the call touches nothing of the program's but what its varying arguments lead to.
 static bool suitsOneLane(const CallBase &Call) {
   const Function *Callee = Call.getCalledFunction();
-  if (isMarkedPerLane(Call) || Call.onlyReadsMemory() || findScalarRule(Call) || isExchange(Call))
+  if (marks::PerLane.isOn(Call) || Call.onlyReadsMemory() || findScalarRule(Call) ||
+      isExchange(Call))
     return true;
-  return Callee && (Callee->isIntrinsic() || isMarkedShadowOnly(*Callee) ||
+  return Callee && (Callee->isIntrinsic() || marks::ShadowOnly.isOn(*Callee) ||
                     Callee->getName().starts_with("kinase_") || findLibraryFunction(*Callee));
 }
 

@@ -1,12 +1,12 @@
 // Which values of a function differ from lane to lane; the others are *uniform*.
 //
-// The sources are marked (see Core/LaneMarks.h), and whatever is computed from a varying value
+// The sources are marked (see Core/Intrinsics.h), and whatever is computed from a varying value
 // varies. Memory needs no analysis: what varies is only ever stored through a pointer that varies,
 // which `findConflict` checks, so a load varies just if its address does.
 #ifndef KINASE_VECTORMODE_VARIANCE_H
 #define KINASE_VECTORMODE_VARIANCE_H
 
-#include "Core/LaneMarks.h"
+#include "Core/Derivative.h"
 #include "Tape/Plan.h"
 
 namespace kinase {

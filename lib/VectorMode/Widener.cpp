@@ -6,12 +6,13 @@
 // Where the forms meet, vectors are built or taken apart. LLVM merges the repeats of that.
 #include "VectorMode/Widener.h"
 
-#include "Core/ActivityTest.h"
+#include "Core/Intrinsics.h"
 #include "Rules/Masks.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "VectorMode/Counterparts.h"
 #include "VectorMode/Variance.h"
 
@@ -129,7 +130,7 @@ Value *Widener::vectorize(Instruction &I) {
                              isa<FPMathOperator>(I) ? Call : nullptr);
   }
   Instruction *New = copyOf(I).clone();
-  New->dropUnknownNonDebugMetadata(I.getContext().getMDKindID(MaskMetadata));
+  New->dropUnknownNonDebugMetadata(I.getContext().getMDKindID(marks::Mask.Name));
   for (Use &Operand : I.operands()) {
     bool Chooses = isa<SelectInst>(I) && Operand.getOperandNo() == 0;
     New->setOperand(Operand.getOperandNo(),
@@ -144,7 +145,7 @@ void Widener::repeat(ArrayRef<Instruction *> Sequence) {
   for (unsigned Lane : seq(Width))
     for (Instruction *I : Sequence) {
       Instruction *New = copyOf(*I).clone();
-      dropLaneMark(*New);
+      marks::PerLane.clear(*New);
       for (Use &Operand : I->operands())
         if (Lanes.varies(Operand))
           New->setOperand(Operand.getOperandNo(), inLane(Operand, Lane));
@@ -167,7 +168,7 @@ static SmallVector<Instruction *, 3> sequenceFrom(Instruction &I) {
 /// Whether the phi is a condition for arithmetic, and no test of each lane's pointer.
 static bool isFlag(const PHINode &Phi) {
   return Phi.getType()->isIntegerTy(1) && none_of(Phi.users(), [](const User *U) {
-           return isa<SelectInst>(U) && isActivityTest(*cast<SelectInst>(U));
+           return isa<SelectInst>(U) && marks::ActivityTest.isOn(*U);
          });
 }
 

@@ -3,7 +3,7 @@
 // a second derivative meets only ordinary code and routines that have rules.
 #include "Library/Blas/Blas.h"
 
-#include "Core/LaneMarks.h"
+#include "Core/Intrinsics.h"
 #include "Library/Blas/Arguments.h"
 #include "Library/Blas/Call.h"
 #include "Library/Blas/Reads.h"

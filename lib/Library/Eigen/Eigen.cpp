@@ -3,11 +3,12 @@
 // have one, and then a `struct Circumstances`. Each lane has its own.
 #include "Library/Eigen/Eigen.h"
 
-#include "Core/LaneMarks.h"
+#include "Core/Intrinsics.h"
 #include "Library/RuleBody.h"
 #include "Lowering/Eigen/Primitives.h"
 #include "Lowering/Eigen/Variants.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Target/Target.h"
 
 using namespace llvm;
@@ -163,8 +164,7 @@ public:
   Error verify() const override { return Error::success(); }
 
   Error verifyCall(const CallBase &Call) const override {
-    return refuse(Call.getFnAttr(CauseAttribute).getValueAsString(),
-                  Call.getFnAttr(CureAttribute).getValueAsString());
+    return refuse(marks::Cause.get(Call).value_or(""), marks::Cure.get(Call).value_or(""));
   }
 
   void define(const Emission &) const override { llvm_unreachable("every call is refused"); }

@@ -11,8 +11,6 @@
 #include "Library/Fftw/Fftw.h"
 
 #include "Analysis/Outside.h"
-#include "Core/Intrinsics.h"
-#include "Core/Threads.h"
 #include "Library/Fftw/Arrays.h"
 #include "Library/Fftw/Reach.h"
 #include "Library/LinearMap.h"
@@ -26,6 +24,7 @@
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -131,11 +130,11 @@ void addFftwRules(Module &M, Registry &Registered) {
     append_range(Inactive, map_range(Planners, [](const Planner &Each) { return Each.Name; }));
     for (StringRef Name : Inactive)
       if (Function *F = P.find(M, Name); F && !Registered.hasAnyRule(F->getName()))
-        markInactive(*F);
+        marks::Inactive.set(*F);
     // A function without a body may execute the plan.
     for (const Planner &Each : Planners)
       if (Function *F = P.find(M, Each.Name))
-        F->addFnAttr(HandsOutAttribute);
+        marks::HandsOut.set(*F);
     describeAllocators(M, P);
     for (Function &F : M)
       if (F.isDeclaration() && F.getName().starts_with(P.Prefix) &&
@@ -154,8 +153,8 @@ static const Precision *executionAt(const Instruction &I, const Registry &Regist
     return nullptr;
   for (const Precision &P : Precisions)
     if (StringRef Name = Callee->getName();
-        Name.consume_front(P.Prefix) && is_contained(Executors, Name) && !isMarkedInactive(*Call) &&
-        Call->arg_size() == (Name == "execute" ? 1 : 3) &&
+        Name.consume_front(P.Prefix) && is_contained(Executors, Name) &&
+        !marks::Inactive.isOn(*Call) && Call->arg_size() == (Name == "execute" ? 1 : 3) &&
         !Registered.hasAnyRule(Callee->getName()))
       return &P;
   return nullptr;
@@ -194,7 +193,7 @@ static Function &withExecutionsInlined(Function &Root, const Registry &Registere
     auto &Call = *cast<CallBase>(Waiting[Next]);
     Function *Callee = tracedCallee(Call, Registered);
     InlineFunctionInfo Info;
-    if (!Callee || isFork(Call) || isSpawn(Call) || isKeptOutOfLine(*Callee) ||
+    if (!Callee || isFork(Call) || isSpawn(Call) || marks::OutOfLine.isOn(*Callee) ||
         none_of(executionsBelow(*Callee, Registered),
                 [&](CallBase *Each) { return All || Each->arg_size() == 1; }))
       continue;
@@ -220,7 +219,7 @@ static Values plannedArrays(Value *Plan, const Precision &P) {
 static Value *askRuntime(IRBuilderBase &B, StringRef Symbol, Type *Result,
                          ArrayRef<Value *> Arguments) {
   CallInst *Call = callRoutine(B, Symbol, Result, Arguments);
-  markInactive(*Call->getCalledFunction());
+  marks::Inactive.set(*Call->getCalledFunction());
   Call->getCalledFunction()->setOnlyAccessesInaccessibleMemory();
   return Call;
 }
@@ -248,7 +247,7 @@ static std::array<fftw::ArraysInReach::Choice, 2> findArrays(IRBuilderBase &B, C
 
 static void executeUnseen(IRBuilderBase &B, CallBase &Call, const Precision &P, bool IsConstant) {
   if (IsConstant)
-    return markInactive(*B.CreateCall(Call.getCalledFunction(), Values(Call.args())));
+    return marks::Inactive.set(*B.CreateCall(Call.getCalledFunction(), Values(Call.args())));
   callRoutine(B, "kinase_fail_if", B.getVoidTy(),
               {B.getInt32(1),
                messageAt(B, Call,

@@ -1,8 +1,8 @@
 #include "Library/Implicit/Implicit.h"
 
-#include "Core/Intrinsics.h"
 #include "Library/LinearMap.h"
 #include "Support/Bitcode.h"
+#include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
 
@@ -43,7 +43,7 @@ void expandSolves(Module &M, Registry &Registered) {
         Call->setCalledFunction(Solve);
   for (StringRef Name : {"kinase_implicit_begin", "kinase_implicit_end"})
     if (Function *F = M.getFunction(Name))
-      markInactive(*F);
+      marks::Inactive.set(*F);
   addLinearMap(Registered, "kinase_implicit_divide",
                {Type::getDoubleTy(M.getContext()), /*DestroysInput=*/false, /*Bytes=*/"",
                 "kinase_implicit_keep", "kinase_implicit_release"});

@@ -3,6 +3,7 @@
 #include "Library/Mpi/Routines.h"
 #include "NormalForm/NormalForm.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/InlineCost.h"
@@ -18,8 +19,6 @@
 using namespace llvm;
 
 namespace kinase::mpi {
-
-static constexpr StringLiteral HasTrail = "kinase-trail";
 
 SmallVector<CallBase *> directCallsTo(Function &F) {
   SmallVector<CallBase *> Calls;
@@ -39,7 +38,7 @@ static SmallVector<CallBase *> preparationsIn(Function &F) {
   SmallVector<CallBase *> Calls;
   for (Instruction &I : instructions(F))
     if (auto *Call = dyn_cast<CallBase>(&I);
-        Call && preparesRequest(Call->getCalledFunction()) && !Call->hasFnAttr(HasTrail))
+        Call && preparesRequest(Call->getCalledFunction()) && !marks::HasTrail.isOn(*Call))
       Calls.push_back(Call);
   return Calls;
 }
@@ -101,7 +100,7 @@ bool leaveTrails(Function &F) {
       SplitEdge(Invoke->getParent(), Invoke->getNormalDest());
   DominatorTree Dominators(F);
   for (CallBase *Call : Calls) {
-    Call->addFnAttr(Attribute::get(F.getContext(), HasTrail));
+    marks::HasTrail.set(*Call);
     if (Dominators.isReachableFromEntry(Call->getParent()))
       leaveTrail(*Call, Dominators);
   }
@@ -146,7 +145,7 @@ void leaveTrailsInSetUp(Module &M, FunctionAnalysisManager &Analyses) {
   for (Function &Routine : M)
     if (preparesRequest(&Routine))
       for (CallBase *Call : directCallsTo(Routine))
-        if (!Call->hasFnAttr(HasTrail))
+        if (!marks::HasTrail.isOn(*Call))
           Level.insert(Call->getCaller());
   for (unsigned Depth = 1; !Level.empty(); Depth++)
     for (Function *F : Level.takeVector()) {

@@ -2,6 +2,7 @@
 // the same size then runs the reverse halves, and each thread leaves a record with the gradients of
 // the floats that were passed by value. A thread's tape holds the chunks that it was given, so the
 // reverse sweep retraces any schedule.
+#include "Core/Intrinsics.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Shadow/Sums.h"

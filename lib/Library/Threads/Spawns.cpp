@@ -1,6 +1,7 @@
 // In reverse mode a thread runs its forward half in an arena of its own, and ends by leaving word
 // of its reverse half. Reversal.c starts that in its turn. The reverse of the spawn joins it,
 // and takes the gradients of any floats that were passed by value.
+#include "Core/Intrinsics.h"
 #include "Library/Threads/Threads.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"

@@ -6,6 +6,7 @@
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -244,7 +245,7 @@ Values Body::patternOf(const Operator &A) {
 
 CallInst *Body::callSource(ArrayRef<Value *> Arguments) {
   CallInst *Call = B.CreateCall(&Source, Arguments);
-  markInactive(*Call);
+  marks::Inactive.set(*Call);
   return Call;
 }
 
@@ -253,7 +254,7 @@ void Body::hide(CallBase &Call) {
   for (Use &Argument : Call.args())
     if (Argument->getType()->isPointerTy())
       Argument = createStandIn(Before, Argument);
-  markInactive(Call);
+  marks::Inactive.set(Call);
 }
 
 Value *Body::callModel(StringRef Model, ArrayRef<Value *> Arguments, Type *Result) {
@@ -274,8 +275,8 @@ void Body::refuse(const Twine &Cause, const Twine &Cure) {
   Values Arguments = {argument(0), argument(1), argument(2)};
   CallInst *Call = B.CreateCall(
       M.getOrInsertFunction(RefusedSymbol, typeOfCall(B.getVoidTy(), Arguments)), Arguments);
-  Call->addFnAttr(Attribute::get(M.getContext(), CauseAttribute, Cause.str()));
-  Call->addFnAttr(Attribute::get(M.getContext(), CureAttribute, Cure.str()));
+  marks::Cause.set(*Call, Cause.str());
+  marks::Cure.set(*Call, Cure.str());
 }
 
 /// The calls by which the program's own code leads to a function of Eigen.

@@ -1,7 +1,7 @@
 #include "Lowering/Eigen/Variants.h"
 
-#include "Core/Intrinsics.h"
 #include "Support/Bitcode.h"
+#include "Support/Marks.h"
 
 using namespace llvm;
 
@@ -36,7 +36,7 @@ Function &Variant::link(Module &M, StringRef Bitcode, const Twine &Name, Functio
   for (Function &Each : M)
     if (StringRef Rest = Each.getName();
         Rest.consume_front(SymbolPrefix) && Rest.starts_with("plain_"))
-      markInactive(Each);
+      marks::Inactive.set(Each);
   return F;
 }
 

@@ -8,9 +8,8 @@ namespace kinase::eigen {
 
 inline constexpr llvm::StringLiteral SymbolPrefix = "kinase_eigen_";
 
-/// A call of this function with active data is an error. The call's attributes say why.
-inline constexpr llvm::StringLiteral RefusedSymbol = "kinase_eigen_refused",
-                                     CauseAttribute = "kinase-cause", CureAttribute = "kinase-cure";
+/// A call of this function with active data is an error. The call's marks say why.
+inline constexpr llvm::StringLiteral RefusedSymbol = "kinase_eigen_refused";
 
 /// See Primitives.h.
 struct Variant {

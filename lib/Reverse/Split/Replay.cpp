@@ -1,7 +1,6 @@
 #include "Reverse/Split/Replay.h"
 
 #include "Core/Intrinsics.h"
-#include "Core/Threads.h"
 #include "NormalForm/Aggregates.h"
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Simplify.h"
@@ -12,6 +11,7 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Bitcode.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -255,7 +255,7 @@ Replay::Player Replay::createPlayer() {
     if (!S.Region)
       continue;
     Played.Region = std::make_unique<Player>(S.Region->createPlayer());
-    markAsCopy(*Played.Region->F, originalSymbol(*S.Call->getCalledFunction()));
+    marks::PrivateCopy.set(*Played.Region->F, originalSymbol(*S.Call->getCalledFunction()));
     Played.Call = &redirectFork(cast<CallInst>(*Played.Call), *Played.Region->F, Played.Note);
   }
   for (Instruction &I : instructions(Flat))

@@ -5,6 +5,7 @@
 #include "Analysis/Obstacles.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "VectorMode/Calls.h"
 
 #include "llvm/IR/Module.h"
@@ -192,7 +193,7 @@ SmallVector<Bundle, 1> callTapeUser(const SplitSignature &Split, const TapeUse &
   CallInst *Call =
       B.CreateCall(typeOfTapeUser(B.getContext()), Code, {Record, B.getInt1(Use.Kept), In, Out});
   Call->setDoesNotThrow();
-  Call->addFnAttr(Attribute::get(B.getContext(), ReplaysTapeAttribute));
+  marks::ReplaysTape.set(*Call);
   if (!Use.Kept)
     B.CreateFree(B.CreateSelect(IsInPlace, Constant::getNullValue(B.getPtrTy()), Word));
   SmallVector<Bundle, 1> Results(Split.Width);

@@ -3,6 +3,7 @@
 #include "Lowering/Nvptx.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -49,10 +50,7 @@ static std::string findLibdevice() {
   return "";
 }
 
-static StringRef notedSymbol(const User &U) {
-  const auto *Call = dyn_cast<CallInst>(&U);
-  return Call ? Call->getFnAttr(LibdeviceAttribute).getValueAsString() : "";
-}
+static StringRef notedSymbol(const User &U) { return marks::Libdevice.get(U).value_or(""); }
 
 /// Empty for a call that the backend knows. The slope of a fast sine is a fast cosine.
 static std::string symbolFor(const CallInst &Call) {
@@ -147,7 +145,7 @@ void linkLibdevice(Module &M) {
   };
   for (auto &[Call, Symbol] : Calls) {
     Call->setCalledFunction(M.getOrInsertFunction(Symbol, Call->getFunctionType()));
-    Call->removeFnAttr(LibdeviceAttribute);
+    marks::Libdevice.clear(*Call);
   }
   if (LinksItself || none_of(Calls, IsMissing))
     return;

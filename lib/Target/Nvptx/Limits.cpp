@@ -1,6 +1,7 @@
 // What has a derivative on a CPU, or would seem to, but has none on a GPU.
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -75,7 +76,7 @@ void LimitFinder::inspectSynchronization(Site S) {
   if (I.isVolatile() && sourceOf(I) && Activity.isActive(S))
     refuse(S, "active data is read as volatile, as if threads ran in step",
            "drop volatile, and order the threads with __syncwarp() or __syncthreads()");
-  if (Tree.config().M == Mode::Forward || isBarrier(I))
+  if (Tree.config().M == Mode::Forward || marks::Barrier.isOn(I))
     return;
   if (synchronizes(I))
     refuse(S,
@@ -153,7 +154,7 @@ Error checkSplit(const Function &F) {
     return V->getType()->isPointerTy() && isShared(getUnderlyingObject(V));
   };
   if (reaches(F, [&](const Instruction &I) {
-        return isBarrier(I) || isExchange(I) || any_of(I.operands(), IsShared);
+        return marks::Barrier.isOn(I) || isExchange(I) || any_of(I.operands(), IsShared);
       }))
     return refuse("split modes can't record shared memory, barriers or shuffles",
                   "use __enzyme_autodiff or __enzyme_fwddiff");

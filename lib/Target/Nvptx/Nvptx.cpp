@@ -1,10 +1,10 @@
 #include "Target/Nvptx/Nvptx.h"
 
-#include "Core/ActivityTest.h"
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "Support/Bitcode.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 #include "Target/Nvptx/Runtime/Arena.h"
 
@@ -110,7 +110,7 @@ static void skipIfSpare(Instruction &Access) {
   Use &Address = Access.getOperandUse(isa<StoreInst>(Access));
   auto *Offset = dyn_cast<GetElementPtrInst>(Address);
   auto *Select = dyn_cast<SelectInst>(Offset ? Offset->getPointerOperand() : Address.get());
-  if (!Select || !isActivityTest(*Select) ||
+  if (!Select || !marks::ActivityTest.isOn(*Select) ||
       !isa<AllocaInst>(Select->getFalseValue()->stripPointerCasts()))
     return;
   if (Offset) {
@@ -146,7 +146,8 @@ static void lowerForDevice(Function &F) {
 static void inlineIntoKernels(Function &F) {
   constexpr unsigned LongestCopied = 2000;
   bool Recurs = reaches(F, [&](const Instruction &I) { return is_contained(I.operands(), &F); });
-  if (Recurs || isKeptOutOfLine(F) || (!F.hasOneUse() && F.getInstructionCount() > LongestCopied))
+  if (Recurs || marks::OutOfLine.isOn(F) ||
+      (!F.hasOneUse() && F.getInstructionCount() > LongestCopied))
     return;
   F.removeFnAttr(Attribute::NoInline);
   F.addFnAttr(Attribute::AlwaysInline);

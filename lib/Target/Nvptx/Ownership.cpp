@@ -1,6 +1,6 @@
 // A sum needs no atomic if no other thread adds to its address: neither by any of the sums that go
 // through the same pointer, nor through another pointer into the same memory.
-#include "Core/Threads.h"
+#include "Core/Intrinsics.h"
 #include "Target/Nvptx/Footprints.h"
 #include "Target/Nvptx/Parts.h"
 #include "Target/Nvptx/Sums.h"

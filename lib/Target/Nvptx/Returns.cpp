@@ -9,12 +9,12 @@
 //     while (!__syncthreads_and(true));
 //
 // The reverse sweep mirrors this loop like any other, which keeps the threads in step.
-#include "Core/Threads.h"
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Launch.h"
 #include "Target/Nvptx/Parts.h"
 
@@ -31,7 +31,7 @@ using namespace llvm;
 namespace kinase::nvptx {
 
 static bool isMirroredBlockBarrier(const Instruction &I) {
-  return isBarrier(I) && isBlockBarrier(I);
+  return marks::Barrier.isOn(I) && isBlockBarrier(I);
 }
 
 static Function *bodyCalledBy(const Instruction &I) {
@@ -135,7 +135,7 @@ static bool comesFromLaunch(const Value *V) {
 static CallInst *createVote(IRBuilderBase &B, bool HasReturned) {
   CallInst *Vote = callRuntime(B, "llvm.nvvm.barrier.cta.red.and.all", B.getInt1Ty(),
                                {B.getInt32(0), B.getInt1(HasReturned)});
-  markBarrier(*Vote);
+  marks::Barrier.set(*Vote);
   return Vote;
 }
 

@@ -3,9 +3,9 @@
 // That of a fixed-size variable is another one. Dynamic shared memory is sized by the launch, which
 // has to ask for twice as much: its shadow is the upper half. Until `placeDynamicShadows`, a
 // variable with no definition stands for that.
-#include "Core/LaneMarks.h"
 #include "Support/Bitcode.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/PostDominators.h"
@@ -20,7 +20,6 @@ using namespace llvm;
 namespace kinase::nvptx {
 
 static constexpr StringLiteral ClearName = "kinase.clear.shared";
-static constexpr StringLiteral ShadowAttribute = "kinase-dynamic-shadow";
 
 static uint64_t sizeOf(const GlobalVariable &G) {
   return G.getDataLayout().getTypeAllocSize(G.getValueType());
@@ -31,9 +30,7 @@ bool isDynamicShared(const Value &V) {
   return G && G->getAddressSpace() == SharedSpace && G->isDeclaration() && sizeOf(*G) == 0;
 }
 
-bool isDynamicShadow(const Value &V) {
-  return isDynamicShared(V) && cast<GlobalVariable>(V).hasAttribute(ShadowAttribute);
-}
+bool isDynamicShadow(const Value &V) { return isDynamicShared(V) && marks::DynamicShadow.isOn(V); }
 
 static GlobalVariable *createDynamicShared(Module &M) {
   auto *Array = new GlobalVariable(M, ArrayType::get(Type::getInt8Ty(M.getContext()), 0), false,
@@ -75,7 +72,7 @@ void clearShared(IRBuilderBase &B, GlobalVariable &Shadow) {
   if (sizeOf(Shadow) == 0) {
     Shadow.setInitializer(nullptr);
     Shadow.setLinkage(GlobalValue::ExternalLinkage);
-    Shadow.addAttribute(ShadowAttribute);
+    marks::DynamicShadow.set(Shadow);
     Shadow.setAlignment(Align(8));
     Bytes = createDynamicBytes(B);
   } else {
@@ -86,7 +83,7 @@ void clearShared(IRBuilderBase &B, GlobalVariable &Shadow) {
   if (!Clear)
     Clear = importFunction(M, bitcode::deviceThreads(), "kinase_clear_shared", ClearName,
                            FunctionType::get(B.getVoidTy(), {B.getPtrTy(), B.getInt32Ty()}, false));
-  markShadowOnly(*Clear);
+  marks::ShadowOnly.set(*Clear);
   B.CreateCall(Clear, {B.CreateAddrSpaceCast(&Shadow, B.getPtrTy()), Bytes});
 }
 

@@ -6,7 +6,7 @@
 // That leaves the variable as it was before the request, so nothing else in the kernel may use it.
 // And the tape repeats a load where its value is needed, not where it stood, so the tile must not
 // change between the two.
-#include "Core/Threads.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 #include "Target/Nvptx/Parts.h"
 
@@ -55,7 +55,9 @@ public:
   void restoreIfWorthwhile(FunctionFacts &Facts, const LoopInfo &Loops) const;
 
 private:
-  bool disturbs(const Instruction &I) const { return isBarrier(I) || Stores.contains(&I); }
+  bool disturbs(const Instruction &I) const {
+    return marks::Barrier.isOn(I) || Stores.contains(&I);
+  }
   SmallPtrSet<const Instruction *, 32> afterDisturbance(const LoadInst &Load) const;
   bool canRepeat(const LoadInst &Load, const LoopInfo &Loops) const;
 
