@@ -206,7 +206,7 @@ void Borrower::findUnshadowed() {
   }
   // A handler can recall the shadows of only the latest exceptions.
   Unshadowed |= withPointees(std::move(Thrown));
-  // A lock lets threads take turns at a global, but would not guard its one hidden shadow.
+  // A lock lets threads take turns at a global, but would not protect its one hidden shadow.
   if (Common.any() &&
       callsAnyOf(Tree, {"mutex_lock", "mutex_trylock", "mutex4lock", "rwlock_wrlock", "spin_lock",
                         "mtx_lock", "omp_set_lock", "kmpc_critical"}))

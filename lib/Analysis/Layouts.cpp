@@ -1,4 +1,4 @@
-// The bytes are walked from the first to the last, one lane (a float, a pointer, a stretch of
+// The bytes are walked from the first to the last, one field (a float, a pointer, a stretch of
 // integers) at a time. Wherever all the evidence is periodic for a while, one period is described
 // and the rest skipped.
 #include "Analysis/Layouts.h"
@@ -26,7 +26,7 @@ public:
 
 private:
   /// A run, or bytes that need nothing.
-  struct FloatTy {
+  struct Field {
     uint64_t Size;
     std::optional<Run> R = std::nullopt;
   };
@@ -34,8 +34,8 @@ private:
   uint64_t pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
   bool hasSeveralWidths(uint64_t Offset, uint64_t Size) const;
   bool mayBePacked(uint64_t Offset) const;
-  FloatTy otherAt(uint64_t Offset, const Verdict &V) const;
-  FloatTy laneAt(uint64_t Offset, uint64_t Room) const;
+  Field otherAt(uint64_t Offset, const Verdict &V) const;
+  Field fieldAt(uint64_t Offset, uint64_t Room) const;
   Regularity regularityAt(uint64_t Offset, uint64_t Room) const;
 
   const ActivityAnalysis &Activity;
@@ -159,7 +159,7 @@ bool Describer::mayBePacked(uint64_t Offset) const {
 }
 
 /// Bytes that are neither an active float nor a pointer with a shadow.
-Describer::FloatTy Describer::otherAt(uint64_t Offset, const Verdict &V) const {
+Describer::Field Describer::otherAt(uint64_t Offset, const Verdict &V) const {
   Facets Known = V.Says | (IsStore ? Holds : 0);
   for (Facet F : AllFacets)
     Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &, int64_t, uint64_t Period) {
@@ -170,13 +170,13 @@ Describer::FloatTy Describer::otherAt(uint64_t Offset, const Verdict &V) const {
   if (!(Known & only(PointerFacet)) && mayBePacked(Offset))
     return {1, Run{Run::Float, Type::getInt8Ty(Context), Carries}};
   if (Known & ~AnyFloat)
-    return IsVisible ? FloatTy{1, Run{Run::Plain}} : FloatTy{1};
+    return IsVisible ? Field{1, Run{Run::Plain}} : Field{1};
   if (Known || V.Padding || !Activity.isActive(Activity.bytesOf(To)))
     return {1};
   return {1, Run{Run::Unknown, nullptr, Carries}};
 }
 
-Describer::FloatTy Describer::laneAt(uint64_t Offset, uint64_t Room) const {
+Describer::Field Describer::fieldAt(uint64_t Offset, uint64_t Room) const {
   Verdict V = Types.declared().at({To.plus(Offset), From.plus(Offset)});
   std::optional<Run> Float = floatAt(Offset, Room, V);
   uint64_t PointerBytes = pointerBytesAt(Offset, Room, V);
@@ -190,7 +190,7 @@ Describer::FloatTy Describer::laneAt(uint64_t Offset, uint64_t Room) const {
   if (Float && IsVisible && IsStore && Room == 4 && Float->FloatTy->isIntegerTy(32))
     Float->Shared = true;
   if (!PointerBytes)
-    return Float ? FloatTy{Float->Size, Float} : otherAt(Offset, V);
+    return Float ? Field{Float->Size, Float} : otherAt(Offset, V);
   for (uint64_t Inside = 4; !Float && Inside < PointerBytes; Inside += 4)
     Float = floatAt(Offset + Inside, Room - Inside, V);
   if (!Float)
@@ -286,9 +286,9 @@ Runs Describer::describe(uint64_t Begin, uint64_t End) const {
       continue;
     }
     constexpr uint64_t LongestWalk = uint64_t(1) << 22;
-    FloatTy L = Offset - Begin > LongestWalk && End == UnknownSize && R.Length == 0
-                    ? FloatTy{End - Offset, Run{Run::Unknown, nullptr, CopiesShadow}}
-                    : laneAt(Offset, End - Offset);
+    Field L = Offset - Begin > LongestWalk && End == UnknownSize && R.Length == 0
+                  ? Field{End - Offset, Run{Run::Unknown, nullptr, CopiesShadow}}
+                  : fieldAt(Offset, End - Offset);
     if (L.R) {
       L.R->Offset = Offset;
       L.R->Size = L.Size;

@@ -154,8 +154,8 @@ void Opacity::judgeUncarriedLoads() {
   }
 }
 
-bool Opacity::findSmugglers(SiteSet &Smugglers) const {
-  size_t Before = Smugglers.size();
+bool Opacity::findPuns(SiteSet &Puns) const {
+  size_t Before = Puns.size();
   for (Site S : Types.tree().sites()) {
     const Instruction &I = S.instruction();
     unsigned V = isa<LoadInst, StoreInst>(I)
@@ -165,9 +165,9 @@ bool Opacity::findSmugglers(SiteSet &Smugglers) const {
       continue;
     Address Place = Types.of(*S.In, getLoadStorePointerOperand(&I)).Target;
     if (!Types.movesFloats(S) || Types.declared().at(Place).Says == only(IntegerFacet))
-      Smugglers.insert(S.position());
+      Puns.insert(S.position());
   }
-  return Smugglers.size() != Before;
+  return Puns.size() != Before;
 }
 
 ArrayRef<Opacity::Doubt> Opacity::doubtsAt(Site S) const {

@@ -22,9 +22,9 @@ class Opacity {
 public:
   explicit Opacity(const ActivityAnalysis &Activity);
 
-  /// Adds the accesses that are typed as integers, but may move the bits of floats that matter. If
-  /// there are new ones, all analyses have to be run again.
-  bool findSmugglers(SiteSet &Smugglers) const;
+  /// Adds the *puns*: accesses that are typed as integers, but may move the bits of floats that
+  /// matter. If there are new ones, all analyses have to be run again.
+  bool findPuns(SiteSet &Puns) const;
 
   /// Whether a derivative is sure to be lost if the site is reached.
   bool losesDerivative(Site S) const { return Lossy.contains(S.position()); }

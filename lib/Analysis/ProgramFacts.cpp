@@ -343,10 +343,10 @@ ProgramFacts FactCollector::run() {
 
 Analyzed::Analyzed(const CallTree &Tree) {
   do {
-    Types.emplace(Tree, Smugglers);
+    Types.emplace(Tree, Puns);
     Activity.emplace(*Types);
     Opaque.emplace(*Activity);
-  } while (Opaque->findSmugglers(Smugglers));
+  } while (Opaque->findPuns(Puns));
 }
 
 ProgramFacts Analyzed::collectFacts(FunctionAnalysisManager &Analyses) const {

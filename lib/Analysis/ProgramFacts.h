@@ -28,7 +28,7 @@ public:
   ProgramFacts collectFacts(llvm::FunctionAnalysisManager &Analyses) const;
 
 private:
-  SiteSet Smugglers;
+  SiteSet Puns;
   std::optional<TypeAnalysis> Types;
   std::optional<ActivityAnalysis> Activity;
   std::optional<Opacity> Opaque;

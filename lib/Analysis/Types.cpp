@@ -44,7 +44,7 @@ bool TypeAnalysis::movesFloats(Site Access) const {
   const Instruction &I = Access.instruction();
   const Value *V = isa<StoreInst>(I) ? I.getOperand(0) : &I;
   return V->getType()->isFPOrFPVectorTy() || Access.In->Code.Bits.isEvident(V) ||
-         !isTaggedNonFloat(I) || Smugglers.contains(Access.position());
+         !isTaggedNonFloat(I) || Puns.contains(Access.position());
 }
 
 void TypeAnalysis::add(const Instance &In, const Value *V, Slot Contents) {
@@ -393,9 +393,9 @@ void TypeAnalysis::solve() {
   } while (Graph.version() != Before);
 }
 
-TypeAnalysis::TypeAnalysis(const CallTree &Tree, const SiteSet &Smugglers)
-    : Tree(Tree), Smugglers(Smugglers), DL(Tree.root().Code.F.getDataLayout()),
-      Graph(Tree.valueCount()), Declared(Graph, DL) {
+TypeAnalysis::TypeAnalysis(const CallTree &Tree, const SiteSet &Puns)
+    : Tree(Tree), Puns(Puns), DL(Tree.root().Code.F.getDataLayout()), Graph(Tree.valueCount()),
+      Declared(Graph, DL) {
   seed();
   // Untyped moves join once the declarations are in, which keep them from spreading false cells.
   solve();

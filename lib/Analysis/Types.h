@@ -17,8 +17,8 @@ namespace kinase {
 
 class TypeAnalysis {
 public:
-  /// `Smugglers` are the accesses that move floats whatever their tags say.
-  TypeAnalysis(const CallTree &Tree, const SiteSet &Smugglers);
+  /// `Puns` are the accesses that move floats whatever their tags say.
+  TypeAnalysis(const CallTree &Tree, const SiteSet &Puns);
 
   const CallTree &tree() const { return Tree; }
   const MemoryGraph &graph() const { return Graph; }
@@ -89,7 +89,7 @@ private:
   void storePointer(Slot Pointer, Address A, Slot Stored);
 
   const CallTree &Tree;
-  const SiteSet &Smugglers;
+  const SiteSet &Puns;
   const llvm::DataLayout &DL;
   MemoryGraph Graph;
   DeclaredTypes Declared;

@@ -109,20 +109,21 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   if ((Holds & only(IntegerFacet)) && !V->getType()->isPtrOrPtrVectorTy())
     Graph.touch(A, IntegerFacet, Size);
   for (Facet F : FloatFacets) {
-    auto Lanes = seq<uint64_t>(divideCeil(Size, sizeOf(F)));
-    if ((Holds & only(F)) && Smugglers.contains(S.position()))
-      for (uint64_t Lane : Lanes)
-        notePunning(A.plus(Lane * sizeOf(F)), F);
+    auto Indices = seq<uint64_t>(divideCeil(Size, sizeOf(F)));
+    if ((Holds & only(F)) && Puns.contains(S.position()))
+      for (uint64_t Index : Indices)
+        notePunning(A.plus(Index * sizeOf(F)), F);
     if (!Floats || !(Holds & only(F)) || (Size < sizeOf(F) && (Found & only(F))))
       continue;
-    auto IsInteger = [&](uint64_t Lane) {
-      return Declared.at(A.plus(Lane * sizeOf(F))).Says == only(IntegerFacet);
+    auto IsInteger = [&](uint64_t Index) {
+      return Declared.at(A.plus(Index * sizeOf(F))).Says == only(IntegerFacet);
     };
     // The float is somewhere, so a declaration that leaves it no place is a disguise.
-    bool IsPunned = all_of(Lanes, IsInteger);
-    for (uint64_t Lane : Lanes)
-      if (IsPunned || !IsInteger(Lane))
-        Graph.touch(A.plus(Size < sizeOf(F) ? -residue(A.Offset, sizeOf(F)) : Lane * sizeOf(F)), F);
+    bool IsPunned = all_of(Indices, IsInteger);
+    for (uint64_t Index : Indices)
+      if (IsPunned || !IsInteger(Index))
+        Graph.touch(A.plus(Size < sizeOf(F) ? -residue(A.Offset, sizeOf(F)) : Index * sizeOf(F)),
+                    F);
   }
 }
 

@@ -1,5 +1,5 @@
 // ScalarEvolution gives up on a compound test if it cannot count one part, and it cannot count a
-// part that might never succeed, such as `i + 1 > n` beside the guard that keeps it from wrapping.
+// part that might never succeed, such as `i + 1 > n` beside the test that keeps it from wrapping.
 // Here "never" is a count like any other, the largest, and the whole is the minimum of its parts.
 //
 // An index that moves by 1 visits every value of its type, and the values that pass a comparison

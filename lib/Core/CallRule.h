@@ -72,10 +72,10 @@ public:
   virtual llvm::SmallVector<llvm::Function *, 2> functions() const = 0;
 
   /// Whether `define` serves any width (see Core/Intrinsics.h). If not, all that it emits is run
-  /// once for each lane.
-  virtual bool knowsLanes() const { return false; }
+  /// once for each direction.
+  virtual bool knowsVectorMode() const { return false; }
 
-  /// Whether the reverse half may write to the arguments' own memory.
+  /// Whether the adjoint may write to the arguments' own memory.
   virtual bool changesValuesInReverse() const { return false; }
 
   /// The bytes that a call accesses through one argument. `Start` is null for other than pointers.
@@ -89,7 +89,7 @@ public:
     return {};
   }
 
-  /// Emits the tangent, or the forward half and the reverse half.
+  /// Emits the tangent, or the augmented primal and the adjoint.
   virtual void define(const Emission &E) const = 0;
 };
 

@@ -39,7 +39,7 @@ struct LeafTypes {
 } // namespace
 
 Signature::Signature(const DerivativeKey &Key, Part P)
-    : Primal(*Key.Facts->F), P(P), HasLanes(Key.Width > 1) {
+    : Primal(*Key.Facts->F), P(P), IsWide(Key.Width > 1) {
   LeafTypes Parameters(Primal.getFunctionType()->params(), Key.Facts->Parameters);
   LeafTypes Results(Primal.getReturnType(), Key.Facts->Results);
   if (P != Adjoint) {
@@ -123,8 +123,8 @@ Function *Signature::declare() const {
   Function *F = createFunctionLike(Primal, Ty, Suffixes[P]);
   if (Value *Arena = arguments(*F).Arena)
     Arena->setName("arena");
-  if (HasLanes)
-    setLaneSignature(*F, lanes());
+  if (IsWide)
+    setVaryingSignature(*F, varying());
   return F;
 }
 
@@ -140,7 +140,7 @@ Bundle Signature::results(IRBuilderBase &B, Value *Call) const {
   return Out.gather(unpack(B, Call));
 }
 
-void setLaneSignature(Function &F, const LaneSignature &Varying) {
+void setVaryingSignature(Function &F, const VaryingSignature &Varying) {
   auto Spell = [](const SmallBitVector &Bits) {
     std::string Letters(Bits.size(), 'u');
     for (unsigned Index : Bits.set_bits())
@@ -150,7 +150,7 @@ void setLaneSignature(Function &F, const LaneSignature &Varying) {
   marks::Varying.set(F, Spell(Varying.Parameters) + ">" + Spell(Varying.Results));
 }
 
-std::optional<LaneSignature> laneSignatureOf(const Function &F) {
+std::optional<VaryingSignature> varyingSignatureOf(const Function &F) {
   std::optional<StringRef> Spelled = marks::Varying.get(F);
   if (!Spelled)
     return std::nullopt;
@@ -161,7 +161,7 @@ std::optional<LaneSignature> laneSignatureOf(const Function &F) {
     return Bits;
   };
   auto [Parameters, Results] = Spelled->split('>');
-  return LaneSignature{Read(Parameters), Read(Results)};
+  return VaryingSignature{Read(Parameters), Read(Results)};
 }
 
 } // namespace kinase

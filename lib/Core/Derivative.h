@@ -12,11 +12,11 @@
 namespace kinase {
 
 /// Which of a function's parameters, and of the leaves of its result, vary in vector mode.
-struct LaneSignature {
+struct VaryingSignature {
   llvm::SmallBitVector Parameters, Results;
 };
-void setLaneSignature(llvm::Function &F, const LaneSignature &Varying);
-std::optional<LaneSignature> laneSignatureOf(const llvm::Function &F);
+void setVaryingSignature(llvm::Function &F, const VaryingSignature &Varying);
+std::optional<VaryingSignature> varyingSignatureOf(const llvm::Function &F);
 
 enum class Mode : uint8_t { Forward, Reverse };
 
@@ -28,7 +28,7 @@ struct DerivativeKey {
   /// The function, with its activities, type context and memory overwritten after it returns.
   const FunctionFacts *Facts;
   Mode M;
-  /// In reverse mode: two halves that meet in a frame, rather than one function.
+  /// In reverse mode: an augmented primal and an adjoint that meet in a frame, not one function.
   bool Split = true;
   bool NeedsResult = true;
   unsigned Width = 1;
@@ -44,7 +44,7 @@ struct DerivativeKey {
 struct Bundle {
   /// Going in, reverse mode's tape memory.
   llvm::Value *Arena = nullptr;
-  /// What the forward half leaves for the reverse half. A catchable function has to leave it when
+  /// What the augmented primal leaves for the adjoint. A catchable function has to leave it when
   /// it unwinds too, so it takes the place to store it in.
   llvm::Value *Frame = nullptr;
   Values Primals = {};
@@ -66,7 +66,7 @@ public:
   llvm::ReturnInst *createReturn(llvm::IRBuilderBase &B, const Bundle &Results) const;
   Bundle results(llvm::IRBuilderBase &B, llvm::Value *Call) const;
   Bundle gatherResults(llvm::ArrayRef<llvm::Value *> Flat) const { return Out.gather(Flat); }
-  LaneSignature lanes() const { return {In.varying(), Out.varying()}; }
+  VaryingSignature varying() const { return {In.varying(), Out.varying()}; }
 
 private:
   /// The types that travel one way, laid out as a `Bundle`.
@@ -75,7 +75,7 @@ private:
     llvm::SmallVector<llvm::Type *, 4> Primals, Shadows, Floats;
 
     llvm::SmallVector<llvm::Type *> types(llvm::LLVMContext &Context) const;
-    /// Which of those each lane has for itself: the shadows and the floats.
+    /// Which of those each direction has for itself: the shadows and the floats.
     llvm::SmallBitVector varying() const;
     Values flatten(const Bundle &Parts) const;
     Bundle gather(llvm::ArrayRef<llvm::Value *> Flat) const;
@@ -83,12 +83,12 @@ private:
 
   const llvm::Function &Primal;
   Part P;
-  bool HasLanes;
+  bool IsWide;
   Shape In, Out;
 };
 
-/// The functions of a derivative: one, or the forward half and the reverse half. A function in
-/// which no float is active has no reverse half.
+/// The functions of a derivative: one, or the augmented primal and the adjoint. A function in
+/// which no float is active has no adjoint.
 struct Derivative {
   llvm::Function *First = nullptr;
   llvm::Function *Second = nullptr;

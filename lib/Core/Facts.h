@@ -92,7 +92,7 @@ enum class Placement : uint8_t {
 
 /// When a call is reversed.
 enum class Timing : uint8_t {
-  Taped, ///< in the reverse sweep, from what its forward half has left
+  Taped, ///< in the reverse sweep, from what its augmented primal has left
   Early, ///< as soon as it has run, since the adjoints of its results are known by then
   Rerun, ///< in the reverse sweep, which runs it again
 };
@@ -163,7 +163,7 @@ struct ValueFacts {
   uint8_t Region = 0;
   /// For an allocation or a release.
   Placement Place = Placement::None;
-  /// For a release: whether a rule's reverse half may still read the block.
+  /// For a release: whether a rule's adjoint may still read the block.
   bool Deferred = false;
   HandoverFacts Handover;
   /// For a load: whether the place may change before the reverse sweep comes back to it.

@@ -33,9 +33,9 @@ constexpr Operation Pin = {"kinase.pin.", Operation::Ordered};
 constexpr Operation ShadowTest = {"kinase.shadowed.", Operation::Pure};
 constexpr Operation OuterTest = {"kinase.varies.", Operation::Speculatable};
 constexpr Operation Exchange = {"kinase.exchange.", Operation::Convergent};
-constexpr Operation Join = {"kinase.lanes.join.", Operation::Pure};
-constexpr Operation Split = {"kinase.lanes.split.", Operation::Pure};
-constexpr Operation First = {"kinase.lanes.first.", Operation::Pure};
+constexpr Operation Join = {"kinase.directions.join.", Operation::Pure};
+constexpr Operation Split = {"kinase.directions.split.", Operation::Pure};
+constexpr Operation First = {"kinase.directions.first.", Operation::Pure};
 } // namespace op
 } // namespace
 
@@ -145,21 +145,21 @@ Value *createTransposedExchange(IRBuilderBase &B, Value *V, const CallInst &Exch
   return op::Exchange.call(B, V->getType(), Operands);
 }
 
-Value *markPerLane(Value *V, unsigned Width) {
+Value *markPerDirection(Value *V, unsigned Width) {
   if (Width == 1)
     return V;
   if (auto *Global = dyn_cast<GlobalVariable>(V))
-    marks::PerLane.set(*Global);
+    marks::PerDirection.set(*Global);
   else
-    marks::PerLane.set(*cast<Instruction>(V));
+    marks::PerDirection.set(*cast<Instruction>(V));
   return V;
 }
 
-LaneOperation laneOperationOf(const Value &V) {
-  return op::Join.isCalledBy(V)    ? LaneOperation::Join
-         : op::Split.isCalledBy(V) ? LaneOperation::Split
-         : op::First.isCalledBy(V) ? LaneOperation::First
-                                   : LaneOperation::None;
+DirectionOperation directionOperationOf(const Value &V) {
+  return op::Join.isCalledBy(V)    ? DirectionOperation::Join
+         : op::Split.isCalledBy(V) ? DirectionOperation::Split
+         : op::First.isCalledBy(V) ? DirectionOperation::First
+                                   : DirectionOperation::None;
 }
 
 Value *createJoin(IRBuilderBase &B, Value *V, unsigned Width) {
@@ -172,9 +172,11 @@ Value *createSplit(IRBuilderBase &B, Value *Joined, Type *Ty) {
   return op::Split.call(B, Ty, Joined);
 }
 
-Value *createFirstLane(IRBuilderBase &B, Value *V) { return op::First.call(B, V->getType(), V); }
+Value *createFirstDirection(IRBuilderBase &B, Value *V) {
+  return op::First.call(B, V->getType(), V);
+}
 
-Value *createLaneNumber(IRBuilderBase &B, unsigned Width) {
+Value *createDirectionNumber(IRBuilderBase &B, unsigned Width) {
   if (Width == 1)
     return B.getInt64(0);
   return createSplit(B, B.CreateStepVector(FixedVectorType::get(B.getInt64Ty(), Width)),

@@ -65,25 +65,25 @@ llvm::Value *createTransposedExchange(llvm::IRBuilderBase &B, llvm::Value *V,
 bool isExchange(const llvm::Value &V);
 
 // Note [Emitting for vector mode]
-// A derivative of a width above one is first emitted for one lane. A value of it *varies* if each
-// lane has its own: shadows, tangents, adjoints and all that is computed from them. A mark names
-// the values that vary for no such reason, and these operations go from the lanes to one value and
-// back.
+// A derivative of a width above one is first emitted for one direction. A value of it *varies* if
+// each direction has its own: shadows, tangents, adjoints and all that is computed from them. A
+// mark names the values that vary for no such reason, and these operations go from the directions
+// to one value and back.
 
-/// Gives each lane its own local, global or call. Does nothing at width one.
-llvm::Value *markPerLane(llvm::Value *V, unsigned Width);
+/// Gives each direction its own local, global or call. Does nothing at width one.
+llvm::Value *markPerDirection(llvm::Value *V, unsigned Width);
 
-enum class LaneOperation : uint8_t { None, Join, Split, First };
-LaneOperation laneOperationOf(const llvm::Value &V);
+enum class DirectionOperation : uint8_t { None, Join, Split, First };
+DirectionOperation directionOperationOf(const llvm::Value &V);
 
-/// One vector of the values that all lanes have.
+/// One vector of the values that all directions have.
 llvm::Value *createJoin(llvm::IRBuilderBase &B, llvm::Value *V, unsigned Width);
-/// Gives each lane its part, of type `Ty`, of such a vector.
+/// Gives each direction its part, of type `Ty`, of such a vector.
 llvm::Value *createSplit(llvm::IRBuilderBase &B, llvm::Value *Joined, llvm::Type *Ty);
-/// The value that the first lane has.
-llvm::Value *createFirstLane(llvm::IRBuilderBase &B, llvm::Value *V);
-/// 0 in the first lane, 1 in the second, and so on, as an `i64`.
-llvm::Value *createLaneNumber(llvm::IRBuilderBase &B, unsigned Width);
+/// The value that the first direction has.
+llvm::Value *createFirstDirection(llvm::IRBuilderBase &B, llvm::Value *V);
+/// 0 in the first direction, 1 in the second, and so on, as an `i64`.
+llvm::Value *createDirectionNumber(llvm::IRBuilderBase &B, unsigned Width);
 
 } // namespace kinase
 

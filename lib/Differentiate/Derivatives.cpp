@@ -178,7 +178,7 @@ Error Derivatives::tune(Function &F) {
 Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
   Emission E = {Key, D, *this, Machine};
   remarkMixedPointers(*Key.Facts);
-  if (Key.Facts->Rule && Key.Width > 1 && !Key.Facts->Rule->knowsLanes()) {
+  if (Key.Facts->Rule && Key.Width > 1 && !Key.Facts->Rule->knowsVectorMode()) {
     if (Error Wrong = repeatRule(E))
       return Wrong;
   } else if (Key.Facts->Rule) {
@@ -311,7 +311,7 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   if (Error E = verify(*Entry))
     return E;
   if (Key.Width > 1)
-    setLaneSignature(*Entry, Own.lanes());
+    setVaryingSignature(*Entry, Own.varying());
   return widen(*Entry, Key.Width);
 }
 

@@ -134,12 +134,13 @@ Value *TangentEmitter::ofBits(BinaryOperator &Old) {
         return Summer(B, E.Machine, Old).add(Result, Tangent, Old.getType()->getScalarType());
       Result = Result ? B.CreateOr(Result, Tangent) : Tangent;
     } else if (Effect == BitEffect::Scales) {
-      Type *Lanes = floatsIn(Old.getType(), FloatTy, Old.getDataLayout());
-      Tangent = B.CreateBitCast(Tangent, Lanes);
+      Type *FloatsTy = floatsIn(Old.getType(), FloatTy, Old.getDataLayout());
+      Tangent = B.CreateBitCast(Tangent, FloatsTy);
       for (Partial P : emitScaling(B, *cast<BinaryOperator>(Body.primal(&Old)), Operand, FloatTy))
         Tangent = applyPartial(B, Tangent, P, /*Masked=*/true).V;
-      Result = B.CreateBitCast(
-          Result ? createSum(B, B.CreateBitCast(Result, Lanes), Tangent) : Tangent, Old.getType());
+      Result = B.CreateBitCast(Result ? createSum(B, B.CreateBitCast(Result, FloatsTy), Tangent)
+                                      : Tangent,
+                               Old.getType());
     }
   }
   return Result;

@@ -99,7 +99,8 @@ private:
   Record Result;
 };
 
-/// Its two steps run one after the other, so a second half can replay it like any rule on scalars.
+/// Its two steps run one after the other, so a split request can replay it like any rule on
+/// scalars.
 class SplitRule final : public CallRule {
 public:
   SplitRule(Function &Primal, Function &Forward, Function &Rule)

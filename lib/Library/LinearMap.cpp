@@ -20,7 +20,7 @@ public:
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
-  bool knowsLanes() const override { return true; }
+  bool knowsVectorMode() const override { return true; }
   bool knowsExtents(const CallBase &) const override { return !Map.Bytes.empty(); }
   std::optional<Effects> effectsOf(const CallBase &Call) const override;
   SmallVector<Extent> emitExtents(IRBuilderBase &B, CallBase &Call) const override;
@@ -60,7 +60,7 @@ void LinearMapRule::apply(const Emission &E, IRBuilderBase &B, uint64_t How,
   Function &F = *E.Key.Facts->F;
   Values Arguments = {Pointers[0], B.getInt64(How), Pointers[1], Pointers[2]};
   Arguments.resize(F.arg_size(), Constant::getNullValue(B.getPtrTy()));
-  markPerLane(B.CreateCall(&F, Arguments), E.Key.Width);
+  markPerDirection(B.CreateCall(&F, Arguments), E.Key.Width);
 }
 
 void LinearMapRule::keepMatrix(const Emission &E, RuleBody &Body) const {
@@ -87,8 +87,8 @@ void LinearMapRule::define(const Emission &E) const {
     keepMatrix(E, First);
   Type *Frame = ArrayType::get(B.getPtrTy(), Pointers.size());
   auto SlotIn = [&](IRBuilderBase &At, Value *Frames, unsigned Index) {
-    Value *Lane = E.Key.Width == 1 ? At.getInt64(0) : createLaneNumber(At, E.Key.Width);
-    return At.CreateGEP(Frame, Frames, {Lane, At.getInt64(Index)});
+    Value *Direction = E.Key.Width == 1 ? At.getInt64(0) : createDirectionNumber(At, E.Key.Width);
+    return At.CreateGEP(Frame, Frames, {Direction, At.getInt64(Index)});
   };
   Value *Frames =
       E.Machine.allocate(B, First.Given.Arena,

@@ -143,9 +143,9 @@ struct Directive {
 } // namespace
 
 static constexpr Directive Directives[] = {
-    {"__enzyme_register_gradient", addGradient, "{function, forward half, reverse half}"},
+    {"__enzyme_register_gradient", addGradient, "{function, augmented primal, adjoint}"},
     {"__enzyme_register_derivative", addDerivative, "{function, rule}"},
-    {"__enzyme_register_splitderivative", addSplitDerivative, "{function, forward half, rule}"},
+    {"__enzyme_register_splitderivative", addSplitDerivative, "{function, augmented primal, rule}"},
     {"__enzyme_allocation_like", addAllocator,
      "{allocator, (void *)the position of the size, \"-1,0\", deallocator}; the deallocator takes "
      "the block, where the list has -1, and up to two integers or pointers"},

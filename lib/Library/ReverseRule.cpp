@@ -22,7 +22,7 @@ public:
   void define(const Emission &E) const override;
 
 private:
-  /// The parameters of the reverse half that come before its tape.
+  /// The parameters of the adjoint that come before its tape.
   Types fixedParameters() const;
   Types tapeTypes() const;
   Record tapeAndResult() const;
@@ -84,12 +84,11 @@ Error ReverseRule::verify() const {
   if (ArrayRef(Fixed) != Backward.parameters().take_front(Fixed.size()))
     return wrongSignature(
         Primal, Backward.F, "parameters",
-        "let it take those of the forward half, and a seed for a floating result: " +
+        "let it take those of the augmented primal, and a seed for a floating result: " +
             describe(Fixed) + "; then the tape, if there is one");
   if (!Forward.returns(forwardResult()))
-    return wrongSignature(
-        Primal, Forward.F, "result",
-        "return the tape that the reverse half takes, if any, and then the result");
+    return wrongSignature(Primal, Forward.F, "result",
+                          "return the tape that the adjoint takes, if any, and then the result");
   if (!Backward.returns(gradients()))
     return wrongSignature(
         Primal, Backward.F, "result",
@@ -107,7 +106,7 @@ bool ReverseRule::changesValuesInReverse() const {
   return false;
 }
 
-/// The frame holds the arguments of the user's forward half, and then its result.
+/// The frame holds the arguments of the user's augmented primal, and then its result.
 StructType *ReverseRule::frameType() const {
   Types Members = Doubled.of(Primal);
   if (!Forward.resultType()->isVoidTy())
@@ -156,7 +155,7 @@ void ReverseRule::defineBackward(const DerivativeKey &Key, Function &F) const {
   for (Type *Ty : Primal.getFunctionType()->params())
     Results.Floats.push_back(Constant::getNullValue(Ty));
   if (Key.Facts->Catchable) {
-    // A forward half that threw has left no frame.
+    // An augmented primal that threw has left no frame.
     auto *Threw = BasicBlock::Create(F.getContext(), "", &F),
          *Ran = BasicBlock::Create(F.getContext(), "", &F);
     B.CreateCondBr(B.CreateIsNull(Given.Frame), Threw, Ran);

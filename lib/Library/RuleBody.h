@@ -9,9 +9,9 @@ namespace kinase {
 /// For primals whose parameters and result are scalars, so that leaves are arguments.
 class RuleBody {
 public:
-  /// Starts the tangent or the forward half.
+  /// Starts the tangent or the augmented primal.
   static RuleBody first(const Emission &E) { return {E, /*IsSecond=*/false}; }
-  /// Starts the reverse half, which does nothing if the forward half has left no frame.
+  /// Starts the adjoint, which does nothing if the augmented primal has left no frame.
   static RuleBody second(const Emission &E) { return {E, /*IsSecond=*/true}; }
 
   /// The shadow of a pointer argument, or a null pointer where it is constant.
@@ -22,7 +22,7 @@ public:
   llvm::Value *call(const llvm::Twine &Name, llvm::Type *Result,
                     llvm::ArrayRef<llvm::Value *> Operands);
 
-  /// `Floats` are the result's tangent, or in a reverse half the gradient of each argument. Those
+  /// `Floats` are the result's tangent, or in reverse mode the gradient of each argument. Those
   /// that are null or missing are zero.
   void finish(llvm::Value *Result = nullptr, llvm::ArrayRef<llvm::Value *> Floats = {},
               llvm::Value *Frame = nullptr);

@@ -82,7 +82,7 @@ CallBase &redirectToCopy(CallBase &Call, Function &Copy) {
   return *New;
 }
 
-/// Removes what would be false of a derivative, or would make its guards poison.
+/// Removes what would be false of a derivative, or would make its masks and activity tests poison.
 static void dropPromises(Function &Copy) {
   for (Instruction &I : make_early_inc_range(instructions(Copy))) {
     I.dropDbgRecords();

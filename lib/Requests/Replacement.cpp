@@ -163,8 +163,8 @@ void Replacer::finish(ArrayRef<Bundle> Results) {
 
 void replaceByCall(const Request &R, Function &Derivative, const Signature &Own) {
   Replacer Carry(R);
-  Value *Call = Carry.call(Derivative, flattenLanes(Own, Carry.arguments()));
-  Carry.finish(resultsOfLanes(Carry.builder(), Own, Call, R.Width));
+  Value *Call = Carry.call(Derivative, flattenDirections(Own, Carry.arguments()));
+  Carry.finish(resultsOfDirections(Carry.builder(), Own, Call, R.Width));
 }
 
 static bool replaceByWideCall(const Request &R, const Function &Normal) {

@@ -188,7 +188,7 @@ void AdjointRules::emitWrite(Instruction &Old, Value *Record) {
   Transfer T = Body.transferOf(B, Old);
   T.Record = Record;
   if (Stored) {
-    T.From = markPerLane(createLocal(B, Stored->getType()), E.Key.Width);
+    T.From = markPerDirection(createLocal(B, Stored->getType()), E.Key.Width);
     T.FromIsActive = B.getTrue();
     B.CreateStore(Zero, T.From);
   }
@@ -212,20 +212,20 @@ void AdjointRules::emitAtomicSum(AtomicRMWInst &Old) {
 
 /// A thread takes part even if it has nothing to give.
 void AdjointRules::emitExchange(CallInst &Old) {
-  Type *Lanes = floatsIn(Old.getType(), Facts[&Old].Carried.FloatTy, Old.getDataLayout());
-  Value *Sum = createTransposedExchange(B, reinterpret(B, Sums.takeOrZero(&Old), Lanes),
+  Type *FloatsTy = floatsIn(Old.getType(), Facts[&Old].Carried.FloatTy, Old.getDataLayout());
+  Value *Sum = createTransposedExchange(B, reinterpret(B, Sums.takeOrZero(&Old), FloatsTy),
                                         *cast<CallInst>(Body.primal(&Old)));
   Sums.add(Old.getArgOperand(0), reinterpret(B, Sum, Old.getType()));
 }
 
 void AdjointRules::emitCall(CallBase &Old, Value *Frame) {
   DerivativeKey Key = E.Key.forCall(Old);
-  Signature Half(Key, Signature::Adjoint);
+  Signature Adjoint(Key, Signature::Adjoint);
   Bundle Given = {nullptr, Key.Facts->Catchable ? B.CreateLoad(B.getPtrTy(), Frame) : Frame};
   for (auto [Result, L] : zip(receivedLeaves(&Old), leavesOf(Old.getType())))
     Given.Floats.push_back(Result ? Sums.takeOrZero(Result) : Constant::getNullValue(L.Ty));
-  Value *Call = B.CreateCall(E.Provider.derivativeOf(Key).Second, Half.flattenArguments(Given));
-  for (auto [Argument, Gradient] : zip(suppliedLeaves(Old), Half.results(B, Call).Floats))
+  Value *Call = B.CreateCall(E.Provider.derivativeOf(Key).Second, Adjoint.flattenArguments(Given));
+  for (auto [Argument, Gradient] : zip(suppliedLeaves(Old), Adjoint.results(B, Call).Floats))
     Sums.add(Argument, Gradient);
 }
 

@@ -36,11 +36,12 @@ bool addsByPlan(const DerivativeKey &Key, const Instruction &Old) {
          shadowAlignment(Old) >= FloatTy->getScalarSizeInBits() / 8;
 }
 
-/// The index of a site in the team's tables, where each lane of a width has its own.
+/// The index of a site in the team's tables, where each direction of vector mode has its own.
 static Value *indexOfSite(IRBuilderBase &B, unsigned Site, unsigned Width) {
   Value *First = B.getInt32((Site - 1) * Width);
-  return Width == 1 ? First
-                    : B.CreateAdd(First, B.CreateTrunc(createLaneNumber(B, Width), B.getInt32Ty()));
+  return Width == 1
+             ? First
+             : B.CreateAdd(First, B.CreateTrunc(createDirectionNumber(B, Width), B.getInt32Ty()));
 }
 
 void addByPlan(IRBuilderBase &B, const DerivativeKey &Key, ShadowedBody &Body, LoadInst &Old,
@@ -56,7 +57,7 @@ void addByPlan(IRBuilderBase &B, const DerivativeKey &Key, ShadowedBody &Body, L
                      Index ? B.CreateConstGEP1_64(FloatTy, Shadow, Index) : Shadow,
                      Vector ? B.CreateExtractElement(Adjoint, Index) : Adjoint});
     Call->setAAMetadata(Body.scopes().shadow(About.Region));
-    markPerLane(Call, Key.Width);
+    markPerDirection(Call, Key.Width);
   }
 }
 
@@ -81,7 +82,7 @@ void ThreadOrder::noteAddresses(IRBuilderBase &B, Instruction &Old) {
     CallInst *Note = callAsMember(B, NoteName, B.getVoidTy(),
                                   {Site, Body.shadow(Pointer), Bytes, B.getInt32(FloatBytes)});
     Note->setOnlyAccessesInaccessibleMemory();
-    markPerLane(Note, E.Key.Width);
+    markPerDirection(Note, E.Key.Width);
   }
 }
 

@@ -57,14 +57,14 @@ static Value *withDerivative(IRBuilderBase &B, const BorrowedAccess &A, Value *R
 }
 
 static void twinLoadOrStore(IRBuilderBase &B, const BorrowedAccess &A, Value *Twin) {
-  Type *Own = getLoadStoreType(A.I), *Lane = A.Places.front().Ty;
+  Type *Own = getLoadStoreType(A.I), *FloatTy = A.Places.front().Ty;
   Type *Floats = Own->isFPOrFPVectorTy() ? Own
-                 : floatCountOf(A) == 1  ? Lane
-                                         : FixedVectorType::get(Lane, floatCountOf(A));
+                 : floatCountOf(A) == 1  ? FloatTy
+                                         : FixedVectorType::get(FloatTy, floatCountOf(A));
   if (A.Writes)
-    return marks::TwinWrite.set(*B.CreateAlignedStore(B.CreateBitCast(A.I->getOperand(0), Floats),
-                                                      Twin,
-                                                      A.I->getDataLayout().getABITypeAlign(Lane)));
+    return marks::TwinWrite.set(
+        *B.CreateAlignedStore(B.CreateBitCast(A.I->getOperand(0), Floats), Twin,
+                              A.I->getDataLayout().getABITypeAlign(FloatTy)));
   SmallVector<Use *> Uses(make_pointer_range(A.I->uses()));
   Value *Read = B.CreateBitCast(withDerivative(B, A, B.CreateBitCast(A.I, Floats), Twin), Own);
   for (Use *U : Uses)

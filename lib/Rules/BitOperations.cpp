@@ -143,7 +143,7 @@ struct Fields {
     Exponent = ~(Mantissa | Sign);
   }
 
-  /// Whether `Bits` has all of `Field` in each lane that it spans.
+  /// Whether `Bits` has all of `Field` in each float that it spans.
   bool covers(const APInt &Bits, const APInt &Field) const {
     return Bits.getBitWidth() % Width == 0 &&
            APInt::getSplat(Bits.getBitWidth(), Field).isSubsetOf(Bits);
@@ -155,9 +155,9 @@ static BitEffect effectOfShift(const BinaryOperator &I, Type *FloatTy) {
   const APInt *Amount = nullptr;
   if (FloatTy->isIEEELikeFPTy() && match(I.getOperand(1), m_APInt(Amount))) {
     Fields F(FloatTy);
-    bool OneLane = I.getType()->getScalarSizeInBits() == F.Width;
+    bool IsOneFloat = I.getType()->getScalarSizeInBits() == F.Width;
     unsigned Lost = (I.getOpcode() == Instruction::Shl ? ~F.Mantissa : F.Mantissa).popcount();
-    if (OneLane && Amount->uge(Lost) && !movesBytes(I, 0))
+    if (IsOneFloat && Amount->uge(Lost) && !movesBytes(I, 0))
       return BitEffect::Drops;
   }
   return movesBytes(I, 0) ? BitEffect::Moves : BitEffect::Garbles;
@@ -184,8 +184,8 @@ BitEffect effectOnFloats(const BinaryOperator &I, unsigned Operand, Type *FloatT
     if (const auto *Mask = dyn_cast<Constant>(I.getOperand(1 - Operand))) {
       Type *Lanes =
           floatsIn(I.getType(), Type::getIntNTy(I.getContext(), F.Width), I.getDataLayout());
-      Value *PerLane = ConstantExpr::getBitCast(const_cast<Constant *>(Mask), Lanes);
-      KeepsMantissa |= F.covers(computeKnownBits(PerLane, I.getDataLayout()).Zero, F.Mantissa);
+      Value *PerFloat = ConstantExpr::getBitCast(const_cast<Constant *>(Mask), Lanes);
+      KeepsMantissa |= F.covers(computeKnownBits(PerFloat, I.getDataLayout()).Zero, F.Mantissa);
     }
     return KeepsMantissa ? BitEffect::Scales : BitEffect::Garbles;
   case Instruction::Add:

@@ -33,7 +33,7 @@ llvm::Value *createMerge(llvm::IRBuilderBase &B, llvm::Value *Left, llvm::Value 
 /// For an `and` or `or` that moves, the bits of the operand that get through.
 llvm::Constant *passingBits(const llvm::BinaryOperator &I, unsigned Operand);
 
-/// The width of the low piece of a lane that a use takes, or zero if it takes none.
+/// The width of the low piece of a float that a use takes, or zero if it takes none.
 unsigned widthOfPiece(const llvm::Use &U, llvm::Type *FloatTy);
 
 /// The type of the same size as `Ty` that is made of `FloatTy`s.

@@ -34,8 +34,8 @@ inline constexpr llvm::StringLiteral ByValuePrefix = "kinase.by_value.";
 /// The position of the first of those pointers, which are to a flag and three bounds.
 std::optional<unsigned> firstChunkOperand(llvm::StringRef Symbol);
 
-/// Operations of a team's reverse mode that stay abstract until the last request has been served:
-/// `note(member, site, shadow, bytes, lane bytes)` and `add(member, site, shadow, adjoint)`.
+/// Operations of a team's reverse mode that stay abstract until the last request has been replaced:
+/// `note(member, site, shadow, bytes, bytes of a float)` and `add(member, site, shadow, adjoint)`.
 inline constexpr llvm::StringLiteral NoteName = "kinase.team.note", AddPrefix = "kinase.team.add.";
 
 } // namespace kinase

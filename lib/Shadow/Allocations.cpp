@@ -57,7 +57,7 @@ Value *ShadowAllocator::allocate(AllocaInst &Local, Placement Place) const {
   } else {
     Shadow = Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value()));
   }
-  B.CreateMemSet(markPerLane(Shadow, Width), B.getInt8(0), Bytes, Alignment);
+  B.CreateMemSet(markPerDirection(Shadow, Width), B.getInt8(0), Bytes, Alignment);
   if (Place == Placement::Arena) {
     Local.replaceAllUsesWith(Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value())));
     Local.eraseFromParent();
@@ -95,7 +95,7 @@ Value *ShadowAllocator::allocateWithin(CallBase &Call, const LibraryFunction &Kn
   Call.setArgOperand(Known.First, B.CreateMul(Bytes, B.getInt64(1 + Width)));
   setInsertPointAfter(B, Call);
   Value *Shadow = B.CreatePtrAdd(
-      &Call, B.CreateMul(Bytes, B.CreateAdd(createLaneNumber(B, Width), B.getInt64(1))));
+      &Call, B.CreateMul(Bytes, B.CreateAdd(createDirectionNumber(B, Width), B.getInt64(1))));
   B.CreateMemSet(Shadow, B.getInt8(0), Bytes, Align(Word));
   return Shadow;
 }
@@ -133,7 +133,7 @@ Value *ShadowAllocator::isRefused(CallBase &Call, const LibraryFunction &Known) 
 Function &ShadowAllocator::wrapperFor(CallBase &Call, bool Allocates) const {
   Module &M = *Call.getModule();
   bool IsBuiltin = Call.hasFnAttr(Attribute::Builtin);
-  std::string Name = (Call.getCalledOperand()->getName() + ".guard" +
+  std::string Name = (Call.getCalledOperand()->getName() + ".checked" +
                       (!Allocates  ? ".only"
                        : IsBuiltin ? ".builtin"
                                    : ""))
@@ -185,8 +185,8 @@ Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Kn
     Block = B.Insert(SelectInst::Create(Refused, Constant::getNullValue(Call.getType()), &Call));
     Call.replaceUsesWithIf(Block, [&](Use &U) { return U.getUser() != Block; });
   }
-  Value *Shadow =
-      markPerLane(Throws ? repeatWithoutThrowing(B, Call) : repeatCall(B, Call, 0, nullptr), Width);
+  Value *Shadow = markPerDirection(
+      Throws ? repeatWithoutThrowing(B, Call) : repeatCall(B, Call, 0, nullptr), Width);
   if (!Known.isReleasedUnseen())
     Machine.failIf(B, B.CreateAnd(B.CreateIsNull(Shadow), B.CreateIsNotNull(Block)), OutOfMemory);
   Value *Bytes = bytesOf(B, Call, Known);
@@ -223,7 +223,7 @@ Value *ShadowAllocator::moveToArena(CallBase &Call, const LibraryFunction &Known
     setInsertPointAfter(B, callWrapper(Call, std::exchange(Refused, nullptr), /*Allocates=*/false));
   if (Refused)
     Bytes = B.CreateSelect(Refused, B.getInt64(0), Bytes);
-  Value *Shadow = markPerLane(allocateInArena(B, Call, Known, Bytes), Width);
+  Value *Shadow = markPerDirection(allocateInArena(B, Call, Known, Bytes), Width);
   B.CreateMemSet(Shadow, B.getInt8(0), Bytes, Align(Word));
   Value *Block = allocateInArena(B, Call, Known, Bytes);
   if (clears(Known))
@@ -246,7 +246,7 @@ Value *ShadowAllocator::allocate(CallBase &Call, const LibraryFunction &Known,
   Value *Bytes = bytesOf(B, Call, Known);
   if (failsWithNull(Call, Known))
     Bytes = B.CreateSelect(B.CreateIsNull(&Call), B.getInt64(0), Bytes);
-  Value *Shadow = markPerLane(allocateInArena(B, Call, Known, Bytes), Width);
+  Value *Shadow = markPerDirection(allocateInArena(B, Call, Known, Bytes), Width);
   B.CreateMemSet(Shadow, B.getInt8(0), Bytes, Align(Word));
   return Shadow;
 }

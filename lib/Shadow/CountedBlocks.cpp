@@ -21,10 +21,10 @@ Value *CountEmitter::allocate() const {
   Value *Bytes = Call.getArgOperand(Known.First), *Record = nullptr, *Block = nullptr;
   auto Link = [&] { return B.CreatePtrAdd(Record, B.getInt64(kokkos::BlockOffset)); };
   auto InArena = [&](Value *Size) {
-    return markPerLane(Machine.allocate(B, Arena, Size, B.getInt64(CacheLine)), Width);
+    return markPerDirection(Machine.allocate(B, Arena, Size, B.getInt64(CacheLine)), Width);
   };
   if (Facts.Place == Placement::Beside) {
-    Record = markPerLane(B.CreateCall(Call.getCalledFunction(), Values(Call.args())), Width);
+    Record = markPerDirection(B.CreateCall(Call.getCalledFunction(), Values(Call.args())), Width);
     Block = B.CreateLoad(B.getPtrTy(), Link());
   } else {
     Record = InArena(B.getInt64(CacheLine));

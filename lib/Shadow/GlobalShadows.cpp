@@ -24,7 +24,7 @@ GlobalVariable &GlobalShadows::of(GlobalVariable &Global) {
                                 Constant::getNullValue(Ty), Global.getName() + ".shadow", nullptr,
                                 Global.getThreadLocalMode(), Global.getAddressSpace());
     Shadow->setAlignment(std::max(Global.getDataLayout().getPreferredAlign(&Global), Align(8)));
-    markPerLane(Shadow, Width);
+    markPerDirection(Shadow, Width);
   }
   return *Shadow;
 }

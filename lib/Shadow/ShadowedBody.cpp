@@ -380,13 +380,13 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
       return Local;
     };
     T.Primal = Spill(primal(Stored));
-    T.From = markPerLane(Spill(wordsToStore(B, Stored, Tangent)), E.Key.Width);
+    T.From = markPerDirection(Spill(wordsToStore(B, Stored, Tangent)), E.Key.Width);
     T.FromIsActive = B.getTrue();
   }
   if (Arguments.Arena && Written.has(Run::Either))
-    T.Record =
-        markPerLane(E.Machine.allocate(B, Arguments.Arena, B.CreateLShr(T.Bytes, 3), B.getInt64(1)),
-                    E.Key.Width);
+    T.Record = markPerDirection(
+        E.Machine.allocate(B, Arguments.Arena, B.CreateLShr(T.Bytes, 3), B.getInt64(1)),
+        E.Key.Width);
   Emitter.emitForward(B, T);
   return T.Record;
 }

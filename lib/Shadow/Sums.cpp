@@ -10,9 +10,9 @@ using namespace llvm;
 namespace kinase {
 
 Value *Summer::add(Value *Left, Value *Right, Type *FloatTy) const {
-  Type *Ty = Left->getType(), *Lanes = floatsIn(Ty, FloatTy, Source.getDataLayout());
-  Left = reinterpret(B, Left, Lanes);
-  Right = reinterpret(B, Right, Lanes);
+  Type *Ty = Left->getType(), *FloatsTy = floatsIn(Ty, FloatTy, Source.getDataLayout());
+  Left = reinterpret(B, Left, FloatsTy);
+  Right = reinterpret(B, Right, FloatsTy);
   if (FloatTy->isFloatingPointTy())
     return reinterpret(B, createSum(B, Left, Right), Ty);
   auto Counts = [&](Value *V) {
@@ -20,23 +20,23 @@ Value *Summer::add(Value *Left, Value *Right, Type *FloatTy) const {
   };
   Value *Clash = B.CreateAnd(Counts(Left), Counts(Right));
   Machine.failIf(
-      B, Lanes->isVectorTy() ? B.CreateOrReduce(Clash) : Clash,
+      B, FloatsTy->isVectorTy() ? B.CreateOrReduce(Clash) : Clash,
       runTimeMessage({&Source, "two gradients meet in bytes whose floating-point type is unclear",
                       "copy the data through pointers of its real type"}));
   // A negative zero gives way. A positive one stays, as an outer derivative may find a change
   // there.
   auto Beside = [&](Value *V, Value *Other) {
     Value *GivesWay = B.CreateAnd(B.CreateIsNotNull(V), Counts(Other));
-    return FloatTy->isIntegerTy(32) ? B.CreateSelect(GivesWay, Constant::getNullValue(Lanes), V)
+    return FloatTy->isIntegerTy(32) ? B.CreateSelect(GivesWay, Constant::getNullValue(FloatsTy), V)
                                     : V;
   };
   return reinterpret(B, createMerge(B, Beside(Left, Right), Beside(Right, Left)), Ty);
 }
 
 void Summer::expectWhole(Value *Adjoint, Type *FloatTy) const {
-  Type *Lanes = floatsIn(Adjoint->getType(), FloatTy, Source.getDataLayout());
-  Value *IsPiece = B.createIsFPClass(reinterpret(B, Adjoint, Lanes), fcSubnormal);
-  Machine.failIf(B, Lanes->isVectorTy() ? B.CreateOrReduce(IsPiece) : IsPiece,
+  Type *FloatsTy = floatsIn(Adjoint->getType(), FloatTy, Source.getDataLayout());
+  Value *IsPiece = B.createIsFPClass(reinterpret(B, Adjoint, FloatsTy), fcSubnormal);
+  Machine.failIf(B, FloatsTy->isVectorTy() ? B.CreateOrReduce(IsPiece) : IsPiece,
                  runTimeMessage({&Source,
                                  "the low and the high bits of a float are taken in different "
                                  "places, so its gradient can't be summed",
@@ -46,11 +46,11 @@ void Summer::expectWhole(Value *Adjoint, Type *FloatTy) const {
 Value *Summer::addWhereNonZero(Value *Old, Value *Change, Type *FloatTy) const {
   if (!FloatTy->isFloatingPointTy())
     return add(Old, Change, FloatTy);
-  Type *Ty = Old->getType(), *Lanes = floatsIn(Ty, FloatTy, Source.getDataLayout());
-  Old = reinterpret(B, Old, Lanes);
-  Change = reinterpret(B, Change, Lanes);
+  Type *Ty = Old->getType(), *FloatsTy = floatsIn(Ty, FloatTy, Source.getDataLayout());
+  Old = reinterpret(B, Old, FloatsTy);
+  Change = reinterpret(B, Change, FloatsTy);
   Value *Sum = createSum(B, Old, Change);
-  Value *IsZero = B.CreateFCmpOEQ(Change, Constant::getNullValue(Lanes));
+  Value *IsZero = B.CreateFCmpOEQ(Change, Constant::getNullValue(FloatsTy));
   return reinterpret(B, createGraft(B, B.CreateSelect(IsZero, Old, Sum), Sum), Ty);
 }
 

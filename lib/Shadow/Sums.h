@@ -1,4 +1,4 @@
-// Adds derivatives that are held in values of any type, lane by lane.
+// Adds derivatives that are held in values of any type, float by float.
 #ifndef KINASE_SHADOW_SUMS_H
 #define KINASE_SHADOW_SUMS_H
 

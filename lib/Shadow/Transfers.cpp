@@ -157,7 +157,7 @@ void TransferEmitter::Outlined::forEachPlace(const Run &R, Action Each) {
   Value *Start = B.getInt64(R.Offset);
   if (R.Count == 1)
     return (this->*Each)(R, Start, smaller(bytesFrom(Start), R.Size));
-  // The last place may be cut short, but not a lane.
+  // The last place may be cut short, but not a float.
   uint64_t Whole = R.FloatTy && R.Size == R.FloatTy->getScalarSizeInBits() / 8 ? R.Size : 1;
   Value *Reach = B.CreateAdd(bytesFrom(Start), B.getInt64(R.Stride - Whole));
   repeat(smaller(B.CreateUDiv(Reach, B.getInt64(R.Stride)), R.Count), [&](Value *Index) {

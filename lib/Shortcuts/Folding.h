@@ -12,7 +12,7 @@ public:
   explicit Folder(const Equality &E) : Folder(*E.Left, *E.Right) {}
   Folder(llvm::Value &V, llvm::Value &EqualTo) { Folded[&V] = &EqualTo; }
 
-  /// Whether the value is computed from a quotient by zero, from its logarithm, or from a guard
+  /// Whether the value is computed from a quotient by zero, from its logarithm, or from a defence
   /// against those: a tiny offset or bound, or a jump at a tiny distance.
   bool isSingular(llvm::Value &V);
 

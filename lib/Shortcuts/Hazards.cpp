@@ -270,21 +270,21 @@ bool Hazards::mayStray(Instruction &I, const Instruction *Test, BasicBlock *Inst
 }
 
 Values Hazards::mustBeValidFor(Instruction &I) const {
-  Values Guarded;
+  Values Needed;
   Values Pointers = accessedBy(I);
   if (auto *Call = dyn_cast<CallBase>(&I); Call && measuringRuleOf(*Call))
     append_range(Pointers, make_filter_range(Call->args(),
                                              [](Value *V) { return V->getType()->isPointerTy(); }));
   for (Value *Pointer : Pointers)
     if (Value *Base = getUnderlyingObject(Pointer); !isa<AllocaInst, GlobalValue>(Base))
-      Guarded.push_back(Base);
+      Needed.push_back(Base);
   for (Value *Index : indicesOf(I)) {
     bool HasSign =
         Index->getType()->getIntegerBitWidth() >= 32 || any_of(Index->users(), IsaPred<SExtInst>);
     if (HasSign && dominatorsOf(*I.getFunction()).dominates(Index, &I))
-      Guarded.push_back(Index);
+      Needed.push_back(Index);
   }
-  return Guarded;
+  return Needed;
 }
 
 uint64_t Hazards::fuelFor(const BasicBlock &From, const BasicBlock &To) const {

@@ -387,7 +387,7 @@ SmallVector<Instruction *> Planner::findExactTests(const Shortcut &S) const {
 std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
   Shortcut S = {&Choice, std::move(When)};
   if (isa<CastInst>(Choice) || all_of(S.When.Tests, [&](const Equality &E) {
-        return Saturated.testsBound(E) || Saturated.testsWinner(E);
+        return Saturated.testsBound(E) || Saturated.testsExtremum(E);
       }))
     return std::nullopt;
   if (isa<BranchInst>(Choice) && !findSides(S))

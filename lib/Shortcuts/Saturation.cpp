@@ -63,11 +63,11 @@ bool Saturation::isDecidedByOrder(const Instruction &I) const {
 
 /// Whether the first may be a copy of the second on an open set. A search for the largest leaves a
 /// graft, and the key of a cache has the marks of what it is compared with.
-bool Saturation::isChosenFrom(const Instance &In, const Value *Winner, const Value *Other) const {
-  Copies::Vertex A = Flow.Activity.vertexOf(In, Winner), B = Flow.Activity.vertexOf(In, Other);
+bool Saturation::isChosenFrom(const Instance &In, const Value *Extremum, const Value *Other) const {
+  Copies::Vertex A = Flow.Activity.vertexOf(In, Extremum), B = Flow.Activity.vertexOf(In, Other);
   if (A == NoId || !Flow.Activity.isVaried(B))
     return false;
-  if (const auto *I = dyn_cast<Instruction>(Winner);
+  if (const auto *I = dyn_cast<Instruction>(Extremum);
       I && is_contained(I->operand_values(), Other)) {
     const ScalarRule *Rule = findScalarRule(*I);
     if (isa<PHINode>(I)
@@ -182,7 +182,7 @@ bool Saturation::testsBound(const Equality &E) const {
          });
 }
 
-bool Saturation::testsWinner(const Equality &E) const {
+bool Saturation::testsExtremum(const Equality &E) const {
   return E.Left && all_of(Instances.at(E.Test->getFunction()),
                           [&](const Instance *In) { return mayCoincide(*In, E.Left, E.Right); });
 }

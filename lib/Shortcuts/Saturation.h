@@ -28,7 +28,7 @@ public:
   bool testsBound(const Equality &E) const;
 
   /// Whether it compares a float with the result of a choice that it has taken part in.
-  bool testsWinner(const Equality &E) const;
+  bool testsExtremum(const Equality &E) const;
 
 private:
   using ValueSet = llvm::DenseSet<const llvm::Value *>;
@@ -37,7 +37,8 @@ private:
   llvm::BitVector findPreset() const;
   Values fixedChoicesOf(Site S) const;
   bool isDecidedByOrder(const llvm::Instruction &I) const;
-  bool isChosenFrom(const Instance &In, const llvm::Value *Winner, const llvm::Value *Other) const;
+  bool isChosenFrom(const Instance &In, const llvm::Value *Extremum,
+                    const llvm::Value *Other) const;
   bool mayCoincide(const Instance &In, const llvm::Value *A, const llvm::Value *B) const;
   void visit(Site S, llvm::BitVector &Flat);
   void findHiding(llvm::BitVector Flat);

@@ -156,8 +156,8 @@ Instruction *Speculation::clone(Instruction &Old) {
 
 void Speculation::checkValidity(Instruction &Old) {
   constexpr uint64_t FirstMapped = 4096;
-  for (Value *Guarded : Callees.Known.mustBeValidFor(Old)) {
-    Value *V = copyOf(Guarded);
+  for (Value *Needed : Callees.Known.mustBeValidFor(Old)) {
+    Value *V = copyOf(Needed);
     giveUpIf(V->getType()->isPointerTy()
                  ? B.CreateICmpSLT(B.CreatePtrToInt(V, B.getInt64Ty()), B.getInt64(FirstMapped))
                  : B.CreateIsNeg(V));

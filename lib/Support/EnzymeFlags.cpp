@@ -6,7 +6,8 @@ using namespace llvm;
 
 namespace kinase::flags {
 
-cl::opt<bool> Enable("enzyme-enable", cl::init(true), cl::desc("Serve requests for derivatives"));
+cl::opt<bool> Enable("enzyme-enable", cl::init(true),
+                     cl::desc("Replace requests with derivatives"));
 cl::opt<bool> StrongZero("enzyme-strong-zero",
                          cl::desc("Let a zero derivative stay zero, whatever it is multiplied by"));
 cl::opt<bool> RuntimeError("enzyme-runtime-error",

@@ -234,7 +234,7 @@ inline constexpr MetadataMark DynamicShadow{"kinase.dynamic-shadow"};
 // Set for vector mode.
 
 /// Each direction has its own local, global or call.
-inline constexpr MetadataMark PerLane{"kinase.per-lane"};
+inline constexpr MetadataMark PerDirection{"kinase.per-direction"};
 /// The function writes only shadows, so it can be called once for each direction.
 inline constexpr FunctionMark<> ShadowOnly{{"kinase-shadow-only"}};
 /// Which parameters and then results are uniform and which vary, as in "uvv>v".

@@ -11,12 +11,13 @@ struct TapeMemory {
   const Target &Machine;
   llvm::Value *Arena;
   llvm::AAMDNodes Scopes;
-  /// The reverse half's parameter, if the sweeps are split.
+  /// The adjoint's parameter, if the sweeps are split.
   llvm::Value *Frame;
 };
 
-/// Returns the frame that the forward half has to leave, which may be a null pointer. If the sweeps
-/// are not split, the reverse one may go on naming values that are computed once on every path.
+/// Returns the frame that the augmented primal has to leave, which may be a null pointer. If the
+/// sweeps are not split, the reverse one may go on naming values that are computed once on every
+/// path.
 llvm::Value *emitTape(const Sweeps &S, const TapePlan &Plan, const TapeMemory &Memory);
 
 } // namespace kinase

@@ -36,15 +36,16 @@ ALWAYS_INLINE void kinase_fail_if(int Condition, const char *Message) {
 
 /* Pages that are never written take no memory, however many there are. A shared mapping does not
  * count against the limit on data either. Where address space is scarce the mapping is shorter, so
- * it ends in a guard, at which an access faults before it can reach other memory. */
+ * it ends in guard pages, at which an access faults before it can reach other memory. */
 RARE static void *mapSpare(int Written) {
-  const uint64_t Plenty = UINT64_C(1) << 36, Modest = UINT64_C(1) << 30, Guard = SmallestChunk;
+  const uint64_t Plenty = UINT64_C(1) << 36, Modest = UINT64_C(1) << 30, GuardPages = SmallestChunk;
   int Flags = (Written ? MAP_SHARED : MAP_PRIVATE) | MAP_ANONYMOUS | MAP_NORESERVE;
-  for (uint64_t Bytes = Plenty; Bytes >= Guard; Bytes = Bytes == Plenty ? Modest : Bytes / 2) {
-    char *Zeros = mmap(NULL, Bytes + Guard, PROT_READ | (Written ? PROT_WRITE : 0), Flags, -1, 0);
+  for (uint64_t Bytes = Plenty; Bytes >= GuardPages; Bytes = Bytes == Plenty ? Modest : Bytes / 2) {
+    char *Zeros =
+        mmap(NULL, Bytes + GuardPages, PROT_READ | (Written ? PROT_WRITE : 0), Flags, -1, 0);
     if (Zeros == MAP_FAILED)
       continue;
-    mprotect(Zeros + Bytes, Guard, PROT_NONE);
+    mprotect(Zeros + Bytes, GuardPages, PROT_NONE);
     madvise(Zeros, Bytes, MADV_DONTDUMP);
     return Zeros;
   }

@@ -24,8 +24,8 @@ Function *widenForBatch(const Function &Normal, const SmallBitVector &Varying, u
   for (auto [Old, New] : zip(Normal.args(), Narrow.args()))
     Map[&Old] = &New;
   copyBody(Normal, Narrow, Map);
-  setLaneSignature(Narrow,
-                   {Varying, SmallBitVector(leavesOf(Normal.getReturnType()).size(), true)});
+  setVaryingSignature(Narrow,
+                      {Varying, SmallBitVector(leavesOf(Normal.getReturnType()).size(), true)});
   return expectedToOptional(widen(Narrow, Width)).value_or(nullptr);
 }
 

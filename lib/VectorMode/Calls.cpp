@@ -6,25 +6,26 @@ using namespace llvm;
 
 namespace kinase {
 
-Values flattenLanes(const Signature &Own, ArrayRef<Bundle> Lanes) {
+Values flattenDirections(const Signature &Own, ArrayRef<Bundle> Directions) {
   SmallVector<Values, 1> Flat(
-      map_range(Lanes, [&](const Bundle &Lane) { return Own.flattenArguments(Lane); }));
-  return spreadOverLanes(Own.lanes().Parameters, Lanes.size(),
-                         [&](unsigned Index, unsigned Lane) { return Flat[Lane][Index]; });
+      map_range(Directions, [&](const Bundle &Each) { return Own.flattenArguments(Each); }));
+  return spreadOverDirections(
+      Own.varying().Parameters, Directions.size(),
+      [&](unsigned Index, unsigned Direction) { return Flat[Direction][Index]; });
 }
 
-SmallVector<Bundle, 1> resultsOfLanes(IRBuilderBase &B, const Signature &Own, Value *Call,
-                                      unsigned Width) {
-  SmallBitVector Varying = Own.lanes().Results;
+SmallVector<Bundle, 1> resultsOfDirections(IRBuilderBase &B, const Signature &Own, Value *Call,
+                                           unsigned Width) {
+  SmallBitVector Varying = Own.varying().Results;
   Values Spread = unpack(B, Call);
-  SmallVector<Bundle, 1> Lanes;
-  for (unsigned Lane : seq(Width)) {
+  SmallVector<Bundle, 1> Directions;
+  for (unsigned Direction : seq(Width)) {
     Values Flat;
     for (unsigned Index : seq<unsigned>(Varying.size()))
-      Flat.push_back(lanesAt(Spread, Varying, Width, Index)[Varying[Index] ? Lane : 0]);
-    Lanes.push_back(Own.gatherResults(Flat));
+      Flat.push_back(directionsAt(Spread, Varying, Width, Index)[Varying[Index] ? Direction : 0]);
+    Directions.push_back(Own.gatherResults(Flat));
   }
-  return Lanes;
+  return Directions;
 }
 
 Value *tangentOfResult(const Bundle &Results, size_t Leaf, Type *Ty) {

@@ -1,4 +1,4 @@
-// Calls to a derivative of any width, in terms of one bundle for each lane.
+// Calls to a derivative of any width, in terms of one bundle for each direction.
 #ifndef KINASE_VECTORMODE_CALLS_H
 #define KINASE_VECTORMODE_CALLS_H
 
@@ -6,11 +6,11 @@
 
 namespace kinase {
 
-/// The arguments for the call. The first bundle gives what the lanes share.
-Values flattenLanes(const Signature &Own, llvm::ArrayRef<Bundle> Lanes);
+/// The arguments for the call. The first bundle gives what the directions share.
+Values flattenDirections(const Signature &Own, llvm::ArrayRef<Bundle> Directions);
 
-llvm::SmallVector<Bundle, 1> resultsOfLanes(llvm::IRBuilderBase &B, const Signature &Own,
-                                            llvm::Value *Call, unsigned Width);
+llvm::SmallVector<Bundle, 1> resultsOfDirections(llvm::IRBuilderBase &B, const Signature &Own,
+                                                 llvm::Value *Call, unsigned Width);
 
 /// What a request returns for one leaf of the result: its tangent, its shadow, or those of a
 /// constant.

@@ -10,15 +10,15 @@ using namespace llvm;
 
 namespace kinase {
 
-ArrayRef<Value *> lanesAt(ArrayRef<Value *> Spread, const SmallBitVector &Varying, unsigned Width,
-                          unsigned Index) {
+ArrayRef<Value *> directionsAt(ArrayRef<Value *> Spread, const SmallBitVector &Varying,
+                               unsigned Width, unsigned Index) {
   auto Count = [&](unsigned At) { return Varying[At] ? Width : 1; };
   for (unsigned Earlier : seq(Index))
     Spread = Spread.drop_front(Count(Earlier));
   return Spread.take_front(Count(Index));
 }
 
-/// Without this, x86 splits the lanes into vectors of the width that it prefers for loops.
+/// Without this, x86 splits the directions into vectors of the width that it prefers for loops.
 static void allowVectorsOf(Function &F, uint64_t Bits) {
   constexpr StringLiteral Name = "min-legal-vector-width";
   if (F.getFnAttributeAsParsedInteger(Name, Bits) < Bits)
@@ -31,11 +31,11 @@ Function &wideOf(Function &Narrow, unsigned Width) {
   if (std::optional<StringRef> Known = marks::Wide.get(Narrow))
     return *Narrow.getParent()->getFunction(*Known);
   LLVMContext &Context = Narrow.getContext();
-  LaneSignature Varying = laneSignatureOf(Narrow).value_or(LaneSignature());
+  VaryingSignature Varying = varyingSignatureOf(Narrow).value_or(VaryingSignature());
   SmallVector<Leaf, 2> Leaves = leavesOf(Narrow.getReturnType());
-  auto Results = spreadOverLanes(Varying.Results, Width,
-                                 [&](unsigned Index, unsigned) { return Leaves[Index].Ty; });
-  auto Parameters = spreadOverLanes(Varying.Parameters, Width, [&](unsigned Index, unsigned) {
+  auto Results = spreadOverDirections(Varying.Results, Width,
+                                      [&](unsigned Index, unsigned) { return Leaves[Index].Ty; });
+  auto Parameters = spreadOverDirections(Varying.Parameters, Width, [&](unsigned Index, unsigned) {
     return Narrow.getArg(Index)->getType();
   });
   Function *Wide = createFunctionLike(
@@ -54,11 +54,11 @@ static MDNode *copiesOf(GlobalVariable &Model, unsigned Width) {
   if (MDNode *Known = marks::Copies.get(Model))
     return Known;
   SmallVector<Metadata *> Copies;
-  for (unsigned Lane : seq(Width)) {
+  for (unsigned Direction : seq(Width)) {
     auto *Copy =
         new GlobalVariable(*Model.getParent(), Model.getValueType(), false, Model.getLinkage(),
-                           Model.getInitializer(), Model.getName() + "." + Twine(Lane), nullptr,
-                           Model.getThreadLocalMode(), Model.getAddressSpace());
+                           Model.getInitializer(), Model.getName() + "." + Twine(Direction),
+                           nullptr, Model.getThreadLocalMode(), Model.getAddressSpace());
     Copy->setAlignment(Model.getAlign());
     Copies.push_back(ConstantAsMetadata::get(Copy));
   }
@@ -66,14 +66,15 @@ static MDNode *copiesOf(GlobalVariable &Model, unsigned Width) {
   return marks::Copies.get(Model);
 }
 
-Constant *constantInLane(Constant &C, unsigned Lane, unsigned Width) {
-  if (marks::PerLane.isOn(C))
-    return mdconst::extract<Constant>(copiesOf(cast<GlobalVariable>(C), Width)->getOperand(Lane));
+Constant *constantInDirection(Constant &C, unsigned Direction, unsigned Width) {
+  if (marks::PerDirection.isOn(C))
+    return mdconst::extract<Constant>(
+        copiesOf(cast<GlobalVariable>(C), Width)->getOperand(Direction));
   if (!isa<ConstantExpr, ConstantAggregate>(C))
     return &C;
   SmallVector<Constant *> Parts;
   for (Value *Part : C.operands())
-    Parts.push_back(constantInLane(*cast<Constant>(Part), Lane, Width));
+    Parts.push_back(constantInDirection(*cast<Constant>(Part), Direction, Width));
   if (auto *Expression = dyn_cast<ConstantExpr>(&C))
     return Expression->getWithOperands(Parts);
   if (auto *Struct = dyn_cast<StructType>(C.getType()))

@@ -1,8 +1,8 @@
-// Lets a function that changes what it reads be run once for each lane.
+// Lets a function that changes what it reads be run once for each direction.
 //
 // Nothing tells how much memory lies behind its pointers. So a copy of it is run first, the
 // *rehearsal*, which enters all that it overwrites in a *journal*. A rule does the work of its
-// function, so it changes the same memory, and the journal puts that back before each lane.
+// function, so it changes the same memory, and the journal puts that back before each direction.
 #ifndef KINASE_VECTORMODE_REHEARSAL_H
 #define KINASE_VECTORMODE_REHEARSAL_H
 

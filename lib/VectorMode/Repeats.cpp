@@ -121,8 +121,8 @@ private:
   }
   Value *slot(IRBuilderBase &B, Value *Frames) const;
   Value *slotOfJournal(IRBuilderBase &B, Value *Frames) const;
-  Bundle callInEachLane(IRBuilderBase &B, Function &F, const Signature &Own, const Bundle &Given,
-                        Value *Journal) const;
+  Bundle callInEachDirection(IRBuilderBase &B, Function &F, const Signature &Own,
+                             const Bundle &Given, Value *Journal) const;
 
   static constexpr const char *Cure =
       "make one request for each direction: without enzyme_width, or with jvp, vjp or hvp";
@@ -173,21 +173,22 @@ Error Repeater::plan() {
                 Twine("define it and its callees in this source file, or ") + Cure);
 }
 
-/// The frame of the wide derivative is an array of the lanes' frames, and then the journal.
+/// The frame of the wide derivative is an array of the directions' frames, and then the journal.
 Value *Repeater::slot(IRBuilderBase &B, Value *Frames) const {
-  return B.CreateGEP(B.getPtrTy(), Frames, createLaneNumber(B, E.Key.Width));
+  return B.CreateGEP(B.getPtrTy(), Frames, createDirectionNumber(B, E.Key.Width));
 }
 
 Value *Repeater::slotOfJournal(IRBuilderBase &B, Value *Frames) const {
   return B.CreateConstGEP1_64(B.getPtrTy(), Frames, E.Key.Width);
 }
 
-Bundle Repeater::callInEachLane(IRBuilderBase &B, Function &F, const Signature &Own,
-                                const Bundle &Given, Value *Journal) const {
+Bundle Repeater::callInEachDirection(IRBuilderBase &B, Function &F, const Signature &Own,
+                                     const Bundle &Given, Value *Journal) const {
   Values Arguments = Own.flattenArguments(Given);
   Arguments.append(Journal != nullptr, Journal);
   return Own.results(
-      B, markPerLane(B.CreateCall(Journal ? &createRewinding(F) : &F, Arguments), E.Key.Width));
+      B,
+      markPerDirection(B.CreateCall(Journal ? &createRewinding(F) : &F, Arguments), E.Key.Width));
 }
 
 void Repeater::defineFirst() const {
@@ -216,17 +217,17 @@ void Repeater::defineFirst() const {
     B.CreateStore(Constant::getNullValue(B.getPtrTy()), Slot);
     B.CreateStore(Frames, std::exchange(Given.Frame, Slot));
   }
-  Bundle Results = callInEachLane(B, *Single.First, Own, Given, Journal);
+  Bundle Results = callInEachDirection(B, *Single.First, Own, Given, Journal);
   if (Scratch)
     E.Machine.closeArena(B, Scratch);
   if (Results.Frame)
     B.CreateStore(std::exchange(Results.Frame, Frames), Slot);
   for (Value *&Primal : Results.Primals)
-    Primal = Primal ? createFirstLane(B, Primal) : nullptr;
+    Primal = Primal ? createFirstDirection(B, Primal) : nullptr;
   Own.createReturn(B, Results);
 }
 
-/// A reverse half may undo what its forward half has done.
+/// An adjoint may undo what its augmented primal has done.
 void Repeater::defineSecond() const {
   Function &F = *E.Functions.Second;
   IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
@@ -238,16 +239,16 @@ void Repeater::defineSecond() const {
     refreshJournal(B, Journal);
   }
   Given.Frame = B.CreateLoad(B.getPtrTy(), slot(B, Given.Frame));
-  Own.createReturn(B, callInEachLane(B, *Single.Second, Own, Given, Journal));
+  Own.createReturn(B, callInEachDirection(B, *Single.Second, Own, Given, Journal));
 }
 
 Error repeatRule(const Emission &E) {
-  Repeater Lanes(E);
-  if (Error Wrong = Lanes.plan())
+  Repeater Repeats(E);
+  if (Error Wrong = Repeats.plan())
     return Wrong;
-  Lanes.defineFirst();
+  Repeats.defineFirst();
   if (E.Functions.Second)
-    Lanes.defineSecond();
+    Repeats.defineSecond();
   return Error::success();
 }
 

@@ -1,6 +1,6 @@
-// A rule knows nothing of lanes, so at a width it is run once for each. As it does the work of its
-// function too, that is right only if doing this work again changes nothing, or if it is undone in
-// between (Rehearsal.h).
+// A rule knows nothing of vector mode, so it is run once for each direction. As it does the work of
+// its function too, that is right only if doing this work again changes nothing, or if it is undone
+// in between (Rehearsal.h).
 #ifndef KINASE_VECTORMODE_REPEATS_H
 #define KINASE_VECTORMODE_REPEATS_H
 

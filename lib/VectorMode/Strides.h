@@ -1,5 +1,5 @@
 // Spares the tests of run-time activity for shadows that lie at a stride, which would be one for
-// each lane of each pointer.
+// each direction of each pointer.
 #ifndef KINASE_VECTORMODE_STRIDES_H
 #define KINASE_VECTORMODE_STRIDES_H
 

@@ -13,25 +13,26 @@ using namespace llvm;
 
 namespace kinase {
 
-std::optional<LaneSignature> laneSignatureOfCall(const Value &V) {
+std::optional<VaryingSignature> varyingSignatureOfCall(const Value &V) {
   const auto *Call = dyn_cast<CallBase>(&V);
   const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-  return Callee ? laneSignatureOf(*Callee) : std::nullopt;
+  return Callee ? varyingSignatureOf(*Callee) : std::nullopt;
 }
 
 /// Whether the instruction varies if one of its operands does.
 static bool followsOperands(const Instruction &I) {
-  return laneOperationOf(I) == LaneOperation::None && !laneSignatureOfCall(I) && !I.isTerminator();
+  return directionOperationOf(I) == DirectionOperation::None && !varyingSignatureOfCall(I) &&
+         !I.isTerminator();
 }
 
 bool Variance::isSource(const Instruction &I) const {
-  if (std::optional<LaneSignature> Callee = laneSignatureOfCall(I))
+  if (std::optional<VaryingSignature> Callee = varyingSignatureOfCall(I))
     return Callee->Results.size() == 1 && Callee->Results[0];
   if (const auto *Extract = dyn_cast<ExtractValueInst>(&I))
-    if (std::optional<LaneSignature> Callee = laneSignatureOfCall(*Extract->getOperand(0)))
+    if (std::optional<VaryingSignature> Callee = varyingSignatureOfCall(*Extract->getOperand(0)))
       return Callee->Results[Extract->getIndices().front()];
   auto IsVaryingConstant = [&](const Value *V) { return isa<Constant>(V) && varies(V); };
-  return marks::PerLane.isOn(I) || laneOperationOf(I) == LaneOperation::Split ||
+  return marks::PerDirection.isOn(I) || directionOperationOf(I) == DirectionOperation::Split ||
          (followsOperands(I) && any_of(I.operands(), IsVaryingConstant));
 }
 
@@ -41,7 +42,7 @@ Variance::Variance(const Function &F) : F(F) {
     if (Varying.insert(V).second)
       Work.push_back(V);
   };
-  LaneSignature Own = laneSignatureOf(F).value_or(LaneSignature());
+  VaryingSignature Own = varyingSignatureOf(F).value_or(VaryingSignature());
   for (unsigned Index : Own.Parameters.set_bits())
     Add(F.getArg(Index));
   for (const Instruction &I : instructions(F))
@@ -56,13 +57,13 @@ Variance::Variance(const Function &F) : F(F) {
 bool Variance::varies(const Value *V) const {
   if (isa<ConstantExpr, ConstantAggregate>(V))
     return any_of(cast<Constant>(V)->operands(), [&](const Value *Part) { return varies(Part); });
-  return isa<Constant>(V) ? marks::PerLane.isOn(*V) : Varying.contains(V);
+  return isa<Constant>(V) ? marks::PerDirection.isOn(*V) : Varying.contains(V);
 }
 
 /// Whether the call touches nothing of the program's but what its varying arguments lead to.
 static bool suitsOneLane(const CallBase &Call) {
   const Function *Callee = Call.getCalledFunction();
-  if (marks::PerLane.isOn(Call) || Call.onlyReadsMemory() || findScalarRule(Call) ||
+  if (marks::PerDirection.isOn(Call) || Call.onlyReadsMemory() || findScalarRule(Call) ||
       isExchange(Call))
     return true;
   return Callee && (Callee->isIntrinsic() || marks::ShadowOnly.isOn(*Callee) ||
@@ -74,14 +75,14 @@ bool Variance::conflicts(const Instruction &I) const {
     return any_of(enumerate(Given),
                   [&](auto Each) { return varies(Each.value()) && !Allowed[Each.index()]; });
   };
-  if (std::optional<LaneSignature> Callee = laneSignatureOfCall(I))
+  if (std::optional<VaryingSignature> Callee = varyingSignatureOfCall(I))
     return Exceeds(Values(cast<CallBase>(I).args()), Callee->Parameters);
   if (isa<ReturnInst>(I) && I.getNumOperands())
     return Exceeds(suppliedLeaves(I.getOperand(0)),
-                   laneSignatureOf(F).value_or(LaneSignature()).Results);
+                   varyingSignatureOf(F).value_or(VaryingSignature()).Results);
   if (I.isTerminator())
     return any_of(I.operands(), [&](const Value *V) { return varies(V); });
-  if (!varies(&I) || laneOperationOf(I) != LaneOperation::None)
+  if (!varies(&I) || directionOperationOf(I) != DirectionOperation::None)
     return false;
   if (isa<StoreInst, AtomicRMWInst, AtomicCmpXchgInst, MemIntrinsic>(I))
     return !varies(I.getOperand(isa<StoreInst>(I) ? 1 : 0));

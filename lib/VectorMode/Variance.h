@@ -31,7 +31,7 @@ private:
 };
 
 /// The signature of the function that the value calls, if that has lanes.
-std::optional<LaneSignature> laneSignatureOfCall(const llvm::Value &V);
+std::optional<VaryingSignature> varyingSignatureOfCall(const llvm::Value &V);
 
 /// The tape is uniform. So in place of each value that varies, this makes the plan save the vector
 /// of all its lanes.

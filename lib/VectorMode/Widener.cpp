@@ -39,7 +39,7 @@ class Widener {
 public:
   Widener(Function &Narrow, const Variance &Lanes, unsigned Width)
       : Width(Width), Narrow(Narrow), Wide(wideOf(Narrow, Width)),
-        Own(laneSignatureOf(Narrow).value_or(LaneSignature())), Lanes(Lanes),
+        Own(varyingSignatureOf(Narrow).value_or(VaryingSignature())), Lanes(Lanes),
         B(Narrow.getContext()) {}
   void run();
 
@@ -55,13 +55,13 @@ private:
   void repeat(ArrayRef<Instruction *> Sequence);
   void startPhi(PHINode &Phi);
   void finishPhi(PHINode &Phi);
-  void emitCall(CallBase &Call, const LaneSignature &Callee);
-  void emitLaneOperation(Instruction &I, LaneOperation Operation);
+  void emitCall(CallBase &Call, const VaryingSignature &Callee);
+  void emitDirectionOperation(Instruction &I, DirectionOperation Operation);
   void emit(Instruction &I);
 
   unsigned Width;
   Function &Narrow, &Wide;
-  LaneSignature Own;
+  VaryingSignature Own;
   const Variance &Lanes;
   IRBuilder<> B;
   ValueToValueMapTy Copies;
@@ -76,7 +76,7 @@ Value *Widener::inLane(Value *V, unsigned Lane) {
   if (!Lanes.varies(V))
     return uniform(V);
   if (auto *C = dyn_cast<Constant>(V))
-    return constantInLane(*C, Lane, Width);
+    return constantInDirection(*C, Lane, Width);
   if (Value *Vector = Vectors.lookup(V))
     return B.CreateExtractElement(Vector, Lane);
   return Scalars.find(V)->second[Lane];
@@ -145,7 +145,7 @@ void Widener::repeat(ArrayRef<Instruction *> Sequence) {
   for (unsigned Lane : seq(Width))
     for (Instruction *I : Sequence) {
       Instruction *New = copyOf(*I).clone();
-      marks::PerLane.clear(*New);
+      marks::PerDirection.clear(*New);
       for (Use &Operand : I->operands())
         if (Lanes.varies(Operand))
           New->setOperand(Operand.getOperandNo(), inLane(Operand, Lane));
@@ -200,10 +200,11 @@ void Widener::finishPhi(PHINode &Phi) {
   }
 }
 
-void Widener::emitCall(CallBase &Call, const LaneSignature &Callee) {
-  Values Arguments = spreadOverLanes(Callee.Parameters, Width, [&](unsigned Index, unsigned Lane) {
-    return inLane(Call.getArgOperand(Index), Lane);
-  });
+void Widener::emitCall(CallBase &Call, const VaryingSignature &Callee) {
+  Values Arguments =
+      spreadOverDirections(Callee.Parameters, Width, [&](unsigned Index, unsigned Lane) {
+        return inLane(Call.getArgOperand(Index), Lane);
+      });
   CallBase *New = createCallInPlaceOf(cast<CallBase>(copyOf(Call)),
                                       &wideOf(*Call.getCalledFunction(), Width), Arguments);
   if (isFork(Call))
@@ -213,7 +214,7 @@ void Widener::emitCall(CallBase &Call, const LaneSignature &Callee) {
   setInsertPointAfter(B, *New);
   Values Results = unpack(B, New);
   auto Bind = [&](Value &V, unsigned Index) {
-    bind(V, lanesAt(Results, Callee.Results, Width, Index));
+    bind(V, directionsAt(Results, Callee.Results, Width, Index));
   };
   if (Callee.Results.size() == 1)
     return Bind(Call, 0);
@@ -223,10 +224,10 @@ void Widener::emitCall(CallBase &Call, const LaneSignature &Callee) {
   }
 }
 
-void Widener::emitLaneOperation(Instruction &I, LaneOperation Operation) {
+void Widener::emitDirectionOperation(Instruction &I, DirectionOperation Operation) {
   Value *Operand = I.getOperand(0);
-  if (Operation != LaneOperation::Split)
-    return bind(I, Operation == LaneOperation::Join ? asVector(Operand) : inLane(Operand, 0));
+  if (Operation != DirectionOperation::Split)
+    return bind(I, Operation == DirectionOperation::Join ? asVector(Operand) : inLane(Operand, 0));
   auto *Vector = dyn_cast<FixedVectorType>(I.getType());
   unsigned Count = Vector ? Vector->getNumElements() : 1;
   for (unsigned Lane : seq(Width))
@@ -237,21 +238,21 @@ void Widener::emitLaneOperation(Instruction &I, LaneOperation Operation) {
 }
 
 void Widener::emit(Instruction &I) {
-  std::optional<LaneSignature> Callee = laneSignatureOfCall(I);
-  LaneOperation Operation = laneOperationOf(I);
-  bool IsResult = isa<ExtractValueInst>(I) && laneSignatureOfCall(*I.getOperand(0));
+  std::optional<VaryingSignature> Callee = varyingSignatureOfCall(I);
+  DirectionOperation Operation = directionOperationOf(I);
+  bool IsResult = isa<ExtractValueInst>(I) && varyingSignatureOfCall(*I.getOperand(0));
   if (IsResult ||
-      !(Lanes.varies(&I) || Callee || Operation != LaneOperation::None || isa<ReturnInst>(I)))
+      !(Lanes.varies(&I) || Callee || Operation != DirectionOperation::None || isa<ReturnInst>(I)))
     return;
   Replaced.push_back(&copyOf(I));
   B.SetInsertPoint(Replaced.back());
   if (Callee) {
     emitCall(cast<CallBase>(I), *Callee);
-  } else if (Operation != LaneOperation::None) {
-    emitLaneOperation(I, Operation);
+  } else if (Operation != DirectionOperation::None) {
+    emitDirectionOperation(I, Operation);
   } else if (isa<ReturnInst>(I)) {
     Values Leaves = I.getNumOperands() ? suppliedLeaves(I.getOperand(0)) : Values();
-    createReturn(B, spreadOverLanes(Own.Results, Width, [&](unsigned Index, unsigned Lane) {
+    createReturn(B, spreadOverDirections(Own.Results, Width, [&](unsigned Index, unsigned Lane) {
                    return inLane(Leaves[Index], Lane);
                  }));
   } else if (auto *Phi = dyn_cast<PHINode>(&I)) {
@@ -269,7 +270,7 @@ void Widener::emit(Instruction &I) {
 void Widener::run() {
   Values Arguments(make_pointer_range(Wide.args()));
   for (Argument &Parameter : Narrow.args()) {
-    ArrayRef<Value *> Spread = lanesAt(Arguments, Own.Parameters, Width, Parameter.getArgNo());
+    ArrayRef<Value *> Spread = directionsAt(Arguments, Own.Parameters, Width, Parameter.getArgNo());
     Copies[&Parameter] = Spread.front();
     if (Lanes.varies(&Parameter))
       bind(Parameter, Spread);

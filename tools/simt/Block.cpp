@@ -63,7 +63,7 @@ char *stackOf(unsigned Id) {
   return Stacks[Id].get();
 }
 
-/// PTX's rule for the lane that a shuffle reads.
+/// PTX's rule for the warp lane that a shuffle reads.
 unsigned sourceOf(const Thread &T, int Lane) {
   int Step = T.B & 31, Segment = T.C >> 8 & 31, Limit = (Lane & Segment) | (T.C & 31 & ~Segment);
   switch (T.Operation) {
@@ -143,8 +143,8 @@ void Block::complete(unsigned First, unsigned Lanes) {
     }
 }
 
-/// When no lane can run, completes the operations whose lanes have all arrived. Failing that, the
-/// lanes that are furthest behind learn that they are the active ones.
+/// When no warp lane can run, completes the operations whose lanes have all arrived. Failing that,
+/// the lanes that are furthest behind learn that they are the active ones.
 void Block::settleWarp(unsigned First) {
   const Thread &Any = Threads[First];
   if (lanesWhere(First, [](auto &T, auto &) { return T.Now == Thread::Ready; }, Any))

@@ -42,7 +42,7 @@ struct Schedule {
 
   /// Threads take turns at one access in this many, or if it is zero only where they wait.
   unsigned accessesPerTurn() const { return std::array{0, 2, 16}[Seed % 3]; }
-  /// Whether lanes that could run together may fail to.
+  /// Whether warp lanes that could run together may fail to.
   bool diverges() const { return Seed % 3 == 2; }
 
   unsigned Seed;

@@ -9,7 +9,7 @@
 
 namespace kinase::detail {
 
-inline constexpr std::size_t most_lanes = 8;
+inline constexpr std::size_t most_directions = 8;
 /// Longer lists of rows are kept off the stack.
 inline constexpr std::size_t most_rows_in_array = 64;
 
@@ -49,15 +49,15 @@ auto entries_for([[maybe_unused]] std::size_t count) {
 template <class Requests, class Adapter, class Held, class Out, class... A>
 KINASE_INLINE auto rows_by_columns(Adapter adapter, Held f, Out out, const A &...a) {
   constexpr std::size_t known = static_count<shadows_t<A...>>();
-  constexpr std::size_t width = known == 0 ? 1 : known < most_lanes ? known : most_lanes;
+  constexpr std::size_t width = known == 0 ? 1 : known < most_directions ? known : most_directions;
   auto inputs = array_of([&] { return zero_shadows(a...); }, std::make_index_sequence<width>());
   std::size_t height = count_floats(out), length = count_floats(inputs[0]), stored = 0;
   auto by_columns = entries_for<static_count<Out>(), known>(height * length);
   for (std::size_t first = 0; first < length; first += width) {
     auto outputs =
         array_of([&] { return kinase::zeros_like(out); }, std::make_index_sequence<width>());
-    for (std::size_t lane = 0; lane < width; lane++)
-      make_unit(inputs[lane], first + lane);
+    for (std::size_t direction = 0; direction < width; direction++)
+      make_unit(inputs[direction], first + direction);
     Requests::template push<width>(adapter, f, out, outputs.data(), inputs.data(), a...);
     for_each_float(outputs, [&](auto &slope) {
       if (stored < by_columns.size())
@@ -77,7 +77,7 @@ KINASE_INLINE auto rows_by_columns(Adapter adapter, Held f, Out out, const A &..
 /// Whether reverse mode for each row is likely to be faster than forward mode for the columns.
 template <class Out, class In>
 inline constexpr bool has_few_rows =
-    static_count<Out>() <= most_lanes / 2 && static_count<Out>() * 4 <= static_count<In>();
+    static_count<Out>() <= most_directions / 2 && static_count<Out>() * 4 <= static_count<In>();
 
 template <class Requests, class Held, class... A>
 KINASE_INLINE auto rows_one_by_one(Held f, const A &...a) {

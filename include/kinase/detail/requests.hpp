@@ -32,7 +32,7 @@ template <class Held, class... P> decltype(auto) call_held(Held f, P *...p) {
     return (*f)(*p...);
 }
 
-/// The operands for one of an adapter's parameters. Lanes are `stride` bytes apart.
+/// The operands for one of an adapter's parameters. Directions are `stride` bytes apart.
 struct fixed {
   const void *value;
 };

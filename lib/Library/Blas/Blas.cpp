@@ -44,7 +44,7 @@ private:
   size_t frameBytes() const {
     return R.hasWorkspace() ? sizeof(BlasCall) : offsetof(BlasCall, Room);
   }
-  Value *frameOfLane(Value *Frames);
+  Value *frameOfDirection(Value *Frames);
   Value *orSpare(Value *Shadow);
   void supplyUnneededOutputs(Value *Arena);
   void describeScalar(unsigned Index);
@@ -56,11 +56,11 @@ private:
 };
 } // namespace
 
-/// Each lane has a frame, on which it runs the rules. The call itself is made once.
-Value *CallEmitter::frameOfLane(Value *Frames) {
+/// Each direction has a frame, on which it runs the rules. The call itself is made once.
+Value *CallEmitter::frameOfDirection(Value *Frames) {
   return E.Key.Width == 1 ? Frames
                           : B.CreateGEP(ArrayType::get(B.getInt8Ty(), frameBytes()), Frames,
-                                        createLaneNumber(B, E.Key.Width));
+                                        createDirectionNumber(B, E.Key.Width));
 }
 
 Value *CallEmitter::orSpare(Value *Shadow) {
@@ -139,7 +139,7 @@ void CallEmitter::emitFirst() {
   Value *Bytes = B.getInt64(frameBytes() * E.Key.Width);
   Value *Frames = E.Machine.allocate(B, Arena, Bytes, B.getInt64(alignof(BlasCall)));
   B.CreateMemSet(Frames, B.getInt8(0), Bytes, Align(alignof(BlasCall)));
-  Call = frameOfLane(Frames);
+  Call = frameOfDirection(Frames);
   describeArguments();
   run(R.Name + "_Before" + Phase, Call, Arena);
   Value *Result = Body.callPrimal();
@@ -159,7 +159,7 @@ void CallEmitter::emitFirst() {
 }
 
 void CallEmitter::emitSecond() {
-  Call = frameOfLane(Body.Given.Frame);
+  Call = frameOfDirection(Body.Given.Frame);
   Value *Scratch = E.Machine.openArena(B);
   if (R.HasResult && Body.Given.Floats.front())
     storeReal(offsetof(BlasCall, Result) + ChangeOffset, Body.Given.Floats.front());
@@ -207,7 +207,7 @@ public:
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
-  bool knowsLanes() const override { return true; }
+  bool knowsVectorMode() const override { return true; }
 
   Error verifyCall(const CallBase &Call) const override {
     if (fits(Call))
@@ -268,7 +268,7 @@ public:
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
-  bool knowsLanes() const override { return true; }
+  bool knowsVectorMode() const override { return true; }
   std::optional<Effects> effectsOf(const CallBase &) const override { return Effects{{}, true}; }
 
   void define(const Emission &E) const override {

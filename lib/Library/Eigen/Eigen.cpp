@@ -1,6 +1,6 @@
 // The derivative of a primitive lays out its arguments in a *frame*, and hands that to a rule in C
 // (Rules.c). A frame has a word for each argument, then one for the shadow of each array that may
-// have one, and then a `struct Circumstances`. Each lane has its own.
+// have one, and then a `struct Circumstances`. Each direction has its own.
 #include "Library/Eigen/Eigen.h"
 
 #include "Core/Intrinsics.h"
@@ -67,7 +67,7 @@ public:
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }
-  bool knowsLanes() const override { return true; }
+  bool knowsVectorMode() const override { return true; }
 
   std::optional<Effects> effectsOf(const CallBase &Call) const override {
     const Module &M = *Call.getModule();
@@ -86,7 +86,7 @@ public:
     if (E.Key.M == Mode::Forward)
       return;
     RuleBody Second = RuleBody::second(E);
-    runWithScratch(E, Second, "reverse", frameOfLane(E, Second, Second.Given.Frame));
+    runWithScratch(E, Second, "reverse", frameOfDirection(E, Second, Second.Given.Frame));
     Second.finish();
   }
 
@@ -98,10 +98,10 @@ private:
                                               Circumstances);
   }
 
-  Value *frameOfLane(const Emission &E, RuleBody &Body, Value *Frames) const {
-    return E.Key.Width == 1
-               ? Frames
-               : Body.B.CreateGEP(frameType(Body.B), Frames, createLaneNumber(Body.B, E.Key.Width));
+  Value *frameOfDirection(const Emission &E, RuleBody &Body, Value *Frames) const {
+    return E.Key.Width == 1 ? Frames
+                            : Body.B.CreateGEP(frameType(Body.B), Frames,
+                                               createDirectionNumber(Body.B, E.Key.Width));
   }
 
   void fill(const Emission &E, RuleBody &Body, Value *Frame) const {
@@ -143,7 +143,7 @@ private:
     Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
     uint64_t Bytes = frameType(B)->getNumElements() * sizeof(uint64_t) * E.Key.Width;
     Value *Frames = E.Machine.allocate(B, Arena, B.getInt64(Bytes), B.getInt64(sizeof(uint64_t)));
-    Value *Frame = frameOfLane(E, Body, Frames);
+    Value *Frame = frameOfDirection(E, Body, Frames);
     fill(E, Body, Frame);
     if (P.Adjust)
       P.Adjust(Body);

@@ -1,6 +1,6 @@
 /* The rules of Eigen's primitives. Each primitive has three functions, which take its frame (see
- * Eigen.cpp) and an arena: `_tangent` for forward mode, and `_keep` and `_reverse` for the halves
- * of reverse mode. Only what `_keep` takes from its arena lasts. */
+ * Eigen.cpp) and an arena: `_tangent` for forward mode, and `_keep` and `_reverse` for the
+ * augmented primal and the adjoint. Only what `_keep` takes from its arena lasts. */
 #include "Solves.h"
 #include "Spectra.h"
 

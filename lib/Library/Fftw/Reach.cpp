@@ -26,8 +26,8 @@ static bool hasExposedArgument(const TypeAnalysis &Types) {
 
 bool isHiddenFromPlans(Function &Root, const Config &Q, const Registry &Registered) {
   CallTree Tree(Root, Q, Registered);
-  SiteSet NoSmugglers;
-  TypeAnalysis Types(Tree, NoSmugglers);
+  SiteSet NoPuns;
+  TypeAnalysis Types(Tree, NoPuns);
   ActivityAnalysis Activity(Types);
   Outside Known(Types);
   if (Known.isUnreached() || writesVariedToForeign(Activity) || hasExposedArgument(Types))

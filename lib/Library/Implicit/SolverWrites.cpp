@@ -185,8 +185,8 @@ static std::optional<Problem> survey(Function &Root, const Config &Q, const Regi
       Runs.push_back(S);
     Found.pass(S);
   }
-  SiteSet NoSmugglers;
-  TypeAnalysis Types(Tree, NoSmugglers);
+  SiteSet NoPuns;
+  TypeAnalysis Types(Tree, NoPuns);
   ActivityAnalysis Activity(Types);
   for (Site Begin : Runs) {
     Site Solver = {Begin.In, Begin.Index - 2}, Equation = {Begin.In, Begin.Index - 1};

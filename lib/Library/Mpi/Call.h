@@ -113,7 +113,8 @@ struct MpiCall {
   void (*Routine)(void);
   /* Messages that say where the call is. */
   const char *Unsupported, *Unmatched, *Unshadowed, *Mistyped;
-  /* In reverse mode. The forward half sets the frame, and leaves it null if it has no reverse. */
+  /* In reverse mode. The augmented primal sets the frame, and leaves it null if it has no reverse.
+   */
   void *Arena, *Frame;
 };
 

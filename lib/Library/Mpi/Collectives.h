@@ -1,4 +1,4 @@
-/* Collectives are linear, once the winners of a minimum or maximum are known. So the tangent is the
+/* Collectives are linear, once the argmin of a minimum or maximum is known. So the tangent is the
  * same collective on the flattened shadows, and the adjoint is its transpose. They need no
  * communicator of their own, as collectives are matched by their order alone.
  *
@@ -24,7 +24,7 @@ typedef struct Collective {
   /* The shadows. They may overlap. */
   Blocks Input, Output;
   /* For a minimum or maximum: one for each element of the input. */
-  Rival *Winners;
+  Rival *Argmins;
   size_t RivalCount;
   /* The derivatives that are on their way. */
   Bundle From, To;
@@ -126,9 +126,9 @@ static size_t countRivals(const Call *C, const Collective *X) {
   Handle Op = (Handle)C->Op, Type = (Handle)C->Received.Type;
   if (X->K == Bcast || !hasOneDatatype(X->K) || Op == SUM)
     return 0;
-  bool HasWinners = isPairType(Type) ? Op == MINLOC || Op == MAXLOC
-                                     : isFloatType(Type) && (Op == MIN || Op == MAX);
-  kinase_fail_if(!HasWinners || isScan(X->K), C->Unsupported);
+  bool HasArgmin = isPairType(Type) ? Op == MINLOC || Op == MAXLOC
+                                    : isFloatType(Type) && (Op == MIN || Op == MAX);
+  kinase_fail_if(!HasArgmin || isScan(X->K), C->Unsupported);
   size_t Count = 0;
   for (int I = 0; I < X->Input.Count; I++)
     Count += flatFormOf(blockAt(X->Input, I)).Count;
@@ -146,17 +146,17 @@ static void startTangent(const Call *C, Collective *X) {
     transfer(X, X->K);
     return;
   }
-  X->Winners = allocateZeros(X->RivalCount * sizeof(Rival));
-  enterRivals(C, X->Input.Shadow.Each, X->Winners, X->RivalCount);
+  X->Argmins = allocateZeros(X->RivalCount * sizeof(Rival));
+  enterRivals(C, X->Input.Shadow.Each, X->Argmins, X->RivalCount);
   for (size_t I = 0; I < X->RivalCount; I++)
-    X->Winners[I].Tangent = floatAt(X->From.All.Data, isWide(X->From.All), I);
-  holdContest(X->Winners, X->RivalCount, X->Comm, placeOfOwnRequest(X));
+    X->Argmins[I].Tangent = floatAt(X->From.All.Data, isWide(X->From.All), I);
+  holdContest(X->Argmins, X->RivalCount, X->Comm, placeOfOwnRequest(X));
 }
 
 static void finishTangent(Collective *X) {
   if (X->IsNonblocking)
     MPI_Wait(&X->Request, IGNORED);
-  const Rival *Own = X->Winners;
+  const Rival *Own = X->Argmins;
   for (int Rank = Own && Kinds[X->K].Sent == PerRank ? rankIn(X->Comm) : 0; Rank--;)
     Own += X->From.Lengths[Rank];
   for (size_t I = 0; Own && I < X->To.All.Count; I++)
@@ -164,7 +164,7 @@ static void finishTangent(Collective *X) {
   moveBlocks(Assign, X->Output, X->To);
   freeBundle(X->From);
   freeBundle(X->To);
-  free(X->Winners);
+  free(X->Argmins);
 }
 
 /* The program may free its datatype before the collective is complete. */
@@ -221,9 +221,9 @@ int kinase_mpi_collective_forward(Call *C) {
     return callPrimal(C);
   Collective *X = C->Frame = memcpy(record(C, sizeof *X), &Described, sizeof *X);
   if ((X->RivalCount = countRivals(C, X))) {
-    X->Winners = record(C, X->RivalCount * sizeof(Rival));
-    enterRivals(C, X->Input.Shadow.Each, X->Winners, X->RivalCount);
-    holdContest(X->Winners, X->RivalCount, X->Comm, placeOfOwnRequest(X));
+    X->Argmins = record(C, X->RivalCount * sizeof(Rival));
+    enterRivals(C, X->Input.Shadow.Each, X->Argmins, X->RivalCount);
+    holdContest(X->Argmins, X->RivalCount, X->Comm, placeOfOwnRequest(X));
   }
   int Error = callPrimal(C);
   noteCollective(C, X);
@@ -232,7 +232,7 @@ int kinase_mpi_collective_forward(Call *C) {
 
 static void awaitContests(Collective *List) {
   for (Collective *X = List; X; X = X->Next)
-    if (X->Winners)
+    if (X->Argmins)
       MPI_Wait(&X->Request, IGNORED);
 }
 
@@ -300,8 +300,8 @@ static void reverseBlocking(Collective *X) {
 
 static void addAdjoint(const Collective *X) {
   Bundle Each = X->To;
-  for (size_t I = 0, Rank = X->Winners ? rankIn(X->Comm) : 0; I < X->RivalCount; I++)
-    if (X->Winners[I].Rank != (int)Rank)
+  for (size_t I = 0, Rank = X->Argmins ? rankIn(X->Comm) : 0; I < X->RivalCount; I++)
+    if (X->Argmins[I].Rank != (int)Rank)
       setFloat(Each.All.Data, isWide(Each.All), I, 0);
   for (int Copies = sumsPackedBytes(X) ? sizeOf(X->Comm) : 1; Copies--;) {
     moveBlocks(Add, X->Input, Each);

@@ -17,7 +17,7 @@ static bool beats(const Rival *A, const Rival *B) {
   return A->Index != B->Index ? A->Index < B->Index : A->Rank < B->Rank;
 }
 
-static void keepWinners(void *Challengers, void *Holders, int *Count, Handle *Type) {
+static void keepBest(void *Challengers, void *Holders, int *Count, Handle *Type) {
   for (int I = 0; I < *Count; I++)
     if (beats((Rival *)Challengers + I, (Rival *)Holders + I))
       ((Rival *)Holders)[I] = ((Rival *)Challengers)[I];
@@ -34,12 +34,12 @@ static void enterRivals(const Call *C, const Layout *Each, Rival *Rivals, size_t
   }
 }
 
-/* Replaces the rivals with the winners, on all ranks. */
+/* Replaces the rivals with the best of them, on all ranks. */
 static void holdContest(Rival *Rivals, size_t Count, Handle Comm, Handle *Started) {
   Handle Type, Op;
   MPI_Type_contiguous(sizeof(Rival), BYTE, &Type);
   MPI_Type_commit(&Type);
-  MPI_Op_create(keepWinners, /*Commutes=*/true, &Op);
+  MPI_Op_create(keepBest, /*Commutes=*/true, &Op);
   Buffer All = {.Data = Rivals, .Count = countOf((Flat){.Count = Count}), .Type = (intptr_t)Type};
   perform(Allreduce, &(Buffer){.Data = IN_PLACE}, &All, Op, 0, Comm, Started);
   MPI_Op_free(&Op);

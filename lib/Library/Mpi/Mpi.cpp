@@ -102,8 +102,9 @@ static bool mayLeaveBuffer(const CallBase &Call, SideChannels Channels) {
          (Channels.SpansObjects || any_of(Call.args(), IsaPred<ConstantPointerNull>));
 }
 
-/// The support's function for the tangent or the forward half. Empty if the source file needs none.
-static StringRef firstHalfOf(const Routine &R, Mode M, SideChannels Channels) {
+/// The support's function for the tangent or the augmented primal. Empty if the source file needs
+/// none.
+static StringRef firstFunctionOf(const Routine &R, Mode M, SideChannels Channels) {
   std::optional<Conduct> Does = conductOf(("MPI_" + R.Names.split(' ').first).str());
   if (Does == Conduct::Starts && !Channels.StartsFloats)
     return "";
@@ -116,7 +117,7 @@ namespace {
 class MpiRule final : public CallRule {
 public:
   MpiRule(const Routine &R, Mode M, SideChannels Channels)
-      : R(R), M(M), First(firstHalfOf(R, M, Channels)), Channels(Channels) {}
+      : R(R), M(M), First(firstFunctionOf(R, M, Channels)), Channels(Channels) {}
 
   SmallVector<Function *, 2> functions() const override { return {}; }
   Error verify() const override { return Error::success(); }

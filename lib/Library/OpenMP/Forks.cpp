@@ -1,7 +1,7 @@
-// In reverse mode each thread of a team leaves the frame of its forward half in an array. A team of
-// the same size then runs the reverse halves, and each thread leaves a record with the gradients of
-// the floats that were passed by value. A thread's tape holds the chunks that it was given, so the
-// reverse sweep retraces any schedule.
+// In reverse mode each thread of a team leaves the frame of its augmented primal in an array. A
+// team of the same size then runs the adjoint functions, and each thread leaves a record with the
+// gradients of the floats that were passed by value. A thread's tape holds the chunks that it was
+// given, so the reverse sweep retraces any schedule.
 #include "Core/Intrinsics.h"
 #include "Library/OpenMP/OpenMP.h"
 #include "Rules/OpenMPRoutines.h"
@@ -51,7 +51,8 @@ GradientOfFork::GradientOfFork(const Emission &E, const DerivativeKey &OfThread)
   Record = StructType::get(Region.getContext(), Members);
 }
 
-/// Forks a new function that `Body` fills. At a width, each lane has its own `Varying` arguments.
+/// Forks a new function that `Body` fills. At a width, each direction has its own `Varying`
+/// arguments.
 Error GradientOfFork::fork(IRBuilderBase &B, ArrayRef<Value *> Arguments,
                            const SmallBitVector &Varying,
                            function_ref<void(IRBuilderBase &, Values)> Body) const {
@@ -63,7 +64,7 @@ Error GradientOfFork::fork(IRBuilderBase &B, ArrayRef<Value *> Arguments,
   Inside.CreateRetVoid();
   markFork(*B.CreateCall(&Member, Arguments));
   if (E.Key.Width > 1)
-    setLaneSignature(Member, {Varying, {}});
+    setVaryingSignature(Member, {Varying, {}});
   return widen(Member, E.Key.Width).takeError();
 }
 
@@ -95,7 +96,7 @@ Error GradientOfFork::defineAugmentedPrimal() const {
   unsigned ArenaIndex = cast<Argument>(Arena)->getArgNo();
   Arguments[ArenaIndex] = Team;
   Arguments.push_back(framesOfThreads(B, Results.Frame));
-  SmallBitVector Varying = Forward.lanes().Parameters;
+  SmallBitVector Varying = Forward.varying().Parameters;
   Varying.push_back(false);
   Error Outcome = fork(B, Arguments, Varying, [&](IRBuilderBase &B, Values Given) {
     Value *Own = ownElement(B, B.getPtrTy(), Given.pop_back_val());
@@ -142,7 +143,7 @@ Error GradientOfFork::defineAdjoint() const {
   Value *Frame = Reverse.arguments(F).Frame, *Team = B.CreateLoad(B.getPtrTy(), Frame);
   Value *Size = callRoutine(B, "kinase_team_rewind", B.getInt32Ty(), Team);
   Value *Records =
-      markPerLane(B.CreateAlloca(Record, Floats.empty() ? nullptr : Size), E.Key.Width);
+      markPerDirection(B.CreateAlloca(Record, Floats.empty() ? nullptr : Size), E.Key.Width);
   Values Arguments = {Size, Team, framesOfThreads(B, Frame), Records};
   SmallBitVector Varying(Arguments.size());
   Varying.set(Arguments.size() - 1);

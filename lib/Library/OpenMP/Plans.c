@@ -13,19 +13,19 @@
 enum { LargestCopy = 1 << 23 };
 
 ALWAYS_INLINE void kinase_team_note(struct Member *Self, int Site, int64_t Low, int64_t High,
-                                    uint64_t Count, uint32_t Lane) {
+                                    uint64_t Count, uint32_t FloatBytes) {
   struct KinaseRange *Range = &Self->Head.Ranges[Site];
   Range->Low = Low < Range->Low ? Low : Range->Low;
   Range->High = High > Range->High ? High : Range->High;
   Range->Count += Count;
-  Range->Lane = Lane;
+  Range->FloatBytes = FloatBytes;
 }
 
 /* The same for the accesses of one chunk. Runs that are too short to pay are left out. */
 OUT_OF_LINE void kinase_team_note_run(struct Member *Self, int Site, int64_t Low, int64_t High,
-                                      uint64_t Count, uint32_t Lane) {
+                                      uint64_t Count, uint32_t FloatBytes) {
   enum { FewRuns = 8, ShortRun = 8 };
-  kinase_team_note(Self, Site, Low, High, Count, Lane);
+  kinase_team_note(Self, Site, Low, High, Count, FloatBytes);
   struct KinaseRange *Range = &Self->Head.Ranges[Site];
   uint64_t Used = Range->RunCount;
   if (Range->InRuns + Count != Range->Count || Used > FewRuns + Range->Count / ShortRun)
@@ -101,7 +101,7 @@ static struct KinasePlan plan(const struct Member *Self, const struct KinaseRang
   for (int Index = 0; Index < Self->Team->Size && !Self->Team->TakesTurns; Index++) {
     const struct Phase *Phase = Self->Phases[Index];
     for (const struct KinaseRange *R = Phase->Ranges; R < Phase->Ranges + Phase->Count; R++) {
-      OnlyRead &= R->Lane || R->High <= Own->Low || R->Low >= Own->High;
+      OnlyRead &= R->FloatBytes || R->High <= Own->Low || R->Low >= Own->High;
       if (Index == Self->Index || R->High <= Low || R->Low >= High || !meet(Own, R))
         continue;
       if (R->Low - Low > High - R->High)
@@ -112,10 +112,10 @@ static struct KinasePlan plan(const struct Member *Self, const struct KinaseRang
   }
   uint64_t Bytes = Own->High - Own->Low;
   /* A float that starts in the stretch has to end there. */
-  uint64_t Length = High - Low >= Own->Lane ? High - Low - Own->Lane + 1 : 0;
+  uint64_t Length = High - Low >= Own->FloatBytes ? High - Low - Own->FloatBytes + 1 : 0;
   /* Each element of a copy costs one atomic addition in the end. */
-  if (OnlyRead && 2 * Length < Bytes - Own->Lane + 1 && Bytes <= LargestCopy &&
-      2 * Bytes <= Own->Count * Own->Lane)
+  if (OnlyRead && 2 * Length < Bytes - Own->FloatBytes + 1 && Bytes <= LargestCopy &&
+      2 * Bytes <= Own->Count * Own->FloatBytes)
     return (struct KinasePlan){Own->Low, Bytes, NULL};
   return (struct KinasePlan){Low, Length, (char *)Low}; // NOLINT(performance-no-int-to-ptr)
 }
@@ -128,7 +128,7 @@ static void planPhase(struct Member *Self) {
   memset(Plans, 0, Self->Team->Sites * sizeof *Plans);
   uint64_t Copied = 0;
   for (const struct KinaseRange *R = Own->Ranges; R < Own->Ranges + Own->Count; R++) {
-    if (R->Lane)
+    if (R->FloatBytes)
       Plans[R->Site] = plan(Self, R);
     Copied += Plans[R->Site].To ? 0 : wholeLines(Plans[R->Site].Length);
   }
@@ -161,7 +161,7 @@ static void handInCopies(const struct Member *Self) {
     const struct KinasePlan *Plan = &Self->Head.Plans[R->Site];
     if (Plan->To == (char *)Plan->Start)
       continue;
-    if (R->Lane == sizeof(double)) {
+    if (R->FloatBytes == sizeof(double)) {
       HAND_IN(double, Plan);
     } else {
       HAND_IN(float, Plan);

@@ -13,7 +13,7 @@ struct KinaseRange {
   int64_t Low, High;
   uint64_t Count;
   /* The size of the floats that the reverse sweep adds by plan, or else zero. */
-  uint32_t Lane;
+  uint32_t FloatBytes;
   uint32_t Site;
   /* Where threads get many chunks, the parts of the range, and the accesses that those stand for.
    */

@@ -1,6 +1,6 @@
-// In reverse mode a thread runs its forward half in an arena of its own, and ends by leaving word
-// of its reverse half. Reversal.c starts that in its turn. The reverse of the spawn joins it,
-// and takes the gradients of any floats that were passed by value.
+// In reverse mode a thread runs its augmented primal in an arena of its own, and ends by leaving
+// word of its adjoint function. Reversal.c starts that in its turn. The reverse of the spawn joins
+// it, and takes the gradients of any floats that were passed by value.
 #include "Core/Intrinsics.h"
 #include "Library/Threads/Threads.h"
 #include "Rules/OpenMPRoutines.h"
@@ -47,7 +47,8 @@ GradientOfSpawn::GradientOfSpawn(const Emission &E, const DerivativeKey &OfThrea
       Floats.push_back(Index);
 }
 
-/// Spawns a new function that `Body` fills. At a width, each lane has its own `Varying` arguments.
+/// Spawns a new function that `Body` fills. At a width, each direction has its own `Varying`
+/// arguments.
 Error GradientOfSpawn::spawn(IRBuilderBase &B, Launch When, ArrayRef<Value *> Arguments,
                              const SmallBitVector &Varying, Filler Body) const {
   SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
@@ -58,14 +59,14 @@ Error GradientOfSpawn::spawn(IRBuilderBase &B, Launch When, ArrayRef<Value *> Ar
   Inside.CreateRetVoid();
   markSpawn(*B.CreateCall(&Task, Arguments), When);
   if (E.Key.Width > 1)
-    setLaneSignature(Task, {Varying, {}});
+    setVaryingSignature(Task, {Varying, {}});
   return Outcome ? std::move(Outcome) : widen(Task, E.Key.Width).takeError();
 }
 
-/// The frame of a spawn is its thread, and then a word for each gradient and lane.
+/// The frame of a spawn is its thread, and then a word for each gradient and direction.
 Value *GradientOfSpawn::gradientIn(IRBuilderBase &B, Value *Frame, unsigned Index) const {
   Value *First = B.CreateConstInBoundsGEP1_64(B.getPtrTy(), Frame, 1 + Index * E.Key.Width);
-  return B.CreateInBoundsGEP(B.getPtrTy(), First, createLaneNumber(B, E.Key.Width));
+  return B.CreateInBoundsGEP(B.getPtrTy(), First, createDirectionNumber(B, E.Key.Width));
 }
 
 Error GradientOfSpawn::spawnAdjoint(IRBuilderBase &B, Value *Own, Value *Left, Value *Frame) const {
@@ -95,7 +96,7 @@ Error GradientOfSpawn::defineAugmentedPrimal() const {
   unsigned ArenaIndex = cast<Argument>(Arena)->getArgNo();
   Arguments[ArenaIndex] = Own;
   Arguments.push_back(Results.Frame);
-  SmallBitVector Varying = Forward.lanes().Parameters;
+  SmallBitVector Varying = Forward.varying().Parameters;
   Varying.push_back(false);
   watchNext(B, *E.Key.Facts);
   Error Outcome = spawn(B, Launch::AtOnce, Arguments, Varying, [&](IRBuilderBase &B, Values Given) {

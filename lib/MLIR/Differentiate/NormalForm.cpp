@@ -1,7 +1,7 @@
 // The derivative of an elementwise generic or of a sum is a generic over the same loops. Two
 // rewrites deal with the rest:
 //
-// - A maximum or a minimum becomes a search for the position of the winner, which is an integer and
+// - A maximum or a minimum becomes a search for its position, the argmin, which is an integer and
 //   has no derivative, and then a sum of the one term at that position.
 // - Anything else, such as a product, a convolution or a gather, becomes `scf.for` loops.
 
@@ -86,17 +86,17 @@ static void rewriteExtremum(linalg::LinalgOp Op, unsigned Term) {
   };
 
   Value None = constant(B, B.getI64Type(), -1);
-  Indexed Winner{filled(B, emptyLike(B, Init.V, B.getI64Type()), None), Init.Map};
+  Indexed Argmin{filled(B, emptyLike(B, Init.V, B.getI64Type()), None), Init.Map};
   SmallVector<Indexed> Inputs = inputsOf(Op);
-  Winner.V = buildGeneric(B, Inputs, {Init, Winner}, [&](ValueRange X) -> SmallVector<Value> {
+  Argmin.V = buildGeneric(B, Inputs, {Init, Argmin}, [&](ValueRange X) -> SmallVector<Value> {
                Value Best = inlineBody(B, Op, X.drop_back())[0];
                Value Wins = whereChosen(B, pointOf(Best.getDefiningOp()), Term);
                return {Best, arith::SelectOp::create(B, Wins, Position(), X.back())};
              }).getResult(1);
 
   Value Start =
-      buildMap(B, {Init.V, Winner.V}, [&](ValueRange X) { return KeepIfEqual(X[1], None, X[0]); });
-  Inputs.push_back(Winner);
+      buildMap(B, {Init.V, Argmin.V}, [&](ValueRange X) { return KeepIfEqual(X[1], None, X[0]); });
+  Inputs.push_back(Argmin);
   linalg::GenericOp Sum =
       buildGeneric(B, Inputs, {{Start, Init.Map}}, [&](ValueRange X) -> SmallVector<Value> {
         SmallVector<Value> Arguments(X.drop_back(2));

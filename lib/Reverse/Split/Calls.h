@@ -20,7 +20,7 @@ public:
 
   llvm::SmallVector<llvm::Function *, 2> functions() const override { return {}; }
   llvm::Error verify() const override { return llvm::Error::success(); }
-  bool knowsLanes() const override { return true; }
+  bool knowsVectorMode() const override { return true; }
   void define(const Emission &E) const override;
 
 private:

@@ -53,13 +53,13 @@ Function &createReplayingUser(const SplitSignature &Split, const Replay &Log,
   for (Bundle &Lane : User.arguments())
     Lane.Primals.push_back(Entries);
   Signature Own = firstSignature(Key);
-  Value *Call = B.CreateCall(&OfPlayer, flattenLanes(Own, User.arguments()));
+  Value *Call = B.CreateCall(&OfPlayer, flattenDirections(Own, User.arguments()));
   if (Log.hasAnnex()) {
     Value *Annex = B.CreateAlignedLoad(
         B.getPtrTy(), B.CreatePtrAdd(User.record(), B.getInt64(TapeWord)), Align(1));
     releaseAnnex(B, B.CreateSelect(User.isKept(), Constant::getNullValue(B.getPtrTy()), Annex));
   }
-  return User.finish(B, resultsOfLanes(B, Own, Call, Split.Width));
+  return User.finish(B, resultsOfDirections(B, Own, Call, Split.Width));
 }
 
 Function &createRecordingPrimal(const SplitSignature &Split, const Replay &Log,

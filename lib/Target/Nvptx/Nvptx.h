@@ -16,7 +16,7 @@ namespace kinase {
 
 std::unique_ptr<Target> createNvptxTarget(llvm::Module &M);
 
-/// Must run at some time after the requests have been served.
+/// Must run at some time after the requests have been replaced.
 struct FinishKernelsPass : llvm::PassInfoMixin<FinishKernelsPass> {
   static bool isRequired() { return true; }
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &Analyses);

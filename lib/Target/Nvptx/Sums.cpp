@@ -68,8 +68,9 @@ static bool followsOwnStore(const AtomicRMWInst &Sum) {
   return false;
 }
 
-/// Whether neighbouring lanes are likely to have different values. A wrong guess only costs time.
-static bool differsByLane(const Value *V, SmallPtrSetImpl<const Value *> &Seen) {
+/// Whether neighbouring warp lanes are likely to have different values. A wrong guess only costs
+/// time.
+static bool differsByWarpLane(const Value *V, SmallPtrSetImpl<const Value *> &Seen) {
   const auto *I = dyn_cast<Instruction>(V);
   if (!I)
     return isa<Argument>(V) && !isKernel(*cast<Argument>(V)->getParent());
@@ -84,7 +85,8 @@ static bool differsByLane(const Value *V, SmallPtrSetImpl<const Value *> &Seen) 
   if (is_contained({Instruction::UDiv, Instruction::SDiv}, I->getOpcode()) ||
       is_contained({Instruction::LShr, Instruction::AShr}, I->getOpcode()))
     return false;
-  return any_of(I->operands(), [&](const Value *Operand) { return differsByLane(Operand, Seen); });
+  return any_of(I->operands(),
+                [&](const Value *Operand) { return differsByWarpLane(Operand, Seen); });
 }
 
 static void addPlainly(AtomicRMWInst &Sum, Instruction *At) {
@@ -154,7 +156,7 @@ void lowerSums(Function &F, FunctionAnalysisManager &Analyses) {
     SmallPtrSet<const Value *, 16> Seen;
     Value *Address = Sum->getPointerOperand();
     bool ByWarp = !Rare.contains(Sum) && architectureOf(*F.getParent()) >= FirstWithMatch &&
-                  Sum->getType()->getScalarSizeInBits() >= 32 && !differsByLane(Address, Seen);
+                  Sum->getType()->getScalarSizeInBits() >= 32 && !differsByWarpLane(Address, Seen);
     Choices.push_back(
         {Sum, !ConcurrentKernels || allObjects(*Sum, isShared) ? Owned.lookup(Sum) : nullptr,
          !allObjects(*Sum, isNeverLocal), ByWarp, Start.uniform(Address) != nullptr});

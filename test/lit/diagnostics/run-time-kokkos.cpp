@@ -1,5 +1,5 @@
 // Seeds that no new view can take over stop the program. The counting of references is still in
-// sight when the request is served in the linker.
+// sight when the request is differentiated in the linker.
 //
 // FLAGS: -I/usr/include/trilinos
 // RUN: %clangxx -O0 -g -isystem /usr/include/trilinos -flto -mllvm -kinase-whole-program %s \

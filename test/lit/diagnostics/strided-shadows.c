@@ -1,4 +1,4 @@
-// Strided shadows that can't stand for constant lanes stop the program with a message.
+// Strided shadows that can't stand for constant directions stop the program with a message.
 //
 // RUN: %clang -O2 %s -o %t
 // RUN: %t | FileCheck %s --check-prefix=RIGHT

@@ -1,4 +1,4 @@
-; The pass serves IR that no front end made, under both of its names.
+; The pass differentiates IR that no front end made, under both of its names.
 ;
 ; RUN: %opt -passes=kinase -S %s -o %t.ll
 ; RUN: %opt -passes=enzyme -S %s | diff %t.ll -

@@ -172,7 +172,7 @@ static void check_first_order(const struct options *o, int active, const state *
 }
 
 #ifdef WIDE
-// The first lane has all operands active.
+// The first direction has all operands active.
 #define LANES(index)                                                                               \
   enzyme_dup, OPERAND(x.at, index), OPERAND(dx[0].at, index),                                      \
       OPERAND(active >> (index) & 1 ? dx[1].at : x.at, index)

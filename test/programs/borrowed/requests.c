@@ -1,4 +1,4 @@
-// Scratch without a shadow serves nested, wide and split requests, and keeps its values.
+// Scratch without a shadow works in nested, wide and split requests, and keeps its values.
 #include "check.h"
 
 enum { N = 5 };

@@ -9,7 +9,7 @@ double snap_backward(double x, double dresult) { return dresult; }
 void *__enzyme_register_gradient_snap[] = {(void *)snap, (void *)snap_forward,
                                            (void *)snap_backward};
 
-// A forward half with nothing to record may be empty; this rule clips the gradient.
+// An augmented primal with nothing to record may be empty; this rule clips the gradient.
 __attribute__((noinline)) double steep(double x) { return 1000 * x; }
 void steep_forward(double x) {}
 double steep_backward(double x, double dresult) { return fmin(1000 * dresult, 50); }

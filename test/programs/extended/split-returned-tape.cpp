@@ -1,4 +1,4 @@
-// The forward half returns a tape and the result; the reverse half takes a seed and that tape, later and repeatedly.
+// The augmented primal returns a tape and the result; the adjoint takes a seed and that tape, later and repeatedly.
 #define OWN_DECLARATIONS
 #include "check.h"
 #include <stdlib.h>
@@ -32,7 +32,7 @@ int main() {
   double v[2] = {1, 2}, dv[2] = {0, 0};
   WithValue a = __enzyme_augmentfwd<WithValue>((void *)norm, v, dv, 2, 3.0);
   CHECK_EQ(a.value, 15), CHECK_EQ(dv[1], 0);
-  v[0] = v[1] = -99; // the tape has what the reverse half needs
+  v[0] = v[1] = -99; // the tape has what the adjoint needs
   CHECK_EQ(__enzyme_reverse<double>((void *)norm, enzyme_nofree, v, dv, 2, 3.0, 10.0, a.tape), 50);
   CHECK_EQ(dv[0], 60), CHECK_EQ(dv[1], 120);
   CHECK_EQ(__enzyme_reverse<double>((void *)norm, v, dv, 2, 3.0, 1.0, a.tape), 5);

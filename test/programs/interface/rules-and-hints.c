@@ -30,7 +30,7 @@ void __enzyme_pointer(void *, ...);
 void __enzyme_integer(void *, ...);
 void __enzyme_double(void *, ...);
 
-// A forward half that returns nothing, an integer that comes once, and three gradients.
+// An augmented primal that returns nothing, an integer that comes once, and three gradients.
 double volume(double a, double b, double c, int n) { return n * a * b * c; }
 void volume_forward(double a, double b, double c, int n) {}
 struct Three volume_reverse(double a, double b, double c, int n, double seed) {

@@ -1,4 +1,4 @@
-// Rules run once for each lane, and yet their functions change memory only once.
+// Rules run once for each direction, and yet their functions change memory only once.
 // FLAGS: -lopenblas
 #include "check.h"
 #include <cblas.h>
@@ -41,7 +41,7 @@ void turn_reverse(double *v, double *dv, void *tape) {
   free(old);
 }
 
-// The library writes, and the reverse half divides again instead of keeping a tape.
+// The library writes, and the adjoint divides again instead of keeping a tape.
 void scale(double *v, double k) { cblas_dscal(N, k, v, 1); }
 
 void scale_tangent(double *v, double *dv, double k, double dk) {

@@ -1,4 +1,4 @@
-// Nothing shows what this function overwrites, so it can't be put back for the next lane.
+// Nothing shows what this function overwrites, so it can't be put back for the next direction.
 // FLAGS: -g
 // ERROR: the rule for 'square' runs once for each lane
 #include "check.h"

@@ -1,4 +1,4 @@
-// Forward mode with enzyme_width takes one tangent per lane, listed or strided, and returns one per lane.
+// Forward mode with enzyme_width takes one tangent per direction, listed or strided, and returns one per direction.
 #include "check.h"
 
 struct Two {

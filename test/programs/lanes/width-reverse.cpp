@@ -1,4 +1,4 @@
-// Reverse mode with enzyme_width pulls back one seed per lane and groups returned gradients by parameter.
+// Reverse mode with enzyme_width pulls back one seed per direction and groups returned gradients by parameter.
 #include "check.h"
 
 extern "C" int enzyme_dupnoneedv;

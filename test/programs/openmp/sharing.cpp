@@ -133,7 +133,7 @@ __attribute__((noinline)) static double consumed(Block copy, int i) {
   return copy.values[i % 12] *= 2;
 }
 
-// A rule's reverse half knows nothing of threads.
+// A rule's adjoint knows nothing of threads.
 __attribute__((noinline)) double first_doubled(const double *x) { return 2 * x[0]; }
 
 struct Recorded {

@@ -7,7 +7,7 @@
 #include <array>
 #include <cmath>
 
-// In `slopes` the second lane has no seed, and so adds nothing whatever the partials are.
+// In `slopes` the second direction has no seed, and so adds nothing whatever the partials are.
 template <double (*F)(double)> void apply(const double *x, double *y) { *y = F(*x); }
 
 template <double (*F)(double)> std::array<double, 4> slopes(double x) {

@@ -100,7 +100,7 @@ static void matrices() {
   static_assert(std::is_same_v<decltype(turn), std::array<std::tuple<double, double>, 2>>);
   CHECK_EQ(std::get<1>(turn[0]), -2 * sin(0.5)), CHECK_EQ(std::get<0>(turn[1]), sin(0.5));
 
-  // More columns than lanes.
+  // More columns than directions.
   Vector x = {1.1, 1.2, 1.3, 1.4, 1.5, 1.6, 1.7, 1.8, 1.9, 2.0, 2.1};
   std::vector<Vector> slopes = kinase::jacobian(running_products, x);
   std::vector<Vector> curvature = kinase::hessian(chain, x);

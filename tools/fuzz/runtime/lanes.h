@@ -1,5 +1,5 @@
-// The requests of subject.h at width 3. The lanes get multiples of the driver's shadows, and the
-// driver gets the mean of what they come to, so a fault in any one shows.
+// The requests of subject.h at width 3. The directions get multiples of the driver's shadows, and
+// the driver gets the mean of what they come to, so a fault in any one shows.
 #pragma once
 #include "subject.h"
 
@@ -39,7 +39,8 @@ private:
 #define FUZZ_LANES_OF(v, lanes, d)                                                                 \
   FUZZ_STRIDED(v, lanes, d, x), FUZZ_STRIDED(v, lanes, d, y), FUZZ_STRIDED(v, lanes, d, z)
 
-// The result's seed is 1 in every lane, so `inPlace` leaves it in memory, where it can be scaled.
+// The result's seed is 1 in every direction, so `inPlace` leaves it in memory, where it can be
+// scaled.
 #undef FUZZ_ENTRY_POINTS
 #define FUZZ_ENTRY_POINTS(seed, usesFloat)                                                         \
   static void inPlace(real *x, real *y, real *z, real *a, FUZZ_CONSTANT_PARAMETERS) {              \

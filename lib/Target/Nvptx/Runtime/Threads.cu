@@ -18,7 +18,7 @@ struct Route {
   unsigned Mask;
   int B, C;
 
-  /// The lane whose value `Lane` takes.
+  /// The warp lane whose value `Lane` takes.
   INLINE int sourceOf(int Lane) const {
     int Step = B & LastLane, Segment = C >> 8 & LastLane;
     int Limit = (Lane & Segment) | (C & LastLane & ~Segment);
@@ -57,8 +57,8 @@ template <class T> INLINE T readLane(unsigned Mask, T V, int Lane) {
   return Route{Route::Index, Mask, Lane, LastLane}.shuffle(V);
 }
 
-/// `Peers` parts the lanes of `Mask` into groups, and the lowest lane of each gets its sum. Each
-/// round adds the sum of the next peer, and then skips to that one's next.
+/// `Peers` parts the warp lanes of `Mask` into groups, and the lowest lane of each gets its sum.
+/// Each round adds the sum of the next peer, and then skips to that one's next.
 template <class T> INLINE T sumOverPeers(unsigned Mask, unsigned Peers, T V) {
   if (Peers == WholeWarp) {
     for (int Step = WarpSize / 2; Step > 0; Step /= 2)
@@ -76,8 +76,8 @@ template <class T> INLINE T sumOverPeers(unsigned Mask, unsigned Peers, T V) {
   return V;
 }
 
-/// The sum of `V` over the lanes that took this lane's value. Lanes that the mask names but that
-/// don't exist, or have left the kernel, took nothing.
+/// The sum of `V` over the warp lanes that took this lane's value. Lanes that the mask names but
+/// that don't exist, or have left the kernel, took nothing.
 template <class T> INLINE T transpose(Route R, T V, bool KnownUniform) {
   unsigned Present = __nvvm_vote_ballot_sync(R.Mask, true);
   int Lane = lane(), Source = R.sourceOf(Lane), Key = R.C << 5 | (R.B & LastLane);
@@ -104,7 +104,7 @@ template <class T> INLINE T transpose(Route R, T V, bool KnownUniform) {
   return (Taken ? Other : 0) + (Source == Lane ? V : 0);
 }
 
-/// Lanes that arrive together with one address make one atomic addition between them.
+/// Warp lanes that arrive together with one address make one atomic addition between them.
 template <class T> INLINE void addByWarp(T *Address, T V, bool KnownSame) {
   unsigned Mask = __nvvm_activemask();
   unsigned Peers =
