@@ -7,6 +7,8 @@
 
 #include "Shortcuts/Hazards.h"
 
+#include "llvm/ADT/SetVector.h"
+
 namespace kinase::shortcuts {
 
 /// Blocks in reverse post-order.

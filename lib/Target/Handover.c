@@ -40,6 +40,8 @@ typedef struct {
   KinaseRelease Release;
   const struct KinaseContents *Contents;
   int IsFreed, IsPaired, IsVacated;
+  /* Of a vacated one, the bytes that `malloc` seems to have added to what it was asked for. */
+  uint64_t Slack;
   /* The shadow that it replaces, if that is to take its place in the end. */
   struct Freed *Kept;
 } Made;
@@ -229,7 +231,7 @@ static int recallVector(const Journal *J, Link L, uint64_t *Used, uint64_t *Room
 
 /* Whether a number near the pointer has grown to what may be the length of the new block. */
 static int hasLengthGrown(const Journal *J, Link L, const Freed *Old) {
-  uint64_t Bytes = bytesFrom(&Old->Heir->At, Old->HeirsData);
+  uint64_t Bytes = bytesFrom(&Old->Heir->At, Old->HeirsData) - Old->Heir->Slack;
   for (int64_t Offset = -Nearby; Offset <= Nearby; Offset += WordBytes) {
     Overwritten Word;
     if (Offset == 0 || !recall(J, beside(L, Offset), &Word))
@@ -264,7 +266,8 @@ static void inherit(struct KinaseArena *Arena, Link L, Freed *Old, Made *Heir) {
   uint64_t First = distance(Old->At.Start, Old->Data), End = endOfOverlap(Old);
   int HasGrown =
       bytesFrom(&Heir->At, Old->HeirsData) > bytesFrom(&Old->At, Old->Data) + WidestAlignment ||
-      (Old->Data == Old->At.Start && Heir->At.Bytes > Old->At.Bytes) || hasLengthGrown(J, L, Old);
+      (Old->Data == Old->At.Start && Heir->At.Bytes - Heir->Slack > Old->At.Bytes) ||
+      hasLengthGrown(J, L, Old);
   int IsSameVector = Old->Used && Heir->At.Bytes == Old->At.Bytes &&
                      distance(Old->HeirsData, pointerAt(L.Is + WordBytes)) == Old->Used;
   if (Old->Used && !IsSameVector)
@@ -283,11 +286,23 @@ static char *blockBefore(const char *Data) {
   return distance(Start, Data) <= WidestAlignment ? Start : NULL;
 }
 
+/* Whether a block is a new head of a list or a tree, and does not just point into itself. */
+static int isNewHead(const Journal *J, const Made *Heir, const char *OldHead) {
+  for (uint64_t At = 0; Heir->Contents->IsLinked && At + WordBytes <= Heir->At.Bytes;
+       At += WordBytes) {
+    const char *Target = pointerAt(Heir->At.Start + At);
+    const Made *Next = findNote(&J->Made, Target);
+    if (Target == OldHead || (Next && Next != Heir && Next->Contents->IsLinked))
+      return 1;
+  }
+  return 0;
+}
+
 /* Whether a lone pointer owned a heap block. It does so now, and has passed the old one on or is an
  * element of a vector. */
 static int wasOwner(const Journal *J, Link L, const Overwritten *Word, const Made *Heir) {
   const Reached *Now = findNote(&J->Reached, pointerAt(L.Is));
-  return Heir->Release && !Heir->Contents->IsLinked && Now &&
+  return Heir->Release && !isNewHead(J, Heir, Word->Old) && Now &&
          (Now->WordCount == 1 || Heir->IsVacated) &&
          (L.Within ? L.Within->Used != 0 : findNote(&J->Reached, Word->Old) != NULL);
 }
@@ -396,6 +411,9 @@ static void vacate(struct KinaseArena *Arena, const Freed *Old) {
   if (!Moved || Moved->Vacated.IsVacated || findNote(&J->Freed, Old->Data) == Old)
     return;
   Moved->Vacated = (Made){Old->At, Old->Heir->Release, Old->Contents, .IsVacated = 1};
+  uint64_t Excess = Old->At.Bytes - (Old->Heir->At.Bytes - Old->Heir->Slack);
+  if (Old->Size == KinaseAskMalloc && Excess <= 2 * (uint64_t)MostSlack)
+    Moved->Vacated.Slack = Excess;
   if (Moved->Newcomer.Was)
     follow(Arena, Moved->Newcomer);
 }
@@ -471,6 +489,7 @@ void kinase_handover_finish(struct KinaseArena *Arena, int MayKeep) {
       memcpy(Old->Data, Old->HeirsData, bytesFrom(&Old->Heir->At, Old->HeirsData));
     else
       kinase_fail_if(visitFloats(Old, First, End, Find), Old->Message);
+    visitFloats(Old, End, Old->At.Bytes, Drop);
   }
   for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
     const Freed *Old = findNote(&J->Freed, Entry->Block);

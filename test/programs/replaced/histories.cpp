@@ -7,6 +7,7 @@
 #include <deque>
 #include <list>
 #include <memory>
+#include <string>
 #include <vector>
 
 using Vector = std::vector<double>;
@@ -93,7 +94,26 @@ template <class State> static void checkState() {
   }
 }
 
+/// A block that points into itself, as one with a short string does, is no node of a list.
+struct Named {
+  std::string name;
+  double value;
+};
+struct Log {
+  std::unique_ptr<Named> last;
+  std::vector<std::unique_ptr<Named>> earlier;
+};
+
+static void squared(Log *log) {
+  auto next = std::make_unique<Named>(Named{"square", log->last->value * log->last->value});
+  log->earlier.push_back(std::move(log->last));
+  log->last = std::move(next);
+}
+
 int main() {
+  Log log{std::make_unique<Named>(Named{"", 3}), {}}, seeds{std::make_unique<Named>(Named{"", 1}), {}};
+  __enzyme_autodiff((void *)squared, &log, &seeds);
+  CHECK_EQ(seeds.last->value, 6);
   checkState<Vector>();
   checkState<Array>();
   checkState<VectorXd>();
