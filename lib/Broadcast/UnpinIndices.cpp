@@ -16,22 +16,18 @@ using namespace llvm::PatternMatch;
 namespace kinase {
 namespace {
 
-/// One arm of a select. An invariant has the step 0.
-struct Arm {
-  const SCEV *Start, *Step;
+/// One arm of a select.
+struct Arm : AffineAddress {
   bool NeverWrapsSigned;
 };
 
 } // namespace
 
 static std::optional<Arm> analyzeArm(Value *V, const Loop &L, ScalarEvolution &SE) {
-  const SCEV *S = SE.getSCEV(V);
-  Arm Result{S, SE.getZero(S->getType()), true};
-  if (const SCEVAddRecExpr *Rec = recurrenceOf(S, L))
-    Result = {Rec->getStart(), Rec->getStepRecurrence(SE), Rec->hasNoSignedWrap()};
-  if (!isKnownOnEntry(Result.Start, L, SE) || !isKnownOnEntry(Result.Step, L, SE))
+  std::optional<AffineAddress> Steps = affineOf(V, L, SE);
+  if (!Steps || !isKnownOnEntry(Steps->Start, L, SE) || !isKnownOnEntry(Steps->Step, L, SE))
     return std::nullopt;
-  return Result;
+  return Arm{*Steps, Steps->Step->isZero() || recurrenceOf(V, L, SE)->hasNoSignedWrap()};
 }
 
 /// Whether, after `O`, the loop runs once and the two arms agree in that iteration.

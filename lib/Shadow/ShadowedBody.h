@@ -6,7 +6,7 @@
 #ifndef KINASE_SHADOW_SHADOWEDBODY_H
 #define KINASE_SHADOW_SHADOWEDBODY_H
 
-#include "Shadow/AliasScopes.h"
+#include "Core/AliasScopes.h"
 #include "Shadow/Transfers.h"
 
 #include "llvm/Transforms/Utils/ValueMapper.h"

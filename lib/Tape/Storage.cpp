@@ -9,7 +9,7 @@
 // the reverse sweep recomputes.
 #include "Tape/Storage.h"
 
-#include "Shadow/AliasScopes.h"
+#include "Core/AliasScopes.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"

@@ -8,8 +8,8 @@
 //
 // LoopAccessAnalysis can't supply that test. It compares no two rows of one array, whose distance
 // is not a constant, once it has found the dependence between neighbours that is removed here.
-#ifndef KINASE_REVERSE_GATHERING_H
-#define KINASE_REVERSE_GATHERING_H
+#ifndef KINASE_LOOPS_GATHERING_H
+#define KINASE_LOOPS_GATHERING_H
 
 #include "llvm/IR/PassManager.h"
 

@@ -1,9 +1,9 @@
-#include "Reverse/Gathering.h"
+#include "Loops/Gathering.h"
 
+#include "Core/AliasScopes.h"
 #include "Loops/Summary.h"
 #include "Loops/Versioner.h"
 #include "NormalForm/ControlFlow.h"
-#include "Shadow/AliasScopes.h"
 #include "Support/Functions.h"
 
 #include "llvm/Transforms/Scalar/ADCE.h"

@@ -2,8 +2,8 @@
 //
 // Memory falls into parts: the primal and the shadow of each region (see `ValueFacts`), and the
 // tape. An access is in the scope of its part and overlaps no other.
-#ifndef KINASE_SHADOW_ALIASSCOPES_H
-#define KINASE_SHADOW_ALIASSCOPES_H
+#ifndef KINASE_CORE_ALIASSCOPES_H
+#define KINASE_CORE_ALIASSCOPES_H
 
 #include "Core/Facts.h"
 

@@ -1,4 +1,4 @@
-#include "Shadow/AliasScopes.h"
+#include "Core/AliasScopes.h"
 
 #include "Support/Options.h"
 
