@@ -164,8 +164,16 @@ bool isHandedOut(const Value &Pointer, const Function &Subject) {
   return EscapeSearch(sourceSymbol(Subject), false).escapes(*getUnderlyingObject(&Pointer));
 }
 
+/// Type information leads to no data, though its node may: `std::function` keeps its address in the
+/// kind of word that also holds a closure.
+static bool isTypeInformation(const GlobalVariable &Global) {
+  StringRef Name = Global.getName();
+  return Name.starts_with("_ZTI") || Name.starts_with("_ZTS") ||
+         Name.starts_with("_ZTVN10__cxxabiv1");
+}
+
 void Outside::addGlobal(const GlobalVariable &Global, Address A) {
-  if (!Types.tree().registry().InactiveGlobals.contains(&Global) &&
+  if (!isTypeInformation(Global) && !Types.tree().registry().InactiveGlobals.contains(&Global) &&
       (!Global.hasLocalLinkage() ||
        EscapeSearch(sourceSymbol(Types.tree().root().Code.F), true).escapes(Global)))
     for (std::vector<uint64_t> *From : {&ReadableFrom, &WritableFrom})
