@@ -1,4 +1,4 @@
-// A second half stops the program if its tape can't give the derivative that it asks for.
+// A derivative call stops the program if its tape can't give the derivative that it asks for.
 //
 // RUN: %clang -O1 -g %s -o %t
 // RUN: not --crash %t 2>&1 | FileCheck %s --check-prefix=OTHER

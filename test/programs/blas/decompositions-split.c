@@ -1,4 +1,4 @@
-// Decompositions in the halves of split requests.
+// Decompositions in split requests.
 // FLAGS: -lopenblas
 // LEVELS: O0
 #define SPLIT

@@ -87,7 +87,7 @@ double firstTangent(const double *x) {
   return __enzyme_fwddiff<double>((void *)quartic, x, direction);
 }
 
-// The first half has to keep the operands, as the caller may change them before the second.
+// The augmented primal has to keep the operands, as the caller may change them before the adjoint.
 void *__enzyme_augmentfwd(void *, ...);
 void __enzyme_reverse(void *, ...);
 

@@ -1,4 +1,4 @@
-// Fortran's symbols with hidden string lengths, their second derivatives, widths and halves.
+// Fortran's symbols with hidden string lengths, their second derivatives, widths and split requests.
 // FLAGS: -lopenblas
 // LEVELS: O0
 #define FORTRAN

@@ -1,6 +1,6 @@
 // Every routine with every option, stride and subset of active operands, against differences.
 // The including file defines SINGLE for floats, FORTRAN for those symbols, LENGTHS for their hidden
-// string lengths, NESTED for second derivatives, WIDE for two directions at once, and SPLIT for halves.
+// string lengths, NESTED for second derivatives, WIDE for two directions at once, and SPLIT for split requests.
 #include "check.h"
 #include <string.h>
 
@@ -205,7 +205,7 @@ extern int enzyme_nofree;
 #define UNSHADOWED(index) enzyme_dup, OPERAND(x.at, index), NULL
 #define SHADOW(index) enzyme_dup, NULL, active >> (index) & 1 ? OPERAND(dx.at, index) : NULL
 
-// The first half has no shadows, and the second no values.
+// The augmented primal has no shadows, and the derivative call no values.
 static void check_halves(const struct options *o, int active, const state *at) {
   state direction = noise(2, active), x = *at, dx = direction;
   weights = noise(3, active);

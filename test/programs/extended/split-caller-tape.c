@@ -1,4 +1,4 @@
-// A caller's buffer holds the tape, and each half gets null for the pointers that it has no use for.
+// A caller's buffer holds the tape, and each call gets null for the pointers that it has no use for.
 #define OWN_DECLARATIONS
 #include "check.h"
 

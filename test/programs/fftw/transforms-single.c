@@ -1,4 +1,4 @@
-// Transforms of floats, at a width and in halves.
+// Transforms of floats, at a width and in split requests.
 // FLAGS: -lfftw3f
 // LEVELS: O0
 #define SINGLE

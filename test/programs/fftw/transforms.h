@@ -1,5 +1,5 @@
 // Every planner, in place and not, against differences, which are exact for the squares of a linear map.
-// The including file defines SINGLE for floats, and SPLIT for widths and halves in place of second derivatives.
+// The including file defines SINGLE for floats, and SPLIT for widths and split requests in place of second derivatives.
 #include "check.h"
 #include <fftw3.h>
 

@@ -1,4 +1,4 @@
-// The halves of split requests agree with finite differences, whatever happens between them.
+// Split requests agree with finite differences, whatever happens between their calls.
 #include "check.h"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// A first half with no shadows records parallel regions, and second halves with no values replay them.
+// An augmented primal with no shadows records parallel regions, and derivative calls with no values replay them.
 // FLAGS: -fopenmp -lopenblas
 #include "teams.h"
 #include <cblas.h>
@@ -15,7 +15,7 @@ extern "C" int enzyme_nofree;
 
 static double *const none = nullptr;
 
-// The second half runs under other settings, and is not the first to use the tape.
+// The derivative call runs under other settings, and is not the first to use the tape.
 template <Function f> static double gradient(double *x, double *dx, int n) {
   Recorded run = __enzyme_augmentfwd((void *)f, x, none, n);
   double other[N] = {};
