@@ -4,9 +4,14 @@
 def sanitizer_environment(asan_runtime: str) -> dict[str, str]:
     if not asan_runtime:
         return {}
+    asan = [
+        "detect_leaks=0",  # LLVM frees little at exit.
+        "allow_user_poisoning=0",  # Its own copies of inline allocators do not unpoison.
+        "quarantine_size_mb=32",  # The default of 256 costs much time in page faults.
+        "abort_on_error=1",
+    ]
     return {
         "LD_PRELOAD": asan_runtime,
-        # LLVM frees little at exit, and its own copies of inline allocators do not unpoison.
-        "ASAN_OPTIONS": "detect_leaks=0:allow_user_poisoning=0:abort_on_error=1",
+        "ASAN_OPTIONS": ":".join(asan),
         "UBSAN_OPTIONS": "print_stacktrace=1:abort_on_error=1",
     }
