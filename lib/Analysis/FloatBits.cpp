@@ -7,7 +7,7 @@ using namespace llvm;
 
 namespace kinase {
 
-using Worklist = SmallVector<const Value *>;
+using ValueStack = SmallVector<const Value *>;
 
 static bool isMove(const Value *V) {
   return isa<Instruction>(V) && !movedOperands(*cast<Instruction>(V)).empty();
@@ -25,7 +25,7 @@ static bool computesInteger(const Value *V) {
 
 /// Adds to `Found` all that `Admits` and that `Pending` leads to through `Next`.
 template <class Test, class Step>
-static void flood(Worklist Pending, DenseSet<const Value *> &Found, Test Admits, Step Next) {
+static void flood(ValueStack Pending, DenseSet<const Value *> &Found, Test Admits, Step Next) {
   DenseSet<const Value *> Seen;
   while (!Pending.empty()) {
     const Value *V = Pending.pop_back_val();
@@ -37,7 +37,7 @@ static void flood(Worklist Pending, DenseSet<const Value *> &Found, Test Admits,
 }
 
 FloatBits::FloatBits(Function &F) {
-  Worklist Resized, FromFloats, ToFloats;
+  ValueStack Resized, FromFloats, ToFloats;
   for (Instruction &I : instructions(F)) {
     if (!isa<BitCastInst>(I))
       continue;
@@ -49,7 +49,7 @@ FloatBits::FloatBits(Function &F) {
     else if (To->isFloatingPointTy())
       ToFloats.push_back(I.getOperand(0));
   }
-  flood(Resized, Disguised, isOnlyMoved, [](const Value *V, Worklist &Pending) {
+  flood(Resized, Disguised, isOnlyMoved, [](const Value *V, ValueStack &Pending) {
     append_range(Pending, V->users());
     append_range(Pending, cast<Instruction>(V)->operand_values());
   });
@@ -62,9 +62,9 @@ FloatBits::FloatBits(Function &F) {
             }));
   };
   flood(FromFloats, Evident, IsFloatOnEveryPath,
-        [](const Value *V, Worklist &Pending) { append_range(Pending, V->users()); });
+        [](const Value *V, ValueStack &Pending) { append_range(Pending, V->users()); });
   auto IsInteger = [](const Value *V) { return V->getType()->isIntOrIntVectorTy(); };
-  flood(ToFloats, Evident, IsInteger, [](const Value *V, Worklist &Pending) {
+  flood(ToFloats, Evident, IsInteger, [](const Value *V, ValueStack &Pending) {
     if (isMove(V) && !isa<PHINode, SelectInst>(V))
       append_range(Pending, cast<Instruction>(V)->operand_values());
   });

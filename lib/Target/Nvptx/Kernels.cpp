@@ -15,8 +15,7 @@
 using namespace llvm;
 
 namespace kinase {
-
-using namespace nvptx;
+namespace nvptx {
 
 static bool callsRuntime(const Instruction &I) {
   return isa<CallInst>(I) && cast<CallInst>(I).getCalledOperand()->getName().starts_with("kinase_");
@@ -49,7 +48,10 @@ static void tidy(Function &F, FunctionAnalysisManager &Analyses) {
   Passes.run(F, Analyses);
 }
 
+} // namespace nvptx
+
 PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analyses) {
+  using namespace nvptx;
   if (!tripleOf(M).isNVPTX())
     return PreservedAnalyses::all();
   FunctionAnalysisManager &OfFunctions =
