@@ -1,6 +1,7 @@
 #include "Reverse/Split/Calls.h"
 
 #include "Rules/OpenMPRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Target/Target.h"
 
@@ -34,25 +35,19 @@ Value *recordCall(CallBase &Call, const CallRule &Rule, Value *Log) {
 ReplayedCall::ReplayedCall(CallBase &Call, Value *Note, FunctionFacts &Caller)
     : OnCopies(*Caller[&Call].Callee), Own(OnCopies),
       Stated(OnCopies.Rule->effectsOf(Call).value_or(Effects())) {
-  SmallVector<Type *> Parameters(Call.getFunctionType()->params());
   Values Arguments(Call.args());
-  Parameters.push_back(Note->getType());
   Arguments.push_back(Note);
-  Own.F = createFunctionLike(*OnCopies.F, FunctionType::get(Call.getType(), Parameters, false),
-                             ".replayed");
+  Own.F = createFunctionLike(*OnCopies.F, typeOfCall(Call.getType(), Arguments), ".replayed");
   Own.Rule = this;
   Own.Parameters.emplace_back();
   IRBuilder<>(BasicBlock::Create(Call.getContext(), "", Own.F)).CreateUnreachable();
   fill(OnCopies.Operands, OperandFacts());
 
-  CallBase *New = createCallInPlaceOf(Call, Own.F, Arguments);
-  Own.Call = OnCopies.Call = New;
   ValueFacts About = Caller[&Call];
   About.Callee = &Own;
   Caller.Values.erase(&Call);
-  Caller.Values[New] = std::move(About);
-  Call.replaceAllUsesWith(New);
-  Call.eraseFromParent();
+  Own.Call = OnCopies.Call = &replaceCall(Call, Own.F, Arguments);
+  Caller.Values[Own.Call] = std::move(About);
 }
 
 void ReplayedCall::defineFirst(const Emission &E, const DerivativeKey &Inner) const {

@@ -1,6 +1,7 @@
 #include "Reverse/Split/Captures.h"
 
 #include "Rules/OpenMPRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 
@@ -64,11 +65,8 @@ static void passByValue(CallInst &Fork, const DenseMap<const Value *, uint64_t> 
     Arguments[Passed.getOperandNo()] = Constant::getNullValue(Passed->getType());
   }
   Function &Old = *Fork.getCalledFunction();
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  Function &New = *createFunctionLike(Old, FunctionType::get(B.getVoidTy(), Types, false), "");
+  Function &New = *createFunctionLike(Old, typeOfCall(B.getVoidTy(), Arguments), "");
   ValueToValueMapTy Map;
-  for (auto [From, To] : zip(Old.args(), New.args()))
-    Map[&From] = &To;
   copyBody(Old, New, Map);
   for (auto [Load, Parameter] : zip(Replaced, drop_begin(New.args(), Old.arg_size()))) {
     auto *Copy = cast<Instruction>(Map[Load]);

@@ -75,7 +75,7 @@ const void *kinase_log_input(const struct CallNote *Note, uint64_t Index) {
   return Note->Copies[Index].Start;
 }
 
-/* A tape may serve again, so a call that is replayed writes to memory of its own. */
+/* A tape may be used again, so a call that is replayed writes to memory of its own. */
 void *kinase_log_output(const struct CallNote *Note, uint64_t Index, struct KinaseArena *Arena,
                         uint64_t Room) {
   enum { CacheLine = 64 };

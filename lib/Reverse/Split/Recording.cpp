@@ -23,23 +23,23 @@ static void releaseAnnex(IRBuilderBase &B, Value *Annex) {
 
 /// Gives each pointer a primal that tells whether it is active: one that differs from its shadow,
 /// or is the same and can be read.
-static void inventPrimals(IRBuilderBase &B, MutableArrayRef<Bundle> Lanes,
+static void inventPrimals(IRBuilderBase &B, MutableArrayRef<Bundle> Directions,
                           const FunctionFacts &Facts, const Target &Machine) {
-  for (auto [Index, Given] : enumerate(Values(Lanes.front().Primals))) {
+  for (auto [Index, Given] : enumerate(Values(Directions.front().Primals))) {
     if (!Given->getType()->isPointerTy() || !Facts.Parameters[Index].hasPointer())
       continue;
-    Value *Other = B.CreatePtrAdd(Lanes.front().Shadows[Index], B.getInt64(1));
+    Value *Other = B.CreatePtrAdd(Directions.front().Shadows[Index], B.getInt64(1));
     Value *IsMissing = B.CreateIsNull(Given), *HasNoShadow = B.getFalse();
-    for (const Bundle &Lane : Lanes)
-      HasNoShadow = B.CreateOr(HasNoShadow, B.CreateIsNull(Lane.Shadows[Index]));
+    for (const Bundle &Direction : Directions)
+      HasNoShadow = B.CreateOr(HasNoShadow, B.CreateIsNull(Direction.Shadows[Index]));
     Value *NeedsZeros = B.CreateAnd(IsMissing, HasNoShadow);
     Value *Zeros = Machine.spareIfConstant(B, Other, B.CreateSelect(NeedsZeros, Other, Given),
                                            /*Written=*/false);
     Value *Primal = B.CreateSelect(NeedsZeros, Zeros, B.CreateSelect(IsMissing, Other, Given));
-    for (Bundle &Lane : Lanes) {
-      Lane.Primals[Index] = Primal;
-      Lane.Shadows[Index] =
-          B.CreateSelect(B.CreateIsNull(Lane.Shadows[Index]), Primal, Lane.Shadows[Index]);
+    for (Bundle &Direction : Directions) {
+      Direction.Primals[Index] = Primal;
+      Direction.Shadows[Index] = B.CreateSelect(B.CreateIsNull(Direction.Shadows[Index]), Primal,
+                                                Direction.Shadows[Index]);
     }
   }
 }
@@ -50,8 +50,8 @@ Function &createReplayingUser(const SplitSignature &Split, const Replay &Log,
   TapeUserBuilder User(Split, Key.M, B);
   inventPrimals(B, User.arguments(), *Key.Facts, Machine);
   Value *Entries = B.CreatePtrAdd(User.record(), B.getInt64(headOf(Log)));
-  for (Bundle &Lane : User.arguments())
-    Lane.Primals.push_back(Entries);
+  for (Bundle &Direction : User.arguments())
+    Direction.Primals.push_back(Entries);
   Signature Own = firstSignature(Key);
   Value *Call = B.CreateCall(&OfPlayer, flattenDirections(Own, User.arguments()));
   if (Log.hasAnnex()) {

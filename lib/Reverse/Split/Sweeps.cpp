@@ -65,11 +65,12 @@ static Function &createSweepingAdjoint(const SplitSignature &Split, const SplitG
   for (auto [Index, Ty] : enumerate(Split.Parameters))
     if (Ty->isPointerTy() && Split.Active[Index])
       FailIf(B.CreateICmpNE(shadowOrNull(B, Given, Index), Field(FirstShadowField + Index)),
-             "the halves of " + inQuotes(Split.Primal) + " are given different shadows",
+             "the augmented primal and the adjoint of " + inQuotes(Split.Primal) +
+                 " are given different shadows",
              "pass the same shadows to both, as this function needs them while it runs");
   if (!canSweepAgain(Gradient.Program, Machine))
     FailIf(Adjoint.isKept(), "the tape of " + inQuotes(Split.Primal) + " can be reversed only once",
-           "remove enzyme_nofree, and record the function again for each reverse half");
+           "remove enzyme_nofree, and record the function again for each adjoint");
   Value *Arena = Field(ArenaField);
   Gradient.Globals.emitReset(B, Machine);
   Results.Floats.resize(Split.Parameters.size());

@@ -2,10 +2,10 @@
 // have one type, and a tape of the wrong function is noticed before anything is read from it.
 #include "Reverse/Split/Tape.h"
 
-#include "Analysis/Obstacles.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
+#include "Support/Records.h"
 #include "VectorMode/Calls.h"
 
 #include "llvm/IR/Module.h"
@@ -27,42 +27,26 @@ Value *createHeapBlock(IRBuilderBase &B, Value *Bytes, const Target &Machine) {
 namespace {
 enum DescriptorPart : uint8_t { Null, Fingerprint, AdjointCode, TangentCode };
 
-/// Values that lie one after another in memory, each in a slot of its own.
-class Slots {
-public:
-  Slots(IRBuilderBase &B, Value *Start) : B(B), Start(Start) {}
-
-  uint64_t bytes() const { return Bytes; }
-  void put(ArrayRef<Value *> List) {
-    for (Value *V : List)
-      B.CreateAlignedStore(V, next(V->getType()), Align(TapeWord));
-  }
-  Values get(ArrayRef<Type *> Types) {
-    Values List;
-    for (Type *Ty : Types)
-      List.push_back(B.CreateAlignedLoad(Ty, next(Ty), Align(TapeWord)));
-    return List;
-  }
-
-private:
-  Value *next(Type *Ty) {
-    uint64_t Size = B.GetInsertBlock()->getDataLayout().getTypeAllocSize(Ty);
-    return B.CreatePtrAdd(Start, B.getInt64(std::exchange(Bytes, Bytes + alignTo(Size, TapeWord))));
-  }
-
-  IRBuilderBase &B;
-  Value *Start;
-  uint64_t Bytes = 0;
-};
-
-/// The types of the floats that cross.
+/// The layout of what crosses. The arguments are the primals, and then for each direction the
+/// shadows and the floats. The results are floats for each direction.
 struct Crossing {
-  SmallVector<Type *> FloatsIn, FloatsOut;
+  Record Arguments, Results;
+  SmallVector<Type *> FloatsOut;
 
-  Crossing(const SplitSignature &Split, Mode M) {
+  Crossing(const SplitSignature &Split, Mode M)
+      : Arguments(Split.Primal.getDataLayout()), Results(Arguments) {
+    SmallVector<Type *> FloatsIn = Split.Parameters;
     for (const Leaf &L : leavesOf(Split.Primal.getReturnType()))
-      (M == Mode::Forward ? FloatsOut : FloatsIn).push_back(L.Ty);
-    (M == Mode::Forward ? FloatsIn : FloatsOut) = Split.Parameters;
+      FloatsOut.push_back(L.Ty);
+    if (M == Mode::Reverse)
+      std::swap(FloatsIn, FloatsOut);
+    LLVMContext &Context = Split.Primal.getContext();
+    Arguments.append(StructType::get(Context, Split.Parameters));
+    while (Results.count() < Split.Width) {
+      Arguments.append(StructType::get(Context, Split.Parameters));
+      Arguments.append(StructType::get(Context, FloatsIn));
+      Results.append(StructType::get(Context, FloatsOut));
+    }
   }
 };
 } // namespace
@@ -123,24 +107,24 @@ TapeUserBuilder::TapeUserBuilder(const SplitSignature &Split, Mode M, IRBuilderB
   F.setDoesNotThrow();
   B.SetInsertPoint(BasicBlock::Create(B.getContext(), "", &F));
   B.SetCurrentDebugLocation({});
-  Crossing Types(Split, M);
-  Slots Given(B, F.getArg(2));
-  Lanes.assign(Split.Width,
-               {Constant::getNullValue(B.getPtrTy()), nullptr, Given.get(Split.Parameters)});
-  for (Bundle &Lane : Lanes) {
-    Lane.Shadows = Given.get(Split.Parameters);
-    Lane.Floats = Given.get(Types.FloatsIn);
-  }
+  Record Given = Crossing(Split, M).Arguments;
+  Values Primals = Given.load(B, F.getArg(2), 0);
+  for (size_t Member = 1; Member < Given.count(); Member += 2)
+    Directions.push_back({Constant::getNullValue(B.getPtrTy()), nullptr, Primals,
+                          Given.load(B, F.getArg(2), Member),
+                          Given.load(B, F.getArg(2), Member + 1)});
 }
 
 Function &TapeUserBuilder::finish(IRBuilderBase &B, ArrayRef<Bundle> Results) {
-  Crossing Types(Split, M);
-  Slots Returned(B, F.getArg(3));
-  for (const Bundle &Lane : Results)
-    for (auto [Index, Ty] : enumerate(Types.FloatsOut)) {
-      Value *V = M == Mode::Forward ? tangentOfResult(Lane, Index, Ty) : Lane.Floats[Index];
-      Returned.put(V ? V : Constant::getNullValue(Ty));
+  Crossing Layout(Split, M);
+  for (auto [Member, Each] : enumerate(Results)) {
+    Values Floats;
+    for (auto [Index, Ty] : enumerate(Layout.FloatsOut)) {
+      Value *V = M == Mode::Forward ? tangentOfResult(Each, Index, Ty) : Each.Floats[Index];
+      Floats.push_back(V ? V : Constant::getNullValue(Ty));
     }
+    Layout.Results.store(B, F.getArg(3), Member, Floats);
+  }
   B.CreateRetVoid();
   return F;
 }
@@ -160,7 +144,7 @@ Constant *createDescriptor(const SplitSignature &Split, Function *Adjoint, Funct
 }
 
 SmallVector<Bundle, 1> callTapeUser(const SplitSignature &Split, const TapeUse &Use,
-                                    IRBuilderBase &B, ArrayRef<Bundle> Lanes,
+                                    IRBuilderBase &B, ArrayRef<Bundle> Directions,
                                     const Target &Machine) {
   auto FailIf = [&](Value *Condition, const Twine &Cause, const Twine &Cure) {
     Machine.failIf(B, Condition, runTimeMessage({&Use.Request, Cause.str(), Cure.str()}));
@@ -177,17 +161,18 @@ SmallVector<Bundle, 1> callTapeUser(const SplitSignature &Split, const TapeUse &
   };
   FailIf(B.CreateICmpNE(Field(Fingerprint), B.getInt64(fingerprintOf(Split))),
          "this tape was not recorded for " + Name + " with these activities and this width",
-         "give both halves the same function and the same markers");
+         "give both calls the same function and the same markers");
   Value *Code = Field(Use.M == Mode::Forward ? TangentCode : AdjointCode);
   FailIf(B.CreateIsNull(Code), "this tape of " + Name + " was recorded for the other mode",
-         "make the requests for both halves in one source file");
+         "make both requests in one source file");
 
-  AllocaInst *In = createLocal(B, B.getInt8Ty()), *Out = createLocal(B, B.getInt8Ty());
-  Slots Given(B, In), Returned(B, Out);
-  Given.put(Lanes.front().Primals);
-  for (const Bundle &Lane : Lanes) {
-    Given.put(Lane.Shadows);
-    Given.put(Lane.Floats);
+  Crossing Layout(Split, Use.M);
+  Value *In = createLocal(B, ArrayType::get(B.getInt8Ty(), Layout.Arguments.size()));
+  Value *Out = createLocal(B, ArrayType::get(B.getInt8Ty(), Layout.Results.size()));
+  Layout.Arguments.store(B, In, 0, Directions.front().Primals);
+  for (auto [Index, Each] : enumerate(Directions)) {
+    Layout.Arguments.store(B, In, 2 * Index + 1, Each.Shadows);
+    Layout.Arguments.store(B, In, 2 * Index + 2, Each.Floats);
   }
   Value *Record = B.CreateSelect(IsInPlace, Use.Place, Word);
   CallInst *Call =
@@ -197,12 +182,8 @@ SmallVector<Bundle, 1> callTapeUser(const SplitSignature &Split, const TapeUse &
   if (!Use.Kept)
     B.CreateFree(B.CreateSelect(IsInPlace, Constant::getNullValue(B.getPtrTy()), Word));
   SmallVector<Bundle, 1> Results(Split.Width);
-  for (Bundle &Lane : Results)
-    Lane.Floats = Returned.get(Crossing(Split, Use.M).FloatsOut);
-  for (auto [Local, Bytes] : {std::pair(In, Given.bytes()), std::pair(Out, Returned.bytes())}) {
-    Local->setAllocatedType(ArrayType::get(B.getInt8Ty(), Bytes));
-    Local->setAlignment(Align(TapeWord));
-  }
+  for (auto [Member, Each] : enumerate(Results))
+    Each.Floats = Layout.Results.load(B, Out, Member);
   return Results;
 }
 

@@ -31,7 +31,7 @@ struct SplitSignature {
 };
 
 /// Builds an augmented primal. That takes the place of the tape, the bytes there, and the primals
-/// and shadows of the first lane. It returns the result and its shadow.
+/// and shadows of the first direction. It returns the result and its shadow.
 class AugmentedPrimalBuilder {
 public:
   explicit AugmentedPrimalBuilder(const SplitSignature &Split);
@@ -62,7 +62,7 @@ public:
   /// An `i1` that says if the tape will be used again.
   llvm::Value *isKept() const { return F.getArg(1); }
   /// The shadow of a constant pointer may be null here, and so may any primal pointer.
-  llvm::MutableArrayRef<Bundle> arguments() { return Lanes; }
+  llvm::MutableArrayRef<Bundle> arguments() { return Directions; }
 
   llvm::Function &finish(llvm::IRBuilderBase &B, llvm::ArrayRef<Bundle> Results);
 
@@ -70,7 +70,7 @@ private:
   const SplitSignature &Split;
   Mode M;
   llvm::Function &F;
-  llvm::SmallVector<Bundle, 1> Lanes;
+  llvm::SmallVector<Bundle, 1> Directions;
 };
 
 /// Either function may be null.
@@ -88,7 +88,7 @@ struct TapeUse {
 
 /// Calls what the descriptor of the tape names, and then frees the tape unless it is kept.
 llvm::SmallVector<Bundle, 1> callTapeUser(const SplitSignature &Split, const TapeUse &Use,
-                                          llvm::IRBuilderBase &B, llvm::ArrayRef<Bundle> Lanes,
+                                          llvm::IRBuilderBase &B, llvm::ArrayRef<Bundle> Directions,
                                           const Target &Machine);
 
 } // namespace kinase

@@ -18,6 +18,6 @@ int main(int argc, char **argv) {
   // OTHER-NEXT: in 'main' at {{.*}}tapes.c:[[@LINE+2]]
   if (argc == 1)
     __enzyme_reverse(square, &x, &dx, tape);
-  // SHADOWS: kinase: the halves of 'point' are given different shadows
+  // SHADOWS: kinase: the augmented primal and the adjoint of 'point' are given different shadows
   __enzyme_reverse(point, &p, &dp, &x, &other, tape);
 }
