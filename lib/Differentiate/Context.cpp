@@ -15,10 +15,10 @@
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
+#include "Support/Worklist.h"
 #include "Target/Nvptx/Nvptx.h"
 #include "VectorMode/Rehearsal.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -76,12 +76,12 @@ void ModuleContext::invalidate(Function &F) {
 }
 
 void ModuleContext::dropUnusedFunctions() {
-  SmallSetVector<Function *, 32> Needed;
+  Worklist<Function *> Needed;
   for (Function &F : M)
     if (!hasAdded(F) || F.hasExternalLinkage() || any_of(F.users(), IsaPred<ConstantAggregate>))
       Needed.insert(&F);
-  for (size_t Next = 0; Next < Needed.size(); Next++)
-    for (Instruction &I : instructions(*Needed[Next]))
+  for (Function *F : Needed)
+    for (Instruction &I : instructions(*F))
       for (Value *Operand : I.operands())
         if (auto *Named = dyn_cast<Function>(Operand))
           Needed.insert(Named);

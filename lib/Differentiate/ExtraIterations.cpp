@@ -1,6 +1,7 @@
 #include "Differentiate/ExtraIterations.h"
 
 #include "NormalForm/PrivateCopy.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -13,21 +14,17 @@ namespace kinase {
 static constexpr StringLiteral IterationCountName = "kinase.iterations";
 
 Value *createIterationCount(IRBuilderBase &B, Value *Count, Value *Extra) {
-  Type *Ty = B.getInt64Ty();
-  FunctionCallee Callee =
-      B.GetInsertBlock()->getModule()->getOrInsertFunction(IterationCountName, Ty, Ty, Ty);
-  auto &F = *cast<Function>(Callee.getCallee());
-  F.setDoesNotAccessMemory();
-  F.setDoesNotThrow();
-  F.setWillReturn();
-  return B.CreateCall(Callee, {Count, Extra});
+  CallInst *Call = callRoutine(B, IterationCountName, B.getInt64Ty(), {Count, Extra});
+  Function &Counter = *Call->getCalledFunction();
+  Counter.setDoesNotAccessMemory();
+  Counter.setDoesNotThrow();
+  Counter.setWillReturn();
+  return Call;
 }
 
 Function *addExtraIterations(Function &Normal, const Registry &Registered, Mode M) {
   const Function *Counter = Normal.getParent()->getFunction(IterationCountName);
-  auto IsCount = [&](const Instruction &I) {
-    return isa<CallBase>(I) && cast<CallBase>(I).getCalledOperand() == Counter;
-  };
+  auto IsCount = [&](const Instruction &I) { return calledFunction(I) == Counter; };
   auto IsAffected = [&](const Function &F) {
     return !Registered.ruleFor(originalSymbol(F), M) && reaches(F, IsCount);
   };
@@ -44,10 +41,8 @@ void lowerExtraIterations(Module &M) {
   Function *Counter = M.getFunction(IterationCountName);
   if (!Counter)
     return;
-  for (User *U : make_early_inc_range(Counter->users())) {
-    U->replaceAllUsesWith(U->getOperand(0));
-    dropUnwindEdge(*cast<CallBase>(U))->eraseFromParent();
-  }
+  for (User *U : make_early_inc_range(Counter->users()))
+    eraseCall(*cast<CallBase>(U), U->getOperand(0));
   Counter->eraseFromParent();
 }
 

@@ -3,9 +3,8 @@
 //    number of times, and the shadows need not exist before the tape is used. It is tried first.
 //  - As the forward sweep of a gradient (Reverse/Split/Sweeps.h). That suits every function, but
 //    only reverse mode, and only with the shadows that the augmented primal was given.
-#include "Differentiate/Split.h"
-
 #include "Differentiate/Derivatives.h"
+#include "Differentiate/Differentiate.h"
 #include "Differentiate/Stages.h"
 #include "Reverse/Split/Recording.h"
 #include "Reverse/Split/Sweeps.h"
@@ -38,7 +37,7 @@ static Expected<Function *> recordSweep(Function &Prepared, const SplitSignature
     return E;
   for (const Config::Parameter &Passed : Q.Parameters)
     if (is_contained(P.facts().Globals, Passed.Global))
-      return refuse(inQuotes(*Passed.Global) + " is an argument of this first half, and " +
+      return refuse(inQuotes(*Passed.Global) + " is an argument of this augmented primal, and " +
                         inQuotes(Split.Primal) + " also uses it by name",
                     "use it through the parameter only");
   GlobalShadows Globals(Q.Width);

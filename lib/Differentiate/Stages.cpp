@@ -9,10 +9,10 @@
 #include "Rewrites/Restructure.h"
 #include "Rules/ScalarRules.h"
 #include "Shortcuts/Shortcuts.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Linking.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -40,18 +40,13 @@ Expected<Function *> normalize(Function &F, const Config &Q) {
 
 std::optional<Problem> findScalableVector(Function &Root) {
   auto IsScalable = [](const Value *V) { return V->getType()->isScalableTy(); };
-  SmallSetVector<Function *, 16> Reached;
-  Reached.insert(&Root);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (Instruction &I : instructions(*Reached[Next])) {
+  auto CallsCopy = [](CallBase &Call) { return isPrivateCopy(*Call.getCalledFunction()); };
+  for (Function *F : calleesFrom(Root, CallsCopy))
+    for (Instruction &I : instructions(*F))
       if (IsScalable(&I) || any_of(I.operand_values(), IsScalable))
         return Problem{&I, "a scalable vector, whose length is not known, can't be differentiated",
                        "write a plain loop, use vectors of a fixed length, or move the code into a "
                        "function of another source file and register a rule for that"};
-      if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
-        if (isPrivateCopy(*Call->getCalledFunction()))
-          Reached.insert(Call->getCalledFunction());
-    }
   return std::nullopt;
 }
 

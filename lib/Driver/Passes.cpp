@@ -14,70 +14,59 @@ using namespace llvm;
 
 namespace kinase {
 
-static FunctionAnalysisManager &functionAnalyses(Module &M, ModuleAnalysisManager &Analyses) {
-  return Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+namespace {
+/// Runs a function, which says whether it has changed the module, at every level of optimisation.
+struct KinasePass : PassInfoMixin<KinasePass> {
+  using Body = std::function<bool(Module &, ModuleAnalysisManager &, FunctionAnalysisManager &)>;
+  explicit KinasePass(Body Run) : Run(std::move(Run)) {}
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
+    flags::reportRefused(M.getContext());
+    auto &OfFunctions = Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+    return Run(M, Analyses, OfFunctions) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+
+  Body Run;
+};
+} // namespace
+
+static bool runAnywhere(Module &M, ModuleAnalysisManager &Analyses,
+                        FunctionAnalysisManager &OfFunctions) {
+  if (!usesInterface(M))
+    return false;
+  if (looksOptimised(M))
+    for_each(M, noteTestsForConstants);
+  replaceRequests(M, OfFunctions, /*Pristine=*/false);
+  Analyses.invalidate(M, PreservedAnalyses::none());
+  FinishKernelsPass::run(M, Analyses);
+  return true;
 }
 
-namespace {
-struct DifferentiatePass : PassInfoMixin<DifferentiatePass> {
-  static bool isRequired() { return true; }
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    flags::reportRefused(M.getContext());
-    if (!usesInterface(M))
-      return PreservedAnalyses::all();
-    if (looksOptimised(M))
-      for_each(M, noteTestsForConstants);
-    replaceRequests(M, functionAnalyses(M, Analyses), /*Pristine=*/false);
-    Analyses.invalidate(M, PreservedAnalyses::none());
-    FinishKernelsPass::run(M, Analyses);
-    return PreservedAnalyses::none();
-  }
-};
-
-struct PipelineStartPass : PassInfoMixin<PipelineStartPass> {
-  explicit PipelineStartPass(std::shared_ptr<bool> Postponed) : Postponed(std::move(Postponed)) {}
-  static bool isRequired() { return true; }
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    flags::reportRefused(M.getContext());
-    Outcome Done = replaceOrPostpone(M, functionAnalyses(M, Analyses));
-    *Postponed = Done == Outcome::Postponed;
-    return Done == Outcome::Untouched ? PreservedAnalyses::all() : PreservedAnalyses::none();
-  }
-
-  std::shared_ptr<bool> Postponed;
-};
-
 /// The linker's own pipeline expects code that has been simplified.
-struct LinkTimePass : PassInfoMixin<LinkTimePass> {
-  LinkTimePass(PassBuilder &Builder, OptimizationLevel Level) : Builder(Builder), Level(Level) {}
-  static bool isRequired() { return true; }
-
-  PreservedAnalyses run(Module &M, ModuleAnalysisManager &Analyses) const {
-    flags::reportRefused(M.getContext());
-    if (!replaceInWholeProgram(M, functionAnalyses(M, Analyses)))
-      return PreservedAnalyses::all();
+static KinasePass createLinkTimePass(PassBuilder &Builder, OptimizationLevel Level) {
+  return KinasePass([&Builder, Level](Module &M, auto &Analyses, auto &OfFunctions) {
+    if (!replaceInWholeProgram(M, OfFunctions))
+      return false;
     Analyses.invalidate(M, PreservedAnalyses::none());
     if (Level != OptimizationLevel::O0)
       Builder.buildModuleSimplificationPipeline(Level, ThinOrFullLTOPhase::None).run(M, Analyses);
     FinishKernelsPass::run(M, Analyses);
-    return PreservedAnalyses::none();
-  }
-
-  PassBuilder &Builder;
-  OptimizationLevel Level;
-};
-} // namespace
+    return true;
+  });
+}
 
 static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
                             ArrayRef<PassBuilder::PipelineElement>) {
   FunctionPassManager OnFunctions;
   // The last stands where registrations are still in time, and that is the best place for all.
   if (Name == "kinase" || Name == "enzyme" || Name == "preserve-nvvm")
-    Passes.addPass(DifferentiatePass());
+    Passes.addPass(KinasePass(runAnywhere));
   else if (const Printer *Found = findPrinter(Name))
-    Passes.addPass(PrinterPass(*Found));
+    Passes.addPass(KinasePass([Found](Module &M, auto &, auto &OfFunctions) {
+      runPrinter(*Found, M, OfFunctions);
+      return false;
+    }));
   else if (parseLoopPass(Name, OnFunctions))
     Passes.addPass(createModuleToFunctionPassAdaptor(std::move(OnFunctions)));
   else
@@ -97,7 +86,11 @@ void registerPasses(PassBuilder &Builder) {
   auto Postponed = std::make_shared<bool>(false);
   Builder.registerPipelineStartEPCallback(
       [Postponed](ModulePassManager &Passes, OptimizationLevel) {
-        Passes.addPass(PipelineStartPass(Postponed));
+        Passes.addPass(KinasePass([Postponed](Module &M, auto &, auto &OfFunctions) {
+          Outcome Done = replaceOrPostpone(M, OfFunctions);
+          *Postponed = Done == Outcome::Postponed;
+          return Done != Outcome::Untouched;
+        }));
       });
   // Coroutines are lowered inside the inliner's wrapper; the inliner itself is skipped.
   if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks())
@@ -108,7 +101,7 @@ void registerPasses(PassBuilder &Builder) {
       [](ModulePassManager &Passes, auto...) { Passes.addPass(FinishKernelsPass()); });
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [&Builder](ModulePassManager &Passes, OptimizationLevel Level) {
-        Passes.addPass(LinkTimePass(Builder, Level));
+        Passes.addPass(createLinkTimePass(Builder, Level));
       });
 }
 

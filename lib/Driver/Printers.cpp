@@ -44,25 +44,22 @@ const Printer *findPrinter(StringRef Name) {
   return Found == std::end(Printers) ? nullptr : Found;
 }
 
-PreservedAnalyses PrinterPass::run(Module &M, ModuleAnalysisManager &Analyses) const {
+void runPrinter(const Printer &Chosen, const Module &M, FunctionAnalysisManager &Analyses) {
   auto Print = [&](Stage Done, Function &Result, Primal &P) {
     if (Done == Chosen.After)
       Chosen.Print(Result, P, errs());
   };
-  FunctionAnalysisManager &OfFunctions =
-      Analyses.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   std::unique_ptr<Module> Copy = CloneModule(M);
   if (any_of(*Copy, [](Function &F) { return !requestsIn(F).empty(); })) {
-    replaceRequests(*Copy, OfFunctions, /*Pristine=*/false, Print);
+    replaceRequests(*Copy, Analyses, /*Pristine=*/false, Print);
   } else {
-    ModuleContext Context = prepareModule(*Copy, OfFunctions, /*Pristine=*/false);
+    ModuleContext Context = prepareModule(*Copy, Analyses, /*Pristine=*/false);
     Context.Inspect = Print;
     for (Function *F : SmallVector<Function *>(make_pointer_range(*Copy)))
       if (hasUsableBody(*F))
         consumeError(differentiate(*F, defaultConfig(*F, Context, Mode::Reverse)).takeError());
   }
-  OfFunctions.clear();
-  return PreservedAnalyses::all();
+  Analyses.clear();
 }
 
 } // namespace kinase

@@ -12,16 +12,8 @@ struct Printer;
 const Printer *findPrinter(llvm::StringRef Name);
 
 /// Prints for each request, or for each function of a module that makes none.
-class PrinterPass : public llvm::PassInfoMixin<PrinterPass> {
-public:
-  explicit PrinterPass(const Printer &Chosen) : Chosen(Chosen) {}
-  static bool isRequired() { return true; }
-
-  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &Analyses) const;
-
-private:
-  const Printer &Chosen;
-};
+void runPrinter(const Printer &Chosen, const llvm::Module &M,
+                llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase
 

@@ -17,7 +17,6 @@
 #include "Support/Linking.h"
 #include "Support/Marks.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -55,35 +54,28 @@ static bool hasMarks(const Module &M) {
 }
 
 /// The functions that registrations and annotations name. A rule comes after its function.
-static SmallSetVector<Function *, 8> markedFunctions(Module &M, bool WithRules = true) {
-  SmallSetVector<Constant *, 16> Parts;
+static SmallVector<Function *> markedFunctions(Module &M, bool WithRules = true) {
+  SmallVector<Constant *> Parts;
   for (GlobalVariable &G : M.globals()) {
     if (isRegistration(G) && !WithRules && isa<ConstantAggregate>(G.getInitializer()))
-      Parts.insert(G.getInitializer()->getAggregateElement(0U));
+      Parts.push_back(G.getInitializer()->getAggregateElement(0U));
     else if (isRegistration(G))
-      Parts.insert(G.getInitializer());
+      Parts.push_back(G.getInitializer());
     else if (G.getName() == "llvm.global.annotations")
       for (Value *Annotation : G.getInitializer()->operands())
         if (auto *Text = dyn_cast<GlobalVariable>(cast<Constant>(Annotation)->getOperand(1));
             Text && isAnnotationText(*Text))
-          Parts.insert(cast<Constant>(Annotation));
+          Parts.push_back(cast<Constant>(Annotation));
   }
-  SmallSetVector<Function *, 8> Result;
-  for (size_t Next = 0; Next < Parts.size(); Next++)
-    if (auto *F = dyn_cast<Function>(Parts[Next]))
-      Result.insert(F);
-    else if (!isa<GlobalVariable>(Parts[Next]))
-      for (Value *Operand : Parts[Next]->operands())
-        Parts.insert(cast<Constant>(Operand));
-  return Result;
+  return functionsIn(Parts);
 }
 
 static void postpone(Module &M) {
   // The inliner for `always_inline` is one of the passes that can't be skipped.
-  SmallSetVector<Function *, 8> Marked = markedFunctions(M);
+  SmallVector<Function *> Marked = markedFunctions(M);
   for (Function &F : M)
     if (F.hasFnAttribute(Attribute::AlwaysInline) && !F.isDeclarationForLinker() &&
-        (Marked.contains(&F) || kokkos::isMemberOfOwner(F.getName()))) {
+        (is_contained(Marked, &F) || kokkos::isMemberOfOwner(F.getName()))) {
       F.removeFnAttr(Attribute::AlwaysInline);
       marks::InlineLater.set(F);
     }
@@ -130,14 +122,14 @@ static void distrustOptimisedFiles(Module &M) {
     return !F.isDeclaration() && !marks::Postponed.isOn(F);
   };
   auto FileOf = [](const Function &F) { return marks::SourceFile.get(F).value_or(""); };
-  SmallSetVector<Function *, 8> Marked = markedFunctions(M);
+  SmallVector<Function *> Marked = markedFunctions(M);
   StringSet<> MayHaveInlined;
   for (Function *F : markedFunctions(M, /*WithRules=*/false))
     if (CameEarly(*F) && !F->hasFnAttribute(Attribute::NoInline))
       MayHaveInlined.insert(FileOf(*F));
   for (Function &F : make_filter_range(M, CameEarly)) {
     noteTestsForConstants(F);
-    if (MayHaveInlined.contains(FileOf(F)) && !Marked.contains(&F))
+    if (MayHaveInlined.contains(FileOf(F)) && !is_contained(Marked, &F))
       marks::LostMarks.set(F);
   }
 }

@@ -2,12 +2,10 @@
 
 #include "NormalForm/IndirectCalls.h"
 #include "Requests/Replacement.h"
-#include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 #include "Target/Target.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Module.h"
 
@@ -23,18 +21,6 @@ SmallVector<Function *> choosableFunctions(Module &M) {
   return Result;
 }
 
-static SmallVector<Function *> functionsInTable(Constant &Table) {
-  SmallSetVector<Value *, 16> Parts;
-  SmallVector<Function *> Result;
-  Parts.insert(&Table);
-  for (size_t Next = 0; Next < Parts.size(); Next++)
-    if (auto *F = dyn_cast<Function>(Parts[Next]))
-      Result.push_back(F);
-    else if (isa<ConstantAggregate, ConstantExpr, GlobalAlias>(Parts[Next]))
-      insertAll(Parts, cast<User>(Parts[Next])->operand_values());
-  return Result;
-}
-
 static SmallVector<Function *> candidatesFor(Value *Chosen, ArrayRef<Function *> Choosable) {
   Chosen = lookThroughCopies(Chosen);
   if (!Chosen->getType()->isPointerTy() || isa<AllocaInst, Constant>(getUnderlyingObject(Chosen)))
@@ -42,7 +28,7 @@ static SmallVector<Function *> candidatesFor(Value *Chosen, ArrayRef<Function *>
   if (auto *Load = dyn_cast<LoadInst>(Chosen))
     if (auto *Table = dyn_cast<GlobalVariable>(getUnderlyingObject(Load->getPointerOperand()));
         Table && Table->isConstant() && Table->hasDefinitiveInitializer())
-      return functionsInTable(*Table->getInitializer());
+      return functionsIn(Table->getInitializer());
   return to_vector(Choosable);
 }
 

@@ -3,7 +3,7 @@
 //     d(p, x)   becomes   p == f ? d(f, x) : p == g ? d(g, x) : stop
 //
 // As with indirect calls, these requests are *guesses*, which may never run. So one that can't be
-// served stops the program when it is reached, not the compiler.
+// differentiated stops the program when it is reached, not the compiler.
 #ifndef KINASE_REQUESTS_CHOSENFUNCTIONS_H
 #define KINASE_REQUESTS_CHOSENFUNCTIONS_H
 

@@ -4,6 +4,7 @@
 #include "Requests/ChosenFunctions.h"
 #include "Requests/Interface.h"
 #include "Requests/TypedInterface.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
@@ -11,7 +12,6 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/InstSimplifyPass.h"
@@ -34,10 +34,9 @@ static void addIfInlinable(Value *V, Calls &Result) {
 /// The functions that the operand may be, or nothing if it may be something else.
 static SmallSetVector<Function *, 2> possibleTargets(Value *Operand) {
   SmallSetVector<Function *, 2> Targets;
-  SmallSetVector<Value *, 4> Choices;
-  Choices.insert(Operand);
-  for (size_t Next = 0; Next < Choices.size(); Next++) {
-    Value *V = lookThroughCopies(Choices[Next]);
+  Worklist<Value *> Choices(Operand);
+  for (Value *Choice : Choices) {
+    Value *V = lookThroughCopies(Choice);
     if (auto *F = dyn_cast<Function>(V))
       Targets.insert(F);
     else if (isa<PHINode, SelectInst>(V))
@@ -50,10 +49,8 @@ static SmallSetVector<Function *, 2> possibleTargets(Value *Operand) {
 
 /// Adds the calls that hide where a value comes from: its own, or those to the function around it.
 static void findHidingCalls(Value *Unknown, Function &Host, Calls &Result) {
-  SmallSetVector<Value *, 8> Slice;
-  Slice.insert(Unknown);
-  for (size_t Next = 0; Next < Slice.size(); Next++) {
-    Value *V = Slice[Next];
+  Worklist<Value *> Slice(Unknown);
+  for (Value *V : Slice) {
     addIfInlinable(V, Result);
     if (isa<Argument>(V))
       for (CallBase *Call : callsTo(Host))
@@ -71,12 +68,10 @@ static void findHidingCalls(Value *Unknown, Function &Host, Calls &Result) {
 
 /// Adds the calls that are handed a marker, directly or inside a local.
 static void findCallsWithMarkers(Function &F, Calls &Result) {
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I); Call && !isRequest(I))
-      if (any_of(Call->args(), [](Value *V) {
-            return !is_contained({Marker::None, Marker::Unknown}, markerIn(V).first);
-          }))
-        addIfInlinable(Call, Result);
+  auto IsMarker = [](Value *V) { return markerIn(V).first > Marker::Unknown; };
+  for (CallBase *Call : callsIn(F))
+    if (!isRequest(*Call) && any_of(Call->args(), IsMarker))
+      addIfInlinable(Call, Result);
 }
 
 void promoteLocals(Function &F, FunctionAnalysisManager &Analyses) {
@@ -106,17 +101,11 @@ static Values unknownOperands(CallBase *Request) {
 
 /// Whether the function, or one that it calls, uses the global by its name.
 static bool isNamedIn(const GlobalVariable &G, Function &Target) {
-  SmallSetVector<const Function *, 16> Reached;
-  Reached.insert(&Target);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (const Instruction &I : instructions(*Reached[Next]))
-      for (const Value *Operand : make_filter_range(I.operand_values(), IsaPred<Constant>)) {
-        if (Operand->stripInBoundsConstantOffsets() == &G)
-          return true;
-        if (const auto *Callee = dyn_cast<Function>(Operand))
-          Reached.insert(Callee);
-      }
-  return false;
+  return reaches(Target, [&](const Instruction &I) {
+    return any_of(I.operand_values(), [&](const Value *Operand) {
+      return isa<Constant>(Operand) && Operand->stripInBoundsConstantOffsets() == &G;
+    });
+  });
 }
 
 /// Adds the calls that hand an operand the address of a global which `Target` uses by its name, and
@@ -191,7 +180,7 @@ void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *
   for (Function &F : M) {
     SmallVector<CallBase *> Requests = requestsIn(F);
     for (CallBase *Request : Requests)
-      noteStructHalves(*Request);
+      noteStructsInRegisters(*Request);
     if (Requests.size() > ManyRequests)
       forwardBusyLocals(F);
   }
@@ -243,7 +232,7 @@ void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *
 
 void removeInterface(Module &M) {
   for (GlobalVariable &G : M.globals())
-    if (G.isDeclaration() && !is_contained({Marker::None, Marker::Unknown}, markerOf(G).first)) {
+    if (G.isDeclaration() && markerOf(G).first > Marker::Unknown) {
       G.setInitializer(Constant::getNullValue(G.getValueType()));
       G.setLinkage(GlobalValue::PrivateLinkage);
     }

@@ -2,7 +2,7 @@
 
 #include "Core/Intrinsics.h"
 #include "Differentiate/ExtraIterations.h"
-#include "Requests/RequestOperands.h"
+#include "Requests/Replacement.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -18,7 +18,7 @@ static Error wrongType(const CallBase &Call, const Twine &Cure) {
                 Cure);
 }
 
-static Error ignoreDerivatives(CallInst &Call) {
+static Error ignoreDerivatives(CallBase &Call) {
   IRBuilder<> B(&Call);
   Type *InMemory = typeReturnedInMemory(Call.getAttributes());
   SmallVector<Leaf, 2> Results = leavesOf(Call.getType());
@@ -42,7 +42,7 @@ static Error ignoreDerivatives(CallInst &Call) {
 
 /// The analyses take an address that is computed from a struct as a declaration. This one is of
 /// the struct's end, so that it does not fold away.
-static Error declareType(CallInst &Call, Type *Element) {
+static Error declareType(CallBase &Call, Type *Element) {
   auto IsOf = [&](unsigned Index, Type::TypeID Kind) {
     return Call.getArgOperand(Index)->getType()->getTypeID() == Kind;
   };
@@ -61,6 +61,7 @@ static Error declareType(CallInst &Call, Type *Element) {
   return Error::success();
 }
 
+/// Replaces the call, unless it is refused.
 static Error callInactive(CallBase &Call, const Target *Machine) {
   unsigned Position = targetOperand(Call);
   if (Position >= Call.arg_size() || !Call.getArgOperand(Position)->getType()->isPointerTy())
@@ -93,18 +94,19 @@ static Error callInactive(CallBase &Call, const Target *Machine) {
   marks::Inactive.set(*New);
   if (!Call.use_empty())
     Call.replaceAllUsesWith(New);
+  Call.eraseFromParent();
   return Error::success();
 }
 
 /// Code has no shadow, as Kinase finds the derivative of an indirect call from the primal pointer.
-static Error shadowOfCode(CallInst &Call) {
+static Error shadowOfCode(CallBase &Call) {
   if (Call.arg_size() != 1 || Call.getArgOperand(0)->getType() != Call.getType())
     return wrongType(Call, "let it take a pointer, and return one");
   Call.replaceAllUsesWith(Call.getArgOperand(0));
   return Error::success();
 }
 
-static Error countIterations(CallInst &Call) {
+static Error countIterations(CallBase &Call) {
   auto IsInteger = [](const Value *V) { return V->getType()->isIntegerTy(); };
   if (Call.arg_size() != 2 || !IsInteger(&Call) || !all_of(Call.args(), IsInteger))
     return wrongType(Call, "let it take two integers, and return one");
@@ -115,33 +117,29 @@ static Error countIterations(CallInst &Call) {
   return Error::success();
 }
 
-/// Leaves the call in place, to be removed by the caller.
-static Error lowerHint(CallBase *&Call, EntryPoint Kind, const Target *Machine) {
-  if (Kind == EntryPoint::None)
-    return refuse(inQuotes(*cast<Function>(Call->getCalledOperand())) +
+/// Leaves the call in place, to be dropped.
+static Error lowerHint(CallBase &Call, EntryPoint Kind) {
+  IRBuilder<> B(&Call);
+  switch (Kind) {
+  case EntryPoint::None:
+    return refuse(inQuotes(*cast<Function>(Call.getCalledOperand())) +
                       " is not an entry point that Kinase provides",
                   "check the name against docs/interface.md; if the function is the program's own, "
                   "give it a name without __enzyme_");
-  if (Kind == EntryPoint::CallInactive)
-    return callInactive(*Call, Machine);
-  CallInst &Plain = *dropUnwindEdge(*Call);
-  Call = &Plain;
-  IRBuilder<> B(Call);
-  switch (Kind) {
   case EntryPoint::HintDouble:
-    return declareType(Plain, B.getDoubleTy());
+    return declareType(Call, B.getDoubleTy());
   case EntryPoint::HintFloat:
-    return declareType(Plain, B.getFloatTy());
+    return declareType(Call, B.getFloatTy());
   case EntryPoint::HintInteger:
-    return declareType(Plain, B.getInt8Ty());
+    return declareType(Call, B.getInt8Ty());
   case EntryPoint::HintPointer:
-    return declareType(Plain, B.getPtrTy());
+    return declareType(Call, B.getPtrTy());
   case EntryPoint::ExtraIterations:
-    return countIterations(Plain);
+    return countIterations(Call);
   case EntryPoint::ShadowOfCode:
-    return shadowOfCode(Plain);
+    return shadowOfCode(Call);
   default:
-    return ignoreDerivatives(Plain);
+    return ignoreDerivatives(Call);
   }
 }
 
@@ -156,13 +154,12 @@ void lowerHints(Module &M, const Target *Machine) {
     if (Kind < EntryPoint::IgnoreDerivatives && !isUnknownEntryPoint(F))
       continue;
     for (CallBase *Call : callsTo(F)) {
-      if (Error E = lowerHint(Call, Kind, Machine)) {
+      bool IsCall = Kind == EntryPoint::CallInactive;
+      if (Error E = IsCall ? callInactive(*Call, Machine) : lowerHint(*Call, Kind))
         report(problemFrom(std::move(E), *Call), *Call);
-        Call = dropUnwindEdge(*Call);
-      }
-      if (!Call->use_empty())
-        Call->replaceAllUsesWith(Constant::getNullValue(Call->getType()));
-      Call->eraseFromParent();
+      else if (IsCall)
+        continue;
+      dropRequest(*Call);
     }
   }
 }

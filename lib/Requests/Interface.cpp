@@ -1,12 +1,13 @@
 #include "Requests/Interface.h"
 
+#include "Support/Calls.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Marks.h"
 #include "Support/Records.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ConstantFolding.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
@@ -52,19 +53,24 @@ bool isRequest(const Value &V) {
   return Callee && makesRequests(entryPointOf(*Callee));
 }
 
-SmallVector<CallBase *> requestsIn(Function &F) {
-  SmallVector<CallBase *> Requests;
-  for (Instruction &I : instructions(F))
-    if (isRequest(I))
-      Requests.push_back(cast<CallBase>(&I));
-  return Requests;
-}
+SmallVector<CallBase *> requestsIn(Function &F) { return callsIn(F, isRequest); }
 
 SmallVector<CallBase *> callsTo(Function &F) {
   SmallVector<CallBase *> Result;
   for (Use &U : F.uses())
     if (auto *Call = dyn_cast<CallBase>(U.getUser()); Call && Call->isCallee(&U))
       Result.push_back(Call);
+  return Result;
+}
+
+SmallVector<Function *> functionsIn(ArrayRef<Constant *> Tables) {
+  Worklist<Value *> Parts(Tables.begin(), Tables.end());
+  SmallVector<Function *> Result;
+  for (Value *Part : Parts)
+    if (auto *F = dyn_cast<Function>(Part))
+      Result.push_back(F);
+    else if (isa<ConstantAggregate, ConstantExpr, GlobalAlias>(Part))
+      insertAll(Parts, cast<User>(Part)->operand_values());
   return Result;
 }
 
@@ -83,7 +89,7 @@ CallBase &versionRequest(CallBase &Request, unsigned Operand, Constant &Value) {
   return Copy;
 }
 
-void noteStructHalves(CallBase &Request) {
+void noteStructsInRegisters(CallBase &Request) {
   auto StructOf = [&](unsigned Index) -> const Value * {
     auto *Load = dyn_cast<LoadInst>(Request.getArgOperand(Index));
     bool IsPiece = Load && !Request.paramHasAttr(Index, Attribute::NoUndef);

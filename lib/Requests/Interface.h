@@ -44,6 +44,9 @@ llvm::SmallVector<llvm::CallBase *> requestsIn(llvm::Function &F);
 
 llvm::SmallVector<llvm::CallBase *> callsTo(llvm::Function &F);
 
+/// The functions that the constants name, in order, without looking into other variables.
+llvm::SmallVector<llvm::Function *> functionsIn(llvm::ArrayRef<llvm::Constant *> Tables);
+
 /// The position of the operand that names the function to differentiate.
 unsigned targetOperand(const llvm::CallBase &Request);
 
@@ -51,9 +54,9 @@ unsigned targetOperand(const llvm::CallBase &Request);
 /// passes the value itself.
 llvm::CallBase &versionRequest(llvm::CallBase &Request, unsigned Operand, llvm::Constant &Value);
 
-/// Notes which operands are the second halves of structs in two registers, while the front end's
-/// loads still show that.
-void noteStructHalves(llvm::CallBase &Request);
+/// Notes which operands are the second registers of structs that are passed in two, while the front
+/// end's loads still show that.
+void noteStructsInRegisters(llvm::CallBase &Request);
 
 enum class Marker : uint8_t {
   None,
@@ -79,7 +82,7 @@ enum class Marker : uint8_t {
   Allocated,
   Tape,
   NoFree,
-  /// It asks for what Kinase does anyway.
+  /// It says what Kinase does anyway.
   Redundant,
 };
 

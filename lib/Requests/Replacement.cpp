@@ -1,6 +1,7 @@
 #include "Requests/Replacement.h"
 
 #include "Core/Intrinsics.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "VectorMode/Batch.h"
 #include "VectorMode/Calls.h"
@@ -33,15 +34,15 @@ Replacer::Replacer(const Request &R) : R(R), B(R.Call), Returned(R.returned()) {
   Place = Local;
 }
 
-size_t Replacer::memberOfTangent(unsigned Lane) const {
-  return R.returnsTape() + R.returnsPrimal() + Lane;
+size_t Replacer::memberOfTangent(unsigned Direction) const {
+  return R.returnsTape() + R.returnsPrimal() + Direction;
 }
 
-size_t Replacer::memberOfGradient(const Parameter &P, unsigned Lane) const {
+size_t Replacer::memberOfGradient(const Parameter &P, unsigned Direction) const {
   size_t Earlier = std::count_if(R.Parameters.begin(), &P, [](const Parameter &Other) {
     return Other.K == Parameter::Returned;
   });
-  return R.returnsPrimal() + (Earlier * R.Width) + Lane;
+  return R.returnsPrimal() + (Earlier * R.Width) + Direction;
 }
 
 /// The function builds such a result, and its tangent, right where the request returns them.
@@ -53,12 +54,12 @@ Value *Replacer::resultInMemory(const Parameter &P, bool IsReturned, size_t Memb
   return Local;
 }
 
-Value *Replacer::shadowOf(const Parameter &P, unsigned Lane) {
-  Value *Given = P.Shadows.empty() ? nullptr : P.Shadows[Lane];
+Value *Replacer::shadowOf(const Parameter &P, unsigned Direction) {
+  Value *Given = P.Shadows.empty() ? nullptr : P.Shadows[Direction];
   bool GivesGradient = P.K == Parameter::Returned && R.Kind != EntryPoint::AugmentedPrimal;
   if (P.InMemory && !Given && (P.isResult() || GivesGradient)) {
-    Given = GivesGradient ? Returned.addressOf(B, Place, memberOfGradient(P, Lane))
-                          : resultInMemory(P, R.returnsTangent(), memberOfTangent(Lane));
+    Given = GivesGradient ? Returned.addressOf(B, Place, memberOfGradient(P, Direction))
+                          : resultInMemory(P, R.returnsTangent(), memberOfTangent(Direction));
     B.CreateMemSet(Given, B.getInt8(0), R.Target->getDataLayout().getTypeAllocSize(P.InMemory),
                    Align(1));
     return Given;
@@ -72,8 +73,8 @@ Value *Replacer::shadowOf(const Parameter &P, unsigned Lane) {
              : Given;
 }
 
-Values Replacer::seedsOf(unsigned Lane) const {
-  ArrayRef<Value *> Given = ArrayRef(R.Seeds).drop_front(Lane * R.Seeds.size() / R.Width);
+Values Replacer::seedsOf(unsigned Direction) const {
+  ArrayRef<Value *> Given = ArrayRef(R.Seeds).drop_front(Direction * R.Seeds.size() / R.Width);
   Values Seeds;
   for (const Leaf &L : leavesOf(R.Target->getReturnType())) {
     if (!L.Ty->isFPOrFPVectorTy() || R.ConstantResult) {
@@ -93,27 +94,28 @@ SmallVector<Bundle, 1> Replacer::arguments() {
   for (const Parameter &P : R.Parameters)
     Shared.Primals.push_back(P.isResult() ? resultInMemory(P, R.returnsPrimal(), R.returnsTape())
                                           : P.Primals[0]);
-  SmallVector<Bundle, 1> Lanes(R.Width, Shared);
-  for (auto [Lane, Given] : enumerate(Lanes)) {
+  SmallVector<Bundle, 1> Directions(R.Width, Shared);
+  for (auto [Direction, Given] : enumerate(Directions)) {
     for (const Parameter &P : R.Parameters) {
-      Given.Shadows.push_back(shadowOf(P, Lane));
-      Given.Floats.push_back(P.Shadows.empty() ? Constant::getNullValue(P.Ty) : P.Shadows[Lane]);
+      Given.Shadows.push_back(shadowOf(P, Direction));
+      Given.Floats.push_back(P.Shadows.empty() ? Constant::getNullValue(P.Ty)
+                                               : P.Shadows[Direction]);
     }
     if (R.M == Mode::Reverse)
-      Given.Floats = seedsOf(Lane);
+      Given.Floats = seedsOf(Direction);
   }
-  return Lanes;
+  return Directions;
 }
 
-void Replacer::storeResults(const Bundle &Results, unsigned Lane) {
+void Replacer::storeResults(const Bundle &Results, unsigned Direction) {
   SmallVector<Leaf, 2> Leaves = leavesOf(R.Target->getReturnType());
-  if (R.returnsPrimal() && !Leaves.empty() && Lane == 0)
+  if (R.returnsPrimal() && !Leaves.empty() && Direction == 0)
     Returned.store(B, Place, R.returnsTape(), Results.Primals);
   if (R.returnsTangent() && !Leaves.empty()) {
     Values Tangents;
     for (auto [Index, L] : enumerate(Leaves))
       Tangents.push_back(tangentOfResult(Results, Index, L.Ty));
-    Returned.store(B, Place, memberOfTangent(Lane), Tangents);
+    Returned.store(B, Place, memberOfTangent(Direction), Tangents);
   }
   if (R.M == Mode::Forward || R.Kind == EntryPoint::AugmentedPrimal)
     return;
@@ -121,11 +123,11 @@ void Replacer::storeResults(const Bundle &Results, unsigned Lane) {
     if (P.K == Parameter::Returned && !P.InMemory) {
       // Adding zero makes a gradient that nothing was added to +0.
       Value *Zero = Constant::getNullValue(P.Ty);
-      Returned.store(B, Place, memberOfGradient(P, Lane),
+      Returned.store(B, Place, memberOfGradient(P, Direction),
                      Gradient ? B.CreateFAdd(Gradient, Zero) : Zero);
     } else if (Gradient && P.addsGradientToMemory()) {
-      Value *Old = B.CreateAlignedLoad(P.Ty, P.Shadows[Lane], Align(1));
-      B.CreateAlignedStore(B.CreateFAdd(Old, Gradient), P.Shadows[Lane], Align(1));
+      Value *Old = B.CreateAlignedLoad(P.Ty, P.Shadows[Direction], Align(1));
+      B.CreateAlignedStore(B.CreateFAdd(Old, Gradient), P.Shadows[Direction], Align(1));
     }
   }
 }
@@ -154,8 +156,8 @@ static Value *readResult(IRBuilderBase &B, Type *Ty, Value &Local) {
 }
 
 void Replacer::finish(ArrayRef<Bundle> Results) {
-  for (auto [Lane, OfLane] : enumerate(Results))
-    storeResults(OfLane, Lane);
+  for (auto [Direction, OfDirection] : enumerate(Results))
+    storeResults(OfDirection, Direction);
   if (!R.Call->getType()->isVoidTy())
     R.Call->replaceAllUsesWith(readResult(B, R.Call->getType(), *Place));
   R.Call->eraseFromParent();
@@ -199,9 +201,8 @@ void replaceBatch(const Request &R, const Function *Normal) {
   Values Given = {Carry.place()};
   for (const Parameter &P : R.Parameters)
     Given.append(P.Primals);
-  SmallVector<Type *> Types(map_range(Given, [](Value *V) { return V->getType(); }));
-  Function &Batch = *createFunctionLike(*R.Call->getCaller(),
-                                        FunctionType::get(B.getVoidTy(), Types, false), ".batch");
+  Function &Batch =
+      *createFunctionLike(*R.Call->getCaller(), typeOfCall(B.getVoidTy(), Given), ".batch");
   IRBuilder<> Inside(BasicBlock::Create(B.getContext(), "", &Batch));
   Record Returned = R.returned();
   for (unsigned Lane : seq(R.Width)) {
@@ -225,10 +226,7 @@ void replaceBatch(const Request &R, const Function *Normal) {
 }
 
 void dropRequest(CallBase &Call) {
-  CallInst *Plain = dropUnwindEdge(Call);
-  if (!Plain->use_empty())
-    Plain->replaceAllUsesWith(Constant::getNullValue(Plain->getType()));
-  Plain->eraseFromParent();
+  eraseCall(Call, Call.use_empty() ? nullptr : Constant::getNullValue(Call.getType()));
 }
 
 } // namespace kinase

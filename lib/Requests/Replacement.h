@@ -16,20 +16,20 @@ public:
   /// Where the values that the request returns are laid out.
   llvm::Value *place() const { return Place; }
 
-  /// For each lane. A constant pointer is its own shadow.
+  /// For each direction. A constant pointer is its own shadow.
   llvm::SmallVector<Bundle, 1> arguments();
   /// An exception from `F` goes where one from the request would.
   llvm::Value *call(llvm::Function &F, llvm::ArrayRef<llvm::Value *> Arguments);
-  /// Returns the results of each lane, and removes the request.
+  /// Returns the results of each direction, and removes the request.
   void finish(llvm::ArrayRef<Bundle> Results);
 
 private:
-  size_t memberOfTangent(unsigned Lane) const;
-  size_t memberOfGradient(const Request::Parameter &P, unsigned Lane) const;
+  size_t memberOfTangent(unsigned Direction) const;
+  size_t memberOfGradient(const Request::Parameter &P, unsigned Direction) const;
   llvm::Value *resultInMemory(const Request::Parameter &P, bool IsReturned, size_t Member);
-  llvm::Value *shadowOf(const Request::Parameter &P, unsigned Lane);
-  Values seedsOf(unsigned Lane) const;
-  void storeResults(const Bundle &Results, unsigned Lane);
+  llvm::Value *shadowOf(const Request::Parameter &P, unsigned Direction);
+  Values seedsOf(unsigned Direction) const;
+  void storeResults(const Bundle &Results, unsigned Direction);
 
   const Request &R;
   llvm::IRBuilder<> B;

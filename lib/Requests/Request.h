@@ -17,7 +17,7 @@ struct Request {
     llvm::Type *Ty;
     /// One, or in a batch one for each lane. None for a result in memory.
     Values Primals = {};
-    /// None, or one for each lane. For a result in memory they are reverse mode's seeds. For a
+    /// None, or one for each direction. For a result in memory they are reverse mode's seeds. For a
     /// float whose gradient goes to memory they are the addresses that it is added to.
     Values Shadows = {};
     /// The type of a struct that is passed or returned in memory.
@@ -48,7 +48,7 @@ struct Request {
   Mode M;
   unsigned Width = 1;
   llvm::SmallVector<Parameter, 4> Parameters = {};
-  /// For each float of the result, lane after lane. If there are none, each is 1.
+  /// For each float of the result, direction after direction. If there are none, each is 1.
   Values Seeds = {};
   TapeOptions Tape = {};
   bool WantsResult = false, ConstantResult = false, StrongZero = false;

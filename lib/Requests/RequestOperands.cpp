@@ -2,13 +2,14 @@
 
 #include "NormalForm/Temporaries.h"
 #include "Rules/KokkosRoutines.h"
+#include "Support/Calls.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
+#include "Support/Functions.h"
 #include "Support/Marks.h"
 #include "Target/Target.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -61,20 +62,16 @@ bool mayHoldFloats(const Type &Ty) {
 }
 
 /// Whether it, or what it calls, allocates or has no body to show that it does not.
-static bool mayAllocate(const CallBase &Start) {
-  SmallSetVector<const CallBase *, 16> Calls;
-  Calls.insert(&Start);
-  for (size_t Next = 0; Next < Calls.size(); Next++) {
-    const CallBase &Call = *Calls[Next];
-    const auto *Callee = dyn_cast<Function>(Call.getCalledOperand()->stripPointerCastsAndAliases());
-    if (Call.doesNotReturn() ||
+static bool mayAllocate(CallBase &Start) {
+  Worklist<CallBase *> Calls(&Start);
+  for (CallBase *Call : Calls) {
+    auto *Callee = dyn_cast<Function>(resolveAliases(Call->getCalledOperand()));
+    if (Call->doesNotReturn() ||
         (Callee && (Callee->isIntrinsic() || kokkos::isMemberOfOwner(Callee->getName()))))
       continue;
-    if (!Callee || Callee->isDeclaration() || isHeapAllocation(Call))
+    if (!Callee || Callee->isDeclaration() || isHeapAllocation(*Call))
       return true;
-    for (const Instruction &I : instructions(*Callee))
-      if (isa<CallBase>(I))
-        Calls.insert(cast<CallBase>(&I));
+    insertAll(Calls, callsIn(*Callee));
   }
   return false;
 }

@@ -40,7 +40,7 @@ bool mayHoldFloats(const llvm::Type &Ty);
 /// added to those is gone after the call.
 bool isTemporaryOwner(const Operand &Given);
 
-/// Takes one argument of the source: one operand, or the two halves of a struct.
+/// Takes one argument of the source: one operand, or the two registers of a struct.
 ///
 /// Markers and shadows may use up the registers, so that the request passes a struct in memory
 /// which the function takes in pieces from `First` on. Those pieces are then loaded with `B`.

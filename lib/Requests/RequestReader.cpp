@@ -2,7 +2,7 @@
 //  1. The markers for the whole request are taken out, wherever they stand.
 //  2. The other operands are matched with the function's parameters, one argument of the source at
 //     a time. Such an argument is one leaf, or a struct that travels in several registers.
-//  3. A second half takes its seeds and its tape from what is left.
+//  3. The adjoint or tangent of a split request takes its seeds and its tape from what is left.
 //  4. The declared result is checked against what the request gives.
 #include "Requests/Request.h"
 #include "Support/Diagnostics.h"
@@ -26,7 +26,7 @@ struct Formal {
 /// What the markers before an argument say.
 struct Marking {
   Marker Kind = Marker::None;
-  /// The bytes from one lane's address to the next.
+  /// The bytes from one shadow, or one lane of a batch, to the next.
   Value *Stride = nullptr;
   bool ByReference = false;
 };
@@ -113,7 +113,7 @@ Error Reader::readOption(Marker Kind, StringRef Spelling) {
     return refuse("this request for " + Name + " has no tape that " + Spelling + " could apply to",
                   "remove the marker, or use __enzyme_augmentfwd and __enzyme_reverse");
   if (Kind == Marker::PrimalReturn && usesTape(R.Kind))
-    return refuse("the second half of " + Name + " does not compute its result",
+    return refuse("this derivative call for " + Name + " does not compute its result",
                   "take the result from __enzyme_augmentfwd, and remove enzyme_primal_return");
   if (Kind == Marker::Allocated)
     return take(Rest, B.getInt64Ty(), "the size of the tape").moveInto(R.Tape.Bytes);
@@ -157,7 +157,7 @@ Error Reader::readOptions() {
 }
 
 /// For a marker that has just been taken. Where the entry point's prototype does not show what
-/// follows it, the function's own has to serve.
+/// follows it, the function's own has to do.
 bool Reader::marksEmptyStruct(const Operand &Given, unsigned MarkersBefore) {
   if (Given.Next && (Given.Next->SurelyFollowsEmpty || !Given.Next->MostEmptyBefore))
     return Given.Next->SurelyFollowsEmpty;
@@ -249,7 +249,7 @@ Expected<Values> Reader::readValue(Operands &From, const Marking &How, const Twi
   return Converted;
 }
 
-/// Adds one lane's shadow to each piece of an argument.
+/// Adds one direction's shadow to each piece of an argument.
 Error Reader::readShadow(MutableArrayRef<Parameter> Pieces, const Marking &How) {
   Operands &From = Interleaves ? Interleaved : Rest;
   std::string What = "the shadow of " + nameOfNext();
@@ -379,7 +379,7 @@ Error Reader::readTape() {
     return Error::success();
   if (!startsWithValue(Rest) || (!R.Tape.Bytes && !Rest.front().V->getType()->isPointerTy()))
     return refuse("this request for " + Name + " does not end with a tape",
-                  "pass last what __enzyme_augmentfwd returned, or use enzyme_tape in both halves");
+                  "pass last what __enzyme_augmentfwd returned, or use enzyme_tape in both calls");
   Operand First = Rest.front();
   Rest.pop_front();
   if (First.InMemory) {
@@ -493,7 +493,7 @@ Expected<Request> readRequest(CallBase &Call) {
   Request Plain = {&Call, Target, Kind, IsForward ? Mode::Forward : Mode::Reverse};
   Plain.WantsResult = Kind == EntryPoint::AugmentedPrimal || Kind == EntryPoint::Batch;
   // Other readings, for a request that does not fit the plain one: Enzyme's of markers before
-  // structs, and for a first half the defaults of the forward mode that may follow it.
+  // structs, and for an augmented primal the defaults of the forward mode that may follow it.
   SmallVector<std::pair<Request, bool>, 2> Others = {{Plain, false}};
   if (Kind == EntryPoint::AugmentedPrimal)
     Others.emplace_back(Plain, true).first.M = Mode::Forward;

@@ -15,6 +15,7 @@
 #include "Requests/TypedInterface.h"
 #include "Requests/UnneededOutputs.h"
 #include "Requests/Watches.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/EnzymeFlags.h"
 #include "Support/Functions.h"
@@ -89,7 +90,7 @@ static SmallVector<Function *> hostsInsideOut(Module &M, const Registry &Registe
 static void keepDerivativesApart(Function &Host, const ModuleContext &Context) {
   constexpr size_t LongestFormula = 24, MostFormulas = 512;
   auto AddedCallee = [&](Instruction &I) {
-    Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+    Function *Callee = calledFunction(I);
     return Callee && Context.hasAdded(*Callee) ? Callee : nullptr;
   };
   auto IsFormula = [&](Function &F) {

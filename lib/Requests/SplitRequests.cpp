@@ -1,7 +1,9 @@
 #include "Requests/SplitRequests.h"
 
-#include "Differentiate/Split.h"
+#include "Differentiate/Differentiate.h"
 #include "Requests/Replacement.h"
+#include "Reverse/Split/Tape.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 
 #include "llvm/IR/Module.h"
@@ -71,8 +73,7 @@ Error replaceTapeSize(const Request &R, ArrayRef<Config> Uses) {
   Expected<uint64_t> Bytes = bestTapeSize(*R.Target, Uses);
   if (!Bytes)
     return Bytes.takeError();
-  R.Call->replaceAllUsesWith(ConstantInt::get(R.Call->getType(), *Bytes));
-  dropRequest(*R.Call);
+  eraseCall(*R.Call, ConstantInt::get(R.Call->getType(), *Bytes));
   return Error::success();
 }
 

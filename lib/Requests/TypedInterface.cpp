@@ -3,8 +3,8 @@
 #include "Requests/Exposure.h"
 #include "Requests/Interface.h"
 #include "Requests/Watches.h"
+#include "Support/Calls.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -29,15 +29,12 @@ static bool isWrapper(const Function *F) {
 bool callsTypedInterface(const CallBase &Call) { return isWrapper(Call.getCalledFunction()); }
 
 static bool inlineWrappers(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      Calls.push_back(Call);
+  SmallVector<CallBase *> Calls = callsIn(F, callsTypedInterface);
   bool Changed = false;
   while (!Calls.empty()) {
     CallBase *Call = Calls.pop_back_val();
     InlineFunctionInfo Info;
-    if (isWrapper(Call->getCalledFunction()) && InlineFunction(*Call, Info).isSuccess()) {
+    if (callsTypedInterface(*Call) && InlineFunction(*Call, Info).isSuccess()) {
       append_range(Calls, Info.InlinedCallSites);
       Changed = true;
     }
@@ -77,7 +74,7 @@ static Function *bindCallee(Function &Adapter, ArrayRef<Constant *> Words) {
   return Bound;
 }
 
-/// The requests in these would be served too, though nobody knows their functions.
+/// The requests in these would be replaced too, though nobody knows their functions.
 static void dropUnusedTemplates(Module &M, FunctionAnalysisManager &Analyses) {
   for (bool Again = true; std::exchange(Again, false);)
     for (Function &F : make_early_inc_range(M))

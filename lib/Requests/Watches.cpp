@@ -4,6 +4,7 @@
 #include "NormalForm/PrivateCopy.h"
 #include "Requests/Interface.h"
 #include "Rules/IRRules.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -17,12 +18,9 @@ namespace kinase {
 static constexpr StringLiteral WatchPrefix = "_ZN6kinase6detail15watch_decisions";
 
 SmallVector<CallBase *> watchesIn(Function &F) {
-  SmallVector<CallBase *> Found;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I);
-        Call && Call->getCalledOperand()->getName().starts_with(WatchPrefix))
-      Found.push_back(Call);
-  return Found;
+  return callsIn(F, [](CallBase &Call) {
+    return Call.getCalledOperand()->getName().starts_with(WatchPrefix);
+  });
 }
 
 /// A number that changes where the instruction has a kink or a jump. Null if it has none.
@@ -69,9 +67,8 @@ static Function &watch(Function &Normal, FunctionCallee Observer) {
     for (CallBase *Call : callsTo(*F))
       Call->removeFnAttr(Attribute::Memory);
     for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(*F))))
-      if (auto *Call = dyn_cast<CallBase>(I);
-          !I->isTerminator() && !I->getType()->isVoidTy() &&
-          !(Call && is_contained(Copies, Call->getCalledFunction())))
+      if (!I->isTerminator() && !I->getType()->isVoidTy() &&
+          !is_contained(Copies, calledFunction(*I)))
         reportDecision(*I, Observer);
     locateCalls(*F);
   }
@@ -86,12 +83,10 @@ void replaceWatches(Module &M, Normalizer &Normal) {
   auto *ObserverTy = FunctionType::get(
       Type::getVoidTy(M.getContext()),
       {PointerType::getUnqual(M.getContext()), Type::getDoubleTy(M.getContext())}, false);
-  for (CallBase *Watch : Watches) {
-    CallInst *Call = dropUnwindEdge(*Watch);
+  for (CallBase *Call : Watches) {
     auto *Adapter = cast<Function>(Call->getArgOperand(0));
     auto *Observer = cast<Function>(Call->getArgOperand(Call->arg_size() - 1));
-    Call->replaceAllUsesWith(&watch(Normal.normalize(*Adapter), {ObserverTy, Observer}));
-    Call->eraseFromParent();
+    eraseCall(*Call, &watch(Normal.normalize(*Adapter), {ObserverTy, Observer}));
   }
 }
 
