@@ -59,7 +59,7 @@ public:
   virtual ~CallRule() = default;
 
   /// Says what is wrong with the rule, if anything. Only a rule that is used has to be right.
-  virtual llvm::Error verify() const = 0;
+  virtual llvm::Error verify() const { return llvm::Error::success(); }
 
   /// The same, for one call that needs a derivative.
   virtual llvm::Error verifyCall(const llvm::CallBase &) const { return verify(); }
@@ -69,7 +69,7 @@ public:
   virtual std::optional<Effects> effectsOf(const llvm::CallBase &) const { return std::nullopt; }
 
   /// The program's functions that the rule calls.
-  virtual llvm::SmallVector<llvm::Function *, 2> functions() const = 0;
+  virtual llvm::SmallVector<llvm::Function *, 2> functions() const { return {}; }
 
   /// Whether `define` serves any width (see Core/Intrinsics.h). If not, all that it emits is run
   /// once for each direction.

@@ -17,7 +17,6 @@
 #include "Support/Options.h"
 #include "Support/Worklist.h"
 #include "Target/Nvptx/Nvptx.h"
-#include "VectorMode/Rehearsal.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -116,12 +115,7 @@ void ModuleContext::finish() {
     settleMasks(F, Analyses, /*MayBranch=*/!Machine->isGpu());
   }
   lowerExtraIterations(M);
-  for (const LibraryHooks &Library : libraries())
-    if (Library.Link)
-      Library.Link(*this);
-  linkJournal(M);
-  if (Machine)
-    Machine->linkRuntime();
+  linkRuntimes(*this);
 }
 
 } // namespace kinase

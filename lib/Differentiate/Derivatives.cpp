@@ -2,7 +2,6 @@
 
 #include "Analysis/Printers.h"
 #include "Forward/Tangent.h"
-#include "Library/OpenMP/OpenMP.h"
 #include "Library/Threads/Threads.h"
 #include "NormalForm/Terms.h"
 #include "Reverse/Gradient.h"
@@ -183,11 +182,8 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
       return Wrong;
   } else if (Key.Facts->Rule) {
     Key.Facts->Rule->define(E);
-  } else if (Key.Team == TeamRole::Fork) {
-    if (Error Wrong = defineFork(E))
-      return Wrong;
-  } else if (Key.Team == TeamRole::Spawn || Key.Team == TeamRole::SpawnInReverse) {
-    if (Error Wrong = defineSpawn(E))
+  } else if (Key.Team != TeamRole::None && Key.Team != TeamRole::Member) {
+    if (Error Wrong = defineLaunch(E))
       return Wrong;
   } else if (Key.M == Mode::Forward) {
     emitTangent(E);

@@ -14,11 +14,15 @@ struct LibraryHooks {
   Rewrite *Prepare = nullptr;
   /// Runs on each analysed version of the code, until it changes nothing.
   Rewrite *Repair = nullptr;
-  /// Links in the run-time support, after the last derivative. That of the target follows.
+  /// Comes after the last derivative, for run-time support that takes more than linking.
   void (*Link)(ModuleContext &) = nullptr;
 };
 
 llvm::ArrayRef<LibraryHooks> libraries();
+
+/// Comes after the last derivative. Until then the run-time support is abstract, so that an outer
+/// derivative knows it by its names, or is refused.
+void linkRuntimes(ModuleContext &C);
 
 } // namespace kinase
 

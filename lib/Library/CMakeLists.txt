@@ -1,8 +1,6 @@
-add_subdirectory(OpenMP)
 add_subdirectory(Threads)
-kinase_add_layer(Library ForwardRule.cpp Registrations.cpp ReverseRule.cpp RuleSignatures.cpp
-                 USES OpenMP Threads Target NormalForm)
-target_sources(KinaseLibrary PRIVATE LinearMap.cpp RuleBody.cpp)
+kinase_add_layer(Library ForwardRule.cpp LinearMap.cpp Registrations.cpp ReverseRule.cpp RuleBody.cpp
+                 RuleSignatures.cpp USES Threads Target NormalForm)
 add_subdirectory(Blas)
 add_subdirectory(Eigen)
 add_subdirectory(Fftw)

@@ -1,8 +1,9 @@
+#include "Library/RuleBody.h"
 #include "Library/RuleSignatures.h"
 #include "Library/UserRules.h"
+#include "Support/Worklist.h"
 #include "Target/Target.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -12,10 +13,9 @@ namespace kinase {
 
 /// Follows the pointer through the locals, offsets and calls of unoptimised code.
 static bool mayWriteThrough(const Argument &Pointer) {
-  SmallSetVector<const Value *, 8> Copies;
-  Copies.insert(&Pointer);
-  for (size_t Next = 0; Next < Copies.size(); Next++)
-    for (const Use &U : Copies[Next]->uses()) {
+  Worklist<const Value *> Copies(&Pointer);
+  for (const Value *Copy : Copies)
+    for (const Use &U : Copy->uses()) {
       const User *By = U.getUser();
       const auto *Call = dyn_cast<CallBase>(By);
       if (isa<StoreInst>(By) && U.getOperandNo() == 0)
@@ -59,21 +59,20 @@ public:
   }
 
   void define(const Emission &E) const override {
-    const auto &[Key, D, Provider, Machine] = E;
-    IRBuilder<> B(BasicBlock::Create(Primal.getContext(), "", D.First));
-    Signature Own = firstSignature(Key);
-    Bundle Given = Own.arguments(*D.First);
+    RuleBody Body = RuleBody::first(E);
+    IRBuilder<> &B = Body.B;
+    Bundle Given = Body.Given;
     if (!comparesPointers())
       for (auto [Index, V, Shadow] : enumerate(Given.Primals, Given.Shadows))
         if (V->getType()->isPointerTy())
-          Shadow = Machine.spareIfConstant(B, V, Shadow ? Shadow : V, writesShadowOf(Index));
+          Shadow = E.Machine.spareIfConstant(B, V, Shadow ? Shadow : V, writesShadowOf(Index));
     Value *Returned = Rule.call(B, Doubled.of(Given));
     Bundle Results;
     if (Result.count()) {
       Results.Primals = Result.load(B, Returned, 0);
       Results.Shadows = Results.Floats = Result.load(B, Returned, Result.count() - 1);
     }
-    Own.createReturn(B, Results);
+    Body.finish(Results);
   }
 
 private:
@@ -129,9 +128,9 @@ public:
   }
 
   void define(const Emission &E) const override {
-    IRBuilder<> B(BasicBlock::Create(Primal.getContext(), "", E.Functions.First));
-    Signature Own = firstSignature(E.Key);
-    Bundle Given = Own.arguments(*E.Functions.First), Results;
+    RuleBody Body = RuleBody::first(E);
+    IRBuilder<> &B = Body.B;
+    Bundle Given = Body.Given, Results;
     Value *Recorded = Forward.call(B, Doubled.of(Given));
     Values Arguments = everyFloatToo().of(Given);
     Arguments.append(recorded().load(B, Recorded, 0));
@@ -140,7 +139,7 @@ public:
       Results.Primals = Results.Shadows = recorded().load(B, Recorded, 1);
       Results.Floats = Layout.load(B, Returned, Layout.count() - 1);
     }
-    Own.createReturn(B, Results);
+    Body.finish(Results);
   }
 
 private:

@@ -18,8 +18,6 @@ class LinearMapRule final : public CallRule {
 public:
   explicit LinearMapRule(LinearMap Map) : Map(std::move(Map)) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   bool knowsVectorMode() const override { return true; }
   bool knowsExtents(const CallBase &) const override { return !Map.Bytes.empty(); }
   std::optional<Effects> effectsOf(const CallBase &Call) const override;
@@ -66,10 +64,11 @@ void LinearMapRule::apply(const Emission &E, IRBuilderBase &B, uint64_t How,
 void LinearMapRule::keepMatrix(const Emission &E, RuleBody &Body) const {
   Module &M = *Body.Facts.F->getParent();
   Value *Kept = Body.Arguments[Matrix];
-  marks::Inactive.set(*cast<CallBase>(Body.call(Map.Keep, Body.B.getVoidTy(), Kept)));
-  E.Machine.releaseOnClose(
-      Body.B, Body.Given.Arena,
-      M.getOrInsertFunction(Map.Release, Body.B.getVoidTy(), Kept->getType()).getCallee(), Kept);
+  auto Declare = [&](StringRef Name) {
+    return M.getOrInsertFunction(Name, Body.B.getVoidTy(), Kept->getType());
+  };
+  marks::Inactive.set(*Body.B.CreateCall(Declare(Map.Keep), Kept));
+  E.Machine.releaseOnClose(Body.B, Body.arena(), Declare(Map.Release).getCallee(), Kept);
 }
 
 void LinearMapRule::define(const Emission &E) const {
@@ -85,21 +84,17 @@ void LinearMapRule::define(const Emission &E) const {
   }
   if (!Map.Keep.empty())
     keepMatrix(E, First);
-  Type *Frame = ArrayType::get(B.getPtrTy(), Pointers.size());
-  auto SlotIn = [&](IRBuilderBase &At, Value *Frames, unsigned Index) {
-    Value *Direction = E.Key.Width == 1 ? At.getInt64(0) : createDirectionNumber(At, E.Key.Width);
-    return At.CreateGEP(Frame, Frames, {Direction, At.getInt64(Index)});
-  };
-  Value *Frames =
-      E.Machine.allocate(B, First.Given.Arena,
-                         B.getInt64(sizeof(void *) * Pointers.size() * E.Key.Width), B.getInt64(8));
+  uint64_t Bytes = sizeof(void *) * Pointers.size();
+  Value *Frame = First.frame(Bytes);
   for (auto [Index, Pointer] : enumerate(Pointers))
-    B.CreateStore(Pointer, SlotIn(B, Frames, Index));
-  First.finish(nullptr, {}, Frames);
+    B.CreateStore(Pointer, B.CreateConstGEP1_64(B.getPtrTy(), Frame, Index));
+  First.finish();
 
   RuleBody Second = RuleBody::second(E);
+  Frame = Second.frame(Bytes);
   for (auto [Index, Pointer] : enumerate(Pointers))
-    Pointer = Second.B.CreateLoad(B.getPtrTy(), SlotIn(Second.B, Second.Given.Frame, Index));
+    Pointer =
+        Second.B.CreateLoad(B.getPtrTy(), Second.B.CreateConstGEP1_64(B.getPtrTy(), Frame, Index));
   uint64_t Adds = E.Key.Team == TeamRole::Member ? MapTranspose | MapAtomically : MapTranspose;
   apply(E, Second.B, How & MapTranspose ? uint64_t(MapApply) : Adds, Pointers);
   Second.finish();

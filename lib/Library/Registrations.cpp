@@ -4,6 +4,7 @@
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Rules/SpecialFunctions.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -71,8 +72,7 @@ static Function &withBlockFirst(Function &Release, unsigned Block) {
     if (auto *Call = dyn_cast<CallBase>(U); Call && Call->getCalledFunction() == &Release) {
       Values Arguments(Call->args());
       std::swap(Arguments[0], Arguments[Block]);
-      Call->replaceAllUsesWith(createCallInPlaceOf(*Call, &Turned, Arguments));
-      Call->eraseFromParent();
+      replaceCall(*Call, &Turned, Arguments);
     }
   IRBuilder<> B(BasicBlock::Create(Release.getContext(), "", &Turned));
   Values Arguments(make_pointer_range(Turned.args()));

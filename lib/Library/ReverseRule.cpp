@@ -1,3 +1,4 @@
+#include "Library/RuleBody.h"
 #include "Library/RuleSignatures.h"
 #include "Library/UserRules.h"
 #include "Target/Target.h"
@@ -19,7 +20,10 @@ public:
   SmallVector<Function *, 2> functions() const override { return {&Forward.F, &Backward.F}; }
   Error verify() const override;
   bool changesValuesInReverse() const override;
-  void define(const Emission &E) const override;
+  void define(const Emission &E) const override {
+    defineForward(E);
+    defineBackward(E);
+  }
 
 private:
   /// The parameters of the adjoint that come before its tape.
@@ -30,8 +34,8 @@ private:
   Record forwardResult() const;
   Record gradients() const;
   StructType *frameType() const;
-  void defineForward(const DerivativeKey &Key, Function &F, const Target &Machine) const;
-  void defineBackward(const DerivativeKey &Key, Function &F) const;
+  void defineForward(const Emission &E) const;
+  void defineBackward(const Emission &E) const;
 
   Function &Primal;
   UserFunction Forward, Backward;
@@ -114,20 +118,17 @@ StructType *ReverseRule::frameType() const {
   return StructType::get(Primal.getContext(), Members);
 }
 
-void ReverseRule::defineForward(const DerivativeKey &Key, Function &F,
-                                const Target &Machine) const {
-  IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
-  const DataLayout &DL = F.getDataLayout();
-  Signature Own = firstSignature(Key);
-  Bundle Given = Own.arguments(F), Results;
-  if (Given.Frame)
-    B.CreateStore(Constant::getNullValue(B.getPtrTy()), Given.Frame);
+void ReverseRule::defineForward(const Emission &E) const {
+  RuleBody Body = RuleBody::first(E);
+  IRBuilder<> &B = Body.B;
+  const DataLayout &DL = Primal.getDataLayout();
+  Bundle Given = Body.Given, Results;
   Values Arguments = Doubled.of(Given);
   size_t Tapes = tapeTypes().size();
   bool HasResult = !Primal.getReturnType()->isVoidTy();
   if (HasResult && !forwardGivesResult()) {
     CallInst *Call = B.CreateCall(&Primal, Given.Primals);
-    Call->setAttributes(Primal.getAttributes().removeFnAttributes(F.getContext()));
+    Call->setAttributes(Primal.getAttributes().removeFnAttributes(B.getContext()));
     Results.Primals = Results.Shadows = unpack(B, Call);
   }
   Value *Returned = Forward.call(B, Arguments);
@@ -136,39 +137,26 @@ void ReverseRule::defineForward(const DerivativeKey &Key, Function &F,
     Results.Shadows = R.load(B, Returned, R.count() - 1);
   }
   StructType *Frame = frameType();
-  Results.Frame = Machine.allocate(B, Given.Arena, B.getInt64(DL.getTypeAllocSize(Frame)),
-                                   B.getInt64(DL.getABITypeAlign(Frame).value()));
+  Results.Frame = E.Machine.allocate(B, Given.Arena, B.getInt64(DL.getTypeAllocSize(Frame)),
+                                     B.getInt64(DL.getABITypeAlign(Frame).value()));
   for (auto [Index, V] : enumerate(Arguments))
     B.CreateStore(V, B.CreateStructGEP(Frame, Results.Frame, Index));
   if (Tapes)
     B.CreateMemCpy(B.CreateStructGEP(Frame, Results.Frame, Arguments.size()), Align(1), Returned,
                    Align(1), DL.getTypeStoreSize(Forward.resultType()));
-  if (Given.Frame)
-    B.CreateStore(Results.Frame, Given.Frame);
-  Own.createReturn(B, Results);
+  Body.finish(Results);
 }
 
-void ReverseRule::defineBackward(const DerivativeKey &Key, Function &F) const {
-  IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
-  Signature Own(Key, Signature::Adjoint);
-  Bundle Given = Own.arguments(F), Results;
-  for (Type *Ty : Primal.getFunctionType()->params())
-    Results.Floats.push_back(Constant::getNullValue(Ty));
-  if (Key.Facts->Catchable) {
-    // An augmented primal that threw has left no frame.
-    auto *Threw = BasicBlock::Create(F.getContext(), "", &F),
-         *Ran = BasicBlock::Create(F.getContext(), "", &F);
-    B.CreateCondBr(B.CreateIsNull(Given.Frame), Threw, Ran);
-    B.SetInsertPoint(Threw);
-    Own.createReturn(B, Results);
-    B.SetInsertPoint(Ran);
-  }
+void ReverseRule::defineBackward(const Emission &E) const {
+  RuleBody Body = RuleBody::second(E);
+  IRBuilder<> &B = Body.B;
+  const Bundle &Given = Body.Given;
   StructType *Frame = frameType();
   Values Arguments;
   auto Load = [&](Type *Ty) {
     return B.CreateLoad(Ty, B.CreateStructGEP(Frame, Given.Frame, Arguments.size()));
   };
-  for (auto [Ty, Carried] : zip(Primal.getFunctionType()->params(), Key.Facts->Parameters)) {
+  for (auto [Ty, Carried] : zip(Primal.getFunctionType()->params(), Body.Facts.Parameters)) {
     Arguments.push_back(Load(Ty));
     // An outer derivative has to see that a constant pointer is its own shadow.
     if (Doubled.applies(Ty))
@@ -187,15 +175,11 @@ void ReverseRule::defineBackward(const DerivativeKey &Key, Function &F) const {
   }
   Value *Returned = Backward.call(B, Arguments);
   size_t Next = 0;
-  for (Value *&Gradient : Results.Floats)
-    if (Gradient->getType()->isFPOrFPVectorTy())
-      Gradient = gradients().load(B, Returned, Next++).front();
-  Own.createReturn(B, Results);
-}
-
-void ReverseRule::define(const Emission &E) const {
-  defineForward(E.Key, *E.Functions.First, E.Machine);
-  defineBackward(E.Key, *E.Functions.Second);
+  Values Gradients;
+  for (Type *Ty : Primal.getFunctionType()->params())
+    Gradients.push_back(Ty->isFPOrFPVectorTy() ? gradients().load(B, Returned, Next++).front()
+                                               : nullptr);
+  Body.finish(nullptr, Gradients);
 }
 
 std::unique_ptr<CallRule> createReverseRule(Function &Primal, Function &Forward,

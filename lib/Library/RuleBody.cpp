@@ -1,5 +1,6 @@
 #include "Library/RuleBody.h"
 
+#include "Core/Intrinsics.h"
 #include "Target/Target.h"
 
 #include "llvm/IR/Module.h"
@@ -9,7 +10,7 @@ using namespace llvm;
 namespace kinase {
 
 RuleBody::RuleBody(const Emission &E, bool IsSecond)
-    : Facts(*E.Key.Facts), B(Facts.F->getContext()),
+    : Facts(*E.Key.Facts), B(Facts.F->getContext()), E(E),
       Own(IsSecond ? Signature(E.Key, Signature::Adjoint) : firstSignature(E.Key)),
       IsSecond(IsSecond) {
   Function &F = IsSecond ? *E.Functions.Second : *E.Functions.First;
@@ -45,15 +46,23 @@ Value *RuleBody::callPrimal() {
   return Call->getType()->isVoidTy() ? nullptr : Call;
 }
 
-Value *RuleBody::call(const Twine &Name, Type *Result, ArrayRef<Value *> Operands) {
-  SmallVector<Type *> Types(map_range(Operands, [](Value *V) { return V->getType(); }));
-  Module &M = *Facts.F->getParent();
-  return B.CreateCall(M.getOrInsertFunction(Name.str(), FunctionType::get(Result, Types, false)),
-                      Operands);
+Value *RuleBody::arena() {
+  if (!Given.Arena && !Scratch)
+    Scratch = E.Machine.openArena(B);
+  return Scratch ? Scratch : Given.Arena;
 }
 
-void RuleBody::finish(Value *Result, ArrayRef<Value *> Floats, Value *Frame) {
-  Bundle Results = {nullptr, Frame ? Frame : Constant::getNullValue(B.getPtrTy())};
+Value *RuleBody::frame(uint64_t Bytes) {
+  unsigned Width = E.Key.Width;
+  Frames = IsSecond ? Given.Frame
+                    : E.Machine.allocate(B, arena(), B.getInt64(Bytes * Width), B.getInt64(8));
+  return Width == 1 ? Frames
+                    : B.CreateGEP(ArrayType::get(B.getInt8Ty(), Bytes), Frames,
+                                  createDirectionNumber(B, Width));
+}
+
+void RuleBody::finish(Value *Result, ArrayRef<Value *> Floats) {
+  Bundle Results;
   Results.Primals = Results.Shadows = {Result};
   SmallVector<Type *> Types(Facts.F->getFunctionType()->params());
   if (!IsSecond)
@@ -61,6 +70,14 @@ void RuleBody::finish(Value *Result, ArrayRef<Value *> Floats, Value *Frame) {
   for (auto [Index, Ty] : enumerate(Types))
     Results.Floats.push_back(Index < Floats.size() && Floats[Index] ? Floats[Index]
                                                                     : Constant::getNullValue(Ty));
+  finish(Results);
+}
+
+void RuleBody::finish(Bundle Results) {
+  if (!Results.Frame)
+    Results.Frame = Frames ? Frames : Constant::getNullValue(B.getPtrTy());
+  if (Scratch)
+    E.Machine.closeArena(B, Scratch);
   if (!IsSecond && Given.Frame)
     B.CreateStore(Results.Frame, Given.Frame);
   Own.createReturn(B, Results);

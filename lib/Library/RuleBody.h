@@ -1,4 +1,4 @@
-// The scaffolding of one function of a derivative that a rule with stated effects defines.
+// The scaffolding of one function of a derivative that a rule defines.
 #ifndef KINASE_LIBRARY_RULEBODY_H
 #define KINASE_LIBRARY_RULEBODY_H
 
@@ -6,7 +6,7 @@
 
 namespace kinase {
 
-/// For primals whose parameters and result are scalars, so that leaves are arguments.
+/// For primals whose parameters are scalars, so that leaves are arguments.
 class RuleBody {
 public:
   /// Starts the tangent or the augmented primal.
@@ -18,14 +18,17 @@ public:
   llvm::Value *shadow(unsigned Argument);
   /// Makes the call that the rule is for. Null if that has no result.
   llvm::Value *callPrimal();
-  /// Calls a function by name, declaring it if need be.
-  llvm::Value *call(const llvm::Twine &Name, llvm::Type *Result,
-                    llvm::ArrayRef<llvm::Value *> Operands);
+  /// The request's in an augmented primal, and else one that lasts until `finish`.
+  llvm::Value *arena();
+  /// The frame of this direction, which is asked for once. The adjoint gets that of the augmented
+  /// primal.
+  llvm::Value *frame(uint64_t Bytes);
 
   /// `Floats` are the result's tangent, or in reverse mode the gradient of each argument. Those
   /// that are null or missing are zero.
-  void finish(llvm::Value *Result = nullptr, llvm::ArrayRef<llvm::Value *> Floats = {},
-              llvm::Value *Frame = nullptr);
+  void finish(llvm::Value *Result = nullptr, llvm::ArrayRef<llvm::Value *> Floats = {});
+  /// For any result. The frame is that of `frame`, unless the bundle has its own.
+  void finish(Bundle Results);
 
   const FunctionFacts &Facts;
   llvm::IRBuilder<> B;
@@ -36,8 +39,10 @@ public:
 private:
   RuleBody(const Emission &E, bool IsSecond);
 
+  const Emission &E;
   Signature Own;
   bool IsSecond;
+  llvm::Value *Scratch = nullptr, *Frames = nullptr;
 };
 
 } // namespace kinase

@@ -1,5 +1,5 @@
 // What the sweeps of one thread do for the sake of the others. The thread's arena stands for it.
-// Library/Tickets.h and Library/OpenMP/TeamRuntime.c explain the calls.
+// Library/Threads/Tickets.h and Library/Threads/TeamRuntime.c explain the calls.
 #ifndef KINASE_REVERSE_THREADORDER_H
 #define KINASE_REVERSE_THREADORDER_H
 

@@ -18,18 +18,12 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace bitcode {
-StringRef twinsOfFloat();
-StringRef twinsOfDouble();
-StringRef twinsOfLongDouble();
-} // namespace bitcode
-
 static TwinRoutines importTwinRoutines(Module &M, Type *Ty, Normalizer &Normal) {
   auto Import = [&](StringRef Name, Type *Result, ArrayRef<Type *> Parameters) {
     std::string Symbol = ("kinase.model." + Name + "." + Twine(Ty->getScalarSizeInBits())).str();
-    StringRef Bitcode = Ty->isFloatTy()    ? bitcode::twinsOfFloat()
-                        : Ty->isDoubleTy() ? bitcode::twinsOfDouble()
-                                           : bitcode::twinsOfLongDouble();
+    StringRef Bitcode = Ty->isFloatTy()    ? "twinsOfFloat"
+                        : Ty->isDoubleTy() ? "twinsOfDouble"
+                                           : "twinsOfLongDouble";
     Function *Model = M.getFunction(Symbol);
     if (!Model)
       Model =

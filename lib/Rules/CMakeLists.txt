@@ -3,35 +3,33 @@ kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.
                  Poles.cpp ScalarRules.cpp SpecialFunctions.cpp SpecialKernels.cpp SpecialTable.cpp
                  ThreadRoutines.cpp Unmasking.cpp USES Core)
 
-include(../Support/EmbedBitcode.cmake)
-
 # Models are differentiated, so they keep the types and the shape that the front end gave them.
 set(unoptimised -O1 -Xclang -disable-llvm-passes)
-kinase_embed_bitcode(KinaseRules libcxxModels Models/Libcxx.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules libcxxFutures Models/LibcxxFutures.cpp ${unoptimised} -std=c++17)
-kinase_embed_bitcode(KinaseRules kokkosModels Models/Kokkos.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules listModels Models/List.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules sortModels Models/Sort.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules threadModels Models/Threads.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules cxxThreadModels Models/CxxThreads.cpp ${unoptimised} -std=c++17)
-kinase_embed_bitcode(KinaseRules treeModels Models/Tree.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules twinsOfFloat Models/Twins.c ${unoptimised} -DREAL=float)
-kinase_embed_bitcode(KinaseRules twinsOfDouble Models/Twins.c ${unoptimised} -DREAL=double)
-kinase_embed_bitcode(KinaseRules twinsOfLongDouble Models/Twins.c ${unoptimised} "-DREAL=long double")
+kinase_embed_bitcode(libcxxModels Models/Libcxx.c ${unoptimised})
+kinase_embed_bitcode(libcxxFutures Models/LibcxxFutures.cpp ${unoptimised} -std=c++17)
+kinase_embed_bitcode(kokkosModels Models/Kokkos.c ${unoptimised})
+kinase_embed_bitcode(listModels Models/List.c ${unoptimised})
+kinase_embed_bitcode(sortModels Models/Sort.c ${unoptimised})
+kinase_embed_bitcode(threadModels Models/Threads.c ${unoptimised})
+kinase_embed_bitcode(cxxThreadModels Models/CxxThreads.cpp ${unoptimised} -std=c++17)
+kinase_embed_bitcode(treeModels Models/Tree.c ${unoptimised})
+kinase_embed_bitcode(twinsOfFloat Models/Twins.c ${unoptimised} -DREAL=float)
+kinase_embed_bitcode(twinsOfDouble Models/Twins.c ${unoptimised} -DREAL=double)
+kinase_embed_bitcode(twinsOfLongDouble Models/Twins.c ${unoptimised} "-DREAL=long double")
 
-kinase_embed_bitcode(KinaseRules countedBlocks Models/CountedBlocks.c -O1 -fexceptions)
-kinase_embed_bitcode(KinaseRules polygamma Models/Polygamma.c -O1 -fno-math-errno)
-kinase_embed_bitcode(KinaseRules polygammaLong Models/Polygamma.c -O1 -fno-math-errno -DLONG_DOUBLE)
+kinase_embed_bitcode(countedBlocks Models/CountedBlocks.c -O1 -fexceptions)
+kinase_embed_bitcode(polygamma Models/Polygamma.c -O1 -fno-math-errno)
+kinase_embed_bitcode(polygammaLong Models/Polygamma.c -O1 -fno-math-errno -DLONG_DOUBLE)
 
 # The kernels of special functions are optimised here, as -O0 does nothing more to them. Those for
 # higher orders are kept small.
 foreach(order 1 2 4)
   set(kernels Models/Special/Kernels.cpp -std=c++17 -fno-exceptions -fno-math-errno -fno-vectorize
               -fno-slp-vectorize $<IF:$<EQUAL:${order},1>,-O2,-Os> -DORDER=${order})
-  kinase_embed_bitcode(KinaseRules kernels${order} ${kernels} -DREAL=double)
-  kinase_embed_bitcode(KinaseRules kernelsLong${order} ${kernels} "-DREAL=long double")
+  kinase_embed_bitcode(kernels${order} ${kernels} -DREAL=double)
+  kinase_embed_bitcode(kernelsLong${order} ${kernels} "-DREAL=long double")
 endforeach()
 
-kinase_embed_bitcode(KinaseRules fortranArrays Models/FortranArrays.c ${unoptimised})
-kinase_embed_bitcode(KinaseRules fortranReal4 Models/FortranReals.c ${unoptimised} -fno-math-errno -DSINGLE)
-kinase_embed_bitcode(KinaseRules fortranReal8 Models/FortranReals.c ${unoptimised} -fno-math-errno)
+kinase_embed_bitcode(fortranArrays Models/FortranArrays.c ${unoptimised})
+kinase_embed_bitcode(fortranReal4 Models/FortranReals.c ${unoptimised} -fno-math-errno -DSINGLE)
+kinase_embed_bitcode(fortranReal8 Models/FortranReals.c ${unoptimised} -fno-math-errno)

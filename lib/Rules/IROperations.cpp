@@ -15,7 +15,7 @@ using namespace llvm;
 namespace kinase {
 namespace {
 
-/// An opcode or an intrinsic, with the name of its row.
+/// An opcode, with the name of its row.
 struct Binding {
   unsigned Code;
   StringLiteral Row;
@@ -26,50 +26,15 @@ constexpr Binding Opcodes[] = {
     {Instruction::FMul, "fmul"}, {Instruction::FDiv, "fdiv"}, {Instruction::FRem, "fmod"},
 };
 
-constexpr Binding Intrinsics[] = {
-    {Intrinsic::acos, "acos"},
-    {Intrinsic::arithmetic_fence, "fence"},
-    {Intrinsic::asin, "asin"},
-    {Intrinsic::atan, "atan"},
-    {Intrinsic::atan2, "atan2"},
-    {Intrinsic::canonicalize, "canonicalize"},
-    {Intrinsic::ceil, "ceil"},
-    {Intrinsic::copysign, "copysign"},
-    {Intrinsic::cos, "cos"},
-    {Intrinsic::cosh, "cosh"},
-    {Intrinsic::exp, "exp"},
-    {Intrinsic::exp10, "exp10"},
-    {Intrinsic::exp2, "exp2"},
-    {Intrinsic::fabs, "fabs"},
-    {Intrinsic::floor, "floor"},
-    {Intrinsic::fma, "fma"},
-    {Intrinsic::fmuladd, "fmuladd"},
-    {Intrinsic::ldexp, "ldexp"},
-    {Intrinsic::llrint, "llrint"},
-    {Intrinsic::llround, "llround"},
-    {Intrinsic::log, "log"},
-    {Intrinsic::log10, "log10"},
-    {Intrinsic::log2, "log2"},
-    {Intrinsic::lrint, "lrint"},
-    {Intrinsic::lround, "lround"},
-    {Intrinsic::maximum, "fmaximum"},
-    {Intrinsic::maximumnum, "fmaximum_num"},
-    {Intrinsic::maxnum, "fmax"},
-    {Intrinsic::minimum, "fminimum"},
-    {Intrinsic::minimumnum, "fminimum_num"},
-    {Intrinsic::minnum, "fmin"},
-    {Intrinsic::nearbyint, "nearbyint"},
-    {Intrinsic::pow, "pow"},
-    {Intrinsic::powi, "powi"},
-    {Intrinsic::rint, "rint"},
-    {Intrinsic::round, "round"},
-    {Intrinsic::roundeven, "roundeven"},
-    {Intrinsic::sin, "sin"},
-    {Intrinsic::sinh, "sinh"},
-    {Intrinsic::sqrt, "sqrt"},
-    {Intrinsic::tan, "tan"},
-    {Intrinsic::tanh, "tanh"},
-    {Intrinsic::trunc, "trunc"},
+/// The rows whose intrinsics have other names than they do.
+constexpr ScalarAlias RenamedIntrinsics[] = {
+    {"arithmetic.fence", "fence"},
+    {"maximum", "fmaximum"},
+    {"maximumnum", "fmaximum_num"},
+    {"maxnum", "fmax"},
+    {"minimum", "fminimum"},
+    {"minimumnum", "fminimum_num"},
+    {"minnum", "fmin"},
 };
 
 /// The suffix of a function's name says how many bits its type has; 0 stands for `long double`.
@@ -112,11 +77,18 @@ Spellings::Spellings() {
     ByOpcode[Code] = &scalarRule(Row);
     OpcodeOf[&scalarRule(Row)] = Code;
   }
-  for (auto [Code, Row] : Intrinsics) {
-    ByIntrinsic[Code] = &scalarRule(Row);
-    if (Code < Intrinsic::num_intrinsics) // An older LLVM lacks some.
-      IntrinsicOf[&scalarRule(Row)] = Code;
-  }
+  auto AddIntrinsic = [&](StringRef Name, const ScalarRule &Rule) {
+    // Where libm takes a pointer, the intrinsic of that name returns a struct.
+    Intrinsic::ID Code = Intrinsic::lookupIntrinsicID(("llvm." + Name).str());
+    if (Code && !Rule.operands().contains('p')) {
+      ByIntrinsic[Code] = &Rule;
+      IntrinsicOf[&Rule] = Code;
+    }
+  };
+  for (const ScalarRule &Rule : scalarRules())
+    AddIntrinsic(Rule.Name, Rule);
+  for (auto [Name, Row] : RenamedIntrinsics)
+    AddIntrinsic(Name, scalarRule(Row));
   for (const ScalarRule &Rule : scalarRules())
     if (Rule.Traits & ScalarRule::InRuntime)
       addLibmFamily((RuntimePrefix + Rule.Name).str(), Rule);

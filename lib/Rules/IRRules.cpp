@@ -1,6 +1,7 @@
 // Turns formulas into LLVM IR.
 
 #include "Rules/IRRules.h"
+
 #include "Support/Marks.h"
 #include "Support/Options.h"
 
@@ -144,21 +145,7 @@ static Sign signOf(Value *V, unsigned Budget) {
 
 bool staysAboveZero(Value *V) { return signOf(V, /*Budget=*/6) == Sign::Positive; }
 
-static Partial::Kind toPartialKind(Slope::Kind K) {
-  switch (K) {
-  case Slope::One:
-    return Partial::One;
-  case Slope::MinusOne:
-    return Partial::MinusOne;
-  case Slope::Times:
-    return Partial::Times;
-  case Slope::Over:
-    return Partial::Over;
-  case Slope::Where:
-    return Partial::Where;
-  }
-  llvm_unreachable("unknown kind of slope");
-}
+static_assert(int(Partial::Where) == Slope::Where && int(Partial::Times) == Slope::Times);
 
 Partial emitPartial(IRBuilderBase &B, const ScalarRule &Rule, Instruction &I, unsigned Operand) {
   IRFormulaBuilder Formulas(B, I.getType());
@@ -174,7 +161,7 @@ Partial emitPartial(IRBuilderBase &B, const ScalarRule &Rule, Instruction &I, un
   if (Value *Reciprocal =
           S.K == Slope::Over ? createReciprocal(B, IRFormulaBuilder::unwrap(S.V)) : nullptr)
     return {Partial::Times, Reciprocal, isSingular(Rule) && Rule.Name != "sqrt"};
-  return {toPartialKind(S.K), IRFormulaBuilder::unwrap(S.V), isSingular(Rule)};
+  return {Partial::Kind(S.K), IRFormulaBuilder::unwrap(S.V), isSingular(Rule)};
 }
 
 /// r = x / y changes by (dx - r dy) / y. That takes one division, and r / y is never formed: it

@@ -8,6 +8,7 @@ namespace kinase {
 
 /// How a change `d` of one operand changes the result: `d`, `-d`, `d * V`, `d / V` or `V ? d : 0`.
 struct Partial {
+  /// In the order of `Slope::Kind`.
   enum Kind { One, MinusOne, Times, Over, Where } K;
   llvm::Value *V;
   /// Whether it may be infinite where the operation has a value, and so spoil a change of zero.

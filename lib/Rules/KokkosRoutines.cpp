@@ -12,11 +12,6 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace bitcode {
-StringRef countedBlocks();
-StringRef kokkosModels();
-} // namespace bitcode
-
 uint64_t kokkos::headerBytes(const Module &M) {
   constexpr uint64_t Usual = 128;
   StructType *Header =
@@ -60,12 +55,7 @@ const LibraryFunction *kokkos::findRow(const Function &F) {
 Function *kokkos::findModel(Module &M, StringRef Name, FunctionType *Ty) {
   std::string Symbol = ("kinase.model.kokkos." + Name).str();
   Function *Existing = M.getFunction(Symbol);
-  return Existing ? Existing : importFunction(M, bitcode::kokkosModels(), Name, Symbol, Ty);
-}
-
-void kokkos::linkRuntime(Module &M) {
-  if (M.getFunction(RetainName) || M.getFunction(DropName) || M.getFunction(ExpectNoneName))
-    linkBitcode(M, bitcode::countedBlocks());
+  return Existing ? Existing : importFunction(M, "kokkosModels", Name, Symbol, Ty);
 }
 
 } // namespace kinase

@@ -45,9 +45,6 @@ const LibraryFunction *findRow(const llvm::Function &F);
 /// The function of Models/Kokkos.c with this name and type, or null. Each module gets one copy.
 llvm::Function *findModel(llvm::Module &M, llvm::StringRef Name, llvm::FunctionType *Ty);
 
-/// Defines the operations on counted blocks.
-void linkRuntime(llvm::Module &M);
-
 } // namespace kinase::kokkos
 
 #endif

@@ -1,29 +1,27 @@
 // A function that is not named here may do anything. `LibraryFunction::Uses` explains the letters.
 #include "Rules/LibraryTable.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
+#include "Support/NameTable.h"
 
 using namespace llvm;
 
 namespace kinase {
 
-namespace {
 using LF = LibraryFunction;
 
-/// Functions that behave alike, their names separated by spaces. Each name follows `Stem`.
-struct Family {
-  LibraryFunction Behaviour;
-  StringLiteral Names;
-  StringLiteral Stem = "";
-};
-
-constexpr LF with(LF::Kind K, StringLiteral Uses) {
+static constexpr LF with(LF::Kind K, StringLiteral Uses) {
   return {K, LF::None, LF::None, LF::None, Uses};
 }
-} // namespace
 
-static constexpr Family BySymbol[] = {
+/// UBSan's handlers, each of which comes with and without `_abort`.
+static constexpr StringLiteral Handlers =
+    "add_overflow sub_overflow mul_overflow negate_overflow divrem_overflow alignment_assumption "
+    "builtin_unreachable dynamic_type_cache_miss float_cast_overflow function_type_mismatch "
+    "implicit_conversion invalid_builtin load_invalid_value local_out_of_bounds missing_return "
+    "nonnull_arg nonnull_return_v1 nullability_arg nullability_return_v1 out_of_bounds "
+    "pointer_overflow shift_out_of_bounds type_mismatch_v1 vla_bound_not_positive";
+
+static constexpr Family<LF> BySymbol[] = {
     // Memory.
     {{LF::Allocate, 0}, "malloc _Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t"},
     {{LF::Allocate, 0, 1}, "calloc"},
@@ -79,6 +77,8 @@ static constexpr Family BySymbol[] = {
      "atexit thread_atexit current_exception_type demangle",
      "__cxa_"},
 
+    {{LF::Inert}, Handlers, "__ubsan_handle_"},
+    {{LF::Inert}, Handlers, "__ubsan_handle_", "_abort"},
     {{LF::Inert}, "kinase_thread_begin __cxa_init_primary_exception"},
 
     // Integers and text.
@@ -163,7 +163,7 @@ static constexpr StringLiteral ProfilingHooks =
     "popRegion createProfileSection startSection stopSection destroyProfileSection markEvent "
     "make_space_handle syncDualView modifyDualView";
 
-static constexpr Family ByName[] = {
+static constexpr Family<LF> ByName[] = {
     // Strings and streams.
     {with(LF::Inert, "wb"), "basic_string basic_string::_Alloc_hider", "std::"},
     {with(LF::Inert, "w"), "basic_string::swap stod stof stold __convert_to_v", "std::"},
@@ -281,43 +281,14 @@ static constexpr Family ByName[] = {
      "google::"},
 };
 
-/// UBSan's handlers, each of which comes with and without `_abort`.
-static constexpr StringLiteral Handlers =
-    "add_overflow sub_overflow mul_overflow negate_overflow divrem_overflow alignment_assumption "
-    "builtin_unreachable dynamic_type_cache_miss float_cast_overflow function_type_mismatch "
-    "implicit_conversion invalid_builtin load_invalid_value local_out_of_bounds missing_return "
-    "nonnull_arg nonnull_return_v1 nullability_arg nullability_return_v1 out_of_bounds "
-    "pointer_overflow shift_out_of_bounds type_mismatch_v1 vla_bound_not_positive";
-
-using Rows = StringMap<LibraryFunction>;
-
-static Rows index(ArrayRef<Family> Families) {
-  Rows Result;
-  for (const Family &F : Families)
-    for (StringRef Name : split(F.Names, ' '))
-      Result.try_emplace((F.Stem + Name).str(), F.Behaviour);
-  return Result;
-}
-
-static const LibraryFunction *lookUp(const Rows &Table, StringRef Name) {
-  auto Found = Table.find(Name);
-  return Found == Table.end() ? nullptr : &Found->second;
-}
-
 const LibraryFunction *rowForSymbol(StringRef Symbol) {
-  static const Rows Table = [] {
-    Rows Result = index(BySymbol);
-    for (StringRef Name : split(Handlers, ' '))
-      for (StringRef Ending : {"", "_abort"})
-        Result.try_emplace(("__ubsan_handle_" + Name + Ending).str(), LF{LF::Inert});
-    return Result;
-  }();
-  return lookUp(Table, Symbol);
+  static const NameTable<LF> Table(BySymbol);
+  return Table.find(Symbol);
 }
 
 const LibraryFunction *rowForName(StringRef Name) {
-  static const Rows Table = index(ByName);
-  return lookUp(Table, Name);
+  static const NameTable<LF> Table(ByName);
+  return Table.find(Name);
 }
 
 } // namespace kinase

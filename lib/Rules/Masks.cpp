@@ -3,6 +3,7 @@
 #include "Rules/Unmasking.h"
 #include "Support/Linking.h"
 #include "Support/Marks.h"
+#include "Support/Worklist.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
@@ -91,9 +92,9 @@ static MaskSet dropCovered(const MaskSet &Masks) {
 /// To add a zero is to add nothing if its sign does not matter. Where vector instructions take
 /// masks, the product, the mask and the sum are then one instruction.
 static void ignoreSignsOfZeros(const MaskSet &Masks) {
-  SmallSetVector<Instruction *, 32> Reached(Masks.begin(), Masks.end());
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (User *U : Reached[Next]->users())
+  Worklist<Instruction *> Reached(Masks.begin(), Masks.end());
+  for (Instruction *Each : Reached)
+    for (User *U : Each->users())
       if (auto *Sum = cast<Instruction>(U);
           Sum->getOpcode() == Instruction::FNeg ||
           (Sum->getOpcode() == Instruction::FAdd && Sum->hasAllowReassoc())) {

@@ -2,23 +2,15 @@
 
 #include "Rules/ThreadRoutines.h"
 #include "Support/Marks.h"
+#include "Support/NameTable.h"
 
-#include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
 
 namespace kinase {
 
-namespace {
-/// Routines that behave alike, their symbols separated by spaces.
-struct RoutineFamily {
-  OpenMPRoutine Behaviour;
-  StringLiteral Symbols;
-};
-} // namespace
-
-static constexpr RoutineFamily RoutineFamilies[] = {
+static constexpr Family<OpenMPRoutine> RoutineFamilies[] = {
     {{},
      "omp_get_wtime omp_get_wtick omp_get_thread_num omp_get_num_threads omp_get_max_threads "
      "omp_get_num_procs omp_get_thread_limit omp_in_parallel omp_get_level omp_get_active_level "
@@ -31,7 +23,7 @@ static constexpr RoutineFamily RoutineFamilies[] = {
      "omp_get_num_teams omp_get_team_num omp_get_num_devices omp_get_default_device "
      "omp_get_device_num omp_get_initial_device omp_is_initial_device "
      "omp_init_nest_lock omp_destroy_nest_lock __kmpc_global_thread_num __kmpc_push_proc_bind "
-     "__kmpc_for_static_fini __kmpc_dispatch_init __kmpc_dispatch_next __kmpc_dispatch_fini "
+     "__kmpc_for_static_fini __kmpc_dispatch_next __kmpc_dispatch_fini "
      "__kmpc_dispatch_deinit __kmpc_end_single __kmpc_master __kmpc_end_master __kmpc_masked "
      "__kmpc_end_masked kinase_team_open kinase_team_join kinase_team_enter kinase_team_ticket "
      "kinase_team_record_phase kinase_team_rewind kinase_team_reenter kinase_team_close "
@@ -70,18 +62,11 @@ static StringRef withoutIndexType(StringRef Symbol) {
 }
 
 const OpenMPRoutine *findOpenMPRoutine(StringRef Symbol) {
-  static const StringMap<OpenMPRoutine> Routines = [] {
-    StringMap<OpenMPRoutine> Result;
-    for (const RoutineFamily &F : RoutineFamilies)
-      for (StringRef Rest = F.Symbols; !Rest.empty(); Rest = Rest.split(' ').second)
-        Result[Rest.split(' ').first] = F.Behaviour;
-    return Result;
-  }();
+  static const NameTable<OpenMPRoutine> Routines(RoutineFamilies);
   // The originals write through their pointers.
   if (!Symbol.consume_front(ByValuePrefix) && firstChunkOperand(Symbol))
     return nullptr;
-  auto Found = Routines.find(withoutIndexType(Symbol));
-  return Found == Routines.end() ? nullptr : &Found->second;
+  return Routines.find(withoutIndexType(Symbol));
 }
 
 static AtomicOrdering orderingOf(const Instruction &I) {

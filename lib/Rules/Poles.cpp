@@ -2,9 +2,8 @@
 
 #include "Rules/Masks.h"
 #include "Support/Functions.h"
+#include "Support/NameTable.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -20,7 +19,7 @@ enum Extreme : unsigned { PoleAtZero = 1, PoleAtUnit = 2, Cusp = 4, Tail = 8 };
 
 /// For all operands of a row of the scalar rule table. Quotients and powers differ by the operand.
 static unsigned extremesOfRow(StringRef Name) {
-  static constexpr std::pair<unsigned, StringLiteral> Rows[] = {
+  static constexpr Family<unsigned> Rows[] = {
       {PoleAtZero, "log log2 log10 tgamma lgamma lgamma_r y0 y1 yn"},
       {PoleAtZero | Cusp, "cbrt rootn"},
       {PoleAtZero | Tail, "rsqrt"},
@@ -28,14 +27,9 @@ static unsigned extremesOfRow(StringRef Name) {
       {PoleAtUnit | Cusp, "asin acos asinpi acospi acosh"},
       {Tail, "exp exp2 exp10 expm1 exp2m1 exp10m1 tanh atan atanpi erf erfc"},
   };
-  static const StringMap<unsigned> ByName = [] {
-    StringMap<unsigned> Map;
-    for (const auto &[Extremes, Names] : Rows)
-      for (StringRef Row : split(Names, ' '))
-        Map[Row] = Extremes;
-    return Map;
-  }();
-  return ByName.lookup(Name);
+  static const NameTable<unsigned> ByName(Rows);
+  const unsigned *Extremes = ByName.find(Name);
+  return Extremes ? *Extremes : 0;
 }
 
 static unsigned extremesOfPower(Value *Exponent) {

@@ -14,29 +14,6 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace bitcode {
-StringRef kernels1();
-StringRef kernels2();
-StringRef kernels4();
-StringRef kernelsLong1();
-StringRef kernelsLong2();
-StringRef kernelsLong4();
-} // namespace bitcode
-
-namespace {
-/// The kernels for derivatives up to some order. A higher one costs more.
-struct KernelLibrary {
-  unsigned Order;
-  StringRef (*ForDouble)(), (*ForLongDouble)();
-};
-} // namespace
-
-static constexpr KernelLibrary KernelLibraries[] = {
-    {1, bitcode::kernels1, bitcode::kernelsLong1},
-    {2, bitcode::kernels2, bitcode::kernelsLong2},
-    {4, bitcode::kernels4, bitcode::kernelsLong4},
-};
-
 static constexpr StringLiteral KernelNames[] = {
 #define KERNEL(Name) #Name,
 #include "Rules/Models/Special/Kernels.def"
@@ -47,19 +24,20 @@ static Function *importKernel(Function &Operation, int Selector, StringMap<Funct
   unsigned Order = 0;
   for (unsigned Operand : seq(selector::MostOperands))
     Order += selector::orderBy(Selector, Operand);
-  const KernelLibrary *Library =
-      find_if(KernelLibraries, [&](const KernelLibrary &Each) { return Each.Order >= Order; });
-  if (Library == std::end(KernelLibraries))
+  // Each bitcode has the derivatives up to an order that is a power of two. A higher one costs
+  // more.
+  constexpr unsigned HighestOrder = 4;
+  if (Order > HighestOrder)
     return nullptr;
+  std::string Library = std::to_string(llvm::bit_ceil(Order));
   std::string Symbol = ("kinase_kernel_" + KernelNames[selector::kernelOf(Selector)]).str();
-  std::string Name = Symbol + "." + std::to_string(Library->Order);
+  std::string Name = Symbol + "." + Library;
   Function *&Kernel = Imported[Name];
   if (Kernel)
     return Kernel;
   bool IsDouble = Operation.getReturnType()->isDoubleTy();
-  Kernel = importFunction(*Operation.getParent(),
-                          IsDouble ? Library->ForDouble() : Library->ForLongDouble(), Symbol, Name,
-                          Operation.getFunctionType());
+  Kernel = importFunction(*Operation.getParent(), (IsDouble ? "kernels" : "kernelsLong") + Library,
+                          Symbol, Name, Operation.getFunctionType());
   // A derivative taken later, in the linker, should use the rule and not this body.
   if (Kernel)
     marks::Like.set(*Kernel, Operation.getName());

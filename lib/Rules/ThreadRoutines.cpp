@@ -3,9 +3,8 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Compat.h"
 #include "Support/Marks.h"
+#include "Support/NameTable.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 
@@ -13,18 +12,9 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace {
 using TR = ThreadRoutine;
 
-/// Routines that behave alike, their symbols separated by spaces. Each symbol follows `Stem`.
-struct ThreadFamily {
-  ThreadRoutine Behaviour;
-  StringLiteral Symbols;
-  StringLiteral Stem = "";
-};
-} // namespace
-
-static constexpr ThreadFamily ThreadFamilies[] = {
+static constexpr Family<TR> ThreadFamilies[] = {
     // POSIX.
     {{},
      "attr_init attr_destroy attr_setdetachstate attr_setstacksize attr_getstacksize "
@@ -80,15 +70,8 @@ static constexpr ThreadFamily ThreadFamilies[] = {
 };
 
 const ThreadRoutine *findThreadRoutine(StringRef Symbol) {
-  static const StringMap<ThreadRoutine> Routines = [] {
-    StringMap<ThreadRoutine> Result;
-    for (const ThreadFamily &F : ThreadFamilies)
-      for (StringRef Name : split(F.Symbols, ' '))
-        Result[(F.Stem + Name).str()] = F.Behaviour;
-    return Result;
-  }();
-  auto Found = Routines.find(Symbol);
-  return Found == Routines.end() ? nullptr : &Found->second;
+  static const NameTable<TR> Routines(ThreadFamilies);
+  return Routines.find(Symbol);
 }
 
 /// libstdc++'s headers make this call for all that waits on an atomic variable.

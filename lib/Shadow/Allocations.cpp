@@ -9,6 +9,7 @@
 #include "NormalForm/Rows.h"
 #include "Shadow/Handover.h"
 #include "Shadow/Transfers.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -103,15 +104,10 @@ Value *ShadowAllocator::allocateWithin(CallBase &Call, const LibraryFunction &Kn
 /// Calls the `operator new` that returns null where that of `Call` throws.
 static CallInst *repeatWithoutThrowing(IRBuilderBase &B, CallBase &Call) {
   Module &M = *Call.getModule();
-  SmallVector<Type *> Types(Call.getFunctionType()->params());
-  Types.push_back(B.getPtrTy());
   Values Arguments(Call.args());
   Arguments.push_back(M.getOrInsertGlobal("_ZSt7nothrow", B.getInt8Ty()));
-  CallInst *Again =
-      B.CreateCall(M.getOrInsertFunction((Call.getCalledOperand()->getName() + NoThrowSuffix).str(),
-                                         FunctionType::get(Call.getType(), Types, false)),
-                   Arguments);
-  Again->setDoesNotThrow();
+  std::string Symbol = (Call.getCalledOperand()->getName() + NoThrowSuffix).str();
+  CallInst *Again = callRoutine(B, Symbol, Call.getType(), Arguments);
   if (Call.hasFnAttr(Attribute::Builtin))
     Again->addFnAttr(Attribute::Builtin);
   return Again;

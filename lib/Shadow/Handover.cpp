@@ -1,6 +1,7 @@
 #include "Shadow/Handover.h"
 
 #include "Rules/LibraryFunctions.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Marks.h"
 #include "Target/Handover.h"
@@ -14,16 +15,13 @@ namespace kinase {
 
 static constexpr StringLiteral TurnName = "kinase_handover_turn";
 
-bool isHandoverTurn(const Instruction &I) {
-  const auto *Call = dyn_cast<CallInst>(&I);
-  return Call && Call->getCalledOperand()->getName() == TurnName;
-}
+bool isHandoverTurn(const Instruction &I) { return calledSymbol(I) == TurnName; }
 
 void HandoverEmitter::call(StringRef Name, ArrayRef<Value *> Arguments) const {
   Values All = {Arena};
   append_range(All, Arguments);
   if (!Machine.isGpu())
-    Machine.call(B, Name, B.getVoidTy(), All);
+    callRoutine(B, Name, B.getVoidTy(), All);
 }
 
 /// As a `KinaseContents`.

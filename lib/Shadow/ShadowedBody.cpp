@@ -374,13 +374,8 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   if (!Facts[&Old].Unneeded)
     T.Primal = primal(Old.getOperand(Stored ? 1 : 0));
   if (Stored) {
-    auto Spill = [&](Value *V) {
-      AllocaInst *Local = createLocal(B, V->getType());
-      B.CreateStore(V, Local);
-      return Local;
-    };
-    T.Primal = Spill(primal(Stored));
-    T.From = markPerDirection(Spill(wordsToStore(B, Stored, Tangent)), E.Key.Width);
+    T.Primal = storeInLocal(B, primal(Stored));
+    T.From = markPerDirection(storeInLocal(B, wordsToStore(B, Stored, Tangent)), E.Key.Width);
     T.FromIsActive = B.getTrue();
   }
   if (Arguments.Arena && Written.has(Run::Either))

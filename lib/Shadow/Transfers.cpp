@@ -17,6 +17,7 @@
 
 #include "Rules/BitOperations.h"
 #include "Shadow/Sums.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -81,9 +82,8 @@ TransferEmitter::Outlined::Outlined(const TransferEmitter &Owner, IRBuilderBase 
     if (*V && !isa<ConstantData>(*V))
       Passed.push_back(V);
   Values Arguments(make_pointee_range(Passed));
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  Function *F = createFunctionLike(*Owner.Write.getFunction(),
-                                   FunctionType::get(B.getVoidTy(), Types, false), ".transfer");
+  Function *F = createFunctionLike(*Owner.Write.getFunction(), typeOfCall(B.getVoidTy(), Arguments),
+                                   ".transfer");
   F->removeFnAttr(Attribute::NoInline);
   F->addFnAttr(Attribute::AlwaysInline);
   F->setDoesNotThrow();

@@ -21,10 +21,6 @@ namespace kinase {
 
 using namespace shortcuts;
 
-namespace bitcode {
-StringRef trialLog();
-} // namespace bitcode
-
 /// Puts `B` in a new block that runs if the condition holds, which is seldom.
 static void enterIf(IRBuilderBase &B, Value *Condition) {
   B.SetInsertPoint(
@@ -239,7 +235,7 @@ void linkTrials(Module &M) {
       F.eraseFromParent();
     }
   if (M.getFunction("kinase_trial_open"))
-    linkBitcode(M, bitcode::trialLog());
+    linkBitcode(M, "trialLog");
 }
 
 void settleComparisons(Function &F) {

@@ -11,15 +11,19 @@
 using namespace llvm;
 
 namespace kinase {
+
+/// EmbedBitcode.cmake defines this.
+StringRef embeddedBitcode(StringRef Name);
+
 namespace {
 
 /// Copies definitions from one module to another, and then the globals that they mention.
 class Importer final : ValueMaterializer {
 public:
-  Importer(Module &Target, StringRef Bitcode)
+  Importer(Module &Target, const Twine &Bitcode)
       : Target(Target),
-        Source(
-            cantFail(parseBitcodeFile(MemoryBufferRef(Bitcode, "kinase"), Target.getContext()))) {}
+        Source(cantFail(parseBitcodeFile(MemoryBufferRef(embeddedBitcode(Bitcode.str()), "kinase"),
+                                         Target.getContext()))) {}
 
   const Module &source() const { return *Source; }
 
@@ -117,7 +121,7 @@ void Importer::defineVariable(const GlobalVariable &Original, GlobalVariable &Co
     Copy.setComdat(Target.getOrInsertComdat(Copy.getName()));
 }
 
-void linkBitcode(Module &M, StringRef Bitcode) {
+void linkBitcode(Module &M, const Twine &Bitcode) {
   Importer Import(M, Bitcode);
   for (const Function &Original : Import.source()) {
     Function *Declaration = M.getFunction(Original.getName());
@@ -128,7 +132,7 @@ void linkBitcode(Module &M, StringRef Bitcode) {
   Import.run();
 }
 
-Function *importFunction(Module &M, StringRef Bitcode, StringRef Name, const Twine &NewName,
+Function *importFunction(Module &M, const Twine &Bitcode, StringRef Name, const Twine &NewName,
                          FunctionType *Expected) {
   Importer Import(M, Bitcode);
   const Function *Original = Import.source().getFunction(Name);

@@ -50,6 +50,8 @@ CallInst *callRoutine(IRBuilderBase &B, StringRef Symbol, Type *Result,
   Module &M = *B.GetInsertBlock()->getModule();
   CallInst *Call =
       B.CreateCall(M.getOrInsertFunction(Symbol, typeOfCall(Result, Arguments)), Arguments);
+  if (Function *Callee = Call->getCalledFunction())
+    Callee->setDoesNotThrow();
   Call->setDoesNotThrow();
   return Call;
 }

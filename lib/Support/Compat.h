@@ -108,8 +108,10 @@ inline Function *getOrInsertDeclaration(Module *M, ID Which, ArrayRef<Type *> Ty
   return getDeclaration(M, Which, Types);
 }
 
+inline ID lookupIntrinsicID(StringRef Name) { return Function::lookupIntrinsicID(Name); }
+
 /// Newer intrinsics get numbers that no call has.
-enum : ID { atan2 = num_intrinsics, fake_use, maximumnum, minimumnum, modf, sincos, sincospi };
+enum : ID { fake_use = num_intrinsics, modf, sincos, sincospi };
 } // namespace Intrinsic
 } // namespace llvm
 #endif

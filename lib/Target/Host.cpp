@@ -1,5 +1,6 @@
 // The target for CPUs. Its run-time support is HostRuntime.c, which is linked into the module.
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Marks.h"
 #include "Target/HostRuntime.h"
@@ -14,11 +15,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-namespace bitcode {
-StringRef handoverRuntime();
-StringRef hostRuntime();
-} // namespace bitcode
 
 namespace {
 class Host final : public Target {
@@ -40,7 +36,8 @@ public:
   Value *refuses(IRBuilderBase &B, Value *Arena, Value *Bytes) const override {
     if (computeKnownBits(Bytes, M.getDataLayout()).getMaxValue().ult(KinaseSmallestRefused))
       return nullptr;
-    return B.CreateIsNotNull(call(B, "kinase_arena_refuses", B.getInt32Ty(), {Arena, Bytes}));
+    return B.CreateIsNotNull(
+        callRoutine(B, "kinase_arena_refuses", B.getInt32Ty(), {Arena, Bytes}));
   }
 
   void linkRuntime() const override {
@@ -50,9 +47,7 @@ public:
     for (StringRef Name : {"realloc", "malloc_usable_size"})
       if (Function *F = M.getFunction(Name); F && F->isDeclaration() && F->hasDefaultVisibility())
         F->setDSOLocal(false);
-    if (any_of(M, [](Function &F) { return F.getName().starts_with("kinase_handover_"); }))
-      linkBitcode(M, bitcode::handoverRuntime());
-    linkBitcode(M, bitcode::hostRuntime());
+    linkBitcode(M, "hostRuntime");
   }
 
 private:
@@ -66,7 +61,8 @@ private:
       for (Instruction &I : make_early_inc_range(instructions(F)))
         if (auto *Fill = dyn_cast<MemSetInst>(&I); Fill && marks::SparseFill.isOn(*Fill)) {
           IRBuilder<> B(Fill);
-          call(B, "kinase_clear_sparse", B.getVoidTy(), {Fill->getRawDest(), Fill->getLength()});
+          callRoutine(B, "kinase_clear_sparse", B.getVoidTy(),
+                      {Fill->getRawDest(), Fill->getLength()});
           Fill->eraseFromParent();
         }
   }

@@ -3,6 +3,7 @@
 
 #include "Rules/BitOperations.h"
 #include "Rules/ChainRule.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 
 using namespace llvm;
@@ -23,8 +24,8 @@ void Target::accumulate(IRBuilderBase &B, Value *Shadow, Align Alignment, Value 
 }
 
 void Target::failIf(IRBuilderBase &B, Value *Condition, StringRef Message) const {
-  call(B, "kinase_fail_if", B.getVoidTy(),
-       {B.CreateZExt(Condition, B.getInt32Ty()), text(B, Message)});
+  callRoutine(B, "kinase_fail_if", B.getVoidTy(),
+              {B.CreateZExt(Condition, B.getInt32Ty()), text(B, Message)});
 }
 
 Value *Target::spareIfConstant(IRBuilderBase &B, Value *Pointer, Value *Shadow,
@@ -34,8 +35,8 @@ Value *Target::spareIfConstant(IRBuilderBase &B, Value *Pointer, Value *Shadow,
 }
 
 Value *Target::spareIf(IRBuilderBase &B, Value *Condition, Value *Otherwise, bool Written) const {
-  Value *Spare = call(B, "kinase_spare_if", B.getPtrTy(),
-                      {B.CreateZExt(Condition, B.getInt32Ty()), B.getInt32(Written)});
+  Value *Spare = callRoutine(B, "kinase_spare_if", B.getPtrTy(),
+                             {B.CreateZExt(Condition, B.getInt32Ty()), B.getInt32(Written)});
   return B.CreateSelect(Condition, Spare, Otherwise);
 }
 
@@ -45,24 +46,25 @@ Value *Target::openArena(IRBuilderBase &B, Value *Memory) const {
     Memory = createLocal(B, ArrayType::get(B.getInt8Ty(), arenaBytes()), "arena");
     cast<AllocaInst>(Memory)->setAlignment(Align(Alignment));
   }
-  call(B, "kinase_arena_open", B.getVoidTy(), {Memory});
+  callRoutine(B, "kinase_arena_open", B.getVoidTy(), {Memory});
   return Memory;
 }
 
 Value *Target::saveArena(IRBuilderBase &B, Value *Arena, Value *Wanted) const {
-  return call(B, "kinase_arena_save", B.getPtrTy(), {Arena, B.CreateZExt(Wanted, B.getInt32Ty())});
+  return callRoutine(B, "kinase_arena_save", B.getPtrTy(),
+                     {Arena, B.CreateZExt(Wanted, B.getInt32Ty())});
 }
 
 void Target::restoreArena(IRBuilderBase &B, Value *Arena, Value *Copy) const {
-  call(B, "kinase_arena_restore", B.getVoidTy(), {Arena, Copy});
+  callRoutine(B, "kinase_arena_restore", B.getVoidTy(), {Arena, Copy});
 }
 
 void Target::closeArena(IRBuilderBase &B, Value *Arena) const {
-  call(B, "kinase_arena_close", B.getVoidTy(), {Arena});
+  callRoutine(B, "kinase_arena_close", B.getVoidTy(), {Arena});
 }
 
 Value *Target::allocate(IRBuilderBase &B, Value *Arena, Value *Bytes, Value *Alignment) const {
-  return call(B, "kinase_arena_allocate", B.getPtrTy(), {Arena, Bytes, Alignment});
+  return callRoutine(B, "kinase_arena_allocate", B.getPtrTy(), {Arena, Bytes, Alignment});
 }
 
 void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
@@ -71,7 +73,7 @@ void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
   for (auto [Word, Argument] : zip(drop_begin(All, 3), Arguments.drop_front()))
     Word = Argument->getType()->isIntegerTy() ? B.CreateZExt(Argument, B.getInt64Ty())
                                               : reinterpret(B, Argument, B.getInt64Ty());
-  call(B, "kinase_arena_defer", B.getVoidTy(), All);
+  callRoutine(B, "kinase_arena_defer", B.getVoidTy(), All);
 }
 
 void Target::protectShadows(IRBuilderBase &B, const Bundle &Given) const {
@@ -87,14 +89,6 @@ Constant *Target::text(IRBuilderBase &B, StringRef Message) const {
   if (!Text)
     Text = B.CreateGlobalString(Message, "kinase.message", 0, &M);
   return Text;
-}
-
-CallInst *Target::call(IRBuilderBase &B, StringRef Name, Type *Result,
-                       ArrayRef<Value *> Arguments) const {
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  FunctionCallee Callee = M.getOrInsertFunction(Name, FunctionType::get(Result, Types, false));
-  cast<Function>(Callee.getCallee())->setDoesNotThrow();
-  return B.CreateCall(Callee, Arguments);
 }
 
 } // namespace kinase

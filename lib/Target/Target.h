@@ -86,9 +86,7 @@ public:
 
   virtual void linkRuntime() const = 0;
 
-  /// Calls a function of the run-time support, which may take a message.
-  llvm::CallInst *call(llvm::IRBuilderBase &B, llvm::StringRef Name, llvm::Type *Result,
-                       llvm::ArrayRef<llvm::Value *> Arguments) const;
+  /// A message for the run-time support.
   llvm::Constant *text(llvm::IRBuilderBase &B, llvm::StringRef Message) const;
 
 protected:

@@ -21,8 +21,6 @@ Function *widenForBatch(const Function &Normal, const SmallBitVector &Varying, u
     return nullptr;
   Function &Narrow = *createFunctionLike(Normal, Normal.getFunctionType(), ".batch");
   ValueToValueMapTy Map;
-  for (auto [Old, New] : zip(Normal.args(), Narrow.args()))
-    Map[&Old] = &New;
   copyBody(Normal, Narrow, Map);
   setVaryingSignature(Narrow,
                       {Varying, SmallBitVector(leavesOf(Normal.getReturnType()).size(), true)});

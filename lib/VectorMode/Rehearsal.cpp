@@ -6,7 +6,6 @@
 #include "Rules/LibraryFunctions.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
-#include "Support/Bitcode.h"
 #include "Support/Functions.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -17,10 +16,6 @@
 using namespace llvm;
 
 namespace kinase {
-
-namespace bitcode {
-StringRef journal();
-} // namespace bitcode
 
 namespace {
 /// The functions that return `bool` give up where a write is out of sight.
@@ -177,11 +172,6 @@ Function &createRewinding(Function &F) {
   callRoutine(B, "kinase_journal_rewind", B.getVoidTy(), Arguments.pop_back_val());
   createReturn(B, unpack(B, B.CreateCall(&F, Arguments)));
   return Rewinding;
-}
-
-void linkJournal(Module &M) {
-  if (M.getFunction("kinase_journal_open"))
-    linkBitcode(M, bitcode::journal());
 }
 
 } // namespace kinase

@@ -25,9 +25,6 @@ void refreshJournal(llvm::IRBuilderBase &B, llvm::Value *Journal);
 /// A function that takes a journal after the arguments of `F`, puts its memory back, and calls `F`.
 llvm::Function &createRewinding(llvm::Function &F);
 
-/// Until this is called journals are abstract, so that an outer derivative is refused.
-void linkJournal(llvm::Module &M);
-
 } // namespace kinase
 
 #endif

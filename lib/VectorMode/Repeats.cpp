@@ -3,11 +3,11 @@
 #include "Core/CallRule.h"
 #include "Core/Intrinsics.h"
 #include "Rules/LibraryFunctions.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Target/Target.h"
 #include "VectorMode/Rehearsal.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -27,7 +27,7 @@ private:
   void visit(const Use &U);
   void visitCall(const CallBase &Call, const Use &U);
 
-  SmallSetVector<const Value *, 8> Pointers;
+  Worklist<const Value *> Pointers;
   ModRefInfo Found = ModRefInfo::NoModRef;
 };
 } // namespace
@@ -40,8 +40,8 @@ ParameterEffects::ParameterEffects(const Argument &Parameter) {
                 ? ModRefInfo::Ref
                 : ModRefInfo::ModRef;
   Pointers.insert(&Parameter);
-  for (size_t Next = 0; Next < Pointers.size(); Next++)
-    for (const Use &U : Pointers[Next]->uses())
+  for (const Value *Pointer : Pointers)
+    for (const Use &U : Pointer->uses())
       visit(U);
 }
 
@@ -87,18 +87,13 @@ void ParameterEffects::visitCall(const CallBase &Call, const Use &U) {
 bool mayChange(const Argument &Parameter) { return isModSet(ParameterEffects(Parameter).result()); }
 
 /// A variable that the function or its callees assign to by name, or null.
-static const GlobalVariable *findWrittenGlobal(const Function &F) {
-  SmallSetVector<const Function *, 8> Reached;
-  Reached.insert(&F);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (const Instruction &I : instructions(*Reached[Next])) {
-      if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
-        Reached.insert(Call->getCalledFunction());
-      if (const auto *Store = dyn_cast<StoreInst>(&I))
-        if (const auto *Global =
-                dyn_cast<GlobalVariable>(getUnderlyingObject(Store->getPointerOperand())))
-          return Global;
-    }
+static const GlobalVariable *findWrittenGlobal(Function &F) {
+  for (Function *Reached : calleesFrom(F, [](CallBase &) { return true; }))
+    for (const Instruction &I : instructions(*Reached))
+      if (const auto *Global = isa<StoreInst>(I)
+                                   ? dyn_cast<GlobalVariable>(getUnderlyingObject(I.getOperand(1)))
+                                   : nullptr)
+        return Global;
   return nullptr;
 }
 

@@ -2,16 +2,12 @@
 
 #include "Core/Intrinsics.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 
 using namespace llvm;
 
 namespace kinase {
-
-namespace bitcode {
-StringRef blasDouble();
-StringRef blasSingle();
-} // namespace bitcode
 
 namespace blas {
 
@@ -28,9 +24,7 @@ static Value *encode(IRBuilderBase &B, Convention C, Type *Integer, const Parame
   if (V->getType()->isPointerTy() || !C.IsFortran)
     return V;
   // An integer of 64 bits serves libraries of either width.
-  AllocaInst *Local = createLocal(B, V->getType());
-  B.CreateStore(V, Local);
-  return Local;
+  return storeInLocal(B, V);
 }
 
 static void defineThunk(Function &Thunk, Convention C, Type *Integer, const Routine &R) {
@@ -45,9 +39,8 @@ static void defineThunk(Function &Thunk, Convention C, Type *Integer, const Rout
       Lengths.push_back(B.getInt64(1));
   }
   Arguments.append(Lengths);
-  SmallVector<Type *, 16> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
   FunctionCallee Callee =
-      M.getOrInsertFunction(C.symbolOf(R), FunctionType::get(Thunk.getReturnType(), Types, false));
+      M.getOrInsertFunction(C.symbolOf(R), typeOfCall(Thunk.getReturnType(), Arguments));
   // The program's own declaration may differ in the lengths and the result.
   if (auto *Own = dyn_cast<Function>(Callee.getCallee());
       Own && C.fits(R, *Own->getFunctionType())) {
@@ -89,7 +82,7 @@ static void linkRules(Module &M, Convention C, Type *Integer, StringRef Suffix) 
     for (StringRef Time : {"_Before", "_After"})
       for (StringRef Phase : {"Measure", "Tangent", "Keep", "Reverse"})
         Want(R.Name + Time + Phase);
-  linkBitcode(M, C.IsSingle ? bitcode::blasSingle() : bitcode::blasDouble());
+  linkBitcode(M, C.IsSingle ? "blasSingle" : "blasDouble");
   for (const Routine &R : routines())
     if (Function *Thunk = M.getFunction(("kinase_library_" + R.Name).str())) {
       defineThunk(*Thunk, C, Integer, R);

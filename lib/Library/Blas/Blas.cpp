@@ -3,7 +3,6 @@
 // a second derivative meets only ordinary code and routines that have rules.
 #include "Library/Blas/Blas.h"
 
-#include "Core/Intrinsics.h"
 #include "Library/Blas/Arguments.h"
 #include "Library/Blas/Call.h"
 #include "Library/Blas/Reads.h"
@@ -44,7 +43,6 @@ private:
   size_t frameBytes() const {
     return R.hasWorkspace() ? sizeof(BlasCall) : offsetof(BlasCall, Room);
   }
-  Value *frameOfDirection(Value *Frames);
   Value *orSpare(Value *Shadow);
   void supplyUnneededOutputs(Value *Arena);
   void describeScalar(unsigned Index);
@@ -56,16 +54,8 @@ private:
 };
 } // namespace
 
-/// Each direction has a frame, on which it runs the rules. The call itself is made once.
-Value *CallEmitter::frameOfDirection(Value *Frames) {
-  return E.Key.Width == 1 ? Frames
-                          : B.CreateGEP(ArrayType::get(B.getInt8Ty(), frameBytes()), Frames,
-                                        createDirectionNumber(B, E.Key.Width));
-}
-
 Value *CallEmitter::orSpare(Value *Shadow) {
-  AllocaInst *Spare = createLocal(B, Real, "spare");
-  B.CreateStore(Constant::getNullValue(Real), Spare);
+  Value *Spare = storeInLocal(B, Constant::getNullValue(Real));
   return B.CreateSelect(B.CreateIsNull(Shadow), Spare, Shadow);
 }
 
@@ -129,17 +119,16 @@ void CallEmitter::describeArguments() {
   store(offsetof(BlasCall, HasActiveOutput), B.CreateZExt(HasActiveOutput, B.getInt8Ty()));
 }
 
+/// Each direction has a frame, on which it runs the rules. The call itself is made once.
 void CallEmitter::emitFirst() {
   constexpr size_t ResultOffset = offsetof(BlasCall, Result);
   bool IsTangent = E.Key.M == Mode::Forward;
   StringRef Phase = IsTangent ? "Tangent" : "Keep";
-  Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
+  Value *Arena = Body.arena();
   if (R.hasWorkspace())
     supplyUnneededOutputs(Arena);
-  Value *Bytes = B.getInt64(frameBytes() * E.Key.Width);
-  Value *Frames = E.Machine.allocate(B, Arena, Bytes, B.getInt64(alignof(BlasCall)));
-  B.CreateMemSet(Frames, B.getInt8(0), Bytes, Align(alignof(BlasCall)));
-  Call = frameOfDirection(Frames);
+  Call = Body.frame(frameBytes());
+  B.CreateMemSet(Call, B.getInt8(0), frameBytes(), Align(alignof(BlasCall)));
   describeArguments();
   run(R.Name + "_Before" + Phase, Call, Arena);
   Value *Result = Body.callPrimal();
@@ -150,17 +139,16 @@ void CallEmitter::emitFirst() {
                                     B.getInt64Ty()));
   run(R.Name + "_After" + Phase, Call, Arena);
   if (!IsTangent)
-    return Body.finish(Result, {}, Frames);
+    return Body.finish(Result);
   if (R.hasWorkspace())
     run("clear_workspace", Call, Arena);
-  E.Machine.closeArena(B, Arena);
   Body.finish(Result,
               R.HasResult ? loadReal(ResultOffset + ChangeOffset, Result->getType()) : nullptr);
 }
 
 void CallEmitter::emitSecond() {
-  Call = frameOfDirection(Body.Given.Frame);
-  Value *Scratch = E.Machine.openArena(B);
+  Call = Body.frame(frameBytes());
+  Value *Scratch = Body.arena();
   if (R.HasResult && Body.Given.Floats.front())
     storeReal(offsetof(BlasCall, Result) + ChangeOffset, Body.Given.Floats.front());
   Concurrency Threads = E.Key.Team == TeamRole::Member ? Concurrency::Threads : Concurrency::Serial;
@@ -176,7 +164,6 @@ void CallEmitter::emitSecond() {
   run(R.Name + "_BeforeReverse", Call, Scratch);
   for (auto [Input, Shadow] : Shared)
     run("publish", Input, Shadow);
-  E.Machine.closeArena(B, Scratch);
 
   Values Gradients(Parameters.size());
   for (auto [P, Carried, Gradient] : zip(Parameters, Body.Facts.Parameters, Gradients)) {
@@ -205,8 +192,6 @@ class BlasRule final : public CallRule {
 public:
   BlasRule(const Routine &R, Convention C) : R(R), C(C) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   bool knowsVectorMode() const override { return true; }
 
   Error verifyCall(const CallBase &Call) const override {
@@ -266,8 +251,6 @@ public:
   /// Without an answer, or for a yes where an argument is constant, the next derivative is asked.
   explicit ShortcutRule(std::optional<bool> Answer) : Answer(Answer) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   bool knowsVectorMode() const override { return true; }
   std::optional<Effects> effectsOf(const CallBase &) const override { return Effects{{}, true}; }
 

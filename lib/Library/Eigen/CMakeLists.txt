@@ -1,3 +1,3 @@
 kinase_add_layer(Eigen Eigen.cpp USES Library)
 
-kinase_embed_variants(KinaseEigen eigenRules Rules.c fi di ei fl dl el)
+kinase_embed_variants(eigenRules Rules.c fi di ei fl dl el)

@@ -3,22 +3,15 @@
 // have one, and then a `struct Circumstances`. Each direction has its own.
 #include "Library/Eigen/Eigen.h"
 
-#include "Core/Intrinsics.h"
 #include "Library/RuleBody.h"
 #include "Lowering/Eigen/Primitives.h"
 #include "Lowering/Eigen/Variants.h"
 #include "Support/Diagnostics.h"
 #include "Support/Marks.h"
-#include "Target/Target.h"
 
 using namespace llvm;
 
 namespace kinase {
-
-namespace bitcode {
-StringRef eigenRules_fi(), eigenRules_di(), eigenRules_ei(); // NOLINT(*-identifier-naming)
-StringRef eigenRules_fl(), eigenRules_dl(), eigenRules_el(); // NOLINT(*-identifier-naming)
-} // namespace bitcode
 
 using namespace eigen;
 
@@ -65,8 +58,6 @@ class PrimitiveRule final : public CallRule {
 public:
   PrimitiveRule(const Primitive &P, Variant Types) : P(P), Types(Types) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   bool knowsVectorMode() const override { return true; }
 
   std::optional<Effects> effectsOf(const CallBase &Call) const override {
@@ -82,26 +73,24 @@ public:
   }
 
   void define(const Emission &E) const override {
-    defineFirst(E);
+    RuleBody First = RuleBody::first(E);
+    Value *Frame = First.frame(frameBytes());
+    fill(E, First, Frame);
+    if (P.Adjust)
+      P.Adjust(First);
+    First.callPrimal();
+    finishWith(First, E.Key.M == Mode::Forward ? "tangent" : "keep", Frame);
     if (E.Key.M == Mode::Forward)
       return;
     RuleBody Second = RuleBody::second(E);
-    runWithScratch(E, Second, "reverse", frameOfDirection(E, Second, Second.Given.Frame));
-    Second.finish();
+    finishWith(Second, "reverse", Second.frame(frameBytes()));
   }
 
 private:
-  ArrayType *frameType(IRBuilderBase &B) const {
+  uint64_t frameBytes() const {
     constexpr size_t Circumstances = 3;
-    return ArrayType::get(B.getInt64Ty(), P.Parameters.size() +
-                                              count_if(P.Parameters, mayHaveShadow) +
-                                              Circumstances);
-  }
-
-  Value *frameOfDirection(const Emission &E, RuleBody &Body, Value *Frames) const {
-    return E.Key.Width == 1 ? Frames
-                            : Body.B.CreateGEP(frameType(Body.B), Frames,
-                                               createDirectionNumber(Body.B, E.Key.Width));
+    return sizeof(uint64_t) *
+           (P.Parameters.size() + count_if(P.Parameters, mayHaveShadow) + Circumstances);
   }
 
   void fill(const Emission &E, RuleBody &Body, Value *Frame) const {
@@ -120,38 +109,12 @@ private:
       B.CreateStore(Word, B.CreateConstGEP1_64(B.getInt64Ty(), Frame, Index));
   }
 
-  void run(RuleBody &Body, StringRef Phase, Value *Frame, Value *Arena) const {
-    using namespace bitcode;
+  void finishWith(RuleBody &Body, StringRef Phase, Value *Frame) const {
     IRBuilder<> &B = Body.B;
-    StringRef Bitcode = Types.choose(
-        {eigenRules_fi, eigenRules_di, eigenRules_ei, eigenRules_fl, eigenRules_dl, eigenRules_el});
     auto *Ty = FunctionType::get(B.getVoidTy(), {B.getPtrTy(), B.getPtrTy()}, false);
-    B.CreateCall(&Types.link(*Body.Facts.F->getParent(), Bitcode, P.Name + "_" + Phase, Ty),
-                 {Frame, Arena});
-  }
-
-  void runWithScratch(const Emission &E, RuleBody &Body, StringRef Phase, Value *Frame) const {
-    Value *Scratch = E.Machine.openArena(Body.B);
-    run(Body, Phase, Frame, Scratch);
-    E.Machine.closeArena(Body.B, Scratch);
-  }
-
-  void defineFirst(const Emission &E) const {
-    RuleBody Body = RuleBody::first(E);
-    IRBuilder<> &B = Body.B;
-    bool IsTangent = E.Key.M == Mode::Forward;
-    Value *Arena = IsTangent ? E.Machine.openArena(B) : Body.Given.Arena;
-    uint64_t Bytes = frameType(B)->getNumElements() * sizeof(uint64_t) * E.Key.Width;
-    Value *Frames = E.Machine.allocate(B, Arena, B.getInt64(Bytes), B.getInt64(sizeof(uint64_t)));
-    Value *Frame = frameOfDirection(E, Body, Frames);
-    fill(E, Body, Frame);
-    if (P.Adjust)
-      P.Adjust(Body);
-    Body.callPrimal();
-    run(Body, IsTangent ? "tangent" : "keep", Frame, Arena);
-    if (IsTangent)
-      E.Machine.closeArena(B, Arena);
-    Body.finish(nullptr, {}, IsTangent ? nullptr : Frames);
+    B.CreateCall(&Types.link(*Body.Facts.F->getParent(), "eigenRules", P.Name + "_" + Phase, Ty),
+                 {Frame, Body.arena()});
+    Body.finish();
   }
 
   const Primitive &P;
@@ -160,9 +123,6 @@ private:
 
 class RefusingRule final : public CallRule {
 public:
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
-
   Error verifyCall(const CallBase &Call) const override {
     return refuse(marks::Cause.get(Call).value_or(""), marks::Cure.get(Call).value_or(""));
   }

@@ -21,12 +21,12 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -36,16 +36,9 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace bitcode {
-StringRef fftwDouble();
-StringRef fftwLong();
-StringRef fftwSingle();
-} // namespace bitcode
-
 namespace {
 struct Precision {
-  StringLiteral Prefix;
-  StringRef (*Bitcode)();
+  StringLiteral Prefix, Bitcode;
 
   /// The name of a function of Runtime.c.
   std::string support(StringRef Name) const { return ("kinase_" + Prefix + Name).str(); }
@@ -63,7 +56,7 @@ struct Planner {
 } // namespace
 
 static constexpr Precision Precisions[] = {
-    {"fftw_", bitcode::fftwDouble}, {"fftwf_", bitcode::fftwSingle}, {"fftwl_", bitcode::fftwLong}};
+    {"fftw_", "fftwDouble"}, {"fftwf_", "fftwSingle"}, {"fftwl_", "fftwLong"}};
 
 static constexpr Planner Planners[] = {
     {"plan_dft_1d", 1, 2},        {"plan_dft_2d", 2, 3},         {"plan_dft_3d", 3, 4},
@@ -148,7 +141,7 @@ void addFftwRules(Module &M, Registry &Registered) {
 /// The precision of the plan that the instruction executes, or null.
 static const Precision *executionAt(const Instruction &I, const Registry &Registered) {
   const auto *Call = dyn_cast<CallBase>(&I);
-  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  const Function *Callee = calledFunction(I);
   if (!Callee || !Callee->isDeclaration())
     return nullptr;
   for (const Precision &P : Precisions)
@@ -162,7 +155,7 @@ static const Precision *executionAt(const Instruction &I, const Registry &Regist
 
 /// The copy that a call is differentiated through, or null.
 static Function *tracedCallee(const Instruction &I, const Registry &Registered) {
-  Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  Function *Callee = calledFunction(I);
   return Callee && isPrivateCopy(*Callee) && !Registered.hasAnyRule(originalSymbol(*Callee))
              ? Callee
              : nullptr;
@@ -170,14 +163,10 @@ static Function *tracedCallee(const Instruction &I, const Registry &Registered) 
 
 static SmallVector<CallBase *> executionsBelow(Function &Root, const Registry &Registered) {
   SmallVector<CallBase *> Executions;
-  SmallSetVector<Function *, 16> Reached;
-  Reached.insert(&Root);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (Instruction &I : instructions(*Reached[Next]))
-      if (executionAt(I, Registered))
-        Executions.push_back(cast<CallBase>(&I));
-      else if (Function *Callee = tracedCallee(I, Registered))
-        Reached.insert(Callee);
+  for (Function *F :
+       calleesFrom(Root, [&](CallBase &Call) { return tracedCallee(Call, Registered); }))
+    append_range(Executions,
+                 callsIn(*F, [&](CallBase &Call) { return executionAt(Call, Registered); }));
   return Executions;
 }
 
@@ -187,20 +176,16 @@ static Function &withExecutionsInlined(Function &Root, const Registry &Registere
   constexpr unsigned MostInlined = 64;
   ValueToValueMapTy Map;
   Function &Copy = duplicate(Root, Map);
-  SmallVector<Instruction *> Waiting(make_pointer_range(instructions(Copy)));
-  erase_if(Waiting, [&](Instruction *I) { return !tracedCallee(*I, Registered); });
+  SmallVector<CallBase *> Waiting =
+      callsIn(Copy, [&](CallBase &Call) { return tracedCallee(Call, Registered); });
   for (unsigned Next = 0, Inlined = 0; Next < Waiting.size() && Inlined < MostInlined; Next++) {
-    auto &Call = *cast<CallBase>(Waiting[Next]);
+    CallBase &Call = *Waiting[Next];
     Function *Callee = tracedCallee(Call, Registered);
-    InlineFunctionInfo Info;
     if (!Callee || isFork(Call) || isSpawn(Call) || marks::OutOfLine.isOn(*Callee) ||
         none_of(executionsBelow(*Callee, Registered),
                 [&](CallBase *Each) { return All || Each->arg_size() == 1; }))
       continue;
-    Inlined += InlineFunction(Call, Info, /*MergeAttributes=*/true, nullptr,
-                              /*InsertLifetime=*/false)
-                   .isSuccess();
-    append_range(Waiting, Info.InlinedCallSites);
+    Inlined += inlineCall(Call, &Waiting);
   }
   return Copy;
 }
@@ -339,7 +324,7 @@ void linkFftwRuntime(Module &M) {
     for (Function &F : M)
       if (F.getName().starts_with(P.support("")))
         F.setMemoryEffects(MemoryEffects::unknown());
-    linkBitcode(M, P.Bitcode());
+    linkBitcode(M, P.Bitcode);
     for (auto [F, Wrapper] : Wrappers)
       if (Wrapper->isDeclaration()) // The program declares it with another type.
         Wrapper->replaceAllUsesWith(F);

@@ -10,17 +10,12 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace bitcode {
-StringRef implicitRuntime();
-StringRef implicitSolve();
-} // namespace bitcode
-
 /// A copy of Solve.c for one function, so that its requests need not guess it. Null if the entry
 /// point is declared with another type.
 static Function *copySolveFor(CallBase &Call) {
   Module &M = *Call.getModule();
-  Function *Solve = importFunction(M, bitcode::implicitSolve(), "kinase_implicit", "kinase_solve",
-                                   Call.getFunctionType());
+  Function *Solve =
+      importFunction(M, "implicitSolve", "kinase_implicit", "kinase_solve", Call.getFunctionType());
   if (!Solve)
     return nullptr;
   auto *Known = dyn_cast<Function>(Call.getArgOperand(0)->stripPointerCasts());
@@ -47,11 +42,6 @@ void expandSolves(Module &M, Registry &Registered) {
   addLinearMap(Registered, "kinase_implicit_divide",
                {Type::getDoubleTy(M.getContext()), /*DestroysInput=*/false, /*Bytes=*/"",
                 "kinase_implicit_keep", "kinase_implicit_release"});
-}
-
-void linkImplicitRuntime(Module &M) {
-  if (Function *Begin = M.getFunction("kinase_implicit_begin"); Begin && Begin->isDeclaration())
-    linkBitcode(M, bitcode::implicitRuntime());
 }
 
 } // namespace kinase

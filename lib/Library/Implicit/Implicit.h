@@ -15,8 +15,6 @@ void expandSolves(llvm::Module &M, Registry &Registered);
 llvm::Error checkSolvers(llvm::Function &Root, const Config &Q, const Registry &Registered,
                          Normalizer &Normal);
 
-void linkImplicitRuntime(llvm::Module &M);
-
 } // namespace kinase
 
 #endif

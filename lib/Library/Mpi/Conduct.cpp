@@ -1,14 +1,13 @@
 #include "Library/Mpi/Conduct.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
+#include "Support/NameTable.h"
 
 using namespace llvm;
 
 namespace kinase::mpi {
 
 /// Without `MPI_`, separated by spaces.
-static constexpr std::pair<Conduct, StringLiteral> Families[] = {
+static constexpr Family<Conduct> Families[] = {
     {Conduct::Local,
      "Abort Add_error_class Add_error_code Add_error_string Address Aint_add Aint_diff "
      "Cart_coords Cart_get Cart_map Cart_rank Cart_shift Cartdim_get Comm_c2f Comm_compare "
@@ -88,16 +87,11 @@ static constexpr std::pair<Conduct, StringLiteral> Families[] = {
      "File_read_ordered_end File_read_shared"},
 };
 
+/// The name may be in any case, as Fortran's are.
 static std::optional<Conduct> lookUp(StringRef Name) {
-  static const StringMap<Conduct> ByName = [] {
-    StringMap<Conduct> Result;
-    for (auto [Does, Names] : Families)
-      for (StringRef Each : split(Names, ' '))
-        Result[Each.lower()] = Does;
-    return Result;
-  }();
-  auto Found = ByName.find(Name.lower());
-  return Found == ByName.end() ? std::nullopt : std::optional(Found->second);
+  static const NameTable<Conduct> ByName(Families);
+  const Conduct *Found = ByName.find(Name.take_front().upper() + Name.substr(1).lower());
+  return Found ? std::optional(*Found) : std::nullopt;
 }
 
 std::optional<Conduct> conductOf(StringRef Symbol) {

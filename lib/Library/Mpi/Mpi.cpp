@@ -9,6 +9,7 @@
 #include "Library/Mpi/Trails.h"
 #include "Library/RuleBody.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -20,15 +21,6 @@ using namespace llvm;
 namespace kinase {
 
 using namespace mpi;
-
-namespace bitcode {
-StringRef mpich();
-StringRef mpichPreparations();
-StringRef mpichStart();
-StringRef openMpi();
-StringRef openMpiPreparations();
-StringRef openMpiStart();
-} // namespace bitcode
 
 static std::string supportFunction(StringRef Name, StringRef Phase) {
   return (SupportPrefix + Name + "_" + Phase).str();
@@ -119,8 +111,6 @@ public:
   MpiRule(const Routine &R, Mode M, SideChannels Channels)
       : R(R), M(M), First(firstFunctionOf(R, M, Channels)), Channels(Channels) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   Error verifyCall(const CallBase &Call) const override;
   std::optional<Effects> effectsOf(const CallBase &Call) const override;
   void define(const Emission &E) const override;
@@ -250,15 +240,15 @@ void MpiRule::define(const Emission &E) const {
   IRBuilder<> &B = Body.B;
   bool IsTangent = E.Key.M == Mode::Forward;
   Value *Call = describe(Body);
-  Value *Code =
-      Body.call(supportFunction(First, IsTangent ? "tangent" : "forward"), B.getInt32Ty(), Call);
+  Value *Code = callRoutine(B, supportFunction(First, IsTangent ? "tangent" : "forward"),
+                            B.getInt32Ty(), Call);
   Value *Frame = B.CreatePtrAdd(Call, B.getInt64(offsetof(MpiCall, Frame)));
-  Body.finish(Code, {}, B.CreateLoad(B.getPtrTy(), Frame));
+  Body.finish({nullptr, B.CreateLoad(B.getPtrTy(), Frame), {Code}, {Code}, {B.getInt32(0)}});
   if (IsTangent)
     return;
   RuleBody Second = RuleBody::second(E);
   if (!R.Reverse.empty())
-    Second.call(supportFunction(R.Reverse, "reverse"), B.getVoidTy(), Second.Given.Frame);
+    callRoutine(Second.B, supportFunction(R.Reverse, "reverse"), B.getVoidTy(), Second.Given.Frame);
   Second.finish();
 }
 
@@ -327,7 +317,7 @@ void addMpiRules(Module &M, Registry &Registered) {
 }
 
 /// Gives the module weak definitions, which take the place of the library's.
-static void interpose(Module &M, StringRef Bitcode,
+static void interpose(Module &M, const Twine &Bitcode,
                       ArrayRef<std::pair<StringRef, FunctionType *>> Routines) {
   SmallVector<Function *> Exported;
   for (auto [Name, Ty] : Routines)
@@ -345,7 +335,7 @@ static void interpose(Module &M, StringRef Bitcode,
 /// See Start.c.
 static void linkStart(Module &M, bool IsOpenMpi) {
   Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
-  interpose(M, IsOpenMpi ? bitcode::openMpiStart() : bitcode::mpichStart(),
+  interpose(M, IsOpenMpi ? "openMpiStart" : "mpichStart",
             {{"MPI_Init", FunctionType::get(Int, {Pointer, Pointer}, false)},
              {"MPI_Init_thread", FunctionType::get(Int, {Pointer, Pointer, Int, Pointer}, false)},
              {"kinase_mpi_init", FunctionType::get(Type::getVoidTy(M.getContext()), false)}});
@@ -356,7 +346,7 @@ static void linkPreparations(Module &M, bool IsOpenMpi) {
   Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
   Type *Handle = IsOpenMpi ? Pointer : Int;
   auto *Prepares = FunctionType::get(Int, {Pointer, Int, Handle, Int, Int, Handle, Pointer}, false);
-  interpose(M, IsOpenMpi ? bitcode::openMpiPreparations() : bitcode::mpichPreparations(),
+  interpose(M, IsOpenMpi ? "openMpiPreparations" : "mpichPreparations",
             {{"MPI_Send_init", Prepares},
              {"MPI_Rsend_init", Prepares},
              {"MPI_Ssend_init", Prepares},
@@ -379,7 +369,7 @@ void linkMpiRuntime(Module &M, FunctionAnalysisManager &Analyses) {
     leaveTrailsInSetUp(M, Analyses);
     linkPreparations(M, *IsOpenMpi);
   }
-  linkBitcode(M, *IsOpenMpi ? bitcode::openMpi() : bitcode::mpich());
+  linkBitcode(M, *IsOpenMpi ? "openMpi" : "mpich");
 }
 
 } // namespace kinase

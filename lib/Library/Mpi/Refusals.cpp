@@ -139,8 +139,6 @@ public:
   RefusingRule(Conduct Does, Mode M, SideChannels Channels)
       : Does(Does), M(M), Channels(Channels) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   Error verifyCall(const CallBase &Call) const override;
   std::optional<Effects> effectsOf(const CallBase &Call) const override;
   void define(const Emission &) const override { llvm_unreachable("every call is refused"); }

@@ -7,6 +7,7 @@
 #include "Library/RuleBody.h"
 #include "NormalForm/Aggregates.h"
 #include "NormalForm/PrivateCopy.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -29,8 +30,6 @@ class MarkerRule final : public CallRule {
 public:
   explicit MarkerRule(const Marker &Own) : Own(Own) {}
 
-  SmallVector<Function *, 2> functions() const override { return {}; }
-  Error verify() const override { return Error::success(); }
   std::optional<Effects> effectsOf(const CallBase &) const override;
   void define(const Emission &E) const override;
 
@@ -61,7 +60,7 @@ void MarkerRule::define(const Emission &E) const {
   Values Arguments = Body.Arguments;
   if (Own.Does.Reads)
     Arguments.push_back(Body.shadow(0));
-  Body.call(Own.Support, Body.B.getVoidTy(), Arguments);
+  callRoutine(Body.B, Own.Support, Body.B.getVoidTy(), Arguments);
   Body.finish();
   if (E.Key.M == Mode::Reverse)
     RuleBody::second(E).finish();
@@ -70,14 +69,6 @@ void MarkerRule::define(const Emission &E) const {
 void addSessionRules(function_ref<void(StringRef, std::unique_ptr<CallRule>)> Add) {
   for (const Marker *Each : {&Open, &Close, &OfferConstant, &OfferArgument, &OfferGlobal, &Trail})
     Add(Each->Name, std::make_unique<MarkerRule>(*Each));
-}
-
-static CallInst *mark(IRBuilderBase &B, const Marker &With, ArrayRef<Value *> Arguments = {}) {
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  return B.CreateCall(B.GetInsertBlock()->getModule()->getOrInsertFunction(
-                          With.Name, FunctionType::get(B.getVoidTy(), Types, false),
-                          AttributeList().addFnAttribute(B.getContext(), Attribute::NoUnwind)),
-                      Arguments);
 }
 
 /// The rest of the caller's array of floats that a parameter points into, if that is known.
@@ -101,8 +92,8 @@ static void offerArguments(IRBuilderBase &B, const TypeAnalysis &Types, ShapeTab
   for (auto [Leaf, Old, P] : zip(Leaves, Root.Code.Parameters, Types.tree().config().Parameters))
     if (Leaf->getType()->isPointerTy()) {
       Address A = Old ? Types.of(Root, Old).Target : Address();
-      mark(B, P.Active ? OfferArgument : OfferConstant,
-           {Leaf, B.getInt64(Shapes.add(A, extentOf(P, Types.dataLayout())))});
+      callRoutine(B, (P.Active ? OfferArgument : OfferConstant).Name, B.getVoidTy(),
+                  {Leaf, B.getInt64(Shapes.add(A, extentOf(P, Types.dataLayout())))});
     }
 }
 
@@ -126,7 +117,8 @@ static void offerGlobals(IRBuilderBase &B, const ActivityAnalysis &Activity, Sha
     Value *Start = Global;
     if (Global->isThreadLocal())
       Start = B.CreateThreadLocalAddress(Global);
-    mark(B, IsBuffer ? OfferGlobal : OfferConstant, {Start, B.getInt64(Shapes.add(A, Size))});
+    callRoutine(B, (IsBuffer ? OfferGlobal : OfferConstant).Name, B.getVoidTy(),
+                {Start, B.getInt64(Shapes.add(A, Size))});
   }
 }
 
@@ -143,8 +135,9 @@ static Function &frameRoot(const ActivityAnalysis &Activity, bool Offers) {
   ValueToValueMapTy Map;
   Function &Root = duplicate(Activity.types().tree().root().Code.F, Map);
   IRBuilder<> B(&*Root.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  CallInst *Opening = mark(
-      B, Open, {PoisonValue::get(B.getPtrTy()), B.getInt32(storesActiveDataInConstants(Activity))});
+  CallInst *Opening = callRoutine(
+      B, Open.Name, B.getVoidTy(),
+      {PoisonValue::get(B.getPtrTy()), B.getInt32(storesActiveDataInConstants(Activity))});
   ShapeTable Shapes(Activity);
   if (Offers) {
     offerArguments(B, Activity.types(), Shapes);
@@ -153,7 +146,7 @@ static Function &frameRoot(const ActivityAnalysis &Activity, bool Offers) {
   Opening->setArgOperand(0, Shapes.finish(*Root.getParent()));
   if (ReturnInst *Return = findReturn(Root)) {
     B.SetInsertPoint(Return);
-    mark(B, Close);
+    callRoutine(B, Close.Name, B.getVoidTy());
   }
   locateCalls(Root);
   splitAggregates(Root);

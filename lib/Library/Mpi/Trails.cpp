@@ -2,6 +2,7 @@
 
 #include "Library/Mpi/Routines.h"
 #include "NormalForm/NormalForm.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -10,7 +11,6 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -35,12 +35,9 @@ static bool preparesRequest(const Function *F) {
 }
 
 static SmallVector<CallBase *> preparationsIn(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I);
-        Call && preparesRequest(Call->getCalledFunction()) && !marks::HasTrail.isOn(*Call))
-      Calls.push_back(Call);
-  return Calls;
+  return callsIn(F, [](CallBase &Call) {
+    return preparesRequest(Call.getCalledFunction()) && !marks::HasTrail.isOn(Call);
+  });
 }
 
 /// An earlier pointer into the same object, or null.
@@ -72,17 +69,14 @@ static bool selectsMember(const Value *Pointer) {
 static void leaveTrail(CallBase &Call, const DominatorTree &Dominators) {
   IRBuilder<> B(Call.getContext());
   setInsertPointAfter(B, Call);
-  FunctionCallee Note = Call.getModule()->getOrInsertFunction(
-      TrailFunction, AttributeList().addFnAttribute(B.getContext(), Attribute::NoUnwind),
-      B.getVoidTy(), B.getPtrTy(), B.getInt32Ty(), B.getPtrTy());
   Value *Handle = Call.getArgOperand(Call.arg_size() - 1), *Next = Call.getArgOperand(0);
   for (int Step = WithinObject; Next && Step < TrailLength; Step++) {
     Value *Last = nullptr;
     for (bool IsInArray = Step == WithinObject; Next;
          Next = earlierPointer(Last = Next, Dominators)) {
-      B.CreateCall(Note, {Handle, B.getInt32(Step), Next});
+      callRoutine(B, TrailFunction, B.getVoidTy(), {Handle, B.getInt32(Step), Next});
       if (IsInArray)
-        B.CreateCall(Note, {Handle, B.getInt32(WithinArray), Next});
+        callRoutine(B, TrailFunction, B.getVoidTy(), {Handle, B.getInt32(WithinArray), Next});
       IsInArray &= !selectsMember(Next);
     }
     if (auto *Load = dyn_cast<LoadInst>(Last))
@@ -120,13 +114,9 @@ static bool inlineIfSmall(CallBase &Call, unsigned MostInstructions) {
 /// Looks through locals, and through accessors such as those of containers and their iterators.
 static void simplifySetUp(Function &F, FunctionAnalysisManager &Analyses) {
   constexpr unsigned MostRounds = 8, LargestAccessor = 40;
-  for (unsigned Round = 0, Inlined = 1; Round < MostRounds && Inlined; Round++) {
-    SmallVector<CallBase *> Calls;
-    for (Instruction &I : instructions(F))
-      if (auto *Call = dyn_cast<CallBase>(&I))
-        Calls.push_back(Call);
-    Inlined = count_if(Calls, [](CallBase *Call) { return inlineIfSmall(*Call, LargestAccessor); });
-  }
+  for (unsigned Round = 0, Inlined = 1; Round < MostRounds && Inlined; Round++)
+    Inlined =
+        count_if(callsIn(F), [](CallBase *Call) { return inlineIfSmall(*Call, LargestAccessor); });
   Analyses.invalidate(F, PreservedAnalyses::none());
   // A pass manager would skip a function of an unoptimised build.
   Analyses.invalidate(F, SROAPass(SROAOptions::PreserveCFG).run(F, Analyses));

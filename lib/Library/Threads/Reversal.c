@@ -4,7 +4,7 @@
  * ticket after that one starts a new thread for its reverse. So the two sweeps have as many threads
  * at a time, and it does not matter how the program has learnt of a thread's end.
  *
- * Additions to shared shadows follow OpenMP's plans (see Library/OpenMP/Plans.c). Here a phase ends
+ * Additions to shared shadows follow OpenMP's plans (see Plans.c). Here a phase ends
  * with the thread, or where that starts or joins another. Two phases can be reversed at the same
  * time only if the intervals of their tickets overlap, so those stand for the phase's team. */
 #define _GNU_SOURCE

@@ -2,7 +2,7 @@
 #ifndef KINASE_LIBRARY_THREADS_STARTS_H
 #define KINASE_LIBRARY_THREADS_STARTS_H
 
-#include "../OpenMP/Members.h"
+#include "Members.h"
 
 #include <pthread.h>
 

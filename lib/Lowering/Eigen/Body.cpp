@@ -16,11 +16,6 @@
 
 using namespace llvm;
 
-namespace kinase::bitcode {
-StringRef eigenModels_fi(), eigenModels_di(), eigenModels_ei(); // NOLINT(*-identifier-naming)
-StringRef eigenModels_fl(), eigenModels_dl(), eigenModels_el(); // NOLINT(*-identifier-naming)
-} // namespace kinase::bitcode
-
 namespace kinase::eigen {
 
 enum { RowMajorOption = 1, LowerTriangle = 1 };
@@ -258,11 +253,8 @@ void Body::hide(CallBase &Call) {
 }
 
 Value *Body::callModel(StringRef Model, ArrayRef<Value *> Arguments, Type *Result) {
-  using namespace bitcode;
-  StringRef Bitcode = Types.choose({eigenModels_fi, eigenModels_di, eigenModels_ei, eigenModels_fl,
-                                    eigenModels_dl, eigenModels_el});
   FunctionType *Ty = typeOfCall(Result ? Result : B.getVoidTy(), Arguments);
-  return B.CreateCall(&Types.link(M, Bitcode, Model, Ty), Arguments);
+  return B.CreateCall(&Types.link(M, "eigenModels", Model, Ty), Arguments);
 }
 
 void Body::callPrimitive(StringRef Primitive, ArrayRef<Value *> Arguments) {

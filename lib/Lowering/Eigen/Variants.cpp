@@ -22,16 +22,11 @@ IntegerType *Variant::indexType(const Module &M) const {
   return IntegerType::get(M.getContext(), Index == 'i' ? 32 : 64);
 }
 
-StringRef Variant::choose(ArrayRef<StringRef (*)()> Bitcodes) const {
-  StringRef Reals = "fde";
-  return Bitcodes[Reals.find(Real) + (Index == 'l' ? Reals.size() : 0)]();
-}
-
 Function &Variant::link(Module &M, StringRef Bitcode, const Twine &Name, FunctionType *Ty) const {
   auto &F = *cast<Function>(M.getOrInsertFunction(symbol(Name), Ty).getCallee());
   if (!F.isDeclaration())
     return F;
-  linkBitcode(M, Bitcode);
+  linkBitcode(M, Bitcode + "_" + Twine(Real) + Twine(Index));
   assert(!F.isDeclaration() && "the bitcode has no function of this name and type");
   for (Function &Each : M)
     if (StringRef Rest = Each.getName();

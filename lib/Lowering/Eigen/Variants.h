@@ -19,11 +19,8 @@ struct Variant {
   llvm::Type *realType(const llvm::Module &M) const;
   llvm::IntegerType *indexType(const llvm::Module &M) const;
 
-  /// Of the results for `fi`, `di`, `ei`, `fl`, `dl` and `el`, the one for this variant.
-  llvm::StringRef choose(llvm::ArrayRef<llvm::StringRef (*)()> Bitcodes) const;
-
-  /// The function of the bitcode, which is linked in at the first call. Those whose names start
-  /// with `plain_` are inactive.
+  /// The function of this variant of the bitcode, which is linked in at the first call. Those whose
+  /// names start with `plain_` are inactive.
   llvm::Function &link(llvm::Module &M, llvm::StringRef Bitcode, const llvm::Twine &Name,
                        llvm::FunctionType *Ty) const;
 };

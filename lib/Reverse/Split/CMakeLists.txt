@@ -1,3 +1,3 @@
 kinase_add_layer(Split Calls.cpp Captures.cpp Recording.cpp Replay.cpp Sweeps.cpp Tape.cpp Teams.cpp
                  USES Reverse)
-kinase_embed_bitcode(KinaseSplit splitLog Log.c -O2)
+kinase_embed_bitcode(splitLog Log.c -O2)

@@ -2,8 +2,8 @@
  * parallel regions. Each leaves a *note* in the annex, and logs its address. */
 #include "Log.h"
 
-#include "../../Library/OpenMP/Settings.h"
 #include "../../Library/SpinLock.h"
+#include "../../Library/Threads/Settings.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -28,10 +28,6 @@ using namespace llvm;
 
 namespace kinase {
 
-namespace bitcode {
-StringRef splitLog();
-} // namespace bitcode
-
 static void restoreNormalForm(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, PreservedAnalyses::none());
   normalizeControlFlow(F, Analyses);
@@ -496,6 +492,6 @@ Function &Replay::createRecorder(uint64_t First, const Target &Machine) const {
   return F;
 }
 
-void linkLogRuntime(Module &M) { linkBitcode(M, bitcode::splitLog()); }
+void linkLogRuntime(Module &M) { linkBitcode(M, "splitLog"); }
 
 } // namespace kinase

@@ -12,7 +12,7 @@ typedef void *Routine(void *);
 typedef void Body(void *, void *, void *);
 void kinase_spawn(Handle *handle, const void *attributes, Body *body, void *a, void *b, void *c);
 
-// Library/Threads and Library/OpenMP have these.
+// Library/Threads has these.
 void kinase_thread_returns(void *value);
 int kinase_thread_join(Handle handle, void **value);
 void kinase_team_lock(void);

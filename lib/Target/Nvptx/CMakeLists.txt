@@ -6,5 +6,5 @@ kinase_add_layer(Nvptx Footprints.cpp Kernels.cpp Launch.cpp Libdevice.cpp Limit
 set(device_flags -x cuda -std=c++17 -O2 -nocudainc -nocudalib --cuda-device-only
                  --cuda-gpu-arch=sm_75 --cuda-feature=+ptx63 -Wno-unknown-cuda-version
                  -Wno-unused-command-line-argument)
-kinase_embed_bitcode(KinaseNvptx deviceArena Runtime/Arena.cu ${device_flags})
-kinase_embed_bitcode(KinaseNvptx deviceThreads Runtime/Threads.cu ${device_flags})
+kinase_embed_bitcode(deviceArena Runtime/Arena.cu ${device_flags})
+kinase_embed_bitcode(deviceThreads Runtime/Threads.cu ${device_flags})

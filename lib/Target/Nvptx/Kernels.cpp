@@ -77,8 +77,8 @@ PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analy
   SetVector<Function *> Changed(Unfinished.begin(), Unfinished.end());
   for (Function *F : FindAbstract())
     Changed.insert(F);
-  linkBitcode(M, bitcode::deviceArena());
-  linkBitcode(M, bitcode::deviceThreads());
+  linkBitcode(M, "deviceArena");
+  linkBitcode(M, "deviceThreads");
   for (Function *F : Changed) {
     inlineRuntime(*F);
     tidy(*F, OfFunctions);

@@ -210,7 +210,7 @@ public:
       }
     nvptx::checkClearing(M);
     nvptx::describeArena(M);
-    linkBitcode(M, bitcode::deviceThreads());
+    linkBitcode(M, "deviceThreads");
     nvptx::linkLibdevice(M);
   }
 

@@ -10,11 +10,6 @@
 
 namespace kinase {
 
-namespace bitcode {
-llvm::StringRef deviceArena();
-llvm::StringRef deviceThreads();
-} // namespace bitcode
-
 namespace nvptx {
 
 inline constexpr unsigned SharedSpace = 3;

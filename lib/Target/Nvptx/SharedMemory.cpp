@@ -81,7 +81,7 @@ void clearShared(IRBuilderBase &B, GlobalVariable &Shadow) {
   // The body is linked at once, so that an outer derivative sees through it.
   Function *Clear = M.getFunction(ClearName);
   if (!Clear)
-    Clear = importFunction(M, bitcode::deviceThreads(), "kinase_clear_shared", ClearName,
+    Clear = importFunction(M, "deviceThreads", "kinase_clear_shared", ClearName,
                            FunctionType::get(B.getVoidTy(), {B.getPtrTy(), B.getInt32Ty()}, false));
   marks::ShadowOnly.set(*Clear);
   B.CreateCall(Clear, {B.CreateAddrSpaceCast(&Shadow, B.getPtrTy()), Bytes});

@@ -4,8 +4,8 @@
 // RUN: %clang -fopenmp %s %root/lib/Target/HostRuntime.c -o %t
 // RUN: env OMP_WAIT_POLICY=passive KMP_BLOCKTIME=0 %t | FileCheck %s
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "../../../lib/Library/OpenMP/Plans.c"
-#include "../../../lib/Library/OpenMP/TeamRuntime.c"
+#include "../../../lib/Library/Threads/Plans.c"
+#include "../../../lib/Library/Threads/TeamRuntime.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include <stdio.h>

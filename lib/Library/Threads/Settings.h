@@ -1,6 +1,6 @@
 /* Starts a team of the size that an earlier one had, though libomp's settings may have changed. */
-#ifndef KINASE_LIBRARY_OPENMP_SETTINGS_H
-#define KINASE_LIBRARY_OPENMP_SETTINGS_H
+#ifndef KINASE_LIBRARY_THREADS_SETTINGS_H
+#define KINASE_LIBRARY_THREADS_SETTINGS_H
 
 #include "../../Target/HostRuntime.h"
 

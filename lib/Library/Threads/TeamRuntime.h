@@ -1,6 +1,6 @@
 /* What emitted code knows of the run-time support of teams. */
-#ifndef KINASE_LIBRARY_OPENMP_TEAMRUNTIME_H
-#define KINASE_LIBRARY_OPENMP_TEAMRUNTIME_H
+#ifndef KINASE_LIBRARY_THREADS_TEAMRUNTIME_H
+#define KINASE_LIBRARY_THREADS_TEAMRUNTIME_H
 
 #include "../../Target/HostRuntime.h"
 

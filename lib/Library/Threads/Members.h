@@ -1,10 +1,10 @@
 /* What TeamRuntime.c and Plans.c have in common. */
-#ifndef KINASE_LIBRARY_OPENMP_MEMBERS_H
-#define KINASE_LIBRARY_OPENMP_MEMBERS_H
+#ifndef KINASE_LIBRARY_THREADS_MEMBERS_H
+#define KINASE_LIBRARY_THREADS_MEMBERS_H
 
-#include "../Tickets.h"
 #include "Settings.h"
 #include "TeamRuntime.h"
+#include "Tickets.h"
 
 struct Phase {
   const struct Phase *Earlier;

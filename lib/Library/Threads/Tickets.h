@@ -3,11 +3,11 @@
  * Where a thread waits for another or lets one go on, it draws a ticket from a counter of the
  * request. The reverse sweep passes the tickets in descending order, which reverses all that the
  * program has ordered. */
-#ifndef KINASE_LIBRARY_TICKETS_H
-#define KINASE_LIBRARY_TICKETS_H
+#ifndef KINASE_LIBRARY_THREADS_TICKETS_H
+#define KINASE_LIBRARY_THREADS_TICKETS_H
 
-#include "../Target/RuntimeHelpers.h"
-#include "SpinLock.h"
+#include "../../Target/RuntimeHelpers.h"
+#include "../SpinLock.h"
 
 /* A thread that has ended with a ticket, and whose reverse starts when that is next. */
 struct KinaseRetired {

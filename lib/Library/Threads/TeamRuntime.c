@@ -2,7 +2,7 @@
  *
  * Members. Each thread of a team has an arena, which serves all regions of the request.
  *
- * Tickets, in Library/Tickets.h, say in what order threads go on.
+ * Tickets, in Tickets.h, say in what order threads go on.
  *
  * Plans, in Plans.c, say how a thread adds to shared shadows.
  *

@@ -1,8 +1,8 @@
 // Notes and planned additions cost a few instructions each. Where the addresses of an innermost
 // loop advance by a fixed step, they cost that once for the loop: one note covers its range, and if
 // the plan covers it too, a version of the loop runs that adds without a test.
-#include "Library/OpenMP/OpenMP.h"
-#include "Library/OpenMP/TeamRuntime.h"
+#include "Library/Threads/TeamRuntime.h"
+#include "Library/Threads/Threads.h"
 #include "Loops/Summary.h"
 #include "NormalForm/ControlFlow.h"
 #include "Rules/ChainRule.h"
@@ -160,7 +160,7 @@ void Expander::expandAddition(CallInst &Call) {
   Call.eraseFromParent();
 }
 
-void openmp::expandPlannedSums(Function &F, FunctionAnalysisManager &Analyses) {
+void expandPlannedSums(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.clear(F, F.getName());
   closeLoops(F, Analyses);
   Expander Steps(F, Analyses);
