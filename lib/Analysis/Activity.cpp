@@ -9,18 +9,6 @@ using namespace llvm;
 
 namespace kinase {
 
-const Value *sourceOf(const Instruction &I) {
-  if (const auto *Copy = dyn_cast<MemTransferInst>(&I))
-    return Copy->getRawSource();
-  return isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(I) ? I.getOperand(0) : nullptr;
-}
-
-const Value *destinationOf(const Instruction &I) {
-  if (isa<MemIntrinsic, AtomicRMWInst, AtomicCmpXchgInst>(I))
-    return I.getOperand(0);
-  return isa<StoreInst>(I) ? I.getOperand(1) : nullptr;
-}
-
 const Value *storedBy(const Instruction &I) {
   return isa<StoreInst>(I) || isAtomicSum(I) ? I.getOperand(isAtomicSum(I)) : nullptr;
 }
@@ -89,21 +77,16 @@ void ActivityAnalysis::connect(const Instance &FromIn, const Value *From, const 
 void ActivityAnalysis::forEachMove(Site S, Mover Visit) const {
   const Instruction &I = S.instruction();
   const MemoryGraph &Graph = Types.graph();
-  auto TargetOf = [&](const Value *V) { return V ? Types.of(*S.In, V).Target : Address(); };
-  Address From = TargetOf(isAtomicSum(I) ? nullptr : sourceOf(I)), To = TargetOf(destinationOf(I));
+  Address From = isAtomicSum(I) ? Address() : Types.sourceAt(S).Target;
+  Address To = Types.destinationAt(S).Target;
   if (const auto *Copy = dyn_cast<MemTransferInst>(&I);
       Copy && From && To && !marks::TwinnedCopy.isOn(I)) {
     Visit(bytesOf(From), bytesOf(To));
     for (Facet F : FloatFacets)
-      Types.forEachCopied(From, To, lengthOf(*Copy), F, [&](Address At, uint64_t) {
-        auto Cells = [&](Address Base, MemoryGraph::Visitor Each) {
-          Graph.forEachCell(Base.plus(At.Offset, At.Stride), 1, F, Each);
-        };
-        Cells(From, [&](const Cell &Old, int64_t, uint64_t) {
-          Cells(To,
-                [&](const Cell &New, int64_t, uint64_t) { Visit(vertexOf(Old), vertexOf(New)); });
-        });
-      });
+      for (auto [At, Bytes] : Types.copiedCells(From, To, lengthOf(*Copy), F))
+        for (const Cell &Old : Graph.cellsAt(From.plus(At.Offset, At.Stride), 1, F))
+          for (const Cell &New : Graph.cellsAt(To.plus(At.Offset, At.Stride), 1, F))
+            Visit(vertexOf(Old), vertexOf(New));
   }
   if (isa<MemIntrinsic>(I) || (!From && !To) || !Types.movesFloats(S))
     return;
@@ -115,10 +98,9 @@ void ActivityAnalysis::forEachMove(Site S, Mover Visit) const {
   Facets Holds = Types.of(*S.In, V).Holds;
   if (!Holds)
     Move(bytesOf(From ? From : To));
-  for (Facet F : FloatFacets)
-    if (Holds & only(F))
-      Graph.forEachCell(From ? From : To, Types.dataLayout().getTypeStoreSize(V->getType()), F,
-                        [&](const Cell &C, int64_t, uint64_t) { Move(vertexOf(C)); });
+  uint64_t Size = Types.dataLayout().getTypeStoreSize(V->getType());
+  for (const Cell &C : Graph.cellsAt(From ? From : To, Size, Holds & AnyFloat))
+    Move(vertexOf(C));
 }
 
 /// Each end of the move may be its vertex or the ghost of that, given where its pointer comes from.
@@ -166,11 +148,9 @@ ActivityAnalysis::placesOf(const TypeAnalysis::Access &A) const {
     return Places;
   if (!A.Does.Element)
     Places.push_back(bytesOf(A.Pointer.Target));
-  for (Facet F : FloatFacets)
-    if (!A.Does.Element || facetOf(A.Does.Element) == F)
-      Types.graph().forEachCell(A.Pointer.Target, A.Size, F, [&](const Cell &C, int64_t, uint64_t) {
-        Places.push_back(vertexOf(C));
-      });
+  Facets Wanted = A.Does.Element ? only(facetOf(A.Does.Element)) & AnyFloat : AnyFloat;
+  for (const Cell &C : Types.graph().cellsAt(A.Pointer.Target, A.Size, Wanted))
+    Places.push_back(vertexOf(C));
   return Places;
 }
 
@@ -212,8 +192,8 @@ void ActivityAnalysis::visitRuledCall(Site S) {
   auto &Call = cast<CallBase>(S.instruction());
   Vertex Self = vertexOf(In, &Call);
   auto Reach = [&](Address A) {
-    addEdge(readableFrom(Types.graph().resolve(A)), Self);
-    addEdge(Self, writableFrom(Types.graph().resolve(A)));
+    addEdge(readableFrom(A), Self);
+    addEdge(Self, writableFrom(A));
   };
   for (Value *Operand : suppliedLeaves(Call)) {
     Slot Given = Types.of(In, Operand);
@@ -226,9 +206,9 @@ void ActivityAnalysis::visitRuledCall(Site S) {
         Reach(Global.second);
   }
   for (Value *Result : receivedLeaves(&Call)) {
-    if (Result && Result != &Call && (Types.of(In, Result).Holds & AnyFloat))
+    if (Result != &Call && (Types.of(In, Result).Holds & AnyFloat))
       addEdge(Self, vertexOf(In, Result));
-    if (Address A = Result ? Types.of(In, Result).Target : Address()) {
+    if (Address A = Types.of(In, Result).Target) {
       addEdge(Self, writableFrom(A));
       GhostEdges.emplace_back(Self, ofNode(A.Node, BytesGhost));
     }
@@ -276,51 +256,32 @@ void ActivityAnalysis::visit(Site S) {
 /// that the caller sees: they are both inputs and outputs.
 void ActivityAnalysis::connectNodes(SmallVectorImpl<Vertex> &Ends) {
   const MemoryGraph &Graph = Types.graph();
-  for (unsigned Id = 0; Id < Graph.nodeCount(); Id++) {
-    if (Graph.resolve({Id}).Node != Id)
-      continue;
-    const Node &N = Graph.node({Id});
+  for (unsigned Id : Graph.nodes()) {
     auto Attach = [&](Vertex Place) {
       addEdge(Place, ofNode(Id, Readable));
       addEdge(ofNode(Id, Writable), Place);
-      if (N.Flags & Visible)
+      if (Graph.node({Id}).Flags & Visible)
         Ends.push_back(Place);
     };
     Attach(ofNode(Id, Bytes));
-    for (Facet F : FloatFacets)
-      for (const auto &Entry : N.table(F).Cells) {
-        Attach(vertexOf(Entry.second));
-        GhostEdges.emplace_back(ofNode(Id, BytesGhost), ghostOf(vertexOf(Entry.second)));
-      }
-    Graph.forEachPointee(Id, [&](unsigned Pointee) {
+    for (const Cell &C : Graph.cellsOf({Id}, AnyFloat)) {
+      Attach(vertexOf(C));
+      GhostEdges.emplace_back(ofNode(Id, BytesGhost), ghostOf(vertexOf(C)));
+    }
+    for (unsigned Pointee : Graph.pointeesOf(Id)) {
       addEdge(ofNode(Pointee, Readable), ofNode(Id, Readable));
       addEdge(ofNode(Id, Writable), ofNode(Pointee, Writable));
-    });
+    }
   }
-}
-
-BitVector ActivityAnalysis::leadingTo(BitVector Seeds) const {
-  EdgeList Backwards;
-  for (unsigned Id = 0; Id < Types.graph().nodeCount(); Id++)
-    Types.graph().forEachPointee(Id,
-                                 [&](unsigned Pointee) { Backwards.emplace_back(Pointee, Id); });
-  return reachable(std::move(Seeds), Backwards);
 }
 
 void ActivityAnalysis::findShadowed() {
   const MemoryGraph &Graph = Types.graph();
   BitVector Holding(Graph.nodeCount());
-  for (unsigned Id = 0; Id < Graph.nodeCount(); Id++) {
-    if (Graph.resolve({Id}).Node != Id)
-      continue;
-    const Node &N = Graph.node({Id});
-    bool Holds = (N.Flags & (Visible | Ruled)) || isActive(ofNode(Id, Bytes));
-    for (Facet F : FloatFacets)
-      for (const auto &Entry : N.table(F).Cells)
-        Holds |= isActive(vertexOf(Entry.second));
-    Holding[Id] = Holds;
-  }
-  Shadowed = leadingTo(std::move(Holding));
+  for (unsigned Id : Graph.nodes())
+    Holding[Id] = (Graph.node({Id}).Flags & (Visible | Ruled)) || isActive(ofNode(Id, Bytes)) ||
+                  any_of(Graph.cellsOf({Id}, AnyFloat), [&](const Cell &C) { return isActive(C); });
+  Shadowed = Graph.leadingTo(std::move(Holding));
 }
 
 ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
@@ -340,7 +301,7 @@ ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
   Outputs = Inputs;
   for (Site S : Tree.sites())
     if (S.effects() && S.effects()->Exports)
-      Outputs.set(vertexOf(*S.In, &S.instruction()));
+      Outputs.set(vertexOf(S));
   const Instance &Root = Tree.root();
   for (auto [V, P] : zip(Root.Code.Parameters, Tree.config().Parameters))
     if (V && P.Active && !V->getType()->isPointerTy())

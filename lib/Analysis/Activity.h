@@ -28,6 +28,7 @@ public:
 
   /// `NoId` for a constant, which is neither varied nor useful.
   Vertex vertexOf(const Instance &In, const llvm::Value *V) const { return Types.idOf(In, V); }
+  Vertex vertexOf(Site S) const { return S.In->FirstValue + S.Index; }
   Vertex vertexOf(const Cell &C) const { return FirstCell + 2 * C.Id; }
   Vertex bytesOf(Address A) const { return ofNode(Types.graph().resolve(A).Node, Bytes); }
   static Vertex ghostOf(Vertex Place) { return Place + 1; }
@@ -39,11 +40,17 @@ public:
   /// The edges to and from memory that is not merely suspected of being constant.
   const EdgeList &constantEdges() const { return ConstantEdges; }
   const llvm::BitVector &outputs() const { return Outputs; }
+  const llvm::BitVector &varied() const { return Varied; }
 
   bool isVaried(Vertex V) const { return V != NoId && Varied[V]; }
   bool isUseful(Vertex V) const { return V != NoId && Useful[V]; }
   bool isActive(Vertex V) const;
-  bool isActive(Site S) const { return isActive(vertexOf(*S.In, &S.instruction())); }
+  bool isActive(Site S) const { return isActive(vertexOf(S)); }
+  bool isActive(const Cell &C) const { return isActive(vertexOf(C)); }
+  bool isVaried(Site S) const { return Varied[vertexOf(S)]; }
+  bool isVaried(const Instance &In, const llvm::Value *V) const {
+    return isVaried(vertexOf(In, V));
+  }
   bool isShadowed(Address A) const { return A && Shadowed[Types.graph().resolve(A).Node]; }
 
   Activity activityOf(Slot Pointer) const;
@@ -62,9 +69,6 @@ public:
 
   /// Whether a call with a rule needs it: it is active, or replaces floats that are.
   bool needsRule(Site Call) const;
-
-  /// For each node, whether it is one of `Seeds` or leads to one.
-  llvm::BitVector leadingTo(llvm::BitVector Seeds) const;
 
 private:
   enum NodeVertex { Bytes, BytesGhost, Readable, Writable, PerNode };
@@ -91,10 +95,6 @@ private:
   llvm::SmallVector<Vertex> Collectives;
   llvm::BitVector Outputs, Varied, Useful, Shadowed;
 };
-
-/// The pointers that a load, store, copy or fill reads and writes through, or null.
-const llvm::Value *sourceOf(const llvm::Instruction &I);
-const llvm::Value *destinationOf(const llvm::Instruction &I);
 
 /// The value that a store writes or an atomic sum adds, or null.
 const llvm::Value *storedBy(const llvm::Instruction &I);

@@ -68,13 +68,11 @@ class Borrower {
 public:
   explicit Borrower(const ActivityAnalysis &Activity)
       : Activity(Activity), Types(Activity.types()), Graph(Types.graph()), Unfit(Graph.nodeCount()),
-        Unshadowed(Graph.nodeCount()), Held(Graph.nodeCount()), Named(Graph.nodeCount()) {}
+        Unshadowed(Graph.nodeCount()), Held(Graph.reachableFrom(Types.globalNodes())),
+        Named(Graph.nodeCount()) {}
   BorrowingPlan plan();
 
 private:
-  Slot slotOf(Site S, const Value *Pointer) const {
-    return Pointer ? Types.of(*S.In, Pointer) : Slot();
-  }
   bool isMixed(Slot Pointer) const { return Graph.node(Pointer.Target).Flags & Visible; }
   bool mayHaveShadow(Slot Pointer) const {
     return isMixed(Pointer) && (Pointer.Origins & FromShadowed);
@@ -93,18 +91,15 @@ private:
   }
   bool expectsNoShadow(Slot Pointer) const;
   bool mayNeedTwins(Site S) const;
-  BitVector withPointees(BitVector Nodes) const;
   void findUnshadowed();
   void findNamed();
   void findTouches(Site S, const LostDerivatives &Lost);
-  bool hasFloatBeneath(Site S, Address A, uint64_t Size) const;
   bool mixesWidths(Address A, uint64_t Size) const;
   std::optional<FloatPlaces> placesOfValue(Site S, Address A, const Value &V) const;
   std::optional<FloatPlaces> placesOfBytes(Address A, Address Other, uint64_t Size,
                                            bool IsCopy) const;
   std::optional<FloatPlaces> placesOf(Site S, Address A) const;
   void exclude(Site S);
-  BitVector variedVertices() const;
   EdgeList edgesIfShadowed() const;
   void findUnfit();
   std::optional<uint64_t> findFirstWrite() const;
@@ -137,14 +132,14 @@ bool Borrower::expectsNoShadow(Slot Pointer) const {
 }
 
 bool Borrower::mayNeedTwins(Site S) const {
-  return expectsNoShadow(slotOf(S, destinationOf(S.instruction()))) ||
+  return expectsNoShadow(Types.destinationAt(S)) ||
          any_of(Types.accessesOf(S), [&](const TypeAnalysis::Access &A) {
            return A.Does.Writes && expectsNoShadow(A.Pointer);
          });
 }
 
 void Borrower::findTouches(Site S, const LostDerivatives &Lost) {
-  unsigned Self = Activity.vertexOf(*S.In, &S.instruction());
+  unsigned Self = Activity.vertexOf(S);
   for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
     if (!A.Pointer.Target || !A.Does.mayHoldFloats())
       continue;
@@ -154,8 +149,8 @@ void Borrower::findTouches(Site S, const LostDerivatives &Lost) {
       Touches.push_back({S, A.Pointer, true, Activity.placesOf(A), Activity.isVaried(Self),
                          Lost.isLostIfConstant(S, A)});
   }
-  Touch Read = {S, slotOf(S, sourceOf(S.instruction())), false};
-  Touch Write = {S, slotOf(S, destinationOf(S.instruction())), true};
+  Touch Read = {S, Types.sourceAt(S), false};
+  Touch Write = {S, Types.destinationAt(S), true};
   Activity.forEachMove(S, [&](unsigned From, unsigned To) {
     Read.Places.push_back(From);
     Read.Matters |= Activity.isUseful(To);
@@ -166,13 +161,6 @@ void Borrower::findTouches(Site S, const LostDerivatives &Lost) {
   for (Touch *Each : {&Read, &Write})
     if (Each->Pointer.Target)
       Touches.push_back(std::move(*Each));
-}
-
-BitVector Borrower::withPointees(BitVector Nodes) const {
-  EdgeList Pointees;
-  for (unsigned Id : seq(Nodes.any() ? Graph.nodeCount() : 0))
-    Graph.forEachPointee(Id, [&](unsigned Pointee) { Pointees.emplace_back(Id, Pointee); });
-  return reachable(std::move(Nodes), Pointees);
 }
 
 /// Whether the request calls a function whose symbol has one of these parts.
@@ -187,51 +175,40 @@ static bool callsAnyOf(const CallTree &Tree, ArrayRef<StringRef> Parts) {
 
 void Borrower::findUnshadowed() {
   const CallTree &Tree = Types.tree();
-  BitVector Common(Graph.nodeCount()), Thrown(Graph.nodeCount());
-  for (auto [Global, A] : Types.globals()) {
-    Held.set(Graph.resolve(A).Node);
+  SmallVector<unsigned> Common, Thrown;
+  for (auto [Global, A] : Types.globals())
     if (!Global->isThreadLocal() && Activity.isShadowed(A))
-      Common.set(Graph.resolve(A).Node);
-  }
-  Held = withPointees(std::move(Held));
+      Common.push_back(A.Node);
   for (Site S : Tree.sites()) {
-    Address Block =
-        S.library() && S.library()->allocates() ? slotOf(S, &S.instruction()).Target : Address();
+    Address Block = S.library() && S.library()->allocates()
+                        ? Types.of(*S.In, &S.instruction()).Target
+                        : Address();
     if (Block && S.library()->K == LibraryFunction::AllocateThrown)
-      Thrown.set(Block.Node);
+      Thrown.push_back(Block.Node);
     // The next request would not find the shadow of a block that a global keeps, and so not free
     // it.
     else if (Block && Held[Block.Node] && Tree.config().M == Mode::Forward)
       Unshadowed.set(Block.Node);
   }
   // A handler can recall the shadows of only the latest exceptions.
-  Unshadowed |= withPointees(std::move(Thrown));
+  Unshadowed |= Graph.reachableFrom(Thrown);
   // A lock lets threads take turns at a global, but would not protect its one hidden shadow.
-  if (Common.any() &&
+  if (!Common.empty() &&
       callsAnyOf(Tree, {"mutex_lock", "mutex_trylock", "mutex4lock", "rwlock_wrlock", "spin_lock",
                         "mtx_lock", "omp_set_lock", "kmpc_critical"}))
-    Unshadowed |= withPointees(std::move(Common));
+    Unshadowed |= Graph.reachableFrom(Common);
 }
 
 void Borrower::findNamed() {
   for (auto [Global, A] : Types.globals())
     if (GlobalStatus Status; GlobalStatus::analyzeGlobal(Global, Status))
-      Named.set(Graph.resolve(A).Node);
-}
-
-bool Borrower::hasFloatBeneath(Site S, Address A, uint64_t Size) const {
-  bool Found = false;
-  Types.forEachFloatBeneath(S, A, Size, [&](const Cell &, int64_t) { Found = true; });
-  return Found;
+      Named.set(A.Node);
 }
 
 /// Each type of float has a table of its own, so bytes that are moved must be of one type.
 bool Borrower::mixesWidths(Address A, uint64_t Size) const {
-  return count_if(FloatFacets, [&](Facet F) {
-           bool Found = false;
-           Graph.forEachCell(A, Size, F, [&](const Cell &, int64_t, uint64_t) { Found = true; });
-           return Found;
-         }) > 1;
+  PlacedCells Floats = Graph.cellsAt(A, Size, AnyFloat);
+  return !Floats.empty() && Floats.front().F != Floats.back().F;
 }
 
 /// For a load or a store. Nothing if it can't have a twin, and no places if it needs none.
@@ -248,7 +225,7 @@ std::optional<FloatPlaces> Borrower::placesOfValue(Site S, Address A, const Valu
     return FloatPlaces{{FloatTy}};
   }
   if (!Types.movesFloats(S) || (V.getType()->isPtrOrPtrVectorTy() && !(Holds & AnyFloat)) ||
-      (!(Holds & AnyFloat) && !hasFloatBeneath(S, A, Size)))
+      (!(Holds & AnyFloat) && Types.floatsBeneath(S, A, Size).empty()))
     return FloatPlaces();
   // An integer that is no piece of an active float needs only to clear the floats that it covers.
   if (unsigned Vertex = Activity.vertexOf(*S.In, &V);
@@ -273,23 +250,22 @@ std::optional<FloatPlaces> Borrower::placesOfBytes(Address A, Address Other, uin
   FloatPlaces Places;
   bool Fits = true;
   for (Facet F : FloatFacets)
-    Types.forEachCopied(A, Other, Size, F, [&](Address At, uint64_t Bytes) {
+    for (auto [At, Bytes] : Types.copiedCells(A, Other, Size, F)) {
       Fits &= At.Offset >= 0 && At.Offset % sizeOf(F) == 0 && At.Stride % sizeOf(F) == 0 &&
               Bytes == sizeOf(F);
       Places.push_back({typeOf(F, Types.tree().root().Code.F.getContext()),
                         static_cast<uint64_t>(At.Offset), At.Stride});
-    });
+    }
   if (!IsCopy)
     return Fits ? std::optional(Places) : std::nullopt;
   for (Facet F : AllFacets)
     if (F != IntegerFacet)
-      Types.forEachCopied(A, Other, Size, F, [&](Address At, uint64_t Bytes) {
+      for (auto [At, Bytes] : Types.copiedCells(A, Other, Size, F))
         for (const FloatPlace &P : Places) {
           auto Period = static_cast<int64_t>(std::gcd(At.Stride, P.Stride));
           int64_t Distance = residue(static_cast<int64_t>(P.Offset) - At.Offset, Period);
           Fits &= facetOf(P.Ty) == F || Distance < 0 || Distance >= static_cast<int64_t>(Bytes);
         }
-      });
   return Fits ? std::optional(Places) : std::nullopt;
 }
 
@@ -298,8 +274,8 @@ std::optional<FloatPlaces> Borrower::placesOf(Site S, Address A) const {
   if (isa<LoadInst, StoreInst>(I))
     return placesOfValue(S, A, *(isa<LoadInst>(I) ? &I : storedBy(I)));
   if (const auto *Copy = dyn_cast<MemTransferInst>(&I)) {
-    Address From = slotOf(S, Copy->getRawSource()).Target;
-    Address To = slotOf(S, Copy->getRawDest()).Target;
+    Address From = Types.of(*S.In, Copy->getRawSource()).Target;
+    Address To = Types.of(*S.In, Copy->getRawDest()).Target;
     return placesOfBytes(A, From && From.Node != A.Node ? From : To, lengthOf(*Copy), true);
   }
   if (isa<CallBase>(I))
@@ -307,7 +283,7 @@ std::optional<FloatPlaces> Borrower::placesOf(Site S, Address A) const {
                          /*IsCopy=*/false);
   Type *Updated = I.getOperand(1)->getType();
   bool HasFloat = Updated->isFPOrFPVectorTy() ||
-                  hasFloatBeneath(S, A, Types.dataLayout().getTypeStoreSize(Updated));
+                  !Types.floatsBeneath(S, A, Types.dataLayout().getTypeStoreSize(Updated)).empty();
   return HasFloat ? std::nullopt : std::optional(FloatPlaces());
 }
 
@@ -327,13 +303,13 @@ void Borrower::exclude(Site S) {
     for (unsigned Index : seq(Call.arg_size()))
       if (is_contained({LibraryFunction::Parses, LibraryFunction::WritesBytes},
                        Known->useOf(Call, Index)))
-        Exclude(slotOf(S, Call.getArgOperand(Index)));
+        Exclude(Types.of(*S.In, Call.getArgOperand(Index)));
   }
   // The program means to lose the derivatives there.
   if (S.role() == Role::Detach)
-    Exclude(slotOf(S, &S.instruction()));
+    Exclude(Types.of(*S.In, &S.instruction()));
   bool IsApart = S.In->InTeam || S.In->UnderRule;
-  Slot From = slotOf(S, sourceOf(S.instruction())), To = slotOf(S, writtenBy(S));
+  Slot From = Types.sourceAt(S), To = Types.of(*S.In, writtenBy(S));
   for (Slot Accessed : {To, IsApart ? From : Slot()}) {
     if (!isFit(Accessed))
       continue;
@@ -343,13 +319,6 @@ void Borrower::exclude(Site S) {
     if (!Places || (!Places->empty() && (IsApart || JoinsMixed)))
       Exclude(Accessed);
   }
-}
-
-BitVector Borrower::variedVertices() const {
-  BitVector Varied(Activity.vertexCount());
-  for (unsigned V : seq(Activity.vertexCount()))
-    Varied[V] = Activity.isVaried(V);
-  return Varied;
 }
 
 /// The ways of derivatives, if each place that can be borrowed is one with its ghost.
@@ -377,19 +346,17 @@ void Borrower::findUnfit() {
   for (unsigned Id : seq(Graph.nodeCount())) {
     uint8_t Flags = Graph.node({Id}).Flags;
     Unfit[Id] = (Flags & Ruled) || ((Flags & Visible) && !Expected[Id]) ||
-                any_of(ArrayRef<Facet>{Half, BFloat, Quad},
-                       [&](Facet F) { return !Graph.node({Id}).table(F).Cells.empty(); });
+                !Graph.cellsOf({Id}, only(Half) | only(BFloat) | only(Quad)).empty();
   }
   for (auto [Global, A] : Types.globals())
     if (Types.tree().registry().InactiveGlobals.contains(Global))
-      Unfit.set(Graph.resolve(A).Node);
+      Unfit.set(A.Node);
   // Unseen code may throw a new object where a handler has changed an old one.
-  if (Address Caught = Graph.resolve(Types.caught());
-      Caught && any_of(Types.tree().sites(), mayThrowUnseen))
+  if (Address Caught = Types.caught(); Caught && any_of(Types.tree().sites(), mayThrowUnseen))
     for (const Touch &T : Touches)
       if (T.Writes && T.Matters && T.node() == Caught.Node && (T.Pointer.Origins & FromForeign))
         Unfit.set(Caught.Node);
-  MayVary = reachable(variedVertices(), edgesIfShadowed());
+  MayVary = reachable(Activity.varied(), edgesIfShadowed());
   for (Site S : Types.tree().sites())
     exclude(S);
 }
@@ -416,7 +383,7 @@ std::optional<uint64_t> Borrower::findFirstWrite() const {
 /// The vertices that are active once constant memory passes derivatives on.
 BitVector Borrower::findActive(uint64_t FirstWrite) const {
   EdgeList Edges = edgesIfShadowed();
-  BitVector Varied = variedVertices(), Useful = Activity.outputs();
+  BitVector Varied = Activity.varied(), Useful = Activity.outputs();
   for (const Touch &T : Touches)
     for (unsigned Place : isFit(T.Pointer) ? ArrayRef(T.Places) : ArrayRef<unsigned>()) {
       if (!T.Writes && hasOtherNames(T.Pointer) && T.At.span().Last > FirstWrite)
@@ -451,7 +418,7 @@ BorrowedAccess Borrower::describe(Site S, const BitVector &Nodes) const {
         Access.Places.push_back({A.Does.Element});
         Access.Arguments.push_back(A.Argument);
       }
-  Slot From = slotOf(S, sourceOf(S.instruction())), To = slotOf(S, writtenBy(S));
+  Slot From = Types.sourceAt(S), To = Types.of(*S.In, writtenBy(S));
   Access.Reads = IsBorrowed(From);
   Access.Writes = IsBorrowed(To);
   Access.IsMixed = Access.Reads && mayHaveShadow(From);

@@ -2,7 +2,6 @@
 
 #include "Core/Intrinsics.h"
 #include "Loops/Summary.h"
-#include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
@@ -11,9 +10,9 @@
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
+#include "Support/Worklist.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -168,10 +167,9 @@ Span Site::span() const {
 }
 
 SmallVector<const Instance *> instancesFrom(const Instance &Top, function_ref<bool(Site)> Follows) {
-  SmallSetVector<const Instance *, 8> Reached;
-  Reached.insert(&Top);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (Site S : sitesOf(*Reached[Next]))
+  Worklist<const Instance *> Reached(&Top);
+  for (const Instance *In : Reached)
+    for (Site S : sitesOf(*In))
       if (S.role() == Role::Body && (!Follows || Follows(S)))
         Reached.insert(S.callee());
   return SmallVector<const Instance *>(Reached.getArrayRef());

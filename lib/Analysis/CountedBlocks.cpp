@@ -1,7 +1,7 @@
 #include "Analysis/CountedBlocks.h"
 
 #include "Rules/KokkosRoutines.h"
-#include "Rules/OpenMPRoutines.h"
+#include "Support/Calls.h"
 
 using namespace llvm;
 
@@ -12,10 +12,8 @@ Slot elementsOfView(const TypeAnalysis &Types, Site S) {
   auto Follow = [&](const Value *Holder, uint64_t Offset) {
     Slot Found = Types.of(*S.In, Holder);
     if (Address Place = std::exchange(Found.Target, {}))
-      Types.graph().forEachCell(
-          Place.plus(Offset), 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t) {
-            Found.Target = Types.graph().resolve(Types.graph().slot(C.Id).Target);
-          });
+      for (const Cell &C : Types.graph().cellsAt(Place.plus(Offset), 1, PointerFacet))
+        Found.Target = Types.graph().targetOf(C);
     return Found;
   };
   if (S.library() && S.library()->K == LibraryFunction::AllocateCounted) {

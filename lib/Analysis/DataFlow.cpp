@@ -1,7 +1,6 @@
 // The transfer functions of plain instructions. Those of calls are in DataFlowOfCalls.cpp.
 #include "Analysis/DataFlow.h"
 
-#include "Lowering/Exchanges.h"
 #include "Rules/BitOperations.h"
 #include "Rules/IROperations.h"
 #include "Support/Marks.h"
@@ -23,13 +22,13 @@ DataFlow::Vertex DataFlow::at(Timeline &Line, uint64_t Moment) {
 }
 
 DataFlow::Vertex DataFlow::of(Site S, const Value *V) const {
-  Vertex Found = V ? Activity.vertexOf(*S.In, V) : NoId;
+  Vertex Found = Activity.vertexOf(*S.In, V);
   // The vertex of a call with a rule stands for its floats, and not for an integer that it returns.
   return Found == NoId || Raw[Found] == hasRawType(V) ? Found : NoId;
 }
 
 DataFlow::Vertex DataFlow::of(const Cell &RawCell) {
-  auto [Entry, IsNew] = RawCells.try_emplace(&RawCell);
+  auto [Entry, IsNew] = RawCells.try_emplace({RawCell.F, RawCell.Id});
   return IsNew ? Entry->second = create(/*IsRaw=*/true) : Entry->second;
 }
 
@@ -49,25 +48,23 @@ void DataFlow::addStep(Step S, Way Kind) {
   Steps.push_back(S);
 }
 
-void DataFlow::forEachRawCell(Address A, uint64_t Size, Facets Wanted, PlaceVisitor Visit) {
-  for (Facet F : {IntegerFacet, PointerFacet})
-    if (Wanted & only(F))
-      Types.graph().forEachCell(A, Size, F,
-                                [&](const Cell &C, int64_t, uint64_t) { Visit(of(C)); });
+SmallVector<DataFlow::Vertex, 4> DataFlow::rawCellsAt(Address A, uint64_t Size, Facets Wanted) {
+  return SmallVector<Vertex, 4>(map_range(Types.graph().cellsAt(A, Size, Wanted & RawFacets),
+                                          [&](const Cell &C) { return of(C); }));
 }
 
 /// Visits the floats that an access of another type may really overlap, and says if it takes in the
 /// leading byte of one.
 bool DataFlow::forEachFloatBeneath(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit) const {
   bool Leads = false;
-  Types.forEachFloatBeneath(S, Pointer.Target, Size, [&](const Cell &C, int64_t Distance) {
-    Leads |= Distance + static_cast<int64_t>(C.Size) <= static_cast<int64_t>(Size) ||
+  for (const PlacedCell &C : Types.floatsBeneath(S, Pointer.Target, Size)) {
+    Leads |= C.Distance + static_cast<int64_t>(C.Size) <= static_cast<int64_t>(Size) ||
              Pointer.Target.Stride % C.Size != 0;
     if (Pointer.Origins & FromShadowed)
       Visit(Activity.vertexOf(C));
     if (Pointer.Origins & FromForeign)
       Visit(Activity.ghostOf(Activity.vertexOf(C)));
-  });
+  }
   return Leads;
 }
 
@@ -77,7 +74,7 @@ void DataFlow::forEachPlace(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Vi
   Visit(of(Pointer.Target, Text));
   if (Pointer.Origins & FromShadowed)
     Visit(Activity.bytesOf(Pointer.Target));
-  forEachRawCell(Pointer.Target, Size, only(IntegerFacet), Visit);
+  for_each(rawCellsAt(Pointer.Target, Size, only(IntegerFacet)), Visit);
   forEachFloatBeneath(S, Pointer, Size, Visit);
 }
 
@@ -85,7 +82,7 @@ void DataFlow::forEachPlace(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Vi
 void DataFlow::noteIntegersIn(Slot Pointer, uint64_t Size) {
   Facets Says = Pointer.Target ? Types.declared().at(Pointer.Target).Says : 0;
   if (Pointer.Origins != FromLocal && (!Says || (Says & RawFacets)))
-    forEachRawCell(Pointer.Target, Size, RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
+    append_range(IntegerSources, rawCellsAt(Pointer.Target, Size, RawFacets));
 }
 
 /// The vertex that all like accesses to a place go through, and whether it is new. An access at a
@@ -102,7 +99,7 @@ std::pair<DataFlow::Vertex, bool> DataFlow::junction(Site S, Slot Pointer, Type 
 }
 
 void DataFlow::visitLoad(Site S, const Value *V) {
-  Slot Pointer = Types.of(*S.In, sourceOf(S.instruction()));
+  Slot Pointer = Types.sourceAt(S);
   if (!V || !Pointer.Target || Pointer.Origins == FromDetached)
     return;
   Vertex To = of(S, V);
@@ -123,7 +120,7 @@ void DataFlow::visitLoad(Site S, const Value *V) {
   auto Note = [&](Vertex Place) { Places.push_back(Place); };
   bool SeesFloats = V->getType()->isIntOrIntVectorTy() || (Holds & AnyFloat);
   bool IsLow = SeesFloats && !forEachFloatBeneath(S, Pointer, Size, Note) && !Places.empty();
-  forEachRawCell(Pointer.Target, Size, Holds, Note);
+  append_range(Places, rawCellsAt(Pointer.Target, Size, Holds));
   if (!Holds && (Pointer.Origins & FromShadowed))
     Note(Activity.bytesOf(Pointer.Target));
   for (Vertex Place : Places)
@@ -132,7 +129,7 @@ void DataFlow::visitLoad(Site S, const Value *V) {
 }
 
 void DataFlow::visitStore(Site S, Type *Ty, Vertex From) {
-  Slot Pointer = Types.of(*S.In, destinationOf(S.instruction()));
+  Slot Pointer = Types.destinationAt(S);
   if (!Pointer.Target || !(Pointer.Origins & (FromShadowed | FromForeign)))
     return;
   shareWrite(S, Pointer, From);
@@ -150,9 +147,8 @@ void DataFlow::visitStore(Site S, Type *Ty, Vertex From) {
   add(From, Stores);
   if (!IsNew)
     return;
-  forEachRawCell(Pointer.Target, Size, Holds, [&](Vertex Place) {
+  for (Vertex Place : rawCellsAt(Pointer.Target, Size, Holds))
     From == NoId ? IntegerSources.push_back(Place) : add(Stores, Place);
-  });
   if (Ty->isIntOrIntVectorTy() && From != NoId)
     forEachFloatBeneath(S, Pointer, Size, [&](Vertex Place) { add(Stores, Place); });
 }
@@ -161,16 +157,14 @@ void DataFlow::visitCopy(Site S, const MemTransferInst &Copy) {
   Slot From = Types.of(*S.In, Copy.getRawSource()), To = Types.of(*S.In, Copy.getRawDest());
   uint64_t Size = lengthOf(Copy);
   if (!From.Target || !To.Target || From.Origins == FromDetached) {
-    forEachRawCell(To.Target, Size, RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
+    append_range(IntegerSources, rawCellsAt(To.Target, Size, RawFacets));
     return;
   }
   for (Facet F : {IntegerFacet, PointerFacet})
-    Types.forEachCopied(From.Target, To.Target, Size, F, [&](Address At, uint64_t Bytes) {
-      forEachRawCell(From.Target.plus(At.Offset, At.Stride), Bytes, only(F), [&](Vertex Old) {
-        forEachRawCell(To.Target.plus(At.Offset, At.Stride), Bytes, only(F),
-                       [&](Vertex New) { add(Old, New); });
-      });
-    });
+    for (auto [At, Bytes] : Types.copiedCells(From.Target, To.Target, Size, F))
+      for (Vertex Old : rawCellsAt(From.Target.plus(At.Offset, At.Stride), Bytes, only(F)))
+        for (Vertex New : rawCellsAt(To.Target.plus(At.Offset, At.Stride), Bytes, only(F)))
+          add(Old, New);
   add(of(From.Target, Text), of(To.Target, Text));
   noteIntegersIn(From, Size);
   if (Shared.isUnreached() && !InText[From.Target.Node] && !InText[To.Target.Node])
@@ -307,8 +301,8 @@ void DataFlow::visit(Site S) {
   case Role::Copy:
     return visitCopy(S, cast<MemTransferInst>(I));
   case Role::Fill:
-    return forEachRawCell(Types.of(*S.In, destinationOf(I)).Target, lengthOf(cast<MemSetInst>(I)),
-                          RawFacets, [&](Vertex V) { IntegerSources.push_back(V); });
+    return append_range(IntegerSources, rawCellsAt(Types.destinationAt(S).Target,
+                                                   lengthOf(cast<MemSetInst>(I)), RawFacets));
   case Role::Library:
     return visitLibraryCall(S, *S.library());
   case Role::Ruled:
@@ -330,24 +324,21 @@ void DataFlow::visit(Site S) {
 /// shadowed floats of the node itself are left out, as a constant pointer does not lead to those.
 void DataFlow::connectNodes() {
   const MemoryGraph &Graph = Types.graph();
-  for (unsigned Id : seq(Graph.nodeCount())) {
+  for (unsigned Id : Graph.nodes()) {
     Address A = {Id};
-    if (Graph.resolve(A).Node != Id)
-      continue;
     auto Attach = [&](Vertex ForReading, Vertex ForWriting) {
       add(ForReading, of(A, Readable));
       add(of(A, Writable), ForWriting);
     };
     Attach(of(A, Text), of(A, Text));
-    for (Facet F : AllFacets)
-      for (const auto &[Offset, C] : Graph.node(A).table(F).Cells) {
-        Vertex Place = only(F) & RawFacets ? of(C) : Activity.ghostOf(Activity.vertexOf(C));
-        Attach(Place, Place);
-      }
-    Graph.forEachPointee(Id, [&](unsigned Pointee) {
+    for (const Cell &C : Graph.cellsOf(A, AnyFacet)) {
+      Vertex Place = only(C.F) & RawFacets ? of(C) : Activity.ghostOf(Activity.vertexOf(C));
+      Attach(Place, Place);
+    }
+    for (unsigned Pointee : Graph.pointeesOf(Id)) {
       Attach(of({Pointee}, Readable), of({Pointee}, Writable));
       Attach(Activity.readableFrom({Pointee}), Activity.writableFrom({Pointee}));
-    });
+    }
   }
 }
 
@@ -364,7 +355,7 @@ DataFlow::DataFlow(const ActivityAnalysis &Activity)
   for (Site S : Tree.sites())
     if (S.library() && S.library()->Uses != "-")
       for (const Value *Result : receivedLeaves(&S.instruction()))
-        if (Address A = Result ? Types.of(*S.In, Result).Target : Address())
+        if (Address A = Types.of(*S.In, Result).Target)
           InText.set(A.Node);
   for (auto [From, To] : Activity.edges())
     if (!Raw[To])
@@ -393,10 +384,9 @@ EdgeList DataFlow::edges(uint8_t Ways) const {
 }
 
 BitVector DataFlow::inputs() const {
-  BitVector Result = noVertices();
-  for (Vertex V : seq(FirstNode))
-    Result[V] = !Raw[V] && Activity.isVaried(V);
-  return Result;
+  BitVector Result = Activity.varied();
+  Result.resize(VertexCount);
+  return Result.reset(Raw);
 }
 
 BitVector DataFlow::outputs() const {

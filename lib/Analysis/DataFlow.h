@@ -43,7 +43,7 @@ public:
   llvm::BitVector noVertices() const { return llvm::BitVector(VertexCount); }
   EdgeList edges(uint8_t Ways) const;
 
-  Vertex vertexOf(const Cell &RawCell) const { return RawCells.lookup(&RawCell); }
+  Vertex vertexOf(const Cell &RawCell) const { return RawCells.lookup({RawCell.F, RawCell.Id}); }
 
   /// Whether the vertex is a value or a cell that is typed as an integer or a pointer.
   bool isRaw(Vertex V) const { return Raw[V]; }
@@ -91,7 +91,7 @@ private:
   void visitCopy(Site S, const llvm::MemTransferInst &Copy);
   void visitUpdate(Site S);
   void visitBodyCall(Site S);
-  void forEachRawCell(Address A, uint64_t Size, Facets Wanted, PlaceVisitor Visit);
+  llvm::SmallVector<Vertex, 4> rawCellsAt(Address A, uint64_t Size, Facets Wanted);
   bool forEachFloatBeneath(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit) const;
   void forEachPlace(Site S, Slot Pointer, uint64_t Size, PlaceVisitor Visit);
   void noteIntegersIn(Slot Pointer, uint64_t Size);
@@ -118,7 +118,7 @@ private:
   llvm::BitVector Raw;
   /// The nodes that lead into text which a library keeps.
   llvm::BitVector InText;
-  llvm::DenseMap<const Cell *, Vertex> RawCells;
+  llvm::DenseMap<std::pair<unsigned, unsigned>, Vertex> RawCells;
   std::map<AccessKey, Vertex> Junctions;
   /// What the outside has been shown, what it has written, and what files hold.
   Timeline Shown, Written, AllFiles;

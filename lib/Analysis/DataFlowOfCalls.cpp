@@ -47,10 +47,9 @@ void DataFlow::shareRead(Site S, Slot Pointer, Vertex To) {
 
 /// The caller's active memory has derivatives from the start, and is an output at the end.
 void DataFlow::shareCallersMemory() {
-  const MemoryGraph &Graph = Types.graph();
-  for (unsigned Id : seq(Shared.isUnreached() ? 0 : Graph.nodeCount())) {
-    if (Graph.resolve({Id}).Node != Id || !(Graph.node({Id}).Flags & Visible))
-      continue;
+  if (Shared.isUnreached())
+    return;
+  for (unsigned Id : Types.graph().nodesWith(Visible)) {
     if (uint64_t Since = Shared.readableFrom(Id); Since != Outside::Never)
       add(Activity.bytesOf({Id}), at(Shown, 2 * Since), LowBits);
     if (Shared.writableFrom(Id) != Outside::Never)
@@ -124,11 +123,9 @@ void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t
   if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How) && !useStream(Call, Argument, How))
     return;
   if (How == Usage::PointsToText)
-    return Types.graph().forEachCell(Pointer.Target, 1, PointerFacet,
-                                     [&](const Cell &C, int64_t, uint64_t) {
-                                       shareText(Call, of(Types.graph().slot(C.Id).Target, Text));
-                                     });
-  if (is_contained({Usage::Nothing, Usage::Length, Usage::Path}, How))
+    for (const Cell &C : Types.graph().cellsAt(Pointer.Target, 1, PointerFacet))
+      shareText(Call, of(Types.graph().targetOf(C), Text));
+  if (is_contained({Usage::Nothing, Usage::Length, Usage::Path, Usage::PointsToText}, How))
     return;
   if (!Argument->getType()->isPointerTy())
     return (void)for_each(suppliedLeaves(Argument), [&](const Value *V) { Read(of(S, V)); });
@@ -155,7 +152,7 @@ void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t
     Write(of(Pointer.Target, Text));
   }
   if ((How == Usage::ReadsText || How == Usage::EditsText) && !IsReference)
-    forEachRawCell(Pointer.Target, 1, only(IntegerFacet), Read);
+    for_each(rawCellsAt(Pointer.Target, 1, only(IntegerFacet)), Read);
   if (How == Usage::ReadsText || How == Usage::ReadsBytes || How == Usage::ReadsAll)
     shareRead(S, Pointer, Call.From);
 }
@@ -163,8 +160,8 @@ void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t
 void DataFlow::visitLibraryCall(Site S, const LibraryFunction &Known) {
   auto &Call = cast<CallBase>(S.instruction());
   if (Known.allocates() && Known.Second != LibraryFunction::None)
-    forEachRawCell(Types.of(*S.In, &Call).Target, UnknownSize, only(IntegerFacet),
-                   [&](Vertex Cleared) { IntegerSources.push_back(Cleared); });
+    append_range(IntegerSources,
+                 rawCellsAt(Types.of(*S.In, &Call).Target, UnknownSize, only(IntegerFacet)));
   if (Known.K == LibraryFunction::AllocateThrown)
     add(of(Types.of(*S.In, &Call).Target, Text), of(Types.caught(), Text));
   if (Known.Uses == "-")
@@ -175,7 +172,7 @@ void DataFlow::visitLibraryCall(Site S, const LibraryFunction &Known) {
     useArgument(Through, Index, Known.useOf(Call, Index),
                 Known.bytesAt(Call, Index).value_or(UnknownSize));
   for (const Value *Result : receivedLeaves(&Call)) {
-    if (Address Target = Result ? Types.of(*S.In, Result).Target : Address()) {
+    if (Address Target = Types.of(*S.In, Result).Target) {
       shareText(Through, of(Target, Text));
     } else if (Result && (Known.Uses.ends_with(">") || !Result->getType()->isIntegerTy() ||
                           Result->getType()->isIntegerTy(8))) {
@@ -244,7 +241,7 @@ void DataFlow::visitUnknownCall(Site S) {
     add(Through.To, of(S, Result));
     // So that one obstacle does not hide the next.
     add(Through.From, Result && !hasRawType(Result) ? of(S, Result) : NoId, LowBits);
-    add(Through.To, Result ? of(Types.of(*S.In, Result).Target, Writable) : NoId);
+    add(Through.To, of(Types.of(*S.In, Result).Target, Writable));
   }
   if (Call && readsFiles(*Call))
     readFile("", Outside::Never, Through.From);
@@ -260,7 +257,7 @@ void DataFlow::visitUnknownCall(Site S) {
 
 /// The activity analysis has its edges, apart from those through the outside.
 void DataFlow::visitRuledCall(Site S) {
-  Vertex Self = Activity.vertexOf(*S.In, &S.instruction());
+  Vertex Self = Activity.vertexOf(S);
   for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
     if (A.Does.Reads && A.Does.mayHoldFloats())
       shareRead(S, A.Pointer, Self);

@@ -8,12 +8,6 @@ using namespace llvm;
 
 namespace kinase {
 
-static Type *withoutArrays(Type *Ty) {
-  while (Ty->isArrayTy())
-    Ty = Ty->getArrayElementType();
-  return Ty;
-}
-
 bool isTrustworthy(Type *Ty) {
   Type *Element = withoutArrays(Ty);
   if (!Ty->isSized() || Ty->isScalableTy())
@@ -51,6 +45,13 @@ static bool isRawStorage(Type *Ty) {
   return isUnion(Ty) || (Ty->isArrayTy() && Ty->getArrayElementType()->isIntegerTy(8));
 }
 
+/// The scalar or the raw storage there; null in padding.
+Type *DeclaredTypes::innermostAt(Type *Ty, uint64_t Offset) const {
+  while (Ty && Ty->isAggregateType() && !isRawStorage(Ty))
+    Ty = descend(Ty, Offset);
+  return Ty;
+}
+
 Verdict DeclaredTypes::at(ArrayRef<Address> Places) const {
   Verdict V;
   for (Address Place : Places) {
@@ -61,9 +62,7 @@ Verdict DeclaredTypes::at(ArrayRef<Address> Places) const {
       uint64_t Offset = offsetInto(D, A), Size = DL.getTypeAllocSize(D.Ty);
       if (Offset >= Size)
         continue;
-      Type *Ty = D.Ty;
-      while (Ty && Ty->isAggregateType() && !isRawStorage(Ty))
-        Ty = descend(Ty, Offset);
+      Type *Ty = innermostAt(D.Ty, Offset);
       if (Ty && isRawStorage(Ty))
         return {};
       V.Extent = std::max(V.Extent, Size);
@@ -80,10 +79,6 @@ static bool hasMember(const Type *Ty, Facet F) {
              : facetOf(Ty) == F;
 }
 
-static bool hasFloatMember(const Type *Ty) {
-  return any_of(FloatFacets, [Ty](Facet F) { return hasMember(Ty, F); });
-}
-
 bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMember) const {
   A = Graph.resolve(A);
   bool IsFloat = false, IsOther = AsMember;
@@ -94,9 +89,7 @@ bool DeclaredTypes::mayBePunned(Address A, Facet F, uint64_t Period, bool AsMemb
       continue;
     if (withoutArrays(D.Ty)->isFloatingPointTy() && facetOf(withoutArrays(D.Ty)) == F)
       return true;
-    Type *Ty = D.Ty;
-    while (Ty && Ty->isAggregateType() && !isRawStorage(Ty))
-      Ty = descend(Ty, Offset);
+    Type *Ty = innermostAt(D.Ty, Offset);
     if (isUnion(Ty) && hasMember(Ty, F))
       return true;
     bool IsRaw = Ty && isRawStorage(Ty), Fits = Ty && !IsRaw && facetOf(Ty) == F;
@@ -174,7 +167,7 @@ SmallVector<Type *, 2> DeclaredTypes::rivalsAt(Address A, Type *Element) const {
     Type *Other = withoutArrays(D.Ty), *Part = Element;
     while (Part != Other && Part->isAggregateType() && Part->getNumContainedTypes())
       Part = Part->getContainedType(0);
-    if (offsetInto(D, A) == 0 && Part != Other && hasFloatMember(Other))
+    if (offsetInto(D, A) == 0 && Part != Other && holdsFloats(Other))
       Rivals.push_back(Other);
   }
   return Rivals;
@@ -191,6 +184,13 @@ DeclaredTypes::Integers DeclaredTypes::integersAt(Address A) const {
       return {DL.getTypeAllocSize(Ty) - Offset, Ty->isArrayTy()};
   }
   return {};
+}
+
+bool DeclaredTypes::mayBePacked(Address A) const {
+  if (!(Graph.node(A).Flags & HoldsPacked))
+    return false;
+  Integers Member = integersAt(A);
+  return Member.IsArray || !Member.Bytes;
 }
 
 void DeclaredTypes::forEachScalar(Address A, Type *Ty, Visitor Visit) const {

@@ -21,6 +21,7 @@ struct Verdict {
   bool rulesOut(Facet F, uint64_t Period) const {
     return Period && Period < Extent && (Says || Padding) && !(Says & only(F));
   }
+  bool rulesOut(const PlacedCell &C) const { return rulesOut(C.F, C.Period); }
 };
 
 /// For how long, from some byte on, evidence repeats itself and with what period.
@@ -60,6 +61,9 @@ public:
     bool IsArray = false;
   };
   Integers integersAt(Address A) const;
+  /// Whether the bytes may be those of packed floats. A member that is a single integer is no part
+  /// of the packed bytes beside it.
+  bool mayBePacked(Address A) const;
 
   /// Visits the scalars of a type at an address, with long arrays as strides.
   using Visitor = llvm::function_ref<void(Address, Facet, uint64_t Size)>;
@@ -68,6 +72,7 @@ public:
 private:
   int64_t offsetInto(const Declaration &D, Address A) const;
   llvm::Type *descend(llvm::Type *Ty, uint64_t &Offset) const;
+  llvm::Type *innermostAt(llvm::Type *Ty, uint64_t Offset) const;
 
   const MemoryGraph &Graph;
   const llvm::DataLayout &DL;

@@ -14,16 +14,13 @@ namespace kinase {
 static BitVector findNodesAtStake(const ActivityAnalysis &Activity) {
   const MemoryGraph &Graph = Activity.types().graph();
   BitVector Nodes(Graph.nodeCount());
-  for (unsigned Id : seq(Graph.nodeCount())) {
-    if (Graph.resolve({Id}).Node != Id)
-      continue;
+  for (unsigned Id : Graph.nodes()) {
     Nodes[Id] = Activity.isVaried(Activity.bytesOf({Id}));
-    for (Facet F : FloatFacets)
-      for (const auto &[Offset, C] : Graph.node({Id}).table(F).Cells)
-        if (Activity.isVaried(Activity.vertexOf(C)) || Activity.isUseful(Activity.vertexOf(C)))
-          Nodes.set(Id);
+    for (const Cell &C : Graph.cellsOf({Id}, AnyFloat))
+      if (Activity.isVaried(Activity.vertexOf(C)) || Activity.isUseful(Activity.vertexOf(C)))
+        Nodes.set(Id);
   }
-  return Activity.leadingTo(std::move(Nodes));
+  return Graph.leadingTo(std::move(Nodes));
 }
 
 /// Whether the result tells only how an address is aligned, or where it belongs in a table.
@@ -67,9 +64,8 @@ void DisguisedAddresses::addRoundTrips(const DataFlow &Flow, const BitVector &Ad
   for (unsigned V : Rounded)
     Disguised[V] = IsConverted;
   for (Address A : IsPrinted ? Parsed : ArrayRef<Address>())
-    Types.graph().forEachCell(A, 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t) {
+    for (const Cell &C : Types.graph().cellsAt(A, 1, PointerFacet))
       Disguised.set(Flow.vertexOf(C));
-    });
 }
 
 DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const DataFlow &Flow)
@@ -123,7 +119,7 @@ DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const D
 bool DisguisedAddresses::isFollowedAt(Site S) const {
   const Instruction &I = S.instruction();
   auto IsIn = [&](const BitVector &Set, const Value *V) {
-    unsigned Vertex = V ? Activity.vertexOf(*S.In, V) : NoId;
+    unsigned Vertex = Activity.vertexOf(*S.In, V);
     return Vertex != NoId && Set[Vertex];
   };
   auto IsLost = [&](const Value *V) { return IsIn(Disguised, V) || IsIn(Distances, V); };

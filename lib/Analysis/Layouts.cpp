@@ -33,7 +33,6 @@ private:
   std::optional<Run> floatAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
   uint64_t pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict &V) const;
   bool hasSeveralWidths(uint64_t Offset, uint64_t Size) const;
-  bool mayBePacked(uint64_t Offset) const;
   Field otherAt(uint64_t Offset, const Verdict &V) const;
   Field fieldAt(uint64_t Offset, uint64_t Room) const;
   Regularity regularityAt(uint64_t Offset, uint64_t Room) const;
@@ -64,19 +63,13 @@ static bool holdsLibcxxNodes(const Node &Folded) {
   });
 }
 
-static bool isLinked(const MemoryGraph &Graph, Address A) {
-  bool Found = false;
-  Graph.forEachPointee(A.Node, [&](unsigned Pointee) { Found |= Pointee == A.Node; });
-  return Found;
-}
-
 Describer::Describer(const ActivityAnalysis &Activity, Address To)
     : IsVisible(Activity.types().graph().node(To).Flags & Visible), Activity(Activity),
       Types(Activity.types()), Graph(Types.graph()),
       Context(Types.tree().root().Code.F.getContext()), To(To) {}
 
 Describer::Describer(const ActivityAnalysis &Activity, Site S)
-    : Describer(Activity, Activity.types().of(*S.In, destinationOf(S.instruction())).Target) {
+    : Describer(Activity, Activity.types().destinationAt(S).Target) {
   const Instruction &I = S.instruction();
   IsStore = isa<StoreInst>(I);
   if (IsStore) {
@@ -99,39 +92,34 @@ Describer::Describer(const ActivityAnalysis &Activity, Site S)
 
 std::optional<Run> Describer::floatAt(uint64_t Offset, uint64_t Room, const Verdict &V) const {
   std::optional<Run> Found;
-  for (Facet F : FloatFacets)
-    Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      bool Beside = IsInLibcxxNode ||
-                    (NonFloat && Period && Period <= C.Size && !IsOutsideStruct) ||
-                    (V.rulesOut(F, Period) && !Carried.hasFloat());
-      if (Beside || !Activity.isActive(Activity.vertexOf(C)))
-        return;
-      Run R = {Run::Float, typeOf(F, Context), Carried.hasFloat() && !NonFloat};
-      R.Size = std::min(C.Size + Distance, Room);
-      if (R.Size < Types.dataLayout().getTypeStoreSize(R.FloatTy))
-        R.FloatTy = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
-      if (CopiesShadow)
-        Graph.forEachCell(From.plus(Offset), 1, F, [&](const Cell &Old, int64_t, uint64_t) {
-          R.Carries |= Activity.isVaried(Activity.vertexOf(Old));
-        });
-      if (Found) {
-        R.Size = std::max(R.Size, Found->Size);
-        R.FloatTy = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
-        R.Carries |= Found->Carries;
-      }
-      Found = R;
-    });
+  for (const PlacedCell &C : Graph.cellsAt(To.plus(Offset), 1, AnyFloat)) {
+    bool Beside = IsInLibcxxNode ||
+                  (NonFloat && C.Period && C.Period <= C.Size && !IsOutsideStruct) ||
+                  (V.rulesOut(C) && !Carried.hasFloat());
+    if (Beside || !Activity.isActive(C))
+      continue;
+    Run R = {Run::Float, typeOf(C.F, Context), Carried.hasFloat() && !NonFloat};
+    R.Size = std::min(C.Size + C.Distance, Room);
+    if (R.Size < Types.dataLayout().getTypeStoreSize(R.FloatTy))
+      R.FloatTy = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
+    if (CopiesShadow)
+      for (const Cell &Old : Graph.cellsAt(From.plus(Offset), 1, C.F))
+        R.Carries |= Activity.isVaried(Activity.vertexOf(Old));
+    if (Found) {
+      R.Size = std::max(R.Size, Found->Size);
+      R.FloatTy = Type::getIntNTy(Context, 8 * MinAlign(R.Size, 4));
+      R.Carries |= Found->Carries;
+    }
+    Found = R;
+  }
   return Found;
 }
 
 bool Describer::hasSeveralWidths(uint64_t Offset, uint64_t Size) const {
   Verdict V = Types.declared().at({To.plus(Offset), From.plus(Offset)});
   auto IsActive = [&](Facet F) {
-    bool Active = false;
-    Graph.forEachCell(To.plus(Offset), Size, F, [&](const Cell &C, int64_t, uint64_t Period) {
-      Active |= !V.rulesOut(F, Period) && Activity.isActive(Activity.vertexOf(C));
-    });
-    return Active;
+    return any_of(Graph.cellsAt(To.plus(Offset), Size, F),
+                  [&](const PlacedCell &C) { return !V.rulesOut(C) && Activity.isActive(C); });
   };
   return IsActive(Single) && IsActive(Double);
 }
@@ -141,33 +129,22 @@ uint64_t Describer::pointerBytesAt(uint64_t Offset, uint64_t Room, const Verdict
   uint64_t Bytes = 0;
   if (NonFloat && !(Holds & only(PointerFacet)))
     return 0;
-  Graph.forEachCell(To.plus(Offset), 1, PointerFacet,
-                    [&](const Cell &C, int64_t Distance, uint64_t Period) {
-                      if ((Carried.hasPointer() || !V.rulesOut(PointerFacet, Period)) &&
-                          (IsVisible || Activity.isShadowed(Graph.slot(C.Id).Target)))
-                        Bytes = std::min(C.Size + Distance, Room);
-                    });
+  for (const PlacedCell &C : Graph.cellsAt(To.plus(Offset), 1, PointerFacet))
+    if ((Carried.hasPointer() || !V.rulesOut(C)) &&
+        (IsVisible || Activity.isShadowed(Graph.targetOf(C))))
+      Bytes = std::min(C.Size + C.Distance, Room);
   return Bytes;
-}
-
-/// A member that is a single integer is no part of the packed bytes beside it.
-bool Describer::mayBePacked(uint64_t Offset) const {
-  if (!(Graph.node(To).Flags & HoldsPacked) || !Activity.isActive(Activity.bytesOf(To)))
-    return false;
-  DeclaredTypes::Integers Member = Types.declared().integersAt(To.plus(Offset));
-  return Member.IsArray || !Member.Bytes;
 }
 
 /// Bytes that are neither an active float nor a pointer with a shadow.
 Describer::Field Describer::otherAt(uint64_t Offset, const Verdict &V) const {
   Facets Known = V.Says | (IsStore ? Holds : 0);
-  for (Facet F : AllFacets)
-    Graph.forEachCell(To.plus(Offset), 1, F, [&](const Cell &, int64_t, uint64_t Period) {
-      Known |= V.rulesOut(F, Period) ? 0 : only(F);
-    });
+  for (const PlacedCell &C : Graph.cellsAt(To.plus(Offset), 1, AnyFacet))
+    Known |= V.rulesOut(C) ? 0 : only(C.F);
   bool Carries =
       IsStore ? Carried.hasFloat() : CopiesShadow && Activity.isVaried(Activity.bytesOf(From));
-  if (!(Known & only(PointerFacet)) && mayBePacked(Offset))
+  if (!(Known & only(PointerFacet)) && Types.declared().mayBePacked(To.plus(Offset)) &&
+      Activity.isActive(Activity.bytesOf(To)))
     return {1, Run{Run::Float, Type::getInt8Ty(Context), Carries}};
   if (Known & ~AnyFloat)
     return IsVisible ? Field{1, Run{Run::Plain}} : Field{1};
@@ -197,7 +174,7 @@ Describer::Field Describer::fieldAt(uint64_t Offset, uint64_t Room) const {
     return {PointerBytes, Pointer};
 
   Float->Shared = Pointer.Shared = true;
-  if (IsVisible && Float->FloatTy->isDoubleTy() && isLinked(Graph, To))
+  if (IsVisible && Float->FloatTy->isDoubleTy() && is_contained(Graph.pointeesOf(To.Node), To.Node))
     Pointer.FloatTy = Float->FloatTy;
   if (PointerBytes < Word || !Pointer.Carries) {
     if (NonFloat && PointerBytes == Word)
@@ -219,10 +196,8 @@ Runs Describer::describeTypedStore(uint64_t Size) const {
   auto F = static_cast<Facet>(countr_zero<Facets>(Holds & AnyFloat));
   Run R = {Run::Float, typeOf(F, Context), Carried.hasFloat()};
   R.Size = Size;
-  bool Active = false;
-  Graph.forEachCell(To, Size, F, [&](const Cell &C, int64_t, uint64_t) {
-    Active |= Activity.isActive(Activity.vertexOf(C));
-  });
+  bool Active =
+      any_of(Graph.cellsAt(To, Size, F), [&](const Cell &C) { return Activity.isActive(C); });
   for (uint64_t Offset = 0; Active && Offset < Size; Offset += Word)
     R.Shared |= pointerBytesAt(Offset, Word, Types.declared().at(To.plus(Offset))) != 0;
   R.Shared |= !IsVisible && hasSeveralWidths(0, Size);
@@ -238,13 +213,11 @@ Regularity Describer::regularityAt(uint64_t Offset, uint64_t Room) const {
     Types.declared().narrow(R, Base.plus(Offset), Room);
     for (Facet F : AllFacets)
       for (uint64_t Window = Short, Seen = 0; Seen < R.Length; Seen = Window, Window *= 8)
-        Graph.forEachCell(Base.plus(Offset), std::min(Window, R.Length), F,
-                          [&](const Cell &, int64_t Distance, uint64_t Period) {
-                            if (Period && 4 * Period <= Room)
-                              R.repeatEvery(Period);
-                            else
-                              R.endAfter(std::max<int64_t>(Distance, 0));
-                          });
+        for (const PlacedCell &C : Graph.cellsAt(Base.plus(Offset), std::min(Window, R.Length), F))
+          if (C.Period && 4 * C.Period <= Room)
+            R.repeatEvery(C.Period);
+          else
+            R.endAfter(std::max<int64_t>(C.Distance, 0));
   }
   return R;
 }
@@ -310,7 +283,7 @@ Layout layoutOfWrite(const ActivityAnalysis &Activity, Site Write) {
   uint64_t Size = I.getDataLayout().getTypeStoreSize(V->getType());
   bool OnlyFloats =
       Write.In->Code.Bits.isTyped(V) && !Activity.carrierOf(*Write.In, V).hasPointer();
-  Address To = Activity.types().of(*Write.In, destinationOf(I)).Target;
+  Address To = Activity.types().destinationAt(Write).Target;
   return {OnlyFloats ? D.describeTypedStore(Size) : D.describe(0, Size), D.IsVisible, false,
           static_cast<bool>(Activity.types().graph().node(To).Flags & Ruled)};
 }

@@ -10,14 +10,12 @@ namespace kinase {
 /// The origins of pointers that may lead to constant memory without the program having said so.
 static constexpr OriginSet MaybeConstant = FromForeign | FromCaller;
 
-void LostDerivatives::forEachPointerCell(Site S, const Value *Pointer,
-                                         function_ref<void(const Cell &)> Visit) const {
+PlacedCells LostDerivatives::pointersMoved(Site S, Address A) const {
   const Instruction &I = S.instruction();
   const Value *V = isa<StoreInst>(I) ? I.getOperand(0) : &I;
   const auto *Copy = dyn_cast<MemTransferInst>(&I);
-  if (Copy || (Types.of(*S.In, V).Holds & only(PointerFacet)))
-    Types.graph().forEachCell(Types.of(*S.In, Pointer).Target, Copy ? lengthOf(*Copy) : 1,
-                              PointerFacet, [&](const Cell &C, int64_t, uint64_t) { Visit(C); });
+  Facets Holds = Copy ? AnyFacet : Types.of(*S.In, V).Holds;
+  return Types.graph().cellsAt(A, Copy ? lengthOf(*Copy) : 1, Holds & only(PointerFacet));
 }
 
 static void extendTo(uint64_t &Last, Site S) { Last = std::max(Last, S.span().Last); }
@@ -38,7 +36,7 @@ void LostDerivatives::recordVariedWrite(Site S, unsigned Place) {
 }
 
 void LostDerivatives::recordEffects(Site Call) {
-  unsigned Self = Activity.vertexOf(*Call.In, &Call.instruction());
+  unsigned Self = Activity.vertexOf(Call);
   for (const TypeAnalysis::Access &A : Types.accessesOf(Call))
     for (unsigned Place : Activity.placesOf(A)) {
       if (A.Does.Reads && Activity.isUseful(Self))
@@ -49,8 +47,8 @@ void LostDerivatives::recordEffects(Site Call) {
 }
 
 void LostDerivatives::record(Site S) {
-  const Value *Source = sourceOf(S.instruction()), *Destination = destinationOf(S.instruction());
-  Slot Read = Source && !isAtomicSum(S.instruction()) ? Types.of(*S.In, Source) : Slot();
+  const Value *Destination = destinationOf(S.instruction());
+  Slot Read = isAtomicSum(S.instruction()) ? Slot() : Types.sourceAt(S);
   Activity.forEachMove(S, [&](unsigned From, unsigned To) {
     if (Activity.isUseful(To) || (Destination && Activity.isUseful(Activity.ghostOf(To))))
       recordRead(S, Read, From);
@@ -58,10 +56,9 @@ void LostDerivatives::record(Site S) {
       recordVariedWrite(S, To);
   });
   if (Read.Origins & FromForeign)
-    forEachPointerCell(S, Source, [&](const Cell &C) {
-      if (Address Target = Types.graph().slot(C.Id).Target)
+    for (const Cell &C : pointersMoved(S, Read.Target))
+      if (Address Target = Types.graph().targetOf(C))
         extendTo(LastPointerRead[Target.Node], S);
-    });
 }
 
 LostDerivatives::LostDerivatives(const ActivityAnalysis &Activity)
@@ -71,7 +68,7 @@ LostDerivatives::LostDerivatives(const ActivityAnalysis &Activity)
       record(S);
     else if (!S.In->UnderRule)
       recordEffects(S);
-  Misread = Activity.leadingTo(std::move(Misread));
+  Misread = Types.graph().leadingTo(std::move(Misread));
 }
 
 bool LostDerivatives::isReadBack(Site Write, OriginSet Origins, unsigned Place) const {
@@ -85,15 +82,14 @@ bool LostDerivatives::isReadBack(Site Write, OriginSet Origins, unsigned Place) 
 }
 
 bool LostDerivatives::isLostIfConstant(Site Call, const TypeAnalysis::Access &A) const {
-  return A.Does.Writes && (A.Pointer.Origins & MaybeConstant) &&
-         Activity.isVaried(Activity.vertexOf(*Call.In, &Call.instruction())) &&
+  return A.Does.Writes && (A.Pointer.Origins & MaybeConstant) && Activity.isVaried(Call) &&
          any_of(Activity.placesOf(A),
                 [&](unsigned Place) { return isReadBack(Call, A.Pointer.Origins, Place); });
 }
 
 bool LostDerivatives::isLostIfConstant(Site Write) const {
   const Instruction &I = Write.instruction();
-  OriginSet Origins = Types.of(*Write.In, destinationOf(I)).Origins;
+  OriginSet Origins = Types.destinationAt(Write).Origins;
   const Value *Source = storedBy(I) ? storedBy(I) : sourceOf(I);
   if (!(Origins & MaybeConstant) || !Source)
     return false;
@@ -106,17 +102,15 @@ bool LostDerivatives::isLostIfConstant(Site Write) const {
               isReadBack(Write, Origins, To);
     });
   if (FromShadow && (Origins & FromForeign))
-    forEachPointerCell(Write, destinationOf(I), [&](const Cell &C) {
-      Address Target = Types.graph().slot(C.Id).Target;
-      Lost |= Target && Misread[Target.Node] && LastPointerRead.lookup(Target.Node) > First;
-    });
+    for (const Cell &C : pointersMoved(Write, Types.destinationAt(Write).Target))
+      if (Address Target = Types.graph().targetOf(C))
+        Lost |= Misread[Target.Node] && LastPointerRead.lookup(Target.Node) > First;
   return Lost;
 }
 
 bool LostDerivatives::isLostUnderRule(Site Call) const {
   const Instance *Callee = Call.callee();
-  if (!Callee || !Callee->UnderRule ||
-      !Activity.isVaried(Activity.vertexOf(*Call.In, &Call.instruction())))
+  if (!Callee || !Callee->UnderRule || !Activity.isVaried(Call))
     return false;
   ArrayRef<Site> Below = Types.tree().sites().slice(
       Callee->Positions.front() - 1, Callee->Positions.back() - Callee->Positions.front());
@@ -131,14 +125,12 @@ bool LostDerivatives::overwritesActiveFloat(Site Call, const Value *Pointer, uin
   Slot Target = Types.of(*Call.In, Pointer);
   if (Activity.activityOf(Target) == Activity::Constant)
     return false;
-  bool Overwrites = false;
-  Types.forEachFloatBeneath(Call, Target.Target, Size, [&](const Cell &C, int64_t) {
+  return any_of(Types.floatsBeneath(Call, Target.Target, Size), [&](const Cell &C) {
     auto Varied = FirstVaried.find(Activity.vertexOf(C));
     bool Earlier = (Target.Origins & FromCaller) ||
                    (Varied != FirstVaried.end() && Varied->second < Call.span().Last);
-    Overwrites |= Earlier && Activity.isActive(Activity.vertexOf(C));
+    return Earlier && Activity.isActive(C);
   });
-  return Overwrites;
 }
 
 } // namespace kinase

@@ -22,8 +22,7 @@ public:
   bool overwritesActiveFloat(Site Call, const llvm::Value *Pointer, uint64_t Size) const;
 
 private:
-  void forEachPointerCell(Site S, const llvm::Value *Pointer,
-                          llvm::function_ref<void(const Cell &)> Visit) const;
+  PlacedCells pointersMoved(Site S, Address A) const;
   void record(Site S);
   void recordEffects(Site Call);
   void recordRead(Site S, Slot Pointer, unsigned Place);

@@ -1,5 +1,7 @@
 #include "Analysis/MemoryGraph.h"
 
+#include "Analysis/Reachability.h"
+
 #include <numeric>
 
 using namespace llvm;
@@ -93,20 +95,20 @@ Slot MemoryGraph::slot(unsigned Id) const {
   return S;
 }
 
-void MemoryGraph::insert(Node::Table &Into, Facet F, int64_t Offset, Cell C) {
+void MemoryGraph::insert(Node::Table &Into, int64_t Offset, Cell C) {
   auto [Place, IsNew] = Into.Cells.try_emplace(residue(Offset, Into.Modulus), C);
   Place->second.Size = std::max(Place->second.Size, C.Size);
-  if (!IsNew && F == PointerFacet)
+  if (!IsNew && C.F == PointerFacet)
     PendingSlots.emplace_back(Place->second.Id, C.Id);
 }
 
-void MemoryGraph::refold(Node::Table &T, Facet F, uint64_t Stride) {
+void MemoryGraph::refold(Node::Table &T, uint64_t Stride) {
   uint64_t Modulus = std::gcd(T.Modulus, Stride);
   if (Modulus == T.Modulus)
     return;
   Version++;
   for (auto [Offset, C] : std::exchange(T, {Modulus, {}}).Cells)
-    insert(T, F, Offset, C);
+    insert(T, Offset, C);
 }
 
 /// Makes two addresses in different nodes the same place.
@@ -126,9 +128,9 @@ void MemoryGraph::unify(Address A, Address B) {
   Nodes[A.Node].Flags |= Merged.Flags;
   for (const auto &[F, From] : Merged.Tables) {
     Node::Table &Into = Nodes[A.Node].Tables[F];
-    refold(Into, static_cast<Facet>(F), From.Modulus);
+    refold(Into, From.Modulus);
     for (auto [Offset, C] : From.Cells)
-      insert(Into, static_cast<Facet>(F), Start.plus(Offset).Offset, C);
+      insert(Into, Start.plus(Offset).Offset, C);
   }
   for (const Declaration &D : Merged.Declared)
     declare(Start.plus(D.Offset, D.Stride), D.Ty);
@@ -197,7 +199,7 @@ void MemoryGraph::declare(Address A, Type *Ty) {
 }
 
 void MemoryGraph::fold(Address A, Facet F, uint64_t Stride) {
-  refold(Nodes[resolve(A).Node].Tables[F], F, Stride);
+  refold(Nodes[resolve(A).Node].Tables[F], Stride);
   mergePendingSlots();
 }
 
@@ -206,58 +208,88 @@ Cell MemoryGraph::touch(Address A, Facet F, uint64_t Size) {
   A = resolve(A);
   Size = F == IntegerFacet ? std::min<uint64_t>(Size, LargestCell) : sizeOf(F);
   Node::Table &T = Nodes[A.Node].Tables[F];
-  auto [Place, IsNew] = T.Cells.try_emplace(residue(A.Offset, T.Modulus), Cell{0, NoId});
+  auto [Place, IsNew] = T.Cells.try_emplace(residue(A.Offset, T.Modulus), Cell{0, NoId, F});
   Cell &C = Place->second;
   if (IsNew && F == PointerFacet)
     C.Id = createSlot();
+  else if (IsNew && F == IntegerFacet)
+    C.Id = IntegerCells++;
   Version += C.Size < Size;
   C.Size = std::max(C.Size, Size);
   return C;
 }
 
-void MemoryGraph::forEachCell(Address A, uint64_t Size, Facet F, Visitor Visit) const {
-  A = resolve(A);
-  if (!A)
-    return;
-  const Node::Table &T = Nodes[A.Node].table(F);
+static void addCellsAt(const Node::Table &T, Address A, uint64_t Size, PlacedCells &Found) {
   uint64_t Period = std::gcd(T.Modulus, A.Stride);
   auto End = static_cast<int64_t>(Size);
-  auto Try = [&](int64_t Offset, const Cell &C) {
-    int64_t Distance = residue(Offset - A.Offset, Period);
-    // Byte offsets lose track of where elements start, so assume that the access starts at one.
-    if (Period && Period < C.Size && F != IntegerFacet)
-      return Visit(C, 0, C.Size);
-    if (Period && Distance + C.Size > Period)
-      Distance -= static_cast<int64_t>(Period);
-    if (Distance < End && Distance + static_cast<int64_t>(C.Size) > 0)
-      Visit(C, Distance, Period);
-  };
   int64_t Start = residue(A.Offset, Period);
   bool Wraps = Period && (Period != T.Modulus || Start < LargestCell || Start + Size > Period);
   for (auto It = Wraps ? T.Cells.begin() : T.Cells.upper_bound(Start - LargestCell);
-       It != T.Cells.end() && (Wraps || It->first - Start < End); ++It)
-    Try(It->first, It->second);
+       It != T.Cells.end() && (Wraps || It->first - Start < End); ++It) {
+    const Cell &C = It->second;
+    int64_t Distance = residue(It->first - A.Offset, Period);
+    if (Period && Distance + C.Size > Period)
+      Distance -= static_cast<int64_t>(Period);
+    // Byte offsets lose track of where elements start, so assume that the access starts at one.
+    if (Period && Period < C.Size && C.F != IntegerFacet)
+      Found.push_back({C, 0, C.Size});
+    else if (Distance < End && Distance + static_cast<int64_t>(C.Size) > 0)
+      Found.push_back({C, Distance, Period});
+  }
 }
 
-void MemoryGraph::forEachPointee(unsigned Id, function_ref<void(unsigned)> Visit) const {
+PlacedCells MemoryGraph::cellsAt(Address A, uint64_t Size, Facets Wanted) const {
+  PlacedCells Found;
+  A = resolve(A);
+  for (Facet F : AllFacets)
+    if (A && (Wanted & only(F)))
+      addCellsAt(Nodes[A.Node].table(F), A, Size, Found);
+  return Found;
+}
+
+SmallVector<Cell, 4> MemoryGraph::cellsOf(Address A, Facets Wanted) const {
+  SmallVector<Cell, 4> Found;
+  for (Facet F : AllFacets)
+    if (A && (Wanted & only(F)))
+      append_range(Found, make_second_range(node(A).table(F).Cells));
+  return Found;
+}
+
+SmallVector<unsigned, 4> MemoryGraph::pointeesOf(unsigned Id) const {
+  SmallVector<unsigned, 4> Pointees;
   for (const auto &Entry : Nodes[Id].table(PointerFacet).Cells)
-    if (Address Target = slot(Entry.second.Id).Target)
-      Visit(Target.Node);
+    if (Address Target = targetOf(Entry.second))
+      Pointees.push_back(Target.Node);
+  return Pointees;
+}
+
+BitVector MemoryGraph::reachableFrom(ArrayRef<unsigned> Starts) const {
+  BitVector Reached(nodeCount());
+  for (SmallVector<unsigned> Waiting(Starts); !Waiting.empty();)
+    if (Address A = resolve({Waiting.pop_back_val()}); A && !Reached[A.Node]) {
+      Reached.set(A.Node);
+      append_range(Waiting, pointeesOf(A.Node));
+    }
+  return Reached;
+}
+
+BitVector MemoryGraph::leadingTo(BitVector Ends) const {
+  EdgeList Edges;
+  for (unsigned Id : nodes())
+    for (unsigned Pointee : pointeesOf(Id))
+      Edges.emplace_back(Id, Pointee);
+  return reaching(std::move(Ends), std::move(Edges));
 }
 
 void MemoryGraph::spreadDeepFlags() {
-  SmallVector<unsigned> Worklist;
-  for (unsigned Id = 0; Id < Nodes.size(); Id++)
-    if (Nodes[Id].Flags & DeepFlags)
-      Worklist.push_back(Id);
+  SmallVector<unsigned> Worklist(nodesWith(DeepFlags));
   while (!Worklist.empty()) {
     unsigned Id = Worklist.pop_back_val();
-    forEachPointee(Id, [&](unsigned Pointee) {
-      uint64_t Before = Version;
-      addFlags({Pointee}, Nodes[Id].Flags & DeepFlags);
-      if (Version != Before)
+    for (unsigned Pointee : pointeesOf(Id))
+      if (uint8_t Gained = Nodes[Id].Flags & DeepFlags & ~Nodes[Pointee].Flags) {
+        addFlags({Pointee}, Gained);
         Worklist.push_back(Pointee);
-    });
+      }
   }
 }
 

@@ -14,6 +14,9 @@
 
 #include "Analysis/Config.h"
 
+#include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/Sequence.h"
+
 #include <deque>
 
 namespace kinase {
@@ -26,7 +29,8 @@ inline constexpr std::array<Facet, 6> FloatFacets = {Half, BFloat, Single, Doubl
 /// A set of facets.
 using Facets = uint8_t;
 constexpr Facets only(Facet F) { return 1 << F; }
-inline constexpr Facets AnyFloat = 0xFF & ~(only(IntegerFacet) | only(PointerFacet));
+inline constexpr Facets AnyFacet = 0xFF;
+inline constexpr Facets AnyFloat = AnyFacet & ~(only(IntegerFacet) | only(PointerFacet));
 
 Facet facetOf(const llvm::Type *Ty);
 llvm::Type *typeOf(Facet F, llvm::LLVMContext &Context);
@@ -90,9 +94,18 @@ struct Slot {
 
 struct Cell {
   uint64_t Size;
-  /// For a pointer, its slot. For a float, its number among all float cells.
+  /// For a pointer, its slot. Otherwise its number among all float cells, or all integer cells.
   unsigned Id;
+  Facet F;
 };
+
+/// A cell, with its distance from some address. In a folded table that is the least distance, and
+/// the cell comes again every `Period` bytes.
+struct PlacedCell : Cell {
+  int64_t Distance;
+  uint64_t Period;
+};
+using PlacedCells = llvm::SmallVector<PlacedCell, 4>;
 
 struct Node {
   struct Table {
@@ -120,6 +133,15 @@ public:
   const Node &node(Address A) const { return Nodes[resolve(A).Node]; }
   /// The ids of nodes are below this. Those that were merged into others are empty.
   unsigned nodeCount() const { return Nodes.size(); }
+  /// The ids of the others.
+  auto nodes() const {
+    return llvm::make_filter_range(llvm::seq(nodeCount()),
+                                   [this](unsigned Id) { return NodeLeaders[Id].Node == Id; });
+  }
+  auto nodesWith(uint8_t Flags) const {
+    return llvm::make_filter_range(llvm::seq(nodeCount()),
+                                   [this, Flags](unsigned Id) { return Nodes[Id].Flags & Flags; });
+  }
 
   /// Lets a slot hold what `From` does as well.
   void flow(Slot From, unsigned To);
@@ -130,13 +152,19 @@ public:
   /// The cell at an address, made if there is none.
   Cell touch(Address A, Facet F, uint64_t Size = 0);
 
-  /// Visits the cells that the bytes at `A` may overlap, with their distances from `A`. In a folded
-  /// table that is the least distance, and the cell comes again every `Period` bytes.
-  using Visitor = llvm::function_ref<void(const Cell &, int64_t Distance, uint64_t Period)>;
-  void forEachCell(Address A, uint64_t Size, Facet F, Visitor Visit) const;
+  /// The cells that the bytes at `A` may overlap.
+  PlacedCells cellsAt(Address A, uint64_t Size, Facets Wanted) const;
+  PlacedCells cellsAt(Address A, uint64_t Size, Facet F) const { return cellsAt(A, Size, only(F)); }
+  /// Those of the whole node.
+  llvm::SmallVector<Cell, 4> cellsOf(Address A, Facets Wanted) const;
+  Address targetOf(const Cell &Pointer) const { return slot(Pointer.Id).Target; }
 
-  /// Visits the nodes that the pointers in a node lead to.
-  void forEachPointee(unsigned Id, llvm::function_ref<void(unsigned)> Visit) const;
+  /// The nodes that the pointers in a node lead to.
+  llvm::SmallVector<unsigned, 4> pointeesOf(unsigned Id) const;
+  /// For each node, whether it is one of these or they lead to it. `NoId` leads nowhere.
+  llvm::BitVector reachableFrom(llvm::ArrayRef<unsigned> Starts) const;
+  /// For each node, whether it is one of these or leads to one.
+  llvm::BitVector leadingTo(llvm::BitVector Ends) const;
   void spreadDeepFlags();
 
   /// Numbers the float cells, once nothing changes any more, and returns their count.
@@ -149,8 +177,8 @@ private:
   unsigned slotLeader(unsigned Id) const;
   void joinTarget(Address From, unsigned To);
   void unify(Address A, Address B);
-  void insert(Node::Table &Into, Facet F, int64_t Offset, Cell C);
-  void refold(Node::Table &T, Facet F, uint64_t Stride);
+  void insert(Node::Table &Into, int64_t Offset, Cell C);
+  void refold(Node::Table &T, uint64_t Stride);
   void mergePendingSlots();
 
   std::deque<Node> Nodes;
@@ -160,6 +188,7 @@ private:
   mutable std::vector<unsigned> SlotLeaders;
   llvm::SmallVector<std::pair<unsigned, unsigned>> PendingSlots;
   uint64_t Version = 0;
+  unsigned IntegerCells = 0;
 };
 
 /// The remainder that is never negative; the number itself for a modulus of zero.

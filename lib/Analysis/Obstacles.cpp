@@ -1,8 +1,6 @@
 #include "Analysis/Obstacles.h"
 
 #include "Core/Intrinsics.h"
-#include "Lowering/Exchanges.h"
-#include "NormalForm/IndirectCalls.h"
 #include "NormalForm/NormalForm.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/BitOperations.h"
@@ -73,17 +71,13 @@ bool Inspector::copiesPackedPiece(Address To) const {
   if (!Load || !Load->getType()->isIntOrIntVectorTy() || Activity.carrierOf(*S.In, Load).hasFloat())
     return false;
   const TypeAnalysis &Types = Activity.types();
-  auto IsPacked = [&](Address A) {
-    DeclaredTypes::Integers Member = Types.declared().integersAt(A);
-    return (Types.graph().node(A).Flags & HoldsPacked) && (Member.IsArray || !Member.Bytes);
-  };
   Address From = Types.of(*S.In, Load->getPointerOperand()).Target;
-  return From && To && IsPacked(From) && IsPacked(To) &&
+  return From && To && Types.declared().mayBePacked(From) && Types.declared().mayBePacked(To) &&
          Activity.isVaried(Activity.bytesOf(From)) && Activity.isUseful(Activity.bytesOf(To));
 }
 
 std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
-  Slot Destination = Activity.types().of(*S.In, destinationOf(I));
+  Slot Destination = Activity.types().destinationAt(S);
   bool Seen =
       Written.Visible ||
       (Destination.Target && (Activity.types().graph().node(Destination.Target).Flags & Ruled));
@@ -268,7 +262,7 @@ std::optional<Obstacle> Inspector::inspectCall() const {
 
 bool Inspector::readsUnborrowedException() const {
   const TypeAnalysis &Types = Activity.types();
-  Address From = isa<LoadInst>(I) ? Types.of(*S.In, sourceOf(I)).Target : Address();
+  Address From = isa<LoadInst>(I) ? Types.sourceAt(S).Target : Address();
   return From && From.Node == Types.caught().Node && I.getType()->isFPOrFPVectorTy() &&
          Activity.isActive(S) &&
          none_of(I.users(), [](const User *U) { return marks::TwinRead.isOn(*U); }) &&
@@ -297,10 +291,9 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
     // A pointer to floats does not move by a byte, as a count of references does.
     const auto *Step = dyn_cast<ConstantInt>(Stored);
     bool IsCount = Step && Step->getValue().abs().isOne();
-    Types.graph().forEachCell(Place, 1, PointerFacet, [&](const Cell &C, int64_t, uint64_t Period) {
-      Garbles |= !Period && !IsCount && Activity.isShadowed(Types.graph().slot(C.Id).Target) &&
+    for (const PlacedCell &C : Types.graph().cellsAt(Place, 1, PointerFacet))
+      Garbles |= !C.Period && !IsCount && Activity.isShadowed(Types.graph().targetOf(C)) &&
                  !(Types.declared().at(Place).Says & only(IntegerFacet));
-    });
     if ((Activity.isActive(S) && I.getType()->isFPOrFPVectorTy()) ||
         (Garbles && Activity.carrierOf(*S.In, I.getOperand(0)).hasPointer()))
       return obstacle("an atomic update works on active data", "use a plain update" + OrIgnore);

@@ -45,7 +45,7 @@ bool Opacity::isExposed(Site S, const Value *V) const {
 }
 
 bool Opacity::matters(Site S, const Value *V) const {
-  unsigned Vertex = V ? Activity.vertexOf(*S.In, V) : NoId;
+  unsigned Vertex = Activity.vertexOf(*S.In, V);
   return Vertex != NoId && Matters[Vertex];
 }
 
@@ -147,9 +147,9 @@ void Opacity::judgeUncarriedLoads() {
   for (Site S : Types.tree().sites()) {
     Instruction &I = S.instruction();
     const Value *V = sourceOf(I) && !isa<CallBase>(I) ? receivedLeaves(&I).front() : nullptr;
-    unsigned Vertex = V ? Activity.vertexOf(*S.In, V) : NoId;
+    unsigned Vertex = Activity.vertexOf(*S.In, V);
     if (Vertex != NoId && Flow.isRaw(Vertex) && Wanted[Vertex] && !Activity.isActive(Vertex) &&
-        !isReadFromTwin(*V) && (Types.of(*S.In, sourceOf(I)).Origins & FromShadowed))
+        !isReadFromTwin(*V) && (Types.sourceAt(S).Origins & FromShadowed))
       judge({S, Vertex, Vertex, V});
   }
 }

@@ -1,6 +1,8 @@
 #include "Analysis/OtherNames.h"
 
+#include "Analysis/Escapes.h"
 #include "Analysis/GlobalLinks.h"
+#include "NormalForm/TypeTags.h"
 #include "Support/Functions.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -18,14 +20,7 @@ bool OtherNames::matters(const Cell &C) const {
 }
 
 bool OtherNames::holdsFloatsThatMatter(Address A) const {
-  return A && any_of(FloatFacets, [&](Facet F) {
-           return any_of(Types.graph().node(A).table(F).Cells,
-                         [&](const auto &Entry) { return matters(Entry.second); });
-         });
-}
-
-static bool declaresFloats(const Type *Ty) {
-  return Ty->isFloatingPointTy() || any_of(Ty->subtypes(), declaresFloats);
+  return any_of(Types.graph().cellsOf(A, AnyFloat), [&](const Cell &C) { return matters(C); });
 }
 
 /// Where the array starts that has a byte of a `Ty`, or else that byte's own scalar.
@@ -39,35 +34,6 @@ static uint64_t startOfMember(Type *Ty, uint64_t Offset, const DataLayout &DL) {
   return Start + startOfMember(Struct->getElementType(Index), Offset - Start, DL);
 }
 
-/// Whether code other than the function that is differentiated stores the address in an object.
-static bool isStoredByCaller(const GlobalVariable &G, const StringSet<> &Differentiated) {
-  SmallSetVector<const Value *, 8> Names;
-  Names.insert(&G);
-  for (size_t Next = 0; Next < Names.size(); Next++)
-    for (const Use &U : Names[Next]->uses()) {
-      const User *By = U.getUser();
-      const auto *I = dyn_cast<Instruction>(By);
-      if (I && Differentiated.contains(sourceSymbol(*I->getFunction())) && isa<Constant>(U))
-        continue;
-      const auto *Local = isa<StoreInst>(By) ? dyn_cast<AllocaInst>(By->getOperand(1)) : nullptr;
-      const Function *Callee =
-          isa<CallBase>(By) ? cast<CallBase>(By)->getCalledFunction() : nullptr;
-      if (isa<GEPOperator, PHINode, SelectInst>(By))
-        Names.insert(By);
-      else if (Callee && !Callee->isDeclaration() && U.getOperandNo() < Callee->arg_size())
-        Names.insert(Callee->getArg(U.getOperandNo()));
-      else if (Local && Local->getAllocatedType()->isPointerTy() &&
-               all_of(Local->users(), [](const User *Access) {
-                 return isa<LoadInst, StoreInst, IntrinsicInst>(Access);
-               }))
-        for_each(Local->users(),
-                 [&](const User *Read) { return isa<LoadInst>(Read) && Names.insert(Read); });
-      else if (isa<Constant>(By) || (isa<StoreInst>(By) && U.getOperandNo() == 0))
-        return true;
-    }
-  return false;
-}
-
 void OtherNames::addGlobal(GlobalVariable &G, Address A, Site Use) {
   const DataLayout &DL = Types.dataLayout();
   uint64_t Size = DL.getTypeAllocSize(G.getValueType());
@@ -77,26 +43,24 @@ void OtherNames::addGlobal(GlobalVariable &G, Address A, Site Use) {
       "write that global itself in the request, or use the memory through the parameter only"));
   size_t First = Globals.size();
   // The caller may have got its own memory from there.
-  bool IsPool = !declaresFloats(G.getValueType());
-  for (Facet F : FloatFacets)
-    Types.graph().forEachCell(A, Size, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      if (!matters(C) || Distance < 0 || IsPool)
-        return;
-      uint64_t Begin = Period ? 0 : startOfMember(G.getValueType(), Distance, DL);
-      uint64_t End = Period ? Size : Distance + C.Size;
-      if (Globals.size() > First && Begin <= Globals.back().Place.End &&
-          Begin >= Globals.back().Place.Begin)
-        Globals.back().Place.End = std::max(Globals.back().Place.End, End);
-      else
-        Globals.push_back({{&G, Begin, End, false, Failure}, false});
-    });
-  Types.graph().forEachCell(
-      A, Size, PointerFacet, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-        Slot Held = Types.graph().slot(C.Id);
-        if (!Period && Distance >= 0 && !(Held.Origins & FromCaller) &&
-            holdsFloatsThatMatter(Held.Target))
-          Globals.push_back({{&G, uint64_t(Distance), 0, true, Failure}, false});
-      });
+  bool IsPool = !holdsFloats(G.getValueType());
+  for (const PlacedCell &C : Types.graph().cellsAt(A, Size, AnyFloat)) {
+    if (!matters(C) || C.Distance < 0 || IsPool)
+      continue;
+    uint64_t Begin = C.Period ? 0 : startOfMember(G.getValueType(), C.Distance, DL);
+    uint64_t End = C.Period ? Size : C.Distance + C.Size;
+    if (Globals.size() > First && Begin <= Globals.back().Place.End &&
+        Begin >= Globals.back().Place.Begin)
+      Globals.back().Place.End = std::max(Globals.back().Place.End, End);
+    else
+      Globals.push_back({{&G, Begin, End, false, Failure}, false});
+  }
+  for (const PlacedCell &C : Types.graph().cellsAt(A, Size, PointerFacet)) {
+    Slot Held = Types.graph().slot(C.Id);
+    if (!C.Period && C.Distance >= 0 && !(Held.Origins & FromCaller) &&
+        holdsFloatsThatMatter(Held.Target))
+      Globals.push_back({{&G, uint64_t(C.Distance), 0, true, Failure}, false});
+  }
 }
 
 /// Threads can't borrow shadows, which otherwise see to this.
@@ -144,7 +108,7 @@ OtherNames::OtherNames(const ActivityAnalysis &Activity)
           G && Types.globals().contains(G) && Seen.insert(G).second && !S.In->UnderRule &&
           G->getValueType()->isSized() && G->getAddressSpace() == 0 && !namedShadowOf(*G) &&
           !Tree.registry().InactiveGlobals.contains(G))
-        addGlobal(*G, Types.graph().resolve(Types.globals().lookup(G)), S);
+        addGlobal(*G, Types.globals().lookup(G), S);
   StringSet<> Differentiated;
   for (const Instance &In : Tree.instances())
     Differentiated.insert(sourceSymbol(In.Code.F));
@@ -166,8 +130,7 @@ SmallVector<OtherName, 0> OtherNames::of(const Instance &In, const Value &Pointe
   for (const Named &N : Globals) {
     auto *G = cast<GlobalVariable>(N.Place.Base);
     // The function's own pointers into a global have the shadow that goes with its name.
-    if (!(IsParameter || N.IsStored) ||
-        Types.graph().resolve(Types.globals().lookup(G)).Node == S.Target.Node)
+    if (!(IsParameter || N.IsStored) || Types.globals().lookup(G).Node == S.Target.Node)
       continue;
     Names.push_back(N.Place);
     if (!N.Place.IsIndirect && Types.declared().elementAt(S.Target) == G->getValueType())

@@ -1,5 +1,6 @@
 #include "Analysis/Outside.h"
 
+#include "Analysis/Escapes.h"
 #include "NormalForm/IndirectCalls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -37,10 +38,6 @@ bool keepsArguments(Site S) {
          S.In->Code.Live.contains(Call->getParent());
 }
 
-static bool handsOut(const Value &V) {
-  return isa<CallBase>(V) && marks::HandsOut.isOn(cast<CallBase>(V));
-}
-
 void Outside::lower(std::vector<uint64_t> &From, Address A, uint64_t Position) const {
   SmallVector<unsigned> Worklist;
   auto Visit = [&](unsigned Node) {
@@ -50,9 +47,9 @@ void Outside::lower(std::vector<uint64_t> &From, Address A, uint64_t Position) c
     }
   };
   if (A)
-    Visit(Types.graph().resolve(A).Node);
+    Visit(A.Node);
   while (!Worklist.empty())
-    Types.graph().forEachPointee(Worklist.pop_back_val(), Visit);
+    for_each(Types.graph().pointeesOf(Worklist.pop_back_val()), Visit);
 }
 
 void Outside::addCall(Site S) {
@@ -61,107 +58,12 @@ void Outside::addCall(Site S) {
       lower(*From, V ? Types.of(*S.In, V).Target : Address(), S.span().First);
   };
   auto &Call = cast<CallBase>(S.instruction());
-  if (keepsArguments(S) || handsOut(Call))
+  if (keepsArguments(S) || marks::HandsOut.isOn(Call))
     for (const Value *Argument : suppliedLeaves(Call))
       if (!Call.hasStructRetAttr() || Argument != Call.getArgOperand(0))
         Add(Argument);
   if (!Call.isIndirectCall())
     for_each(receivedLeaves(&Call), Add);
-}
-
-static bool isRequest(const Value *V) {
-  return isa<CallBase>(V) && cast<CallBase>(V)->getCalledOperand()->getName().contains("__enzyme_");
-}
-
-/// Whether another file may call the function, directly or not. It is taken not to call back into
-/// `Subject`, nor into a function that makes a request.
-static bool isCallableFromOutside(const Function &F, StringRef Subject) {
-  SmallSetVector<const Function *, 8> Callers;
-  Callers.insert(&F);
-  for (size_t Next = 0; Next < Callers.size(); Next++) {
-    const Function &Caller = *Callers[Next];
-    if (is_contained({Subject, StringRef("main")}, Caller.getName()) ||
-        sourceSymbol(Caller) != Caller.getName() ||
-        any_of(make_pointer_range(instructions(Caller)), isRequest))
-      continue;
-    if (!Caller.isDiscardableIfUnused() || mayBeCalledIndirectly(Caller))
-      return true;
-    for (const User *U : Caller.users())
-      if (const auto *Call = dyn_cast<CallBase>(U))
-        Callers.insert(Call->getFunction());
-  }
-  return false;
-}
-
-namespace {
-/// Follows an address through the program's own code, other than the function that is
-/// differentiated.
-class EscapeSearch {
-public:
-  /// `IsStatic` says that the address has a name, which any function may use.
-  EscapeSearch(StringRef Subject, bool IsStatic) : Subject(Subject), IsStatic(IsStatic) {}
-
-  bool escapes(const Value &Address) {
-    return !isa<ConstantData>(Address) && Seen.insert(&Address).second &&
-           any_of(Address.uses(), [&](const Use &U) { return escapesAt(U); });
-  }
-
-private:
-  bool escapesFrom(const Value &Holder);
-  bool escapesInCall(const CallBase &Call, const Use &U);
-  bool escapesAt(const Use &U);
-
-  StringRef Subject;
-  bool IsStatic;
-  SmallPtrSet<const Value *, 16> Seen;
-};
-} // namespace
-
-/// The address has been stored in `Holder`, or is a part of that constant.
-bool EscapeSearch::escapesFrom(const Value &Holder) {
-  const Value *Object = getUnderlyingObject(&Holder);
-  if (const auto *Global = dyn_cast<GlobalVariable>(Object))
-    return !Global->getName().starts_with("llvm.") &&
-           (!Global->hasLocalLinkage() || escapes(*Global));
-  if (!isa<AllocaInst>(Object) || !cast<AllocaInst>(Object)->getAllocatedType()->isPointerTy())
-    return escapes(*Object);
-  return Seen.insert(Object).second && any_of(Object->uses(), [&](const Use &U) {
-           return isa<LoadInst>(U.getUser()) ? escapes(*U.getUser())
-                                             : !isa<StoreInst>(U.getUser()) && escapesAt(U);
-         });
-}
-
-bool EscapeSearch::escapesInCall(const CallBase &Call, const Use &U) {
-  const Function *Callee = Call.getCalledFunction();
-  if (!Callee || !Call.isArgOperand(&U) || (marks::Inactive.isOn(Call) && !handsOut(Call)) ||
-      findLibraryFunction(*Callee))
-    return false;
-  if (Callee->isIntrinsic())
-    return Call.getType()->isPointerTy() && escapes(Call);
-  if (Callee->isDeclaration())
-    return true;
-  return U.getOperandNo() < Callee->arg_size() && escapes(*Callee->getArg(U.getOperandNo()));
-}
-
-bool EscapeSearch::escapesAt(const Use &U) {
-  const User *By = U.getUser();
-  const auto *I = dyn_cast<Instruction>(By);
-  if (!I)
-    return isa<ConstantExpr>(By) ? escapes(*By) : escapesFrom(*By);
-  const Function &F = *I->getFunction();
-  if (isRequest(I) || sourceSymbol(F) != F.getName() || F.getName() == Subject)
-    return false;
-  if (IsStatic && isa<Constant>(U) && isCallableFromOutside(F, Subject))
-    return true;
-  if (const auto *Call = dyn_cast<CallBase>(I))
-    return escapesInCall(*Call, U);
-  if (isa<StoreInst>(I))
-    return U.getOperandNo() == 0 && escapesFrom(*I->getOperand(1));
-  return isa<GetElementPtrInst, CastInst, PHINode, SelectInst>(I) && escapes(*I);
-}
-
-bool isHandedOut(const Value &Pointer, const Function &Subject) {
-  return EscapeSearch(sourceSymbol(Subject), false).escapes(*getUnderlyingObject(&Pointer));
 }
 
 /// Type information leads to no data, though its node may: `std::function` keeps its address in the
@@ -174,8 +76,7 @@ static bool isTypeInformation(const GlobalVariable &Global) {
 
 void Outside::addGlobal(const GlobalVariable &Global, Address A) {
   if (!isTypeInformation(Global) && !Types.tree().registry().InactiveGlobals.contains(&Global) &&
-      (!Global.hasLocalLinkage() ||
-       EscapeSearch(sourceSymbol(Types.tree().root().Code.F), true).escapes(Global)))
+      isKnownOutside(Global, Types.tree().root().Code.F))
     for (std::vector<uint64_t> *From : {&ReadableFrom, &WritableFrom})
       lower(*From, A, 0);
 }
@@ -198,10 +99,11 @@ Outside::Outside(const TypeAnalysis &Types) : Types(Types) {
   bool IsGiven = any_of(Tree.sites(), keepsArguments);
   for (auto [Global, A] : Types.globals())
     if (Global->isDeclaration() && IsGiven)
-      Types.graph().forEachPointee(Types.graph().resolve(A).Node,
-                                   [&](unsigned Node) { lower(HandedOutFrom, {Node}, 0); });
+      for (unsigned Pointee : Types.graph().pointeesOf(A.Node))
+        lower(HandedOutFrom, {Pointee}, 0);
   for (Site S : Tree.sites())
-    if (reachesOutside(S) || handsOut(S.instruction()))
+    if (reachesOutside(S) ||
+        (isa<CallBase>(S.instruction()) && marks::HandsOut.isOn(cast<CallBase>(S.instruction()))))
       addCall(S);
 }
 

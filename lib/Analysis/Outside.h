@@ -16,9 +16,6 @@ bool reachesOutside(Site S);
 /// Whether all that such a call is given becomes part of the outside.
 bool keepsArguments(Site S);
 
-/// Whether code other than `Subject` gives a pointer, or memory that holds it, to such a call.
-bool isHandedOut(const llvm::Value &Pointer, const llvm::Function &Subject);
-
 class Outside {
 public:
   static constexpr uint64_t Never = std::numeric_limits<uint64_t>::max();

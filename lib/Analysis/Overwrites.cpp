@@ -1,7 +1,6 @@
 #include "Analysis/Overwrites.h"
+#include "Analysis/Escapes.h"
 #include "Analysis/Layouts.h"
-#include "Analysis/OwnStatics.h"
-#include "NormalForm/Rows.h"
 #include "NormalForm/TypeTags.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
@@ -104,7 +103,7 @@ Overwrites::Class Overwrites::classOf(const Effects::Operand &Does) {
 
 void Overwrites::record(Slot Pointer, uint64_t Size, Class C, uint64_t Last) {
   constexpr size_t MostListed = 64;
-  if (Pointer.Target && OwnStatics[Types.graph().resolve(Pointer.Target).Node])
+  if (Pointer.Target && OwnStatics[Pointer.Target.Node])
     LastOwnStatic = std::max(LastOwnStatic, Last);
   else if (isAliased(Pointer))
     for (unsigned Index : {0, 1})
@@ -162,16 +161,19 @@ void Overwrites::recordCall(Site S) {
 
 void Overwrites::recordUses(Site S) {
   const Instruction &I = S.instruction();
-  auto Read = [&](const Value *Pointer) {
-    if (Address A = Types.of(*S.In, Pointer).Target)
-      usageOf(A).Read = true;
+  auto Access = [&](Slot Pointer, bool Reads) {
+    if (!Pointer.Target)
+      return;
+    Usage &U = usageOf(Pointer.Target);
+    U.Aliased |= isAliased(Pointer);
+    U.Foreign |= Pointer.Origins != FromLocal;
+    U.Read |= Reads;
   };
-  for (const Value *Pointer : {sourceOf(I), destinationOf(I)})
-    if (Slot Accessed = Pointer ? Types.of(*S.In, Pointer) : Slot(); Accessed.Target) {
-      usageOf(Accessed.Target).Aliased |= isAliased(Accessed);
-      usageOf(Accessed.Target).Foreign |= Accessed.Origins != FromLocal;
-    }
-  if (Address A = isa<StoreInst>(I) ? Types.of(*S.In, destinationOf(I)).Target : Address())
+  Access(Types.sourceAt(S), /*Reads=*/true);
+  Access(Types.destinationAt(S), /*Reads=*/false);
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S))
+    Access(A.Pointer, A.Does.Reads);
+  if (Address A = isa<StoreInst>(I) ? Types.destinationAt(S).Target : Address())
     usageOf(A).IsWorkArray |= A.Stride && !getLoadStoreType(&I)->isFPOrFPVectorTy();
   if (marks::Temporary.isOn(I)) {
     usageOf(blockOf(S).Target).Temporary = true;
@@ -179,17 +181,11 @@ void Overwrites::recordUses(Site S) {
   }
   if (mayThrow(S))
     LastThrow = std::max(LastThrow, S.span().Last);
-  for (const TypeAnalysis::Access &A : Types.accessesOf(S))
-    if (A.Pointer.Target) {
-      usageOf(A.Pointer.Target).Aliased |= isAliased(A.Pointer);
-      usageOf(A.Pointer.Target).Foreign |= A.Pointer.Origins != FromLocal;
-      usageOf(A.Pointer.Target).Read |= A.Does.Reads;
-    }
-  if (const Value *Source = sourceOf(I))
-    Read(Source);
-  else if (isa<CallBase>(I) && !S.effects() &&
-           !is_contained({Role::Body, Role::Fill, Role::Harmless}, S.role()))
-    for_each(cast<CallBase>(I).args(), Read);
+  if (isa<CallBase>(I) && !S.effects() &&
+      !is_contained({Role::Body, Role::Copy, Role::Fill, Role::Harmless}, S.role()))
+    for (const Value *Argument : cast<CallBase>(I).args())
+      if (Address A = Types.of(*S.In, Argument).Target)
+        usageOf(A).Read = true;
   if (isRelease(S) && blockOf(S).Target && (blockOf(S).Origins & ~FromLocal))
     usageOf(blockOf(S).Target).ReleasedWithOthers = true;
 }
@@ -234,6 +230,21 @@ void Overwrites::findLateStores() {
       return;
     Late.insert(S.position());
   }
+}
+
+/// The nodes that only the function's own statics lead to, such as its work arrays. Earlier calls
+/// ran the same code, so none of them can have given the caller a pointer there, or kept one of the
+/// caller's.
+static BitVector findOwnStatics(const TypeAnalysis &Types) {
+  const MemoryGraph &Graph = Types.graph();
+  const Instance &Root = Types.tree().root();
+  SmallVector<unsigned> Own, Others;
+  for (auto [Global, A] : Types.globals())
+    (isUsedOnlyUnder(*Global, Root.Code.F) ? Own : Others).push_back(A.Node);
+  for (const Value *V : concat<Value *const>(Root.Code.Parameters, Root.Code.Results))
+    Others.push_back(Types.of(Root, V).Target.Node);
+  append_range(Others, Graph.nodesWith(Visible | Escaped | Ruled | Borrowed));
+  return Graph.reachableFrom(Own).reset(Graph.reachableFrom(Others));
 }
 
 Overwrites::Overwrites(const ActivityAnalysis &Activity)
@@ -310,7 +321,7 @@ bool Overwrites::isPointerBeforeFloat(Site Write) const {
 }
 
 bool Overwrites::isContended(Site Read) const {
-  Slot Pointer = Types.of(*Read.In, sourceOf(Read.instruction()));
+  Slot Pointer = Types.sourceAt(Read);
   return Types.tree().config().Threads == Concurrency::Threads &&
          (isAliased(Pointer) || (Pointer.Origins & FromCaller));
 }
@@ -328,9 +339,7 @@ bool Overwrites::isObservable(Site S) const {
                                      S.role() != Role::Body && S.role() != Role::Harmless);
 }
 
-bool Overwrites::isUnneeded(Site Write) const {
-  return isUnneeded(Types.of(*Write.In, destinationOf(Write.instruction())));
-}
+bool Overwrites::isUnneeded(Site Write) const { return isUnneeded(Types.destinationAt(Write)); }
 
 bool Overwrites::isUnneeded(Slot Pointer) const {
   // The request vouches that nothing else leads to an argument's own memory, but not to more.

@@ -97,13 +97,12 @@ static uint64_t bytesBeforeFloats(const TypeAnalysis &Types, Address A) {
   if (Declared.integersAt(A).IsArray)
     A.Stride = 0;
   uint64_t First = Declared.at(A).Says & AnyFloat ? 0 : UnknownSize;
-  for (Facet F : FloatFacets)
-    Types.graph().forEachCell(A, UnknownSize, F, [&](const Cell &, int64_t At, uint64_t Period) {
-      At = std::max<int64_t>(At, 0);
-      for (Verdict V = Declared.at(A.plus(At)); V.rulesOut(F, Period) && uint64_t(At) < V.Extent;)
-        V = Declared.at(A.plus(At += Period));
-      First = std::min<uint64_t>(First, At);
-    });
+  for (const PlacedCell &C : Types.graph().cellsAt(A, UnknownSize, AnyFloat)) {
+    int64_t At = std::max<int64_t>(C.Distance, 0);
+    for (Verdict V = Declared.at(A.plus(At)); V.rulesOut(C) && uint64_t(At) < V.Extent;)
+      V = Declared.at(A.plus(At += C.Period));
+    First = std::min<uint64_t>(First, At);
+  }
   return First;
 }
 

@@ -26,9 +26,11 @@ static Slot heapBlockOf(const TypeAnalysis &Types, Site S) {
 /// Whether a store assigns to a place that is in use, rather than initialising it.
 static bool followsLoad(Site Store) {
   const Value *Pointer = getLoadStorePointerOperand(&Store.instruction());
-  return Pointer &&
-         any_of(ArrayRef(Store.In->Code.Instructions).take_front(Store.Index),
-                [&](const Instruction *I) { return isa<LoadInst>(I) && sourceOf(*I) == Pointer; });
+  return Pointer && !isa<ConstantData>(Pointer) && any_of(Pointer->users(), [&](const User *U) {
+           auto Found = Store.In->Code.Numbers.find(U);
+           return isa<LoadInst>(U) && Found != Store.In->Code.Numbers.end() &&
+                  Found->second < Store.Index;
+         });
 }
 
 /// The pointer that an instruction assigns to a word of the caller's, if any.
@@ -62,27 +64,24 @@ Replacements::Replacements(const ActivityAnalysis &Activity)
   // Blocks that only change places matter as steps on the way to a new one.
   if (Replaced.any())
     Replaced |= Moved;
-  for (unsigned Id : seq(Replaced.any() ? Graph.nodeCount() : 0))
-    Graph.forEachPointee(Id, [&](unsigned Pointee) {
-      Pointees.emplace_back(Id, Pointee);
-      Owners[Id] = Owners[Id] || (Replaced[Pointee] && (Graph.node({Id}).Flags & Visible));
-    });
+  if (Replaced.none())
+    return;
+  for (unsigned Id : Graph.nodesWith(Visible))
+    Owners[Id] = any_of(Graph.pointeesOf(Id), [&](unsigned Pointee) { return Replaced[Pointee]; });
   for (Site S : Types.tree().sites())
-    if (Replaced.any() && S.callee() && (isFork(S.instruction()) || isSpawn(S.instruction())))
+    if (S.callee() && (isFork(S.instruction()) || isSpawn(S.instruction())))
       insertAll(InOtherThreads, instancesFrom(*S.callee()));
 }
 
 Contents Replacements::contentsOf(Address Block) const {
-  BitVector Next(Replaced.size());
-  Types.graph().forEachPointee(Block.Node, [&](unsigned Pointee) { Next.set(Pointee); });
-  return {floatsOfBlock(Activity, Block), Owners[Block.Node],
-          reachable(std::move(Next), Pointees)[Block.Node]};
+  BitVector Below = Types.graph().reachableFrom(Types.graph().pointeesOf(Block.Node));
+  return {floatsOfBlock(Activity, Block), Owners[Block.Node], Below[Block.Node]};
 }
 
 /// Lengths count too, as they tell whether the block has grown.
 bool Replacements::mayOverwriteLink(Site Write, const Layout &Written) const {
   const Instruction &I = Write.instruction();
-  Address To = Written.Runs.empty() ? Address() : Types.of(*Write.In, destinationOf(I)).Target;
+  Address To = Written.Runs.empty() ? Address() : Types.destinationAt(Write).Target;
   if (!To || !Owners[To.Node])
     return false;
   bool MayBeLength = isa<StoreInst>(I) && !To.Stride && getLoadStoreType(&I)->isIntegerTy() &&

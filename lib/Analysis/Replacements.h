@@ -25,7 +25,6 @@ private:
   const TypeAnalysis &Types;
   /// By node: a block of the caller's may be replaced; it may point to such a block.
   llvm::BitVector Replaced, Owners;
-  EdgeList Pointees;
   llvm::DenseSet<const Instance *> InOtherThreads;
   bool HasNotesInTeam = false;
 };

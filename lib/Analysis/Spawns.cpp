@@ -1,7 +1,7 @@
 #include "Analysis/Spawns.h"
 
-#include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
+#include "Support/Calls.h"
 
 using namespace llvm;
 
@@ -74,22 +74,10 @@ bool Spawns::isConcurrent(Site S) const {
 }
 
 void Spawns::findExposed() {
-  const MemoryGraph &Graph = Types.graph();
-  Exposed.resize(Graph.nodeCount());
-  SmallVector<unsigned> Worklist;
-  auto Expose = [&](unsigned Node) {
-    if (Node == NoId || Exposed[Node = Graph.resolve({Node}).Node])
-      return;
-    Exposed.set(Node);
-    Worklist.push_back(Node);
-  };
+  SmallVector<unsigned> Starts = Types.globalNodes();
   for (const Value *Parameter : Tree.root().Code.Parameters)
-    if (Parameter)
-      Expose(Types.of(Tree.root(), Parameter).Target.Node);
-  for (const auto &Global : Types.globals())
-    Expose(Global.second.Node);
-  while (!Worklist.empty())
-    Graph.forEachPointee(Worklist.pop_back_val(), Expose);
+    Starts.push_back(Types.of(Tree.root(), Parameter).Target.Node);
+  Exposed = Types.graph().reachableFrom(Starts);
 }
 
 Address Spawns::objectOf(Site Signal) const {

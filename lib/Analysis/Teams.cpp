@@ -1,7 +1,6 @@
 #include "Analysis/Teams.h"
 
 #include "Core/Intrinsics.h"
-#include "Lowering/AtomicLocks.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Marks.h"
@@ -31,28 +30,16 @@ Teams::Teams(const ActivityAnalysis &Activity)
 }
 
 void Teams::findShared() {
-  const MemoryGraph &Graph = Types.graph();
-  SmallVector<unsigned> Worklist;
-  auto Share = [&](unsigned Node) {
-    if (Node == NoId || Shared[Node = Graph.resolve({Node}).Node])
-      return;
-    Shared.set(Node);
-    Worklist.push_back(Node);
-  };
+  SmallVector<unsigned> Starts = Types.globalNodes();
+  append_range(Starts, Types.graph().nodesWith(Escaped | Borrowed));
   auto ShareArguments = [&](Site Call) {
     for (const Value *Argument : cast<CallBase>(Call.instruction()).args())
-      Share(Types.of(*Call.In, Argument).Target.Node);
+      Starts.push_back(Types.of(*Call.In, Argument).Target.Node);
   };
   for (const Region &R : Regions)
     ShareArguments(R.Fork);
   for_each(Spawned.active(), ShareArguments);
-  for (const auto &Global : Types.globals())
-    Share(Global.second.Node);
-  for (unsigned Node : seq(Graph.nodeCount()))
-    if (Graph.node({Node}).Flags & (Escaped | Borrowed))
-      Share(Node);
-  while (!Worklist.empty())
-    Graph.forEachPointee(Worklist.pop_back_val(), Share);
+  Shared = Types.graph().reachableFrom(Starts);
 }
 
 /// Whether the pointer may lead to a shadow that other threads reach.
@@ -67,11 +54,8 @@ bool Teams::isRuleOnSharedMemory(Site S) const {
   if (S.effects() && S.effects()->WritesUnnamed)
     return true;
   return any_of(suppliedLeaves(cast<CallBase>(S.instruction())), [&](const Value *V) {
-    bool LeadsOn = false;
-    if (Activity.carrierOf(*S.In, V).hasPointer())
-      Types.graph().forEachPointee(Types.of(*S.In, V).Target.Node,
-                                   [&](unsigned) { LeadsOn = true; });
-    return LeadsOn || isShared(S, V);
+    return Activity.carrierOf(*S.In, V).hasPointer() &&
+           (isShared(S, V) || !Types.graph().pointeesOf(Types.of(*S.In, V).Target.Node).empty());
   });
 }
 
@@ -85,8 +69,7 @@ bool Teams::needsTurns(Site S) const {
     return false;
   if (isa<LoadInst>(I))
     return Activity.isActive(S) && (Types.of(*S.In, &I).Holds & (only(X87) | only(Quad)));
-  const Node &Source = Types.graph().node(Types.of(*S.In, sourceOf(I)).Target);
-  return !Source.table(X87).Cells.empty() || !Source.table(Quad).Cells.empty();
+  return !Types.graph().cellsOf(Types.sourceAt(S).Target, only(X87) | only(Quad)).empty();
 }
 
 /// Whether threads that are not the region's own may run at the same time.
@@ -100,8 +83,7 @@ bool Teams::isNested(const Region &R) const {
 bool Teams::handlesActiveData(Site S) const {
   return Activity.isActive(S) || any_of(S.In->Code.Instructions, [&](const Instruction *I) {
            return any_of(I->operands(), [&](const Value *V) {
-             return Activity.isVaried(Activity.vertexOf(*S.In, V)) ||
-                    Activity.carrierOf(*S.In, V).hasPointer();
+             return Activity.isVaried(*S.In, V) || Activity.carrierOf(*S.In, V).hasPointer();
            });
          });
 }
@@ -117,13 +99,9 @@ bool Teams::movesFloatsAtomically(Site S) const {
   bool Exchanges = isa<AtomicCmpXchgInst>(I) && !isa<ConstantInt>(I.getOperand(2));
   Address Place = Exchanges ? Types.of(*S.In, I.getOperand(0)).Target : Address();
   uint64_t Bits = Place ? Types.dataLayout().getTypeSizeInBits(I.getOperand(1)->getType()) : 0;
-  bool IsActive = false;
-  for (Facet F : FloatFacets)
-    Types.graph().forEachCell(Place, 1, F, [&](const Cell &C, int64_t, uint64_t Period) {
-      IsActive |= Activity.isActive(Activity.vertexOf(C)) && 8 * C.Size <= Bits &&
-                  !Types.declared().at(Place).rulesOut(F, Period);
-    });
-  return IsActive;
+  return any_of(Types.graph().cellsAt(Place, 1, AnyFloat), [&](const PlacedCell &C) {
+    return Activity.isActive(C) && 8 * C.Size <= Bits && !Types.declared().at(Place).rulesOut(C);
+  });
 }
 
 static StringRef constructAt(Site S) {

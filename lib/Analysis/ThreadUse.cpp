@@ -1,12 +1,10 @@
 #include "Analysis/ThreadUse.h"
 
-#include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/ThreadRoutines.h"
-#include "Support/Functions.h"
+#include "Support/Calls.h"
 #include "Support/Marks.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -26,7 +24,7 @@ struct TypeSearch {
   void visit(const Instruction &I);
   void name(const Constant &C);
 
-  SmallSetVector<const Function *, 32> Reached;
+  Worklist<const Function *> Reached;
   SmallPtrSet<const Constant *, 32> Named;
   /// By symbol: the guesses at a function that has not been named yet.
   StringMap<SmallVector<const CallBase *, 2>> Waiting;
@@ -52,7 +50,7 @@ void TypeSearch::name(const Constant &C) {
 
 void TypeSearch::visit(const Instruction &I) {
   const auto *Call = dyn_cast<CallBase>(&I);
-  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  const Function *Callee = calledFunction(I);
   // A guess is made by comparing with the function.
   for (const Value *Operand : I.operands())
     if (isa<Constant>(Operand) && Operand != Callee && !isa<ICmpInst>(I))
@@ -73,8 +71,8 @@ ThreadUse::ThreadUse(const Function &Root) {
     return;
   TypeSearch Search;
   Search.Reached.insert(&Root);
-  for (size_t Next = 0; Next < Search.Reached.size(); Next++)
-    for (const Instruction &I : instructions(*Search.Reached[Next])) {
+  for (const Function *F : Search.Reached)
+    for (const Instruction &I : instructions(*F)) {
       Search.visit(I);
       Spawns |= isSpawn(I);
     }

@@ -2,7 +2,6 @@
 #include "Analysis/Types.h"
 
 #include "Analysis/GlobalLinks.h"
-#include "Lowering/Exchanges.h"
 #include "Lowering/ThrownObjects.h"
 #include "NormalForm/TypeTags.h"
 #include "Rules/BitOperations.h"
@@ -28,6 +27,8 @@ unsigned TypeAnalysis::idOf(const Instance &In, const Value *V) const {
 }
 
 Slot TypeAnalysis::of(const Instance &In, const Value *V) const {
+  if (!V)
+    return {};
   unsigned Id = idOf(In, V);
   Slot S = Id == NoId ? Constants.lookup({In.Id, V}) : Graph.slot(Id);
   S.Target = Graph.resolve(S.Target);
@@ -40,6 +41,10 @@ Slot TypeAnalysis::of(const Instance &In, const Value *V) const {
   return S;
 }
 
+SmallVector<unsigned> TypeAnalysis::globalNodes() const {
+  return SmallVector<unsigned>(map_range(Globals, [](auto Global) { return Global.second.Node; }));
+}
+
 bool TypeAnalysis::movesFloats(Site Access) const {
   const Instruction &I = Access.instruction();
   const Value *V = isa<StoreInst>(I) ? I.getOperand(0) : &I;
@@ -48,7 +53,7 @@ bool TypeAnalysis::movesFloats(Site Access) const {
 }
 
 void TypeAnalysis::add(const Instance &In, const Value *V, Slot Contents) {
-  if (unsigned Id = V ? idOf(In, V) : NoId; Id != NoId)
+  if (unsigned Id = idOf(In, V); Id != NoId)
     Graph.flow(Contents, Id);
 }
 
@@ -217,7 +222,7 @@ void TypeAnalysis::visitOpaque(Site S, uint8_t Flags, OriginSet ResultOrigins) {
       if (Leaf->getType()->isFirstClassType() && !isa<BasicBlock, MetadataAsValue>(Leaf))
         Graph.addFlags(of(*S.In, Leaf).Target, Flags);
   for (Value *Leaf : receivedLeaves(&S.instruction())) {
-    if (Leaf && (of(*S.In, Leaf).Holds & only(PointerFacet)))
+    if (of(*S.In, Leaf).Holds & only(PointerFacet))
       createObject(*S.In, Leaf, ResultOrigins | FromAliased | ViaUnknown,
                    (Flags & Ruled) | Borrowed);
     if (Leaf && Leaf->getType()->isIntOrIntVectorTy())
@@ -384,7 +389,7 @@ void TypeAnalysis::solve() {
                                              ? Visible | Outlives
                                              : Outlives);
     for (auto [V, P] : zip(Root.Code.Parameters, Q.Parameters))
-      if (V && (of(Root, V).Holds & only(PointerFacet)))
+      if (of(Root, V).Holds & only(PointerFacet))
         createObject(Root, V, 0, P.Active ? Visible | Outlives : Outlives);
     Graph.spreadDeepFlags();
     if (Graph.version() != Before && CopiesJoined)
@@ -404,6 +409,8 @@ TypeAnalysis::TypeAnalysis(const CallTree &Tree, const SiteSet &Puns)
     solve();
   while (extendCopies());
   FloatCells = Graph.numberFloatCells();
+  for (Address &A : make_second_range(Globals))
+    A = Graph.resolve(A);
 }
 
 } // namespace kinase

@@ -15,6 +15,10 @@
 
 namespace kinase {
 
+/// The pointers that a load, store, copy or fill reads and writes through, or null.
+const llvm::Value *sourceOf(const llvm::Instruction &I);
+const llvm::Value *destinationOf(const llvm::Instruction &I);
+
 class TypeAnalysis {
 public:
   /// `Puns` are the accesses that move floats whatever their tags say.
@@ -28,14 +32,17 @@ public:
 
   /// The number of an instruction or argument among all values, or `NoId` for a constant.
   unsigned idOf(const Instance &In, const llvm::Value *V) const;
+  /// Empty for null.
   Slot of(const Instance &In, const llvm::Value *V) const;
+  /// Those of `sourceOf` and `destinationOf`.
+  Slot sourceAt(Site S) const { return of(*S.In, sourceOf(S.instruction())); }
+  Slot destinationAt(Site S) const { return of(*S.In, destinationOf(S.instruction())); }
 
   /// Whether a load or store may move floats.
   bool movesFloats(Site Access) const;
 
-  /// Visits the float cells that an access of another type may really overlap.
-  using FloatVisitor = llvm::function_ref<void(const Cell &, int64_t Distance)>;
-  void forEachFloatBeneath(Site Access, Address A, uint64_t Size, FloatVisitor Visit) const;
+  /// The float cells that an access of another type may really overlap.
+  PlacedCells floatsBeneath(Site Access, Address A, uint64_t Size) const;
 
   /// The memory that a call with stated effects accesses through one argument.
   struct Access {
@@ -49,13 +56,14 @@ public:
 
   /// The mutable globals that are used, with their addresses.
   const llvm::MapVector<llvm::GlobalVariable *, Address> &globals() const { return Globals; }
+  llvm::SmallVector<unsigned> globalNodes() const;
 
   /// Where the exceptions that are caught lie.
   Address caught() const { return Graph.resolve(Caught); }
 
-  /// Visits the places, relative to its start, at which a copy takes a cell from `From`.
-  using CopyVisitor = llvm::function_ref<void(Address Relative, uint64_t Size)>;
-  void forEachCopied(Address From, Address To, uint64_t Size, Facet F, CopyVisitor Visit) const;
+  /// The places, relative to its start, at which a copy takes a cell from `From`, and their sizes.
+  llvm::SmallVector<std::pair<Address, uint64_t>> copiedCells(Address From, Address To,
+                                                              uint64_t Size, Facet F) const;
 
 private:
   void seed();

@@ -7,6 +7,18 @@ using namespace llvm;
 
 namespace kinase {
 
+const Value *sourceOf(const Instruction &I) {
+  if (const auto *Copy = dyn_cast<MemTransferInst>(&I))
+    return Copy->getRawSource();
+  return isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(I) ? I.getOperand(0) : nullptr;
+}
+
+const Value *destinationOf(const Instruction &I) {
+  if (isa<MemIntrinsic, AtomicRMWInst, AtomicCmpXchgInst>(I))
+    return I.getOperand(0);
+  return isa<StoreInst>(I) ? I.getOperand(1) : nullptr;
+}
+
 uint64_t lengthOf(const MemIntrinsic &I) {
   const auto *Length = dyn_cast<ConstantInt>(I.getLength());
   return Length ? Length->getLimitedValue(UnknownSize) : UnknownSize;
@@ -15,9 +27,7 @@ uint64_t lengthOf(const MemIntrinsic &I) {
 /// A value that ends up in a union may be a pointer for all that its uses show. That must not make
 /// a pointer of the declared float that it came from.
 bool TypeAnalysis::mayHoldPointer(Address A) const {
-  bool Known = false;
-  Graph.forEachCell(A, 1, PointerFacet, [&](const Cell &, int64_t, uint64_t) { Known = true; });
-  Facets Says = Known ? 0 : Declared.at(A).Says;
+  Facets Says = Graph.cellsAt(A, 1, PointerFacet).empty() ? Declared.at(A).Says : 0;
   return !Says || (Says & ~AnyFloat);
 }
 
@@ -90,17 +100,14 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
     Graph.touch(A.plus(-residue(A.Offset, sizeOf(facetOf(Element)))), facetOf(Element));
   Facets Found = Floats || V->getType()->isPtrOrPtrVectorTy() ? 0 : only(IntegerFacet);
   bool IsWalk = Floats && CopiesJoined && Declared.isWalk(A, Size);
-  for (Facet F : AllFacets) {
-    if (!CopiesJoined || ((only(F) & AnyFloat) && !Floats) ||
-        (F == PointerFacet && Size < sizeOf(F) && !Floats))
+  for (const PlacedCell &C : Graph.cellsAt(A, Size, CopiesJoined ? AnyFacet : 0)) {
+    bool Beside = C.Period && C.Period <= sizeOf(C.F);
+    if (!Floats && (Beside || (only(C.F) & AnyFloat) || (C.F == PointerFacet && Size < C.Size)))
       continue;
-    Graph.forEachCell(A, Size, F, [&](const Cell &, int64_t Distance, uint64_t Period) {
-      bool Beside = !Floats && Period && Period <= sizeOf(F);
-      for (int64_t At = Distance; !Beside && At < static_cast<int64_t>(Size);
-           At += Period ? Period : Size - At)
-        if ((IsWalk && F != IntegerFacet) || !Declared.at(A.plus(At)).rulesOut(F, Period))
-          Found |= only(F);
-    });
+    for (int64_t At = C.Distance; At < static_cast<int64_t>(Size);
+         At += C.Period ? C.Period : Size - At)
+      if ((IsWalk && C.F != IntegerFacet) || !Declared.at(A.plus(At)).rulesOut(C.F, C.Period))
+        Found |= only(C.F);
   }
   // A pointer that is stored says nothing of what was there before.
   if (isa<LoadInst>(S.instruction()) || !V->getType()->isPtrOrPtrVectorTy() || Floats)
@@ -127,19 +134,20 @@ void TypeAnalysis::visitUntypedAccess(Site S, Address A, Value *V) {
   }
 }
 
-void TypeAnalysis::forEachFloatBeneath(Site Access, Address A, uint64_t Size,
-                                       FloatVisitor Visit) const {
+PlacedCells TypeAnalysis::floatsBeneath(Site Access, Address A, uint64_t Size) const {
   constexpr uint64_t LongestLookedAt = 256;
   bool AsMember = isTaggedMember(Access.instruction()) && isTaggedNonFloat(Access.instruction());
   bool IsWalk = !isTaggedNonFloat(Access.instruction()) && Declared.isWalk(A, Size);
-  for (Facet F : FloatFacets)
-    Graph.forEachCell(A, Size, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-      for (int64_t At = Distance; At < static_cast<int64_t>(Size);
-           At += Period ? Period : Size - At)
-        if (Size > LongestLookedAt || IsWalk ||
-            Declared.mayBePunned(A.plus(std::max<int64_t>(At, 0)), F, Period, AsMember))
-          return Visit(C, At);
-    });
+  PlacedCells Found;
+  for (PlacedCell C : Graph.cellsAt(A, Size, AnyFloat))
+    for (int64_t &At = C.Distance; At < static_cast<int64_t>(Size);
+         At += C.Period ? C.Period : Size - At)
+      if (Size > LongestLookedAt || IsWalk ||
+          Declared.mayBePunned(A.plus(std::max<int64_t>(At, 0)), C.F, C.Period, AsMember)) {
+        Found.push_back(C);
+        break;
+      }
+  return Found;
 }
 
 void TypeAnalysis::visitAccess(Site S, Value *PointerOperand, Value *V) {
@@ -165,12 +173,9 @@ void TypeAnalysis::visitAccess(Site S, Value *PointerOperand, Value *V) {
     // The optimiser may move a union as the `double` that is its first member.
     if (isa<LoadInst>(S.instruction()) && F == Double && !isTaggedFloat(S.instruction()) &&
         isOnlyMoved(V))
-      Graph.forEachCell(Pointer.Target, Size, PointerFacet,
-                        [&](const Cell &, int64_t, uint64_t Period) {
-                          if (!Declared.at(Pointer.Target).rulesOut(PointerFacet, Period) &&
-                              !Pointer.Target.Stride == !Period)
-                            add(*S.In, V, {{}, 0, only(PointerFacet)});
-                        });
+      for (const PlacedCell &C : Graph.cellsAt(Pointer.Target, Size, PointerFacet))
+        if (!Declared.at(Pointer.Target).rulesOut(C) && !Pointer.Target.Stride == !C.Period)
+          add(*S.In, V, {{}, 0, only(PointerFacet)});
   } else {
     visitUntypedAccess(S, Pointer.Target, V);
   }
@@ -200,10 +205,8 @@ std::optional<TypeAnalysis::Access> TypeAnalysis::floatsAmong(Access Integers,
   if (StaysInMember)
     Start.Stride = 0;
   bool HasFloats = Copied.IsUntyped && !StaysInMember;
-  for (Facet F : FloatFacets)
-    Graph.forEachCell(Start, Integers.Size, F, [&](const Cell &, int64_t, uint64_t Period) {
-      HasFloats |= !StaysInMember || !Declared.at(Start).rulesOut(F, Period);
-    });
+  for (const PlacedCell &C : Graph.cellsAt(Start, Integers.Size, AnyFloat))
+    HasFloats |= !StaysInMember || !Declared.at(Start).rulesOut(C);
   return HasFloats ? std::optional(Integers) : std::nullopt;
 }
 
@@ -236,23 +239,23 @@ void TypeAnalysis::visitEffects(Site Call) {
       Graph.touch(A.Pointer.Target, facetOf(A.Does.Element));
 }
 
-void TypeAnalysis::forEachCopied(Address From, Address To, uint64_t Size, Facet F,
-                                 CopyVisitor Visit) const {
+SmallVector<std::pair<Address, uint64_t>> TypeAnalysis::copiedCells(Address From, Address To,
+                                                                    uint64_t Size, Facet F) const {
   constexpr uint64_t MostListed = 16;
   SmallVector<std::pair<Address, uint64_t>> Found;
-  Graph.forEachCell(From, Size, F, [&](const Cell &C, int64_t Distance, uint64_t Period) {
-    if (Period && Size / Period > MostListed) {
-      Found.push_back({{NoId, Distance, Period}, C.Size});
-      return;
+  for (const PlacedCell &C : Graph.cellsAt(From, Size, F)) {
+    if (C.Period && Size / C.Period > MostListed) {
+      Found.push_back({{NoId, C.Distance, C.Period}, C.Size});
+      continue;
     }
-    for (int64_t At = Distance; At < static_cast<int64_t>(Size); At += Period ? Period : Size - At)
-      if (!Period || !Declared.at({From.plus(At), To.plus(At)}).rulesOut(F, Period)) {
+    for (int64_t At = C.Distance; At < static_cast<int64_t>(Size);
+         At += C.Period ? C.Period : Size - At)
+      if (!C.Period || !Declared.at({From.plus(At), To.plus(At)}).rulesOut(C)) {
         int64_t Start = F == IntegerFacet ? std::max<int64_t>(At, 0) : At;
         Found.push_back({{NoId, Start}, std::min<uint64_t>(At + C.Size, Size) - Start});
       }
-  });
-  for (auto [Relative, Bytes] : Found)
-    Visit(Relative, Bytes);
+  }
+  return Found;
 }
 
 /// Declares that a member which is made of integers holds floats too.
@@ -268,14 +271,9 @@ void TypeAnalysis::notePunning(Address A, Facet F) {
 void TypeAnalysis::notePunningCopy(Address From, Address To) {
   if (Declared.at(To).Says != only(IntegerFacet) || (Declared.at(From).Says & ~AnyFloat))
     return;
-  for (Facet F : FloatFacets) {
-    bool IsFloat = false;
-    Graph.forEachCell(From, 1, F, [&](const Cell &, int64_t Distance, uint64_t Period) {
-      IsFloat |= Distance == 0 && Declared.mayBePunned(From, F, Period, false);
-    });
-    if (IsFloat)
-      notePunning(To, F);
-  }
+  for (const PlacedCell &C : Graph.cellsAt(From, 1, AnyFloat))
+    if (C.Distance == 0 && Declared.mayBePunned(From, C.F, C.Period, false))
+      notePunning(To, C.F);
 }
 
 void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
@@ -296,13 +294,12 @@ void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
     for (Facet F : AllFacets) {
       if (Slides || Grows)
         Graph.fold(A, F, Slides ? Shift : sizeOf(F));
-      forEachCopied(A, Other, Size, F, [&, Other = Other](Address At, uint64_t Bytes) {
+      for (auto [At, Bytes] : copiedCells(A, Other, Size, F))
         if (F != PointerFacet)
           Graph.touch(Other.plus(At.Offset, At.Stride), F, Bytes);
         else if (mayHoldPointer(From.Target.plus(At.Offset, At.Stride)))
           storePointer(To, To.Target.plus(At.Offset, At.Stride),
                        loadPointer(From, From.Target.plus(At.Offset, At.Stride)));
-      });
     }
   }
   Growth[idOf(*S.In, &Copy)] += Graph.version() != Before;

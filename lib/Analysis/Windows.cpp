@@ -14,8 +14,7 @@ bool Windows::exposesActiveData(Site S) const {
   const TypeAnalysis &Types = Activity.types();
   auto MayBeShared = [](Slot Pointer) { return Pointer.Origins & (FromCaller | FromForeign); };
   if (S.effects())
-    return Activity.isVaried(Activity.vertexOf(*S.In, &S.instruction())) &&
-           any_of(Types.accessesOf(S), [&](const TypeAnalysis::Access &A) {
+    return Activity.isVaried(S) && any_of(Types.accessesOf(S), [&](const TypeAnalysis::Access &A) {
              return A.Does.Writes && A.Does.mayHoldFloats() && MayBeShared(A.Pointer);
            });
   const Value *Destination = destinationOf(S.instruction());

@@ -148,15 +148,10 @@ static BitVector floatsOf(const Value &Parameter, const ActivityAnalysis &Activi
   if (!Parameter.getType()->isPointerTy())
     return Found.set(Activity.vertexOf(Root, &Parameter));
   const MemoryGraph &Graph = Types.graph();
-  SmallSetVector<unsigned, 4> Nodes;
-  if (Address Target = Types.of(Root, &Parameter).Target)
-    Nodes.insert(Graph.resolve(Target).Node);
-  for (size_t Next = 0; Next < Nodes.size(); Next++) {
-    for (Facet F : FloatFacets)
-      for (const auto &Entry : Graph.node({Nodes[Next]}).table(F).Cells)
-        Found.set(Activity.vertexOf(Entry.second));
-    Graph.forEachPointee(Nodes[Next], [&](unsigned Pointee) { Nodes.insert(Pointee); });
-  }
+  BitVector Nodes = Graph.reachableFrom(Types.of(Root, &Parameter).Target.Node);
+  for (unsigned Id : Nodes.set_bits())
+    for (const Cell &C : Graph.cellsOf({Id}, AnyFloat))
+      Found.set(Activity.vertexOf(C));
   return Found;
 }
 

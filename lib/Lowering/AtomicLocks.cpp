@@ -1,14 +1,13 @@
 #include "Lowering/AtomicLocks.h"
 
 #include "Core/Intrinsics.h"
-#include "Lowering/Exchanges.h"
-#include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
+#include "Support/Worklist.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
@@ -36,10 +35,8 @@ static bool isFloatOrAddress(const Type *Ty) { return Ty->isFPOrFPVectorTy() || 
 
 /// Clang makes atomic accesses as integers. This looks for a cast at either end of their way.
 static bool isCastFromFloatOrAddress(const Value &Bits) {
-  SmallSetVector<const Value *, 8> Copies;
-  Copies.insert(&Bits);
-  for (size_t Next = 0; Next < Copies.size(); Next++) {
-    const Value *V = Copies[Next];
+  Worklist<const Value *> Copies(&Bits);
+  for (const Value *V : Copies) {
     if (isFloatOrAddress(V->getType()))
       return true;
     if (isa<Constant>(V) || V->getType()->isIntegerTy(1))
@@ -112,9 +109,9 @@ static void askForSuccess(AtomicCmpXchgInst &Exchange, const Loop &L) {
 
 /// Whether a flag decides if the loop ends, other than by choosing between two numbers.
 static bool endsLoop(const Value &Flag, const Loop &L) {
-  SmallSetVector<const User *, 8> Steered(Flag.user_begin(), Flag.user_end());
-  for (size_t Next = 0; Next < Steered.size(); Next++) {
-    const auto &I = *cast<Instruction>(Steered[Next]);
+  Worklist<const User *> Steered(Flag.user_begin(), Flag.user_end());
+  for (const User *U : Steered) {
+    const auto &I = *cast<Instruction>(U);
     if (I.isTerminator() && L.contains(&I) && L.isLoopExiting(I.getParent()))
       return true;
     if (!isa<SelectInst>(I) || I.getType()->isIntegerTy(1))

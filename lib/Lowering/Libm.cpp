@@ -5,6 +5,7 @@
 #include "Lowering/Families.h"
 #include "Lowering/Rewrite.h"
 #include "Rules/IROperations.h"
+#include "Support/Functions.h"
 #include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
@@ -102,8 +103,7 @@ static constexpr std::pair<StringLiteral, StringLiteral> IntOutputFunctions[] = 
 /// Lets the call write to a slot of its own, so that the user's memory sees an ordinary store.
 static void separateIntOutput(CallBase &Call, StringRef PureName) {
   Rewrite R(Call);
-  BasicBlock &Entry = R.Call.getFunction()->getEntryBlock();
-  Value *Slot = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(R.B.getInt32Ty());
+  Value *Slot = createLocal(R.B, R.B.getInt32Ty());
   SmallVector<Value *, 3> Operands(R.Call.args());
   Value *Output = Operands.pop_back_val();
   R.Call.setArgOperand(Operands.size(), Slot);

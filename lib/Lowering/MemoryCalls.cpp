@@ -2,11 +2,11 @@
 
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -19,15 +19,6 @@ namespace kinase {
 
 using Operands = ArrayRef<Value *>;
 
-static Value *callLibc(IRBuilderBase &B, StringRef Name, Type *Result, Operands Arguments) {
-  SmallVector<Type *, 2> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  Module &M = *B.GetInsertBlock()->getModule();
-  CallInst *Call =
-      B.CreateCall(M.getOrInsertFunction(Name, FunctionType::get(Result, Types, false)), Arguments);
-  Call->setDoesNotThrow();
-  return Call;
-}
-
 Value *createArrayBytes(IRBuilderBase &B, Value *Count, Value *Size) {
   Type *Wide = B.getInt128Ty();
   Value *Most = Constant::getAllOnesValue(Size->getType());
@@ -38,12 +29,9 @@ Value *createArrayBytes(IRBuilderBase &B, Value *Count, Value *Size) {
 
 /// Whether all pointers that `Block` chooses among are null, or results of allocations.
 static bool isEachBlockNew(Value *Block) {
-  SmallSetVector<Value *, 8> Choices;
-  Choices.insert(Block);
-  for (size_t Next = 0; Next < Choices.size(); Next++) {
-    Value *V = Choices[Next];
-    const LibraryFunction *Known =
-        isa<CallBase>(V) ? findLibraryFunction(*cast<CallBase>(V)) : nullptr;
+  Worklist<Value *> Choices(Block);
+  for (Value *V : Choices) {
+    const LibraryFunction *Known = findLibraryFunction(*V);
     if (isa<PHINode, SelectInst>(V))
       insertAll(Choices, drop_begin(cast<User>(V)->operand_values(), isa<SelectInst>(V)));
     else if (!isa<ConstantData>(V) && !(Known && Known->K == LibraryFunction::Allocate))
@@ -90,14 +78,14 @@ static Value *measure(IRBuilderBase &B, Operands A) {
 
 static Value *reallocate(IRBuilderBase &B, Operands A) {
   Value *Old = A[0], *Size = A.size() == 2 ? A[1] : createArrayBytes(B, A[1], A[2]);
-  Value *New = callLibc(B, "malloc", B.getPtrTy(), {Size});
+  Value *New = callRoutine(B, "malloc", B.getPtrTy(), {Size});
   Value *Failed = B.CreateIsNull(New);
-  Value *Kept = B.CreateBinaryIntrinsic(Intrinsic::umin, Size,
-                                        callLibc(B, "kinase_block_size", Size->getType(), {Old}));
+  Value *Kept = B.CreateBinaryIntrinsic(
+      Intrinsic::umin, Size, callRoutine(B, "kinase_block_size", Size->getType(), {Old}));
   B.CreateMemCpy(New, Align(1), Old, Align(1),
                  B.CreateSelect(Failed, Constant::getNullValue(Size->getType()), Kept));
-  callLibc(B, "free", B.getVoidTy(),
-           {B.CreateSelect(Failed, Constant::getNullValue(Old->getType()), Old)});
+  callRoutine(B, "free", B.getVoidTy(),
+              {B.CreateSelect(Failed, Constant::getNullValue(Old->getType()), Old)});
   return New;
 }
 
@@ -109,8 +97,8 @@ static Value *allocateAligned(IRBuilderBase &B, Operands A) {
   auto IfValid = [&](Value *V, Value *Otherwise) {
     return IsValid == B.getTrue() ? V : B.CreateSelect(IsValid, V, Otherwise);
   };
-  Value *Block = callLibc(B, "kinase_memalign", B.getPtrTy(),
-                          {IfValid(Alignment, Pointer), IfValid(A[2], B.getInt64(UINT64_MAX))});
+  Value *Block = callRoutine(B, "kinase_memalign", B.getPtrTy(),
+                             {IfValid(Alignment, Pointer), IfValid(A[2], B.getInt64(UINT64_MAX))});
   Value *Succeeded = B.CreateIsNotNull(Block);
   Value *Result =
       B.CreateSelect(Succeeded, B.getInt32(0), IfValid(B.getInt32(ENOMEM), B.getInt32(EINVAL)));
@@ -172,37 +160,30 @@ static constexpr MemoryRoutine MemoryRoutines[] = {
     {"__explicit_bzero_chk", 3, clear},
 };
 
-static const MemoryRoutine *findMemoryRoutine(const Instruction &I) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  const auto *Callee = Call ? dyn_cast<Function>(Call->getCalledOperand()) : nullptr;
+static const MemoryRoutine *findMemoryRoutine(const CallBase &Call) {
+  const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
   if (!Callee || Callee->hasLocalLinkage())
     return nullptr;
   for (const MemoryRoutine &R : MemoryRoutines)
-    if (R.Name == Callee->getName() && R.Arity == Call->arg_size()) {
+    if (R.Name == Callee->getName() && R.Arity == Call.arg_size()) {
       // A program may replace the allocator, but any other name of libc is free for it to use.
       bool Allocates = R.Emit == reallocate || R.Emit == allocateAligned;
-      return Allocates || getLibraryCallee(*Call) ? &R : nullptr;
+      return Allocates || getLibraryCallee(Call) ? &R : nullptr;
     }
   return nullptr;
 }
 
 bool lowerMemoryCalls(Function &F) {
-  SmallVector<std::pair<CallBase *, const MemoryRoutine *>> Found;
-  for (Instruction &I : instructions(F))
-    if (const MemoryRoutine *R = findMemoryRoutine(I))
-      Found.emplace_back(cast<CallBase>(&I), R);
   bool Changed = false;
-  for (auto [Old, R] : Found) {
-    CallInst *Call = dropUnwindEdge(*Old);
-    IRBuilder<> B(Call);
-    Value *Result = R->Emit(B, Values(Call->args()));
-    if (!Result)
-      continue;
-    if (!Call->getType()->isVoidTy())
-      Call->replaceAllUsesWith(Result);
-    Call->eraseFromParent();
-    Changed = true;
-  }
+  for (CallBase *Old : callsIn(F))
+    if (const MemoryRoutine *R = findMemoryRoutine(*Old)) {
+      CallInst *Call = dropUnwindEdge(*Old);
+      IRBuilder<> B(Call);
+      if (Value *Result = R->Emit(B, Values(Call->args()))) {
+        eraseCall(*Call, Result);
+        Changed = true;
+      }
+    }
   return Changed;
 }
 

@@ -4,21 +4,15 @@
 
 #include "Core/Intrinsics.h"
 #include "Rules/IROperations.h"
+#include "Support/Functions.h"
 #include "Support/Marks.h"
-
-#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
 namespace kinase::lowering {
 
-static CallInst &toPlainCall(CallBase &Call) {
-  auto *Invoke = dyn_cast<InvokeInst>(&Call);
-  return Invoke ? *changeToCall(Invoke) : cast<CallInst>(Call);
-}
-
 Rewrite::Rewrite(CallBase &Original)
-    : Call(toPlainCall(Original)), B(Call.getNextNode()),
+    : Call(*dropUnwindEdge(Original)), B(Call.getNextNode()),
       FormerUses(make_pointer_range(Call.uses())) {
   B.SetCurrentDebugLocation(Call.getDebugLoc());
 }

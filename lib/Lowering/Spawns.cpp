@@ -1,7 +1,7 @@
 #include "Lowering/Spawns.h"
 
-#include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 #include "Support/Marks.h"
@@ -17,12 +17,8 @@ using namespace llvm;
 
 namespace kinase {
 
-static SmallVector<CallBase *, 2> callsTo(Function &F, StringRef StartOfSymbol) {
-  SmallVector<CallBase *, 2> Calls;
-  for (Instruction &I : instructions(F))
-    if (calledSymbol(I).starts_with(StartOfSymbol))
-      Calls.push_back(cast<CallBase>(&I));
-  return Calls;
+static SmallVector<CallBase *> callsTo(Function &F, StringRef StartOfSymbol) {
+  return callsIn(F, [&](CallBase &Call) { return calledSymbol(Call).starts_with(StartOfSymbol); });
 }
 
 /// The function that libstdc++'s trampoline calls on the closure that it finds in a thread-local.
@@ -54,15 +50,11 @@ static void lowerCallOnce(Function &Copy) {
   if (!Callback)
     return;
   CallBase &Once = *Onces.front();
-  Type *Pointer = Callback->getType();
-  Once.replaceAllUsesWith(
-      createCallInPlaceOf(Once,
-                          Copy.getParent()->getOrInsertFunction("kinase_call_once", Once.getType(),
-                                                                Pointer, Pointer, Pointer),
-                          {Once.getArgOperand(0), (*Made)->getArgOperand(1), Callback}));
-  Once.eraseFromParent();
+  Values Arguments = {Once.getArgOperand(0), (*Made)->getArgOperand(1), Callback};
+  FunctionType *Ty = typeOfCall(Once.getType(), Arguments);
+  replaceCall(Once, Copy.getParent()->getOrInsertFunction("kinase_call_once", Ty), Arguments);
   for (CallBase *Call : Uses)
-    dropUnwindEdge(*Call)->eraseFromParent();
+    eraseCall(*Call);
 }
 
 /// Whether none of the program's own calls may reach the function.
@@ -94,12 +86,11 @@ static void lowerExits(Function &Copy, const Function &Source) {
 /// libc++ detaches the thread of `std::async`, which ends as soon as its future is ready.
 static void keepAsyncThread(Function &Copy) {
   for (CallBase *Detach : callsTo(Copy, "_ZNSt3__16thread6detachEv")) {
-    CallInst *Call = dropUnwindEdge(*Detach);
-    IRBuilder<> B(Call);
-    Value *Thread = Call->getArgOperand(0);
+    IRBuilder<> B(Detach);
+    Value *Thread = Detach->getArgOperand(0);
     callRoutine(B, JoinLaterName, B.getVoidTy(), B.CreateLoad(B.getInt64Ty(), Thread));
     B.CreateStore(B.getInt64(0), Thread);
-    Call->eraseFromParent();
+    eraseCall(*Detach);
   }
 }
 
@@ -178,8 +169,6 @@ static Function &createThread(CallBase &Start, Values &Passed) {
   B.CreateCall(cast<Function>(Start.getArgOperand(BodyOperand)), Arguments);
   B.CreateRetVoid();
   giveOwnScope(Thread, *Start.getCaller());
-  if (DISubprogram *Scope = Thread.getSubprogram())
-    Scope->replaceRetainedNodes(MDTuple::get(B.getContext(), {}));
   locateCalls(Thread);
   return Thread;
 }
@@ -188,9 +177,8 @@ void createSpawns(Function &Copy) {
   for (CallBase *Start : callsTo(Copy, "kinase_spawn")) {
     Values Passed;
     Function &Thread = createThread(*Start, Passed);
-    CallInst *Call = dropUnwindEdge(*Start);
-    markSpawn(*IRBuilder<>(Call).CreateCall(&Thread, Passed), Launch::AtOnce);
-    Call->eraseFromParent();
+    markSpawn(*IRBuilder<>(Start).CreateCall(&Thread, Passed), Launch::AtOnce);
+    eraseCall(*Start);
   }
 }
 

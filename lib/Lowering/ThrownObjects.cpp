@@ -2,6 +2,7 @@
 
 #include "Core/Intrinsics.h"
 #include "Rules/LibraryFunctions.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -15,17 +16,13 @@ namespace kinase {
 /// How many of the latest exceptions can be caught with their derivatives.
 static constexpr unsigned Remembered = 8;
 
-static bool calls(const Value *V, StringRef Name) {
-  return isa<CallBase>(V) && cast<CallBase>(V)->getCalledOperand()->getName() == Name;
-}
-
 bool givesCaughtObject(const Value &V) {
-  return calls(&V, "__cxa_begin_catch") || calls(&V, "__cxa_get_exception_ptr");
+  return is_contained({"__cxa_begin_catch", "__cxa_get_exception_ptr"}, calledSymbol(V));
 }
 
 /// The standard library's exceptions hold only text.
 static bool throwsOwnType(const Value *V) {
-  if (!calls(V, "__cxa_throw"))
+  if (calledSymbol(*V) != "__cxa_throw")
     return false;
   const Value *Destructor = cast<CallBase>(V)->getArgOperand(2);
   return !isa<Function>(Destructor) || !findLibraryFunction(*cast<Function>(Destructor));
@@ -78,20 +75,16 @@ static void recall(CallBase &Catch) {
     U->set(Result);
 }
 
-bool relayThrownObjects(Function &F) {
+void relayThrownObjects(Function &F) {
   Function *Throw = F.getParent()->getFunction("__cxa_throw");
-  SmallVector<CallBase *> Found;
-  for (Instruction &I : instructions(F)) {
-    bool Catches = givesCaughtObject(I) && !I.use_empty() && isa<CallInst>(I) && Throw &&
+  for (CallBase *Call : callsIn(F)) {
+    bool Catches = givesCaughtObject(*Call) && !Call->use_empty() && isa<CallInst>(Call) && Throw &&
                    any_of(Throw->users(), throwsOwnType);
-    if ((Catches || throwsOwnType(&I)) && !marks::Relayed.isOn(cast<CallBase>(I)))
-      Found.push_back(cast<CallBase>(&I));
+    if ((Catches || throwsOwnType(Call)) && !marks::Relayed.isOn(*Call)) {
+      marks::Relayed.set(*Call);
+      Catches ? recall(*Call) : remember(*Call);
+    }
   }
-  for (CallBase *Call : Found) {
-    marks::Relayed.set(*Call);
-    throwsOwnType(Call) ? remember(*Call) : recall(*Call);
-  }
-  return !Found.empty();
 }
 
 } // namespace kinase

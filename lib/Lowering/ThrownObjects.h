@@ -11,7 +11,7 @@
 
 namespace kinase {
 
-bool relayThrownObjects(llvm::Function &F);
+void relayThrownObjects(llvm::Function &F);
 
 /// Whether the call returns what a handler catches.
 bool givesCaughtObject(const llvm::Value &V);

@@ -4,8 +4,10 @@
 #include "NormalForm/NormalForm.h"
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Simplify.h"
+#include "NormalForm/TypeTags.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 #include "Support/Marks.h"
@@ -15,7 +17,6 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -24,14 +25,9 @@ namespace kinase {
 /// The instructions of an inactive function, with its callees, that are looked at.
 static constexpr unsigned LargestWriter = 4000;
 
-static bool holdsFloats(const Type *Ty) {
-  return Ty->isFloatingPointTy() || any_of(Ty->subtypes(), holdsFloats);
-}
-
 void clearReturnSlots(Function &F) {
-  for (Instruction &I : instructions(F)) {
-    auto *Call = dyn_cast<CallBase>(&I);
-    Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  for (CallBase *Call : callsIn(F)) {
+    Function *Callee = Call->getCalledFunction();
     if (!Callee || !Call->hasStructRetAttr() || isForwardingCall(*Call) ||
         !(Callee->isDeclaration() || marks::Inactive.isOn(*Call)))
       continue;
@@ -45,17 +41,12 @@ void clearReturnSlots(Function &F) {
 
 bool mayBePlainWriter(const Function &Inactive) {
   unsigned Size = 0;
-  auto IsTooMuch = [&](const Instruction &I) {
-    return ++Size > LargestWriter || (isa<CallBase>(I) && cast<CallBase>(I).isConvergent());
-  };
+  auto IsTooMuch = [&](const Instruction &I) { return ++Size > LargestWriter || isConvergent(I); };
   return !reaches(Inactive, IsTooMuch) && mayWriteFloats(Inactive);
 }
 
 static void inlineAllCalls(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      Calls.push_back(Call);
+  SmallVector<CallBase *> Calls = callsIn(F);
   for (unsigned Size = 0; !Calls.empty() && Size <= LargestWriter;) {
     CallBase *Call = Calls.pop_back_val();
     Function *Callee = Call->getCalledFunction();
@@ -63,10 +54,7 @@ static void inlineAllCalls(Function &F) {
         !isInlineViable(*Callee).isSuccess())
       continue;
     Size += Callee->getInstructionCount();
-    InlineFunctionInfo Info;
-    if (InlineFunction(*Call, Info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false)
-            .isSuccess())
-      append_range(Calls, Info.InlinedCallSites);
+    inlineCall(*Call, &Calls);
   }
 }
 
@@ -140,7 +128,7 @@ bool turnIntoConstantWriter(Function &Copy, FunctionAnalysisManager &Analyses) {
              !(isa<StoreInst>(I) && I.getOperand(0)->getType()->isPointerTy()))
       detachOperand(I, 0);
     else if (isa<CallBase>(I) && !isa<IntrinsicInst>(I) && !isDetach(I) && !findScalarRule(I) &&
-             !findLibraryFunction(cast<CallBase>(I)))
+             !findLibraryFunction(I))
       marks::Inactive.set(cast<CallBase>(I));
   locateCalls(Copy);
   Analyses.invalidate(Copy, PreservedAnalyses::none());

@@ -1,6 +1,8 @@
 #include "NormalForm/ControlFlow.h"
 
+#include "NormalForm/Aggregates.h"
 #include "NormalForm/Routes.h"
+#include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -134,6 +136,12 @@ void closeLoops(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, PreservedAnalyses::none());
 }
 
+void giveFinalShape(Function &F, FunctionAnalysisManager &Analyses) {
+  normalizeControlFlow(F, Analyses);
+  splitAggregates(F);
+  closeLoops(F, Analyses);
+}
+
 /// Makes every exception that leaves `F` do so through a `resume`.
 static void interceptExceptions(Function &F, Type *ExceptionTy) {
   SmallVector<CallInst *> Throwing;
@@ -200,8 +208,7 @@ ReturnInst *findReturn(Function &F) {
 BlockSet findLiveBlocks(Function &F) {
   BlockSet Live;
   if (ReturnInst *Return = findReturn(F))
-    for (BasicBlock *Block : inverse_depth_first(Return->getParent()))
-      Live.insert(Block);
+    insertAll(Live, inverse_depth_first(Return->getParent()));
   return Live;
 }
 

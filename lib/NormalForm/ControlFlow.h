@@ -19,6 +19,9 @@ void normalizeControlFlow(llvm::Function &F, llvm::FunctionAnalysisManager &Anal
 /// Puts loops in simplified and LCSSA form. No phi stands for an invoke in its normal destination.
 void closeLoops(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
+/// Both of these, and takes aggregates apart: what a changed function needs to be in normal form.
+void giveFinalShape(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+
 /// How the phi of a loop's header advances, if that is by a fixed step. Otherwise null.
 const llvm::SCEVAddRecExpr *inductionOf(llvm::PHINode &Phi, llvm::ScalarEvolution &SE);
 

@@ -2,6 +2,7 @@
 
 #include "NormalForm/Receivers.h"
 #include "NormalForm/TypeTags.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -181,10 +182,7 @@ void CallTargets::guessThroughDispatcher(CallBase &Call, ArrayRef<Function *> Ca
   RecursivelyDeleteTriviallyDeadInstructions(OldTest);
   SmallVector<Value *> Arguments(Call.args());
   Arguments.push_back(Index);
-  CallBase &Guess = *createCallInPlaceOf(Arm, Shared.Dispatch, Arguments);
-  marks::Guess.set(Guess);
-  Arm.replaceAllUsesWith(&Guess);
-  Arm.eraseFromParent();
+  marks::Guess.set(replaceCall(Arm, Shared.Dispatch, Arguments));
 }
 
 static bool canShareGuesses(const CallBase &Call) {
@@ -194,11 +192,8 @@ static bool canShareGuesses(const CallBase &Call) {
 
 bool CallTargets::guessCallees(Function &F) {
   constexpr size_t MostGuessesInPlace = 8;
-  SmallVector<CallBase *> Indirect;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      if (Call->isIndirectCall() && !marks::LastArm.isOn(*Call))
-        Indirect.push_back(Call);
+  SmallVector<CallBase *> Indirect = callsIn(
+      F, [](CallBase &Call) { return Call.isIndirectCall() && !marks::LastArm.isOn(Call); });
   // From the last call to the first, so that splitting a block moves few instructions.
   for (CallBase *Call : reverse(Indirect)) {
     SmallVector<Function *> Candidates = candidates(*Call);

@@ -5,7 +5,6 @@
 #include "Lowering/Lowering.h"
 #include "Lowering/OpenMP/OpenMP.h"
 #include "Lowering/Spawns.h"
-#include "NormalForm/Aggregates.h"
 #include "NormalForm/ConstantWrites.h"
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/Fusion.h"
@@ -21,7 +20,6 @@
 #include "Rules/ThreadRoutines.h"
 #include "Support/Calls.h"
 #include "Support/Functions.h"
-#include "Support/Linking.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
 
@@ -215,12 +213,6 @@ void Normalizer::inlineForFusion(Function &Copy) {
   for (CallBase *Call : Calls)
     inlineCall(*Call);
   simplify(Copy, Analyses);
-}
-
-static void giveFinalShape(Function &Copy, FunctionAnalysisManager &Analyses) {
-  normalizeControlFlow(Copy, Analyses);
-  splitAggregates(Copy);
-  closeLoops(Copy, Analyses);
 }
 
 void Normalizer::finish(Function &Copy) {

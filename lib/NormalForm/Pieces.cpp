@@ -4,7 +4,6 @@
 #include "NormalForm/Pieces.h"
 
 #include "NormalForm/ControlFlow.h"
-#include "NormalForm/PrivateCopy.h"
 #include "NormalForm/WideFlow.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"

@@ -151,8 +151,6 @@ Function &createCopyLike(const Function &Source, FunctionType *Ty) {
 Function &duplicate(Function &F, ValueToValueMapTy &Map) {
   Function &Copy = createCopyLike(F, F.getFunctionType());
   Copy.setAttributes(F.getAttributes());
-  for (auto [Old, New] : zip(F.args(), Copy.args()))
-    Map[&Old] = &New;
   copyBody(F, Copy, Map);
   return Copy;
 }
@@ -169,8 +167,6 @@ Function &createPrivateCopy(Function &Source, const Registry &Registered, bool P
     forwardTo(Source, Copy);
   } else {
     ValueToValueMapTy Map;
-    for (auto [Old, New] : zip(Source.args(), Copy.args()))
-      Map[&Old] = &New;
     copyBody(Source, Copy, Map);
   }
   addNameOnlyLocations(Copy);

@@ -1,9 +1,9 @@
 #include "NormalForm/Receivers.h"
 
+#include "Support/Calls.h"
 #include "Support/Marks.h"
 
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/Regex.h"
 
 using namespace llvm;
@@ -42,10 +42,7 @@ static std::string calleesOf(StringRef Caller) {
 }
 
 void noteReceivers(Function &Copy, const Function &Source) {
-  SmallVector<CallBase *> Indirect;
-  for (Instruction &I : instructions(Copy))
-    if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->isIndirectCall())
-      Indirect.push_back(Call);
+  auto Indirect = callsIn(Copy, [](CallBase &Call) { return Call.isIndirectCall(); });
   std::string Callees = Indirect.empty() ? "" : calleesOf(demangle(Source.getName()));
   if (!Callees.empty())
     for (CallBase *Call : Indirect)

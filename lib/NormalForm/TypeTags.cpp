@@ -29,14 +29,19 @@ bool isRecord(const Type *Ty) {
   return Struct && Struct->hasName() && !isUnion(Ty);
 }
 
+bool holdsFloats(const Type *Ty) {
+  return Ty->isFloatingPointTy() || any_of(Ty->subtypes(), holdsFloats);
+}
+
+Type *withoutArrays(Type *Ty) {
+  return Ty->isArrayTy() ? withoutArrays(Ty->getArrayElementType()) : Ty;
+}
+
 /// Whether the pointer is to a field, or an element of an array field, of the given type.
 static bool pointsToField(const Value *Pointer, const Type *Ty) {
   for (const auto *GEP = dyn_cast<GEPOperator>(Pointer); GEP;
        GEP = dyn_cast<GEPOperator>(GEP->getPointerOperand())) {
-    Type *Element = GEP->getResultElementType();
-    while (Element->isArrayTy())
-      Element = Element->getArrayElementType();
-    if (Element != Ty)
+    if (withoutArrays(GEP->getResultElementType()) != Ty)
       return false;
     if (GEP->getSourceElementType()->isStructTy())
       return isRecord(GEP->getSourceElementType());

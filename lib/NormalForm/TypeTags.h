@@ -33,6 +33,10 @@ bool isVTableLoad(const llvm::Instruction &Access);
 /// Whether the type is a C struct or C++ class, whose members have the types that they seem to.
 bool isRecord(const llvm::Type *Ty);
 bool isUnion(const llvm::Type *Ty);
+/// Whether it is a floating type, or has an element or a member that is.
+bool holdsFloats(const llvm::Type *Ty);
+/// The element type of an array of any rank, or else the type itself.
+llvm::Type *withoutArrays(llvm::Type *Ty);
 
 } // namespace kinase
 

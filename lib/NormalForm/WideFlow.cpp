@@ -11,6 +11,7 @@
 #include "NormalForm/WideFlow.h"
 
 #include "NormalForm/Routes.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -114,8 +115,7 @@ BlockList PassageFinder::order(BasicBlock *Start, const Loop *Scope) const {
 
 bool PassageFinder::canMove(const BasicBlock *Block) const {
   auto IsBound = [&](const Instruction &I) {
-    return MustStay(I) || I.isEHPad() || isa<InvokeInst>(I) ||
-           (isa<CallBase>(I) && cast<CallBase>(I).isConvergent());
+    return MustStay(I) || I.isEHPad() || isa<InvokeInst>(I) || isConvergent(I);
   };
   return hasPlainEdges(*Block) && none_of(*Block, IsBound) &&
          all_of(predecessors(Block), [](const BasicBlock *From) { return hasPlainEdges(*From); });

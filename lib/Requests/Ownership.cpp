@@ -1,7 +1,8 @@
 #include "Requests/Ownership.h"
 
-#include "Analysis/Outside.h"
+#include "Analysis/Escapes.h"
 #include "Requests/Interface.h"
+#include "Rules/LibraryFunctions.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 

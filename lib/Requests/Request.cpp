@@ -1,7 +1,7 @@
 #include "Requests/Request.h"
 
 #include "Analysis/DeclaredTypes.h"
-#include "Analysis/Outside.h"
+#include "Analysis/Escapes.h"
 #include "Differentiate/Context.h"
 #include "Library/Fftw/Fftw.h"
 #include "Requests/ChosenFunctions.h"

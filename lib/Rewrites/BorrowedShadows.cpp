@@ -3,14 +3,13 @@
 #include "Rewrites/BorrowedShadows.h"
 
 #include "Core/Intrinsics.h"
-#include "NormalForm/Aggregates.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rewrites/TwinAccesses.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 
@@ -91,8 +90,6 @@ void Lender::closeTables(Function &Entry, ArrayRef<Value *> Tables) const {
 /// A copy that is given no tables opens them.
 void Lender::define(Function &Copy, const Instance &In) {
   ValueToValueMapTy Map;
-  for (auto [Old, New] : zip(In.Code.F.args(), Copy.args()))
-    Map[&Old] = &New;
   copyBody(In.Code.F, Copy, Map);
   Values Tables(make_pointer_range(drop_begin(Copy.args(), In.Code.F.arg_size())));
   bool IsEntry = Tables.empty();
@@ -125,19 +122,15 @@ void Lender::define(Function &Copy, const Instance &In) {
   }
   if (IsEntry)
     closeTables(Copy, Tables);
-  locateCalls(Copy);
-  Analyses.invalidate(Copy, PreservedAnalyses::none());
-  normalizeControlFlow(Copy, Analyses);
-  splitAggregates(Copy);
-  closeLoops(Copy, Analyses);
+  giveFinalShape(Copy, Analyses);
 }
 
 Function &Lender::rewrite() {
-  SetVector<const Instance *> Changed;
+  Worklist<const Instance *> Changed;
   for (const auto &Entry : Plan)
     Changed.insert(&Tree.instances()[Entry.first]);
-  for (size_t Next = 0; Next < Changed.size(); Next++)
-    for (Site Call : Changed[Next]->Callers)
+  for (const Instance *In : Changed)
+    for (Site Call : In->Callers)
       Changed.insert(Call.In);
   for (const Instance *In : Changed)
     if (!In->Callers.empty())

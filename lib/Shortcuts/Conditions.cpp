@@ -4,7 +4,7 @@
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
-#include "Rules/OpenMPRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -96,7 +96,7 @@ std::optional<Equality> ConditionReader::matchTest(Instruction &I) const {
   }
   if (comparesBytes(I) && Counts(&I))
     return Equality{&I, ConstantInt::get(I.getType(), 1)};
-  Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  Function *Callee = calledFunction(I);
   if (!Callee || !isPrivateCopy(*Callee) || !I.getType()->isIntegerTy() || CallDepth == DeepestCall)
     return std::nullopt;
   ReturnInst *Return = findReturn(*Callee);

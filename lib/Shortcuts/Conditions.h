@@ -30,7 +30,8 @@ bool comparesBytes(const llvm::Instruction &I);
 
 /// Nothing unless it tests a float for which `Counts` holds, or compares bytes and `Counts` holds
 /// for it.
-std::optional<Equality> matchEquality(llvm::Instruction &I, ValueTest Counts);
+std::optional<Equality>
+matchEquality(llvm::Instruction &I, ValueTest Counts = [](const llvm::Value *) { return true; });
 
 struct Condition {
   llvm::Value *Whole = nullptr;

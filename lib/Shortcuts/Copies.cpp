@@ -18,7 +18,7 @@ Copies::Copies(const ActivityAnalysis &Activity)
   const CallTree &Tree = Activity.types().tree();
   BitVector Computed(Tree.valueCount()), Unary(Tree.valueCount());
   for (Site S : Tree.sites()) {
-    if (Vertex Own = Activity.vertexOf(*S.In, &S.instruction()); Own != NoId && computes(S)) {
+    if (Vertex Own = Activity.vertexOf(S); computes(S)) {
       Computed.set(Own);
       Unary[Own] = count_if(S.instruction().operands(), IsaPred<Instruction, Argument>) == 1;
     }
@@ -48,7 +48,7 @@ Copies::Copies(const ActivityAnalysis &Activity)
 
 SmallVector<Copies::Vertex, 2> Copies::resultsOf(Site S) const {
   if (!destinationOf(S.instruction()))
-    return {Activity.vertexOf(*S.In, &S.instruction())};
+    return {Activity.vertexOf(S)};
   SmallVector<Vertex, 2> Places;
   Activity.forEachMove(S, [&](Vertex, Vertex To) { Places.push_back(To); });
   return Places;

@@ -10,9 +10,9 @@
 #include "Shortcuts/Sides.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Worklist.h"
 
 #include "llvm/ADT/SetOperations.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -51,7 +51,8 @@ bool Hazards::areApart(Instruction &A, Instruction &B) const {
   });
 }
 
-Values accessedBy(Instruction &I) {
+/// The pointers through which an instruction itself reads or writes.
+static Values accessedBy(Instruction &I) {
   Values Pointers;
   for (const Value *Pointer : {sourceOf(I), destinationOf(I)})
     if (Pointer)
@@ -141,10 +142,8 @@ Values Hazards::indicesOf(Instruction &I) const {
   Values Terms;
   for (Value *Pointer : accessedBy(I))
     findTerms(Pointer, Terms, 0);
-  auto *Call = dyn_cast<CallBase>(&I);
-  if (Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-      Callee && isPrivateCopy(*Callee))
-    for (auto [Given, Parameter] : zip(Call->args(), Callee->args())) {
+  if (Function *Callee = calledFunction(I); Callee && isPrivateCopy(*Callee))
+    for (auto [Given, Parameter] : zip(I.operands(), Callee->args())) {
       Values Own;
       findTerms(Given, Own, 0);
       if (!Own.empty() && (Given->getType()->isPointerTy() || indexesBy(*Callee, Parameter, *this)))
@@ -165,12 +164,11 @@ static bool isTableEntry(const Value *V) {
 }
 
 /// The integer, and the nearest integers and addresses that are computed from it.
-static SmallSetVector<const Value *, 8> derivedFrom(const Value &Index) {
+static Worklist<const Value *> derivedFrom(const Value &Index) {
   constexpr size_t MostFollowed = 64;
-  SmallSetVector<const Value *, 8> Derived;
-  Derived.insert(&Index);
-  for (size_t Next = 0; Next < std::min(Derived.size(), MostFollowed); Next++)
-    for (const User *U : Derived[Next]->users())
+  Worklist<const Value *> Derived(&Index);
+  for (const Value *V : Derived.first(MostFollowed))
+    for (const User *U : V->users())
       if (isa<CastInst, BinaryOperator, GetElementPtrInst>(U))
         Derived.insert(U);
   return Derived;
@@ -240,11 +238,10 @@ bool Hazards::isPadding(const LoadInst &Index, const Instruction *Test) const {
 /// The nearest floats that a number or a condition is computed from.
 static SmallPtrSet<const Value *, 8> floatsBehind(const Value &V) {
   constexpr size_t MostFollowed = 32;
-  SmallSetVector<const Value *, 8> Sources;
-  Sources.insert(&V);
-  for (size_t Next = 0; Next < std::min(Sources.size(), MostFollowed); Next++)
-    if (isa<Instruction>(Sources[Next]) && !isa<LoadInst, PHINode>(Sources[Next]))
-      insertAll(Sources, make_filter_range(cast<User>(Sources[Next])->operand_values(),
+  Worklist<const Value *> Sources(&V);
+  for (const Value *Source : Sources.first(MostFollowed))
+    if (isa<Instruction>(Source) && !isa<LoadInst, PHINode>(Source))
+      insertAll(Sources, make_filter_range(cast<User>(Source)->operand_values(),
                                            IsaPred<Instruction, Argument>));
   Sources.remove_if([](const Value *Source) { return !Source->getType()->isFloatingPointTy(); });
   return {Sources.begin(), Sources.end()};

@@ -13,9 +13,6 @@
 
 namespace kinase::shortcuts {
 
-/// The pointers through which an instruction itself reads or writes.
-Values accessedBy(llvm::Instruction &I);
-
 /// Whether each exit of the loop is decided by a comparison of floats.
 bool endsByFloatsAlone(const llvm::Loop &L);
 

@@ -4,6 +4,7 @@
 #include "Rules/IROperations.h"
 #include "Shortcuts/Folding.h"
 #include "Support/Compat.h"
+#include "Support/Worklist.h"
 
 #include "llvm/IR/InstIterator.h"
 
@@ -22,9 +23,9 @@ static Values findTie(const Instruction &I) {
 }
 
 /// The instructions of the general side, and the nearest that only it depends on.
-static SmallSetVector<Value *, 16> findGeneralCode(const Shortcut &S, const Hazards &Known) {
+static Worklist<Value *> findGeneralCode(const Shortcut &S, const Hazards &Known) {
   constexpr size_t MostBefore = 64;
-  SmallSetVector<Value *, 16> Code;
+  Worklist<Value *> Code;
   insertAll(Code, instructionsOf(S.General.Blocks));
   size_t Most = 2 * Code.size() + MostBefore;
   auto Add = [&](Value *V) {
@@ -34,8 +35,8 @@ static SmallSetVector<Value *, 16> findGeneralCode(const Shortcut &S, const Haza
   };
   for (const Outcome &O : S.Outcomes)
     for_each(S.valuesOf(O, S.General), Add);
-  for (size_t Next = 0; Next < std::min(Code.size(), Most); Next++) {
-    auto &I = *cast<Instruction>(Code[Next]);
+  for (Value *V : Code.first(Most)) {
+    auto &I = *cast<Instruction>(V);
     for_each(I.operand_values(), Add);
     if (isa<PHINode>(I))
       Add(Known.dominatorsOf(*I.getFunction())[I.getParent()]
@@ -78,8 +79,7 @@ bool mayMeetKink(const Shortcut &S, ArrayRef<Instruction *> Tests, const Relatio
   constexpr size_t MostTests = 16;
   SmallVector<Folder, 2> Points;
   for (Instruction *Test : Tests.take_front(MostTests))
-    if (std::optional<Equality> E = matchEquality(*Test, [](const Value *) { return true; });
-        E && E->Left)
+    if (std::optional<Equality> E = matchEquality(*Test); E && E->Left)
       Points.emplace_back(*E);
   return any_of(findGeneralCode(S, Known), [&](Value *V) {
     auto &I = *cast<Instruction>(V);

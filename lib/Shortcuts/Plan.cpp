@@ -8,6 +8,7 @@
 #include "Shortcuts/Kinks.h"
 #include "Shortcuts/Substitutes.h"
 #include "Support/Compat.h"
+#include "Support/Worklist.h"
 
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -20,18 +21,15 @@ namespace kinase::shortcuts {
 
 /// The analysis follows no float through memory that is yet to borrow a shadow.
 static BitVector findVaried(const ActivityAnalysis &Activity) {
-  BitVector Varied(Activity.vertexCount());
-  for (ActivityAnalysis::Vertex V : seq(Activity.vertexCount()))
-    Varied[V] = Activity.isVaried(V);
   if (planBorrowing(Activity).empty())
-    return Varied;
+    return Activity.varied();
   EdgeList Edges = Activity.edges();
   for (Site S : Activity.types().tree().sites())
     Activity.forEachMove(S, [&](ActivityAnalysis::Vertex From, ActivityAnalysis::Vertex To) {
       if (From != NoId && To != NoId)
         Edges.emplace_back(From, To);
     });
-  return reachable(std::move(Varied), Edges);
+  return reachable(Activity.varied(), Edges);
 }
 
 Dependence::Dependence(const ActivityAnalysis &Activity, bool IsNested) : IsNested(IsNested) {
@@ -131,8 +129,7 @@ bool isArithmetic(const Value &V) {
 }
 
 static bool writesStream(const Instruction &I) {
-  const LibraryFunction *Known =
-      isa<CallInst>(I) ? findLibraryFunction(cast<CallInst>(I)) : nullptr;
+  const LibraryFunction *Known = isa<CallInst>(I) ? findLibraryFunction(I) : nullptr;
   return Known &&
          (Known->K == LibraryFunction::Observe || Known->Uses.contains(LibraryFunction::Out));
 }
@@ -305,10 +302,9 @@ static bool isOnlyUsedIn(const AllocaInst &Local, const Shortcut &S,
     return Own.Blocks.contains(Block) ||
            (Own.Entry != S.Join && Dominators.dominates({S.Choice->getParent(), Own.Entry}, Block));
   };
-  SmallSetVector<const Value *, 8> Addresses;
-  Addresses.insert(&Local);
-  for (size_t Next = 0; Next < Addresses.size(); Next++)
-    for (const User *U : Addresses[Next]->users()) {
+  Worklist<const Value *> Addresses(&Local);
+  for (const Value *Address : Addresses)
+    for (const User *U : Address->users()) {
       auto *Block = const_cast<BasicBlock *>(cast<Instruction>(U)->getParent());
       if (IsIn(Block, S.Short) || IsIn(Block, S.General))
         continue;
@@ -327,10 +323,9 @@ void Planner::findInputs(Shortcut &S, const Relations &Tested) const {
            (Repetitions.lookup(V) < MostRepetitions ? LongestPrelude : ShortPrelude);
   };
   Values ByShort = usedBy(S, S.Short);
-  SmallSetVector<Value *, 16> Used(ByShort.begin(), ByShort.end());
+  Worklist<Value *> Used(ByShort.begin(), ByShort.end());
   insertAll(Used, usedBy(S, S.General));
-  for (size_t Next = 0; Next < Used.size(); Next++) {
-    Value *V = Used[Next];
+  for (Value *V : Used) {
     if (any_of(S.Outcomes, [&](const Outcome &O) { return O.Sum == V; }))
       continue;
     if (!isArithmetic(*V) || !HasRoomFor(V) || Tested.endAt(V)) {
@@ -429,6 +424,10 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
 Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
                    const Hazards &Known) {
   Plan Found;
+  if (none_of(Activity.types().tree().sites(), [&](Site S) {
+        return isOuterTest(S.instruction()) || conditionOf(S.instruction(), Depends);
+      }))
+    return Found;
   Copies Flow(Activity);
   Saturation Saturated(Flow, Known);
   SmallPtrSet<const Body *, 16> Planned;

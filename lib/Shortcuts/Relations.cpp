@@ -23,11 +23,10 @@ SmallVector<ActivityAnalysis::Vertex> placesComparedBy(Site At, const ActivityAn
     return Places;
   const auto *Length = dyn_cast<ConstantInt>(I.getOperand(2));
   for (unsigned Operand : {0, 1})
-    for (Facet F : FloatFacets)
-      if (Address A = Activity.types().of(*At.In, I.getOperand(Operand)).Target)
-        Activity.types().graph().forEachCell(
-            A, Length ? Length->getZExtValue() : UnknownSize, F,
-            [&](const Cell &C, int64_t, uint64_t) { Places.push_back(Activity.vertexOf(C)); });
+    for (const Cell &C :
+         Activity.types().graph().cellsAt(Activity.types().of(*At.In, I.getOperand(Operand)).Target,
+                                          Length ? Length->getZExtValue() : UnknownSize, AnyFloat))
+      Places.push_back(Activity.vertexOf(C));
   return Places;
 }
 

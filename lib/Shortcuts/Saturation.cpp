@@ -42,7 +42,7 @@ Values Saturation::fixedChoicesOf(Site S) const {
     return {};
   return Values(make_filter_range(I.operand_values(), [&](Value *V) {
     return V->getType()->isFPOrFPVectorTy() && !isa<UndefValue>(V) &&
-           !Flow.Activity.isVaried(Flow.Activity.vertexOf(*S.In, V));
+           !Flow.Activity.isVaried(*S.In, V);
   }));
 }
 
@@ -58,7 +58,7 @@ bool Saturation::isDecidedByOrder(const Instruction &I) const {
     return true;
   }
   auto *Test = Choice ? dyn_cast<FCmpInst>(Choice->getOperand(0)) : nullptr;
-  return Test && !Test->isEquality() && !matchEquality(*Test, [](const Value *) { return true; });
+  return Test && !Test->isEquality() && !matchEquality(*Test);
 }
 
 /// Whether the first may be a copy of the second on an open set. A search for the largest leaves a
@@ -97,8 +97,7 @@ void Saturation::findHiding(BitVector Flat) {
   };
   auto HideIf = [&](function_ref<bool(Site, Copies::Vertex)> Hides) {
     for (Site S : Activity.types().tree().sites())
-      if (Copies::Vertex Own = Activity.vertexOf(*S.In, &S.instruction());
-          Activity.isVaried(Own) && Hides(S, Own)) {
+      if (Copies::Vertex Own = Activity.vertexOf(S); Activity.isVaried(Own) && Hides(S, Own)) {
         Hiding.insert(&S.instruction());
         Flat.set(Own);
       }
@@ -142,11 +141,10 @@ BitVector Saturation::findPreset() const {
     if (isa<StoreInst>(I) && !fixedChoicesOf(S).empty())
       for (Copies::Vertex Place : Flow.resultsOf(S))
         Preset.set(Place);
-    if (Address Start = isa<MemSetInst>(I) ? Types.of(*S.In, I.getOperand(0)).Target : Address())
-      for (Facet F : FloatFacets)
-        Types.graph().forEachCell(Start, UnknownSize, F, [&](const Cell &C, int64_t, uint64_t) {
-          Preset.set(Flow.Activity.vertexOf(C));
-        });
+    if (isa<MemSetInst>(I))
+      for (const Cell &C :
+           Types.graph().cellsAt(Types.destinationAt(S).Target, UnknownSize, AnyFloat))
+        Preset.set(Flow.Activity.vertexOf(C));
   }
   return Preset;
 }

@@ -3,7 +3,7 @@
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Shortcuts/Conditions.h"
-#include "Support/Functions.h"
+#include "Support/Calls.h"
 #include "Support/Leaves.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -31,8 +31,7 @@ struct Fork {
 static std::optional<Fork> forkAt(BasicBlock *Block) {
   auto *Branch = Block ? dyn_cast<BranchInst>(Block->getTerminator()) : nullptr;
   auto *Test = Branch ? dyn_cast<FCmpInst>(Branch->getOperand(0)) : nullptr;
-  std::optional<Equality> E =
-      Test ? matchEquality(*Test, [](const Value *) { return true; }) : std::nullopt;
+  std::optional<Equality> E = Test ? matchEquality(*Test) : std::nullopt;
   if (!E)
     return std::nullopt;
   bool IsTrueIfEqual = E->Generic->isNullValue();
@@ -112,15 +111,10 @@ static void exposeIn(Function &F, FunctionAnalysisManager &Analyses) {
 }
 
 void exposeSearches(Function &Root, FunctionAnalysisManager &Analyses) {
-  SmallSetVector<Function *, 8> Comparing;
-  reaches(Root, [&](const Instruction &I) {
-    if (I.isTerminator() && isPrivateCopy(*I.getFunction()) &&
-        forkAt(const_cast<BasicBlock *>(I.getParent())))
-      Comparing.insert(const_cast<Function *>(I.getFunction()));
-    return false;
-  });
-  for (Function *F : Comparing)
-    exposeIn(*F, Analyses);
+  auto HasBody = [](CallBase &Call) { return isPrivateCopy(*Call.getCalledFunction()); };
+  for (Function *F : calleesFrom(Root, HasBody))
+    if (any_of(make_pointer_range(*F), forkAt))
+      exposeIn(*F, Analyses);
 }
 
 } // namespace kinase::shortcuts

@@ -5,6 +5,7 @@
 #include "Shortcuts/Searches.h"
 #include "Shortcuts/Trial.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -171,16 +172,16 @@ void ChoiceRewriter::run(ArrayRef<Shortcut> Shortcuts) {
 }
 
 /// The functions that have shortcuts, and all that lead to them.
-static SetVector<Function *> findChanged(const Plan &Found, const CallTree &Tree) {
-  SetVector<Function *> Changed;
+static Worklist<Function *> findChanged(const Plan &Found, const CallTree &Tree) {
+  Worklist<Function *> Changed;
   insertAll(Changed, make_first_range(Found));
   DenseMap<const Function *, SmallSetVector<Function *, 2>> Callers;
   for (const Instance &In : Tree.instances())
     for (Site Call : In.Callers)
       if (!In.UnderRule)
         Callers[&In.Code.F].insert(&Call.In->Code.F);
-  for (size_t Next = 0; Next < Changed.size(); Next++)
-    insertAll(Changed, Callers.lookup(Changed[Next]));
+  for (Function *F : Changed)
+    insertAll(Changed, Callers.lookup(F));
   return Changed;
 }
 
@@ -199,16 +200,16 @@ static Function &apply(const Plan &Found, const CallTree &Tree, Speculator &Call
     }
   }
   for (Function *Copy : make_second_range(Copies))
-    for (Instruction &I : instructions(*Copy))
-      if (auto *Call = dyn_cast<CallBase>(&I); Call && Copies.contains(Call->getCalledFunction()))
-        Call->setCalledFunction(Copies[Call->getCalledFunction()]);
+    for (CallBase *Call : callsIn(*Copy))
+      if (Function *Callee = Copies.lookup(Call->getCalledFunction()))
+        Call->setCalledFunction(Callee);
   return *Copies[&Tree.root().Code.F];
 }
 
 static bool mayNeedRewriting(const Instruction &I) {
   return isOuterTest(I) ||
          ((isa<FCmpInst>(I) || comparesBytes(I)) && isPrivateCopy(*I.getFunction()) &&
-          matchEquality(const_cast<Instruction &>(I), [](const Value *) { return true; }));
+          matchEquality(const_cast<Instruction &>(I)));
 }
 
 bool exposeShortcuts(Function &Root, FunctionAnalysisManager &Analyses) {

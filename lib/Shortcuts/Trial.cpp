@@ -1,7 +1,7 @@
 #include "Shortcuts/Trial.h"
 
-#include "Rules/OpenMPRoutines.h"
 #include "Shortcuts/TrialLog.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 

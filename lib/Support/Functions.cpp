@@ -71,6 +71,7 @@ void giveOwnScope(Function &F, const Function &Source) {
   if (!Source.getSubprogram())
     return;
   DISubprogram *Scope = MDNode::replaceWithDistinct(Source.getSubprogram()->clone());
+  Scope->replaceRetainedNodes(MDTuple::get(F.getContext(), {}));
   F.setSubprogram(Scope);
   DenseMap<const MDNode *, MDNode *> Cache;
   for (Instruction &I : instructions(F))

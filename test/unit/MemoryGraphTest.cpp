@@ -30,8 +30,8 @@ protected:
 
   Distances cells(Address Start, uint64_t Size, Facet F) const {
     Distances Found;
-    Graph.forEachCell(Start, Size, F,
-                      [&](const Cell &, int64_t Distance, uint64_t) { Found.push_back(Distance); });
+    for (const PlacedCell &C : Graph.cellsAt(Start, Size, F))
+      Found.push_back(C.Distance);
     sort(Found);
     return Found;
   }

@@ -19,7 +19,7 @@ static bool hasExposedArgument(const TypeAnalysis &Types) {
   for (auto [V, P] : zip(Tree.root().Code.Parameters, Tree.config().Parameters))
     if (Address A = V && P.Active ? Types.of(Tree.root(), V).Target : Address()) {
       IsExposed |= P.HandedOut;
-      Types.graph().forEachPointee(A.Node, [&](unsigned) { IsExposed = true; });
+      IsExposed |= !Types.graph().pointeesOf(A.Node).empty();
     }
   return IsExposed;
 }

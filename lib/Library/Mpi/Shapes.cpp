@@ -18,7 +18,7 @@ ShapeTable::ShapeTable(const ActivityAnalysis &Activity)
     : Activity(Activity), Graph(Activity.types().graph()), Leading(Graph.nodeCount()) {
   for (unsigned Id : seq(Graph.nodeCount()))
     Leading[Id] = hasFloatCells(Graph.node({Id})) || Activity.isShadowed({Id});
-  Leading = Activity.leadingTo(std::move(Leading));
+  Leading = Graph.leadingTo(std::move(Leading));
   for (Site S : Activity.types().tree().sites()) {
     const auto *Member = dyn_cast<GetElementPtrInst>(&S.instruction());
     Address A = Member && Member->getSourceElementType()->isStructTy()
@@ -45,19 +45,18 @@ uint64_t ShapeTable::recordSizeAt(Address A) const {
 void ShapeTable::addPointers(Address A, uint64_t Extent) {
   constexpr size_t MostWords = 2048;
   size_t End = Words.size() + MostWords;
-  Graph.forEachCell(
-      A, UnknownSize, PointerFacet, [&](const Cell &C, int64_t First, uint64_t Period) {
-        Address Target = Graph.slot(C.Id).Target;
-        if (First < 0 || !leadsToFloats(Target))
-          return;
-        uint64_t Offset = First;
-        do {
-          if (Activity.types().declared().at(A.plus(Offset)).rulesOut(PointerFacet, Period))
-            continue;
-          Pending.emplace_back(Words.size() + 1, Target);
-          Words.insert(Words.end(), {Offset, 0});
-        } while (Period && (Offset += Period) < Extent && Words.size() < End);
-      });
+  for (const PlacedCell &C : Graph.cellsAt(A, UnknownSize, PointerFacet)) {
+    Address Target = Graph.targetOf(C);
+    if (C.Distance < 0 || !leadsToFloats(Target))
+      continue;
+    uint64_t Offset = C.Distance;
+    do {
+      if (Activity.types().declared().at(A.plus(Offset)).rulesOut(C))
+        continue;
+      Pending.emplace_back(Words.size() + 1, Target);
+      Words.insert(Words.end(), {Offset, 0});
+    } while (C.Period && (Offset += C.Period) < Extent && Words.size() < End);
+  }
 }
 
 uint64_t ShapeTable::add(Address A, uint64_t Extent) {

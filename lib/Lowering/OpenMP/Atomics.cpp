@@ -2,7 +2,7 @@
 // depends on its place among those of other threads, and a tangent has to change together with its
 // value. In a module that has such an access, all atomic accesses to floats take one lock instead.
 #include "Lowering/OpenMP/OpenMP.h"
-#include "Rules/OpenMPRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 

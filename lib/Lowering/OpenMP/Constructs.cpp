@@ -3,8 +3,8 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/Worklist.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -31,16 +31,14 @@ static bool startsReduction(const Value &V) {
 
 bool openmp::reducesAtomically(const BasicBlock &Block) {
   constexpr uint64_t Atomically = 2;
-  SmallSetVector<const BasicBlock *, 8> Above;
-  Above.insert(&Block);
-  for (size_t Next = 0; Next < Above.size(); Next++)
-    for (const BasicBlock *From : predecessors(Above[Next])) {
+  Worklist<const BasicBlock *> Above(&Block);
+  for (const BasicBlock *To : Above)
+    for (const BasicBlock *From : predecessors(To)) {
       const auto *Choice = dyn_cast<SwitchInst>(From->getTerminator());
       if (!Choice || !startsReduction(*Choice->getCondition()))
         Above.insert(From);
       else if (none_of(Choice->cases(), [&](auto Case) {
-                 return Case.getCaseSuccessor() == Above[Next] &&
-                        Case.getCaseValue()->equalsInt(Atomically);
+                 return Case.getCaseSuccessor() == To && Case.getCaseValue()->equalsInt(Atomically);
                }))
         return false;
     }
@@ -65,9 +63,7 @@ static void passChunkByValue(CallInst &Call, unsigned First) {
   Values Chunk = unpack(B, New);
   for (unsigned Offset : seq(Pointers))
     B.CreateStore(Chunk[Offset], Call.getArgOperand(First + Offset));
-  if (!Call.use_empty())
-    Call.replaceAllUsesWith(Chunk.back());
-  Call.eraseFromParent();
+  eraseCall(Call, Chunk.back());
 }
 
 /// libomp chooses among three ways to combine. Here each thread always takes the lock.
@@ -76,9 +72,7 @@ static void reduceUnderLock(CallInst &Call, StringRef Routine) {
   IRBuilder<> B(&Call);
   callRoutine(B, Routine, B.getVoidTy(),
               {Call.getArgOperand(0), Call.getArgOperand(1), *std::prev(Call.arg_end())});
-  if (!Call.use_empty())
-    Call.replaceAllUsesWith(ConstantInt::get(Call.getType(), UnderLock));
-  Call.eraseFromParent();
+  eraseCall(Call, B.getInt32(UnderLock));
 }
 
 /// The thread that ran the `single` leaves the list of its variables in the team's mailbox, which

@@ -68,11 +68,9 @@ void Usage::followStore(const StoreInst &Store) {
 void Usage::follow(const Value &Address) {
   for (const Use &U : Address.uses()) {
     const auto *I = cast<Instruction>(U.getUser());
-    const auto *Call = dyn_cast<CallBase>(I);
     bool Forks = calledSymbol(*I) == "__kmpc_fork_call";
-    const auto *Callee = !Call   ? nullptr
-                         : Forks ? dyn_cast<Function>(Call->getArgOperand(OutlinedOperand))
-                                 : Call->getCalledFunction();
+    const auto *Callee =
+        Forks ? dyn_cast<Function>(I->getOperand(OutlinedOperand)) : calledFunction(*I);
     if (Callee && !Callee->isDeclaration() && isOutlinedRegion(*Callee) &&
         U.getOperandNo() - Forks < Callee->arg_size())
       follow(*Callee->getArg(U.getOperandNo() - Forks));
@@ -104,7 +102,7 @@ static Passing passingOf(Value &Variable, const Argument &Parameter) {
 /// Whether the region has a `copyprivate` clause.
 static bool needsMailbox(const Function &Outlined) {
   return any_of(instructions(Outlined), [](const Instruction &I) {
-    const Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+    const Function *Callee = calledFunction(I);
     return Callee && (Callee->getName() == "__kmpc_copyprivate" ||
                       (isOutlinedRegion(*Callee) && needsMailbox(*Callee)));
   });
@@ -119,31 +117,25 @@ static Function &createRegion(Function &Outlined, ArrayRef<Passing> Variables) {
   Function &Region =
       *createFunctionLike(Outlined, FunctionType::get(B.getVoidTy(), Types, false), ".region");
   B.SetInsertPoint(BasicBlock::Create(B.getContext(), "", &Region));
-  auto Spill = [&](Value *V) {
-    AllocaInst *Local = createLocal(B, V->getType());
-    B.CreateStore(V, Local);
-    return Local;
-  };
   Value *Nowhere = Constant::getNullValue(B.getPtrTy());
-  Values Arguments = {Spill(callRoutine(B, "__kmpc_global_thread_num", B.getInt32Ty(), Nowhere)),
-                      Region.getArg(1)};
+  Values Arguments = {
+      storeInLocal(B, callRoutine(B, "__kmpc_global_thread_num", B.getInt32Ty(), Nowhere)),
+      Region.getArg(1)};
   if (!needsMailbox(Outlined))
-    Arguments.back() = Spill(B.getInt32(0));
+    Arguments.back() = storeInLocal(B, B.getInt32(0));
   for (const Passing &P : Variables) {
     Type *Wanted = Outlined.getArg(Arguments.size())->getType();
     Value *V = Region.getArg(Arguments.size());
     if (P.How == Passing::AsFloat)
       V = B.CreateZExt(B.CreateBitCast(V, B.getIntNTy(P.Ty->getScalarSizeInBits())), Wanted);
-    Arguments.push_back(P.How == Passing::ByValue ? Spill(V) : V);
+    Arguments.push_back(P.How == Passing::ByValue ? storeInLocal(B, V) : V);
   }
   B.CreateCall(&Outlined, Arguments)->setDoesNotThrow();
   B.CreateRetVoid();
   giveOwnScope(Region, Outlined);
-  if (DISubprogram *Scope = Region.getSubprogram()) {
-    Scope->replaceRetainedNodes(MDTuple::get(B.getContext(), {}));
+  if (DISubprogram *Scope = Region.getSubprogram())
     for (Instruction &I : instructions(Region))
       I.setDebugLoc(DILocation::get(B.getContext(), Scope->getLine(), 0, Scope));
-  }
   return Region;
 }
 
