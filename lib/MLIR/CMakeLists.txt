@@ -21,8 +21,8 @@ add_library(KinaseMLIR MODULE
   Differentiate/Activity.cpp Differentiate/Derivatives.cpp Differentiate/Effects.cpp
   Differentiate/NormalForm.cpp Differentiate/Partials.cpp Differentiate/Requests.cpp
   Differentiate/Sweep.cpp
-  Rules/Arith.cpp Rules/Complex.cpp Rules/Func.cpp Rules/Linalg.cpp Rules/Math.cpp Rules/SCF.cpp
-  Rules/Table.cpp Rules/Tensor.cpp
+  Rules/Arith.cpp Rules/Complex.cpp Rules/Func.cpp Rules/Linalg.cpp Rules/SCF.cpp Rules/Table.cpp
+  Rules/Tensor.cpp
   CleanUp/Contractions.cpp CleanUp/Fusion.cpp CleanUp/Rewriting.cpp CleanUp/Views.cpp
   CleanUp/Zeros.cpp
   Lower/Buffers.cpp Lower/Kernels.cpp Lower/Lanes.cpp Lower/Schedule.cpp Lower/Vectorize.cpp)
@@ -42,7 +42,6 @@ kinase_tablegen(Dialect/Dialect.td KinaseOps.h -gen-op-decls)
 kinase_tablegen(Dialect/Dialect.td KinaseOps.cpp -gen-op-defs)
 kinase_tablegen(Dialect/Differentiable.td KinaseInterface.h -gen-op-interface-decls)
 kinase_tablegen(Dialect/Differentiable.td KinaseInterface.cpp -gen-op-interface-defs)
-kinase_tablegen(Passes.td KinasePasses.h -gen-pass-decls -name=Kinase)
 
 target_include_directories(KinaseMLIR SYSTEM PRIVATE ${generated} ${KINASE_MLIR_INCLUDE})
 target_link_libraries(KinaseMLIR PRIVATE KinaseRules)

@@ -1,4 +1,4 @@
-// The passes, as Passes.td declares them.
+// What the passes do to a module. Plugin.cpp names and describes them.
 #ifndef KINASE_MLIR_PASSES_H
 #define KINASE_MLIR_PASSES_H
 
@@ -6,8 +6,18 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DECL
-#include "KinasePasses.h.inc"
+LogicalResult differentiate(ModuleOp Module);
+
+LogicalResult foldTransposes(ModuleOp Module);
+LogicalResult foldConjugates(ModuleOp Module);
+LogicalResult removeZeros(ModuleOp Module);
+LogicalResult shareContractions(ModuleOp Module);
+LogicalResult fuseElementwise(ModuleOp Module);
+
+LogicalResult prepareBuffers(ModuleOp Module);
+LogicalResult packBuffers(ModuleOp Module);
+LogicalResult separateResults(ModuleOp Module);
+void vectorize(ModuleOp Module, unsigned VectorBits);
 
 } // namespace mlir::kinase
 

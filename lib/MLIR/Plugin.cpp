@@ -1,4 +1,4 @@
-// The entry points that mlir-opt looks for, and the named pipelines.
+// The entry points that mlir-opt looks for, the passes, and the named pipelines.
 
 #include "MLIR/Passes.h"
 #include "MLIR/Rules/Rules.h"
@@ -10,8 +10,56 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_REGISTRATION
-#include "KinasePasses.h.inc"
+struct Transform {
+  StringLiteral Name, Summary;
+  LogicalResult (*Apply)(ModuleOp);
+};
+
+static constexpr Transform Transforms[] = {
+    {"kinase-differentiate", "Replace requests with calls of derivatives", differentiate},
+    {"kinase-fold-transposes", "Fold transposes and broadcasts into indexing maps", foldTransposes},
+    {"kinase-fold-conjugates", "Conjugate elements where they are used", foldConjugates},
+    {"kinase-remove-zeros", "Remove work on tensors of zeros", removeZeros},
+    {"kinase-share-contractions", "Compute equivalent contractions once", shareContractions},
+    {"kinase-fuse-elementwise", "Fuse elementwise operations, and repeat no work", fuseElementwise},
+    {"kinase-prepare-buffers", "Give each operation a destination of its own", prepareBuffers},
+    {"kinase-pack-buffers", "Put a block's temporaries in one allocation", packBuffers},
+    {"kinase-separate-results", "Give each public result a buffer of its own", separateResults}};
+
+template <class Derived> struct KinasePass : PassWrapper<Derived, OperationPass<ModuleOp>> {
+  StringRef getName() const override { return this->getArgument(); }
+  void getDependentDialects(DialectRegistry &Registry) const override {
+    Registry.insert<KinaseDialect, bufferization::BufferizationDialect, LLVM::LLVMDialect,
+                    memref::MemRefDialect, vector::VectorDialect>();
+  }
+
+private:
+  friend Derived;
+  KinasePass() = default;
+};
+
+struct TransformPass : KinasePass<TransformPass> {
+  explicit TransformPass(Transform T) : T(T) {}
+  StringRef getArgument() const override { return T.Name; }
+  StringRef getDescription() const override { return T.Summary; }
+  void runOnOperation() override {
+    if (failed(T.Apply(getOperation())))
+      signalPassFailure();
+  }
+
+  Transform T;
+};
+
+struct VectorizePass : KinasePass<VectorizePass> {
+  VectorizePass() = default;
+  VectorizePass(const VectorizePass &Other) : KinasePass(Other) {}
+  StringRef getArgument() const override { return "kinase-vectorize"; }
+  StringRef getDescription() const override { return "Turn linalg on buffers into vector loops"; }
+  void runOnOperation() override { vectorize(getOperation(), VectorBits); }
+
+  Option<unsigned> VectorBits{*this, "vector-bits", llvm::cl::desc("The width of a vector"),
+                              llvm::cl::init(256)};
+};
 
 namespace {
 
@@ -45,7 +93,7 @@ static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
                "function-boundary-type-conversion=identity-layout-map},"
                "cse, canonicalize, kinase-pack-buffers, buffer-deallocation-pipeline,"
                "kinase-separate-results, convert-bufferization-to-memref");
-  Manager.addPass(createVectorizePass({Options.VectorBits}));
+  add(Manager, "kinase-vectorize{vector-bits=" + Twine(Options.VectorBits.getValue()) + "}");
   add(Manager, "convert-linalg-to-loops, convert-complex-to-standard, func.func(memref-expand), "
                "expand-strided-metadata,"
                "lower-affine, arith-expand, math-expand-ops{ops=clampf}, cse, canonicalize,"
@@ -57,14 +105,16 @@ static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
 static void addCompilation(OpPassManager &Manager, const CompileOptions &Options) {
   if (Options.Before)
     addCleanUp(Manager);
-  Manager.addPass(createDifferentiatePass());
+  add(Manager, "kinase-differentiate");
   if (Options.After)
     addCleanUp(Manager);
   addLowering(Manager, Options);
 }
 
 static void registerPasses() {
-  registerKinasePasses();
+  for (Transform T : Transforms)
+    registerPass([T] { return std::make_unique<TransformPass>(T); });
+  PassRegistration<VectorizePass>();
   PassPipelineRegistration<>("kinase-clean-up", "Simplify a tensor program", addCleanUp);
   PassPipelineRegistration<LowerOptions>(
       "kinase-lower", "Lower a tensor program to vectorised LLVM code", addLowering);
@@ -76,7 +126,7 @@ static void registerDialect(DialectRegistry *Registry) {
   Registry->insert<KinaseDialect>();
   Registry->addExtension(+[](MLIRContext *Context, KinaseDialect *) {
     for (auto Attach : {attachTableRules, attachArithRules, attachComplexRules, attachFuncRules,
-                        attachLinalgRules, attachMathRules, attachSCFRules, attachTensorRules})
+                        attachLinalgRules, attachSCFRules, attachTensorRules})
       Attach(*Context);
   });
 }

@@ -11,9 +11,6 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DEF_SHARECONTRACTIONSPASS
-#include "KinasePasses.h.inc"
-
 namespace {
 
 /// A tensor, its map, and whether it is conjugated.
@@ -103,17 +100,12 @@ static bool share(ModuleOp Module) {
   return Changed;
 }
 
-namespace {
+LogicalResult shareContractions(ModuleOp Module) {
+  // Once the users of a view read through it, they may match in their turn.
+  while (succeeded(rewrite(Module, addViewPatterns)))
+    if (!share(Module))
+      return success();
+  return failure();
+}
 
-struct ShareContractions : impl::ShareContractionsPassBase<ShareContractions> {
-  void runOnOperation() override {
-    // Once the users of a view read through it, they may match in their turn.
-    do {
-      if (failed(rewrite(getOperation(), addViewPatterns)))
-        return signalPassFailure();
-    } while (share(getOperation()));
-  }
-};
-
-} // namespace
 } // namespace mlir::kinase

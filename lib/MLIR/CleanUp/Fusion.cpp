@@ -4,9 +4,6 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DEF_FUSEELEMENTWISEPASS
-#include "KinasePasses.h.inc"
-
 static bool readsEachElementOnce(OpOperand *Use) {
   Operation *Producer = Use->get().getDefiningOp();
   auto Consumer = cast<linalg::LinalgOp>(Use->getOwner());
@@ -28,21 +25,14 @@ static LogicalResult dropOverwrittenInits(linalg::GenericOp Op, PatternRewriter 
   return success(Changed);
 }
 
-namespace {
+LogicalResult fuseElementwise(ModuleOp Module) {
+  return rewrite(Module, [](RewritePatternSet &Set) {
+    linalg::populateElementwiseOpsFusionPatterns(Set, readsEachElementOnce);
+    erase_if(Set.getNativePatterns(), [](const std::unique_ptr<RewritePattern> &Pattern) {
+      return Pattern->getDebugName().contains("RemoveOutsDependency");
+    });
+    Set.add(dropOverwrittenInits);
+  });
+}
 
-struct FuseElementwise : impl::FuseElementwisePassBase<FuseElementwise> {
-  void runOnOperation() override {
-    if (failed(rewrite(getOperation(), [](RewritePatternSet &Set) {
-          linalg::populateElementwiseOpsFusionPatterns(Set, readsEachElementOnce);
-          llvm::erase_if(Set.getNativePatterns(),
-                         [](const std::unique_ptr<RewritePattern> &Pattern) {
-                           return Pattern->getDebugName().contains("RemoveOutsDependency");
-                         });
-          Set.add(dropOverwrittenInits);
-        })))
-      signalPassFailure();
-  }
-};
-
-} // namespace
 } // namespace mlir::kinase

@@ -11,10 +11,6 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DEF_FOLDTRANSPOSESPASS
-#define GEN_PASS_DEF_FOLDCONJUGATESPASS
-#include "KinasePasses.h.inc"
-
 namespace {
 
 struct View {
@@ -128,26 +124,15 @@ static void addReshapePatterns(RewritePatternSet &Patterns) {
   tensor::populateFoldTensorEmptyPatterns(Patterns);
 }
 
-namespace {
+LogicalResult foldTransposes(ModuleOp Module) {
+  // Writers go first: a program that transposes after each step keeps the layouts it chose.
+  return failure(failed(rewrite(Module, addReshapePatterns)) ||
+                 failed(rewrite(Module, [](RewritePatternSet &Set) { Set.add(foldIntoWriter); })) ||
+                 failed(rewrite(Module, addViewPatterns)));
+}
 
-struct FoldTransposes : impl::FoldTransposesPassBase<FoldTransposes> {
-  void runOnOperation() override {
-    // Writers go first: a program that transposes after each step keeps the layouts it chose.
-    ModuleOp Module = getOperation();
-    if (failed(rewrite(Module, addReshapePatterns)) ||
-        failed(rewrite(Module, [](RewritePatternSet &Set) { Set.add(foldIntoWriter); })) ||
-        failed(rewrite(Module, addViewPatterns)))
-      signalPassFailure();
-  }
-};
+LogicalResult foldConjugates(ModuleOp Module) {
+  return rewrite(Module, [](RewritePatternSet &Set) { Set.add(foldIntoReader<true>); });
+}
 
-struct FoldConjugates : impl::FoldConjugatesPassBase<FoldConjugates> {
-  void runOnOperation() override {
-    if (failed(
-            rewrite(getOperation(), [](RewritePatternSet &Set) { Set.add(foldIntoReader<true>); })))
-      signalPassFailure();
-  }
-};
-
-} // namespace
 } // namespace mlir::kinase

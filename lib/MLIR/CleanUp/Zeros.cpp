@@ -5,9 +5,6 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DEF_REMOVEZEROSPASS
-#include "KinasePasses.h.inc"
-
 static bool excludesNaN(Operation *Op) {
   return bitEnumContainsAll(
       cast<arith::ArithFastMathInterface>(Op).getFastMathFlagsAttr().getValue(),
@@ -66,21 +63,14 @@ template <class OpT> static LogicalResult insertZeros(OpT Op, PatternRewriter &R
   return success();
 }
 
-namespace {
+LogicalResult removeZeros(ModuleOp Module) {
+  return rewrite(Module, [](RewritePatternSet &Set) {
+    Set.add(readZeros).add(writeZeros);
+    Set.add(insertZeros<tensor::InsertOp>).add(insertZeros<tensor::InsertSliceOp>);
+    // These see a fill through reshapes, slices and reads of an element.
+    linalg::FillOp::getCanonicalizationPatterns(Set, Set.getContext());
+    linalg::populateSwapExtractSliceWithFillPatterns(Set);
+  });
+}
 
-struct RemoveZeros : impl::RemoveZerosPassBase<RemoveZeros> {
-  void runOnOperation() override {
-    auto AddPatterns = [](RewritePatternSet &Set) {
-      Set.add(readZeros).add(writeZeros);
-      Set.add(insertZeros<tensor::InsertOp>).add(insertZeros<tensor::InsertSliceOp>);
-      // These see a fill through reshapes, slices and reads of an element.
-      linalg::FillOp::getCanonicalizationPatterns(Set, Set.getContext());
-      linalg::populateSwapExtractSliceWithFillPatterns(Set);
-    };
-    if (failed(rewrite(getOperation(), AddPatterns)))
-      signalPassFailure();
-  }
-};
-
-} // namespace
 } // namespace mlir::kinase

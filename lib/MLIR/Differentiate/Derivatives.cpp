@@ -28,17 +28,6 @@ LogicalResult Derivatives::definePending() {
   return failure(Failed);
 }
 
-/// An earlier value of the same shape, so that asking for a size keeps little code alive.
-static Value originOfShape(Value V) {
-  if (auto Loop = V.getDefiningOp<scf::ForOp>()) {
-    unsigned Index = cast<OpResult>(V).getResultNumber();
-    bool KeepsShape = originOfShape(Loop.getYieldedValues()[Index]) == Loop.getRegionIterArg(Index);
-    return KeepsShape ? originOfShape(Loop.getInitArgs()[Index]) : V;
-  }
-  auto Update = V.getDefiningOp<DestinationStyleOpInterface>();
-  return Update ? originOfShape(Update.getTiedOpOperand(cast<OpResult>(V))->get()) : V;
-}
-
 /// Types leave dynamic sizes open, and a change that is too short would be read past its end.
 static void checkSizes(Sweep &S, Value Change, Value Of, const Twine &What) {
   if (!isTensor(Change) || !isDifferentiable(Change.getType()))

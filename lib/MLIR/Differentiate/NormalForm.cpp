@@ -71,13 +71,10 @@ static void rewriteExtremum(linalg::LinalgOp Op, unsigned Term) {
   Emitter B(Op.getLoc(), Op);
   Indexed Init = indexed(Op, *Op.getDpsInitOperand(0));
   SmallVector<Value> Sizes = loopSizes(B, Op);
+  auto Reductions = filter_to_vector(llvm::seq<int64_t>(Sizes.size()),
+                                     [&](int64_t Loop) { return !Init.Map.isFunctionOfDim(Loop); });
   auto Position = [&]() -> Value {
-    Value Flat = indexConstant(B, 0);
-    for (auto [Loop, Size] : llvm::enumerate(Sizes))
-      if (!Init.Map.isFunctionOfDim(Loop))
-        Flat = arith::AddIOp::create(B, arith::MulIOp::create(B, Flat, Size),
-                                     linalg::IndexOp::create(B, Loop));
-    return arith::IndexCastOp::create(B, B.getI64Type(), Flat);
+    return arith::IndexCastOp::create(B, B.getI64Type(), buildFlatIndex(B, Reductions, Sizes));
   };
   auto KeepIfEqual = [&](Value Left, Value Right, Value Kept) -> Value {
     return arith::SelectOp::create(B,
@@ -90,7 +87,7 @@ static void rewriteExtremum(linalg::LinalgOp Op, unsigned Term) {
   SmallVector<Indexed> Inputs = inputsOf(Op);
   Argmin.V = buildGeneric(B, Inputs, {Init, Argmin}, [&](ValueRange X) -> SmallVector<Value> {
                Value Best = inlineBody(B, Op, X.drop_back())[0];
-               Value Wins = whereChosen(B, pointOf(Best.getDefiningOp()), Term);
+               Value Wins = whereChosen(B, pointOf(Best), Term);
                return {Best, arith::SelectOp::create(B, Wins, Position(), X.back())};
              }).getResult(1);
 

@@ -152,11 +152,14 @@ private:
 
 } // namespace
 
-ScalarPoint pointOf(Operation *Op) {
+ScalarPoint pointOf(Value Result) {
+  Operation *Op = Result.getDefiningOp();
+  if (isa<math::SincosOp>(Op))
+    return {Result == Op->getResult(0) ? "sin" : "cos", Op->getOperands(), Result};
   StringRef Name = Op->getName().getStringRef();
   const auto *Found = find_if(
       Operations, [&](const auto &Each) { return Each.Real == Name || Each.Complex == Name; });
-  return {Found->Row, Op->getOperands(), Op->getResult(0)};
+  return {Found->Row, Op->getOperands(), Result};
 }
 
 bool variesWith(const ScalarPoint &At, unsigned Operand) {

@@ -26,8 +26,8 @@ struct ScalarPoint {
   bool MayBeDropped = false;
 };
 
-/// The point of an operation that is in the table.
-ScalarPoint pointOf(Operation *Op);
+/// For a result of an operation that is in the table, or of `math.sincos`, which is two rows.
+ScalarPoint pointOf(Value Result);
 
 bool variesWith(const ScalarPoint &At, unsigned Operand);
 

@@ -7,9 +7,6 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DEF_DIFFERENTIATEPASS
-#include "KinasePasses.h.inc"
-
 static SmallVector<Operation *> requestsIn(Operation *Root) {
   SmallVector<Operation *> Found;
   Root->walk([&](Operation *Op) {
@@ -50,7 +47,7 @@ static LogicalResult serve(Operation *Request, Derivatives &Functions) {
   return success();
 }
 
-static LogicalResult serveAll(ModuleOp Module) {
+LogicalResult differentiate(ModuleOp Module) {
   // A request has more requests under it than any of those has.
   SmallVector<std::pair<size_t, Operation *>> Order;
   for (Operation *Request : requestsIn(Module)) {
@@ -65,14 +62,4 @@ static LogicalResult serveAll(ModuleOp Module) {
                         [&](Operation *Request) { return succeeded(serve(Request, Functions)); }));
 }
 
-namespace {
-
-struct Differentiate : impl::DifferentiatePassBase<Differentiate> {
-  void runOnOperation() override {
-    if (failed(serveAll(getOperation())))
-      signalPassFailure();
-  }
-};
-
-} // namespace
 } // namespace mlir::kinase

@@ -7,12 +7,9 @@
 #include "MLIR/Passes.h"
 #include "MLIR/Support/Generics.h"
 
-namespace mlir::kinase {
+#include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 
-#define GEN_PASS_DEF_PREPAREBUFFERSPASS
-#define GEN_PASS_DEF_PACKBUFFERSPASS
-#define GEN_PASS_DEF_SEPARATERESULTSPASS
-#include "KinasePasses.h.inc"
+namespace mlir::kinase {
 
 /// After CSE many operations start from one tensor of zeros, which bufferization would copy.
 static Value freshCopy(Emitter &B, Value Init) {
@@ -74,18 +71,6 @@ struct Temporary {
 
 } // namespace
 
-/// Adds the buffers that may be the operand under another name.
-static void addAliases(OpOperand &Use, SetVector<Value> &Aliases) {
-  Operation *Op = Use.getOwner();
-  if (Op->hasTrait<OpTrait::IsTerminator>())
-    Op = Op->getParentOp();
-  SmallVector<Value> Defined = Op->getResults();
-  for (Region &Nested : Op->getRegions())
-    append_range(Defined, Nested.getArguments());
-  Aliases.insert_range(
-      llvm::make_filter_range(Defined, [](Value V) { return isa<BaseMemRefType>(V.getType()); }));
-}
-
 /// Whether the operation can't keep hold of a buffer, other than in its results.
 static bool onlyBorrows(OpOperand &Use) {
   Operation *Op = Use.getOwner();
@@ -96,7 +81,8 @@ static bool onlyBorrows(OpOperand &Use) {
              scf::YieldOp>(Op);
 }
 
-static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc) {
+static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc,
+                                            const BufferViewFlowAnalysis &Aliases) {
   MemRefType Ty = Alloc.getType();
   Type Element = Ty.getElementType();
   if (!Ty.hasStaticShape() || !Ty.getLayout().isIdentity() || Ty.getMemorySpace() ||
@@ -107,10 +93,10 @@ static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc) {
   Temporary Found{Alloc};
   uint64_t ElementBytes = llvm::PowerOf2Ceil(DataLayout::closest(Alloc).getTypeSize(Element));
   Found.Bytes = llvm::alignTo(Ty.getNumElements() * ElementBytes, CacheLine);
-  SetVector<Value> Aliases;
-  Aliases.insert(Alloc);
-  for (size_t Next = 0; Next < Aliases.size(); ++Next) {
-    for (OpOperand &Use : Aliases[Next].getUses()) {
+  for (Value Alias : Aliases.resolve(Alloc)) {
+    if (!isa<BaseMemRefType>(Alias.getType()))
+      continue;
+    for (OpOperand &Use : Alias.getUses()) {
       Operation *User = Alloc->getBlock()->findAncestorOpInBlock(*Use.getOwner());
       if (!User || User->hasTrait<OpTrait::IsTerminator>() || !onlyBorrows(Use))
         return std::nullopt;
@@ -118,7 +104,6 @@ static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc) {
         Found.First = User;
       if (!Found.Last || Found.Last->isBeforeInBlock(User))
         Found.Last = User;
-      addAliases(Use, Aliases);
     }
   }
   return Found;
@@ -142,10 +127,10 @@ static int64_t place(MutableArrayRef<Temporary> Temporaries) {
   return Total;
 }
 
-static void pack(Block *Body) {
+static void pack(Block *Body, const BufferViewFlowAnalysis &Aliases) {
   SmallVector<Temporary> Temporaries;
   for (memref::AllocOp Alloc : Body->getOps<memref::AllocOp>())
-    if (std::optional<Temporary> Found = temporaryOf(Alloc))
+    if (std::optional<Temporary> Found = temporaryOf(Alloc, Aliases))
       Temporaries.push_back(*Found);
   if (Temporaries.size() < 2)
     return;
@@ -162,7 +147,7 @@ static void pack(Block *Body) {
 }
 
 /// Two gradients are often one value, and the caller frees each.
-static void separateResults(func::ReturnOp Return) {
+static void separate(func::ReturnOp Return) {
   if (!Return.getParentOp().isPublic())
     return;
   Emitter B(Return.getLoc(), Return);
@@ -186,22 +171,21 @@ static void separateResults(func::ReturnOp Return) {
   }
 }
 
-namespace {
+LogicalResult prepareBuffers(ModuleOp Module) {
+  generalize(Module);
+  Module.walk(prepare);
+  return success();
+}
 
-struct SeparateResults : impl::SeparateResultsPassBase<SeparateResults> {
-  void runOnOperation() override { getOperation().walk(separateResults); }
-};
+LogicalResult packBuffers(ModuleOp Module) {
+  BufferViewFlowAnalysis Aliases(Module);
+  Module.walk([&](Block *Body) { pack(Body, Aliases); });
+  return success();
+}
 
-struct PrepareBuffers : impl::PrepareBuffersPassBase<PrepareBuffers> {
-  void runOnOperation() override {
-    generalize(getOperation());
-    getOperation().walk(prepare);
-  }
-};
+LogicalResult separateResults(ModuleOp Module) {
+  Module.walk(separate);
+  return success();
+}
 
-struct PackBuffers : impl::PackBuffersPassBase<PackBuffers> {
-  void runOnOperation() override { getOperation().walk(pack); }
-};
-
-} // namespace
 } // namespace mlir::kinase

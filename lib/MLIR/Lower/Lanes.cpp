@@ -8,7 +8,6 @@ static Type partOf(Type Ty) {
   auto Complex = dyn_cast<ComplexType>(Ty);
   return Complex ? Complex.getElementType() : Ty;
 }
-static int64_t numParts(Type Ty) { return isa<ComplexType>(Ty) ? 2 : 1; }
 
 static bool isScalar(Type Ty) { return partOf(Ty).isIntOrIndexOrFloat(); }
 

@@ -11,6 +11,7 @@ namespace mlir::kinase {
 
 /// One vector, or two for a complex number.
 using Parts = SmallVector<Value, 2>;
+inline unsigned numParts(Type Ty) { return isa<ComplexType>(getElementTypeOrSelf(Ty)) ? 2 : 1; }
 
 /// The size of the widest part among the generic's operands, or nothing if its elements or its body
 /// can't be put in vectors.

@@ -4,11 +4,11 @@
 //    nest of four loops.
 // 2. The lanes go to the loop along which the operands are cheapest to load.
 // 3. Parallel loops are unrolled around the reductions until the accumulators fill the registers,
-// so
-//    that each load feeds several of them.
+//    so that each load feeds several of them.
 
 #include "MLIR/Lower/Schedule.h"
 
+#include "MLIR/Lower/Lanes.h"
 #include "MLIR/Support/Generics.h"
 
 namespace mlir::kinase {
@@ -60,15 +60,11 @@ static bool mergeOnePair(Schedule &Loops, bool AnyOrder) {
   return false;
 }
 
-static unsigned partsOf(Value Operand) {
-  return isa<ComplexType>(getElementTypeOrSelf(Operand)) ? 2 : 1;
-}
-
 /// Roughly, the instructions that fetch one vector.
 static double loadCost(Value Operand, int64_t Stride, unsigned Lanes) {
   if (Stride == 0)
-    return partsOf(Operand);
-  if (partsOf(Operand) == 2)
+    return numParts(Operand.getType());
+  if (numParts(Operand.getType()) == 2)
     return Stride == 1 ? 4 : 1.0 + Lanes;
   return Stride == 1 ? 1 : 2.0 * Lanes - 1;
 }
@@ -94,7 +90,7 @@ static double laneCost(linalg::LinalgOp Op, const Schedule &Loops, const Schedul
 static double tileCost(linalg::LinalgOp Op, const Schedule &Loops) {
   double Total = 0;
   for (auto [Index, Input] : llvm::enumerate(Op.getDpsInputs())) {
-    double Cost = partsOf(Input), SharedBy = 1;
+    double Cost = numParts(Input.getType()), SharedBy = 1;
     for (const ScheduledLoop &Loop : Loops) {
       if (Loop.Lanes > 1)
         Cost = loadCost(Input, Loop.Strides[Index], Loop.Lanes);
@@ -108,7 +104,7 @@ static double tileCost(linalg::LinalgOp Op, const Schedule &Loops) {
 static void unroll(linalg::LinalgOp Op, Schedule &Loops) {
   unsigned Registers = 0;
   for (Value Init : Op.getDpsInits())
-    Registers += partsOf(Init);
+    Registers += numParts(Init.getType());
   for (; 2 * Registers <= AccumulatorRegisters; Registers *= 2) {
     ScheduledLoop *Best = nullptr;
     double Lowest = tileCost(Op, Loops);

@@ -16,9 +16,6 @@
 
 namespace mlir::kinase {
 
-#define GEN_PASS_DEF_VECTORIZEPASS
-#include "KinasePasses.h.inc"
-
 namespace {
 
 /// An operand's first element, and its stride along each loop. A scalar has no base.
@@ -128,7 +125,7 @@ SmallVector<Value> Nest::emitLoops(bool Reductions, ValueRange Carried, Body Inn
 
 /// Takes the parts of one element of this operand from the front of a list.
 static Parts take(ValueRange &List, Value Operand) {
-  size_t Count = isa<ComplexType>(getElementTypeOrSelf(Operand)) ? 2 : 1;
+  size_t Count = numParts(Operand.getType());
   return std::exchange(List, List.drop_front(Count)).take_front(Count);
 }
 
@@ -302,28 +299,19 @@ static void vectorize(linalg::LinalgOp Op, unsigned VectorBits, Kernels &Shared)
     Fill.erase();
 }
 
-namespace {
+void vectorize(ModuleOp Module, unsigned VectorBits) {
+  // A strided memref.copy would call MLIR's run-time library.
+  Module.walk([](memref::CopyOp Copy) {
+    if (isa<MemRefType>(Copy.getSource().getType()) && isa<MemRefType>(Copy.getTarget().getType()))
+      IRRewriter(Copy).replaceOpWithNewOp<linalg::CopyOp>(Copy, Copy.getSource(), Copy.getTarget());
+  });
+  Kernels Shared;
+  // Fills go last, as the operations that follow them absorb most.
+  Module.walk([&](linalg::LinalgOp Op) {
+    if (!isa<linalg::FillOp>(Op))
+      vectorize(Op, VectorBits, Shared);
+  });
+  Module.walk([&](linalg::FillOp Op) { vectorize(Op, VectorBits, Shared); });
+}
 
-struct Vectorize : impl::VectorizePassBase<Vectorize> {
-  using VectorizePassBase::VectorizePassBase;
-
-  void runOnOperation() override {
-    // A strided memref.copy would call MLIR's run-time library.
-    getOperation().walk([](memref::CopyOp Copy) {
-      if (isa<MemRefType>(Copy.getSource().getType()) &&
-          isa<MemRefType>(Copy.getTarget().getType()))
-        IRRewriter(Copy).replaceOpWithNewOp<linalg::CopyOp>(Copy, Copy.getSource(),
-                                                            Copy.getTarget());
-    });
-    Kernels Shared;
-    // Fills go last, as the operations that follow them absorb most.
-    getOperation().walk([&](linalg::LinalgOp Op) {
-      if (!isa<linalg::FillOp>(Op))
-        vectorize(Op, VectorBits, Shared);
-    });
-    getOperation().walk([&](linalg::FillOp Op) { vectorize(Op, VectorBits, Shared); });
-  }
-};
-
-} // namespace
 } // namespace mlir::kinase

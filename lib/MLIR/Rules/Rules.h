@@ -53,7 +53,6 @@ void attachArithRules(MLIRContext &Context);
 void attachComplexRules(MLIRContext &Context);
 void attachFuncRules(MLIRContext &Context);
 void attachLinalgRules(MLIRContext &Context);
-void attachMathRules(MLIRContext &Context);
 void attachSCFRules(MLIRContext &Context);
 void attachTensorRules(MLIRContext &Context);
 

@@ -41,39 +41,12 @@ static void emitAdjointBody(Sweep &S, Block &Body, ValueRange Yielded, ValueRang
   S.emitAdjoints(Body);
 }
 
-/// Follows a tensor back through the operations that update it, and pass this test.
-static Value originOf(Value V, function_ref<bool(Operation *)> Follows) {
-  while (Operation *Op = V.getDefiningOp()) {
-    if (!Follows(Op))
-      break;
-    if (auto Loop = dyn_cast<scf::ForOp>(Op))
-      V = Loop.getTiedLoopInit(cast<OpResult>(V))->get();
-    else if (auto Update = dyn_cast<DestinationStyleOpInterface>(Op))
-      V = Update.getTiedOpOperand(cast<OpResult>(V))->get();
-    else
-      break;
-  }
-  return V;
-}
-
-static bool keepsShape(scf::ForOp Loop, unsigned Position) {
-  Value Argument = Loop.getRegionIterArg(Position);
-  return isTensor(Argument) &&
-         (cast<ShapedType>(Argument.getType()).hasStaticShape() ||
-          originOf(Loop.getYieldedValues()[Position], [](Operation *Op) {
-            auto Inner = dyn_cast<scf::ForOp>(Op);
-            return !Inner || all_of(llvm::seq(Inner.getNumResults()), [&](unsigned I) {
-              return !isTensor(Inner.getResult(I)) || keepsShape(Inner, I);
-            });
-          }) == Argument);
-}
-
 /// By default, bufferization wants a loop to yield each tensor in the place of the one that it was
 /// given. This copies those that have a fixed shape there; the clean-up drops the copies again.
 static void yieldInPlace(Emitter &B, scf::ForOp Loop, ArrayRef<bool> HasFixedShape) {
   OpBuilder::InsertionGuard Guard(B);
   B.setInsertionPoint(Loop.getBody()->getTerminator());
-  auto IsPartial = [](Operation *Op) { return !isa<linalg::LinalgOp>(Op); };
+  auto IsPartial = [](OpResult Update) { return !isa<linalg::LinalgOp>(Update.getOwner()); };
   auto Copy = [&](Value From, Value To) {
     return linalg::CopyOp::create(B, From, To).getResult(0);
   };
@@ -84,7 +57,7 @@ static void yieldInPlace(Emitter &B, scf::ForOp Loop, ArrayRef<bool> HasFixedSha
     if (!IsFixed || originOf(New, IsPartial) == Argument)
       continue;
     // It may lie where another is about to go.
-    if (!originOf(New, [](Operation *) { return true; }).getDefiningOp<tensor::EmptyOp>())
+    if (!originOf(New, [](OpResult) { return true; }).getDefiningOp<tensor::EmptyOp>())
       Yielded.set(Copy(New, emptyLike(B, New)));
     Moves.emplace_back(&Yielded, Argument);
   }

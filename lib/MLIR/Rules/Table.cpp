@@ -14,30 +14,34 @@ bool isTermOfReduction(Operation *Op) {
 
 struct TableRule : Rule<TableRule> {
   void describeFlow(Operation *Op, Flow &Graph) const {
-    for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
-      if (variesWith(pointOf(Op), Index))
-        Graph.connect(Operand, Op->getResult(0));
+    for (Value Result : Op->getResults())
+      for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
+        if (variesWith(pointOf(Result), Index))
+          Graph.connect(Operand, Result);
   }
 
   void emitTangent(Operation *Op, Sweep &S) const {
-    ScalarPoint At = pointOf(S.primal(Op->getResult(0)).getDefiningOp());
-    for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
-      S.addChange(Op->getResult(0), applyPartial(S.B, At, Index, S.change(Operand), Mode::Forward));
+    for (Value Result : Op->getResults())
+      for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
+        S.addChange(Result, applyPartial(S.B, pointOf(S.primal(Result)), Index, S.change(Operand),
+                                         Mode::Forward));
   }
 
   void emitAdjoint(Operation *Op, Sweep &S) const {
-    ScalarPoint At = pointOf(S.primal(Op->getResult(0)).getDefiningOp());
-    At.MayBeDropped = S.mayBeDropped(Op->getResult(0)) && !isTermOfReduction(Op);
-    Value Seed = S.change(Op->getResult(0));
-    for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
-      if (S.isActive(Operand))
-        S.addChange(Operand, applyPartial(S.B, At, Index, Seed, Mode::Reverse));
+    for (Value Result : Op->getResults()) {
+      ScalarPoint At = pointOf(S.primal(Result));
+      At.MayBeDropped = S.mayBeDropped(Result) && !isTermOfReduction(Op);
+      for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
+        if (S.isActive(Operand))
+          S.addChange(Operand, applyPartial(S.B, At, Index, S.change(Result), Mode::Reverse));
+    }
   }
 };
 
 } // namespace
 
 void attachTableRules(MLIRContext &Context) {
+  TableRule::attachTo<math::SincosOp>(Context);
   for (const TableOperation &Each : tableOperations())
     for (StringRef Name : {Each.Real, Each.Complex})
       if (!Name.empty())

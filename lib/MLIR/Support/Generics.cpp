@@ -86,13 +86,12 @@ Value buildMap(Emitter &B, ValueRange Tensors, function_ref<Value(ValueRange)> B
       .getResult(0);
 }
 
-static SmallVector<Value> inlineBlock(Emitter &B, Block &Body, ValueRange Arguments) {
-  IRMapping Copies;
-  Copies.map(Body.getArguments(), Arguments);
-  for (Operation &Inner : Body.without_terminator())
-    B.clone(Inner, Copies);
-  return map_to_vector(Body.getTerminator()->getOperands(),
-                       [&](Value V) { return Copies.lookupOrDefault(V); });
+Value buildFlatIndex(Emitter &B, ArrayRef<int64_t> Loops, ValueRange Sizes) {
+  Value Flat = indexConstant(B, 0);
+  for (int64_t Loop : Loops)
+    Flat = arith::AddIOp::create(B, arith::MulIOp::create(B, Flat, Sizes[Loop]),
+                                 linalg::IndexOp::create(B, Loop));
+  return Flat;
 }
 
 Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,
@@ -106,43 +105,24 @@ Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,
     if (Ty.isDynamicDim(Dim))
       Dynamic.push_back(Extent);
   Indexed Result{tensor::EmptyOp::create(B, Ty, Dynamic), B.getMultiDimIdentityMap(Ty.getRank())};
-  auto Flatten = [&](const ReassociationIndices &Group) {
-    Value Flat = indexConstant(B, 0);
-    for (int64_t Dim : Group)
-      Flat = arith::AddIOp::create(B, arith::MulIOp::create(B, Flat, Extents[Dim]),
-                                   linalg::IndexOp::create(B, Dim));
-    return Flat;
+  auto Flatten = [&](ArrayRef<int64_t> Group) { return buildFlatIndex(B, Group, Extents); };
+  auto Read = [&](ValueRange) -> SmallVector<Value> {
+    return {tensor::ExtractOp::create(B, Source, map_to_vector(Groups, Flatten))};
   };
-  return buildGeneric(B, {}, Result,
-                      [&](ValueRange) -> SmallVector<Value> {
-                        return {
-                            tensor::ExtractOp::create(B, Source, map_to_vector(Groups, Flatten))};
-                      })
-      .getResult(0);
+  return buildGeneric(B, {}, Result, Read).getResult(0);
 }
 
 SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Arguments,
                               ValueRange Counters) {
-  if (Counters.empty())
-    return inlineBlock(B, *Op.getBlock(), Arguments);
-  OwningOpRef<linalg::LinalgOp> Copy = cast<linalg::LinalgOp>(Op->clone());
-  for (auto Index : make_early_inc_range(Copy->getBlock()->getOps<linalg::IndexOp>())) {
-    Index.replaceAllUsesWith(Counters[Index.getDim()]);
-    Index.erase();
-  }
-  return inlineBlock(B, *Copy->getBlock(), Arguments);
-}
-
-static Value generalizeGenerate(Emitter &B, tensor::GenerateOp Op) {
-  RankedTensorType Ty = Op.getType();
-  Value Empty = tensor::EmptyOp::create(B, Ty, Op.getDynamicExtents());
-  auto Body = [&](ValueRange) {
-    SmallVector<Value> Indices;
-    for (int64_t Dim = 0; Dim < Ty.getRank(); ++Dim)
-      Indices.push_back(linalg::IndexOp::create(B, Dim));
-    return inlineBlock(B, Op.getBody().front(), Indices);
-  };
-  return buildGeneric(B, {}, {{Empty, B.getMultiDimIdentityMap(Ty.getRank())}}, Body).getResult(0);
+  IRMapping Copies;
+  Copies.map(Op.getBlock()->getArguments(), Arguments);
+  for (Operation &Inner : Op.getBlock()->without_terminator())
+    if (auto Index = dyn_cast<linalg::IndexOp>(Inner); Index && !Counters.empty())
+      Copies.map(Index.getResult(), Counters[Index.getDim()]);
+    else
+      B.clone(Inner, Copies);
+  return map_to_vector(Op.getBlock()->getTerminator()->getOperands(),
+                       [&](Value V) { return Copies.lookupOrDefault(V); });
 }
 
 /// Simpler operations with the same result, or null.
@@ -151,8 +131,6 @@ static Value decompose(Operation *Op) {
   if (auto Splat = dyn_cast<tensor::SplatOp>(Op))
     return filled(B, tensor::EmptyOp::create(B, Splat.getType(), Splat.getDynamicSizes()),
                   Splat.getInput());
-  if (auto Generate = dyn_cast<tensor::GenerateOp>(Op))
-    return generalizeGenerate(B, Generate);
   FailureOr<SmallVector<Value>> Parts = failure();
   if (auto Concat = dyn_cast<tensor::ConcatOp>(Op))
     Parts = Concat.decomposeOperation(B);
@@ -169,7 +147,10 @@ void generalize(Operation *Root) {
 
   IRRewriter Rewriter(Root->getContext());
   Root->walk([&](Operation *Op) {
-    if (Value Simpler = decompose(Op))
+    Rewriter.setInsertionPoint(Op);
+    if (auto Generate = dyn_cast<tensor::GenerateOp>(Op))
+      (void)linalg::rewriteInDestinationPassingStyle(Rewriter, Generate);
+    else if (Value Simpler = decompose(Op))
       Rewriter.replaceOp(Op, Simpler);
   });
   Root->walk([&](linalg::LinalgOp Op) {

@@ -39,6 +39,9 @@ linalg::GenericOp buildGeneric(Emitter &B, ArrayRef<Indexed> Inputs, ArrayRef<In
 /// Applies a function to tensors of one shape. The result has the type of the first.
 Value buildMap(Emitter &B, ValueRange Tensors, function_ref<Value(ValueRange)> Body);
 
+/// In a generic's body, the number of the iteration of these loops. `Sizes` are those of all loops.
+Value buildFlatIndex(Emitter &B, ArrayRef<int64_t> Loops, ValueRange Sizes);
+
 /// A `tensor.expand_shape`. One that would split a dimension into several of dynamic size, which
 /// upstream's lowering does not survive, is a generic instead.
 Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,

@@ -20,12 +20,8 @@ Value indexConstant(Emitter &B, int64_t Number) {
 }
 
 Value emptyLike(Emitter &B, Value Tensor, Type Element) {
-  auto Ty = cast<RankedTensorType>(Tensor.getType());
-  SmallVector<Value> Sizes;
-  for (int64_t Dim = 0; Dim < Ty.getRank(); ++Dim)
-    if (Ty.isDynamicDim(Dim))
-      Sizes.push_back(B.createOrFold<tensor::DimOp>(Tensor, Dim));
-  return tensor::EmptyOp::create(B, Ty.getShape(), Element ? Element : Ty.getElementType(), Sizes);
+  return tensor::EmptyOp::create(B, tensor::getMixedSizes(B, B.getLoc(), Tensor),
+                                 Element ? Element : getElementTypeOrSelf(Tensor));
 }
 
 Value filled(Emitter &B, Value Tensor, Value Element) {
@@ -77,6 +73,27 @@ void eraseDeadCode(Block &Body) {
       for (Block &Inner : Nested)
         eraseDeadCode(Inner);
   }
+}
+
+Value originOf(Value V, function_ref<bool(OpResult)> Follows) {
+  auto Result = dyn_cast<OpResult>(V);
+  if (auto Loop = V.getDefiningOp<scf::ForOp>(); Loop && Follows(Result))
+    return originOf(Loop.getTiedLoopInit(Result)->get(), Follows);
+  auto Update = V.getDefiningOp<DestinationStyleOpInterface>();
+  return Update && Follows(Result) ? originOf(Update.getTiedOpOperand(Result)->get(), Follows) : V;
+}
+
+Value originOfShape(Value V) {
+  return originOf(V, [](OpResult Result) {
+    auto Loop = dyn_cast<scf::ForOp>(Result.getOwner());
+    return !Loop || keepsShape(Loop, Result.getResultNumber());
+  });
+}
+
+bool keepsShape(scf::ForOp Loop, unsigned Position) {
+  Value Argument = Loop.getRegionIterArg(Position);
+  return isTensor(Argument) && (cast<ShapedType>(Argument.getType()).hasStaticShape() ||
+                                originOfShape(Loop.getYieldedValues()[Position]) == Argument);
 }
 
 SetVector<Value> capturedBy(Operation *Op) {

@@ -32,6 +32,12 @@ void assertEqual(Emitter &B, Value Left, Value Right, const Twine &CauseAndCure)
 /// Erases the operations in the block, at any depth, that have neither uses nor effects.
 void eraseDeadCode(Block &Body);
 
+/// Follows a tensor back through the operations that update it, while their results pass the test.
+Value originOf(Value V, function_ref<bool(OpResult)> Follows);
+/// An earlier value of the same shape, so that asking for a size keeps little code alive.
+Value originOfShape(Value V);
+bool keepsShape(scf::ForOp Loop, unsigned Position);
+
 /// The values that the operation's regions use, but do not define.
 SetVector<Value> capturedBy(Operation *Op);
 
