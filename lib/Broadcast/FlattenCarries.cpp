@@ -228,7 +228,6 @@ bool flattenCarries(Loop &L, LoopAnalyses &A) {
   branchFromHead(*T, L);
   eraseBlocks(*T, A);
   dedicateExits(L, A);
-  tidyNest(L, A);
   return true;
 }
 

@@ -58,8 +58,6 @@ bool foldExitTests(Loop &L, LoopAnalyses &A) {
   if (Exiting.size() <= MaxEarlyExits)
     for (BasicBlock *BB : Exiting)
       Changed |= foldExitTest(*BB, L, A);
-  if (Changed)
-    tidyNest(L, A);
   return Changed;
 }
 

@@ -11,7 +11,7 @@
 
 #include "Broadcast/Passes.h"
 
-#include "Broadcast/Indices.h"
+#include "Broadcast/Surgery.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
@@ -82,7 +82,10 @@ static bool applyToLoops(Transform T, Function &F, FunctionAnalysisManager &FAM)
     Changed |= simplifyLoop(L, &A.DT, &A.LI, &A.SE, &A.AC, nullptr, /*PreserveLCSSA=*/false);
   SmallVector<Loop *, 4> Loops = A.LI.getLoopsInReverseSiblingPreorder();
   for (Loop *L : reverse(Loops))
-    Changed |= L->isLoopSimplifyForm() && T.Apply(*L, A);
+    if (L->isLoopSimplifyForm() && T.Apply(*L, A)) {
+      tidyNest(*L, A);
+      Changed = true;
+    }
   assert(A.DT.verify(DominatorTree::VerificationLevel::Fast) && "the dominator tree is stale");
   if (Changed)
     FAM.invalidate(F, PreservedAnalyses::none());

@@ -4,7 +4,7 @@
 //
 // The comparison costs nothing, and the phi hides the carry of an odometer.
 
-#include "Broadcast/Surgery.h"
+#include "Broadcast/Indices.h"
 
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/PatternMatch.h"
@@ -50,8 +50,6 @@ bool recomputeTests(Loop &L, LoopAnalyses &A) {
       Carried.replaceAllUsesWith(Test);
       Changed = true;
     }
-  if (Changed)
-    tidyNest(L, A);
   return Changed;
 }
 

@@ -2,7 +2,7 @@
 // LLVM's pass, this leaves a bounds check in the header: at the latch it would test the indices of
 // the next iteration, and tangle the exit with the carry.
 
-#include "Broadcast/Surgery.h"
+#include "Broadcast/Indices.h"
 
 #include "llvm/Analysis/SimplifyQuery.h"
 #include "llvm/Transforms/Utils/LoopRotationUtils.h"

@@ -1,7 +1,7 @@
 // What becomes known about a loop once it is countable: the range of each index, which settles
 // bounds checks, and the value that each index ends with.
 
-#include "Broadcast/Surgery.h"
+#include "Broadcast/Indices.h"
 
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -70,7 +70,6 @@ bool dropShapeChecks(Loop &L, LoopAnalyses &A) {
   forgetNest(L, A.SE);
   for (auto [Check, Result] : Settled)
     Check->replaceAllUsesWith(ConstantInt::getBool(Check->getContext(), Result));
-  tidyNest(L, A);
   return true;
 }
 
@@ -83,7 +82,6 @@ bool rewriteFinalIndices(Loop &L, LoopAnalyses &A) {
     return Changed;
   Expander.clear();
   RecursivelyDeleteTriviallyDeadInstructionsPermissive(Unused);
-  tidyNest(L, A);
   return true;
 }
 

@@ -16,10 +16,11 @@
 
 #include "Broadcast/Surgery.h"
 
-#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/UniqueVector.h"
 #include "llvm/Analysis/LoopIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
+#include <map>
 #include <set>
 
 using namespace llvm;
@@ -32,44 +33,30 @@ constexpr unsigned MaxPlaces = 10;
 /// A loop over fewer iterations costs more than a division by a constant.
 constexpr unsigned MinConstantRow = 4;
 
-/// A product without regard to the widths of its factors, to guess which place divides which.
-struct Product {
-  uint64_t Constant = 1;
-  std::multiset<const SCEV *> Factors;
-
-  void multiply(const SCEV *S) {
-    if (const auto *C = dyn_cast<SCEVConstant>(S))
-      Constant *= C->getAPInt().getLimitedValue();
-    else if (isa<SCEVMulExpr, SCEVIntegralCastExpr>(S))
-      for (const SCEV *Operand : S->operands())
-        multiply(Operand);
-    else
-      Factors.insert(S);
-  }
-
-  bool divides(const Product &Other) const {
-    return Constant != 0 && Other.Constant % Constant == 0 &&
-           std::includes(Other.Factors.begin(), Other.Factors.end(), Factors.begin(),
-                         Factors.end());
-  }
-};
-
-/// Places are numbered as they are found, after these two: 1, and the trip count.
-enum : unsigned { Units, Whole };
+/// Stands for a place value. Each unknown factor counts as a prime of its own, so these numbers
+/// divide each other as the products do. The highest place is the trip count.
+using Place = uint64_t;
+constexpr Place Units = 1, Whole = UINT64_MAX;
 
 struct Field {
-  unsigned Low, High;
+  Place Low, High;
 };
 
 /// The place `At` is the place `Low` times `Divisor`.
 struct Cut {
-  unsigned Low, At;
+  Place Low, At;
   const SCEV *Divisor;
 };
 
-struct Radix {
-  SmallVector<Product, 4> Places{2};
-  SmallVector<unsigned, 4> Ascending{Units, Whole};
+/// Step 1.
+class Radix {
+public:
+  Radix(Loop &L, LoopAnalyses &A);
+
+  unsigned rank(Place P) const { return std::distance(Places.begin(), Places.find(P)); }
+  bool countsDown() const { return !Counter->getOperand(1)->isOne(); }
+
+  std::set<Place> Places = {Units, Whole};
   SmallVector<Cut, 4> Cuts;
   MapVector<Instruction *, Field> Fields;
   /// The counter that is taken apart: from 0 up, or down to 0.
@@ -77,86 +64,69 @@ struct Radix {
   /// The width of the narrowest type that a field passes through.
   unsigned Width = 64;
 
-  unsigned rank(unsigned Place) const { return find(Ascending, Place) - Ascending.begin(); }
-  bool countsDown() const { return !Counter->getOperand(1)->isOne(); }
-};
-
-/// Step 1.
-class RadixFinder {
-public:
-  RadixFinder(Loop &L, LoopAnalyses &A) : L(L), A(A) {}
-
-  Radix find() &&;
-
 private:
   std::optional<Field> fieldOf(Value *V);
-  std::optional<unsigned> cut(Field F, const SCEV *Divisor);
-  void visitDivision(Instruction &I, Value *Dividend, Value *Divisor, bool IsRemainder);
+  Place guess(const SCEV *S);
+  void cut(Instruction &I, Value *Dividend, Value *Divisor, bool IsRemainder);
 
-  Loop &L;
-  LoopAnalyses &A;
-  Radix R;
+  const Loop &L;
+  ScalarEvolution &SE;
+  UniqueVector<const SCEV *> Factors;
 };
 
 } // namespace
 
-std::optional<Field> RadixFinder::fieldOf(Value *V) {
-  unsigned Width = V->getType()->getIntegerBitWidth();
-  if (Width > 64)
+std::optional<Field> Radix::fieldOf(Value *V) {
+  unsigned Bits = V->getType()->getIntegerBitWidth();
+  if (Bits > 64)
     return std::nullopt;
   std::optional<Field> Found;
-  const SCEVAddRecExpr *Rec = recurrenceOf(V, L, A.SE);
-  if (auto *Known = R.Fields.find(dyn_cast<Instruction>(V)); Known != R.Fields.end()) {
+  const SCEVAddRecExpr *Rec = recurrenceOf(V, L, SE);
+  if (auto *Known = Fields.find(dyn_cast<Instruction>(V)); Known != Fields.end()) {
     Found = Known->second;
   } else if (Rec && (Rec->getOperand(1)->isOne() ? Rec->getStart()->isZero()
                                                  : Rec->getOperand(1)->isAllOnesValue())) {
-    if (!R.Counter && isKnownOnEntry(Rec->getStart(), L, A.SE))
-      R.Counter = Rec;
-    if (R.Counter == Rec || (R.Counter && !R.countsDown() && Rec->getOperand(1)->isOne()))
+    if (!Counter && isKnownOnEntry(Rec->getStart(), L, SE))
+      Counter = Rec;
+    if (Counter == Rec || (Counter && !countsDown() && Rec->getOperand(1)->isOne()))
       Found = Field{Units, Whole};
   } else if (isa<TruncInst, ZExtInst, SExtInst, FreezeInst>(V)) {
     Found = fieldOf(cast<Instruction>(V)->getOperand(0));
   }
   if (Found)
-    R.Width = std::min(R.Width, Width);
+    Width = std::min(Width, Bits);
   return Found;
 }
 
-/// The place at which `Divisor` cuts `F`, if it fits in with the others.
-std::optional<unsigned> RadixFinder::cut(Field F, const SCEV *Divisor) {
-  Product Place = R.Places[F.Low];
-  Place.multiply(Divisor);
-  if (Place.Factors.empty() && Place.Constant < MinConstantRow)
-    return std::nullopt;
-  unsigned Rank = R.rank(F.Low) + 1;
-  for (; R.Ascending[Rank] != F.High; ++Rank) {
-    const Product &Other = R.Places[R.Ascending[Rank]];
-    if (Place.divides(Other) && Other.divides(Place))
-      return R.Ascending[Rank];
-    if (Place.divides(Other))
-      break;
-    if (!Other.divides(Place))
-      return std::nullopt;
-  }
-  if (R.Places.size() == MaxPlaces)
-    return std::nullopt;
-  R.Ascending.insert(R.Ascending.begin() + Rank, R.Places.size());
-  R.Places.push_back(std::move(Place));
-  return R.Ascending[Rank];
+Place Radix::guess(const SCEV *S) {
+  static constexpr Place Primes[] = {101, 103, 107, 109, 113, 127, 131, 137, 139, 149, 151, 157};
+  if (const auto *Known = dyn_cast<SCEVConstant>(S))
+    return Known->getAPInt().getLimitedValue();
+  if (!isa<SCEVMulExpr, SCEVIntegralCastExpr>(S))
+    return Primes[Factors.insert(S) % std::size(Primes)];
+  Place Product = 1;
+  for (const SCEV *Factor : S->operands())
+    Product = SaturatingMultiply(Product, guess(Factor));
+  return Product;
 }
 
-void RadixFinder::visitDivision(Instruction &I, Value *Dividend, Value *Divisor, bool IsRemainder) {
-  const SCEV *By = A.SE.getSCEV(Divisor);
-  if (!isKnownOnEntry(By, L, A.SE))
+/// Makes `I` a field, if it cuts one at a place that fits in with the others.
+void Radix::cut(Instruction &I, Value *Dividend, Value *Divisor, bool IsRemainder) {
+  const SCEV *By = SE.getSCEV(Divisor);
+  std::optional<Field> F = isKnownOnEntry(By, L, SE) ? fieldOf(Dividend) : std::nullopt;
+  if (!F)
     return;
-  if (std::optional<Field> F = fieldOf(Dividend))
-    if (std::optional<unsigned> At = cut(*F, By)) {
-      R.Cuts.push_back({F->Low, *At, By});
-      R.Fields[&I] = IsRemainder ? Field{F->Low, *At} : Field{*At, F->High};
-    }
+  Place At = SaturatingMultiply(F->Low, guess(By));
+  auto Fits = [&](Place Other) { return Other == Whole || At % Other == 0 || Other % At == 0; };
+  if (At < MinConstantRow || At <= F->Low || At >= F->High || !all_of(Places, Fits) ||
+      Places.size() - Places.count(At) == MaxPlaces)
+    return;
+  Places.insert(At);
+  Cuts.push_back({F->Low, At, By});
+  Fields[&I] = IsRemainder ? Field{F->Low, At} : Field{At, F->High};
 }
 
-Radix RadixFinder::find() && {
+Radix::Radix(Loop &L, LoopAnalyses &A) : L(L), SE(A.SE) {
   LoopBlocksRPO Blocks(&L);
   Blocks.perform(&A.LI);
   for (BasicBlock *BB : Blocks)
@@ -165,13 +135,12 @@ Radix RadixFinder::find() && {
       if (!I.getType()->isIntegerTy())
         continue;
       if (match(&I, m_IDiv(m_Value(X), m_Value(Y))))
-        visitDivision(I, X, Y, /*IsRemainder=*/false);
+        cut(I, X, Y, /*IsRemainder=*/false);
       else if (match(&I, m_IRem(m_Value(X), m_Value(Y))) ||
                match(&I,
                      m_Sub(m_Value(X), m_c_Mul(m_IDiv(m_Deferred(X), m_Value(Y)), m_Deferred(Y)))))
-        visitDivision(I, X, Y, /*IsRemainder=*/true);
+        cut(I, X, Y, /*IsRemainder=*/true);
     }
-  return std::move(R);
 }
 
 /// Step 2. Returns the extent of each digit, the fastest first.
@@ -187,21 +156,20 @@ static SmallVector<Value *, 4> versionOnRadix(const Radix &R, const SCEV *LastIt
   if (R.countsDown())
     Require(B.CreateICmpEQ(Widen(R.Counter->getStart()), Last));
 
-  SmallVector<Value *, 4> Places(R.Places.size());
-  Places[Units] = B.getInt64(1);
-  Places[Whole] = B.CreateAdd(Last, B.getInt64(1));
+  std::map<Place, Value *> Places = {{Units, B.getInt64(1)},
+                                     {Whole, B.CreateAdd(Last, B.getInt64(1))}};
   for (const Cut &C : R.Cuts)
     if (!Places[C.At])
       Places[C.At] = B.CreateMul(Places[C.Low], Widen(C.Divisor));
 
   // With all places between 1 and the trip count, exact quotients rule out overflow, and divisors
   // that are zero or negative.
-  auto Quotient = [&](unsigned High, unsigned Low) {
+  auto Quotient = [&](Place High, Place Low) {
     Value *Divisor = B.CreateBinaryIntrinsic(Intrinsic::umax, Places[Low], B.getInt64(1));
     return std::pair(B.CreateUDiv(Places[High], Divisor), B.CreateURem(Places[High], Divisor));
   };
   SmallVector<Value *, 4> Extents;
-  for (auto [Low, High] : zip(R.Ascending, drop_begin(R.Ascending))) {
+  for (auto [Low, High] : zip(R.Places, drop_begin(R.Places))) {
     auto [Extent, Rest] = Quotient(High, Low);
     Require(B.CreateIsNotNull(Extent));
     Require(B.CreateIsNull(Rest));
@@ -247,15 +215,15 @@ bool splitFlatCounter(Loop &L, LoopAnalyses &A) {
   auto Divides = [](BasicBlock *BB) {
     return any_of(*BB, [](Instruction &I) { return I.isIntDivRem(); });
   };
-  if (!exitOutcome(*L.getLoopLatch(), L) || none_of(L.blocks(), Divides) || !canVersion(L))
+  if (none_of(L.blocks(), Divides) || !canVersion(L))
     return false;
-  const SCEV *Last = A.SE.getExitCount(&L, L.getLoopLatch());
-  if (!isKnownOnEntry(Last, L, A.SE) || A.SE.getTypeSizeInBits(Last->getType()) > 64)
+  LoopSummary Summary(L, A.SE);
+  if (!Summary.isCounted() || A.SE.getTypeSizeInBits(Summary.Last->getType()) > 64)
     return false;
-  Radix R = RadixFinder(L, A).find();
+  Radix R(L, A);
   if (none_of(sliceOfAddresses(L), [&](Instruction *I) { return R.Fields.contains(I); }))
     return false;
-  tidyNest(buildNest(R, versionOnRadix(R, Last, L, A), L, A), A);
+  tidyNest(buildNest(R, versionOnRadix(R, Summary.Last, L, A), L, A), A);
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "Broadcast/Surgery.h"
 
+#include "Support/Calls.h"
 #include "Support/Marks.h"
 
 #include "llvm/IR/Dominators.h"
@@ -102,11 +103,8 @@ void tidyNest(Loop &L, LoopAnalyses &A) {
 }
 
 bool canVersion(const Loop &L, unsigned Copies) {
-  auto IsConvergent = [](Instruction &I) {
-    return isa<CallBase>(I) && cast<CallBase>(I).isConvergent();
-  };
   return canCopy(L, MaxCopiedInstructions / Copies) && !isInFallback(L) &&
-         none_of(L.blocks(), [&](BasicBlock *BB) { return any_of(*BB, IsConvergent); });
+         none_of(L.blocks(), [&](BasicBlock *BB) { return any_of(*BB, isConvergent); });
 }
 
 void markAsFallback(Loop &L) { addStringMetadataToLoop(&L, marks::FallbackLoop.data(), 1); }

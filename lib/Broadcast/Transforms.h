@@ -1,6 +1,6 @@
 // The transformations behind the loop passes, one to a file. Each takes a loop in simplified form,
 // keeps that form and the analyses up to date, and says whether it changed anything. None needs or
-// keeps LCSSA, and none deletes a loop.
+// keeps LCSSA, and none deletes a loop. What one leaves unused in the loop goes afterwards.
 #ifndef KINASE_BROADCAST_TRANSFORMS_H
 #define KINASE_BROADCAST_TRANSFORMS_H
 

@@ -6,7 +6,7 @@
 // the select moves to the start and to the step. Where the condition means that the loop runs just
 // once, and the two values start out equal, the select has no effect and goes away.
 
-#include "Broadcast/Surgery.h"
+#include "Broadcast/Indices.h"
 
 #include "llvm/IR/PatternMatch.h"
 
@@ -56,20 +56,6 @@ static Value *createRecurrence(Value *Start, Value *Step, bool NeverWrapsSigned,
   return Phi;
 }
 
-/// Computes the select in the outermost preheader where its operands are known.
-static Value *selectOnEntry(Value *Condition, const SCEV *IfTrue, const SCEV *IfFalse,
-                            const Loop &L, ScalarEvolution &SE) {
-  Value *Operands[] = {Condition, expandOnEntry(IfTrue, L, SE), expandOnEntry(IfFalse, L, SE)};
-  const Loop *Outermost = &L;
-  for (const Loop *Around = L.getParentLoop();
-       Around && Around->getLoopPreheader() &&
-       all_of(Operands, [&](Value *V) { return Around->isLoopInvariant(V); });
-       Around = Around->getParentLoop())
-    Outermost = Around;
-  return IndexBuilder(Outermost->getLoopPreheader())
-      .CreateSelect(Condition, Operands[1], Operands[2]);
-}
-
 /// An affine value to stand for `Select`, or null.
 static Value *unpin(SelectInst &Select, const Loop &L, ScalarEvolution &SE) {
   std::optional<Arm> X = analyzeArm(Select.getTrueValue(), L, SE);
@@ -82,8 +68,11 @@ static Value *unpin(SelectInst &Select, const Loop &L, ScalarEvolution &SE) {
     if (makesNoDifference({Condition, IsTrue}, *X, *Y, L, SE) && isa<SCEVConstant>(Other.Start))
       return createRecurrence(expandOnEntry(Other.Start, L, SE), expandOnEntry(Other.Step, L, SE),
                               Other.NeverWrapsSigned, L);
-  Value *Start = selectOnEntry(Condition, X->Start, Y->Start, L, SE);
-  Value *Step = selectOnEntry(Condition, X->Step, Y->Step, L, SE);
+  auto Choose = [&](const SCEV *IfTrue, const SCEV *IfFalse) {
+    Value *Arms[] = {expandOnEntry(IfTrue, L, SE), expandOnEntry(IfFalse, L, SE)};
+    return IndexBuilder(L.getLoopPreheader()).CreateSelect(Condition, Arms[0], Arms[1]);
+  };
+  Value *Start = Choose(X->Start, Y->Start), *Step = Choose(X->Step, Y->Step);
   return createRecurrence(Start, Step, X->NeverWrapsSigned && Y->NeverWrapsSigned, L);
 }
 
@@ -101,8 +90,6 @@ bool unpinIndices(Loop &L, LoopAnalyses &A) {
         Changed = true;
       }
     }
-  if (Changed)
-    tidyNest(L, A);
   return Changed;
 }
 
