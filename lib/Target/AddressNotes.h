@@ -3,10 +3,7 @@
 #ifndef KINASE_TARGET_ADDRESSNOTES_H
 #define KINASE_TARGET_ADDRESSNOTES_H
 
-#include "HostRuntime.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "RuntimeHelpers.h"
 
 typedef struct Note {
   struct Note *Earlier;

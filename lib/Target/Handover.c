@@ -15,8 +15,6 @@
 #include "Handover.h"
 #include "AddressNotes.h"
 
-#include <string.h>
-
 enum {
   WordBytes = 8,
   /* `malloc` may give this much more than it is asked for, with any contents. */
@@ -96,12 +94,6 @@ static Journal *journalOf(struct KinaseArena *Arena) {
     Arena->Handover = &New->Head;
   }
   return (Journal *)Arena->Handover;
-}
-
-static char *pointerAt(const char *Word) {
-  char *Pointer = NULL;
-  memcpy((void *)&Pointer, Word, WordBytes);
-  return Pointer;
 }
 
 static uint64_t bytesFrom(const Note *Block, const char *Inside) {

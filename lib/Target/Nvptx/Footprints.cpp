@@ -1,6 +1,5 @@
 #include "Target/Nvptx/Footprints.h"
 
-#include "Support/Compat.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"

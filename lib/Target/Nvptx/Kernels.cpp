@@ -1,7 +1,5 @@
 // The pass that turns what is still abstract in derivatives into code for a GPU.
 #include "Support/Bitcode.h"
-#include "Support/Compat.h"
-#include "Support/Functions.h"
 #include "Target/Nvptx/Nvptx.h"
 #include "Target/Nvptx/Parts.h"
 
@@ -10,16 +8,13 @@
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
 namespace kinase {
 namespace nvptx {
 
-static bool callsRuntime(const Instruction &I) {
-  return isa<CallInst>(I) && cast<CallInst>(I).getCalledOperand()->getName().starts_with("kinase_");
-}
+static bool callsRuntime(const Instruction &I) { return calledSymbol(I).starts_with("kinase_"); }
 
 static bool isAbstract(const Instruction &I) {
   return isPendingSum(I) || isBelow(I) || callsRuntime(I);
@@ -27,15 +22,10 @@ static bool isAbstract(const Instruction &I) {
 
 /// The inliner has had its turn by now.
 static void inlineRuntime(Function &F) {
-  SmallVector<CallInst *> Calls;
-  for (Instruction &I : instructions(F))
-    if (callsRuntime(I) && cast<CallInst>(I).hasFnAttr(Attribute::AlwaysInline))
-      Calls.push_back(cast<CallInst>(&I));
   locateCalls(F);
-  for (CallInst *Call : Calls) {
-    InlineFunctionInfo Info;
-    InlineFunction(*Call, Info);
-  }
+  for (CallBase *Call : callsIn(F, callsRuntime))
+    if (Call->hasFnAttr(Attribute::AlwaysInline))
+      inlineCall(*Call);
 }
 
 static void tidy(Function &F, FunctionAnalysisManager &Analyses) {
@@ -60,7 +50,8 @@ PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analy
     return SmallVector<Function *>(make_pointer_range(
         make_filter_range(M, [](Function &F) { return any_of(instructions(F), isAbstract); })));
   };
-  SmallVector<Function *> Unfinished = FindAbstract();
+  SetVector<Function *> Unfinished;
+  insertAll(Unfinished, FindAbstract());
   if (Unfinished.empty() && none_of(M.globals(), isDynamicShadow))
     return PreservedAnalyses::all();
 
@@ -74,12 +65,10 @@ PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analy
   }
   placeDynamicShadows(M);
 
-  SetVector<Function *> Changed(Unfinished.begin(), Unfinished.end());
-  for (Function *F : FindAbstract())
-    Changed.insert(F);
+  insertAll(Unfinished, FindAbstract());
   linkBitcode(M, "deviceArena");
   linkBitcode(M, "deviceThreads");
-  for (Function *F : Changed) {
+  for (Function *F : Unfinished) {
     inlineRuntime(*F);
     tidy(*F, OfFunctions);
   }

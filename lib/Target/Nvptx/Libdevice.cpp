@@ -2,14 +2,12 @@
 // `sin` or `exp` of its own. The slope of a sine needs a cosine, so Kinase links libdevice again.
 #include "Lowering/Nvptx.h"
 #include "Rules/IROperations.h"
-#include "Support/Compat.h"
 #include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/CommandLine.h"
@@ -53,7 +51,7 @@ static std::string findLibdevice() {
 static StringRef notedSymbol(const User &U) { return marks::Libdevice.get(U).value_or(""); }
 
 /// Empty for a call that the backend knows. The slope of a fast sine is a fast cosine.
-static std::string symbolFor(const CallInst &Call) {
+static std::string symbolFor(const CallBase &Call) {
   if (!notedSymbol(Call).empty())
     return notedSymbol(Call).str();
   const ScalarRule *Rule = findOperation(Call);
@@ -82,15 +80,14 @@ static void answerReflection(Module &M) {
     return;
   for (User *U : make_early_inc_range(Reflect->users())) {
     auto *Call = cast<CallInst>(U);
-    StringRef Config;
-    getConstantStringInfo(Call->getArgOperand(0)->stripPointerCasts(), Config);
-    StringRef Flag = Config == "__CUDA_FTZ" ? "nvvm-reflect-ftz" : "nvvm-reflect-prec-sqrt";
+    StringRef Query;
+    getConstantStringInfo(Call->getArgOperand(0)->stripPointerCasts(), Query);
+    StringRef Flag = Query == "__CUDA_FTZ" ? "nvvm-reflect-ftz" : "nvvm-reflect-prec-sqrt";
     const auto *Set = mdconst::extract_or_null<ConstantInt>(M.getModuleFlag(Flag));
     unsigned Answer = Set ? Set->getZExtValue() : 0;
-    if (Config == "__CUDA_ARCH")
+    if (Query == "__CUDA_ARCH")
       Answer = 10 * architectureOf(M);
-    Call->replaceAllUsesWith(ConstantInt::get(Call->getType(), Answer));
-    Call->eraseFromParent();
+    eraseCall(*Call, ConstantInt::get(Call->getType(), Answer));
   }
 }
 
@@ -134,12 +131,11 @@ void linkLibdevice(Module &M) {
   bool LinksItself = any_of(M, [](const Function &F) {
     return F.isDeclaration() && F.getName().starts_with(LibdevicePrefix);
   });
-  SmallVector<std::pair<CallInst *, std::string>> Calls;
+  SmallVector<std::pair<CallBase *, std::string>> Calls;
   for (Function &F : make_filter_range(M, isOurs))
-    for (Instruction &I : instructions(F))
-      if (auto *Call = dyn_cast<CallInst>(&I))
-        if (std::string Symbol = symbolFor(*Call); !Symbol.empty())
-          Calls.emplace_back(Call, Symbol);
+    for (CallBase *Call : callsIn(F))
+      if (std::string Symbol = symbolFor(*Call); !Symbol.empty())
+        Calls.emplace_back(Call, Symbol);
   auto IsMissing = [](const auto &Entry) {
     return Entry.first->getCalledFunction()->isDeclaration();
   };

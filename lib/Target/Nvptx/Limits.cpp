@@ -7,15 +7,13 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
 namespace kinase::nvptx {
 
 static StringRef intrinsicName(const Instruction &I) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  StringRef Name = Call ? Call->getCalledFunction()->getName() : "";
+  StringRef Name = calledSymbol(I);
   return Name.consume_front("llvm.nvvm.") ? Name : "";
 }
 
@@ -81,11 +79,9 @@ void LimitFinder::inspectSynchronization(Site S) {
   if (synchronizes(I))
     refuse(S,
            "reverse mode can't retrace this way of synchronising threads: a fence or a flag, a "
-           "partial or "
-           "asynchronous barrier, or one across blocks",
+           "partial or asynchronous barrier, or one across blocks",
            "use __syncthreads() or __syncwarp(), and end the kernel where blocks have to meet");
-  const Function *Callee =
-      S.role() == Role::Inactive ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  const Function *Callee = S.role() == Role::Inactive ? calledFunction(I) : nullptr;
   if (Callee && reaches(*Callee, synchronizes))
     refuse(S, "the inactive function " + inQuotes(*Callee) + " synchronises threads out of sight",
            "move the barrier out of it, or don't mark it inactive");

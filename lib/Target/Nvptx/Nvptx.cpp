@@ -3,7 +3,6 @@
 #include "Core/Intrinsics.h"
 #include "Support/Bitcode.h"
 #include "Support/Diagnostics.h"
-#include "Support/Functions.h"
 #include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 #include "Target/Nvptx/Runtime/Arena.h"
@@ -30,13 +29,17 @@ bool isPendingSum(const Value &V) {
   return Sum && Sum->getSyncScopeID() == pendingScope(V.getContext());
 }
 
+SmallVector<AtomicRMWInst *> pendingSumsIn(Function &F) {
+  SmallVector<AtomicRMWInst *> Sums;
+  for (Instruction &I : instructions(F))
+    if (isPendingSum(I))
+      Sums.push_back(cast<AtomicRMWInst>(&I));
+  return Sums;
+}
+
 bool isKernel(const Function &F) { return F.getCallingConv() == CallingConv::PTX_Kernel; }
 
 bool isMadeByKinase(const Function &F) { return sourceSymbol(F) != F.getName(); }
-
-bool callsFunction(const Value &V, StringRef Name) {
-  return isa<CallInst>(V) && cast<CallInst>(V).getCalledOperand()->getName() == Name;
-}
 
 bool mayRepeat(const Instruction &I) {
   auto *Block = const_cast<BasicBlock *>(I.getParent());
@@ -44,52 +47,29 @@ bool mayRepeat(const Instruction &I) {
   return !After.empty() && isPotentiallyReachableFromMany(After, Block, nullptr);
 }
 
-CallInst *callRuntime(IRBuilderBase &B, const Twine &Name, Type *Result,
-                      ArrayRef<Value *> Arguments) {
-  SmallVector<Type *> Types(map_range(Arguments, [](Value *V) { return V->getType(); }));
-  Module &M = *B.GetInsertBlock()->getModule();
-  return B.CreateCall(M.getOrInsertFunction(Name.str(), FunctionType::get(Result, Types, false)),
-                      Arguments);
-}
-
 void reportLate(const Instruction &At, const Twine &Cause, const Twine &Cure) {
   At.getContext().diagnose(DiagnosticInfoUnsupported(
       *At.getFunction(), "kinase: " + Cause + "\n  cure: " + Cure, At.getDebugLoc()));
 }
 
-static Value *createShuffle(IRBuilderBase &B, Value *V, ArrayRef<Value *> Route) {
-  unsigned Words = V->getType()->getPrimitiveSizeInBits() / 32;
-  Value *Parts = B.CreateBitCast(V, FixedVectorType::get(B.getInt32Ty(), Words));
-  for (unsigned Index : seq(Words)) {
-    Values Arguments = {B.CreateExtractElement(Parts, Index)};
-    append_range(Arguments, Route);
-    Parts = B.CreateInsertElement(
-        Parts, callRuntime(B, "kinase_shuffle", B.getInt32Ty(), Arguments), Index);
-  }
-  return B.CreateBitCast(Parts, V->getType());
-}
-
-static Value *createTranspose(IRBuilderBase &B, Value *V, ArrayRef<Value *> Route) {
-  if (auto *Vector = dyn_cast<FixedVectorType>(V->getType())) {
-    for (unsigned Index : seq(Vector->getNumElements()))
-      V = B.CreateInsertElement(V, createTranspose(B, B.CreateExtractElement(V, Index), Route),
-                                Index);
-    return V;
-  }
-  Values Arguments = {V};
-  append_range(Arguments, Route);
-  Arguments.push_back(B.getInt32(all_of(Route.take_back(2), IsaPred<Constant>)));
-  return callRuntime(
-      B, V->getType()->isFloatTy() ? "kinase_transpose_float" : "kinase_transpose_double",
-      V->getType(), Arguments);
-}
-
+/// A shuffle moves a value word by word, and its transpose adds up float by float.
 static void lowerExchange(CallInst &Exchange) {
   IRBuilder<> B(&Exchange);
-  Values Route(drop_begin(Exchange.args(), 2));
-  auto *Create = match(Exchange.getArgOperand(1), m_One()) ? createTranspose : createShuffle;
-  Exchange.replaceAllUsesWith(Create(B, Exchange.getArgOperand(0), Route));
-  Exchange.eraseFromParent();
+  Type *Whole = Exchange.getType(), *Piece = B.getInt32Ty();
+  StringRef Routine = "kinase_shuffle";
+  Values Arguments(drop_begin(Exchange.args()));
+  if (match(Exchange.getArgOperand(1), m_One())) {
+    Piece = Whole->getScalarType();
+    Routine = Piece->isFloatTy() ? "kinase_transpose_float" : "kinase_transpose_double";
+    Arguments.push_back(B.getInt32(all_of(ArrayRef(Arguments).take_back(2), IsaPred<Constant>)));
+  }
+  unsigned Count = Whole->getPrimitiveSizeInBits() / Piece->getPrimitiveSizeInBits();
+  Value *Pieces = B.CreateBitCast(Exchange.getArgOperand(0), FixedVectorType::get(Piece, Count));
+  for (unsigned Index : seq(Count)) {
+    Arguments.front() = B.CreateExtractElement(Pieces, Index);
+    Pieces = B.CreateInsertElement(Pieces, callRoutine(B, Routine, Piece, Arguments), Index);
+  }
+  eraseCall(Exchange, B.CreateBitCast(Pieces, Whole));
 }
 
 static void makeConditional(Instruction &Access, Value *Condition) {

@@ -3,7 +3,6 @@
 #include "Core/Intrinsics.h"
 #include "Target/Nvptx/Footprints.h"
 #include "Target/Nvptx/Parts.h"
-#include "Target/Nvptx/Sums.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -70,10 +69,9 @@ static Value *createShapeTest(Launch &Start, const Value *Base, const Footprint 
 
 static bool hasHiddenSums(Function &Kernel) {
   return reaches(Kernel, [&](const Instruction &I) {
-    const auto *Call = dyn_cast<CallBase>(&I);
-    bool IsSum = isAtomicSum(I) ||
-                 (Call && Call->getCalledOperand()->getName().starts_with("kinase_add_by_warp"));
-    return (IsSum && I.getFunction() != &Kernel) || (Call && Call->isIndirectCall());
+    bool IsSum = isAtomicSum(I) || calledSymbol(I).starts_with("kinase_add_by_warp");
+    return (IsSum && I.getFunction() != &Kernel) ||
+           (isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall());
   });
 }
 

@@ -3,14 +3,14 @@
 #define KINASE_TARGET_NVPTX_PARTS_H
 
 #include "Analysis/ProgramFacts.h"
+#include "Support/Calls.h"
+#include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Target/Nvptx/Launch.h"
 
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PassManager.h"
 
-namespace kinase {
-
-namespace nvptx {
+namespace kinase::nvptx {
 
 inline constexpr unsigned SharedSpace = 3;
 
@@ -24,16 +24,13 @@ inline bool isShared(const llvm::Value *Pointer) {
 /// prove to need no atomic, or to be in local memory, which allows none.
 llvm::SyncScope::ID pendingScope(llvm::LLVMContext &Context);
 bool isPendingSum(const llvm::Value &V);
+llvm::SmallVector<llvm::AtomicRMWInst *> pendingSumsIn(llvm::Function &F);
 
 bool isKernel(const llvm::Function &F);
 bool isMadeByKinase(const llvm::Function &F);
-bool callsFunction(const llvm::Value &V, llvm::StringRef Name);
 
 /// Whether it is in a cycle of its function.
 bool mayRepeat(const llvm::Instruction &I);
-
-llvm::CallInst *callRuntime(llvm::IRBuilderBase &B, const llvm::Twine &Name, llvm::Type *Result,
-                            llvm::ArrayRef<llvm::Value *> Arguments);
 
 /// Fails the compilation, when the request that is to blame is no longer there.
 void reportLate(const llvm::Instruction &At, const llvm::Twine &Cause, const llvm::Twine &Cure);
@@ -53,12 +50,25 @@ bool isBlockBarrier(const llvm::Instruction &I);
 llvm::Error checkSplit(const llvm::Function &F);
 void findLimits(const ActivityAnalysis &Activity, ProgramFacts &Program);
 
+// Ownership.cpp
+
+/// For a sum in a kernel, a condition on the launch under which no other thread adds to its
+/// address.
+using Owners = llvm::DenseMap<const llvm::AtomicRMWInst *, llvm::Value *>;
+Owners findOwners(llvm::Function &Kernel, Launch &Start, llvm::FunctionAnalysisManager &Analyses);
+
 // Returns.cpp
 
 /// False also where that does not matter, as `F` has no barrier.
 bool argumentsMayDiffer(const llvm::Function &F, const llvm::CallBase &Request);
 /// `F` itself, or a copy in which the threads that have returned go on to pass barriers.
 llvm::Expected<llvm::Function *> keepThreadsInStep(llvm::Function &F, bool ArgumentsDiffer);
+
+// RunningSums.cpp
+
+/// Returns the sums that it has put on paths which are hardly ever taken.
+llvm::SmallPtrSet<llvm::AtomicRMWInst *, 4>
+keepSumsInRegisters(llvm::Function &F, Launch &Start, llvm::FunctionAnalysisManager &Analyses);
 
 // SharedMemory.cpp
 
@@ -90,8 +100,6 @@ void restoreTiles(const Config &Q, ProgramFacts &Program);
 
 void placeBoundedTapes(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
-} // namespace nvptx
-
-} // namespace kinase
+} // namespace kinase::nvptx
 
 #endif

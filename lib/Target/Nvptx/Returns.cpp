@@ -11,11 +11,8 @@
 // The reverse sweep mirrors this loop like any other, which keeps the threads in step.
 #include "NormalForm/ControlFlow.h"
 #include "NormalForm/PrivateCopy.h"
-#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
-#include "Support/Functions.h"
 #include "Support/Marks.h"
-#include "Target/Nvptx/Launch.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/PostDominators.h"
@@ -24,7 +21,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
-#include <set>
+#include <map>
 
 using namespace llvm;
 
@@ -34,84 +31,66 @@ static bool isMirroredBlockBarrier(const Instruction &I) {
   return marks::Barrier.isOn(I) && isBlockBarrier(I);
 }
 
-static Function *bodyCalledBy(const Instruction &I) {
-  Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
-  return Callee && isPrivateCopy(*Callee) ? Callee : nullptr;
+static bool callsBody(const Value &V) {
+  return calledFunction(V) && isPrivateCopy(*calledFunction(V));
+}
+
+/// `Root`, and those of its callees that lead to a barrier.
+static Worklist<Function *> functionsThatWait(Function &Root) {
+  return calleesFrom(Root, [](CallBase &Call) {
+    return callsBody(Call) && reaches(*Call.getCalledFunction(), isMirroredBlockBarrier);
+  });
 }
 
 /// Whether it may differ between the threads of a block even if its operands don't.
 static bool isSourceOfDifference(const Instruction &I) {
   if (std::optional<Coordinate> C = coordinateOf(I))
     return C < Coordinate::BlockX;
-  if (isa<CallBase>(I) && !isBlockBarrier(I))
-    return !cast<CallBase>(I).doesNotAccessMemory() || bodyCalledBy(I) ||
-           cast<CallBase>(I).isInlineAsm() ||
-           cast<CallBase>(I).getCalledOperand()->getName().contains("lane") ||
-           cast<CallBase>(I).getCalledOperand()->getName().contains("warpid");
+  if (const auto *Call = dyn_cast<CallBase>(&I); Call && !isBlockBarrier(I))
+    return !Call->doesNotAccessMemory() || callsBody(I) || Call->isInlineAsm() ||
+           calledSymbol(I).contains("lane") || calledSymbol(I).contains("warpid");
   return isa<AllocaInst, AtomicRMWInst, AtomicCmpXchgInst>(I);
 }
 
-namespace {
-/// The values of a function that may differ within a block, and the blocks that only some of its
-/// threads may enter.
-struct Differences {
-  Differences(Function &F, const std::vector<bool> &Parameters);
+/// Whether a barrier lies between a branch that may divide the threads of a block, and its join.
+static bool mayMissBarrier(Function &Root, bool ParametersDiffer) {
+  Worklist<Function *> Waiting = functionsThatWait(Root);
+  auto CallsWaiting = [&](const Value &V) { return Waiting.contains(calledFunction(V)); };
+  auto Waits = [&](const Instruction &I) { return isMirroredBlockBarrier(I) || CallsWaiting(I); };
+  std::map<const Function *, PostDominatorTree> Joins;
+  BlockSet Live;
+  Worklist<const Value *> Varying;
+  if (ParametersDiffer)
+    insertAll(Varying, make_pointer_range(Root.args()));
+  for (Function *F : Waiting) {
+    Joins[F].recalculate(*F);
+    insertAll(Live, findLiveBlocks(*F));
+    for (const Instruction &I : instructions(*F))
+      if (isSourceOfDifference(I))
+        Varying.insert(&I);
+  }
 
-  SmallSetVector<const Value *, 32> Varying;
-  SmallPtrSet<const BasicBlock *, 16> Divided;
-};
-} // namespace
-
-Differences::Differences(Function &F, const std::vector<bool> &Parameters) {
-  PostDominatorTree Joins(F);
-  BlockSet Live = findLiveBlocks(F);
-  for (auto [Parameter, Differs] : zip(F.args(), Parameters))
-    if (Differs)
-      Varying.insert(&Parameter);
-  for (const Instruction &I : instructions(F))
-    if (isSourceOfDifference(I))
-      Varying.insert(&I);
-  for (size_t Next = 0; Next < Varying.size(); Next++) {
-    for (const User *U : Varying[Next]->users())
-      if (!isBlockBarrier(*cast<Instruction>(U)))
-        Varying.insert(U);
-    const auto *Fork = dyn_cast<Instruction>(Varying[Next]);
+  for (const Value *V : Varying) {
+    for (const Use &U : V->uses()) {
+      const auto &I = *cast<Instruction>(U.getUser());
+      if (!isBlockBarrier(I))
+        Varying.insert(&I);
+      if (CallsWaiting(I) && U.getOperandNo() < calledFunction(I)->arg_size())
+        Varying.insert(calledFunction(I)->getArg(U.getOperandNo()));
+    }
+    const auto *Fork = dyn_cast<Instruction>(V);
     if (!Fork || !Fork->isTerminator() ||
         count_if(successors(Fork), [&](const BasicBlock *To) { return Live.contains(To); }) < 2)
       continue;
-    const BasicBlock *Join = Joins[Fork->getParent()]->getIDom()->getBlock();
-    SmallSetVector<const BasicBlock *, 8> Between(succ_begin(Fork), succ_end(Fork));
-    for (size_t Index = 0; Index < Between.size(); Index++) {
-      const BasicBlock *Block = Between[Index];
+    const BasicBlock *Join = Joins[Fork->getFunction()][Fork->getParent()]->getIDom()->getBlock();
+    Worklist<const BasicBlock *> Between(succ_begin(Fork), succ_end(Fork));
+    for (const BasicBlock *Block : Between) {
       insertAll(Varying, make_pointer_range(Block->phis()));
-      if (Block != Join) {
-        Divided.insert(Block);
-        insertAll(Between, successors(Block));
-      }
-    }
-  }
-}
-
-static bool mayMissBarrier(Function &Root, bool ParametersDiffer) {
-  using Context = std::pair<Function *, std::vector<bool>>;
-  std::set<Context> Seen;
-  SmallVector<Context> Waiting = {{&Root, std::vector(Root.arg_size(), ParametersDiffer)}};
-  while (!Waiting.empty()) {
-    Context Next = Waiting.pop_back_val();
-    if (!Seen.insert(Next).second)
-      continue;
-    Differences Found(*Next.first, Next.second);
-    for (Instruction &I : instructions(*Next.first)) {
-      Function *Callee = bodyCalledBy(I);
-      if (!(Callee ? reaches(*Callee, isMirroredBlockBarrier) : isMirroredBlockBarrier(I)))
+      if (Block == Join)
         continue;
-      if (Found.Divided.contains(I.getParent()))
+      if (any_of(*Block, Waits))
         return true;
-      if (Callee) {
-        std::vector<bool> &Passed = Waiting.emplace_back(Callee, std::vector<bool>()).second;
-        for (const Value *V : cast<CallBase>(I).args())
-          Passed.push_back(Found.Varying.contains(V));
-      }
+      insertAll(Between, successors(Block));
     }
   }
   return false;
@@ -133,7 +112,7 @@ static bool comesFromLaunch(const Value *V) {
 }
 
 static CallInst *createVote(IRBuilderBase &B, bool HasReturned) {
-  CallInst *Vote = callRuntime(B, "llvm.nvvm.barrier.cta.red.and.all", B.getInt1Ty(),
+  CallInst *Vote = callRoutine(B, "llvm.nvvm.barrier.cta.red.and.all", B.getInt1Ty(),
                                {B.getInt32(0), B.getInt1(HasReturned)});
   marks::Barrier.set(*Vote);
   return Vote;
@@ -141,21 +120,15 @@ static CallInst *createVote(IRBuilderBase &B, bool HasReturned) {
 
 /// Other requests share these copies, but to them a vote is as good a barrier.
 static Error turnBarriersIntoVotes(Function &Root) {
-  SmallSetVector<Function *, 8> Reached;
-  Reached.insert(&Root);
-  for (size_t Next = 0; Next < Reached.size(); Next++)
-    for (Instruction &I : make_early_inc_range(instructions(*Reached[Next]))) {
-      if (Function *Callee = bodyCalledBy(I))
-        Reached.insert(Callee);
-      if (!isMirroredBlockBarrier(I))
-        continue;
-      if (!I.use_empty())
+  for (Function *F : functionsThatWait(Root))
+    for (CallBase *Barrier : callsIn(*F, isMirroredBlockBarrier)) {
+      if (!Barrier->use_empty())
         return refuse("threads may return before a barrier, and the function also counts or votes "
                       "at barriers, so reverse mode can't tell who has returned",
                       "let every thread of the block pass every barrier");
-      IRBuilder<> B(&I);
+      IRBuilder<> B(Barrier);
       createVote(B, /*HasReturned=*/false);
-      I.eraseFromParent();
+      Barrier->eraseFromParent();
     }
   return Error::success();
 }

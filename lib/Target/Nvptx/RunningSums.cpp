@@ -5,9 +5,7 @@
 // one out, it is preceded by a comparison of the two addresses, and by the sum so far if they meet.
 #include "Loops/Versioner.h"
 #include "Rules/ChainRule.h"
-#include "Support/Functions.h"
 #include "Target/Nvptx/Parts.h"
-#include "Target/Nvptx/Sums.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/CFG.h"
@@ -33,18 +31,18 @@ using SumGroups = MapVector<std::pair<Value *, Loop *>, SmallVector<AtomicRMWIns
 } // namespace
 
 static bool isPlainBarrier(const Instruction &I) {
-  return isBlockBarrier(I) || callsFunction(I, "llvm.nvvm.bar.warp.sync");
+  return isBlockBarrier(I) || calledSymbol(I) == "llvm.nvvm.bar.warp.sync";
 }
 
 static bool waitsAtBarrier(const Instruction &I) {
-  const Function *Callee = isa<CallBase>(I) ? cast<CallBase>(I).getCalledFunction() : nullptr;
+  const Function *Callee = calledFunction(I);
   return isPlainBarrier(I) || (Callee && reaches(*Callee, isPlainBarrier));
 }
 
 static bool mayTouch(Instruction &I, const AtomicRMWInst &Sum, AAResults &Aliases) {
   const auto *Call = dyn_cast<CallInst>(&I);
   if (isPendingSum(I) || isPlainBarrier(I) || (Call && Call->doesNotReturn()) ||
-      callsFunction(I, "kinase_arena_close"))
+      calledSymbol(I) == "kinase_arena_close")
     return false;
   return isModOrRefSet(Aliases.getModRefInfo(&I, MemoryLocation::get(&Sum)));
 }

@@ -32,29 +32,26 @@ bool isDynamicShared(const Value &V) {
 
 bool isDynamicShadow(const Value &V) { return isDynamicShared(V) && marks::DynamicShadow.isOn(V); }
 
-static GlobalVariable *createDynamicShared(Module &M) {
-  auto *Array = new GlobalVariable(M, ArrayType::get(Type::getInt8Ty(M.getContext()), 0), false,
-                                   GlobalValue::ExternalLinkage, nullptr, "kinase_dynamic_shared",
-                                   nullptr, GlobalValue::NotThreadLocal, SharedSpace);
-  Array->setAlignment(Align(16));
-  return Array;
+/// Replaces those of the `extern __shared__` arrays that are shadows, or else the others, by one.
+static GlobalVariable *mergeArrays(Module &M, bool Shadows) {
+  auto *Merged = new GlobalVariable(M, ArrayType::get(Type::getInt8Ty(M.getContext()), 0), false,
+                                    GlobalValue::ExternalLinkage, nullptr, "kinase_dynamic_shared",
+                                    nullptr, GlobalValue::NotThreadLocal, SharedSpace);
+  Merged->setAlignment(Align(16));
+  for (GlobalVariable &Array : make_early_inc_range(M.globals()))
+    if (&Array != Merged && isDynamicShared(Array) && isDynamicShadow(Array) == Shadows) {
+      Merged->takeName(&Array);
+      Merged->setAlignment(std::max(*Merged->getAlign(), Array.getAlign().valueOrOne()));
+      Array.replaceAllUsesWith(Merged);
+      Array.eraseFromParent();
+    }
+  return Merged;
 }
 
 /// All `extern __shared__` arrays start at one address, which the analyses have to know.
 void mergeDynamicShared(Module &M) {
-  SmallVector<GlobalVariable *> Arrays;
-  for (GlobalVariable &G : M.globals())
-    if (isDynamicShared(G))
-      Arrays.push_back(&G);
-  if (Arrays.empty())
-    return;
-  GlobalVariable *Merged = createDynamicShared(M);
-  Merged->takeName(Arrays.front());
-  for (GlobalVariable *Array : Arrays) {
-    Merged->setAlignment(std::max(*Merged->getAlign(), Array->getAlign().valueOrOne()));
-    Array->replaceAllUsesWith(Merged);
-    Array->eraseFromParent();
-  }
+  if (any_of(M.globals(), isDynamicShared))
+    mergeArrays(M, /*Shadows=*/false);
 }
 
 /// Half of the launch's dynamic shared memory, in whole words.
@@ -95,10 +92,8 @@ static bool runsExactlyOnce(CallBase &Call) {
 /// Clearing takes barriers. If the function has none of its own, threads are free to skip the
 /// request, and those would meet these barriers at one of the kernel's.
 static void checkCallers(Function &Entry) {
-  SmallSetVector<std::pair<Function *, CallBase *>, 8> Reached;
-  Reached.insert({&Entry, nullptr});
-  for (size_t Next = 0; Next < Reached.size(); Next++) {
-    auto [F, Uncertain] = Reached[Next];
+  Worklist<std::pair<Function *, CallBase *>> Reached(std::pair(&Entry, nullptr));
+  for (auto [F, Uncertain] : Reached) {
     if (Uncertain && reaches(*F, isBlockBarrier, &Entry))
       return reportLate(*Uncertain,
                         "the shadows of shared memory are cleared at a barrier, but not all "
@@ -125,80 +120,62 @@ void checkClearing(Module &M) {
 }
 
 /// Stops the kernel before a write to dynamic shared memory reaches the half that is its shadow.
-static void checkWrite(Instruction &Write) {
+static void checkWrite(Instruction &Write, GlobalVariable &Start) {
   Value *Address = Write.getOperand(isa<StoreInst>(Write));
   SmallVector<const Value *, 2> Objects;
   getUnderlyingObjects(Address, Objects, nullptr, /*MaxLookup=*/0);
-  if (Objects.size() != 1 || !isDynamicShared(*Objects.front()) ||
-      isDynamicShadow(*Objects.front()))
+  if (Objects.size() != 1 || Objects.front() != &Start)
     return;
   IRBuilder<> B(&Write);
   auto *Bulk = dyn_cast<MemIntrinsic>(&Write);
   Type *Ty = Write.getOperand(!isa<StoreInst>(Write))->getType();
   Value *Size = Bulk ? B.CreateZExtOrTrunc(Bulk->getLength(), B.getInt32Ty())
                      : B.getInt32(Write.getDataLayout().getTypeStoreSize(Ty));
-  auto *Start = const_cast<Value *>(Objects.front());
   Value *Offset =
-      B.CreatePtrDiff(B.getInt8Ty(), B.CreateAddrSpaceCast(Address, Start->getType()), Start);
+      B.CreatePtrDiff(B.getInt8Ty(), B.CreateAddrSpaceCast(Address, Start.getType()), &Start);
   Value *End = B.CreateAdd(B.CreateTrunc(Offset, B.getInt32Ty()), Size);
   Value *Message = B.CreateGlobalString(
       runTimeMessage({&Write, "the launch leaves no room for the shadow of dynamic shared memory",
                       "round its bytes up to a multiple of 8, and ask for twice that"}));
-  callRuntime(B, "kinase_fail_if", B.getVoidTy(),
+  callRoutine(B, "kinase_fail_if", B.getVoidTy(),
               {B.CreateZExt(B.CreateICmpUGT(End, createDynamicBytes(B)), B.getInt32Ty()), Message});
 }
 
 /// The functions that the kernels which use the shadow may run.
-static SmallSetVector<Function *, 8> functionsAround(ArrayRef<GlobalVariable *> Shadows) {
-  SmallSetVector<Function *, 8> Found;
-  for (GlobalVariable *Shadow : Shadows)
-    for (User *U : Shadow->users())
-      Found.insert(cast<Instruction>(U)->getFunction());
-  for (size_t Next = 0; Next < Found.size(); Next++)
-    for (User *U : Found[Next]->users())
+static Worklist<Function *> functionsAround(GlobalVariable &Shadow) {
+  Worklist<Function *> Found;
+  for (User *U : Shadow.users())
+    Found.insert(cast<Instruction>(U)->getFunction());
+  for (Function *F : Found)
+    for (User *U : F->users())
       if (auto *Call = dyn_cast<CallBase>(U))
         Found.insert(Call->getFunction());
-  for (size_t Next = 0; Next < Found.size(); Next++)
-    for (Instruction &I : instructions(*Found[Next]))
-      if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
-        Found.insert(Call->getCalledFunction());
+  for (Function *F : Found)
+    for (CallBase *Call : callsIn(*F, calledFunction))
+      Found.insert(Call->getCalledFunction());
   return Found;
 }
 
-/// The optimiser may have dropped it.
-static GlobalVariable &mergedDynamicShared(Module &M) {
-  for (GlobalVariable &G : M.globals())
-    if (isDynamicShared(G) && !isDynamicShadow(G))
-      return G;
-  return *createDynamicShared(M);
-}
-
 void placeDynamicShadows(Module &M) {
-  SmallVector<GlobalVariable *> Shadows;
-  for (GlobalVariable &G : M.globals())
-    if (isDynamicShadow(G))
-      Shadows.push_back(&G);
-  for (GlobalVariable *Shadow : Shadows) {
-    convertUsersOfConstantsToInstructions(Shadow);
-    Shadow->removeDeadConstantUsers();
-  }
-  for (Function *F : functionsAround(Shadows))
+  if (none_of(M.globals(), isDynamicShadow))
+    return;
+  GlobalVariable *Start = mergeArrays(M, /*Shadows=*/false),
+                 *Shadow = mergeArrays(M, /*Shadows=*/true);
+  convertUsersOfConstantsToInstructions(Shadow);
+  Shadow->removeDeadConstantUsers();
+  for (Function *F : functionsAround(*Shadow))
     for (Instruction &I : instructions(*F))
       if (isa<StoreInst, AtomicRMWInst, MemIntrinsic>(I))
-        checkWrite(I);
-  GlobalVariable *Start = Shadows.empty() ? nullptr : &mergedDynamicShared(M);
-  for (GlobalVariable *Shadow : Shadows) {
-    DenseMap<Function *, Value *> Upper;
-    for (Use *U : SmallVector<Use *>(make_pointer_range(Shadow->uses()))) {
-      Function *F = cast<Instruction>(U->getUser())->getFunction();
-      if (!Upper.contains(F)) {
-        IRBuilder<> B(&*F->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-        Upper[F] = B.CreatePtrAdd(Start, createDynamicBytes(B));
-      }
-      U->set(Upper[F]);
-    }
-    Shadow->eraseFromParent();
+        checkWrite(I, *Start);
+  DenseMap<Function *, Value *> Upper;
+  for (Use &U : make_early_inc_range(Shadow->uses())) {
+    Function *F = cast<Instruction>(U.getUser())->getFunction();
+    IRBuilder<> B(&*F->getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+    if (!Upper.contains(F))
+      Upper[F] = B.CreatePtrAdd(Start, createDynamicBytes(B));
+    U.set(Upper[F]);
   }
+  Shadow->eraseFromParent();
 }
 
 } // namespace kinase::nvptx

@@ -3,11 +3,10 @@
 // its own counter. So the primal uses `kinase.below(index, limit)`, which is the index, and which
 // the reverse sweep recomputes with the rest of the address.
 #include "Loops/Summary.h"
-#include "Target/Nvptx/Launch.h"
 #include "Target/Nvptx/Parts.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -16,10 +15,7 @@ namespace kinase::nvptx {
 
 static constexpr StringLiteral BelowPrefix = "kinase.below.";
 
-bool isBelow(const Value &V) {
-  return isa<CallInst>(V) &&
-         cast<CallInst>(V).getCalledOperand()->getName().starts_with(BelowPrefix);
-}
+bool isBelow(const Value &V) { return calledSymbol(V).starts_with(BelowPrefix); }
 
 static void markIndex(PHINode &Index, const Loop &L, const DominatorTree &Dominators) {
   Value *Next = nextValue(Index, L), *Step = nullptr;
@@ -32,10 +28,8 @@ static void markIndex(PHINode &Index, const Loop &L, const DominatorTree &Domina
     if (!IsStrict || !L.isLoopInvariant(Limit) || !is_contained(OnEntry, std::pair(Limit, true)))
       continue;
     IRBuilder<> B(&*L.getHeader()->getFirstInsertionPt());
-    CallInst *Below = callRuntime(B,
-                                  BelowPrefix + Twine(Index.getType()->getIntegerBitWidth()) + "." +
-                                      Twine(Limit->getType()->getIntegerBitWidth()),
-                                  Index.getType(), {&Index, Limit});
+    std::string Name = formatv("{0}{1}.{2}", BelowPrefix, *Index.getType(), *Limit->getType());
+    CallInst *Below = callRoutine(B, Name, Index.getType(), {&Index, Limit});
     Function &Callee = *Below->getCalledFunction();
     Callee.setDoesNotAccessMemory();
     Callee.setDoesNotThrow();
@@ -57,11 +51,8 @@ void markStridingIndices(Function &F) {
 }
 
 void unmarkStridingIndices(Function &F) {
-  for (Instruction &I : make_early_inc_range(instructions(F)))
-    if (isBelow(I)) {
-      I.replaceAllUsesWith(I.getOperand(0));
-      I.eraseFromParent();
-    }
+  for (CallBase *Below : callsIn(F, isBelow))
+    eraseCall(*Below, Below->getArgOperand(0));
 }
 
 } // namespace kinase::nvptx

@@ -4,34 +4,25 @@
 //  3. a plain update, in launches where the address belongs to one thread;
 //  4. one atomic for the lanes of a warp that have the same address, where that is likely;
 //  5. an atomic.
-#include "Target/Nvptx/Sums.h"
-
 #include "Rules/ChainRule.h"
 #include "Support/Diagnostics.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace kinase::nvptx {
 
 static cl::opt<bool> ConcurrentKernels(
     "kinase-concurrent-kernels",
     cl::desc("Keep all sums into global shadows atomic, as other kernels add to them meanwhile"));
-
-SmallVector<AtomicRMWInst *> pendingSumsIn(Function &F) {
-  SmallVector<AtomicRMWInst *> Sums;
-  for (Instruction &I : instructions(F))
-    if (isPendingSum(I))
-      Sums.push_back(cast<AtomicRMWInst>(&I));
-  return Sums;
-}
 
 static bool allObjects(const AtomicRMWInst &Sum, function_ref<bool(const Value *)> Test) {
   SmallVector<const Value *, 2> Objects;
@@ -41,17 +32,6 @@ static bool allObjects(const AtomicRMWInst &Sum, function_ref<bool(const Value *
 }
 
 static bool isLocal(const Value *Object) { return isa<AllocaInst>(Object); }
-
-/// What a launch gives a kernel is in global memory.
-static bool isNeverLocal(const Value *Object) {
-  const auto *Load = dyn_cast<LoadInst>(Object);
-  const auto *Parameter =
-      dyn_cast<Argument>(Load ? Load->getPointerOperand()->stripInBoundsConstantOffsets() : Object);
-  return isa<GlobalVariable>(Object) ||
-         (Parameter && isKernel(*Parameter->getParent()) &&
-          (Load ? Parameter->hasByValAttr() && Parameter->onlyReadsMemory()
-                : !Parameter->hasByValAttr()));
-}
 
 /// Another thread that added there before the next barrier would race with the store.
 static bool followsOwnStore(const AtomicRMWInst &Sum) {
@@ -70,23 +50,19 @@ static bool followsOwnStore(const AtomicRMWInst &Sum) {
 
 /// Whether neighbouring warp lanes are likely to have different values. A wrong guess only costs
 /// time.
-static bool differsByWarpLane(const Value *V, SmallPtrSetImpl<const Value *> &Seen) {
-  const auto *I = dyn_cast<Instruction>(V);
-  if (!I)
-    return isa<Argument>(V) && !isKernel(*cast<Argument>(V)->getParent());
-  if (!Seen.insert(I).second)
-    return false;
-  if (std::optional<Coordinate> C = coordinateOf(*I))
-    return C == Coordinate::ThreadX;
-  const auto *Call = dyn_cast<IntrinsicInst>(I);
-  if (isa<AllocaInst, AtomicRMWInst>(I) || (isa<CallBase>(I) && !Call) ||
-      (Call && Call->getIntrinsicID() == Intrinsic::nvvm_read_ptx_sreg_laneid))
-    return true;
-  if (is_contained({Instruction::UDiv, Instruction::SDiv}, I->getOpcode()) ||
-      is_contained({Instruction::LShr, Instruction::AShr}, I->getOpcode()))
-    return false;
-  return any_of(I->operands(),
-                [&](const Value *Operand) { return differsByWarpLane(Operand, Seen); });
+static bool differsByWarpLane(const Value *Address) {
+  Worklist<const Value *> Inputs(Address);
+  for (const Value *V : Inputs) {
+    if (coordinateOf(*V) == Coordinate::ThreadX || isa<AllocaInst, AtomicRMWInst>(V) ||
+        (isa<Argument>(V) && !isKernel(*cast<Argument>(V)->getParent())) ||
+        (isa<CallBase>(V) && !isa<IntrinsicInst>(V)) ||
+        match(V, m_Intrinsic<Intrinsic::nvvm_read_ptx_sreg_laneid>()))
+      return true;
+    if (isa<Instruction>(V) && !match(V, m_IDiv(m_Value(), m_Value())) &&
+        !match(V, m_Shr(m_Value(), m_Value())))
+      insertAll(Inputs, cast<Instruction>(V)->operand_values());
+  }
+  return false;
 }
 
 static void addPlainly(AtomicRMWInst &Sum, Instruction *At) {
@@ -123,7 +99,8 @@ static void emit(const Choice &C) {
   if (!C.ByWarp)
     return Sum.setSyncScopeID(Sum.getContext().getOrInsertSyncScopeID("device"));
   IRBuilder<> B(&Sum);
-  callRuntime(B, Twine("kinase_add_by_warp_") + (Sum.getType()->isFloatTy() ? "float" : "double"),
+  callRoutine(B,
+              Sum.getType()->isFloatTy() ? "kinase_add_by_warp_float" : "kinase_add_by_warp_double",
               B.getVoidTy(), {Address, Sum.getValOperand(), B.getInt32(C.SameAddress)});
   Sum.getFunction()->setConvergent();
   Sum.eraseFromParent();
@@ -151,15 +128,20 @@ void lowerSums(Function &F, FunctionAnalysisManager &Analyses) {
   SmallPtrSet<AtomicRMWInst *, 4> Rare = keepSumsInRegisters(F, Start, Analyses);
   Owners Owned = isKernel(F) ? findOwners(F, Start, Analyses) : Owners();
 
+  // What a launch gives a kernel is in global memory, but for a struct that it passes by value.
+  auto IsNeverLocal = [&](const Value *Object) {
+    return isa<GlobalVariable, Argument, LoadInst>(Object) &&
+           Start.uniform(const_cast<Value *>(Object)) &&
+           !(isa<Argument>(Object) && cast<Argument>(Object)->hasByValAttr());
+  };
   SmallVector<Choice> Choices;
   for (AtomicRMWInst *Sum : pendingSumsIn(F)) {
-    SmallPtrSet<const Value *, 16> Seen;
     Value *Address = Sum->getPointerOperand();
     bool ByWarp = !Rare.contains(Sum) && architectureOf(*F.getParent()) >= FirstWithMatch &&
-                  Sum->getType()->getScalarSizeInBits() >= 32 && !differsByWarpLane(Address, Seen);
+                  Sum->getType()->getScalarSizeInBits() >= 32 && !differsByWarpLane(Address);
     Choices.push_back(
         {Sum, !ConcurrentKernels || allObjects(*Sum, isShared) ? Owned.lookup(Sum) : nullptr,
-         !allObjects(*Sum, isNeverLocal), ByWarp, Start.uniform(Address) != nullptr});
+         !allObjects(*Sum, IsNeverLocal), ByWarp, Start.uniform(Address) != nullptr});
     if (wantsRemarks(F.getContext()) && !Rare.contains(Sum))
       remarkOn(Choices.back());
   }

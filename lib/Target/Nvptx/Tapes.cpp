@@ -1,15 +1,11 @@
 // Moves tapes out of the arena and into locals, where the loops around them bound their size. What
 // is indexed by constants then ends up in registers, and the rest in local memory.
 #include "Support/Diagnostics.h"
-#include "Support/Functions.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/CycleAnalysis.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -19,39 +15,22 @@ namespace kinase::nvptx {
 static constexpr uint64_t MostLocalBytes = 8192;
 
 namespace {
-/// The calls on one arena.
-struct Arena {
-  SmallVector<CallInst *, 1> Opens;
-  SmallVector<CallInst *> Allocations;
-  SmallVector<Instruction *> Closes;
-  bool HasOtherUses = false;
-};
-
 /// Room for all the blocks that one call may allocate while its arena is open.
 struct Slab {
-  CallInst *Allocation;
+  CallBase *Allocation;
   uint64_t BlockBytes, Blocks;
   Align Alignment;
 };
 } // namespace
 
-static Arena findUses(AllocaInst &Local) {
-  Arena A;
-  for (User *U : Local.users()) {
-    auto *I = cast<Instruction>(U);
-    if (callsFunction(*I, "kinase_arena_open"))
-      A.Opens.push_back(cast<CallInst>(I));
-    else if (callsFunction(*I, "kinase_arena_allocate"))
-      A.Allocations.push_back(cast<CallInst>(I));
-    else if (callsFunction(*I, "kinase_arena_close") || I->isLifetimeStartOrEnd())
-      A.Closes.push_back(I);
-    else
-      A.HasOtherUses = true;
-  }
-  return A;
+/// The calls of a routine on an arena.
+static SmallVector<CallBase *> callsOn(AllocaInst &Arena, StringRef Routine) {
+  return callsIn(*Arena.getFunction(), [&](CallBase &Call) {
+    return calledSymbol(Call) == Routine && Call.getArgOperand(0) == &Arena;
+  });
 }
 
-static std::optional<Slab> findSlab(CallInst &Allocation, const Arena &A,
+static std::optional<Slab> findSlab(CallBase &Allocation, ArrayRef<CallBase *> Opens,
                                     FunctionAnalysisManager &Analyses) {
   Function &F = *Allocation.getFunction();
   auto &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
@@ -65,7 +44,7 @@ static std::optional<Slab> findSlab(CallInst &Allocation, const Arena &A,
   S.BlockBytes = alignTo(Bytes.getLimitedValue(MostLocalBytes + 1), S.Alignment);
   for (const Cycle *C = Analyses.getResult<CycleAnalysis>(F).getCycle(Allocation.getParent()); C;
        C = C->getParentCycle()) {
-    if (any_of(A.Opens, [&](CallInst *Open) {
+    if (any_of(Opens, [&](CallBase *Open) {
           return C->contains(Open->getParent()) && Dominators.dominates(Open, &Allocation);
         }))
       break;
@@ -78,28 +57,28 @@ static std::optional<Slab> findSlab(CallInst &Allocation, const Arena &A,
   return S;
 }
 
-static void place(const Slab &S, const Arena &A) {
+static void place(const Slab &S, ArrayRef<CallBase *> Opens) {
   IRBuilder<> B(S.Allocation);
   AllocaInst *Room = createLocal(B, ArrayType::get(B.getInt8Ty(), S.BlockBytes * S.Blocks), "tape");
   Room->setAlignment(S.Alignment);
   Value *Block = Room;
   if (S.Blocks > 1) {
     AllocaInst *Used = createLocal(B, B.getInt32Ty());
-    for (CallInst *Open : A.Opens)
+    for (CallBase *Open : Opens)
       IRBuilder<>(Open).CreateStore(B.getInt32(0), Used);
     Value *Offset = B.CreateLoad(B.getInt32Ty(), Used);
     B.CreateStore(B.CreateNSWAdd(Offset, B.getInt32(S.BlockBytes)), Used);
     Block = B.CreateInBoundsPtrAdd(Room, Offset);
   }
-  S.Allocation->replaceAllUsesWith(Block);
-  S.Allocation->eraseFromParent();
+  eraseCall(*S.Allocation, Block);
 }
 
-static void placeArena(const Arena &A, FunctionAnalysisManager &Analyses) {
+static void placeArena(AllocaInst &Arena, FunctionAnalysisManager &Analyses) {
+  SmallVector<CallBase *> Opens = callsOn(Arena, "kinase_arena_open");
   SmallVector<Slab> Slabs;
   uint64_t Total = 0;
-  for (CallInst *Allocation : A.Allocations) {
-    std::optional<Slab> S = findSlab(*Allocation, A, Analyses);
+  for (CallBase *Allocation : callsOn(Arena, "kinase_arena_allocate")) {
+    std::optional<Slab> S = findSlab(*Allocation, Opens, Analyses);
     if (S && Total + S->BlockBytes * S->Blocks <= MostLocalBytes) {
       Total += S->BlockBytes * S->Blocks;
       Slabs.push_back(*S);
@@ -109,23 +88,24 @@ static void placeArena(const Arena &A, FunctionAnalysisManager &Analyses) {
     }
   }
   for (const Slab &S : Slabs)
-    place(S, A);
-  if (Slabs.size() == A.Allocations.size() && !A.HasOtherUses) {
-    for (CallInst *Open : A.Opens)
-      Open->eraseFromParent();
-    for (Instruction *Close : A.Closes)
-      Close->eraseFromParent();
-  }
+    place(S, Opens);
+  auto OpensOrCloses = [](const User *U) {
+    return is_contained({"kinase_arena_open", "kinase_arena_close"}, calledSymbol(*U)) ||
+           cast<Instruction>(U)->isLifetimeStartOrEnd();
+  };
+  if (all_of(Arena.users(), OpensOrCloses))
+    for (User *U : make_early_inc_range(Arena.users()))
+      cast<Instruction>(U)->eraseFromParent();
 }
 
 void placeBoundedTapes(Function &F, FunctionAnalysisManager &Analyses) {
   SmallSetVector<AllocaInst *, 2> Arenas;
-  for (Instruction &I : instructions(F))
-    if (callsFunction(I, "kinase_arena_open"))
-      if (auto *Local = dyn_cast<AllocaInst>(I.getOperand(0)))
+  for (CallBase *Call : callsIn(F))
+    if (calledSymbol(*Call) == "kinase_arena_open")
+      if (auto *Local = dyn_cast<AllocaInst>(Call->getArgOperand(0)))
         Arenas.insert(Local);
   for (AllocaInst *Local : Arenas)
-    placeArena(findUses(*Local), Analyses);
+    placeArena(*Local, Analyses);
 }
 
 } // namespace kinase::nvptx

@@ -113,10 +113,9 @@ bool Tile::canRepeat(const LoadInst &Load, const LoopInfo &Loops) const {
   bool IsCalm = none_of(Own->blocks(), [&](const BasicBlock *Block) {
     return any_of(*Block, [&](const Instruction &I) { return disturbs(I); });
   });
-  SmallSetVector<const Instruction *, 16> Dependent;
-  Dependent.insert(&Load);
-  for (size_t Next = 0; Next < Dependent.size(); Next++)
-    for (const User *U : Dependent[Next]->users()) {
+  Worklist<const Instruction *> Dependent(&Load);
+  for (const Instruction *Each : Dependent)
+    for (const User *U : Each->users()) {
       const auto *I = cast<Instruction>(U);
       if (isa<PHINode>(I) && I->getType()->isFPOrFPVectorTy())
         continue;
