@@ -3,7 +3,6 @@
 #include "Core/Intrinsics.h"
 #include "Loops/Summary.h"
 #include "NormalForm/PrivateCopy.h"
-#include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
@@ -109,6 +108,7 @@ Body::Body(Function &F, const Registry &Registered, Mode M, const ThreadUse &Thr
       Bits(F) {
   DominatorTree Dominators(F);
   LoopInfo Nest(Dominators);
+  HasLoops = !Nest.empty();
   auto Outermost = [&](const Instruction &I) {
     const Loop *L = Nest.getLoopFor(I.getParent());
     return L ? L->getOutermostLoop() : nullptr;
@@ -155,6 +155,10 @@ const Effects *Site::effects() const {
 
 const Instance *Site::callee() const { return In->Callees.lookup(Index); }
 
+OutlinedIteration Site::iteration() const {
+  return callee() ? callee()->Code.Iteration : OutlinedIteration();
+}
+
 static bool isInLoop(Site S) { return S.In->Code.Loops[S.Index].Last != 0; }
 
 uint64_t Site::position() const { return In->Positions[Index]; }
@@ -179,6 +183,7 @@ const Body &CallTree::bodyOf(Function &F) {
   std::unique_ptr<Body> &Known = Bodies[&F];
   if (!Known) {
     Known = std::make_unique<Body>(F, Registered, Q.M, Threads);
+    Known->Iteration = Outlined.lookup(&F);
     CodeSize += Known->Numbers.size();
   }
   return *Known;
@@ -255,8 +260,9 @@ void CallTree::findRepetitions() {
       Site Call = {&Caller, Index};
       bool Once = Callee->Id != 0 && Callee->Callers.size() == 1 && !isFork(Call.instruction()) &&
                   !isSpawn(Call.instruction());
-      // A term is reversed as soon as it has run, so its other runs can't get in the way.
-      if ((Callee->IsClosed && callsTerm(Call.instruction())) ||
+      // An outlined iteration is reversed as soon as it has run, so its other runs can't get in the
+      // way.
+      if ((Callee->IsClosed && Call.iteration()) ||
           (Once && !isInLoop(Call) && Caller.Repeated.Last == 0))
         continue;
       Span Wanted = Call.span();
@@ -281,8 +287,9 @@ void CallTree::findCompanyOfSpawns() {
     In.InTeam |= std::max(In.Positions.back() - 1, In.Repeated.Last) >= All.First;
 }
 
-CallTree::CallTree(Function &Root, const Config &Q, const Registry &Registered)
-    : Q(Q), Registered(Registered), Threads(Root) {
+CallTree::CallTree(Function &Root, const Config &Q, const Registry &Registered,
+                   OutlinedIterations Outlined)
+    : Q(Q), Registered(Registered), Outlined(std::move(Outlined)), Threads(Root) {
   create(Root, false, false);
   for (size_t Next = 0; Next < Instances.size(); Next++) {
     Instance &Caller = Instances[Next];

@@ -12,6 +12,7 @@
 #include "Analysis/Config.h"
 #include "Analysis/FloatBits.h"
 #include "Analysis/ThreadUse.h"
+#include "Loops/Plan.h"
 #include "NormalForm/ControlFlow.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Diagnostics.h"
@@ -65,6 +66,8 @@ struct Body {
   FloatBits Bits;
   /// The steps of the sums of innermost loops.
   llvm::DenseSet<const llvm::Value *> Sums;
+  bool HasLoops = false;
+  OutlinedIteration Iteration;
 };
 
 struct Instance;
@@ -84,6 +87,8 @@ struct Site {
   Span span() const;
   /// Null unless the instruction calls a function in normal form.
   const Instance *callee() const;
+  /// False unless the instruction calls one.
+  OutlinedIteration iteration() const;
 };
 
 /// Sites, by their positions.
@@ -125,7 +130,8 @@ llvm::SmallVector<const Instance *> instancesFrom(const Instance &Top,
 class CallTree {
 public:
   /// `Root` is in normal form.
-  CallTree(llvm::Function &Root, const Config &Q, const Registry &Registered);
+  CallTree(llvm::Function &Root, const Config &Q, const Registry &Registered,
+           OutlinedIterations Outlined = OutlinedIterations());
 
   const Config &config() const { return Q; }
   const Registry &registry() const { return Registered; }
@@ -149,6 +155,7 @@ private:
 
   const Config &Q;
   const Registry &Registered;
+  OutlinedIterations Outlined;
   ThreadUse Threads;
   llvm::DenseMap<const llvm::Function *, std::unique_ptr<Body>> Bodies;
   std::deque<Instance> Instances;

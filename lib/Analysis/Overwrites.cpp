@@ -252,7 +252,7 @@ Overwrites::Overwrites(const ActivityAnalysis &Activity)
       OwnStatics(findOwnStatics(Types)) {
   for (Site S : Types.tree().sites())
     recordUses(S);
-  if (options::LateStores && Types.tree().config().isReversedAtOnce())
+  if (options::Early && Types.tree().config().isReversedAtOnce())
     findLateStores();
   for (Site S : Types.tree().sites()) {
     const Instruction &I = S.instruction();

@@ -4,16 +4,12 @@
 #include "Analysis/Layouts.h"
 #include "Analysis/Obstacles.h"
 #include "Analysis/OtherNames.h"
-#include "Analysis/Overwrites.h"
-#include "Analysis/Reductions.h"
 #include "Analysis/Replacements.h"
-#include "Analysis/Schedule.h"
 #include "Analysis/Teams.h"
 #include "Analysis/Windows.h"
 #include "Core/Intrinsics.h"
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
-#include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 #include "Support/EnzymeFlags.h"
 #include "Support/Marks.h"
@@ -30,10 +26,9 @@ namespace kinase {
 namespace {
 class FactCollector {
 public:
-  FactCollector(const ActivityAnalysis &Activity, const Opacity &Opaque,
-                FunctionAnalysisManager &Analyses)
-      : Activity(Activity), Opaque(Opaque), Types(Activity.types()), Tree(Types.tree()),
-        Memory(Activity), Order(Activity, Memory, Analyses), Lost(Activity), Threads(Activity),
+  FactCollector(Analyzed &Program, const Opacity &Opaque)
+      : Activity(Program.activity()), Opaque(Opaque), Types(Activity.types()), Tree(Types.tree()),
+        Memory(Program.overwrites()), Order(Program.schedule()), Lost(Activity), Threads(Activity),
         States(Tree.instances().size()) {}
   ProgramFacts run();
 
@@ -61,8 +56,8 @@ private:
   const Opacity &Opaque;
   const TypeAnalysis &Types;
   const CallTree &Tree;
-  Overwrites Memory;
-  Schedule Order;
+  const Overwrites &Memory;
+  const Schedule &Order;
   LostDerivatives Lost;
   Teams Threads;
   Windows Ranks{Activity};
@@ -223,6 +218,7 @@ void FactCollector::describe(const Instance &In) {
   Facts.Parameters = carriersOf(In, In.Code.Parameters, In.Code.Parameters.size());
   Facts.Results = carriersOf(In, In.Code.Results, leafCount(F.getReturnType()));
   Facts.Catchable = marks::Catchable.isOn(F);
+  Facts.Reductions = In.Code.Iteration.Reductions;
   Facts.StrongZero = Tree.config().StrongZero;
   auto Note = [&](const Value *V, ValueFacts About) {
     About.Carried = Activity.carrierOf(In, V);
@@ -247,10 +243,6 @@ void FactCollector::describe(const Instance &In) {
     describeAccess(S, About, Regions);
     Outputs.describe(S, About);
     describeObstacle(S, About);
-    About.OnlyReturned =
-        options::DropResults && S.role() == Role::Body && isOnlyReturned(*I, [&](const Value *V) {
-          return Activity.isVaried(Activity.vertexOf(In, V));
-        });
     Order.describe(S, About);
     About.Reorderable = RoundingIsFree && In.Code.Sums.contains(I) && Activity.isActive(S);
     Note(I, std::move(About));
@@ -319,7 +311,7 @@ bool isRoundingFree(const ActivityAnalysis &Activity, const Overwrites &Memory) 
 
 ProgramFacts FactCollector::run() {
   RoundingIsFree = isRoundingFree(Activity, Memory);
-  Result.SuitsTerms = Order.suitsTerms();
+  Result.FitsPlans = Order.fitsPlans();
   for (const Instance &In : Tree.instances())
     if (!In.UnderRule)
       describe(In);
@@ -340,7 +332,7 @@ ProgramFacts FactCollector::run() {
   return std::move(Result);
 }
 
-Analyzed::Analyzed(const CallTree &Tree) {
+Analyzed::Analyzed(const CallTree &Tree, FunctionAnalysisManager &Analyses) : Analyses(Analyses) {
   do {
     Types.emplace(Tree, Puns);
     Activity.emplace(*Types);
@@ -348,8 +340,12 @@ Analyzed::Analyzed(const CallTree &Tree) {
   } while (Opaque->findPuns(Puns));
 }
 
-ProgramFacts Analyzed::collectFacts(FunctionAnalysisManager &Analyses) const {
-  return FactCollector(*Activity, *Opaque, Analyses).run();
+const Overwrites &Analyzed::overwrites() { return Memory ? *Memory : Memory.emplace(*Activity); }
+
+const Schedule &Analyzed::schedule() {
+  return Order ? *Order : Order.emplace(*Activity, overwrites(), Analyses);
 }
+
+ProgramFacts Analyzed::collectFacts() { return FactCollector(*this, *Opaque).run(); }
 
 } // namespace kinase

@@ -3,7 +3,7 @@
 #define KINASE_ANALYSIS_PROGRAMFACTS_H
 
 #include "Analysis/Opacity.h"
-#include "Analysis/Overwrites.h"
+#include "Analysis/Schedule.h"
 
 namespace kinase {
 
@@ -15,23 +15,29 @@ struct ProgramFacts {
   llvm::SmallVector<llvm::GlobalVariable *> Globals;
   /// If there are any, the facts must not be used.
   std::vector<Problem> Problems;
-  /// Nor must they unless each term can be reversed when it was made to be.
-  bool SuitsTerms = true;
+  /// Nor must they unless each outlined iteration can be reversed when its plan says.
+  bool FitsPlans = true;
 };
 
 /// The analyses of one call tree that all others rest on.
 class Analyzed {
 public:
-  explicit Analyzed(const CallTree &Tree);
+  Analyzed(const CallTree &Tree, llvm::FunctionAnalysisManager &Analyses);
 
   const ActivityAnalysis &activity() const { return *Activity; }
-  ProgramFacts collectFacts(llvm::FunctionAnalysisManager &Analyses) const;
+  /// These two run when they are first asked for.
+  const Overwrites &overwrites();
+  const Schedule &schedule();
+  ProgramFacts collectFacts();
 
 private:
+  llvm::FunctionAnalysisManager &Analyses;
   SiteSet Puns;
   std::optional<TypeAnalysis> Types;
   std::optional<ActivityAnalysis> Activity;
   std::optional<Opacity> Opaque;
+  std::optional<Overwrites> Memory;
+  std::optional<Schedule> Order;
 };
 
 /// Whether the request gives nothing but derivatives, and takes no decision that the last bit of a

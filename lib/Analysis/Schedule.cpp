@@ -2,7 +2,6 @@
 
 #include "Analysis/Layouts.h"
 #include "Analysis/Seeds.h"
-#include "NormalForm/Terms.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
 
@@ -93,16 +92,17 @@ std::optional<SmallVector<SeedPath, 1>> Schedule::findSeeds(Site S) const {
   Instruction &Call = S.instruction();
   const Instance &Callee = *S.callee();
   Span Reach = Reaches[Callee.Id];
-  bool IsTerm = timingOfTerm(Call) == Timing::Early;
+  bool IsIteration = S.iteration().When == Timing::Early;
 
-  if (!IsTerm && (Reach.First < Callee.Positions.front() || Reach.Last >= Callee.Positions.back() ||
-                  Memory.mayThrowFrom(S) || marks::Catchable.isOn(Callee.Code.F)))
+  if (!IsIteration &&
+      (Reach.First < Callee.Positions.front() || Reach.Last >= Callee.Positions.back() ||
+       Memory.mayThrowFrom(S) || marks::Catchable.isOn(Callee.Code.F)))
     return std::nullopt;
 
   SmallVector<SeedPath, 1> Paths;
   for (Value *Result : receivedLeaves(&Call)) {
     Carrier C = Result ? Activity.carrierOf(*S.In, Result) : Carrier();
-    if (!IsTerm && C.hasPointer())
+    if (!IsIteration && C.hasPointer())
       return std::nullopt;
     std::optional<SeedPath> Path = SeedPath();
     if (C.hasFloat())
@@ -114,13 +114,13 @@ std::optional<SmallVector<SeedPath, 1>> Schedule::findSeeds(Site S) const {
       return std::nullopt;
     Paths.push_back(*Path);
   }
-  if (!IsTerm && all_of(Paths, [](const SeedPath &P) { return P == SeedPath(); }))
+  if (!IsIteration && all_of(Paths, [](const SeedPath &P) { return P == SeedPath(); }))
     return std::nullopt;
   return Paths;
 }
 
 Timing Schedule::timingOf(Site Call) const {
-  if (timingOfTerm(Call.instruction()) == Timing::Rerun)
+  if (Call.iteration().When == Timing::Rerun)
     return Timing::Rerun;
   return Whole[Call.In->Id] && EarlyCalls.contains(Call.position()) ? Timing::Early : Timing::Taped;
 }
@@ -142,7 +142,7 @@ Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
   for (Site S : Tree.sites()) {
     if (S.role() != Role::Body || !S.In->Code.Live.contains(S.instruction().getParent()))
       continue;
-    if (Whole[S.In->Id] && timingOfTerm(S.instruction()) != Timing::Rerun)
+    if (Whole[S.In->Id] && S.iteration().When != Timing::Rerun)
       if (auto Paths = findSeeds(S))
         EarlyCalls[S.position()] = std::move(*Paths);
     if (S.callee()->Positions.front() == S.position() + 1)
@@ -155,9 +155,8 @@ Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
         Whole[In.Id] = false;
         Changed = true;
       }
-  SuitsTerms = all_of(Tree.sites(), [&](Site S) {
-    return !callsTerm(S.instruction()) || timingOf(S) == timingOfTerm(S.instruction());
-  });
+  FitsPlans = all_of(Tree.sites(),
+                     [&](Site S) { return !S.iteration() || timingOf(S) == S.iteration().When; });
 }
 
 void Schedule::describe(Site Call, ValueFacts &Facts) const {
@@ -167,9 +166,9 @@ void Schedule::describe(Site Call, ValueFacts &Facts) const {
   if (Facts.When == Timing::Early)
     Facts.Seeds = EarlyCalls.lookup(Call.position());
   // An arena starts on the stack, of which a deep recursion has none to spare.
-  Facts.OwnArena = Facts.When == Timing::Rerun ||
-                   (Facts.When == Timing::Early && Call.callee()->IsClosed &&
-                    (callsTerm(Call.instruction()) || Call.callee()->Repeated.Last != 0));
+  Facts.OwnArena =
+      Facts.When == Timing::Rerun || (Facts.When == Timing::Early && Call.callee()->IsClosed &&
+                                      (Call.iteration() || Call.callee()->Repeated.Last != 0));
 }
 
 } // namespace kinase

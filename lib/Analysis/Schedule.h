@@ -21,8 +21,8 @@ public:
   bool isWhole(const Instance &In) const { return Whole[In.Id]; }
   /// Fills in the timing of a call, and what goes with it.
   void describe(Site Call, ValueFacts &Facts) const;
-  /// Whether each term can be reversed when it was made to be.
-  bool suitsTerms() const { return SuitsTerms; }
+  /// Whether each outlined iteration can be reversed when its plan says.
+  bool fitsPlans() const { return FitsPlans; }
 
 private:
   Span reachOf(Site S) const;
@@ -40,7 +40,7 @@ private:
   std::vector<Span> Reaches;
   std::vector<bool> Whole;
   llvm::DenseMap<uint64_t, llvm::SmallVector<SeedPath, 1>> EarlyCalls;
-  bool SuitsTerms = true;
+  bool FitsPlans = true;
 };
 
 /// The pointers to memory in whose shadow the site's reverse has to keep its place in the order.

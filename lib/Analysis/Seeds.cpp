@@ -2,7 +2,6 @@
 // *holder*, may depend on it.
 #include "Analysis/Seeds.h"
 
-#include "NormalForm/Terms.h"
 #include "Rules/IROperations.h"
 
 #include "llvm/Analysis/PostDominators.h"
@@ -104,8 +103,8 @@ bool SeedFinder::follow(Walk &W, const Use &U, const Instruction &At) const {
     return Memory.isLate({&In, In.Code.Numbers.lookup(&I)});
   }
 
-  if (callsTerm(I)) {
-    if (Operand >= sumCountOf(cast<CallBase>(I)))
+  if (OutlinedIteration Callee = Site{&In, In.Code.Numbers.lookup(&I)}.iteration()) {
+    if (Operand >= Callee.Reductions)
       return false;
     W.Holder = receivedLeaves(U.getUser())[Operand];
     W.Next = cast_or_null<Instruction>(W.Holder);

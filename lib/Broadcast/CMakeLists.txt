@@ -15,4 +15,4 @@ kinase_add_layer(Broadcast
   ThreadCarries.cpp
   UnpinIndices.cpp
   VersionStrides.cpp
-  USES LoopUtilities)
+  USES Loops)

@@ -1,7 +1,5 @@
 #include "Core/AliasScopes.h"
 
-#include "Support/Options.h"
-
 #include "llvm/IR/Instruction.h"
 #include "llvm/IR/MDBuilder.h"
 
@@ -19,7 +17,7 @@ AliasScopes::AliasScopes(const FunctionFacts &Facts) {
 std::vector<AAMDNodes> AliasScopes::createDisjoint(LLVMContext &Context, size_t Count) {
   constexpr size_t MostParts = 32;
   std::vector<AAMDNodes> Result(Count);
-  if (!options::AliasScopes || Count < 2 || Count > MostParts)
+  if (Count < 2 || Count > MostParts)
     return Result;
   MDBuilder Builder(Context);
   MDNode *Domain = Builder.createAnonymousAliasScopeDomain("kinase");

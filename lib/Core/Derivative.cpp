@@ -9,7 +9,7 @@ namespace kinase {
 
 DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
   const ValueFacts &About = (*Facts)[&Call];
-  bool ResultMatters = About.When != Timing::Rerun && (NeedsResult || !About.OnlyReturned);
+  bool ResultMatters = About.When != Timing::Rerun;
   return {About.Callee,  M,     About.When == Timing::Taped,
           ResultMatters, Width, About.Team.Callee != TeamRole::None ? About.Team.Callee : Team};
 }

@@ -1,5 +1,8 @@
 #include "Core/Facts.h"
 
+#include "Core/Intrinsics.h"
+#include "Support/Marks.h"
+
 #include "llvm/Support/raw_ostream.h"
 
 using namespace llvm;
@@ -8,6 +11,10 @@ namespace kinase {
 
 bool Carrier::operator==(const Carrier &Other) const {
   return FloatTy == Other.FloatTy && Pointer == Other.Pointer;
+}
+
+bool Run::isReversed() const {
+  return K == Pointer ? Shared && !FloatTy : K != Plain && !(K == Unknown && Carries);
 }
 
 bool Run::isLike(const Run &Other) const {
@@ -49,8 +56,8 @@ bool ValueFacts::operator==(const ValueFacts &Other) const {
   auto Members = [](const ValueFacts &V) {
     return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.Handover, V.Overwritten,
                     V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable, V.Callee,
-                    V.OnlyReturned, V.When, V.Seeds, V.OwnArena, V.Late, V.Team, V.Failure,
-                    V.FailsIfConstant, V.Tests, V.HidesSeed, V.OtherNames);
+                    V.When, V.Seeds, V.OwnArena, V.Late, V.Team, V.Failure, V.FailsIfConstant,
+                    V.Tests, V.HidesSeed, V.OtherNames);
   };
   return Members(*this) == Members(Other);
 }
@@ -59,6 +66,23 @@ const ValueFacts &FunctionFacts::operator[](const Value *V) const {
   static const ValueFacts Nothing;
   auto Found = Values.find(V);
   return Found == Values.end() ? Nothing : Found->second;
+}
+
+bool FunctionFacts::hasReverse(const Instruction &I) const {
+  const ValueFacts &About = (*this)[&I];
+  if (About.Team.Orders != Sync::None)
+    return true;
+  if (isAtomicSum(I))
+    return (*this)[I.getOperand(0)].Carried.hasPointer() &&
+           (*this)[I.getOperand(1)].Carried.hasFloat();
+  return About.Carried.hasFloat() || marks::Barrier.isOn(I) || About.Undone ||
+         any_of(About.Written.Runs, std::mem_fn(&Run::isReversed)) ||
+         (About.Callee && About.Callee->HasFloats);
+}
+
+unsigned FunctionFacts::reductionsOf(const Instruction &I) const {
+  const FunctionFacts *Callee = (*this)[&I].Callee;
+  return Callee ? Callee->Reductions : 0;
 }
 
 bool OperandFacts::operator==(const OperandFacts &Other) const {

@@ -64,6 +64,8 @@ struct Run {
   bool Shared = false;
   uint64_t Offset = 0, Size = 0, Stride = 0, Count = 1;
 
+  /// Whether the reverse sweep does anything for it.
+  bool isReversed() const;
   bool isLike(const Run &Other) const;
   bool operator==(const Run &Other) const;
 };
@@ -186,8 +188,6 @@ struct ValueFacts {
   bool Reorderable = false;
   /// For a call that has a derivative.
   const FunctionFacts *Callee = nullptr;
-  /// For such a call: whether its result matters only if this function's does.
-  bool OnlyReturned = false;
   Timing When = Timing::Taped;
   /// For an early call: one for each leaf of its result.
   llvm::SmallVector<SeedPath, 0> Seeds;
@@ -218,6 +218,15 @@ struct OperandFacts {
   bool operator==(const OperandFacts &Other) const;
 };
 
+/// How the reverse sweep goes through a loop.
+struct Reversal {
+  /// From the first iteration to the last, so that vector code need not turn its lanes round.
+  bool Upward = false;
+  /// The only way by which its results are used: one arm of a select, or one operand of a minimum
+  /// or maximum. Where that is not chosen, the loop is not reversed at all.
+  llvm::Use *Gate = nullptr;
+};
+
 struct FunctionFacts {
   /// The function in normal form or, with a rule, the function that the rule is for.
   llvm::Function *F = nullptr;
@@ -232,6 +241,10 @@ struct FunctionFacts {
   llvm::SmallVector<Carrier, 4> Parameters, Results;
   /// Arguments, instructions and constant addresses about which there is anything to say.
   llvm::DenseMap<const llvm::Value *, ValueFacts> Values;
+  /// By header, the loops that have anything to reverse. They follow from the other facts.
+  llvm::DenseMap<const llvm::BasicBlock *, Reversal> Reversals;
+  /// For an outlined iteration: how many of its first parameters and results are reductions.
+  unsigned Reductions = 0;
   /// Whether any float is active in the function or below it, so that it has a reverse sweep.
   bool HasFloats = false;
   /// For the root: whether seeds are handed over to blocks that replace the caller's.
@@ -248,6 +261,9 @@ struct FunctionFacts {
   std::string Unjoined;
 
   const ValueFacts &operator[](const llvm::Value *V) const;
+  bool hasReverse(const llvm::Instruction &I) const;
+  /// Zero unless the instruction calls an outlined iteration that has a derivative.
+  unsigned reductionsOf(const llvm::Instruction &I) const;
   bool operator==(const FunctionFacts &Other) const;
 };
 

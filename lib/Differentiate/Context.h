@@ -14,7 +14,7 @@ namespace kinase {
 class Primal;
 
 /// The stages whose results can be looked at.
-enum class Stage : uint8_t { NormalForm, Analysis, Derivative };
+enum class Stage : uint8_t { NormalForm, Analysis, Plan, Derivative };
 
 class ModuleContext {
 public:

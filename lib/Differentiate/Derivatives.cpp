@@ -3,7 +3,8 @@
 #include "Analysis/Printers.h"
 #include "Forward/Tangent.h"
 #include "Library/Threads/Threads.h"
-#include "NormalForm/Terms.h"
+#include "Loops/Counterparts.h"
+#include "Loops/Widener.h"
 #include "Reverse/Gradient.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
@@ -12,9 +13,7 @@
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Target/VectorMath.h"
-#include "VectorMode/Counterparts.h"
 #include "VectorMode/Repeats.h"
-#include "VectorMode/Widener.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -35,6 +34,7 @@ class Derivatives final : public DerivativeProvider {
 public:
   Derivatives(Primal &P, GlobalShadows &Globals)
       : Machine(*P.context().Machine), Analyses(P.context().Analyses), Globals(Globals) {
+    P.finishPlans();
     for (GlobalVariable *Global : P.facts().Globals)
       Globals.of(*Global);
   }
@@ -59,7 +59,7 @@ private:
   SmallVector<DerivativeKey> Undefined;
   /// Callers come before their callees.
   SmallVector<Function *> Defined;
-  SmallPtrSet<const Function *, 4> Terms;
+  SmallPtrSet<const Function *, 4> Iterations;
 };
 } // namespace
 
@@ -150,11 +150,12 @@ static void dropIdleArenas(Function &F) {
   }
 }
 
-/// Brings the gradients of terms back into their loops, and shapes loops for the vectoriser.
+/// Brings the derivatives of outlined iterations back into their loops, and shapes loops for the
+/// vectoriser.
 Error Derivatives::tune(Function &F) {
   SmallVector<CallBase *> Calls;
   for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallInst>(&I); Call && Terms.contains(Call->getCalledFunction()))
+    if (auto *Call = dyn_cast<CallInst>(&I); Call && Iterations.contains(Call->getCalledFunction()))
       Calls.push_back(Call);
   for (CallBase *Call : Calls) {
     InlineFunctionInfo Info;
@@ -163,13 +164,12 @@ Error Derivatives::tune(Function &F) {
   dropIdleArenas(F);
   if (Error E = Calls.empty() ? Error::success() : tidy(F))
     return E;
-  if (Machine.isGpu() || Terms.contains(&F))
+  if (Machine.isGpu() || Iterations.contains(&F))
     return Error::success();
-  if (options::ShortRows)
+  if (options::Gather)
     preferShortVectorLoops(Analyses.getResult<LoopAnalysis>(F));
   versionOnActivity(F, Analyses);
-  if (options::WideMath)
-    offerWideVectorMath(F, Analyses.getResult<TargetLibraryAnalysis>(F));
+  offerWideVectorMath(F, Analyses.getResult<TargetLibraryAnalysis>(F));
   locateCalls(F);
   return verify(F);
 }
@@ -194,7 +194,7 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
   // function that takes quadratic time to optimise.
   const unsigned LongestInlined = 1000 * Key.Width;
   bool InChain = !Defined.empty() && any_of(Key.Facts->Values, [](const auto &Entry) {
-    return Entry.second.Callee && !isTerm(*Entry.second.Callee->F);
+    return Entry.second.Callee && !Entry.second.Callee->Reductions;
   });
   for (Function *F : {D.First, D.Second}) {
     if (!F)
@@ -205,8 +205,8 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
       return Wrong;
     settleComparisons(*F);
     Defined.push_back(F);
-    if (isTerm(*Key.Facts->F) && F->getInstructionCount() <= LongestInlined)
-      Terms.insert(F);
+    if (Key.Facts->Reductions && F->getInstructionCount() <= LongestInlined)
+      Iterations.insert(F);
     else if (InChain || F->getInstructionCount() > LongestInlined)
       F->addFnAttr(Attribute::NoInline);
   }

@@ -1,16 +1,24 @@
 #include "Differentiate/Primal.h"
 
+#include "Loops/Planner/Apply.h"
+#include "Loops/Planner/Planner.h"
+#include "Loops/Planner/Reversal.h"
+
 using namespace llvm;
 
 namespace kinase {
 
-Primal::Primal(Function &Normal, const Config &Q) : Q(Q) { revise(Normal, Purpose::Correctness); }
+Primal::Primal(Function &Normal, const Config &Q)
+    : Q(Q), Plans(context().Normal->plansBelow(Normal)) {
+  revise(Normal);
+}
 
-const ActivityAnalysis &Primal::activity() {
+Analyzed &Primal::analyses() {
   Version &Last = Versions.back();
   if (!Last.Results)
-    Last.Results.emplace(Last.Tree.emplace(*Last.F, Q, context().Registered));
-  return Last.Results->activity();
+    Last.Results.emplace(Last.Tree.emplace(*Last.F, Q, context().Registered, Last.Outlined),
+                         context().Analyses);
+  return *Last.Results;
 }
 
 void Primal::dropAnalyses() {
@@ -26,23 +34,43 @@ void Primal::replace(Function &F) {
   Versions.back().F = &F;
 }
 
-void Primal::revise(Function &F, Purpose Why) { Versions.emplace_back(F, Why); }
+bool Primal::optimizeLoops() {
+  LoopPlans Own = planLoops(analyses(), context().Analyses);
+  OutlinedIterations Outlined;
+  Function *Cheaper = applyPlans(Own, *Versions.back().Tree, Outlined, context().Analyses);
+  append_range(Plans, Own);
+  if (!Cheaper)
+    return false;
+  revise(*Cheaper);
+  Versions.back().FollowsPlans = true;
+  Versions.back().Outlined = std::move(Outlined);
+  return true;
+}
 
 Error Primal::collectFacts() {
   std::vector<Problem> Problems;
   for (;; Versions.pop_back()) {
-    const ActivityAnalysis &Activity = activity();
-    Facts = Versions.back().Results->collectFacts(context().Analyses);
-    context().Machine->inspect(Activity, Facts);
-    bool IsForSpeed = Versions.back().Why == Purpose::Speed;
-    if (Problems.empty() && !IsForSpeed)
+    Facts = analyses().collectFacts();
+    context().Machine->inspect(activity(), Facts);
+    if (Problems.empty() && !Versions.back().FollowsPlans)
       Problems = Facts.Problems;
-    if (Versions.size() == 1 || (Facts.Problems.empty() && (Facts.SuitsTerms || !IsForSpeed)))
+    if (Versions.size() == 1 || (Facts.Problems.empty() && Facts.FitsPlans))
       break;
+    for (LoopPlan &Plan : Plans)
+      for (Choice What : {Choice::Early, Choice::Rerun, Choice::Batch, Choice::CopyRow})
+        Plan.withdraw(What, "the analyses of the changed code did not bear it out");
   }
   show(Stage::Analysis, function());
   dropAnalyses();
   return Facts.Problems.empty() ? Error::success() : refuse(std::move(Problems));
+}
+
+void Primal::finishPlans() {
+  for (FunctionFacts &Each : Facts.Facts)
+    if (Q.M == Mode::Reverse && Each.HasFloats && !Each.Rule)
+      planReversals(Each, Plans, context().Analyses);
+  remarkOnPlans(Plans, function());
+  show(Stage::Plan, function());
 }
 
 void Primal::show(Stage Done, Function &Result) {

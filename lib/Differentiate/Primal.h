@@ -19,30 +19,37 @@ public:
   const Config &config() const { return Q; }
   ModuleContext &context() const { return *Q.Context; }
   llvm::Function &function() const { return *Versions.back().F; }
-  const ActivityAnalysis &activity();
+  Analyzed &analyses();
+  const ActivityAnalysis &activity() { return analyses().activity(); }
   /// Empty until they have been collected.
   ProgramFacts &facts() { return Facts; }
 
   /// Says that the code has changed, and is now `F`, which may be the same function.
   void replace(llvm::Function &F);
 
-  /// What a revision is for. The problems of one that is only faster are not the user's.
-  enum class Purpose : uint8_t { Correctness, Speed };
   /// `F` is a new function, and those that it was made from are unchanged.
-  void revise(llvm::Function &F, Purpose Why);
+  void revise(llvm::Function &F) { Versions.emplace_back(F); }
+  /// Plans the loops, and makes the revision that the plans call for, if any. As that is only
+  /// faster, its problems are not the user's.
+  bool optimizeLoops();
 
   /// Goes back to the last version that has a derivative, and keeps only its facts.
   llvm::Error collectFacts();
+
+  /// Completes the plans from the facts, just before they are emitted.
+  void finishPlans();
+  llvm::ArrayRef<LoopPlan> plans() const { return Plans; }
 
   /// Shows the result of a stage to whoever inspects the context.
   void show(Stage Done, llvm::Function &Result);
 
 private:
   struct Version {
-    Version(llvm::Function &F, Purpose Why) : F(&F), Why(Why) {}
+    explicit Version(llvm::Function &F) : F(&F) {}
 
     llvm::Function *F;
-    Purpose Why;
+    bool FollowsPlans = false;
+    OutlinedIterations Outlined;
     std::optional<CallTree> Tree;
     std::optional<Analyzed> Results;
   };
@@ -52,6 +59,7 @@ private:
   Config Q;
   std::list<Version> Versions;
   ProgramFacts Facts;
+  LoopPlans Plans;
 };
 
 /// A step that changes a primal or refuses it. Returns the function to go on with, which may have

@@ -6,7 +6,6 @@
 #include "NormalForm/PrivateCopy.h"
 #include "Rewrites/BorrowedShadows.h"
 #include "Rewrites/Reassembly.h"
-#include "Rewrites/Restructure.h"
 #include "Rules/ScalarRules.h"
 #include "Shortcuts/Shortcuts.h"
 #include "Support/Calls.h"
@@ -119,16 +118,14 @@ void repair(Primal &P) {
   if (Function *Twinned =
           C.Machine->isGpu() ? nullptr : borrowShadows(P.activity(), *C.Normal, C.Analyses)) {
     C.HasTwins = true;
-    P.revise(*Twinned, Primal::Purpose::Correctness);
+    P.revise(*Twinned);
     repairUntilStable(P);
   }
 }
 
 void optimizeLoops(Primal &P) {
-  if (Function *Cheaper = restructure(P.activity(), P.context().Analyses)) {
-    P.revise(*Cheaper, Primal::Purpose::Speed);
+  if (P.optimizeLoops())
     repairUntilStable(P);
-  }
 }
 
 } // namespace kinase

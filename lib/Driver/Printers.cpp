@@ -36,6 +36,10 @@ static constexpr Printer Printers[] = {
      [](Function &, Primal &P, raw_ostream &OS) { printTypes(P.activity().types(), OS); }},
     {"print<kinase-activity>", Stage::Analysis,
      [](Function &, Primal &P, raw_ostream &OS) { printActivity(P.facts(), OS); }},
+    {"print<kinase-plan>", Stage::Plan,
+     [](Function &Root, Primal &P, raw_ostream &OS) {
+       printPlans(P.plans(), OS << "plan for " << inQuotes(Root) << ":\n");
+     }},
     {"print<kinase-derivative>", Stage::Derivative, printCode},
 };
 

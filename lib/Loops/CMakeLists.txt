@@ -1,2 +1,3 @@
-kinase_add_layer(LoopUtilities Summary.cpp Versioner.cpp USES Rules)
-kinase_add_layer(Loops Gathering.cpp USES Analysis)
+kinase_add_layer(Loops Argmin.cpp Batch.cpp Counterparts.cpp Coverage.cpp Fusion.cpp Gathering.cpp
+                 Lanes.cpp Outliner.cpp Plan.cpp Rows.cpp Summary.cpp Temporaries.cpp Variance.cpp
+                 Versioner.cpp Widener.cpp USES Rules)

@@ -3,7 +3,7 @@
 #include "Core/AliasScopes.h"
 #include "Loops/Summary.h"
 #include "Loops/Versioner.h"
-#include "NormalForm/ControlFlow.h"
+#include "Support/Blocks.h"
 #include "Support/Functions.h"
 
 #include "llvm/Transforms/Scalar/ADCE.h"

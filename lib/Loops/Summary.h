@@ -90,6 +90,10 @@ struct LoopSummary {
   llvm::Instruction *entry() const { return L.getLoopPreheader()->getTerminator(); }
   bool isKnownOnEntry(const llvm::SCEV *S) const { return kinase::isKnownOnEntry(S, L, SE); }
   bool isCounted() const { return Last && isKnownOnEntry(Last); }
+  /// Null unless the loop leaves only at its latch, after a known number of them.
+  const llvm::SCEV *trips() const {
+    return Last && LeavesOnlyAtLatch ? SE.getAddExpr(Last, SE.getOne(Last->getType())) : nullptr;
+  }
   llvm::Value *expand(const llvm::SCEV *S) const { return expandOnEntry(S, L, SE); }
 
   llvm::Value *firstOf(const llvm::PHINode *Phi) const { return startValue(*Phi, L); }

@@ -14,22 +14,12 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/Local.h"
-#include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/UnifyFunctionExitNodes.h"
 
 using namespace llvm;
 
 namespace kinase {
-
-template <class T> static SmallVector<T *> terminatorsOf(Function &F) {
-  SmallVector<T *> Found;
-  for (BasicBlock &Block : F)
-    if (auto *Terminator = dyn_cast<T>(Block.getTerminator()))
-      Found.push_back(Terminator);
-  return Found;
-}
 
 static void isolateNormalDestinations(Function &F) {
   for (InvokeInst *Invoke : terminatorsOf<InvokeInst>(F)) {
@@ -120,22 +110,6 @@ void normalizeControlFlow(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, PreservedAnalyses::none());
 }
 
-void closeLoops(Function &F, FunctionAnalysisManager &Analyses) {
-  Analyses.invalidate(F, PreservedAnalyses::none());
-  FunctionPassManager Passes;
-  Passes.addPass(LoopSimplifyPass());
-  Passes.addPass(LCSSAPass());
-  Passes.run(F, Analyses);
-  for (InvokeInst *Invoke : terminatorsOf<InvokeInst>(F))
-    for (PHINode &Phi : make_early_inc_range(Invoke->getNormalDest()->phis()))
-      if (Phi.hasConstantValue() == Invoke) {
-        Phi.replaceAllUsesWith(Invoke);
-        Phi.eraseFromParent();
-      }
-  locateCalls(F);
-  Analyses.invalidate(F, PreservedAnalyses::none());
-}
-
 void giveFinalShape(Function &F, FunctionAnalysisManager &Analyses) {
   normalizeControlFlow(F, Analyses);
   splitAggregates(F);
@@ -158,13 +132,6 @@ static void interceptExceptions(Function &F, Type *ExceptionTy) {
   B.CreateResume(Pad);
   for (CallInst *Call : reverse(Throwing))
     changeToInvokeAndSplitBasicBlock(Call, Pad->getParent());
-}
-
-const SCEVAddRecExpr *inductionOf(PHINode &Phi, ScalarEvolution &SE) {
-  const auto *Steps =
-      SE.isSCEVable(Phi.getType()) ? dyn_cast<SCEVAddRecExpr>(SE.getSCEV(&Phi)) : nullptr;
-  return Steps && Steps->isAffine() && Steps->getLoop()->getHeader() == Phi.getParent() ? Steps
-                                                                                        : nullptr;
 }
 
 void makeCatchable(Function &F, Constant *Personality) {
@@ -198,18 +165,6 @@ void makeCatchable(Function &F, Constant *Personality) {
   B.CreateCondBr(Throws, Resume, Return);
   ResumeInst::Create(Exception, Resume);
   ReturnInst::Create(Context, Result, Return);
-}
-
-ReturnInst *findReturn(Function &F) {
-  SmallVector<ReturnInst *> Returns = terminatorsOf<ReturnInst>(F);
-  return Returns.empty() ? nullptr : Returns.front();
-}
-
-BlockSet findLiveBlocks(Function &F) {
-  BlockSet Live;
-  if (ReturnInst *Return = findReturn(F))
-    insertAll(Live, inverse_depth_first(Return->getParent()));
-  return Live;
 }
 
 bool isCaught(const CallBase &Call, const BlockSet &Live) {

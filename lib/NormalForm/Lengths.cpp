@@ -1,7 +1,7 @@
 #include "NormalForm/Lengths.h"
 
-#include "NormalForm/Coverage.h"
-#include "NormalForm/Temporaries.h"
+#include "Loops/Coverage.h"
+#include "Loops/Temporaries.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"

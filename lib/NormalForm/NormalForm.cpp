@@ -1,5 +1,7 @@
 #include "NormalForm/NormalForm.h"
 
+#include "Loops/Argmin.h"
+#include "Loops/Fusion.h"
 #include "Lowering/Eigen/Eigen.h"
 #include "Lowering/Kokkos/Kokkos.h"
 #include "Lowering/Lowering.h"
@@ -7,12 +9,10 @@
 #include "Lowering/Spawns.h"
 #include "NormalForm/ConstantWrites.h"
 #include "NormalForm/ControlFlow.h"
-#include "NormalForm/Fusion.h"
 #include "NormalForm/Pieces.h"
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Receivers.h"
 #include "NormalForm/Simplify.h"
-#include "NormalForm/Winners.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Rules/Models.h"
@@ -205,7 +205,8 @@ void Normalizer::inlineForFusion(Function &Copy) {
     inlineCall(*cast<CallBase>(Map[Call]));
   simplify(Trial, Analyses);
   simplifyForLastTime(Trial, Analyses);
-  bool Gains = canFuseTemporaries(Trial, Analyses);
+  LoopPlans Unused;
+  bool Gains = fuseTemporary(Trial, Analyses, Unused);
   Analyses.clear(Trial, Trial.getName());
   Trial.eraseFromParent();
   if (!Gains)
@@ -222,15 +223,17 @@ void Normalizer::finish(Function &Copy) {
   if (options::Fuse)
     inlineForFusion(Copy);
   simplifyForLastTime(Copy, Analyses);
-  if (options::Fuse)
-    fuseTemporaries(Copy, Analyses);
+  constexpr unsigned MostArrays = 8;
+  for (unsigned Fused = 0;
+       options::Fuse && Fused < MostArrays && fuseTemporary(Copy, Analyses, Plans[&Copy]); Fused++)
+    simplify(Copy, Analyses);
   if (Targets.guessCallees(Copy))
     lowerLibraryCalls(Copy);
   createSpawns(Copy);
   redirectCalls(Copy);
   normalizeControlFlow(Copy, Analyses);
-  if (options::Winners)
-    recomputeWinners(Copy, Analyses);
+  if (options::Argmin)
+    recomputeArgmins(Copy, Analyses, Plans[&Copy]);
   for (Function *Piece : cutIntoPieces(Copy)) {
     Made[Piece].Reached = Stage::Finished;
     giveFinalShape(*Piece, Analyses);
@@ -267,6 +270,14 @@ Function &Normalizer::normalize(Function &F) {
   }
   makeCalleesCatchable(Reached.getArrayRef());
   return *Reached.front();
+}
+
+LoopPlans Normalizer::plansBelow(Function &Copy) const {
+  LoopPlans All;
+  for (Function *F :
+       calleesFrom(Copy, [&](CallBase &Call) { return Made.contains(Call.getCalledFunction()); }))
+    append_range(All, Plans.lookup(F));
+  return All;
 }
 
 } // namespace kinase

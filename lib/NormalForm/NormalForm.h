@@ -11,6 +11,7 @@
 #define KINASE_NORMALFORM_NORMALFORM_H
 
 #include "Core/CallRule.h"
+#include "Loops/Plan.h"
 #include "NormalForm/IndirectCalls.h"
 
 #include "llvm/IR/PassManager.h"
@@ -25,6 +26,10 @@ public:
 
   /// The copy of `F`. All that it calls is in normal form too.
   llvm::Function &normalize(llvm::Function &F);
+
+  /// The choices for loops that hold for any request, and so are made once, while a copy is
+  /// finished.
+  LoopPlans plansBelow(llvm::Function &Copy) const;
 
   /// Says that the body of `F` has changed, so that no copy of it is used again.
   void invalidate(const llvm::Function &F);
@@ -55,6 +60,7 @@ private:
     bool Inlinable = false, KeptApart = false, CalledOnce = false;
   };
   llvm::DenseMap<const llvm::Function *, Progress> Made;
+  llvm::DenseMap<const llvm::Function *, LoopPlans> Plans;
 };
 
 /// Whether the body that this module has for `F` is the one that will run.

@@ -19,8 +19,6 @@ using namespace llvm;
 
 namespace kinase {
 
-static constexpr StringLiteral CopySuffix = ".normal";
-
 bool isPrivateCopy(const Function &F) { return marks::PrivateCopy.isOn(F); }
 
 StringRef originalSymbol(const Function &F) {
@@ -138,14 +136,6 @@ static void pinTaggedUnions(Function &Copy) {
       B.SetInsertPoint(Copy.getEntryBlock().getTerminator());
       createPin(B, *Local);
     }
-}
-
-Function &createCopyLike(const Function &Source, FunctionType *Ty) {
-  Function &Copy = *createFunctionLike(Source, Ty, CopySuffix);
-  marks::PrivateCopy.set(Copy, Source.getName());
-  if (Source.doesNotThrow())
-    Copy.setDoesNotThrow();
-  return Copy;
 }
 
 Function &duplicate(Function &F, ValueToValueMapTy &Map) {

@@ -15,9 +15,6 @@ bool canCopy(const llvm::Function &F);
 llvm::Function &createPrivateCopy(llvm::Function &Source, const Registry &Registered,
                                   bool Pristine);
 
-/// A function with no body yet that counts as a private copy.
-llvm::Function &createCopyLike(const llvm::Function &Source, llvm::FunctionType *Ty);
-
 /// Another copy like one that is private already.
 llvm::Function &duplicate(llvm::Function &F, llvm::ValueToValueMapTy &Map);
 

@@ -1,6 +1,6 @@
 #include "Requests/RequestOperands.h"
 
-#include "NormalForm/Temporaries.h"
+#include "Loops/Temporaries.h"
 #include "Rules/KokkosRoutines.h"
 #include "Support/Calls.h"
 #include "Support/Compat.h"

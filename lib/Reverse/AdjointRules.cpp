@@ -1,7 +1,6 @@
 #include "Reverse/AdjointRules.h"
 
 #include "Core/Intrinsics.h"
-#include "Reverse/LoopPlan.h"
 #include "Reverse/ThreadOrder.h"
 #include "Rules/BitOperations.h"
 #include "Rules/ChainRule.h"
@@ -21,18 +20,6 @@ AdjointRules::AdjointRules(const Emission &E, ShadowedBody &Body, Adjoints &Sums
   for (const Instruction *Old : Body.order())
     if (Extremes.followsPole(Old))
       Sums.keepFlag(Old);
-}
-
-bool AdjointRules::hasReverse(const FunctionFacts &Facts, const Instruction &Old) {
-  if (Facts[&Old].Team.Orders != Sync::None)
-    return true;
-  if (isAtomicSum(Old))
-    return Facts[Old.getOperand(0)].Carried.hasPointer() &&
-           Facts[Old.getOperand(1)].Carried.hasFloat();
-  const ValueFacts &About = Facts[&Old];
-  return About.Carried.hasFloat() || marks::Barrier.isOn(Old) || About.Undone ||
-         TransferEmitter::hasReverseWork(About.Written) ||
-         (About.Callee && About.Callee->HasFloats);
 }
 
 /// Any value may turn out to be unused, so each product is masked. Where the seed is a constant and
@@ -250,7 +237,7 @@ void AdjointRules::emitRerun(CallBase &Old) {
 }
 
 void AdjointRules::emit(Instruction &Old, Value *Left) {
-  if (isa<PHINode, ExtractValueInst>(Old) || !hasReverse(Facts, Old))
+  if (isa<PHINode, ExtractValueInst>(Old) || !Facts.hasReverse(Old))
     return;
   B.SetCurrentDebugLocation(Body.locationOf(Old));
   if (Facts[&Old].Undone)

@@ -12,8 +12,6 @@ class AdjointRules {
 public:
   AdjointRules(const Emission &E, ShadowedBody &Body, Adjoints &Sums, llvm::IRBuilderBase &B);
 
-  static bool hasReverse(const FunctionFacts &Facts, const llvm::Instruction &Old);
-
   /// `Left` is what the forward sweep left for the instruction: a frame or a record.
   void emit(llvm::Instruction &Old, llvm::Value *Left);
 

@@ -1,6 +1,5 @@
 #include "Reverse/EarlyAdjoints.h"
 
-#include "NormalForm/Terms.h"
 #include "Rules/ChainRule.h"
 #include "Support/Functions.h"
 #include "Tape/Iterations.h"
@@ -56,8 +55,9 @@ Value *EarlyAdjoints::adjointOf(IRBuilderBase &B, const SeedPath &Path, const In
   return Adjoint;
 }
 
-/// What all terms of a loop give one argument is added up as they run, and is due after the loop.
-void EarlyAdjoints::sumOverTerms(CallBase &Old, Value *Argument, Value *Gradient) {
+/// What all iterations of a loop give one argument is added up as they run, and is due after the
+/// loop.
+void EarlyAdjoints::sumOverIterations(CallBase &Old, Value *Argument, Value *Gradient) {
   BasicBlock *Loop = Body.block(Old.getParent());
   IRBuilder<> B(Loop, Loop->begin());
   PHINode *SoFar = B.CreatePHI(Gradient->getType(), 2);
@@ -78,12 +78,12 @@ void EarlyAdjoints::emitCall(CallBase &Old) {
     Seeds.push_back(Adjoint ? Adjoint : Constant::getNullValue(Result.Ty));
   }
   Values Arguments = suppliedLeaves(Old), Gradients = Body.emit(Old, Seeds).Tangents;
-  size_t Sums = callsTerm(Old) ? sumCountOf(Old) : 0;
+  size_t Sums = Facts.reductionsOf(Old);
   for (auto [Argument, Gradient] : zip(drop_begin(Arguments, Sums), drop_begin(Gradients, Sums)))
     if (Gradient && Sums &&
         Facts[Argument].Carried.FloatTy == Gradient->getType()->getScalarType() &&
         Gradient->getType()->isFPOrFPVectorTy())
-      sumOverTerms(Old, Argument, Gradient);
+      sumOverIterations(Old, Argument, Gradient);
     else if (Gradient)
       Due[&Old].emplace_back(Argument, Gradient);
 }
@@ -91,11 +91,12 @@ void EarlyAdjoints::emitCall(CallBase &Old) {
 bool EarlyAdjoints::handOver(Instruction &Old, Adjoints &Sums) const {
   const ValueFacts &About = Facts[&Old];
   bool IsEarly = About.Callee && About.When == Timing::Early;
-  // The adjoints of an early call's results are spent, but a term passes those of its sums on.
+  // The adjoints of an early call's results are spent, but an iteration passes those of its sums
+  // on.
   if (IsEarly)
     for (auto [Index, Result] : enumerate(receivedLeaves(&Old))) {
       Change Adjoint = Result ? Sums.take(Result) : Change();
-      if (callsTerm(Old) && Index < sumCountOf(cast<CallBase>(Old)))
+      if (Index < Facts.reductionsOf(Old))
         Sums.add(Old.getOperand(Index), Adjoint);
     }
   for (auto [V, Term] : Due.lookup(&Old))

@@ -28,7 +28,7 @@ private:
   llvm::Value *factorAt(llvm::IRBuilderBase &B, llvm::Value *Old, const llvm::Instruction &Call);
   llvm::Value *adjointOf(llvm::IRBuilderBase &B, const SeedPath &Path,
                          const llvm::Instruction &Call);
-  void sumOverTerms(llvm::CallBase &Old, llvm::Value *Argument, llvm::Value *Gradient);
+  void sumOverIterations(llvm::CallBase &Old, llvm::Value *Argument, llvm::Value *Gradient);
 
   const FunctionFacts &Facts;
   ShadowedBody &Body;

@@ -4,21 +4,20 @@
 // 4. Unless the key asks for two halves, the reverse sweep moves in behind the forward one.
 #include "Reverse/Gradient.h"
 
-#include "NormalForm/Terms.h"
+#include "Core/Intrinsics.h"
+#include "Loops/Variance.h"
 #include "Reverse/AdjointRules.h"
 #include "Reverse/EarlyAdjoints.h"
-#include "Reverse/LoopPlan.h"
 #include "Reverse/Mirror.h"
 #include "Reverse/ThreadOrder.h"
 #include "Reverse/Windows.h"
 #include "Shadow/Handover.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
+#include "Support/Worklist.h"
 #include "Tape/Storage.h"
-#include "VectorMode/Variance.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -46,23 +45,41 @@ static DenseSet<const Value *> findDecisions(Function &F) {
   return Decisions;
 }
 
-/// The first run of a term that is sure to return has no effect but its sums, which may lead
-/// nowhere.
-static void dropIfUnneeded(Instruction &Term) {
-  Function &Body = *cast<CallBase>(Term).getCalledFunction();
+/// The first run of an iteration that is sure to return has no effect but its sums, which may lead
+/// nowhere but to other such runs.
+static void dropIfUnneeded(Instruction &Run, const SmallSetVector<Instruction *, 4> &FirstRuns) {
+  Function &Body = *cast<CallBase>(Run).getCalledFunction();
   if (findLiveBlocks(Body).size() != Body.size())
     return;
-  SmallSetVector<Instruction *, 8> Dependent;
-  Dependent.insert(&Term);
-  for (size_t Next = 0; Next < Dependent.size(); Next++) {
-    Instruction &I = *Dependent[Next];
-    if (I.isTerminator() || (I.mayHaveSideEffects() && !callsTerm(I)))
+  Worklist<Instruction *> Dependent(&Run);
+  for (Instruction *I : Dependent) {
+    if (I->isTerminator() || (I->mayHaveSideEffects() && !FirstRuns.contains(I)))
       return;
-    for (User *U : I.users())
+    for (User *U : I->users())
       Dependent.insert(cast<Instruction>(U));
   }
-  Term.replaceAllUsesWith(Constant::getNullValue(Term.getType()));
-  Term.eraseFromParent();
+  Run.replaceAllUsesWith(Constant::getNullValue(Run.getType()));
+  Run.eraseFromParent();
+}
+
+/// The tape is uniform. So in place of each value that varies, this makes the plan save the vector
+/// of all its lanes.
+static void saveAllLanes(const Sweeps &S, TapePlan &Plan, unsigned Width) {
+  if (Width == 1)
+    return;
+  Variance Lanes(S.Forward);
+  IRBuilder<> B(S.Forward.getContext());
+  for (auto [V, Why] : Plan.Saved.takeVector()) {
+    if (!Lanes.varies(V) || (!S.Split && !S.loopOf(V))) {
+      Plan.Saved[V] = Why;
+      continue;
+    }
+    setInsertPointAfter(B, *V);
+    Value *Joined = createJoin(B, V, Width);
+    V->replaceUsesWithIf(createSplit(B, Joined, V->getType()),
+                         [&](const Use &U) { return U.getUser() != Joined; });
+    Plan.Saved[Joined] = Why;
+  }
 }
 
 namespace {
@@ -77,8 +94,7 @@ public:
 private:
   void emitForwardSweep();
   ReturnInst *returnFromForwardSweep(ReturnInst &Old);
-  SmallVector<Loop *> loopsToReverse(const LoopInfo &Loops, const BlockSet &Live) const;
-  ReverseLoop startLoop(const LoopPlan &Plan, bool IsCounted);
+  ReverseLoop startLoop(const Reversal &Plan, bool IsCounted);
   Value *emitReverseSweep(Function &Reverse);
   void leaveFrame(ReturnInst &Return, Value *Frame);
   void join(ReturnInst &Return, Function &Reverse);
@@ -134,20 +150,6 @@ ReturnInst *GradientEmitter::returnFromForwardSweep(ReturnInst &Old) {
   return New;
 }
 
-SmallVector<Loop *> GradientEmitter::loopsToReverse(const LoopInfo &Loops,
-                                                    const BlockSet &Live) const {
-  SmallPtrSet<const Loop *, 8> Busy;
-  for (BasicBlock &Block : Forward)
-    if (Live.contains(&Block) && any_of(*OldBlocks.lookup(&Block), [&](const Instruction &Old) {
-          return AdjointRules::hasReverse(Facts, Old);
-        }))
-      for (const Loop *L = Loops.getLoopFor(&Block); L && Busy.insert(L).second;)
-        L = L->getParentLoop();
-  SmallVector<Loop *> Result(Loops.getLoopsInPreorder());
-  erase_if(Result, [&](Loop *L) { return !Busy.contains(L); });
-  return Result;
-}
-
 void GradientEmitter::reverseBlock(BasicBlock &Block) {
   for (Instruction &Old : reverse(*OldBlocks.lookup(&Block))) {
     if (isa<ReturnInst>(Old))
@@ -175,7 +177,7 @@ void GradientEmitter::finish() {
   End = B.CreateUnreachable();
 }
 
-ReverseLoop GradientEmitter::startLoop(const LoopPlan &Plan, bool IsCounted) {
+ReverseLoop GradientEmitter::startLoop(const Reversal &Plan, bool IsCounted) {
   ReverseLoop Reversed;
   Reversed.Upward = Plan.Upward && IsCounted;
   if (!Plan.Gate)
@@ -196,14 +198,18 @@ ReverseLoop GradientEmitter::startLoop(const LoopPlan &Plan, bool IsCounted) {
 Value *GradientEmitter::emitReverseSweep(Function &Reverse) {
   BlockSet Live = findLiveBlocks(Forward);
   const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(Forward);
-  SmallVector<Loop *> Reversed = loopsToReverse(Loops, Live);
+  SmallVector<Loop *> Reversed(Loops.getLoopsInPreorder());
+  erase_if(Reversed, [&](Loop *L) {
+    return !Live.contains(L->getHeader()) ||
+           !Facts.Reversals.contains(OldBlocks.lookup(L->getHeader()));
+  });
   Iterations Counts(Reversed, Live, Analyses.getResult<ScalarEvolutionAnalysis>(Forward));
   Sweeps S = {
       Forward, Reverse, E.Key.Split, Loops, Counts, Body.repeatableLoads(), findDecisions(Forward)};
   S.RecomputesAll = E.Machine.isGpu();
-  LoopPlans Plans = planLoops(Facts, Analyses);
   for (Loop *L : Reversed)
-    S.ReverseLoops[L] = startLoop(Plans.lookup(OldBlocks.lookup(L->getHeader())), Counts.lastOf(L));
+    S.ReverseLoops[L] =
+        startLoop(Facts.Reversals.lookup(OldBlocks.lookup(L->getHeader())), Counts.lastOf(L));
   if (options::CopyRows && !E.Machine.isGpu())
     findWindows(S, Analyses);
   buildMirror(S, Live, Analyses.getResult<DominatorTreeAnalysis>(Forward), B, *this);
@@ -279,9 +285,12 @@ void GradientEmitter::run() {
   End->eraseFromParent();
   if (E.Key.Split)
     giveOwnScope(*Reverse, Forward);
+  SmallSetVector<Instruction *, 4> FirstRuns;
   for (Instruction *Old : Body.order())
     if (Facts[Old].When == Timing::Rerun)
-      dropIfUnneeded(*cast<Instruction>(Body.primal(Old)));
+      FirstRuns.insert(cast<Instruction>(Body.primal(Old)));
+  for (Instruction *Run : FirstRuns)
+    dropIfUnneeded(*Run, FirstRuns);
 }
 
 void emitGradient(const Emission &E, FunctionAnalysisManager &Analyses) {

@@ -1,2 +1,1 @@
-kinase_add_layer(Rewrites Batches.cpp BorrowedShadows.cpp Reassembly.cpp
-                 Restructure.cpp TwinAccesses.cpp Variation.cpp Widening.cpp USES Analysis)
+kinase_add_layer(Rewrites BorrowedShadows.cpp Reassembly.cpp TwinAccesses.cpp USES Analysis)

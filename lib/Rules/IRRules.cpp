@@ -3,7 +3,6 @@
 #include "Rules/IRRules.h"
 
 #include "Support/Marks.h"
-#include "Support/Options.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
@@ -45,7 +44,7 @@ static Value *createReciprocal(IRBuilderBase &B, Value *V) {
   Type *Ty = V->getType();
   Value *Test = nullptr, *Inner = nullptr;
   const APFloat *Known = nullptr;
-  if (!options::Reciprocals || Ty->getScalarSizeInBits() < 32)
+  if (Ty->getScalarSizeInBits() < 32)
     return nullptr;
   if (match(V, m_Select(m_Value(Test), m_Inf(), m_Value(Inner)))) {
     Value *Reciprocal = createReciprocal(B, Inner);

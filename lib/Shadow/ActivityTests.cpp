@@ -5,7 +5,6 @@
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
 #include "Support/Marks.h"
-#include "Support/Options.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -86,7 +85,7 @@ static void versionFunction(Function &F, const Selects &OnArguments) {
 void versionOnActivity(Function &F, FunctionAnalysisManager &Analyses) {
   constexpr unsigned LargestCopied = 1000;
   auto Blocks = make_pointer_range(F);
-  if (!options::VersionMixed || findTests(Blocks, [](Value *) { return true; }).empty())
+  if (findTests(Blocks, [](Value *) { return true; }).empty())
     return;
   closeLoops(F, Analyses);
   LoopAnalyses A = loopAnalysesOf(F, Analyses);

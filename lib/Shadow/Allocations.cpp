@@ -6,7 +6,6 @@
 
 #include "Core/Intrinsics.h"
 #include "Lowering/MemoryCalls.h"
-#include "NormalForm/Rows.h"
 #include "Shadow/Handover.h"
 #include "Shadow/Transfers.h"
 #include "Support/Calls.h"

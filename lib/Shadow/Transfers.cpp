@@ -308,13 +308,8 @@ void TransferEmitter::Outlined::pullBackWord(const Run &R, Value *Offset) {
   });
 }
 
-static bool isReversed(const Run &R) {
-  return R.K == Run::Pointer ? R.Shared && !R.FloatTy
-                             : R.K != Run::Plain && !(R.K == Run::Unknown && R.Carries);
-}
-
 void TransferEmitter::Outlined::reverse(const Run &R, Value *Offset, Value *Bytes) {
-  if (!isReversed(R))
+  if (!R.isReversed())
     return;
   if (R.K == Run::Either)
     return forEachElement(Offset, Bytes, Word, [&](Value *Element) { pullBackWord(R, Element); });
@@ -338,10 +333,6 @@ bool TransferEmitter::hasForwardWork() const {
   return any_of(Written.Runs, [&](const Run &R) {
     return M == Mode::Forward || R.Shared || (R.K != Run::Float && R.K != Run::Unknown);
   });
-}
-
-bool TransferEmitter::hasReverseWork(const Layout &Written) {
-  return any_of(Written.Runs, isReversed);
 }
 
 void TransferEmitter::emitForward(IRBuilderBase &B, const Transfer &T) const {

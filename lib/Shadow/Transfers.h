@@ -31,7 +31,6 @@ public:
       : Machine(Machine), Write(Write), Written(Written), M(M) {}
 
   bool hasForwardWork() const;
-  static bool hasReverseWork(const Layout &Written);
 
   void emitForward(llvm::IRBuilderBase &B, const Transfer &T) const;
   void emitReverse(llvm::IRBuilderBase &B, const Transfer &T) const;

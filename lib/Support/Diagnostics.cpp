@@ -174,9 +174,13 @@ bool wantsRemarks(const LLVMContext &Context) {
 }
 
 void remark(const Instruction &At, StringRef Kind, const Twine &Message) {
-  OptimizationRemark Remark(RemarkName, Kind, &At);
+  remark(At.getDebugLoc(), *At.getParent(), Kind, Message);
+}
+
+void remark(const DebugLoc &At, const BasicBlock &In, StringRef Kind, const Twine &Message) {
+  OptimizationRemark Remark(RemarkName, Kind, At, &In);
   Remark << Message.str();
-  At.getContext().diagnose(Remark);
+  In.getContext().diagnose(Remark);
 }
 
 } // namespace kinase

@@ -71,6 +71,8 @@ inline Problem problemFrom(llvm::Error Refusal, const llvm::Instruction &At) {
 
 bool wantsRemarks(const llvm::LLVMContext &Context);
 void remark(const llvm::Instruction &At, llvm::StringRef Kind, const llvm::Twine &Message);
+void remark(const llvm::DebugLoc &At, const llvm::BasicBlock &In, llvm::StringRef Kind,
+            const llvm::Twine &Message);
 
 } // namespace kinase
 

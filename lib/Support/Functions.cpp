@@ -44,6 +44,14 @@ Function *createFunctionLike(const Function &Source, FunctionType *Ty, const Twi
   return F;
 }
 
+Function &createCopyLike(const Function &Source, FunctionType *Ty) {
+  Function &Copy = *createFunctionLike(Source, Ty, ".normal");
+  marks::PrivateCopy.set(Copy, Source.getName());
+  if (Source.doesNotThrow())
+    Copy.setDoesNotThrow();
+  return Copy;
+}
+
 void keepOutOfLine(Function &F) {
   marks::OutOfLine.set(F);
   F.addFnAttr(Attribute::NoInline);

@@ -20,6 +20,9 @@ inline llvm::Value *resolveAliases(llvm::Value *V) {
 llvm::Function *createFunctionLike(const llvm::Function &Source, llvm::FunctionType *Ty,
                                    const llvm::Twine &Suffix);
 
+/// Such a function that counts as a private copy (see NormalForm/PrivateCopy.h).
+llvm::Function &createCopyLike(const llvm::Function &Source, llvm::FunctionType *Ty);
+
 /// Keeps `F`, and every function that is made like it, from being inlined.
 void keepOutOfLine(llvm::Function &F);
 

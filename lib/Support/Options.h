@@ -9,23 +9,14 @@ namespace kinase::options {
 extern llvm::cl::opt<bool> CanonicalizeLoops;
 extern llvm::cl::opt<bool> Inline;
 extern llvm::cl::opt<bool> Fuse;
-extern llvm::cl::opt<bool> Recompute;
-extern llvm::cl::opt<bool> VersionMixed;
-extern llvm::cl::opt<bool> AliasScopes;
-extern llvm::cl::opt<bool> Upward;
-extern llvm::cl::opt<bool> SkipLosers;
-extern llvm::cl::opt<bool> ReorderSums;
-extern llvm::cl::opt<bool> Rerun;
+extern llvm::cl::opt<bool> Argmin;
 extern llvm::cl::opt<bool> Early;
+extern llvm::cl::opt<bool> Rerun;
 extern llvm::cl::opt<bool> Batch;
 extern llvm::cl::opt<bool> CopyRows;
-extern llvm::cl::opt<bool> Winners;
-extern llvm::cl::opt<bool> LateStores;
+extern llvm::cl::opt<bool> Recompute;
+extern llvm::cl::opt<bool> ReorderSums;
 extern llvm::cl::opt<bool> Gather;
-extern llvm::cl::opt<bool> Reciprocals;
-extern llvm::cl::opt<bool> DropResults;
-extern llvm::cl::opt<bool> WideMath;
-extern llvm::cl::opt<bool> ShortRows;
 
 /// The opposite of a switch: it makes the analyses give their safe answers, as a check on them.
 extern llvm::cl::opt<bool> AssumeActive;

@@ -1,9 +1,9 @@
 #include "VectorMode/Batch.h"
 
 #include "Core/Derivative.h"
+#include "Loops/Widener.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
-#include "VectorMode/Widener.h"
 
 #include "llvm/IR/InstIterator.h"
 

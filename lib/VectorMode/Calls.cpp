@@ -1,6 +1,6 @@
 #include "VectorMode/Calls.h"
 
-#include "VectorMode/Counterparts.h"
+#include "Loops/Counterparts.h"
 
 using namespace llvm;
 

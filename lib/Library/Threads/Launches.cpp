@@ -8,12 +8,12 @@
 // and takes the gradients of any floats that were passed by value.
 #include "Core/Intrinsics.h"
 #include "Library/Threads/Threads.h"
+#include "Loops/Widener.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Shadow/Sums.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
-#include "VectorMode/Widener.h"
 
 #include "llvm/IR/InstIterator.h"
 

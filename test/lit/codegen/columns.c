@@ -17,7 +17,7 @@ static void product(const double *a, const double *b, double *restrict c, int n)
 
 static double filter(const double *w, const double *signal, int taps, int n) {
   double sum = 0;
-  // CHECK-DAG: columns.c:[[@LINE+1]]:{{.*}} the terms of this sum run {{[0-9]+}} at a time
+  // CHECK-DAG: columns.c:[[@LINE+1]]:{{.*}} the iterations of this reduction run {{[0-9]+}} at a time
   for (int i = 0; i < n; i++) {
     double z = 0;
     for (int j = 0; j < taps; j++)
