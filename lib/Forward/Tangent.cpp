@@ -51,8 +51,6 @@ private:
   Poles Extremes;
   DominatorTree Dominators;
   DenseMap<const Value *, Change> Tangents;
-  /// Old phis, each with the phi of its flag.
-  SmallVector<std::pair<PHINode *, PHINode *>> FlagPhis;
 };
 } // namespace
 
@@ -168,16 +166,14 @@ Value *TangentEmitter::flagOfMove(Instruction &Old) {
   auto ClosesLoop = [&](BasicBlock *From) { return Dominators.dominates(Phi->getParent(), From); };
   if (any_of(Phi->blocks(), ClosesLoop) && !Extremes.leadsToCusp(Phi))
     return nullptr;
-  PHINode *Flag = PHINode::Create(flagTypeFor(Phi->getType()), Phi->getNumIncomingValues(), "",
-                                  Body.block(Phi->getParent())->begin());
-  FlagPhis.emplace_back(Phi, Flag);
-  return Flag;
+  return Body.createPhi(*Phi, flagTypeFor(Phi->getType()), [this](Value *V) { return flagOf(V); });
 }
 
 Change TangentEmitter::of(Instruction &Old) {
   setInsertPointAfter(B, *Body.primal(&Old));
   if (auto *Phi = dyn_cast<PHINode>(&Old))
-    return {Body.createPhi(*Phi, [this](Value *V) { return tangentOrZero(V); }), flagOfMove(Old)};
+    return {Body.createPhi(*Phi, Phi->getType(), [this](Value *V) { return tangentOrZero(V); }),
+            flagOfMove(Old)};
   if (isa<LoadInst>(Old))
     return Body.loadShadow(B, Old);
   if (const ScalarRule *Rule = findScalarRule(Old))
@@ -219,9 +215,6 @@ void TangentEmitter::run() {
   for (Instruction *Old : Body.order())
     visit(*Old);
   Body.finish();
-  for (auto [Old, Flag] : FlagPhis)
-    for (auto [Incoming, From] : zip(Old->incoming_values(), Old->blocks()))
-      Flag->addIncoming(flagOf(Incoming), Body.block(From));
   if (ReturnInst *Return = findReturn(*E.Functions.First)) {
     Bundle Results = Body.results();
     Results.Floats = tangentsOrZeros(returnedLeaves(*Facts.F));

@@ -175,11 +175,10 @@ void AdjointRules::emitWrite(Instruction &Old, Value *Record) {
   Transfer T = Body.transferOf(B, Old);
   T.Record = Record;
   if (Stored) {
-    T.From = markPerDirection(createLocal(B, Stored->getType()), E.Key.Width);
+    T.From = markPerDirection(storeInLocal(B, Zero), E.Key.Width);
     T.FromIsActive = B.getTrue();
-    B.CreateStore(Zero, T.From);
   }
-  TransferEmitter(E.Machine, Old, Written, Mode::Reverse).emitReverse(B, T);
+  emitTransfer(B, E.Machine, Old, Written, Sweep::Reverse, T);
   if (Stored)
     Sums.add(Stored, B.CreateLoad(Stored->getType(), T.From));
 }

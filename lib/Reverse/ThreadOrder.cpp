@@ -69,11 +69,8 @@ CallInst *ThreadOrder::callAsMember(IRBuilderBase &B, StringRef Routine, Type *R
 }
 
 void ThreadOrder::noteAddresses(IRBuilderBase &B, Instruction &Old) {
-  const auto *Bulk = dyn_cast<MemIntrinsic>(&Old);
-  Type *Ty = isa<StoreInst>(Old) ? getLoadStoreType(&Old) : Old.getType();
-  Value *Bytes = Bulk ? B.CreateZExtOrTrunc(Body.primal(Bulk->getLength()), B.getInt64Ty())
-                      : B.getInt64(Old.getDataLayout().getTypeStoreSize(Ty));
-  unsigned FloatBytes = addsByPlan(E.Key, Old) ? Ty->getScalarSizeInBits() / 8 : 0;
+  Value *Bytes = Body.bytesOf(B, Old);
+  unsigned FloatBytes = addsByPlan(E.Key, Old) ? Old.getType()->getScalarSizeInBits() / 8 : 0;
   for (unsigned Side : seq(isa<MemTransferInst>(Old) ? 2 : 1)) {
     const Value *Pointer = Old.getOperand(isa<StoreInst>(Old) ? 1 : Side);
     if (!Facts[Pointer].Carried.hasPointer())

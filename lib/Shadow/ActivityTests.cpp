@@ -60,8 +60,6 @@ static bool comparesArguments(Value *Test) {
 static void versionFunction(Function &F, const Selects &OnArguments) {
   Function *General = createFunctionLike(F, F.getFunctionType(), ".mixed");
   ValueToValueMapTy Map;
-  for (auto [Old, New] : zip(F.args(), General->args()))
-    Map[&Old] = &New;
   copyBody(F, *General, Map);
   for (Attribute::AttrKind Kind : {Attribute::NoInline, Attribute::Cold})
     General->addFnAttr(Kind);

@@ -6,6 +6,8 @@
 
 #include "Core/Intrinsics.h"
 #include "Lowering/MemoryCalls.h"
+#include "Rules/KokkosRoutines.h"
+#include "Rules/LibraryFunctions.h"
 #include "Shadow/Handover.h"
 #include "Shadow/Transfers.h"
 #include "Support/Calls.h"
@@ -20,34 +22,16 @@ using namespace llvm;
 
 namespace kinase {
 
-static Value *wholeWords(IRBuilderBase &B, Value *Bytes) {
-  return B.CreateAnd(B.CreateAdd(Bytes, B.getInt64(Word - 1)), ~(Word - 1));
+static Value *roundUp(IRBuilderBase &B, Value *Bytes, uint64_t Unit) {
+  return B.CreateAnd(B.CreateAdd(Bytes, B.getInt64(Unit - 1)), ~(Unit - 1));
 }
 
-/// Removes a call, but no edge of the control flow.
-static void remove(CallBase &Call) {
-  if (isa<InvokeInst>(Call))
-    createCallInPlaceOf(
-        Call, Intrinsic::getOrInsertDeclaration(Call.getModule(), Intrinsic::donothing), {});
-  Call.eraseFromParent();
-}
-
-static CallInst *repeatCall(IRBuilderBase &B, CallBase &Call, int Position, Value *Argument) {
-  Values Arguments(Call.args());
-  if (Argument)
-    Arguments[Position] = Argument;
-  CallInst *Again = B.CreateCall(Call.getFunctionType(), Call.getCalledOperand(), Arguments);
-  if (Call.hasFnAttr(Attribute::Builtin))
-    Again->addFnAttr(Attribute::Builtin);
-  return Again;
-}
-
-Value *ShadowAllocator::allocate(AllocaInst &Local, Placement Place) const {
+Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, Placement Place) {
   IRBuilder<> B(&Local);
   Type *Ty = Local.getAllocatedType();
   uint64_t Size = Local.getDataLayout().getTypeAllocSize(Ty);
   Value *Count = B.CreateZExtOrTrunc(Local.getArraySize(), B.getInt64Ty());
-  Value *Bytes = wholeWords(B, B.CreateMul(Count, B.getInt64(Size)));
+  Value *Bytes = roundUp(B, B.CreateMul(Count, B.getInt64(Size)), Word);
   Align Alignment = std::max(Local.getAlign(), Align(Word));
   Value *Shadow = nullptr;
   if (Place == Placement::Beside) {
@@ -55,154 +39,180 @@ Value *ShadowAllocator::allocate(AllocaInst &Local, Placement Place) const {
                               : B.CreateAlloca(B.getInt8Ty(), Bytes);
     cast<AllocaInst>(Shadow)->setAlignment(Alignment);
   } else {
-    Shadow = Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value()));
+    Shadow = E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value()));
   }
-  B.CreateMemSet(markPerDirection(Shadow, Width), B.getInt8(0), Bytes, Alignment);
+  B.CreateMemSet(markPerDirection(Shadow, E.Key.Width), B.getInt8(0), Bytes, Alignment);
   if (Place == Placement::Arena) {
-    Local.replaceAllUsesWith(Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value())));
+    Local.replaceAllUsesWith(E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value())));
     Local.eraseFromParent();
   }
   return Shadow;
 }
 
-static constexpr uint64_t MallocAlignment = 16;
+static constexpr uint64_t MallocAlignment = 16, CacheLine = 64;
 static constexpr StringLiteral OutOfMemory =
     "kinase: out of memory for a block and its shadow\n"
     "  cure: leave room for twice what the function allocates\n";
 static constexpr StringLiteral NoThrowSuffix = "RKSt9nothrow_t";
 
-static bool clears(const LibraryFunction &Known) { return Known.Second != LibraryFunction::None; }
+namespace {
+/// One call of an allocator, while its shadow is emitted.
+class AllocatorCall {
+public:
+  AllocatorCall(const Emission &E, Value *Arena, CallBase &Call, const ValueFacts &Facts)
+      : Machine(E.Machine), Arena(Arena), Width(E.Key.Width), Call(Call),
+        Known(*findLibraryFunction(Call)), Facts(Facts), B(&Call), Handover(B, Machine, Arena) {}
+  Value *emit(Value *Shadow);
 
-static Value *bytesOf(IRBuilderBase &B, CallBase &Call, const LibraryFunction &Known) {
+private:
+  bool clears() const { return Known.Second != LibraryFunction::None; }
+  bool failsByThrowing() const {
+    return symbol().starts_with("_Zn") && !symbol().ends_with(NoThrowSuffix);
+  }
+  StringRef symbol() const { return Call.getCalledOperand()->getName(); }
+  Value *bytes();
+  Value *clear(Value *Block, Value *Bytes);
+  Value *repeat(Value *Block = nullptr, bool WithoutThrowing = false);
+  Value *isRefused();
+  Function &wrapper(bool Allocates) const;
+  CallBase &callWrapper(Value *Refused, bool Allocates) const;
+  Value *allocateWithin();
+  Value *allocateBeside();
+  Value *allocateInArena(Value *Bytes);
+  Value *moveToArena();
+  Value *allocate();
+  void defer(Value *Block);
+  void release(Value *Shadow);
+  void measure(Value *Shadow);
+  Value *allocateCounted();
+  void destroyCounted(Value *Shadow);
+  Value *count(Value *Shadow);
+
+  const Target &Machine;
+  Value *Arena;
+  unsigned Width;
+  CallBase &Call;
+  const LibraryFunction &Known;
+  const ValueFacts &Facts;
+  IRBuilder<> B;
+  HandoverEmitter Handover;
+};
+} // namespace
+
+Value *AllocatorCall::bytes() {
   Value *Bytes = B.CreateZExt(Call.getArgOperand(Known.First), B.getInt64Ty());
-  return clears(Known) ? B.CreateMul(Bytes, Call.getArgOperand(Known.Second)) : Bytes;
+  return clears() ? B.CreateMul(Bytes, Call.getArgOperand(Known.Second)) : Bytes;
 }
 
-static bool failsByThrowing(const CallBase &Call) {
-  StringRef Name = Call.getCalledOperand()->getName();
-  return Name.starts_with("_Zn") && !Name.ends_with(NoThrowSuffix);
+Value *AllocatorCall::clear(Value *Block, Value *Bytes) {
+  B.CreateMemSet(Block, B.getInt8(0), Bytes, Align(Word));
+  return Block;
 }
 
-static bool failsWithNull(const CallBase &Call, const LibraryFunction &Known) {
-  return !Known.isReleasedUnseen() && !failsByThrowing(Call) && !marks::Temporary.isOn(Call);
-}
-
-/// Makes room for the shadow in the block itself.
-Value *ShadowAllocator::allocateWithin(CallBase &Call, const LibraryFunction &Known) const {
-  IRBuilder<> B(&Call);
-  Value *Bytes = B.CreateAnd(B.CreateAdd(bytesOf(B, Call, Known), B.getInt64(MallocAlignment - 1)),
-                             ~(MallocAlignment - 1));
-  Call.setArgOperand(Known.First, B.CreateMul(Bytes, B.getInt64(1 + Width)));
-  setInsertPointAfter(B, Call);
-  Value *Shadow = B.CreatePtrAdd(
-      &Call, B.CreateMul(Bytes, B.CreateAdd(createDirectionNumber(B, Width), B.getInt64(1))));
-  B.CreateMemSet(Shadow, B.getInt8(0), Bytes, Align(Word));
-  return Shadow;
-}
-
-/// Calls the `operator new` that returns null where that of `Call` throws.
-static CallInst *repeatWithoutThrowing(IRBuilderBase &B, CallBase &Call) {
-  Module &M = *Call.getModule();
+/// Makes the call again: perhaps for another block, or to the `operator new` that returns null.
+Value *AllocatorCall::repeat(Value *Block, bool WithoutThrowing) {
   Values Arguments(Call.args());
-  Arguments.push_back(M.getOrInsertGlobal("_ZSt7nothrow", B.getInt8Ty()));
-  std::string Symbol = (Call.getCalledOperand()->getName() + NoThrowSuffix).str();
-  CallInst *Again = callRoutine(B, Symbol, Call.getType(), Arguments);
+  if (Block)
+    Arguments[Known.First] = Block;
+  if (WithoutThrowing)
+    Arguments.push_back(Call.getModule()->getOrInsertGlobal("_ZSt7nothrow", B.getInt8Ty()));
+  CallInst *Again =
+      WithoutThrowing ? callRoutine(B, (symbol() + NoThrowSuffix).str(), Call.getType(), Arguments)
+                      : B.CreateCall(Call.getFunctionType(), Call.getCalledOperand(), Arguments);
   if (Call.hasFnAttr(Attribute::Builtin))
     Again->addFnAttr(Attribute::Builtin);
   return Again;
 }
 
 /// Null where the allocation is not to be tried.
-Value *ShadowAllocator::isRefused(CallBase &Call, const LibraryFunction &Known) const {
+Value *AllocatorCall::isRefused() {
   if (Known.K != LibraryFunction::Allocate || marks::Temporary.isOn(Call))
     return nullptr;
-  IRBuilder<> B(&Call);
   Value *First = Call.getArgOperand(Known.First);
-  return Machine.refuses(
-      B, Arena ? Arena : Constant::getNullValue(B.getPtrTy()),
-      clears(Known) ? createArrayBytes(B, First, Call.getArgOperand(Known.Second)) : First);
+  return Machine.refuses(B, Arena ? Arena : Constant::getNullValue(B.getPtrTy()),
+                         clears() ? createArrayBytes(B, First, Call.getArgOperand(Known.Second))
+                                  : First);
 }
 
 /// A function that takes the arguments of an `operator new` and a condition. If that holds, it lets
 /// the operator fail in its own way, with the program's handler.
-Function &ShadowAllocator::wrapperFor(CallBase &Call, bool Allocates) const {
+Function &AllocatorCall::wrapper(bool Allocates) const {
   Module &M = *Call.getModule();
   bool IsBuiltin = Call.hasFnAttr(Attribute::Builtin);
-  std::string Name = (Call.getCalledOperand()->getName() + ".checked" +
-                      (!Allocates  ? ".only"
-                       : IsBuiltin ? ".builtin"
-                                   : ""))
-                         .str();
-  if (Function *Known = M.getFunction(Name))
-    return *Known;
-  IRBuilder<> B(M.getContext());
+  const char *Variant = !Allocates ? ".only" : IsBuiltin ? ".builtin" : "";
   SmallVector<Type *> Types(Call.getFunctionType()->params());
-  Types.push_back(B.getInt1Ty());
-  Function &F = *Function::Create(FunctionType::get(Call.getType(), Types, false),
-                                  GlobalValue::InternalLinkage, Name, M);
+  Types.push_back(Type::getInt1Ty(M.getContext()));
+  auto &F = *cast<Function>(M.getOrInsertFunction((symbol() + ".checked" + Variant).str(),
+                                                  FunctionType::get(Call.getType(), Types, false))
+                                .getCallee());
+  if (!F.isDeclaration())
+    return F;
+  F.setLinkage(GlobalValue::InternalLinkage);
   F.addFnAttr(Attribute::AlwaysInline);
   Values Arguments(make_pointer_range(F.args()));
   Value *Refused = Arguments.pop_back_val();
-  auto *Start = BasicBlock::Create(M.getContext(), "", &F);
-  auto *Failure = BasicBlock::Create(M.getContext(), "", &F);
-  auto *Success = BasicBlock::Create(M.getContext(), "", &F);
+  IRBuilder<> In(BasicBlock::Create(M.getContext(), "", &F));
   auto CallOperator = [&](Attribute::AttrKind Kind) {
-    CallInst *New = B.CreateCall(Call.getFunctionType(), Call.getCalledOperand(), Arguments);
+    CallInst *New = In.CreateCall(Call.getFunctionType(), Call.getCalledOperand(), Arguments);
     New->addFnAttr(Kind);
     return New;
   };
-  IRBuilder<>(Start).CreateCondBr(Refused, Failure, Success);
-  B.SetInsertPoint(Failure);
+  ReturnInst *Return = In.CreateRet(Constant::getNullValue(Call.getType()));
+  In.SetInsertPoint(
+      SplitBlockAndInsertIfThen(Refused, Return->getIterator(), /*Unreachable=*/true));
   CallOperator(Attribute::NoBuiltin);
-  Machine.failIf(B, B.getTrue(), OutOfMemory);
-  B.CreateUnreachable();
-  B.SetInsertPoint(Success);
-  B.CreateRet(Allocates ? CallOperator(IsBuiltin ? Attribute::Builtin : Attribute::NoBuiltin)
-                        : static_cast<Value *>(Constant::getNullValue(Call.getType())));
+  Machine.failIf(In, In.getTrue(), OutOfMemory);
+  In.SetInsertPoint(Return);
+  if (Allocates)
+    Return->setOperand(0, CallOperator(IsBuiltin ? Attribute::Builtin : Attribute::NoBuiltin));
   return F;
 }
 
 /// The caller erases `Call`.
-CallBase &ShadowAllocator::callWrapper(CallBase &Call, Value *Refused, bool Allocates) const {
+CallBase &AllocatorCall::callWrapper(Value *Refused, bool Allocates) const {
   Values Arguments(Call.args());
   Arguments.push_back(Refused);
-  return *createCallInPlaceOf(Call, &wrapperFor(Call, Allocates), Arguments);
+  return *createCallInPlaceOf(Call, &wrapper(Allocates), Arguments);
 }
 
-Value *ShadowAllocator::allocateBeside(CallBase &Call, const LibraryFunction &Known,
-                                       const HandoverFacts &Handover) const {
-  Value *Refused = isRefused(Call, Known);
-  bool Throws = failsByThrowing(Call) && !Machine.isGpu();
-  IRBuilder<> B(Call.getContext());
+/// Makes room for the shadow in the block itself.
+Value *AllocatorCall::allocateWithin() {
+  Value *Bytes = roundUp(B, bytes(), MallocAlignment);
+  Call.setArgOperand(Known.First, B.CreateMul(Bytes, B.getInt64(1 + Width)));
+  setInsertPointAfter(B, Call);
+  Value *Before = B.CreateAdd(createDirectionNumber(B, Width), B.getInt64(1));
+  return clear(B.CreatePtrAdd(&Call, B.CreateMul(Bytes, Before)), Bytes);
+}
+
+Value *AllocatorCall::allocateBeside() {
+  Value *Refused = isRefused();
+  bool Throws = failsByThrowing() && !Machine.isGpu();
   setInsertPointAfter(B, Call);
   Value *Block = &Call;
   if (Refused && !Throws) {
     Block = B.Insert(SelectInst::Create(Refused, Constant::getNullValue(Call.getType()), &Call));
     Call.replaceUsesWithIf(Block, [&](Use &U) { return U.getUser() != Block; });
   }
-  Value *Shadow = markPerDirection(
-      Throws ? repeatWithoutThrowing(B, Call) : repeatCall(B, Call, 0, nullptr), Width);
+  Value *Shadow = markPerDirection(repeat(nullptr, /*WithoutThrowing=*/Throws), Width);
   if (!Known.isReleasedUnseen())
     Machine.failIf(B, B.CreateAnd(B.CreateIsNull(Shadow), B.CreateIsNotNull(Block)), OutOfMemory);
-  Value *Bytes = bytesOf(B, Call, Known);
-  if (!clears(Known))
+  Value *Bytes = bytes();
+  if (!clears())
     B.CreateMemSet(Shadow, B.getInt8(0),
                    Throws ? Bytes : B.CreateSelect(B.CreateIsNull(Shadow), B.getInt64(0), Bytes),
                    Align(1));
-  if (Handover.Notes)
-    HandoverEmitter(B, Machine, Arena)
-        .noteMade(Call.getCalledOperand()->getName(), Shadow, Bytes, Handover.Holds);
+  if (Facts.Handover.Notes)
+    Handover.noteMade(symbol(), Shadow, Bytes, Facts.Handover.Holds);
   if (Refused && Throws) {
-    Call.replaceAllUsesWith(&callWrapper(Call, Refused, /*Allocates=*/true));
+    Call.replaceAllUsesWith(&callWrapper(Refused, /*Allocates=*/true));
     Call.eraseFromParent();
   }
   return Shadow;
 }
 
-Value *ShadowAllocator::allocateInArena(IRBuilderBase &B, CallBase &Call,
-                                        const LibraryFunction &Known, Value *Bytes) const {
+Value *AllocatorCall::allocateInArena(Value *Bytes) {
   // Arrays start on a cache line, so that no vector access spans two.
-  constexpr uint64_t CacheLine = 64, ShortestAligned = 256;
+  constexpr uint64_t ShortestAligned = 256;
   Value *Alignment = Known.Alignment != LibraryFunction::None
                          ? Call.getArgOperand(Known.Alignment)
                          : B.CreateSelect(B.CreateICmpULT(Bytes, B.getInt64(ShortestAligned)),
@@ -210,44 +220,36 @@ Value *ShadowAllocator::allocateInArena(IRBuilderBase &B, CallBase &Call,
   return Machine.allocate(B, Arena, Bytes, Alignment);
 }
 
-Value *ShadowAllocator::moveToArena(CallBase &Call, const LibraryFunction &Known) const {
-  IRBuilder<> B(&Call);
-  Value *Bytes = bytesOf(B, Call, Known), *Refused = isRefused(Call, Known);
-  bool Throws = Refused && failsByThrowing(Call);
+Value *AllocatorCall::moveToArena() {
+  Value *Bytes = bytes(), *Refused = isRefused();
+  bool Throws = Refused && failsByThrowing();
   if (Throws)
-    setInsertPointAfter(B, callWrapper(Call, std::exchange(Refused, nullptr), /*Allocates=*/false));
+    setInsertPointAfter(B, callWrapper(std::exchange(Refused, nullptr), /*Allocates=*/false));
   if (Refused)
     Bytes = B.CreateSelect(Refused, B.getInt64(0), Bytes);
-  Value *Shadow = markPerDirection(allocateInArena(B, Call, Known, Bytes), Width);
-  B.CreateMemSet(Shadow, B.getInt8(0), Bytes, Align(Word));
-  Value *Block = allocateInArena(B, Call, Known, Bytes);
-  if (clears(Known))
-    B.CreateMemSet(Block, B.getInt8(0), Bytes, Align(Word));
+  Value *Shadow = clear(markPerDirection(allocateInArena(Bytes), Width), Bytes);
+  Value *Block = allocateInArena(Bytes);
+  if (clears())
+    clear(Block, Bytes);
   Call.replaceAllUsesWith(
       Refused ? B.CreateSelect(Refused, Constant::getNullValue(Call.getType()), Block) : Block);
-  Throws ? void(Call.eraseFromParent()) : remove(Call);
+  Throws ? void(Call.eraseFromParent()) : eraseKeepingEdges(Call);
   return Shadow;
 }
 
-Value *ShadowAllocator::allocate(CallBase &Call, const LibraryFunction &Known,
-                                 const ValueFacts &Facts) const {
+Value *AllocatorCall::allocate() {
   if (Facts.Place == Placement::Arena)
-    return moveToArena(Call, Known);
+    return moveToArena();
   if (Facts.Place == Placement::Beside)
-    return Known.K == LibraryFunction::AllocateThrown ? allocateWithin(Call, Known)
-                                                      : allocateBeside(Call, Known, Facts.Handover);
-  IRBuilder<> B(Call.getContext());
+    return Known.K == LibraryFunction::AllocateThrown ? allocateWithin() : allocateBeside();
   setInsertPointAfter(B, Call);
-  Value *Bytes = bytesOf(B, Call, Known);
-  if (failsWithNull(Call, Known))
+  Value *Bytes = bytes();
+  if (!Known.isReleasedUnseen() && !failsByThrowing() && !marks::Temporary.isOn(Call))
     Bytes = B.CreateSelect(B.CreateIsNull(&Call), B.getInt64(0), Bytes);
-  Value *Shadow = markPerDirection(allocateInArena(B, Call, Known, Bytes), Width);
-  B.CreateMemSet(Shadow, B.getInt8(0), Bytes, Align(Word));
-  return Shadow;
+  return clear(markPerDirection(allocateInArena(Bytes), Width), Bytes);
 }
 
-void ShadowAllocator::defer(IRBuilderBase &B, CallBase &Call, const LibraryFunction &Known,
-                            Value *Block) const {
+void AllocatorCall::defer(Value *Block) {
   Values Arguments(drop_begin(Call.args(), Known.First));
   Arguments.front() = Block;
   // An inner request's deferred release names its function just before the block.
@@ -255,35 +257,102 @@ void ShadowAllocator::defer(IRBuilderBase &B, CallBase &Call, const LibraryFunct
   Machine.releaseOnClose(B, Arena, Release, Arguments);
 }
 
-void ShadowAllocator::release(CallBase &Call, const LibraryFunction &Known, const ValueFacts &Facts,
-                              Value *Shadow) const {
-  IRBuilder<> B(&Call);
-  if (Facts.Place == Placement::Beside) {
-    if (Arena)
-      defer(B, Call, Known, Shadow);
-    else
-      repeatCall(B, Call, Known.First, Shadow);
-  }
+void AllocatorCall::release(Value *Shadow) {
+  if (Facts.Place == Placement::Beside)
+    Arena ? defer(Shadow) : void(repeat(Shadow));
   if (Facts.Handover.Notes)
-    HandoverEmitter(B, Machine, Arena).noteFreed(Call, Shadow, Facts.Handover.Holds);
+    Handover.noteFreed(Call, Shadow, Facts.Handover.Holds);
   if (Facts.Deferred)
-    defer(B, Call, Known, Call.getArgOperand(Known.First));
+    defer(Call.getArgOperand(Known.First));
   if (Facts.Deferred || Facts.Place == Placement::Arena)
-    remove(Call);
+    eraseKeepingEdges(Call);
 }
 
-void ShadowAllocator::measure(CallBase &Call, const LibraryFunction &Known, Value *Shadow) const {
-  IRBuilder<> B(&Call);
-  Value *Own = repeatCall(B, Call, 0, nullptr), *Other = repeatCall(B, Call, Known.First, Shadow);
+/// Makes a bound on a block's size hold for its shadow too.
+void AllocatorCall::measure(Value *Shadow) {
+  Value *Own = repeat(), *Other = repeat(Shadow);
   if (Width > 1)
     Other = B.CreateIntMinReduce(createJoin(B, Other, Width));
   Call.replaceAllUsesWith(B.CreateBinaryIntrinsic(Intrinsic::umin, Own, Other));
-  remove(Call);
+  eraseKeepingEdges(Call);
 }
 
-void ShadowAllocator::note(CallBase &Call, const LibraryFunction &Known, Value *Shadow) {
-  IRBuilder<> B(&Call);
-  repeatCall(B, Call, Known.First, Shadow);
+// The next three repeat the operations of Note [Counted blocks] for the shadows of views.
+
+Value *AllocatorCall::allocateCounted() {
+  setInsertPointAfter(B, Call);
+  Value *Header = B.getInt64(kokkos::headerBytes(*Call.getModule()));
+  Value *Bytes = Call.getArgOperand(Known.First), *Record = nullptr, *Block = nullptr;
+  auto Link = [&] { return B.CreatePtrAdd(Record, B.getInt64(kokkos::BlockOffset)); };
+  auto InArena = [&](Value *Size) {
+    return markPerDirection(Machine.allocate(B, Arena, Size, B.getInt64(CacheLine)), Width);
+  };
+  if (Facts.Place == Placement::Beside) {
+    Record = markPerDirection(repeat(), Width);
+    Block = B.CreateLoad(B.getPtrTy(), Link());
+  } else {
+    Record = clear(InArena(B.getInt64(CacheLine)), B.getInt64(CacheLine));
+    Block = InArena(B.CreateAdd(Header, Bytes));
+    B.CreateStore(Block, Link());
+  }
+  Value *Elements = clear(B.CreatePtrAdd(Block, Header), Bytes);
+  if (Facts.Handover.Notes)
+    Handover.noteMade("", Elements, Bytes, Facts.Handover.Holds);
+  return Record;
+}
+
+/// The reverse sweep may read the elements again, and adds to their shadows.
+void AllocatorCall::destroyCounted(Value *Shadow) {
+  defer(Call.getArgOperand(Known.First));
+  if (Facts.Handover.Notes) {
+    Value *Header = B.getInt64(kokkos::headerBytes(*Call.getModule()));
+    Value *IsKept = B.CreateIsNull(Shadow);
+    Value *Record = Machine.spareIf(B, IsKept, Shadow, /*Written=*/false);
+    auto Member = [&](Type *Ty, uint64_t Offset) {
+      return B.CreateLoad(Ty, B.CreatePtrAdd(Record, B.getInt64(Offset)));
+    };
+    Value *Elements = B.CreatePtrAdd(Member(B.getPtrTy(), kokkos::BlockOffset), Header);
+    Handover.noteFreedView(
+        Call, B.CreateSelect(IsKept, Constant::getNullValue(B.getPtrTy()), Elements),
+        B.CreateSub(Member(B.getInt64Ty(), kokkos::SizeOffset), Header), Facts.Handover.Holds);
+  }
+  if (Facts.Place == Placement::Beside)
+    defer(Shadow);
+  eraseCall(Call);
+}
+
+Value *AllocatorCall::count(Value *Shadow) {
+  setInsertPointAfter(B, Call);
+  Instruction *Again = B.Insert(Call.clone());
+  Again->setOperand(Known.First, Shadow);
+  if (symbol() == kokkos::ExpectNoneName)
+    Again->setOperand(
+        1, Machine.text(B, runTimeMessage({&Call,
+                                           "the function assigns to a view that is empty or "
+                                           "unmanaged, but whose shadow owns memory",
+                                           "allocate the view like its shadow, or neither"})));
+  return Again;
+}
+
+Value *AllocatorCall::emit(Value *Shadow) {
+  if (Known.allocates())
+    return Known.isCounted() ? allocateCounted() : allocate();
+  if (Known.isCounted() && !Facts.Deferred)
+    return count(Shadow);
+  if (Known.isCounted())
+    destroyCounted(Shadow);
+  else if (Known.K == LibraryFunction::BlockSize)
+    measure(Shadow);
+  else if (Known.K == LibraryFunction::Note)
+    repeat(Shadow);
+  else
+    release(Shadow);
+  return nullptr;
+}
+
+Value *shadowAllocatorCall(const Emission &E, Value *Arena, CallBase &Call, const ValueFacts &Facts,
+                           Value *Shadow) {
+  return AllocatorCall(E, Arena, Call, Facts).emit(Shadow);
 }
 
 } // namespace kinase

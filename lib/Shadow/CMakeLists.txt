@@ -1,3 +1,2 @@
-kinase_add_layer(Shadow Allocations.cpp CountedBlocks.cpp
-                 GlobalShadows.cpp ActivityTests.cpp Handover.cpp ShadowedBody.cpp Sums.cpp
-                 Transfers.cpp USES Target Analysis)
+kinase_add_layer(Shadow ActivityTests.cpp Allocations.cpp GlobalShadows.cpp Handover.cpp
+                 ShadowedBody.cpp Sums.cpp Transfers.cpp USES Target Analysis)

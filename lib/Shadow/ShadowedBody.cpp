@@ -1,10 +1,11 @@
 #include "Shadow/ShadowedBody.h"
 
+#include "Analysis/Activity.h"
 #include "Core/Intrinsics.h"
 #include "Rules/BitOperations.h"
+#include "Rules/LibraryFunctions.h"
 #include "Shadow/ActivityTests.h"
 #include "Shadow/Allocations.h"
-#include "Shadow/CountedBlocks.h"
 #include "Shadow/Handover.h"
 #include "Support/Functions.h"
 
@@ -174,9 +175,9 @@ void ShadowedBody::hoistAddress(IRBuilderBase &B, Value &Old) {
   Shadows[Offset] = Shadow;
 }
 
-PHINode *ShadowedBody::createPhi(PHINode &Old, std::function<Value *(Value *)> Incoming) {
-  PHINode *Phi = PHINode::Create(Old.getType(), Old.getNumIncomingValues(), "",
-                                 block(Old.getParent())->begin());
+PHINode *ShadowedBody::createPhi(PHINode &Old, Type *Ty, std::function<Value *(Value *)> Incoming) {
+  PHINode *Phi =
+      PHINode::Create(Ty, Old.getNumIncomingValues(), "", block(Old.getParent())->begin());
   Phi->setDebugLoc(cast<Instruction>(primal(&Old))->getDebugLoc());
   Unfinished.emplace_back([this, &Old, Phi, Incoming = std::move(Incoming)] {
     for (auto [V, From] : zip(Old.incoming_values(), Old.blocks()))
@@ -206,7 +207,7 @@ Value *ShadowedBody::emitShadowLoad(IRBuilderBase &B, LoadInst &Old) {
 
 Value *ShadowedBody::emitShadow(IRBuilderBase &B, Instruction &Old) {
   if (auto *Phi = dyn_cast<PHINode>(&Old))
-    return createPhi(*Phi, [this](Value *V) { return shadowToPass(V); });
+    return createPhi(*Phi, Phi->getType(), [this](Value *V) { return shadowToPass(V); });
   if (auto *Load = dyn_cast<LoadInst>(&Old))
     return emitShadowLoad(B, *Load);
   // A mark in the lowest bit of an address stays one, whether or not the shadow had it already.
@@ -233,34 +234,16 @@ Value *ShadowedBody::emitShadow(IRBuilderBase &B, Instruction &Old) {
   return Copy;
 }
 
-void ShadowedBody::emitAllocation(Instruction &Old) {
-  ShadowAllocator Allocator(E.Machine, Arguments.Arena, E.Key.Width);
-  const ValueFacts &About = Facts[&Old];
-  if (isa<AllocaInst>(Old)) {
-    Shadows[&Old] = Allocator.allocate(*cast<AllocaInst>(primal(&Old)), About.Place);
-    return;
-  }
-  auto &Call = *cast<CallBase>(primal(&Old));
-  const LibraryFunction &Known = *findLibraryFunction(Call);
-  if (Known.isCounted()) {
-    CountEmitter Counts(E.Machine, Arguments.Arena, E.Key.Width, Call, About);
-    IRBuilder<> B(&Call);
-    Value *Shadow = Known.allocates() ? Counts.allocate()
-                                      : Counts.repeat(shadowOrNull(B, Old.getOperand(Known.First)));
-    Shadows[&Old] = Shadow;
-    return;
-  }
-  if (Call.getType()->isPointerTy()) {
-    Shadows[&Old] = Allocator.allocate(Call, Known, About);
-    return;
-  }
+Value *ShadowedBody::emitAllocation(IRBuilderBase &B, Instruction &Old) {
+  if (isa<AllocaInst>(Old))
+    return shadowLocal(E, Arguments.Arena, *cast<AllocaInst>(primal(&Old)), Facts[&Old].Place);
+  const LibraryFunction &Known = *findLibraryFunction(Old);
   Value *Block = Old.getOperand(Known.First);
-  if (Known.K == LibraryFunction::BlockSize)
-    return Allocator.measure(Call, Known, shadow(Block));
-  IRBuilder<> B(&Call);
-  if (Known.K == LibraryFunction::Note)
-    return ShadowAllocator::note(Call, Known, shadowOrNull(B, Block));
-  Allocator.release(Call, Known, About, shadowOrNull(B, Block));
+  Value *Shadow = Known.allocates()                       ? nullptr
+                  : Known.K == LibraryFunction::BlockSize ? shadow(Block)
+                                                          : shadowOrNull(B, Block);
+  return shadowAllocatorCall(E, Arguments.Arena, *cast<CallBase>(primal(&Old)), Facts[&Old],
+                             Shadow);
 }
 
 Value *ShadowedBody::shadowOrNull(IRBuilderBase &B, const Value *Old) {
@@ -268,10 +251,10 @@ Value *ShadowedBody::shadowOrNull(IRBuilderBase &B, const Value *Old) {
 }
 
 void ShadowedBody::noteWrite(IRBuilderBase &B, const Instruction &Old) {
-  const Value *To = Old.getOperand(isa<StoreInst>(Old) ? 1 : 0);
+  const Value *To = destinationOf(Old);
   HandoverEmitter(B, E.Machine, Arguments.Arena)
-      .noteWrite(shadowOrNull(B, To), Facts[&Old].Unneeded ? nullptr : primal(To),
-                 transferOf(B, Old).Bytes, Facts[&Old].Handover.Notes == HandoverFacts::Assignment);
+      .noteWrite(shadowOrNull(B, To), Facts[&Old].Unneeded ? nullptr : primal(To), bytesOf(B, Old),
+                 Facts[&Old].Handover.Notes == HandoverFacts::Assignment);
 }
 
 ShadowedBody::Outcome ShadowedBody::emitCall(CallBase &Old, ArrayRef<Value *> Tangents) {
@@ -308,13 +291,16 @@ bool isUniformStore(const Instruction &Write, const Layout &Written) {
          Written.Runs[0].Size == Write.getDataLayout().getTypeStoreSize(getLoadStoreType(&Write));
 }
 
+Value *ShadowedBody::bytesOf(IRBuilderBase &B, const Instruction &Access) const {
+  if (const auto *Bulk = dyn_cast<MemIntrinsic>(&Access))
+    return B.CreateZExtOrTrunc(primal(Bulk->getLength()), B.getInt64Ty());
+  return B.getInt64(Access.getDataLayout().getTypeStoreSize(placeOf(Access).second));
+}
+
 Transfer ShadowedBody::transferOf(IRBuilderBase &B, const Instruction &Write) {
-  const Value *To = Write.getOperand(isa<StoreInst>(Write) ? 1 : 0);
-  Transfer T = {nullptr, shadow(To), isActive(To), nullptr, B.getFalse(), nullptr, nullptr};
-  if (const auto *Bulk = dyn_cast<MemIntrinsic>(&Write))
-    T.Bytes = B.CreateZExtOrTrunc(primal(Bulk->getLength()), B.getInt64Ty());
-  else
-    T.Bytes = B.getInt64(Write.getDataLayout().getTypeStoreSize(getLoadStoreType(&Write)));
+  const Value *To = destinationOf(Write);
+  Transfer T = {nullptr,      shadow(To),        isActive(To), nullptr,
+                B.getFalse(), bytesOf(B, Write), nullptr};
   const auto *Copy = dyn_cast<MemTransferInst>(&Write);
   if (Copy && any_of(Facts[Copy].Written.Runs, [](const Run &R) { return R.Carries; })) {
     T.From = shadow(Copy->getRawSource());
@@ -352,8 +338,8 @@ Value *ShadowedBody::shadowToStore(IRBuilderBase &B, Value *Old, const Layout &W
 
 Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   const Layout &Written = Facts[&Old].Written;
-  TransferEmitter Emitter(E.Machine, Old, Written, E.Key.M);
-  if (!Emitter.hasForwardWork())
+  Sweep In = E.Key.M == Mode::Forward ? Sweep::Tangent : Sweep::Forward;
+  if (!needsTransfer(Written, In))
     return nullptr;
   IRBuilder<> B(Old.getContext());
   setInsertPointAfter(B, *primal(&Old));
@@ -361,7 +347,7 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   bool IsAddress = First.K == Run::Pointer || First.K == Run::Plain;
   Value *Stored = isa<StoreInst>(Old) ? Old.getOperand(0) : nullptr;
   if (Facts[&Old].HidesSeed)
-    Emitter.expectNoSeed(B, reinterpret(B, loadShadow(B, Old), B.getInt64Ty()));
+    expectNoSeed(B, E.Machine, Old, reinterpret(B, loadShadow(B, Old), B.getInt64Ty()));
   if (isUniformStore(Old, Written) && (IsAddress || E.Key.M == Mode::Forward)) {
     storeShadow(B, Old,
                 First.K == Run::Plain      ? primal(Stored)
@@ -372,7 +358,7 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
   }
   Transfer T = transferOf(B, Old);
   if (!Facts[&Old].Unneeded)
-    T.Primal = primal(Old.getOperand(Stored ? 1 : 0));
+    T.Primal = primal(destinationOf(Old));
   if (Stored) {
     T.Primal = storeInLocal(B, primal(Stored));
     T.From = markPerDirection(storeInLocal(B, wordsToStore(B, Stored, Tangent)), E.Key.Width);
@@ -382,7 +368,7 @@ Value *ShadowedBody::emitWrite(Instruction &Old, Value *Tangent) {
     T.Record = markPerDirection(
         E.Machine.allocate(B, Arguments.Arena, B.CreateLShr(T.Bytes, 3), B.getInt64(1)),
         E.Key.Width);
-  Emitter.emitForward(B, T);
+  emitTransfer(B, E.Machine, Old, Written, In, T);
   return T.Record;
 }
 
@@ -446,11 +432,10 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
   if (!About.Written.Runs.empty())
     return {{}, emitWrite(Old, Tangents.empty() ? nullptr : Tangents.front())};
   if (About.Place != Placement::None || About.Deferred) {
-    emitAllocation(Old);
+    Shadows[&Old] = emitAllocation(B, Old);
   } else if (About.Carried.hasPointer()) {
     setInsertPointAfter(B, *New);
-    Value *Shadow = emitShadow(B, Old);
-    Shadows[&Old] = Shadow;
+    Shadows[&Old] = emitShadow(B, Old);
   }
   return {};
 }

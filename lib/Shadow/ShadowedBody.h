@@ -42,6 +42,7 @@ public:
   /// Computes the shadow of an argument plus constant offsets where `B` stands.
   void hoistAddress(llvm::IRBuilderBase &B, llvm::Value &Old);
 
+  llvm::Value *bytesOf(llvm::IRBuilderBase &B, const llvm::Instruction &Access) const;
   /// The parts of the transfer of an old write that are the same in both sweeps.
   Transfer transferOf(llvm::IRBuilderBase &B, const llvm::Instruction &Write);
 
@@ -54,8 +55,8 @@ public:
   /// early call takes the adjoints of its results there, and gives those of its arguments.
   Outcome emit(llvm::Instruction &Old, llvm::ArrayRef<llvm::Value *> Tangents = {});
 
-  /// A copy of an old phi whose incoming values `Incoming` gives when the body is finished.
-  llvm::PHINode *createPhi(llvm::PHINode &Old,
+  /// A phi like an old one, whose incoming values `Incoming` gives when the body is finished.
+  llvm::PHINode *createPhi(llvm::PHINode &Old, llvm::Type *Ty,
                            std::function<llvm::Value *(llvm::Value *)> Incoming);
   void finish();
 
@@ -69,7 +70,7 @@ private:
   void bindLeaves(llvm::ArrayRef<llvm::Value *> Old, const Bundle &New);
   llvm::Value *emitShadow(llvm::IRBuilderBase &B, llvm::Instruction &Old);
   llvm::Value *emitShadowLoad(llvm::IRBuilderBase &B, llvm::LoadInst &Old);
-  void emitAllocation(llvm::Instruction &Old);
+  llvm::Value *emitAllocation(llvm::IRBuilderBase &B, llvm::Instruction &Old);
   llvm::Value *shadowOrNull(llvm::IRBuilderBase &B, const llvm::Value *Old);
   void noteWrite(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
   Outcome emitCall(llvm::CallBase &Old, llvm::ArrayRef<llvm::Value *> Tangents);

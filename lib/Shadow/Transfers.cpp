@@ -18,11 +18,13 @@
 #include "Rules/BitOperations.h"
 #include "Shadow/Sums.h"
 #include "Support/Calls.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -33,24 +35,22 @@ static constexpr uint64_t ClearedDouble = 0x8000000000000000, ClearedFloats = 0x
 /// What the record of a move says about a word.
 enum class Held : uint8_t { Unmarked, Pointer, Double, Floats };
 
-/// The function for one transfer, while it is being written.
-class TransferEmitter::Outlined {
+namespace {
+/// Writes the function for one transfer.
+class TransferEmitter {
 public:
-  Outlined(const TransferEmitter &Owner, IRBuilderBase &Caller, const Transfer &Outside);
-
-  /// Emits `Each` for all places of all runs, in an order that is safe if source and destination
-  /// overlap: in `Downward` order when the one that is read starts before the one that is written.
-  using Action = void (Outlined::*)(const Run &R, Value *Offset, Value *Bytes);
-  void emit(Action Each, bool ReadsDestination);
-
-  void forward(const Run &R, Value *Offset, Value *Bytes);
-  void reverse(const Run &R, Value *Offset, Value *Bytes);
+  TransferEmitter(Function &F, const Target &Machine, const Instruction &Write,
+                  const Layout &Written, Sweep In, const Transfer &T)
+      : B(&F.front().back()), Machine(Machine), Write(Write), Written(Written), In(In), T(T) {}
+  void run();
 
 private:
   void branch(Value *Condition, function_ref<void(bool)> Arm);
   void repeat(Value *Count, function_ref<void(Value *)> Body);
   void forEachElement(Value *Offset, Value *Bytes, uint64_t Size, function_ref<void(Value *)> Body);
-  void forEachPlace(const Run &R, Action Each);
+  void forEachPlace(const Run &R);
+  void forward(const Run &R, Value *Offset, Value *Bytes);
+  void reverse(const Run &R, Value *Offset, Value *Bytes);
   Value *at(Value *Base, Value *Offset) { return B.CreatePtrAdd(Base, Offset); }
   Value *load(Type *Ty, Value *Base, Value *Offset) {
     return B.CreateAlignedLoad(Ty, at(Base, Offset), Align(1));
@@ -68,49 +68,29 @@ private:
   void pullBack(Type *Ty, Type *FloatTy, Value *Offset);
   void pullBackWord(const Run &R, Value *Offset);
 
-  const TransferEmitter &Owner;
   IRBuilder<> B;
+  const Target &Machine;
+  const Instruction &Write;
+  const Layout &Written;
+  Sweep In;
   Transfer T;
   bool HasSource = false, Downward = false;
 };
+} // namespace
 
-TransferEmitter::Outlined::Outlined(const TransferEmitter &Owner, IRBuilderBase &Caller,
-                                    const Transfer &Outside)
-    : Owner(Owner), B(Caller.getContext()), T(Outside) {
-  SmallVector<Value **> Passed;
-  for (Value **V : {&T.Primal, &T.To, &T.ToIsActive, &T.From, &T.FromIsActive, &T.Bytes, &T.Record})
-    if (*V && !isa<ConstantData>(*V))
-      Passed.push_back(V);
-  Values Arguments(make_pointee_range(Passed));
-  Function *F = createFunctionLike(*Owner.Write.getFunction(), typeOfCall(B.getVoidTy(), Arguments),
-                                   ".transfer");
-  F->removeFnAttr(Attribute::NoInline);
-  F->addFnAttr(Attribute::AlwaysInline);
-  F->setDoesNotThrow();
-  marks::ShadowOnly.set(*F);
-  Caller.CreateCall(F, Arguments);
-  for (auto [V, Parameter] : zip(Passed, F->args()))
-    *V = &Parameter;
-  B.SetInsertPoint(BasicBlock::Create(B.getContext(), "", F));
-}
-
-void TransferEmitter::Outlined::branch(Value *Condition, function_ref<void(bool)> Arm) {
+void TransferEmitter::branch(Value *Condition, function_ref<void(bool)> Arm) {
   if (auto *Known = dyn_cast<ConstantInt>(Condition))
     return Arm(Known->isOne());
-  auto Create = [&] {
-    return BasicBlock::Create(B.getContext(), "", B.GetInsertBlock()->getParent());
-  };
-  BasicBlock *Then = Create(), *Else = Create(), *Join = Create();
-  B.CreateCondBr(Condition, Then, Else);
-  for (BasicBlock *Block : {Then, Else}) {
-    B.SetInsertPoint(Block);
-    Arm(Block == Then);
-    B.CreateBr(Join);
+  Instruction *Next = &*B.GetInsertPoint(), *Then = nullptr, *Else = nullptr;
+  SplitBlockAndInsertIfThenElse(Condition, Next->getIterator(), &Then, &Else);
+  for (Instruction *End : {Then, Else}) {
+    B.SetInsertPoint(End);
+    Arm(End == Then);
   }
-  B.SetInsertPoint(Join);
+  B.SetInsertPoint(Next);
 }
 
-void TransferEmitter::Outlined::repeat(Value *Count, function_ref<void(Value *)> Body) {
+void TransferEmitter::repeat(Value *Count, function_ref<void(Value *)> Body) {
   constexpr uint64_t MostUnrolled = 6;
   auto Visit = [&](Value *Index) {
     Body(Downward ? B.CreateSub(B.CreateSub(Count, B.getInt64(1)), Index) : Index);
@@ -120,40 +100,36 @@ void TransferEmitter::Outlined::repeat(Value *Count, function_ref<void(Value *)>
       Visit(B.getInt64(Index));
     return;
   }
-  BasicBlock *Before = B.GetInsertBlock();
-  auto *Loop = BasicBlock::Create(B.getContext(), "", Before->getParent());
-  auto *After = BasicBlock::Create(B.getContext(), "", Before->getParent());
-  B.CreateCondBr(B.CreateIsNotNull(Count), Loop, After);
-  B.SetInsertPoint(Loop);
-  PHINode *Index = B.CreatePHI(B.getInt64Ty(), 2);
+  Instruction *Next = &*B.GetInsertPoint();
+  Instruction *Some =
+      SplitBlockAndInsertIfThen(B.CreateIsNotNull(Count), Next->getIterator(), false);
+  auto [Inside, Index] = SplitBlockAndInsertSimpleForLoop(Count, Some->getIterator());
+  B.SetInsertPoint(Inside);
   Visit(Index);
-  Value *Next = B.CreateNUWAdd(Index, B.getInt64(1));
-  Index->addIncoming(B.getInt64(0), Before);
-  Index->addIncoming(Next, B.GetInsertBlock());
-  B.CreateCondBr(B.CreateICmpNE(Next, Count), Loop, After);
-  B.SetInsertPoint(After);
+  B.SetInsertPoint(Next);
 }
 
-void TransferEmitter::Outlined::forEachElement(Value *Offset, Value *Bytes, uint64_t Size,
-                                               function_ref<void(Value *)> Body) {
+void TransferEmitter::forEachElement(Value *Offset, Value *Bytes, uint64_t Size,
+                                     function_ref<void(Value *)> Body) {
   repeat(B.CreateUDiv(Bytes, B.getInt64(Size)),
          [&](Value *Index) { Body(B.CreateAdd(Offset, B.CreateNSWMul(Index, B.getInt64(Size)))); });
 }
 
-Value *TransferEmitter::Outlined::smaller(Value *Left, uint64_t Right) {
+Value *TransferEmitter::smaller(Value *Left, uint64_t Right) {
   if (Right == Run::Unbounded)
     return Left;
   return B.CreateSelect(B.CreateICmpULT(Left, B.getInt64(Right)), Left, B.getInt64(Right));
 }
 
-Value *TransferEmitter::Outlined::bytesFrom(Value *Offset) {
+Value *TransferEmitter::bytesFrom(Value *Offset) {
   if (Offset == B.getInt64(0))
     return T.Bytes;
   return B.CreateSelect(B.CreateICmpUGT(T.Bytes, Offset), B.CreateSub(T.Bytes, Offset),
                         B.getInt64(0));
 }
 
-void TransferEmitter::Outlined::forEachPlace(const Run &R, Action Each) {
+void TransferEmitter::forEachPlace(const Run &R) {
+  auto Each = In == Sweep::Reverse ? &TransferEmitter::reverse : &TransferEmitter::forward;
   Value *Start = B.getInt64(R.Offset);
   if (R.Count == 1)
     return (this->*Each)(R, Start, smaller(bytesFrom(Start), R.Size));
@@ -167,16 +143,19 @@ void TransferEmitter::Outlined::forEachPlace(const Run &R, Action Each) {
   });
 }
 
-void TransferEmitter::Outlined::emit(Action Each, bool ReadsDestination) {
+/// Takes the places of all runs in an order that is safe if source and destination overlap:
+/// downward when the one that is read starts before the one that is written.
+void TransferEmitter::run() {
+  bool ReadsDestination = In == Sweep::Reverse;
   auto AllRuns = [&](bool Down) {
     Downward = Down;
-    ArrayRef<Run> Runs = Owner.Written.Runs;
+    ArrayRef<Run> Runs = Written.Runs;
     for (size_t Index = 0; Index < Runs.size(); Index++)
-      forEachPlace(Runs[Down ? Runs.size() - 1 - Index : Index], Each);
+      forEachPlace(Runs[Down ? Runs.size() - 1 - Index : Index]);
   };
   auto FromSource = [&](bool IsActive) {
     HasSource = IsActive;
-    if (!IsActive || !isa<MemMoveInst>(Owner.Write))
+    if (!IsActive || !isa<MemMoveInst>(Write))
       return AllRuns(false);
     Value *Gap = B.CreatePtrDiff(B.getInt8Ty(), ReadsDestination ? T.From : T.To,
                                  ReadsDestination ? T.To : T.From);
@@ -186,31 +165,30 @@ void TransferEmitter::Outlined::emit(Action Each, bool ReadsDestination) {
     if (IsActive)
       branch(T.FromIsActive, FromSource);
   });
-  B.CreateRetVoid();
 }
 
-void TransferEmitter::Outlined::copy(Value *Source, Value *Offset, Value *Bytes) {
-  if (Source == T.From && isa<MemMoveInst>(Owner.Write))
+void TransferEmitter::copy(Value *Source, Value *Offset, Value *Bytes) {
+  if (Source == T.From && isa<MemMoveInst>(Write))
     B.CreateMemMove(at(T.To, Offset), Align(1), at(Source, Offset), Align(1), Bytes);
   else
     B.CreateMemCpy(at(T.To, Offset), Align(1), at(Source, Offset), Align(1), Bytes);
 }
 
-Value *TransferEmitter::Outlined::looksLikeAddress(Value *Bits) {
+Value *TransferEmitter::looksLikeAddress(Value *Bits) {
   constexpr uint64_t EndOfAddresses = uint64_t(1) << 48;
   return B.CreateICmpULT(B.CreateSub(Bits, B.getInt64(1)), B.getInt64(EndOfAddresses - 1));
 }
 
 // See Note [Words that are floats or pointers].
-void TransferEmitter::Outlined::clearStalePointers(const Run &R, Value *Offset, Value *Bytes) {
-  if (!Owner.Written.Visible) {
+void TransferEmitter::clearStalePointers(const Run &R, Value *Offset, Value *Bytes) {
+  if (!Written.Visible) {
     if (R.FloatTy->getScalarSizeInBits() < 8 * Word) {
       Value *Slack = B.CreateAnd(B.CreatePtrToInt(at(T.To, Offset), B.getInt64Ty()), Word - 1);
       Offset = B.CreateSub(Offset, Slack);
       Bytes = B.CreateAdd(B.CreateAdd(Bytes, Slack), B.getInt64(Word - 1));
     }
-    bool IsTyped = isa<StoreInst>(Owner.Write) &&
-                   Owner.Write.getOperand(0)->getType()->getScalarType() == R.FloatTy;
+    bool IsTyped =
+        isa<StoreInst>(Write) && Write.getOperand(0)->getType()->getScalarType() == R.FloatTy;
     uint64_t Cleared = IsTyped && R.FloatTy->isDoubleTy()  ? ClearedDouble
                        : IsTyped && R.FloatTy->isFloatTy() ? ClearedFloats
                                                            : 0;
@@ -232,27 +210,26 @@ void TransferEmitter::Outlined::clearStalePointers(const Run &R, Value *Offset, 
     });
 }
 
-void TransferEmitter::Outlined::moveWord(const Run &R, Value *Offset) {
+void TransferEmitter::moveWord(const Run &R, Value *Offset) {
   Value *Zero = B.getInt64(0);
   Value *Moved = HasSource ? load(B.getInt64Ty(), T.From, Offset) : Zero;
   Value *IsPointer = B.CreateAnd(looksLikeAddress(Moved),
                                  looksLikeAddress(load(B.getInt64Ty(), T.Primal, Offset)));
-  Value *Seed = Owner.Written.Visible ? load(B.getInt64Ty(), T.To, Offset) : Zero;
+  Value *Seed = Written.Visible ? load(B.getInt64Ty(), T.To, Offset) : Zero;
   IsPointer = B.CreateFreeze(IsPointer);
-  if (!R.FloatTy->isDoubleTy() && (Owner.Written.Visible || Owner.Written.SourceVisible)) {
+  if (!R.FloatTy->isDoubleTy() && (Written.Visible || Written.SourceVisible)) {
     constexpr uint64_t HighAddress = uint64_t(1) << 46;
     auto IsDoubtful = [&](Value *Bits, Value *Looks) {
       return B.CreateAnd(Looks, B.CreateICmpULT(Bits, B.getInt64(HighAddress)));
     };
     Value *Doubt =
         B.CreateOr(IsDoubtful(Moved, IsPointer), IsDoubtful(Seed, looksLikeAddress(Seed)));
-    Owner.Machine.failIf(
-        B, B.CreateFreeze(Doubt),
-        runTimeMessage({&Owner.Write, "it is unclear whether this copies a float or a pointer",
-                        "copy the members one by one"}));
+    Machine.failIf(B, B.CreateFreeze(Doubt),
+                   runTimeMessage({&Write, "it is unclear whether this copies a float or a pointer",
+                                   "copy the members one by one"}));
   }
   Value *Kind = B.CreateZExt(IsPointer, B.getInt8Ty());
-  if (!Owner.Written.Visible && !Owner.Written.SourceVisible)
+  if (!Written.Visible && !Written.SourceVisible)
     for (auto [Bits, Width] :
          {std::pair(ClearedDouble, Held::Double), {ClearedFloats, Held::Floats}})
       Kind =
@@ -262,12 +239,12 @@ void TransferEmitter::Outlined::moveWord(const Run &R, Value *Offset) {
   B.CreateStore(Kind, at(T.Record, B.CreateUDiv(Offset, B.getInt64(Word))));
 }
 
-void TransferEmitter::Outlined::forward(const Run &R, Value *Offset, Value *Bytes) {
+void TransferEmitter::forward(const Run &R, Value *Offset, Value *Bytes) {
   bool Carries = R.Carries && HasSource;
   if (R.K == Run::Plain || R.K == Run::Pointer) {
     if (Carries || T.Primal)
       copy(Carries ? T.From : T.Primal, Offset, Bytes);
-  } else if (Owner.M == Mode::Forward) {
+  } else if (In == Sweep::Tangent) {
     Carries ? copy(T.From, Offset, Bytes) : clear(Offset, Bytes);
   } else if (R.K == Run::Either) {
     forEachElement(Offset, Bytes, Word, [&](Value *Element) { moveWord(R, Element); });
@@ -277,12 +254,12 @@ void TransferEmitter::Outlined::forward(const Run &R, Value *Offset, Value *Byte
 }
 
 /// Moves the adjoint of one element from the destination to the source.
-void TransferEmitter::Outlined::pullBack(Type *Ty, Type *FloatTy, Value *Offset) {
+void TransferEmitter::pullBack(Type *Ty, Type *FloatTy, Value *Offset) {
   Value *Adjoint = load(Ty, T.To, Offset);
   store(Constant::getNullValue(Ty), Offset);
   if (!HasSource)
     return;
-  Summer Sum(B, Owner.Machine, Owner.Write);
+  Summer Sum(B, Machine, Write);
   if (T.Contended)
     return Sum.addAtomically(at(T.From, Offset), Adjoint, FloatTy);
   Value *Old = load(Ty, T.From, Offset);
@@ -291,7 +268,7 @@ void TransferEmitter::Outlined::pullBack(Type *Ty, Type *FloatTy, Value *Offset)
                        at(T.From, Offset), Align(1));
 }
 
-void TransferEmitter::Outlined::pullBackWord(const Run &R, Value *Offset) {
+void TransferEmitter::pullBackWord(const Run &R, Value *Offset) {
   Value *Kind = load(B.getInt8Ty(), T.Record, B.CreateUDiv(Offset, B.getInt64(Word)));
   auto Was = [&](Held H) { return B.CreateICmpEQ(Kind, B.getInt8(uint8_t(H))); };
   auto As = [&](Type *FloatTy) { pullBack(B.getInt64Ty(), FloatTy, Offset); };
@@ -308,20 +285,20 @@ void TransferEmitter::Outlined::pullBackWord(const Run &R, Value *Offset) {
   });
 }
 
-void TransferEmitter::Outlined::reverse(const Run &R, Value *Offset, Value *Bytes) {
+void TransferEmitter::reverse(const Run &R, Value *Offset, Value *Bytes) {
   if (!R.isReversed())
     return;
   if (R.K == Run::Either)
     return forEachElement(Offset, Bytes, Word, [&](Value *Element) { pullBackWord(R, Element); });
   if (R.K != Run::Float || !R.Carries || !HasSource)
     return clear(Offset, Bytes);
-  const DataLayout &DL = Owner.Write.getDataLayout();
+  const DataLayout &DL = Write.getDataLayout();
   uint64_t Size = DL.getTypeAllocSize(R.FloatTy), Padding = Size - DL.getTypeStoreSize(R.FloatTy);
   forEachElement(Offset, B.CreateAdd(Bytes, B.getInt64(Padding)), Size,
                  [&](Value *Element) { pullBack(R.FloatTy, R.FloatTy, Element); });
 }
 
-void TransferEmitter::expectNoSeed(IRBuilderBase &B, Value *Bits) const {
+void expectNoSeed(IRBuilderBase &B, const Target &Machine, const Instruction &Write, Value *Bits) {
   Value *Magnitude = B.CreateAnd(B.CreateFreeze(Bits), ~ClearedDouble);
   Machine.failIf(
       B, B.CreateICmpUGE(Magnitude, B.getInt64(uint64_t(1) << 52)),
@@ -329,18 +306,32 @@ void TransferEmitter::expectNoSeed(IRBuilderBase &B, Value *Bits) const {
                       "keep the pointers in a block of their own"}));
 }
 
-bool TransferEmitter::hasForwardWork() const {
+bool needsTransfer(const Layout &Written, Sweep In) {
   return any_of(Written.Runs, [&](const Run &R) {
-    return M == Mode::Forward || R.Shared || (R.K != Run::Float && R.K != Run::Unknown);
+    if (In == Sweep::Reverse)
+      return R.isReversed();
+    return In == Sweep::Tangent || R.Shared || (R.K != Run::Float && R.K != Run::Unknown);
   });
 }
 
-void TransferEmitter::emitForward(IRBuilderBase &B, const Transfer &T) const {
-  Outlined(*this, B, T).emit(&Outlined::forward, /*ReadsDestination=*/false);
-}
-
-void TransferEmitter::emitReverse(IRBuilderBase &B, const Transfer &T) const {
-  Outlined(*this, B, T).emit(&Outlined::reverse, /*ReadsDestination=*/true);
+void emitTransfer(IRBuilderBase &B, const Target &Machine, const Instruction &Write,
+                  const Layout &Written, Sweep In, Transfer T) {
+  SmallVector<Value **> Passed;
+  for (Value **V : {&T.Primal, &T.To, &T.ToIsActive, &T.From, &T.FromIsActive, &T.Bytes, &T.Record})
+    if (*V && !isa<ConstantData>(*V))
+      Passed.push_back(V);
+  Values Arguments(make_pointee_range(Passed));
+  Function &F =
+      *createFunctionLike(*Write.getFunction(), typeOfCall(B.getVoidTy(), Arguments), ".transfer");
+  F.removeFnAttr(Attribute::NoInline);
+  F.addFnAttr(Attribute::AlwaysInline);
+  F.setDoesNotThrow();
+  marks::ShadowOnly.set(F);
+  B.CreateCall(&F, Arguments);
+  for (auto [V, Parameter] : zip(Passed, F.args()))
+    *V = &Parameter;
+  IRBuilder<>(BasicBlock::Create(B.getContext(), "", &F)).CreateRetVoid();
+  TransferEmitter(F, Machine, Write, Written, In, T).run();
 }
 
 } // namespace kinase

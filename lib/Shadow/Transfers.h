@@ -24,28 +24,16 @@ struct Transfer {
   bool Contended = false;
 };
 
-class TransferEmitter {
-public:
-  TransferEmitter(const Target &Machine, const llvm::Instruction &Write, const Layout &Written,
-                  Mode M)
-      : Machine(Machine), Write(Write), Written(Written), M(M) {}
+/// The code that a transfer stands in.
+enum class Sweep : uint8_t { Tangent, Forward, Reverse };
 
-  bool hasForwardWork() const;
+bool needsTransfer(const Layout &Written, Sweep In);
+void emitTransfer(llvm::IRBuilderBase &B, const Target &Machine, const llvm::Instruction &Write,
+                  const Layout &Written, Sweep In, Transfer T);
 
-  void emitForward(llvm::IRBuilderBase &B, const Transfer &T) const;
-  void emitReverse(llvm::IRBuilderBase &B, const Transfer &T) const;
-
-  /// Stops the program if a word of the caller's shadow that a pointer replaces holds a double.
-  void expectNoSeed(llvm::IRBuilderBase &B, llvm::Value *Bits) const;
-
-private:
-  class Outlined;
-
-  const Target &Machine;
-  const llvm::Instruction &Write;
-  const Layout &Written;
-  Mode M;
-};
+/// Stops the program if a word of the caller's shadow that a pointer replaces holds a double.
+void expectNoSeed(llvm::IRBuilderBase &B, const Target &Machine, const llvm::Instruction &Write,
+                  llvm::Value *Bits);
 
 } // namespace kinase
 

@@ -69,6 +69,13 @@ void eraseCall(CallBase &Call, Value *Result) {
   dropUnwindEdge(Call)->eraseFromParent();
 }
 
+void eraseKeepingEdges(CallBase &Call) {
+  if (isa<InvokeInst>(Call))
+    createCallInPlaceOf(
+        Call, Intrinsic::getOrInsertDeclaration(Call.getModule(), Intrinsic::donothing), {});
+  Call.eraseFromParent();
+}
+
 bool inlineCall(CallBase &Call, SmallVectorImpl<CallBase *> *Exposed) {
   InlineFunctionInfo Info;
   InlineResult Result =

@@ -37,6 +37,9 @@ llvm::CallBase &replaceCall(llvm::CallBase &Old, llvm::FunctionCallee Callee,
 /// Erases a call that throws nothing, and gives its uses, if it has any, to `Result`.
 void eraseCall(llvm::CallBase &Call, llvm::Value *Result = nullptr);
 
+/// Erases a call that has no uses, but no edge of the control flow.
+void eraseKeepingEdges(llvm::CallBase &Call);
+
 /// Adds no marks of lifetimes. The calls that come with the body are appended to `Exposed`.
 bool inlineCall(llvm::CallBase &Call, llvm::SmallVectorImpl<llvm::CallBase *> *Exposed = nullptr);
 

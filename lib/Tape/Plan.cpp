@@ -4,9 +4,9 @@
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
+#include "Support/Worklist.h"
 #include "Tape/MinimumCut.h"
 
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -72,15 +72,15 @@ static bool isAtHand(const Sweeps &S, Value *V) {
 
 /// The values that the forward sweep computes whatever the plan is.
 static DenseSet<Value *> findComputed(const Sweeps &S, ArrayRef<Value *> Wanted) {
-  SmallSetVector<Value *, 32> Computed;
+  Worklist<Value *> Computed;
   for (Instruction &I : instructions(S.Forward))
     if (I.mayHaveSideEffects() || I.isTerminator())
       Computed.insert(&I);
   for (Value *V : Wanted)
     if (isAtHand(S, V) || obstacleTo(S, V))
       Computed.insert(V);
-  for (size_t Next = 0; Next < Computed.size(); Next++)
-    if (auto *I = dyn_cast<Instruction>(Computed[Next]))
+  for (Value *V : Computed)
+    if (auto *I = dyn_cast<Instruction>(V))
       insertAll(Computed, make_filter_range(I->operand_values(), IsaPred<Instruction>));
   return {Computed.begin(), Computed.end()};
 }

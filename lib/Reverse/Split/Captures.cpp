@@ -31,12 +31,12 @@ static bool findLoads(Value &Address, uint64_t Offset, uint64_t Size, MemberLoad
 }
 
 static Argument &parameterFor(const Use &Passed) {
-  return *cast<CallInst>(Passed.getUser())->getCalledFunction()->getArg(Passed.getOperandNo());
+  return *cast<CallBase>(Passed.getUser())->getCalledFunction()->getArg(Passed.getOperandNo());
 }
 
 /// Whether only the function's own instructions write the local, and only the forks see it
 /// otherwise.
-static bool isOnlyReadByRegions(const Value &Address, uint64_t Size, ArrayRef<CallInst *> Forks) {
+static bool isOnlyReadByRegions(const Value &Address, uint64_t Size, ArrayRef<CallBase *> Forks) {
   return all_of(Address.uses(), [&](const Use &U) {
     const auto *I = cast<Instruction>(U.getUser());
     MemberLoads Loads;
@@ -49,7 +49,7 @@ static bool isOnlyReadByRegions(const Value &Address, uint64_t Size, ArrayRef<Ca
   });
 }
 
-static void passByValue(CallInst &Fork, const DenseMap<const Value *, uint64_t> &Sizes) {
+static void passByValue(CallBase &Fork, const DenseMap<const Value *, uint64_t> &Sizes) {
   IRBuilder<> B(&Fork);
   Values Arguments(Fork.args());
   SmallVector<LoadInst *> Replaced;
@@ -77,15 +77,15 @@ static void passByValue(CallInst &Fork, const DenseMap<const Value *, uint64_t> 
   Fork.eraseFromParent();
 }
 
-void passMembersByValue(ArrayRef<CallInst *> Forks) {
+void passMembersByValue(ArrayRef<CallBase *> Forks) {
   DenseMap<const Value *, uint64_t> Sizes;
-  for (const CallInst *Fork : Forks)
+  for (const CallBase *Fork : Forks)
     for (const Value *Passed : Fork->args())
       if (const auto *Local = dyn_cast<AllocaInst>(Passed))
         if (std::optional<TypeSize> Size = Local->getAllocationSize(Local->getDataLayout());
             Size && isOnlyReadByRegions(*Local, *Size, Forks))
           Sizes[Local] = *Size;
-  for (CallInst *Fork : Forks)
+  for (CallBase *Fork : Forks)
     passByValue(*Fork, Sizes);
 }
 

@@ -9,7 +9,7 @@
 namespace kinase {
 
 /// `Forks` are of one function, and each is the only call of its region. They are replaced.
-void passMembersByValue(llvm::ArrayRef<llvm::CallInst *> Forks);
+void passMembersByValue(llvm::ArrayRef<llvm::CallBase *> Forks);
 
 } // namespace kinase
 

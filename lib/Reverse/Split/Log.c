@@ -4,10 +4,7 @@
 
 #include "../../Library/SpinLock.h"
 #include "../../Library/Threads/Settings.h"
-
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
+#include "../../Target/RuntimeHelpers.h"
 
 /* The annex. Each block starts with the link to the next. */
 
@@ -23,13 +20,7 @@ static void *attach(void **Annex, void *Block) {
   return Block;
 }
 
-void kinase_log_release(void *Annex) {
-  while (Annex) {
-    void *Next = *(void **)Annex;
-    free(Annex);
-    Annex = Next;
-  }
-}
+void kinase_log_release(void *Annex) { freeList(Annex); }
 
 /* Calls. The note has a copy of each operand that is read, as it was before the call. */
 
@@ -78,7 +69,6 @@ const void *kinase_log_input(const struct CallNote *Note, uint64_t Index) {
 /* A tape may be used again, so a call that is replayed writes to memory of its own. */
 void *kinase_log_output(const struct CallNote *Note, uint64_t Index, struct KinaseArena *Arena,
                         uint64_t Room) {
-  enum { CacheLine = 64 };
   const struct KinaseOperand *Copy = &Note->Copies[Index];
   void *Own = kinase_arena_allocate(Arena, Room * Copy->Bytes, CacheLine);
   return Copy->Start ? memcpy(Own, Copy->Start, Copy->Bytes) : Own;

@@ -81,8 +81,7 @@ Function &createRecordingPrimal(const SplitSignature &Split, const Replay &Log,
     cast<LoadInst>(Bytes)->setAtomic(AtomicOrdering::Monotonic);
   }
   Value *Spills = Log.mostBytes() ? In.CreateICmpUGT(Bytes, Augmented.room()) : In.getTrue();
-  Value *Annex = createLocal(In, In.getPtrTy()), *None = Constant::getNullValue(In.getPtrTy());
-  In.CreateStore(None, Annex);
+  Value *None = Constant::getNullValue(In.getPtrTy()), *Annex = storeInLocal(In, None);
   for (auto [Index, V] : enumerate(Values{Augmented.place(), Bytes, Annex, None}))
     In.CreateStore(V, In.CreateStructGEP(BufferType, Buffer, Index));
   auto *Spill = BasicBlock::Create(In.getContext(), "spill", &F);

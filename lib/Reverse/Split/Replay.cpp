@@ -10,6 +10,7 @@
 #include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -21,30 +22,20 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
 namespace kinase {
 
-static void restoreNormalForm(Function &F, FunctionAnalysisManager &Analyses) {
-  Analyses.invalidate(F, PreservedAnalyses::none());
-  normalizeControlFlow(F, Analyses);
-  splitAggregates(F);
-  closeLoops(F, Analyses);
-}
-
 static Function &copyAs(const Function &F, FunctionType *Ty, const Twine &Suffix,
                         ValueToValueMapTy &Map) {
   Function &Copy = *createFunctionLike(F, Ty, Suffix);
   if (F.doesNotThrow())
     Copy.setDoesNotThrow();
-  for (auto [Old, New] : zip(F.args(), Copy.args())) {
-    Map[&Old] = &New;
+  for (auto [Old, New] : zip(F.args(), Copy.args()))
     if (Old.hasNoAliasAttr())
       New.addAttr(Attribute::NoAlias);
-  }
   copyBody(F, Copy, Map);
   return Copy;
 }
@@ -54,20 +45,19 @@ static void inlineCalls(Function &Flat, const Function &Normal, const Registry &
   constexpr unsigned MostInstructions = 20000;
   // Each call, with the functions that it has been inlined from.
   SmallVector<std::pair<CallBase *, SmallVector<const Function *, 4>>> Waiting;
-  for (Instruction &I : instructions(Flat))
-    if (auto *Call = dyn_cast<CallBase>(&I))
-      Waiting.push_back({Call, {&Normal}});
+  for (CallBase *Call : callsIn(Flat))
+    Waiting.push_back({Call, {&Normal}});
   for (unsigned Size = 0; !Waiting.empty() && Size < MostInstructions;) {
     auto [Call, Around] = Waiting.pop_back_val();
     Function *Callee = Call->getCalledFunction();
     if (!Callee || !isPrivateCopy(*Callee) || is_contained(Around, Callee) || isFork(*Call) ||
         any_of(Modes, [&](Mode M) { return Registered.ruleFor(originalSymbol(*Callee), M); }))
       continue;
-    InlineFunctionInfo Info;
-    InlineFunction(*Call, Info, /*MergeAttributes=*/true, nullptr, /*InsertLifetime=*/false);
+    SmallVector<CallBase *> Exposed;
+    inlineCall(*Call, &Exposed);
     Size += Callee->getInstructionCount();
     Around.push_back(Callee);
-    for (CallBase *Inner : Info.InlinedCallSites)
+    for (CallBase *Inner : Exposed)
       Waiting.emplace_back(Inner, Around);
   }
 }
@@ -82,11 +72,10 @@ static Function &flatten(Function &Normal, const Registry &Registered, ArrayRef<
   inlineCalls(Flat, Normal, Registered, Modes);
   simplify(Flat, Analyses);
   Around.push_back(&Normal);
-  SmallVector<CallInst *> Forks;
-  for (Instruction &I : instructions(Flat))
-    if (isFork(I) && !is_contained(Around, cast<CallInst>(I).getCalledFunction()))
-      Forks.push_back(cast<CallInst>(&I));
-  for (CallInst *Fork : Forks)
+  SmallVector<CallBase *> Forks = callsIn(Flat, [&](CallBase &Call) {
+    return isFork(Call) && !is_contained(Around, Call.getCalledFunction());
+  });
+  for (CallBase *Fork : Forks)
     Fork->setCalledFunction(
         &flatten(*Fork->getCalledFunction(), Registered, Modes, Analyses, Around));
   if (!Forks.empty()) {
@@ -94,7 +83,10 @@ static Function &flatten(Function &Normal, const Registry &Registered, ArrayRef<
     Analyses.invalidate(Flat, PreservedAnalyses::none());
     simplify(Flat, Analyses);
   }
-  restoreNormalForm(Flat, Analyses);
+  Analyses.invalidate(Flat, PreservedAnalyses::none());
+  normalizeControlFlow(Flat, Analyses);
+  splitAggregates(Flat);
+  closeLoops(Flat, Analyses);
   return Flat;
 }
 
@@ -104,9 +96,9 @@ static bool isEffect(const Instruction &I) {
     const auto *Table = dyn_cast<GlobalVariable>(getUnderlyingObject(Load->getPointerOperand()));
     return !Table || !Table->isConstant() || Load->getType()->isPointerTy();
   }
-  const auto *Intrinsic = dyn_cast<IntrinsicInst>(&I);
-  bool ManagesStack = Intrinsic && is_contained({Intrinsic::stacksave, Intrinsic::stackrestore},
-                                                Intrinsic->getIntrinsicID());
+  bool ManagesStack =
+      isa<CallBase>(I) && is_contained({Intrinsic::stacksave, Intrinsic::stackrestore},
+                                       cast<CallBase>(I).getIntrinsicID());
   return I.mayReadOrWriteMemory() && !findScalarRule(I) && !ManagesStack && !isPin(I);
 }
 
@@ -214,14 +206,6 @@ static void promote(AllocaInst *Variable) {
   PromoteMemToReg(Variable, Dominators);
 }
 
-/// Puts `B` before the first of a block's entries.
-static void startBlock(IRBuilderBase &B, Value &FirstEntry) {
-  if (isa<InvokeInst>(FirstEntry))
-    setInsertPointAfter(B, FirstEntry);
-  else
-    B.SetInsertPoint(cast<Instruction>(&FirstEntry));
-}
-
 Replay::Player Replay::createPlayer() {
   ValueToValueMapTy Map;
   Player P;
@@ -229,7 +213,9 @@ Replay::Player Replay::createPlayer() {
   AllocaInst *Cursor = createVariable(*P.F, P.F->getArg(Flat.arg_size()));
   IRBuilder<> B(Flat.getContext());
   for (const auto &[Block, Entries] : Logged) {
-    startBlock(B, *Map[Entries.front()]);
+    // What an invoke gives is logged first, where it returns to.
+    auto &First = *cast<Instruction>(Map[Entries.front()]);
+    isa<InvokeInst>(First) ? setInsertPointAfter(B, First) : B.SetInsertPoint(&First);
     Value *Start = B.CreateLoad(B.getPtrTy(), Cursor);
     uint64_t Offset = 0;
     for (Value *Old : Entries) {
@@ -368,12 +354,8 @@ void Replay::dropEffects(const Player &P, FunctionFacts &Facts) {
       continue;
     }
     Facts.Values.erase(I);
-    if (isa<InvokeInst>(I))
-      createCallInPlaceOf(*cast<CallBase>(I),
-                          Intrinsic::getOrInsertDeclaration(I->getModule(), Intrinsic::donothing),
-                          {});
     I->replaceAllUsesWith(PoisonValue::get(I->getType()));
-    I->eraseFromParent();
+    isa<CallBase>(I) ? eraseKeepingEdges(*cast<CallBase>(I)) : void(I->eraseFromParent());
   }
 }
 
