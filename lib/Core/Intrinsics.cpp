@@ -32,6 +32,7 @@ constexpr Operation StandIn = {"kinase.standin.", Operation::Speculatable};
 constexpr Operation Pin = {"kinase.pin.", Operation::Ordered};
 constexpr Operation ShadowTest = {"kinase.shadowed.", Operation::Pure};
 constexpr Operation OuterTest = {"kinase.varies.", Operation::Speculatable};
+constexpr Operation Iterations = {"kinase.iterations.", Operation::Pure};
 constexpr Operation Exchange = {"kinase.exchange.", Operation::Convergent};
 constexpr Operation Join = {"kinase.directions.join.", Operation::Pure};
 constexpr Operation Split = {"kinase.directions.split.", Operation::Pure};
@@ -64,6 +65,7 @@ bool isStandIn(const Value &V) { return op::StandIn.isCalledBy(V); }
 bool isPin(const Value &V) { return op::Pin.isCalledBy(V); }
 bool isShadowTest(const Value &V) { return op::ShadowTest.isCalledBy(V); }
 bool isOuterTest(const Value &V) { return op::OuterTest.isCalledBy(V); }
+bool isIterationCount(const Value &V) { return op::Iterations.isCalledBy(V); }
 bool isExchange(const Value &V) { return op::Exchange.isCalledBy(V); }
 
 Value *createDetach(IRBuilderBase &B, Value *V) { return op::Detach.call(B, V->getType(), V); }
@@ -95,6 +97,10 @@ Value *createOuterTest(IRBuilderBase &B, Value *V) {
   return op::OuterTest.call(B, B.getInt1Ty(), V);
 }
 
+Value *createIterationCount(IRBuilderBase &B, Value *Count, Value *Extra) {
+  return op::Iterations.call(B, B.getInt64Ty(), {Count, Extra});
+}
+
 bool isTrial(const Value &V) {
   const auto *Call = dyn_cast<CallInst>(&V);
   return isOuterTest(V) || (Call && marks::Trial.isOn(*Call) && !marks::Inactive.isOn(*Call));
@@ -110,8 +116,8 @@ static void eraseEchoes(Module &M) {
 
 void lowerIntrinsics(Module &M) {
   eraseEchoes(M);
-  static constexpr Operation Lowered[] = {op::Detach, op::Graft,      op::StandIn,
-                                          op::Pin,    op::ShadowTest, op::OuterTest};
+  static constexpr Operation Lowered[] = {op::Detach,     op::Graft,     op::StandIn,   op::Pin,
+                                          op::ShadowTest, op::OuterTest, op::Iterations};
   for (Function &F : make_early_inc_range(M)) {
     if (none_of(Lowered, [&](const Operation &Each) { return Each.isDeclaredBy(F); }))
       continue;

@@ -38,6 +38,10 @@ bool isShadowTest(const llvm::Value &V);
 llvm::Value *createOuterTest(llvm::IRBuilderBase &B, llvm::Value *V);
 bool isOuterTest(const llvm::Value &V);
 
+/// An `i64` that is `Count` in the function itself, and has `Extra` more in each derivative.
+llvm::Value *createIterationCount(llvm::IRBuilderBase &B, llvm::Value *Count, llvm::Value *Extra);
+bool isIterationCount(const llvm::Value &V);
+
 /// Whether it is an outer test, or a call by which a shortcut tries its general side (see
 /// Shortcuts/Trial.h). Not if that is marked inactive, which says that its writes count.
 bool isTrial(const llvm::Value &V);

@@ -1,7 +1,6 @@
 #include "Differentiate/Context.h"
 
 #include "Core/Intrinsics.h"
-#include "Differentiate/ExtraIterations.h"
 #include "Differentiate/Libraries.h"
 #include "Library/Registrations.h"
 #include "Loops/Gathering.h"
@@ -114,7 +113,6 @@ void ModuleContext::finish() {
       gatherSums(F, Analyses);
     settleMasks(F, Analyses, /*MayBranch=*/!Machine->isGpu());
   }
-  lowerExtraIterations(M);
   linkRuntimes(*this);
 }
 

@@ -2,8 +2,10 @@
 
 #include "NormalForm/IndirectCalls.h"
 #include "Requests/Replacement.h"
+#include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
+#include "Support/Worklist.h"
 #include "Target/Target.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -19,6 +21,21 @@ SmallVector<Function *> choosableFunctions(Module &M) {
     if (!F.isIntrinsic() && entryPointOf(F) == EntryPoint::None && mayBeCalledIndirectly(F))
       Result.push_back(&F);
   return Result;
+}
+
+SmallVector<Function *> possibleTargets(const CallBase &Request) {
+  SmallSetVector<Function *, 2> Targets;
+  Worklist<Value *> Choices(targetOf(Request));
+  for (Value *Choice : Choices) {
+    Value *V = Choice ? lookThroughCopies(Choice) : nullptr;
+    if (auto *F = dyn_cast_or_null<Function>(V))
+      Targets.insert(F);
+    else if (isa_and_nonnull<PHINode, SelectInst>(V))
+      insertAll(Choices, drop_begin(cast<User>(V)->operand_values(), isa<SelectInst>(V)));
+    else
+      return {};
+  }
+  return Targets.takeVector();
 }
 
 static SmallVector<Function *> candidatesFor(Value *Chosen, ArrayRef<Function *> Choosable) {
@@ -46,7 +63,8 @@ static bool fitsRequest(Function &F, CallBase &Request) {
   return Fits;
 }
 
-void guessFunction(CallBase &Request, ArrayRef<Function *> Choosable, const Target &Machine) {
+static void guessFunction(CallBase &Request, ArrayRef<Function *> Choosable,
+                          const Target &Machine) {
   unsigned Position = targetOperand(Request);
   auto IsRequest = [&](const Instruction &I) { return &I == &Request; };
   SmallVector<Function *> Candidates = candidatesFor(Request.getArgOperand(Position), Choosable);
@@ -65,6 +83,17 @@ void guessFunction(CallBase &Request, ArrayRef<Function *> Choosable, const Targ
               "define the function in that file, and take its address there"},
       Request, &Machine);
   dropRequest(Request);
+}
+
+void splitByTarget(CallBase &Request, ArrayRef<Function *> Choosable, const Target *Machine) {
+  SmallVector<Function *> Targets = possibleTargets(Request);
+  if (Targets.empty() && Machine && targetOf(Request))
+    guessFunction(Request, Choosable, *Machine);
+  for (Function *F : Targets)
+    if (F == Targets.back())
+      Request.setArgOperand(targetOperand(Request), F);
+    else
+      versionRequest(Request, targetOperand(Request), *F);
 }
 
 void reportForRequest(ArrayRef<Problem> Problems, CallBase &Request, const Target *Machine) {

@@ -31,22 +31,6 @@ static void addIfInlinable(Value *V, Calls &Result) {
     Result.insert(Call);
 }
 
-/// The functions that the operand may be, or nothing if it may be something else.
-static SmallSetVector<Function *, 2> possibleTargets(Value *Operand) {
-  SmallSetVector<Function *, 2> Targets;
-  Worklist<Value *> Choices(Operand);
-  for (Value *Choice : Choices) {
-    Value *V = lookThroughCopies(Choice);
-    if (auto *F = dyn_cast<Function>(V))
-      Targets.insert(F);
-    else if (isa<PHINode, SelectInst>(V))
-      insertAll(Choices, drop_begin(cast<User>(V)->operand_values(), isa<SelectInst>(V)));
-    else
-      return {};
-  }
-  return Targets;
-}
-
 /// Adds the calls that hide where a value comes from: its own, or those to the function around it.
 static void findHidingCalls(Value *Unknown, Function &Host, Calls &Result) {
   Worklist<Value *> Slice(Unknown);
@@ -82,17 +66,11 @@ void promoteLocals(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, InstSimplifyPass().run(F, Analyses));
 }
 
-static bool hasUnknownTarget(CallBase *Request) {
-  unsigned Position = targetOperand(*Request);
-  return Position < Request->arg_size() &&
-         possibleTargets(Request->getArgOperand(Position)).empty();
-}
-
 /// The operands that have to be known at compile time, and are not yet.
 static Values unknownOperands(CallBase *Request) {
   Values Unknown;
-  if (hasUnknownTarget(Request))
-    Unknown.push_back(Request->getArgOperand(targetOperand(*Request)));
+  if (targetOf(*Request) && possibleTargets(*Request).empty())
+    Unknown.push_back(targetOf(*Request));
   for (auto [Before, V] : zip(Request->args(), drop_begin(Request->args(), !Request->arg_empty())))
     if (markerIn(Before).first == Marker::Width && !isa<Constant>(lookThroughCopies(V)))
       Unknown.push_back(V);
@@ -133,22 +111,9 @@ static bool findCallsWithGlobals(Value *Operand, Function &Target, Calls &Result
 static void findCallsThatHideOperands(CallBase &Request, Calls &Result) {
   for (Value *Unknown : unknownOperands(&Request))
     findHidingCalls(Unknown, *Request.getFunction(), Result);
-  if (unsigned Position = targetOperand(Request); Position < Request.arg_size())
-    for (Function *Target : possibleTargets(Request.getArgOperand(Position)))
-      for (Value *Operand : Request.args())
-        findCallsWithGlobals(Operand, *Target, Result);
-}
-
-static void splitByTarget(CallBase &Request) {
-  unsigned Position = targetOperand(Request);
-  if (Position >= Request.arg_size())
-    return;
-  SmallSetVector<Function *, 2> Targets = possibleTargets(Request.getArgOperand(Position));
-  for (Function *Target : Targets)
-    if (Target == Targets.back())
-      Request.setArgOperand(Position, Target);
-    else
-      versionRequest(Request, Position, *Target);
+  for (Function *Target : possibleTargets(Request))
+    for (Value *Operand : Request.args())
+      findCallsWithGlobals(Operand, *Target, Result);
 }
 
 static constexpr unsigned ManyRequests = 100;
@@ -172,6 +137,19 @@ static void forwardBusyLocals(Function &Host) {
       Load->eraseFromParent();
     }
   }
+}
+
+void dropUnusedWrappers(Module &M, FunctionAnalysisManager &Analyses,
+                        function_ref<bool(Function &)> IsWrapper) {
+  for (bool Again = true; std::exchange(Again, false);)
+    for (Function &F : M)
+      if (!F.isDeclaration() && F.isDiscardableIfUnused() && F.use_empty() && IsWrapper(F)) {
+        Analyses.clear(F, F.getName());
+        F.deleteBody();
+        F.setComdat(nullptr);
+        F.setVisibility(GlobalValue::DefaultVisibility);
+        Again = true;
+      }
 }
 
 void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *Machine) {
@@ -209,23 +187,10 @@ void exposeRequests(Module &M, FunctionAnalysisManager &Analyses, const Target *
     if (Changed.empty())
       break;
   }
-  // A wrapper that is left without callers has no request that means anything.
-  for (bool Again = true; std::exchange(Again, false);)
-    for (Function *F : Inlined)
-      if (!F->isDeclaration() && F->isDiscardableIfUnused() && F->use_empty()) {
-        Analyses.clear(*F, F->getName());
-        F->deleteBody();
-        F->setComdat(nullptr);
-        F->setVisibility(GlobalValue::DefaultVisibility);
-        Again = true;
-      }
+  dropUnusedWrappers(M, Analyses, [&](Function &F) { return Inlined.contains(&F); });
   for (Function &F : M)
-    if (SmallVector<CallBase *> Requests = requestsIn(F); !Requests.empty()) {
-      for (CallBase *Request : Requests)
-        if (Machine && hasUnknownTarget(Request))
-          guessFunction(*Request, Choosable, *Machine);
-        else
-          splitByTarget(*Request);
+    for (CallBase *Request : requestsIn(F)) {
+      splitByTarget(*Request, Choosable, Machine);
       Analyses.invalidate(F, PreservedAnalyses::none());
     }
 }

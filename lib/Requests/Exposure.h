@@ -19,6 +19,10 @@ void exposeRequests(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses,
 /// Promotes locals to registers and folds constants, at `-O0` too.
 void promoteLocals(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
+/// Takes the bodies of those that have no callers left, as the requests in them mean nothing.
+void dropUnusedWrappers(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses,
+                        llvm::function_ref<bool(llvm::Function &)> IsWrapper);
+
 /// Leaves no reference to a marker or an entry point for the linker.
 void removeInterface(llvm::Module &M);
 

@@ -1,7 +1,6 @@
 #include "Requests/Hints.h"
 
 #include "Core/Intrinsics.h"
-#include "Differentiate/ExtraIterations.h"
 #include "Requests/Replacement.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"

@@ -78,6 +78,11 @@ unsigned targetOperand(const CallBase &Request) {
   return typeReturnedInMemory(Request.getAttributes()) ? 1 : 0;
 }
 
+Value *targetOf(const CallBase &Request) {
+  unsigned Position = targetOperand(Request);
+  return Position < Request.arg_size() ? Request.getArgOperand(Position) : nullptr;
+}
+
 CallBase &versionRequest(CallBase &Request, unsigned Operand, Constant &Value) {
   // Versioning compares the callee, so the operand stands in for that for a moment.
   llvm::Value *Entry = Request.getCalledOperand();

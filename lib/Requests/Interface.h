@@ -49,6 +49,8 @@ llvm::SmallVector<llvm::Function *> functionsIn(llvm::ArrayRef<llvm::Constant *>
 
 /// The position of the operand that names the function to differentiate.
 unsigned targetOperand(const llvm::CallBase &Request);
+/// That operand. Null if it is missing.
+llvm::Value *targetOf(const llvm::CallBase &Request);
 
 /// Makes a copy of the request that is made in its place when an operand has the value, and that
 /// passes the value itself.

@@ -1,16 +1,17 @@
+// What a request returns, and what it and the code around it say of the derivative that it needs.
 #include "Requests/Request.h"
 
 #include "Analysis/DeclaredTypes.h"
 #include "Analysis/Escapes.h"
 #include "Differentiate/Context.h"
 #include "Library/Fftw/Fftw.h"
-#include "Requests/ChosenFunctions.h"
-#include "Requests/Nesting.h"
-#include "Requests/Ownership.h"
+#include "NormalForm/PrivateCopy.h"
 #include "Requests/UnneededOutputs.h"
-#include "Support/Diagnostics.h"
+#include "Rules/LibraryFunctions.h"
 #include "Support/EnzymeFlags.h"
+#include "Support/Functions.h"
 #include "Support/Marks.h"
+#include "Support/Worklist.h"
 
 #include "llvm/Analysis/MemoryBuiltins.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -64,46 +65,6 @@ Record Request::returned() const {
     if (P.K == Parameter::Returned && Kind != EntryPoint::AugmentedPrimal)
       Append(P.InMemory ? P.InMemory : P.Ty, Width);
   return R;
-}
-
-static Error checkTapeSize(const Request &R) {
-  if (!R.Tape.Bytes)
-    return Error::success();
-  auto *Known = dyn_cast<ConstantInt>(R.Tape.Bytes);
-  if (Known ? Known->getZExtValue() < R.Call->getDataLayout().getPointerSize() : R.returnsTape())
-    return refuse(
-        "the size of the tape for " + inQuotes(*R.Target) +
-            (Known ? " is less than that of a pointer" : " is not a compile-time constant"),
-        "write the size of the tape's type after enzyme_allocated");
-  return Error::success();
-}
-
-Error checkResult(const Request &R) {
-  if (Error E = checkTapeSize(R))
-    return E;
-  const CallBase &Call = *R.Call;
-  bool InMemory = typeReturnedInMemory(Call.getAttributes());
-  Type *Declared = R.declaredType();
-  Record Returned = R.returned();
-  auto IsConstant = [](const Parameter &P) { return P.K == Parameter::Constant; };
-  if (R.Kind == EntryPoint::Reverse && !Returned.count() && !Call.use_empty() &&
-      all_of(R.Parameters, IsConstant))
-    return refuse("every parameter of " + inQuotes(*R.Target) +
-                      " is constant, so this request has no result",
-                  "mark the parameter to differentiate by with enzyme_out");
-  if (Declared->isVoidTy() || Returned.count() == 0 || Returned.isReturnedAs(Declared, InMemory) ||
-      Returned.startsWith(Declared) || (Call.use_empty() && !InMemory))
-    return Error::success();
-  uint64_t Bytes = Call.getDataLayout().getTypeAllocSize(Declared);
-  bool IsOpaque = R.returnsTape() ? R.Tape.Bytes != nullptr
-                                  : R.M == Mode::Forward && !Declared->isFloatingPointTy();
-  if (IsOpaque && Bytes == Returned.size())
-    return Error::success();
-  return refuse("this request for " + inQuotes(*R.Target) + " is declared to return " +
-                    describeType(*Declared) + ", which does not match the " +
-                    Twine(Returned.count()) + " value" + (Returned.count() == 1 ? "" : "s") +
-                    " that it gives",
-                "declare the result as a struct with one member of the right type for each");
 }
 
 /// Declares all elements of an array alike, so that requests on different ones share a derivative.
@@ -207,6 +168,51 @@ static void findGlobal(const Request::Parameter &P, const Value *Received, const
   Known.Bytes = Bytes;
 }
 
+/// Whether the pointer leads to a variable or a new block of this file's, which has not been given
+/// to code without a body on the way. False is the safe answer.
+static bool isOwnMemory(Value *Pointer, const Function &Subject, unsigned CallersLeft = 4) {
+  Value *Object = getUnderlyingObject(lookThroughCopies(Pointer));
+  if (isHandedOut(*Object, Subject))
+    return false;
+  if (auto *Parameter = dyn_cast<Argument>(Object)) {
+    Function &F = *Parameter->getParent();
+    return CallersLeft && F.hasLocalLinkage() && all_of(F.uses(), [&](Use &U) {
+             auto *Call = dyn_cast<CallBase>(U.getUser());
+             return Call && Call->isCallee(&U) && Parameter->getArgNo() < Call->arg_size() &&
+                    isOwnMemory(Call->getArgOperand(Parameter->getArgNo()), Subject,
+                                CallersLeft - 1);
+           });
+  }
+  if (auto *Call = dyn_cast<CallBase>(Object)) {
+    const LibraryFunction *Known = findLibraryFunction(*Call);
+    return Known && Known->allocates();
+  }
+  return isa<AllocaInst>(Object) ||
+         (isa<GlobalVariable>(Object) && cast<GlobalVariable>(Object)->hasLocalLinkage());
+}
+
+bool mayBeNested(const CallBase &Request) {
+  Worklist<const Value *> Callers(Request.getFunction());
+  bool Escapes = false;
+  for (const Value *Caller : Callers)
+    for (const Use &U : Caller->uses()) {
+      const User *By = U.getUser();
+      if (isRequest(*By))
+        return true;
+      if (isa<GlobalAlias>(By))
+        Callers.insert(By);
+      else if (const auto *I = dyn_cast<Instruction>(By); I && !isPrivateCopy(*I->getFunction()))
+        Callers.insert(I->getFunction());
+      Escapes |= !isa<CallBase>(By) || !cast<CallBase>(By)->isCallee(&U);
+    }
+  auto CallsIndirectly = [](const Instruction &I) {
+    return isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall();
+  };
+  return Escapes && any_of(*Request.getModule(), [&](const Function &F) {
+           return any_of(make_pointee_range(F.users()), isRequest) && reaches(F, CallsIndirectly);
+         });
+}
+
 static bool isActive(const Parameter &P, const Request &R) {
   if (P.K == Parameter::Constant)
     return false;
@@ -231,7 +237,7 @@ Config Request::configure(ModuleContext &Context) const {
   Q.Split = usesTape(Kind);
   Q.Nested = mayBeNested(*Call);
   // Requests that differ in this share no derivative, and only plans have any use for it.
-  Q.OwnsMemory = executesPlans(Context.M) && ownsActiveMemory(*this);
+  Q.OwnsMemory = executesPlans(Context.M);
   Q.Request = Call;
   Q.Warns = !marks::GuessedRequest.isOn(*Call);
   Values Received = receivedLeaves(Normal);
@@ -239,6 +245,8 @@ Config Request::configure(ModuleContext &Context) const {
     Config::Parameter &Known = Q.Parameters.emplace_back();
     Known.Active = isActive(P, *this);
     Known.Unneeded = P.K == Parameter::Unneeded && mayStayUnwritten(P, *Call);
+    if (Q.OwnsMemory && P.K != Parameter::Constant && P.Ty->isPointerTy() && !P.isResult())
+      Q.OwnsMemory = isOwnMemory(P.Primals[0], *Target);
     if (P.InMemory) {
       Known.Types.push_back({0, 0, P.InMemory});
     } else if (P.Ty->isPointerTy() && Known.Active) {

@@ -69,8 +69,8 @@ struct Request {
   Config configure(ModuleContext &Context) const;
 };
 
-/// Whether the request is declared to return what it gives.
-llvm::Error checkResult(const Request &R);
+/// Whether a request that is still to be replaced may reach this one.
+bool mayBeNested(const llvm::CallBase &Request);
 
 /// An error has the form of `refuse`.
 llvm::Expected<Request> readRequest(llvm::CallBase &Call);

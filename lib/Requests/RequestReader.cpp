@@ -399,6 +399,47 @@ Error Reader::readTape() {
   return Error::success();
 }
 
+static Error checkTapeSize(const Request &R) {
+  if (!R.Tape.Bytes)
+    return Error::success();
+  auto *Known = dyn_cast<ConstantInt>(R.Tape.Bytes);
+  if (Known ? Known->getZExtValue() < R.Call->getDataLayout().getPointerSize() : R.returnsTape())
+    return refuse(
+        "the size of the tape for " + inQuotes(*R.Target) +
+            (Known ? " is less than that of a pointer" : " is not a compile-time constant"),
+        "write the size of the tape's type after enzyme_allocated");
+  return Error::success();
+}
+
+/// Whether the request is declared to return what it gives.
+static Error checkResult(const Request &R) {
+  if (Error E = checkTapeSize(R))
+    return E;
+  const CallBase &Call = *R.Call;
+  bool InMemory = typeReturnedInMemory(Call.getAttributes());
+  Type *Declared = R.declaredType();
+  Record Returned = R.returned();
+  auto IsConstant = [](const Parameter &P) { return P.K == Parameter::Constant; };
+  if (R.Kind == EntryPoint::Reverse && !Returned.count() && !Call.use_empty() &&
+      all_of(R.Parameters, IsConstant))
+    return refuse("every parameter of " + inQuotes(*R.Target) +
+                      " is constant, so this request has no result",
+                  "mark the parameter to differentiate by with enzyme_out");
+  if (Declared->isVoidTy() || Returned.count() == 0 || Returned.isReturnedAs(Declared, InMemory) ||
+      Returned.startsWith(Declared) || (Call.use_empty() && !InMemory))
+    return Error::success();
+  uint64_t Bytes = Call.getDataLayout().getTypeAllocSize(Declared);
+  bool IsOpaque = R.returnsTape() ? R.Tape.Bytes != nullptr
+                                  : R.M == Mode::Forward && !Declared->isFloatingPointTy();
+  if (IsOpaque && Bytes == Returned.size())
+    return Error::success();
+  return refuse("this request for " + inQuotes(*R.Target) + " is declared to return " +
+                    describeType(*Declared) + ", which does not match the " +
+                    Twine(Returned.count()) + " value" + (Returned.count() == 1 ? "" : "s") +
+                    " that it gives",
+                "declare the result as a struct with one member of the right type for each");
+}
+
 static bool mayEndWithEmptyStruct(const Function &F) {
   SmallVector<SourceParameter> Own = recoverPrototype(F);
   return !Own.empty() && Own.back().MostEmptyBefore;
@@ -476,9 +517,7 @@ static Expected<Request> readAs(const Request &Blank, bool WholeStructs) {
 }
 
 Expected<Request> readRequest(CallBase &Call) {
-  unsigned Position = targetOperand(Call);
-  auto *Target =
-      Position < Call.arg_size() ? dyn_cast<Function>(Call.getArgOperand(Position)) : nullptr;
+  auto *Target = dyn_cast_or_null<Function>(targetOf(Call));
   if (!Target)
     return refuse("the function to differentiate is not known at compile time, and none whose "
                   "address this source file takes fits the request",

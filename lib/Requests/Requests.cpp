@@ -9,7 +9,6 @@
 #include "Requests/ChosenFunctions.h"
 #include "Requests/Exposure.h"
 #include "Requests/Hints.h"
-#include "Requests/Nesting.h"
 #include "Requests/Replacement.h"
 #include "Requests/SplitRequests.h"
 #include "Requests/TypedInterface.h"

@@ -16,10 +16,10 @@ TapeModes::TapeModes(Module &M) {
   for (Function &F : M)
     for (CallBase *Call : requestsIn(F)) {
       EntryPoint Kind = entryPointOf(*cast<Function>(Call->getCalledOperand()));
-      if (!usesTape(Kind) || targetOperand(*Call) >= Call->arg_size())
+      if (!usesTape(Kind) || !targetOf(*Call))
         continue;
       Mode Used = Kind == EntryPoint::SplitTangent ? Mode::Forward : Mode::Reverse;
-      auto &Known = Modes[Call->getArgOperand(targetOperand(*Call))];
+      auto &Known = Modes[targetOf(*Call)];
       if (!is_contained(Known, Used))
         Known.push_back(Used);
     }

@@ -74,17 +74,6 @@ static Function *bindCallee(Function &Adapter, ArrayRef<Constant *> Words) {
   return Bound;
 }
 
-/// The requests in these would be replaced too, though nobody knows their functions.
-static void dropUnusedTemplates(Module &M, FunctionAnalysisManager &Analyses) {
-  for (bool Again = true; std::exchange(Again, false);)
-    for (Function &F : make_early_inc_range(M))
-      if (isFromHeader(&F) && F.isDiscardableIfUnused() && F.use_empty()) {
-        Analyses.clear(F, F.getName());
-        F.eraseFromParent();
-        Again = true;
-      }
-}
-
 void unwrapTypedRequests(Module &M, FunctionAnalysisManager &Analyses) {
   SmallVector<Function *> Hosts;
   for (Function &F : M)
@@ -98,10 +87,7 @@ void unwrapTypedRequests(Module &M, FunctionAnalysisManager &Analyses) {
     SmallVector<CallBase *> Requests = requestsIn(Host);
     append_range(Requests, watchesIn(Host));
     for (CallBase *Request : Requests) {
-      unsigned Position = targetOperand(*Request);
-      auto *Adapter = Position < Request->arg_size()
-                          ? dyn_cast<Function>(Request->getArgOperand(Position))
-                          : nullptr;
+      auto *Adapter = dyn_cast_or_null<Function>(targetOf(*Request));
       if (!isFromHeader(Adapter))
         continue;
       SmallVector<Constant *, 2> Words = knownCallee(*Request, *Adapter);
@@ -111,10 +97,10 @@ void unwrapTypedRequests(Module &M, FunctionAnalysisManager &Analyses) {
       // The adapter for a second derivative makes a request of its own.
       if (!Bound)
         Hosts.push_back(Bound = bindCallee(*Adapter, Words));
-      Request->setArgOperand(Position, Bound);
+      Request->setArgOperand(targetOperand(*Request), Bound);
     }
   }
-  dropUnusedTemplates(M, Analyses);
+  dropUnusedWrappers(M, Analyses, [](Function &F) { return isFromHeader(&F); });
 }
 
 } // namespace kinase
