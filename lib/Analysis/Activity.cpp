@@ -103,6 +103,12 @@ void ActivityAnalysis::forEachMove(Site S, Mover Visit) const {
     Move(vertexOf(C));
 }
 
+bool ActivityAnalysis::movesVaried(Site S) const {
+  bool Found = false;
+  forEachMove(S, [&](Vertex From, Vertex) { Found |= isVaried(From); });
+  return Found;
+}
+
 /// Each end of the move may be its vertex or the ghost of that, given where its pointer comes from.
 void ActivityAnalysis::addMove(Vertex From, OriginSet FromOrigins, Vertex To, OriginSet ToOrigins) {
   auto Ends = [](Vertex V, OriginSet Origins) {

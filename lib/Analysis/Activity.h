@@ -62,6 +62,7 @@ public:
   /// Visits the pairs of vertices between which a load, store or copy moves floats.
   using Mover = llvm::function_ref<void(Vertex From, Vertex To)>;
   void forEachMove(Site S, Mover Visit) const;
+  bool movesVaried(Site S) const;
 
   /// The places of the floats that a call with stated effects accesses through one argument.
   llvm::SmallVector<Vertex, 2> placesOf(const TypeAnalysis::Access &A) const;

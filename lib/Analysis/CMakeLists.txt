@@ -4,4 +4,4 @@ kinase_add_layer(Analysis Activity.cpp Borrowing.cpp CallTree.cpp CountedBlocks.
                  MemoryGraph.cpp Obstacles.cpp Opacity.cpp OtherNames.cpp Outside.cpp Overwrites.cpp
                  Printers.cpp ProgramFacts.cpp Reachability.cpp Replacements.cpp Schedule.cpp
                  Seeds.cpp Spawns.cpp Teams.cpp ThreadUse.cpp Types.cpp TypesOfAccesses.cpp
-                 Windows.cpp USES NormalForm)
+                 USES NormalForm)

@@ -63,11 +63,14 @@ void LostDerivatives::record(Site S) {
 
 LostDerivatives::LostDerivatives(const ActivityAnalysis &Activity)
     : Activity(Activity), Types(Activity.types()), Misread(Types.graph().nodeCount()) {
-  for (Site S : Types.tree().sites())
+  for (Site S : Types.tree().sites()) {
+    if (S.effects() && S.effects()->Publishes)
+      extendTo(LastPublished, S);
     if (!S.In->UnderRule && (sourceOf(S.instruction()) || destinationOf(S.instruction())))
       record(S);
     else if (!S.In->UnderRule)
       recordEffects(S);
+  }
   Misread = Types.graph().leadingTo(std::move(Misread));
 }
 
@@ -119,6 +122,17 @@ bool LostDerivatives::isLostUnderRule(Site Call) const {
     return Destination && !(Types.of(*S.In, Destination).Origins & FromShadowed) &&
            isLostIfConstant(S);
   });
+}
+
+bool LostDerivatives::isLostToOtherRanks(Site Write) const {
+  if (Write.span().First >= LastPublished)
+    return false;
+  auto Exposes = [&](const TypeAnalysis::Access &A) {
+    return A.Does.Writes && A.Does.mayHoldFloats() && (A.Pointer.Origins & MaybeConstant);
+  };
+  return Write.effects()
+             ? Activity.isVaried(Write) && any_of(Types.accessesOf(Write), Exposes)
+             : (Types.destinationAt(Write).Origins & MaybeConstant) && Activity.movesVaried(Write);
 }
 
 bool LostDerivatives::overwritesActiveFloat(Site Call, const Value *Pointer, uint64_t Size) const {

@@ -18,6 +18,11 @@ public:
   /// Whether the body of a function with a rule loses one for certain.
   bool isLostUnderRule(Site Call) const;
 
+  /// Whether it is lost to another process, through memory that both have mapped. Only the run
+  /// tells which is, so all counts that the request has not allocated itself. The other can rely on
+  /// what was stored there only after a call that *publishes* it: see `Effects`.
+  bool isLostToOtherRanks(Site Write) const;
+
   /// Whether input that a library call reads may replace a float that has a derivative by then.
   bool overwritesActiveFloat(Site Call, const llvm::Value *Pointer, uint64_t Size) const;
 
@@ -39,6 +44,8 @@ private:
   llvm::DenseMap<unsigned, uint64_t> LastPointerRead;
   /// The nodes that lead to varied floats which are usefully read as constants.
   llvm::BitVector Misread;
+  /// The position of the last call that publishes, or zero.
+  uint64_t LastPublished = 0;
 };
 
 } // namespace kinase

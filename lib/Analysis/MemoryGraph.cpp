@@ -8,35 +8,23 @@ using namespace llvm;
 
 namespace kinase {
 
+/// By facet.
+static constexpr Type::TypeID FacetTypes[] = {
+    Type::IntegerTyID, Type::PointerTyID, Type::HalfTyID,     Type::BFloatTyID,
+    Type::FloatTyID,   Type::DoubleTyID,  Type::X86_FP80TyID, Type::FP128TyID};
+
 Facet facetOf(const Type *Ty) {
-  switch (Ty->getScalarType()->getTypeID()) {
-  case Type::PointerTyID:
-    return PointerFacet;
-  case Type::HalfTyID:
-    return Half;
-  case Type::BFloatTyID:
-    return BFloat;
-  case Type::FloatTyID:
-    return Single;
-  case Type::DoubleTyID:
-    return Double;
-  case Type::X86_FP80TyID:
-    return X87;
-  case Type::FP128TyID:
-  case Type::PPC_FP128TyID:
-    return Quad;
-  default:
-    return IntegerFacet;
-  }
+  Ty = Ty->getScalarType();
+  const Type::TypeID *Found =
+      find(FacetTypes, Ty->isPPC_FP128Ty() ? Type::FP128TyID : Ty->getTypeID());
+  return Found == std::end(FacetTypes) ? IntegerFacet : static_cast<Facet>(Found - FacetTypes);
 }
 
 Type *typeOf(Facet F, LLVMContext &Context) {
-  static constexpr Type::TypeID Ids[] = {Type::HalfTyID,   Type::BFloatTyID,   Type::FloatTyID,
-                                         Type::DoubleTyID, Type::X86_FP80TyID, Type::FP128TyID};
   if (F == IntegerFacet)
     return Type::getInt8Ty(Context);
   return F == PointerFacet ? PointerType::getUnqual(Context)
-                           : Type::getPrimitiveType(Context, Ids[F - Half]);
+                           : Type::getPrimitiveType(Context, FacetTypes[F]);
 }
 
 uint64_t sizeOf(Facet F) {

@@ -303,6 +303,13 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
 
 std::optional<Obstacle> findObstacle(const ActivityAnalysis &Activity, const LostDerivatives &Lost,
                                      const Opacity &Opaque, Site S, const Layout &Written) {
+  if (Lost.isLostToOtherRanks(S))
+    return Obstacle{Activity.types().tree().problem(
+        S,
+        "active data is stored where other ranks may read it, as this source file uses shared "
+        "memory",
+        "exchange it in messages, and keep it in memory that the function allocates until its last "
+        "call to MPI")};
   Inspector Inspect(Activity, Lost, Opaque, S);
   if (std::optional<Obstacle> Found = Inspect.inspectStep())
     return Found;

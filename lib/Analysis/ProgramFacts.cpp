@@ -6,7 +6,6 @@
 #include "Analysis/OtherNames.h"
 #include "Analysis/Replacements.h"
 #include "Analysis/Teams.h"
-#include "Analysis/Windows.h"
 #include "Core/Intrinsics.h"
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
@@ -60,7 +59,6 @@ private:
   const Schedule &Order;
   LostDerivatives Lost;
   Teams Threads;
-  Windows Ranks{Activity};
   Replacements Outputs{Activity};
   OtherNames Aliases{Activity};
   std::vector<State> States;
@@ -190,8 +188,6 @@ void FactCollector::describeObstacle(Site S, ValueFacts &Facts) {
   for (const Opacity::Doubt &D : Opaque.doubtsAt(S))
     Facts.Tests.emplace_back(D.Test).Failure = runTimeMessage(describeDoubt(Tree, D.Step));
   std::optional<Obstacle> Found = Threads.findObstacle(S);
-  if (!Found)
-    Found = Ranks.findObstacle(S);
   if (!Found)
     Found = findObstacle(Activity, Lost, Opaque, S, Facts.Written);
   if (S.role() == Role::Ruled && Activity.needsRule(S) &&

@@ -1,4 +1,4 @@
-kinase_add_layer(Lowering AtomicLocks.cpp Complex.cpp DynamicCast.cpp EigenMath.cpp Exchanges.cpp
+kinase_add_layer(Lowering Atomics.cpp Complex.cpp DynamicCast.cpp
                  IndirectFunctions.cpp InlineAsm.cpp Libm.cpp Lowering.cpp MagicRounding.cpp
                  MemoryCalls.cpp Nvptx.cpp PtxAccess.cpp Rewrite.cpp Softplus.cpp Spawns.cpp
                  SpecialCalls.cpp StrictFP.cpp ThrownObjects.cpp VariableArguments.cpp Vectors.cpp

@@ -196,38 +196,56 @@ static void appendParts(IRBuilderBase &B, Value *V, SmallVectorImpl<Value *> &Pa
                                      : B.CreateExtractValue(V, Index));
 }
 
-static SmallVector<Value *, 4> readOperands(Rewrite &R, Type *RealTy) {
-  SmallVector<Value *, 4> Parts;
-  for (unsigned Index : seq(R.Call.arg_size())) {
-    if (!R.Call.isByValArgument(Index)) {
-      appendParts(R.B, R.operand(Index), Parts);
-      continue;
-    }
-    for (unsigned Part : seq<unsigned>(getPartTypes(getPassedType(R.Call, Index)).size()))
-      Parts.push_back(
-          R.B.CreateLoad(RealTy, R.B.CreateConstGEP1_32(RealTy, R.operand(Index), Part)));
+static Value *addressOfPart(IRBuilderBase &B, Type *RealTy, Value *Number, unsigned Part) {
+  return B.CreateConstInBoundsGEP1_32(RealTy, Number, Part);
+}
+
+/// Reads a real or complex argument, and passes a constant copy. The original may then stay in
+/// registers.
+static void takeReferenced(CallInst &Call, unsigned Index, unsigned Count, Type *RealTy,
+                           SmallVectorImpl<Value *> &Parts) {
+  IRBuilder<> B(&Call);
+  Value *Copy = createLocal(B, ArrayType::get(RealTy, 2));
+  for (unsigned Part : seq(2U)) {
+    Parts.push_back(
+        Part < Count
+            ? B.CreateLoad(RealTy, addressOfPart(B, RealTy, Call.getArgOperand(Index), Part))
+            : cast<Value>(ConstantFP::getZero(RealTy)));
+    B.CreateStore(createDetach(B, Parts.back()), addressOfPart(B, RealTy, Copy, Part));
   }
-  return Parts;
+  Call.setArgOperand(Index, Copy);
 }
 
-static void describeEffects(CallInst &Call) {
-  if (observesMathEffects(*Call.getFunction()))
-    return;
-  markPure(Call);
-  if (Call.hasByValArgument())
-    Call.setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref));
-}
-
-/// Gives the parts of a result the derivatives of the model at these real operands.
-static void graftModel(IRBuilderBase &B, const ComplexFunction &Function,
-                       ArrayRef<Value *> Operands, MutableArrayRef<Value *> Results) {
-  IRFormulaBuilder Formulas(B, Operands[0]->getType());
+/// Gives the result the derivative of the model. `Counts` has the number of reals that each
+/// argument after the result's slot refers to, if it is in memory.
+static void graftModel(Rewrite &R, const ComplexFunction &Function, Type *RealTy,
+                       ArrayRef<unsigned> Counts) {
+  bool InMemory = R.Call.hasStructRetAttr();
+  SmallVector<Value *, 4> Operands, Results;
+  for (unsigned Index : seq<unsigned>(InMemory, R.Call.arg_size()))
+    if (R.operand(Index)->getType()->isPointerTy())
+      takeReferenced(R.Call, Index, Counts[Index - InMemory], RealTy, Operands);
+    else
+      appendParts(R.B, R.operand(Index), Operands);
+  Value *Output = R.operand(0);
+  if (InMemory) {
+    R.Call.setArgOperand(0, createLocal(R.B, R.Call.getParamStructRetType(0)));
+    for (unsigned Part : seq(2U))
+      Results.push_back(R.B.CreateLoad(RealTy, addressOfPart(R.B, RealTy, R.operand(0), Part)));
+  } else {
+    appendParts(R.B, &R.Call, Results);
+  }
+  IRFormulaBuilder Formulas(R.B, RealTy);
   auto At = [&](unsigned Index) {
     return Complex{Formulas.wrap(Operands[Index]), Formulas.wrap(Operands[Index + 1])};
   };
   Complex Model = Function.Unary ? Function.Unary(At(0)) : Function.Binary(At(0), At(2));
-  for (auto [Result, Part] : zip_first(Results, std::array{Model.Re, Model.Im}))
-    Result = createGraft(B, Result, IRFormulaBuilder::unwrap(Part));
+  for (auto [Part, Result] : enumerate(Results)) {
+    Result = createGraft(R.B, Result, IRFormulaBuilder::unwrap(Part ? Model.Im : Model.Re));
+    if (InMemory)
+      R.B.CreateStore(Result, addressOfPart(R.B, RealTy, Output, Part));
+  }
+  R.wrapIn(R.assemble(Results));
 }
 
 bool lowerComplex(CallBase &Call) {
@@ -235,13 +253,13 @@ bool lowerComplex(CallBase &Call) {
   Type *RealTy = Function ? matchSignature(Call, *Function) : nullptr;
   if (!RealTy)
     return false;
-
   Rewrite R(Call);
-  SmallVector<Value *, 2> Results;
-  appendParts(R.B, &R.Call, Results);
-  graftModel(R.B, *Function, readOperands(R, RealTy), Results);
-  describeEffects(R.Call);
-  R.wrapIn(R.assemble(Results));
+  graftModel(R, *Function, RealTy, SmallVector<unsigned, 4>(R.Call.arg_size(), 2));
+  if (observesMathEffects(*R.Call.getFunction()))
+    return true;
+  markPure(R.Call);
+  if (R.Call.hasByValArgument())
+    R.Call.setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref));
   return true;
 }
 
@@ -275,26 +293,6 @@ static SmallVector<unsigned, 2> countReferencedParts(const Function &F) {
   return Fits ? Counts : SmallVector<unsigned, 2>();
 }
 
-static Value *addressOfPart(IRBuilderBase &B, Type *RealTy, Value *Number, unsigned Part) {
-  return B.CreateConstInBoundsGEP1_32(RealTy, Number, Part);
-}
-
-/// Reads a real or complex argument, and passes a constant copy. The original may then stay in
-/// registers.
-static void takeReferenced(CallInst &Call, unsigned Index, unsigned Count, Type *RealTy,
-                           SmallVectorImpl<Value *> &Parts) {
-  IRBuilder<> B(&Call);
-  Value *Copy = createLocal(B, ArrayType::get(RealTy, 2));
-  for (unsigned Part : seq(2U)) {
-    Parts.push_back(
-        Part < Count
-            ? B.CreateLoad(RealTy, addressOfPart(B, RealTy, Call.getArgOperand(Index), Part))
-            : cast<Value>(ConstantFP::getZero(RealTy)));
-    B.CreateStore(createDetach(B, Parts.back()), addressOfPart(B, RealTy, Copy, Part));
-  }
-  Call.setArgOperand(Index, Copy);
-}
-
 bool lowerComplexTemplate(CallBase &Call) {
   const llvm::Function *Callee = Call.getCalledFunction();
   const ComplexFunction *Function = Callee ? findComplexTemplate(Callee->getName()) : nullptr;
@@ -311,23 +309,7 @@ bool lowerComplexTemplate(CallBase &Call) {
     return false;
 
   Rewrite R(Call);
-  SmallVector<Value *, 4> Operands, Results;
-  for (auto [Index, Count] : enumerate(Counts))
-    takeReferenced(R.Call, First + Index, Count, RealTy, Operands);
-  if (!First) {
-    appendParts(R.B, &R.Call, Results);
-    graftModel(R.B, *Function, Operands, Results);
-    R.wrapIn(R.assemble(Results));
-    return true;
-  }
-  Value *Output = R.operand(0), *Slot = createLocal(R.B, R.Call.getParamStructRetType(0));
-  R.Call.setArgOperand(0, Slot);
-  for (unsigned Part : seq(2U))
-    Results.push_back(R.B.CreateLoad(RealTy, addressOfPart(R.B, RealTy, Slot, Part)));
-  graftModel(R.B, *Function, Operands, Results);
-  for (auto [Part, Result] : enumerate(Results))
-    R.B.CreateStore(Result, addressOfPart(R.B, RealTy, Output, Part));
-  R.wrapIn(nullptr);
+  graftModel(R, *Function, RealTy, Counts);
   return true;
 }
 

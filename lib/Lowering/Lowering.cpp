@@ -16,6 +16,8 @@ namespace kinase {
 using namespace lowering;
 
 static bool lowerCall(CallBase &Call) {
+  if (lowerMemoryCall(Call))
+    return true;
   // A call that a rewrite keeps for its value is marked inactive, and so is never rewritten twice.
   if (marks::Inactive.isOn(Call) || marks::Like.isOn(Call) || Call.isMustTailCall())
     return false;
@@ -27,12 +29,11 @@ static bool lowerCall(CallBase &Call) {
     return true;
   const Function *Callee = getLibraryCallee(Call);
   if (!Callee)
-    return lowerEigen(Call);
+    return lowerRangeReduction(Call);
   if (Callee->isTargetIntrinsic())
     return lowerX86(Call);
   if (Callee->isIntrinsic())
-    return lowerLibm(Call) || lowerSoftplus(Call) || lowerStrictFP(Call) ||
-           lowerVectorIntrinsic(Call);
+    return lowerLibm(Call) || lowerSoftplus(Call) || lowerStrictFP(Call) || lowerReduction(Call);
   return lowerLibm(Call) || lowerSoftplus(Call) || lowerComplex(Call) || lowerDynamicCast(Call);
 }
 
@@ -47,7 +48,7 @@ static bool lowerOnce(Function &F) {
   bool Changed = false;
   for (Instruction *I : Candidates)
     Changed |= isa<CallBase>(I) ? lowerCall(cast<CallBase>(*I)) : lowerMagicRounding(*I);
-  return Changed;
+  return lowerMaskedAccesses(F) || Changed;
 }
 
 bool lowerLibraryCalls(Function &F) {

@@ -4,6 +4,8 @@
 
 #include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
+#include "Lowering/Rewrite.h"
+#include "Support/Functions.h"
 
 #include "llvm/IR/PatternMatch.h"
 
@@ -97,10 +99,16 @@ bool lowerMagicRounding(Instruction &I) {
   std::optional<Shift> First = Second ? matchFirstShift(stripBarriers(Sum)) : std::nullopt;
   if (!First || !cancel(*First, *Second) || all_of(I.users(), [](User *U) { return isDetach(*U); }))
     return false;
-  IRBuilder<> B(I.getNextNode());
-  B.SetCurrentDebugLocation(I.getDebugLoc());
-  Value *Rounded = createDetach(B, &I);
-  I.replaceUsesWithIf(Rounded, [&](Use &U) { return U.getUser() != Rounded; });
+  wrapUses(I, [&](IRBuilderBase &B) { return createDetach(B, &I); });
+  return true;
+}
+
+/// Eigen subtracts a multiple of pi/2 in fixed-point arithmetic, for the sine of a large float.
+bool lowerRangeReduction(CallBase &Call) {
+  if (Call.getCalledOperand()->getName() != "_ZN5Eigen8internal16trig_reduce_hugeEfPi")
+    return false;
+  Rewrite R(Call);
+  R.graft(R.operand(0));
   return true;
 }
 

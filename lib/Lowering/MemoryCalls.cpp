@@ -1,13 +1,14 @@
-#include "Lowering/MemoryCalls.h"
-
+// Rewrites libc's memory functions into allocating, releasing, copying and filling.
+#include "Lowering/Families.h"
+#include "Lowering/Lowering.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
+#include "Support/NameTable.h"
 
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
@@ -130,61 +131,45 @@ static Value *clear(IRBuilderBase &B, Operands A) { return fill(B, {A[0], B.getI
 
 namespace {
 struct MemoryRoutine {
-  StringLiteral Name;
   unsigned Arity;
   /// Gives null to leave the call as it is.
   Value *(*Emit)(IRBuilderBase &, Operands);
 };
 } // namespace
 
-static constexpr MemoryRoutine MemoryRoutines[] = {
-    {"realloc", 2, reallocate},
-    {"reallocarray", 3, reallocate},
-    {"kinase_block_size", 1, measure},
-    {"posix_memalign", 3, allocateAligned},
-    {"memcpy", 3, copy},
-    {"__memcpy_chk", 4, copy},
-    {"mempcpy", 3, copyToEnd},
-    {"__mempcpy", 3, copyToEnd},
-    {"__mempcpy_chk", 4, copyToEnd},
-    {"bcopy", 3, moveFromFirst},
-    {"memmove", 3, move},
-    {"__memmove_chk", 4, move},
-    {"memset", 3, fill},
-    {"__memset_chk", 4, fill},
-    {"memset_explicit", 3, fill},
-    {"__memset_explicit_chk", 4, fill},
-    {"bzero", 2, clear},
-    {"__bzero", 2, clear},
-    {"explicit_bzero", 2, clear},
-    {"__explicit_bzero_chk", 3, clear},
+static constexpr Family<MemoryRoutine> MemoryRoutines[] = {
+    {{2, reallocate}, "realloc"},
+    {{3, reallocate}, "reallocarray"},
+    {{1, measure}, "kinase_block_size"},
+    {{3, allocateAligned}, "posix_memalign"},
+    {{3, copy}, "memcpy"},
+    {{4, copy}, "__memcpy_chk"},
+    {{3, copyToEnd}, "mempcpy __mempcpy"},
+    {{4, copyToEnd}, "__mempcpy_chk"},
+    {{3, moveFromFirst}, "bcopy"},
+    {{3, move}, "memmove"},
+    {{4, move}, "__memmove_chk"},
+    {{3, fill}, "memset memset_explicit"},
+    {{4, fill}, "__memset_chk __memset_explicit_chk"},
+    {{2, clear}, "bzero __bzero explicit_bzero"},
+    {{3, clear}, "__explicit_bzero_chk"},
 };
 
-static const MemoryRoutine *findMemoryRoutine(const CallBase &Call) {
-  const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
-  if (!Callee || Callee->hasLocalLinkage())
-    return nullptr;
-  for (const MemoryRoutine &R : MemoryRoutines)
-    if (R.Name == Callee->getName() && R.Arity == Call.arg_size()) {
-      // A program may replace the allocator, but any other name of libc is free for it to use.
-      bool Allocates = R.Emit == reallocate || R.Emit == allocateAligned;
-      return Allocates || getLibraryCallee(Call) ? &R : nullptr;
-    }
-  return nullptr;
-}
-
-bool lowerMemoryCalls(Function &F) {
-  bool Changed = false;
-  for (CallBase *Old : callsIn(F))
-    if (const MemoryRoutine *R = findMemoryRoutine(*Old)) {
-      CallInst *Call = dropUnwindEdge(*Old);
-      IRBuilder<> B(Call);
-      if (Value *Result = R->Emit(B, Values(Call->args()))) {
-        eraseCall(*Call, Result);
-        Changed = true;
-      }
-    }
-  return Changed;
+bool lowering::lowerMemoryCall(CallBase &Old) {
+  static const NameTable<MemoryRoutine> Table(MemoryRoutines);
+  const auto *Callee = dyn_cast<Function>(Old.getCalledOperand());
+  const MemoryRoutine *R = Callee ? Table.find(Callee->getName()) : nullptr;
+  if (!R || R->Arity != Old.arg_size() || Callee->hasLocalLinkage())
+    return false;
+  // A program may replace the allocator, but any other name of libc is free for it to use.
+  if (R->Emit != reallocate && R->Emit != allocateAligned && !getLibraryCallee(Old))
+    return false;
+  CallInst *Call = dropUnwindEdge(Old);
+  IRBuilder<> B(Call);
+  Value *Result = R->Emit(B, Values(Call->args()));
+  if (Result)
+    eraseCall(*Call, Result);
+  return Result || Call != &Old;
 }
 
 } // namespace kinase

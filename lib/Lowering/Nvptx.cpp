@@ -1,11 +1,11 @@
 // Restates the operations of CUDA device code in the terms that the rest of Kinase knows: libdevice
 // as rows of the rule table, shuffles as exchanges, and barriers as such.
-#include "Lowering/Nvptx.h"
+#include "Lowering/Lowering.h"
 
 #include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
 #include "Lowering/Rewrite.h"
-#include "Rules/IROperations.h"
+#include "Rules/IRRules.h"
 #include "Support/Marks.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -15,34 +15,10 @@ using namespace llvm;
 
 namespace kinase::lowering {
 
-static Value *number(Value *Like, double N) { return ConstantFP::get(Like->getType(), N); }
+using formula::Real;
+using Reals = ArrayRef<Real>;
 
-static Value *reciprocal(Rewrite &R, Value *X) { return R.B.CreateFDiv(number(X, 1), X); }
-
-static Value *norm(Rewrite &R) {
-  Value *Length = R.operand(0);
-  for (Value *Next : drop_begin(R.Call.args()))
-    Length = R.operation("hypot", {Length, Next});
-  return Length;
-}
-
-static Value *inverseNorm(Rewrite &R) { return reciprocal(R, norm(R)); }
-static Value *inverse(Rewrite &R) { return reciprocal(R, R.operand(0)); }
-static Value *inverseCubeRoot(Rewrite &R) {
-  return reciprocal(R, R.operation("cbrt", R.operand(0)));
-}
-static Value *narrowed(Rewrite &R) { return R.B.CreateFPCast(R.operand(0), R.Call.getType()); }
-
-static Value *saturated(Rewrite &R) {
-  Value *X = R.operand(0);
-  return R.operation("fmin", {number(X, 1), R.operation("fmax", {X, number(X, 0)})});
-}
-
-static Value *normalDistribution(Rewrite &R) {
-  Value *X = R.operand(0);
-  Value *Tail = R.operation("erfc", R.B.CreateFMul(X, number(X, -numbers::inv_sqrt2)));
-  return R.B.CreateFMul(Tail, number(X, 0.5));
-}
+static Real norm(Reals X) { return X.size() == 1 ? X[0] : hypot(norm(X.drop_back()), X.back()); }
 
 namespace {
 /// Functions of libdevice that libm lacks, without their suffixes for rounding. Each keeps its own
@@ -50,7 +26,7 @@ namespace {
 struct Lookalike {
   StringLiteral Names;
   StringLiteral Row;
-  Value *(*Formula)(Rewrite &) = nullptr;
+  Real (*Formula)(Reals) = nullptr;
 };
 } // namespace
 
@@ -63,13 +39,14 @@ static constexpr Lookalike Lookalikes[] = {
     {"fsqrt dsqrt", "sqrt"},
     {"frsqrt", "rsqrt"},
     {"powi powif", "powi"},
-    {"frcp drcp", "", inverse},
-    {"double2float", "", narrowed},
-    {"saturatef", "", saturated},
-    {"rcbrt rcbrtf", "", inverseCubeRoot},
+    {"frcp drcp", "", [](Reals X) { return 1 / X[0]; }},
+    {"double2float", "", [](Reals X) { return X[0]; }},
+    {"saturatef", "", [](Reals X) { return binary("fmin", 1, binary("fmax", X[0], 0)); }},
+    {"rcbrt rcbrtf", "", [](Reals X) { return 1 / call("cbrt", X[0]); }},
     {"norm3d norm3df norm4d norm4df", "", norm},
-    {"rhypot rhypotf rnorm3d rnorm3df rnorm4d rnorm4df", "", inverseNorm},
-    {"normcdf normcdff", "", normalDistribution},
+    {"rhypot rhypotf rnorm3d rnorm3df rnorm4d rnorm4df", "", [](Reals X) { return 1 / norm(X); }},
+    {"normcdf normcdff", "",
+     [](Reals X) { return call("erfc", X[0] * -numbers::inv_sqrt2) * 0.5; }},
 };
 
 /// Those that round a float to an integer, or classify it. Their results are constants.
@@ -115,8 +92,12 @@ static bool lowerLibdevice(CallBase &Call, StringRef Symbol) {
     if (auto *Operation = dyn_cast<CallInst>(Result))
       marks::Libdevice.set(*Operation, Symbol);
     R.replaceWith(Result);
+  } else if (Like && Like->Formula) {
+    IRFormulaBuilder Formulas(R.B, R.Call.getType());
+    auto Wrap = [&](Value *V) { return Formulas.wrap(R.B.CreateFPCast(V, R.Call.getType())); };
+    R.graft(IRFormulaBuilder::unwrap(Like->Formula(to_vector(map_range(Operands, Wrap)))));
   } else if (Like) {
-    R.graft(Like->Formula ? Like->Formula(R) : R.operation(Like->Row, Operands));
+    R.graft(R.operation(Like->Row, Operands));
   } else {
     R.Call.setCalledFunction(
         R.Call.getModule()->getOrInsertFunction(Name, R.Call.getFunctionType()));

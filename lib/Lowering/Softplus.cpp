@@ -4,6 +4,7 @@
 #include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
 #include "Rules/IROperations.h"
+#include "Support/Functions.h"
 
 #include "llvm/IR/PatternMatch.h"
 
@@ -44,17 +45,14 @@ bool lowerSoftplus(CallBase &Call) {
       any_of(Call.users(), [](User *U) { return isGraft(*U); }))
     return false;
 
-  SmallVector<Use *, 4> FormerUses(make_pointer_range(Call.uses()));
-  IRBuilder<> B(Call.getNextNode());
-  B.SetCurrentDebugLocation(Call.getDebugLoc());
-  Value *Model = &Call;
-  for (auto [Power, Rest] : {std::pair(Left, Right), std::pair(Right, Left)})
-    if (performs(Power, "exp"))
-      Model = B.CreateSelect(createTestForDominance(B, Power, Rest),
-                             cast<CallInst>(Power)->getArgOperand(0), Model);
-  Value *Result = createGraft(B, &Call, Model);
-  for (Use *U : FormerUses)
-    U->set(Result);
+  wrapUses(Call, [&](IRBuilderBase &B) {
+    Value *Model = &Call;
+    for (auto [Power, Rest] : {std::pair(Left, Right), std::pair(Right, Left)})
+      if (performs(Power, "exp"))
+        Model = B.CreateSelect(createTestForDominance(B, Power, Rest),
+                               cast<CallInst>(Power)->getArgOperand(0), Model);
+    return createGraft(B, &Call, Model);
+  });
   return true;
 }
 

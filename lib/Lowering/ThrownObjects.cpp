@@ -54,11 +54,8 @@ static void remember(CallBase &Throw) {
   }
 }
 
-static void recall(CallBase &Catch) {
+static Value *recall(IRBuilderBase &B, CallBase &Catch) {
   constexpr uint64_t HeaderBytes = 32;
-  IRBuilder<> B(Catch.getContext());
-  setInsertPointAfter(B, Catch);
-  SmallVector<Use *> Uses(make_pointer_range(Catch.uses()));
   // Only a class with several bases is caught at another address than it was thrown with.
   bool MayShift = Catch.getModule()->getNamedValue("_ZTVN10__cxxabiv121__vmi_class_type_infoE");
   Value *Start = B.CreatePtrAdd(Catch.getArgOperand(0), B.getInt64(HeaderBytes));
@@ -71,8 +68,7 @@ static void recall(CallBase &Catch) {
                               Result);
     Result = B.CreateSelect(B.CreateICmpEQ(Thrown, Caught), Thrown, Result);
   }
-  for (Use *U : Uses)
-    U->set(Result);
+  return Result;
 }
 
 void relayThrownObjects(Function &F) {
@@ -82,7 +78,8 @@ void relayThrownObjects(Function &F) {
                    any_of(Throw->users(), throwsOwnType);
     if ((Catches || throwsOwnType(Call)) && !marks::Relayed.isOn(*Call)) {
       marks::Relayed.set(*Call);
-      Catches ? recall(*Call) : remember(*Call);
+      Catches ? wrapUses(*Call, [&](IRBuilderBase &B) { return recall(B, *Call); })
+              : remember(*Call);
     }
   }
 }

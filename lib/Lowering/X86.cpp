@@ -209,63 +209,41 @@ enum Form : unsigned {
 };
 
 struct X86Operation {
-  /// How the names start, after `llvm.x86.`.
+  /// How the names start, after `llvm.x86.`. Without an instruction set, the row is for all.
   StringLiteral Prefix;
   Value *(*Build)(Rewrite &, Operands);
   unsigned Form;
 };
 
 constexpr X86Operation X86Operations[] = {
-    {"sse.max.", maximum, Exact},
-    {"sse.min.", minimum, Exact},
-    {"sse.rcp.", reciprocal, Inexact},
-    {"sse.rsqrt.", reciprocalRoot, Inexact},
+    {"addsub.", addSubtract, Exact},
+    {"blendv", blend, Exact},
+    {"dp", dotProduct, Inexact},
+    {"hadd.", addPairs, Exact},
+    {"hsub.", subtractPairs, Exact},
+    {"maskload.", maskedLoad, Exact},
+    {"maskstore.", maskedStore, Exact},
+    {"max.", maximum, Exact},
+    {"min.", minimum, Exact},
+    {"pslli.", shift<Instruction::Shl>, Exact},
+    {"psrli.", shift<Instruction::LShr>, Exact},
+    {"rcp.", reciprocal, Inexact},
+    {"round.", step, Inexact | Unary},
+    {"rsqrt.", reciprocalRoot, Inexact},
+    {"vpermilvar.", permuteInBlocks, Exact},
     {"sse2.cvtpd2ps", convert, Exact},
     {"sse2.cvtsd2ss", convert, Unary},
-    {"sse2.max.", maximum, Exact},
-    {"sse2.min.", minimum, Exact},
-    {"sse2.pslli.", shift<Instruction::Shl>, Exact},
-    {"sse2.psrli.", shift<Instruction::LShr>, Exact},
-    {"sse3.addsub.", addSubtract, Exact},
-    {"sse3.hadd.", addPairs, Exact},
-    {"sse3.hsub.", subtractPairs, Exact},
-    {"sse41.blendvp", blend, Exact},
-    {"sse41.dpp", dotProduct, Inexact},
     {"sse41.insertps", insertLane, Exact},
-    {"sse41.round.", step, Inexact | Unary},
-
-    {"avx.addsub.", addSubtract, Exact},
-    {"avx.blendv.", blend, Exact},
     {"avx.cvt.pd2.ps.", convert, Exact},
-    {"avx.dp.", dotProduct, Inexact},
-    {"avx.hadd.", addPairs, Exact},
-    {"avx.hsub.", subtractPairs, Exact},
-    {"avx.maskload.", maskedLoad, Exact},
-    {"avx.maskstore.", maskedStore, Exact},
-    {"avx.max.", maximum, Exact},
-    {"avx.min.", minimum, Exact},
-    {"avx.rcp.", reciprocal, Inexact},
-    {"avx.round.", step, Inexact},
-    {"avx.rsqrt.", reciprocalRoot, Inexact},
-    {"avx.vpermilvar.", permuteInBlocks, Exact},
     {"avx2.gather.", gather, Exact},
-    {"avx2.maskload.", maskedLoad, Exact},
-    {"avx2.maskstore.", maskedStore, Exact},
     {"avx2.permd", permute, Exact},
     {"avx2.permps", permute, Exact},
-    {"avx2.pslli.", shift<Instruction::Shl>, Exact},
-    {"avx2.psrli.", shift<Instruction::LShr>, Exact},
     {"fma.vfmaddsub.", multiplyAddSubtract, Exact},
-
     {"avx512.add.", add, Inexact},
     {"avx512.div.", divide, Inexact},
-    {"avx512.max.", maximum, Exact},
-    {"avx512.min.", minimum, Exact},
     {"avx512.mul.", multiply, Inexact},
     {"avx512.permvar.df.", permute, Exact},
     {"avx512.permvar.sf.", permute, Exact},
-    {"avx512.pslli.", shift<Instruction::Shl>, Exact},
-    {"avx512.psrli.", shift<Instruction::LShr>, Exact},
     {"avx512.rcp14.", reciprocal, Inexact | Masked | Unary},
     {"avx512.rsqrt14.", reciprocalRoot, Inexact | Masked | Unary},
     {"avx512.sqrt.", root, Inexact},
@@ -273,7 +251,6 @@ constexpr X86Operation X86Operations[] = {
     {"avx512.vfmadd.", multiplyAdd, Inexact},
     {"avx512.vfmaddsub.", multiplyAddSubtract, Inexact},
     {"avx512.vpermi2var.p", permuteTwo, Exact},
-    {"avx512.vpermilvar.", permuteInBlocks, Exact},
     {"avx512.mask.add.", add, Inexact | Masked},
     {"avx512.mask.cvtpd2ps", convert, Inexact | Masked},
     {"avx512.mask.cvtps2pd", convert, Inexact | Masked},
@@ -333,10 +310,13 @@ static Value *buildModel(Rewrite &R, const X86Operation &Operation, bool IsScala
 
 bool lowerX86(CallBase &Call) {
   StringRef Name = Call.getCalledOperand()->getName();
-  if (!Name.consume_front("llvm.x86."))
+  if (!Name.consume_front("llvm.x86.") ||
+      !is_contained({"sse", "sse2", "sse3", "sse41", "fma", "avx", "avx2", "avx512"},
+                    Name.split('.').first))
     return false;
-  const X86Operation *Operation =
-      find_if(X86Operations, [&](const X86Operation &Row) { return Name.starts_with(Row.Prefix); });
+  const X86Operation *Operation = find_if(X86Operations, [&](const X86Operation &Row) {
+    return Name.starts_with(Row.Prefix) || Name.split('.').second.starts_with(Row.Prefix);
+  });
   if (Operation == std::end(X86Operations))
     return false;
   Rewrite R(Call);

@@ -2,10 +2,8 @@
 
 #include "Broadcast/Passes.h"
 #include "Core/Intrinsics.h"
-#include "Lowering/AtomicLocks.h"
-#include "Lowering/Exchanges.h"
+#include "Lowering/Atomics.h"
 #include "Lowering/Lowering.h"
-#include "Lowering/MemoryCalls.h"
 #include "Lowering/ThrownObjects.h"
 #include "NormalForm/ConstantWrites.h"
 #include "NormalForm/Lengths.h"
@@ -65,8 +63,7 @@ static void describeLibraryCallees(Function &F, FunctionAnalysisManager &Analyse
 }
 
 static void lowerCalls(Function &F, FunctionAnalysisManager &Analyses) {
-  bool Changed = lowerMemoryCalls(F);
-  Changed |= lowerLibraryCalls(F);
+  bool Changed = lowerLibraryCalls(F);
   locateCalls(F);
   if (Changed) {
     Analyses.invalidate(F, PreservedAnalyses::none());
@@ -109,10 +106,8 @@ static void localizeOutputs(Function &F) {
 /// after the program has. It takes a frozen one as it is.
 static void freezeQuotients(Function &F) {
   for (Instruction &I : instructions(F))
-    if (I.getOpcode() == Instruction::UDiv && !isa<Constant>(I.getOperand(1))) {
-      Value *Frozen = IRBuilder<>(I.getNextNode()).CreateFreeze(&I);
-      I.replaceUsesWithIf(Frozen, [&](Use &U) { return U.getUser() != Frozen; });
-    }
+    if (I.getOpcode() == Instruction::UDiv && !isa<Constant>(I.getOperand(1)))
+      wrapUses(I, [&](IRBuilderBase &B) { return B.CreateFreeze(&I); });
 }
 
 /// Gives a block's loads of one integer one address, so that EarlyCSE sees that two bounds are
@@ -212,10 +207,7 @@ static void mergeGrafts(Function &F, FunctionAnalysisManager &Analyses) {
         continue;
       for (Use &Incoming : Phi.incoming_values())
         Incoming.set(PartOf(Incoming, 0));
-      IRBuilder<> B(F.getContext());
-      setInsertPointAfter(B, Phi);
-      Value *Merged = createGraft(B, &Phi, Model);
-      Phi.replaceUsesWithIf(Merged, [&](Use &U) { return U.getUser() != Merged; });
+      wrapUses(Phi, [&](IRBuilderBase &B) { return createGraft(B, &Phi, Model); });
     }
 }
 
@@ -230,8 +222,7 @@ void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
   Passes.run(F, Analyses);
   freezeQuotients(F);
   relayThrownObjects(F);
-  lockAtomics(F);
-  expandExchanges(F);
+  lowerAtomics(F);
   clearReturnSlots(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

@@ -5,7 +5,7 @@
 #include "Shadow/Allocations.h"
 
 #include "Core/Intrinsics.h"
-#include "Lowering/MemoryCalls.h"
+#include "Lowering/Lowering.h"
 #include "Rules/KokkosRoutines.h"
 #include "Rules/LibraryFunctions.h"
 #include "Shadow/Handover.h"

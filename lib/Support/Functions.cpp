@@ -137,6 +137,15 @@ void locateCalls(Function &F) {
         I.setDebugLoc(DILocation::get(F.getContext(), 0, 0, Scope));
 }
 
+void wrapUses(Value &V, function_ref<Value *(IRBuilderBase &)> Wrap) {
+  SmallVector<Use *> Uses(make_pointer_range(V.uses()));
+  IRBuilder<> B(V.getContext());
+  setInsertPointAfter(B, V);
+  Value *Result = Wrap(B);
+  for (Use *U : Uses)
+    U->set(Result);
+}
+
 BasicBlock *definingBlock(Value &V) {
   if (auto *Parameter = dyn_cast<Argument>(&V))
     return &Parameter->getParent()->getEntryBlock();

@@ -44,6 +44,9 @@ void locateCalls(llvm::Function &F);
 /// Puts `B` where code that uses `V` can first stand, with the location of `V`.
 void setInsertPointAfter(llvm::IRBuilderBase &B, llvm::Value &V);
 
+/// Gives the uses that `V` has now to what `Wrap` builds there, which may use it in turn.
+void wrapUses(llvm::Value &V, llvm::function_ref<llvm::Value *(llvm::IRBuilderBase &)> Wrap);
+
 /// The block of `setInsertPointAfter`: an invoke defines its result in its normal destination.
 llvm::BasicBlock *definingBlock(llvm::Value &V);
 

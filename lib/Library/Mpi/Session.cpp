@@ -123,12 +123,10 @@ static void offerGlobals(IRBuilderBase &B, const ActivityAnalysis &Activity, Sha
 }
 
 static bool storesActiveDataInConstants(const ActivityAnalysis &Activity) {
-  bool Stores = false;
-  for (Site S : Activity.types().tree().sites())
-    if (const Value *To = destinationOf(S.instruction());
-        To && !(Activity.types().of(*S.In, To).Origins & FromShadowed))
-      Activity.forEachMove(S, [&](unsigned From, unsigned) { Stores |= Activity.isVaried(From); });
-  return Stores;
+  return any_of(Activity.types().tree().sites(), [&](Site S) {
+    return destinationOf(S.instruction()) &&
+           !(Activity.types().destinationAt(S).Origins & FromShadowed) && Activity.movesVaried(S);
+  });
 }
 
 static Function &frameRoot(const ActivityAnalysis &Activity, bool Offers) {

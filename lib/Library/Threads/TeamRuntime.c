@@ -44,7 +44,7 @@ OUT_OF_LINE void kinase_team_unlock(void) {
 }
 
 /* The writes to the places of each bucket, and how many of them this thread has seen. See Note
- * [Stale exchanges] in Lowering/AtomicLocks.h. */
+ * [Stale exchanges] in Lowering/Atomics.h. */
 enum { Buckets = 61 };
 FOR_ALL_MODULES uint32_t KinaseAtomicWrites[Buckets];
 FOR_ALL_MODULES _Thread_local uint32_t KinaseAtomicWritesSeen[Buckets];

@@ -1,1 +1,1 @@
-kinase_add_layer(OpenMPLowering Atomics.cpp Constructs.cpp Regions.cpp USES Rules)
+kinase_add_layer(OpenMPLowering Constructs.cpp Regions.cpp USES Rules)

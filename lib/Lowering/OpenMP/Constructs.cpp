@@ -3,7 +3,6 @@
 #include "Rules/OpenMPRoutines.h"
 #include "Support/Functions.h"
 #include "Support/Leaves.h"
-#include "Support/Worklist.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -23,26 +22,6 @@ bool openmp::isOutlinedRegion(const Function &F) {
 
 bool belongsInRegion(const CallBase &Call) {
   return !isFork(Call) && isOutlinedRegion(*Call.getCalledFunction());
-}
-
-static bool startsReduction(const Value &V) {
-  return is_contained({"__kmpc_reduce", "__kmpc_reduce_nowait"}, calledSymbol(V));
-}
-
-bool openmp::reducesAtomically(const BasicBlock &Block) {
-  constexpr uint64_t Atomically = 2;
-  Worklist<const BasicBlock *> Above(&Block);
-  for (const BasicBlock *To : Above)
-    for (const BasicBlock *From : predecessors(To)) {
-      const auto *Choice = dyn_cast<SwitchInst>(From->getTerminator());
-      if (!Choice || !startsReduction(*Choice->getCondition()))
-        Above.insert(From);
-      else if (none_of(Choice->cases(), [&](auto Case) {
-                 return Case.getCaseSuccessor() == To && Case.getCaseValue()->equalsInt(Atomically);
-               }))
-        return false;
-    }
-  return !Above.contains(&Block.getParent()->getEntryBlock());
 }
 
 /// The bounds of a chunk become values, so that its loop can be counted.
@@ -99,7 +78,7 @@ static void copyThroughMailbox(CallInst &Call) {
 /// Returns whether a choice has become constant.
 static bool lowerCall(CallInst &Call) {
   StringRef Symbol = calledSymbol(Call);
-  if (startsReduction(Call)) {
+  if (is_contained({"__kmpc_reduce", "__kmpc_reduce_nowait"}, Symbol)) {
     reduceUnderLock(Call, "__kmpc_critical");
     return true;
   }
@@ -164,7 +143,6 @@ void lowerOpenMP(Function &Copy) {
     removeUnreachableBlocks(Copy);
   if (isOutlinedRegion(Copy))
     dropFalsePromises(Copy);
-  openmp::lowerAtomics(Copy);
   if (!Calls.empty())
     openmp::lowerRegions(Copy);
   // What is left is refused if its function has active data, which its callers' must not decide.

@@ -2,7 +2,7 @@
 //  - a parallel region is a fork (see Rules/OpenMPRoutines.h), which the analyses follow like any
 //    other call;
 //  - no call to libomp reads or writes the program's memory, or calls back;
-//  - reductions, and atomic updates that are more than sums, are ordinary code under a lock.
+//  - reductions are ordinary code under a lock.
 #ifndef KINASE_LOWERING_OPENMP_OPENMP_H
 #define KINASE_LOWERING_OPENMP_OPENMP_H
 
@@ -21,10 +21,7 @@ namespace openmp {
 bool isOutlinedRegion(const llvm::Function &F);
 
 void lowerRegions(llvm::Function &Copy);
-void lowerAtomics(llvm::Function &Copy);
 
-/// Whether the block combines a reduction by atomic updates, which the normal form never does.
-bool reducesAtomically(const llvm::BasicBlock &Block);
 } // namespace openmp
 
 } // namespace kinase

@@ -1,6 +1,6 @@
 // Clang links only those functions of libdevice that the program calls, and the backend has no
 // `sin` or `exp` of its own. The slope of a sine needs a cosine, so Kinase links libdevice again.
-#include "Lowering/Nvptx.h"
+#include "Lowering/Lowering.h"
 #include "Rules/IROperations.h"
 #include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
