@@ -1,6 +1,6 @@
 add_subdirectory(Threads)
-kinase_add_layer(Library ForwardRule.cpp LinearMap.cpp Registrations.cpp ReverseRule.cpp RuleBody.cpp
-                 RuleSignatures.cpp USES Threads Target NormalForm)
+kinase_add_layer(Library LinearMap.cpp Registrations.cpp RuleBody.cpp UserRules.cpp
+                 USES Threads Target NormalForm)
 add_subdirectory(Blas)
 add_subdirectory(Eigen)
 add_subdirectory(Fftw)

@@ -21,24 +21,6 @@ namespace kinase {
 
 using Entries = ArrayRef<Value *>;
 
-static bool areFunctions(Entries E, size_t Count) {
-  return E.size() == Count && all_of(E, IsaPred<Function>);
-}
-
-static bool addGradient(Entries E, Registry &R) {
-  if (areFunctions(E, 3))
-    R.Rules[{E[0]->getName().str(), Mode::Reverse}] =
-        createReverseRule(*cast<Function>(E[0]), *cast<Function>(E[1]), *cast<Function>(E[2]));
-  return areFunctions(E, 3);
-}
-
-static bool addDerivative(Entries E, Registry &R) {
-  if (areFunctions(E, 2))
-    R.Rules[{E[0]->getName().str(), Mode::Forward}] =
-        createForwardRule(*cast<Function>(E[0]), *cast<Function>(E[1]));
-  return areFunctions(E, 2);
-}
-
 static bool addInactiveFunction(Entries E, Registry &) {
   if (isa<Function>(E[0]))
     marks::Inactive.set(*cast<Function>(E[0]));
@@ -50,14 +32,6 @@ static bool addInactiveGlobal(Entries E, Registry &R) {
   if (Global)
     R.InactiveGlobals.insert(Global);
   return Global != nullptr;
-}
-
-static bool addSplitDerivative(Entries E, Registry &R) {
-  // A rule for the whole of forward mode takes precedence.
-  if (areFunctions(E, 3) && !R.ruleFor(E[0]->getName(), Mode::Forward))
-    R.Rules[{E[0]->getName().str(), Mode::Forward}] =
-        createSplitRule(*cast<Function>(E[0]), *cast<Function>(E[1]), *cast<Function>(E[2]));
-  return areFunctions(E, 3);
 }
 
 /// Sends the calls to a deallocator through a function that takes the block first.

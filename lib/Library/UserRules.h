@@ -7,14 +7,12 @@
 
 namespace kinase {
 
-std::unique_ptr<CallRule> createForwardRule(llvm::Function &Primal, llvm::Function &Rule);
+/// Each takes the list of a registration, which starts with the primal. False if that is malformed.
+bool addDerivative(llvm::ArrayRef<llvm::Value *> Listed, Registry &R);
+bool addGradient(llvm::ArrayRef<llvm::Value *> Listed, Registry &R);
 
 /// A forward rule in two steps, of which the second takes the tape of the first.
-std::unique_ptr<CallRule> createSplitRule(llvm::Function &Primal, llvm::Function &Forward,
-                                          llvm::Function &Rule);
-
-std::unique_ptr<CallRule> createReverseRule(llvm::Function &Primal, llvm::Function &Forward,
-                                            llvm::Function &Backward);
+bool addSplitDerivative(llvm::ArrayRef<llvm::Value *> Listed, Registry &R);
 
 } // namespace kinase
 

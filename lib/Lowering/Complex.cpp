@@ -12,6 +12,7 @@
 #include "Rules/SpecialFunctions.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
+#include "Support/Spelling.h"
 
 using namespace llvm;
 
@@ -279,7 +280,7 @@ static const ComplexFunction *findComplexTemplate(StringRef Symbol) {
 static SmallVector<unsigned, 2> countReferencedParts(const Function &F) {
   SmallVector<unsigned, 2> Counts;
   SmallVector<StringRef, 2> Reals;
-  SmallVector<std::string, 4> Spellings = spellParameters(F);
+  SmallVector<std::string> Spellings = spellParameters(F).value_or(SmallVector<std::string>());
   for (StringRef Spelling : Spellings) {
     if (!Spelling.consume_back(" const&"))
       return {};

@@ -4,9 +4,9 @@
 #include "Requests/Prototypes.h"
 
 #include "Support/Diagnostics.h"
+#include "Support/Spelling.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 
@@ -16,27 +16,7 @@ using namespace llvm;
 
 namespace kinase {
 
-using Spellings = SmallVector<std::string, 8>;
-
-static std::optional<Spellings> spellPrototype(const Function &F) {
-  std::string Symbol = F.getName().str();
-  ItaniumPartialDemangler Demangler;
-  if (Demangler.partialDemangle(Symbol.c_str()) || !Demangler.isFunction())
-    return std::nullopt;
-  char *List = Demangler.getFunctionParameters(nullptr, nullptr);
-  Spellings Types(1);
-  int Depth = 0;
-  for (char C : StringRef(List).drop_front().drop_back()) {
-    Depth += StringRef("(<[{").contains(C) - StringRef(")>]}").contains(C);
-    if (C == ',' && Depth == 0)
-      Types.emplace_back();
-    else if (C != ' ' || !Types.back().empty())
-      Types.back() += C;
-  }
-  std::free(List);
-  erase_if(Types, [](StringRef Type) { return Type.empty() || Type == "..."; });
-  return Types;
-}
+using Spellings = SmallVector<std::string>;
 
 static SourceType signOf(StringRef Type) {
   if (is_contained({"signed char", "short", "int", "long", "long long"}, Type))
@@ -173,7 +153,7 @@ static unsigned countBlankParameters(const Function &F) {
 }
 
 SmallVector<SourceParameter> recoverPrototype(const Function &F) {
-  std::optional<Spellings> Types = spellPrototype(F);
+  std::optional<Spellings> Types = spellParameters(F);
   if (!Types) {
     unsigned Blank = F.isDeclaration() ? 0 : countBlankParameters(F);
     return SmallVector<SourceParameter>(Blank ? F.arg_size() + 1 : 0, {SourceType::Unknown, Blank});

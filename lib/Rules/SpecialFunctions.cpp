@@ -4,9 +4,7 @@
 #include "Rules/SpecialFunctions.h"
 
 #include "Support/Marks.h"
-
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Demangle/Demangle.h"
+#include "Support/Spelling.h"
 
 using namespace llvm;
 
@@ -17,25 +15,6 @@ StringRef nameInNamespace(StringRef Symbol, StringRef Prefix) {
   return Symbol.consume_front(Prefix) && !Symbol.consumeInteger(10, Length)
              ? Symbol.take_front(Length)
              : "";
-}
-
-SmallVector<std::string, 4> spellParameters(const Function &F) {
-  std::string Symbol = F.getName().str();
-  ItaniumPartialDemangler Demangler;
-  if (Demangler.partialDemangle(Symbol.c_str()) || !Demangler.isFunction())
-    return {};
-  std::unique_ptr<char, decltype(&free)> List(Demangler.getFunctionParameters(nullptr, nullptr),
-                                              free);
-  SmallVector<std::string, 4> Types(1);
-  int Depth = 0;
-  for (char C : StringRef(List.get()).drop_front().drop_back()) {
-    Depth += (C == '<') - (C == '>');
-    if (C == ',' && Depth == 0)
-      Types.emplace_back();
-    else if (C != ' ' || !Types.back().empty())
-      Types.back() += C;
-  }
-  return Types;
 }
 
 static bool spellsFloat(StringRef Type) {
@@ -62,7 +41,7 @@ static std::optional<SpecialFunction> matchOverload(const Function &F, StringRef
   if (Name.empty() || none_of(Rules, [&](const SpecialRule &Row) { return Row.Name == Name; }))
     return std::nullopt;
   SpecialFunction Found;
-  SmallVector<std::string, 4> Spellings = spellParameters(F);
+  SmallVector<std::string> Spellings = spellParameters(F).value_or(SmallVector<std::string>());
   for (auto [Spelling, Formal] : zip(Spellings, F.args())) {
     if (auto Number = readNumber(Spelling, Formal.getType(), F.getReturnType())) {
       Found.Parameters.push_back(*Number);

@@ -54,9 +54,6 @@ std::optional<SpecialFunction> findSpecialFunction(const llvm::Function &F);
 /// prefix. Empty for other symbols.
 llvm::StringRef nameInNamespace(llvm::StringRef Symbol, llvm::StringRef Prefix);
 
-/// The types of a C++ function's parameters, as the demangler spells them.
-llvm::SmallVector<std::string, 4> spellParameters(const llvm::Function &F);
-
 /// Sends each operation `special` to the kernel that it selects, and links those.
 void linkSpecialKernels(llvm::Module &M);
 

@@ -34,6 +34,8 @@ public:
   }
 
   void run();
+  /// Returns the declarations that it has defined.
+  SmallVector<Function *> link(bool MayDeclare);
 
 private:
   Value *materialize(Value *V) override;
@@ -121,15 +123,30 @@ void Importer::defineVariable(const GlobalVariable &Original, GlobalVariable &Co
     Copy.setComdat(Target.getOrInsertComdat(Copy.getName()));
 }
 
-void linkBitcode(Module &M, const Twine &Bitcode) {
-  Importer Import(M, Bitcode);
-  for (const Function &Original : Import.source()) {
-    Function *Declaration = M.getFunction(Original.getName());
-    if (Declaration && Declaration->isDeclaration() && !Original.isDeclaration() &&
-        !Original.hasLocalLinkage() && Declaration->getFunctionType() == Original.getFunctionType())
-      Import.schedule(Original, *Declaration);
+SmallVector<Function *> Importer::link(bool MayDeclare) {
+  SmallVector<Function *> Defined;
+  for (const Function &Original : *Source) {
+    if (Original.isDeclaration() || Original.hasLocalLinkage())
+      continue;
+    if (MayDeclare)
+      Target.getOrInsertFunction(Original.getName(), Original.getFunctionType());
+    if (Function *F = Target.getFunction(Original.getName());
+        F && F->isDeclaration() && F->getFunctionType() == Original.getFunctionType())
+      schedule(Original, *Defined.emplace_back(F));
   }
-  Import.run();
+  run();
+  return Defined;
+}
+
+void linkBitcode(Module &M, const Twine &Bitcode) {
+  Importer(M, Bitcode).link(/*MayDeclare=*/false);
+}
+
+void interposeBitcode(Module &M, const Twine &Bitcode) {
+  for (Function *F : Importer(M, Bitcode).link(/*MayDeclare=*/true)) {
+    F->setLinkage(GlobalValue::WeakAnyLinkage);
+    F->setDSOLocal(false);
+  }
 }
 
 Function *importFunction(Module &M, const Twine &Bitcode, StringRef Name, const Twine &NewName,

@@ -15,6 +15,10 @@ namespace kinase {
 /// No function of `M` is replaced or deleted.
 void linkBitcode(llvm::Module &M, const llvm::Twine &Bitcode);
 
+/// The same for all that the bitcode exports, declared or not. These definitions are weak, and take
+/// the place of a library's.
+void interposeBitcode(llvm::Module &M, const llvm::Twine &Bitcode);
+
 /// A copy of the bitcode's function `Name`, called `NewName`. Null if its type is not `Expected`.
 llvm::Function *importFunction(llvm::Module &M, const llvm::Twine &Bitcode, llvm::StringRef Name,
                                const llvm::Twine &NewName, llvm::FunctionType *Expected);

@@ -328,38 +328,20 @@ INLINE void gramReverse(Arena *Memory, Scalar Alpha, Operand A, Operand S) {
   scaleDiagonal(0.5, S.Shadow);
 }
 
-/* X = T X for a triangular T, before. */
-
-INLINE void triangularProductTangent(Arena *Memory, Operand T, Operand X) {
-  multiplyTriangular(T.Value, X.Shadow);
-  if (isActive(T))
-    multiply(1, dense(Memory, T.Shadow), X.Value, X.Shadow);
-}
-
-INLINE void triangularProductKeep(Arena *Memory, Operand T, Operand X) {
-  keepIf(Memory, true, T);
-  if (isActive(T))
-    save(Memory, X);
-}
-
-INLINE void triangularProductReverse(Arena *Memory, Operand T, Operand X) {
-  if (isActive(T))
-    addToTriangle(Memory, 1, X.Shadow, X.Value, T.Shadow);
-  multiplyTriangular(transposed(T.Value), X.Shadow);
-}
-
 /* X = Alpha T X for a triangular T, before. */
 
-INLINE void scaledTriangularTangent(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
+INLINE void triangularProductTangent(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
   scalingTangent(Memory, Alpha, X);
   if (vanishes(Alpha))
     return;
-  if (isActive(T))
-    scale(Alpha->Value, X.Value = dense(Memory, X.Value));
-  triangularProductTangent(Memory, T, X);
+  multiplyTriangular(T.Value, X.Shadow);
+  if (!isActive(T))
+    return;
+  scale(Alpha->Value, X.Value = dense(Memory, X.Value));
+  multiply(1, dense(Memory, T.Shadow), X.Value, X.Shadow);
 }
 
-INLINE void scaledTriangularKeep(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
+INLINE void triangularProductKeep(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
   if (vanishes(Alpha))
     return;
   keepIf(Memory, true, T);
@@ -367,7 +349,7 @@ INLINE void scaledTriangularKeep(Arena *Memory, Scalar Alpha, Operand T, Operand
     save(Memory, X);
 }
 
-INLINE void scaledTriangularReverse(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
+INLINE void triangularProductReverse(Arena *Memory, Scalar Alpha, Operand T, Operand X) {
   if (!vanishes(Alpha)) {
     if (isActive(T))
       addToTriangle(Memory, Alpha->Value, X.Shadow, X.Value, T.Shadow);

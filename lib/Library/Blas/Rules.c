@@ -37,6 +37,7 @@ INLINE Pivots pivots(struct BlasArray *Array, Int Count, bool AreGiven) {
 
 #define ARG(Name) Call->Name
 #define SCALAR(Name) (&Call->Name)
+#define ONE (&(struct BlasScalar){.Value = 1})
 #define VECTOR(Name, N) vector(&Call->Name, When, N)
 /* Some routines do nothing unless the increment is positive. */
 #define RISING(Name) VECTOR(Name, ARG(Name).Step > 0 ? ARG(N) : 0)
@@ -189,8 +190,8 @@ RULE(syrk,  Before, scaling,    SCALAR(Beta), HALF(C, ARG(N)))
 TERM(syrk,  After,  gram,       SCALAR(Alpha), OPTIONAL(OP(TransA, A, ARG(N), ARG(K))),
                                 HALF(C, ARG(N)))
 
-RULE(trmv,  Before, triangularProduct, TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
-RULE(trmm,  Before, scaledTriangular,  SCALAR(Alpha), OPTIONAL(TRIANGLE(ORDER)), OPTIONAL(SIDED(C)))
+RULE(trmv,  Before, triangularProduct, ONE, TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
+RULE(trmm,  Before, triangularProduct, SCALAR(Alpha), OPTIONAL(TRIANGLE(ORDER)), OPTIONAL(SIDED(C)))
 RULE(trsv,  After,  solution,          TRIANGLE(ARG(N)), VECTOR(C, ARG(N)))
 RULE(trsm,  Before, scaling,           SCALAR(Alpha), SIDED(C))
 TERM(trsm,  After,  solution,          DIVISOR(TRIANGLE(ORDER)), SIDED(C))

@@ -26,17 +26,20 @@
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
-
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
+#include "Support/NameTable.h"
 
 using namespace llvm;
 
 namespace kinase {
 
 namespace {
+struct Routine {
+  /// Those that plan or destroy are wrapped.
+  enum Kind : uint8_t { Plans, Destroys, Executes, KeepsBooks } K;
+  /// The positions of a planner's arrays.
+  unsigned In = 0, Out = 0;
+};
+
 struct Precision {
   StringLiteral Prefix, Bitcode;
 
@@ -46,45 +49,43 @@ struct Precision {
     Function *F = M.getFunction((Prefix + Name).str());
     return F && F->isDeclaration() ? F : nullptr;
   }
+  /// Null unless the function is a declaration of one of the library's routines.
+  const Routine *routineOf(const Function *F) const;
   Type *real(const Module &M) const;
-};
-
-struct Planner {
-  StringLiteral Name;
-  unsigned In, Out;
 };
 } // namespace
 
 static constexpr Precision Precisions[] = {
     {"fftw_", "fftwDouble"}, {"fftwf_", "fftwSingle"}, {"fftwl_", "fftwLong"}};
 
-static constexpr Planner Planners[] = {
-    {"plan_dft_1d", 1, 2},        {"plan_dft_2d", 2, 3},         {"plan_dft_3d", 3, 4},
-    {"plan_dft", 2, 3},           {"plan_many_dft", 3, 7},       {"plan_guru_dft", 4, 5},
-    {"plan_dft_r2c_1d", 1, 2},    {"plan_dft_r2c_2d", 2, 3},     {"plan_dft_r2c_3d", 3, 4},
-    {"plan_dft_r2c", 2, 3},       {"plan_many_dft_r2c", 3, 7},   {"plan_guru_dft_r2c", 4, 5},
-    {"plan_dft_c2r_1d", 1, 2},    {"plan_dft_c2r_2d", 2, 3},     {"plan_dft_c2r_3d", 3, 4},
-    {"plan_dft_c2r", 2, 3},       {"plan_many_dft_c2r", 3, 7},   {"plan_guru_dft_c2r", 4, 5},
-    {"plan_r2r_1d", 1, 2},        {"plan_r2r_2d", 2, 3},         {"plan_r2r_3d", 3, 4},
-    {"plan_r2r", 2, 3},           {"plan_many_r2r", 3, 7},       {"plan_guru_r2r", 4, 5},
-    {"plan_guru64_dft", 4, 5},    {"plan_guru64_dft_r2c", 4, 5}, {"plan_guru64_r2r", 4, 5},
-    {"plan_guru64_dft_c2r", 4, 5}};
+static constexpr StringLiteral Transforms = "dft dft_r2c dft_c2r r2r";
 
-static constexpr StringLiteral Executors[] = {"execute", "execute_dft", "execute_dft_r2c",
-                                              "execute_dft_c2r", "execute_r2r"};
-
-/// These are wrapped too.
-static constexpr StringLiteral Destroyers[] = {"destroy_plan", "cleanup", "cleanup_threads"};
-
-static constexpr StringLiteral Bookkeeping =
-    "alignment_of set_timelimit init_threads plan_with_nthreads planner_nthreads "
-    "make_planner_thread_safe forget_wisdom import_system_wisdom import_wisdom_from_filename "
-    "import_wisdom_from_file import_wisdom_from_string export_wisdom_to_filename "
-    "export_wisdom_to_file export_wisdom_to_string print_plan fprint_plan sprint_plan flops cost "
-    "estimate_cost";
+static constexpr Family<Routine> Routines[] = {
+    {{Routine::Plans, 1, 2}, Transforms, "plan_", "_1d"},
+    {{Routine::Plans, 2, 3}, Transforms, "plan_", "_2d"},
+    {{Routine::Plans, 3, 4}, Transforms, "plan_", "_3d"},
+    {{Routine::Plans, 2, 3}, Transforms, "plan_"},
+    {{Routine::Plans, 3, 7}, Transforms, "plan_many_"},
+    {{Routine::Plans, 4, 5}, Transforms, "plan_guru_"},
+    {{Routine::Plans, 4, 5}, Transforms, "plan_guru64_"},
+    {{Routine::Destroys}, "destroy_plan cleanup cleanup_threads"},
+    {{Routine::Executes}, "execute"},
+    {{Routine::Executes}, Transforms, "execute_"},
+    {{Routine::KeepsBooks},
+     "alignment_of set_timelimit init_threads plan_with_nthreads planner_nthreads "
+     "make_planner_thread_safe forget_wisdom import_system_wisdom import_wisdom_from_filename "
+     "import_wisdom_from_file import_wisdom_from_string export_wisdom_to_filename "
+     "export_wisdom_to_file export_wisdom_to_string print_plan fprint_plan sprint_plan flops cost "
+     "estimate_cost"}};
 
 static constexpr StringLiteral CureIfConstant =
     "; if the transform has no active data, make the call through __enzyme_call_inactive";
+
+const Routine *Precision::routineOf(const Function *F) const {
+  static const NameTable<Routine> ByName(Routines);
+  StringRef Name = F && F->isDeclaration() ? F->getName() : "";
+  return Name.consume_front(Prefix) ? ByName.find(Name) : nullptr;
+}
 
 Type *Precision::real(const Module &M) const {
   if (Prefix != "fftwl_")
@@ -118,39 +119,34 @@ static void describeAllocators(Module &M, const Precision &P) {
 
 void addFftwRules(Module &M, Registry &Registered) {
   for (const Precision &P : Precisions) {
-    SmallVector<StringRef> Inactive(split(Bookkeeping, ' '));
-    append_range(Inactive, Destroyers);
-    append_range(Inactive, map_range(Planners, [](const Planner &Each) { return Each.Name; }));
-    for (StringRef Name : Inactive)
-      if (Function *F = P.find(M, Name); F && !Registered.hasAnyRule(F->getName()))
-        marks::Inactive.set(*F);
-    // A function without a body may execute the plan.
-    for (const Planner &Each : Planners)
-      if (Function *F = P.find(M, Each.Name))
-        marks::HandsOut.set(*F);
-    describeAllocators(M, P);
-    for (Function &F : M)
-      if (F.isDeclaration() && F.getName().starts_with(P.Prefix) &&
-          is_contained(Executors, F.getName().drop_front(P.Prefix.size())))
+    for (Function &F : M) {
+      const Routine *R = P.routineOf(&F);
+      if (R && R->K == Routine::Executes)
         F.setDoesNotThrow();
+      else if (R && !Registered.hasAnyRule(F.getName()))
+        marks::Inactive.set(F);
+      // A function without a body may execute the plan.
+      if (R && R->K == Routine::Plans)
+        marks::HandsOut.set(F);
+    }
+    describeAllocators(M, P);
     addLinearMap(Registered, P.support("map"),
                  {P.real(M), /*DestroysInput=*/true, /*Bytes=*/P.support("bytes")});
   }
 }
 
-/// The precision of the plan that the instruction executes, or null.
-static const Precision *executionAt(const Instruction &I, const Registry &Registered) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  const Function *Callee = calledFunction(I);
-  if (!Callee || !Callee->isDeclaration())
-    return nullptr;
+/// The precision of the plans that the function executes, or null.
+static const Precision *executedBy(const Function *F) {
   for (const Precision &P : Precisions)
-    if (StringRef Name = Callee->getName();
-        Name.consume_front(P.Prefix) && is_contained(Executors, Name) &&
-        !marks::Inactive.isOn(*Call) && Call->arg_size() == (Name == "execute" ? 1 : 3) &&
-        !Registered.hasAnyRule(Callee->getName()))
+    if (const Routine *R = P.routineOf(F); R && R->K == Routine::Executes)
       return &P;
   return nullptr;
+}
+
+static bool isExecution(const CallBase &Call, const Registry &Registered) {
+  StringRef Symbol = calledSymbol(Call);
+  return executedBy(Call.getCalledFunction()) && !marks::Inactive.isOn(Call) &&
+         Call.arg_size() == (Symbol.ends_with("execute") ? 1 : 3) && !Registered.hasAnyRule(Symbol);
 }
 
 /// The copy that a call is differentiated through, or null.
@@ -166,7 +162,7 @@ static SmallVector<CallBase *> executionsBelow(Function &Root, const Registry &R
   for (Function *F :
        calleesFrom(Root, [&](CallBase &Call) { return tracedCallee(Call, Registered); }))
     append_range(Executions,
-                 callsIn(*F, [&](CallBase &Call) { return executionAt(Call, Registered); }));
+                 callsIn(*F, [&](CallBase &Call) { return isExecution(Call, Registered); }));
   return Executions;
 }
 
@@ -194,10 +190,10 @@ static Function &withExecutionsInlined(Function &Root, const Registry &Registere
 static Values plannedArrays(Value *Plan, const Precision &P) {
   while (isa<PHINode>(Plan) && cast<PHINode>(Plan)->getNumIncomingValues() == 1)
     Plan = cast<PHINode>(Plan)->getIncomingValue(0);
-  if (StringRef Name = calledSymbol(*Plan); Name.consume_front(P.Prefix))
-    for (const Planner &Each : Planners)
-      if (auto &Call = *cast<CallBase>(Plan); Each.Name == Name && Each.Out < Call.arg_size())
-        return {Call.getArgOperand(Each.In), Call.getArgOperand(Each.Out)};
+  const Routine *R = P.routineOf(calledFunction(*Plan));
+  if (auto *Call = dyn_cast<CallBase>(Plan);
+      R && R->K == Routine::Plans && R->Out < Call->arg_size())
+    return {Call->getArgOperand(R->In), Call->getArgOperand(R->Out)};
   return {};
 }
 
@@ -281,11 +277,7 @@ static void exposeTransform(CallBase &Call, const Precision &P, bool IsConstantI
     }
 }
 
-bool executesPlans(Module &M) {
-  return any_of(Precisions, [&](const Precision &P) {
-    return any_of(Executors, [&](StringRef Name) { return P.find(M, Name); });
-  });
-}
+bool executesPlans(Module &M) { return any_of(make_pointer_range(M), executedBy); }
 
 Function *exposeTransforms(Function &Root, const Config &Q, const Registry &Registered,
                            Normalizer &Normal, FunctionAnalysisManager &Analyses) {
@@ -297,7 +289,8 @@ Function *exposeTransforms(Function &Root, const Config &Q, const Registry &Regi
   for (CallBase *Call : executionsBelow(Flat, Registered)) {
     Changed.insert(Call->getFunction());
     // Other requests share the callees.
-    exposeTransform(*Call, *executionAt(*Call, Registered), Hidden && Call->getFunction() == &Flat);
+    exposeTransform(*Call, *executedBy(Call->getCalledFunction()),
+                    Hidden && Call->getFunction() == &Flat);
     dropUnwindEdge(*Call)->eraseFromParent();
   }
   for (Function *F : Changed) {
@@ -312,13 +305,11 @@ void linkFftwRuntime(Module &M) {
   for (const Precision &P : Precisions) {
     if (Function *Map = M.getFunction(P.support("map")); !Map || !Map->isDeclaration())
       continue;
-    SmallVector<StringRef> Wrapped(std::begin(Destroyers), std::end(Destroyers));
-    append_range(Wrapped, map_range(Planners, [](const Planner &Each) { return Each.Name; }));
     SmallVector<std::pair<Function *, Function *>> Wrappers;
-    for (StringRef Name : Wrapped)
-      if (Function *F = P.find(M, Name)) {
-        Wrappers.emplace_back(
-            F, Function::Create(F->getFunctionType(), F->getLinkage(), P.support(Name), M));
+    for (Function *F : to_vector(make_pointer_range(M)))
+      if (const Routine *R = P.routineOf(F); R && R->K <= Routine::Destroys) {
+        Wrappers.emplace_back(F, Function::Create(F->getFunctionType(), F->getLinkage(),
+                                                  "kinase_" + F->getName(), M));
         F->replaceAllUsesWith(Wrappers.back().second);
       }
     for (Function &F : M)

@@ -131,7 +131,8 @@ int kinase_mpi_receive_forward(Call *C) {
   return Error;
 }
 
-static int exchangeForward(Call *C, bool Replaces) {
+int kinase_mpi_exchange_forward(Call *C) {
+  bool Replaces = resolveInPlace(C);
   Status Spare, *Outcome = statusOr(C, &Spare);
   Handle Request;
   Conversation *Own = enter(C);
@@ -148,13 +149,6 @@ static int exchangeForward(Call *C, bool Replaces) {
     Error = MPI_Wait(&Request, IGNORED);
   free(Copy);
   return Error;
-}
-
-int kinase_mpi_exchange_forward(Call *C) { return exchangeForward(C, /*Replaces=*/false); }
-
-int kinase_mpi_replace_forward(Call *C) {
-  sendInPlace(C);
-  return exchangeForward(C, /*Replaces=*/true);
 }
 
 /* The call gets a reverse, so that a receive which is never completed shows. */

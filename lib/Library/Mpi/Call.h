@@ -75,8 +75,8 @@ enum MpiCollective {
   Alltoallv,
 };
 
-/* When a send is complete. */
-enum MpiSendMode { StandardSend, SynchronousSend, BufferedSend };
+/* When a send is complete, or else how a buffer is received. */
+enum MpiTransfer { StandardSend, SynchronousSend, BufferedSend, PlainReceive, ReceiveInPlace };
 
 enum { MpichMax = 0x58000001, MpichMin, MpichSum, MpichMinloc = 0x5800000b, MpichMaxloc };
 enum { MpichPacked = 0x4c00010f };
@@ -97,7 +97,7 @@ struct MpiCall {
   /* `Packed` is the bytes that MPI_Pack writes, or MPI_Unpack reads. */
   struct MpiBuffer Sent, Received, Packed;
   intptr_t Op, Root, Comm, Request;
-  /* The `MpiSendMode` of a send, or the `MpiCollective`. */
+  /* The `MpiTransfer`, or the `MpiCollective`. */
   intptr_t Kind;
   /* How many handles there are. A routine that is for one has no such parameter. */
   intptr_t RequestCount, IsForOneRequest;

@@ -43,7 +43,7 @@ static Effects::Operand effectsOnBuffer(const Routine &R, const CallBase &Call, 
   const Value *Count = argumentFor(R, Call, IsSent, "count"), *Sent = R.argument(Call, "sendbuf");
   bool IsCollective = R.Reverse == "collective";
   bool HasBlocks = IsCollective && (R.takes("sendtype") || R.Names.starts_with("Reduce_scatter"));
-  bool MayReplace = IsCollective ? !Sent || mayBeInPlace(Sent) : R.Forward == "replace";
+  bool MayReplace = IsCollective ? !Sent || mayBeInPlace(Sent) : R.Kind == ReceiveInPlace;
   Effects::Operand Done =
       bufferOf(argumentFor(R, Call, IsSent, "type"), Count, IsSent || MayReplace, !IsSent);
   Done.IsSingle = Done.Element && Done.Element->isFloatingPointTy() && !HasBlocks &&
@@ -75,23 +75,8 @@ static Effects::Operand effectsOn(const Parameter &P, const Routine &R, const Ca
 /// Whether the call may name a datatype that all ranks send derivatives for. Predefined ones of
 /// other floats and of other pairs have none.
 static bool mayCarryDerivatives(const Routine &R, const CallBase &Call, SideChannels Channels) {
-  bool HasFloats = false, MayHaveFloats = false, IsOpaque = false;
-  for (StringRef Name : {"sendtype", "recvtype"}) {
-    const Value *Datatype = R.argument(Call, Name);
-    if (!Datatype)
-      continue;
-    std::optional<Elements> Named = elementsOf(Datatype);
-    HasFloats |= Named ? Named->K == Elements::Floats : isMixture(Datatype, Channels.PacksFloats);
-    MayHaveFloats |= !Named;
-    IsOpaque |= !Named && isDatatype(Datatype);
-  }
-  return (HasFloats || (MayHaveFloats && !IsOpaque)) && !hasUnsupportedOperation(R, Call);
-}
-
-/// Whether a datatype that only the run tells may lead out of the buffer, where no analysis looks.
-static bool mayLeaveBuffer(const CallBase &Call, SideChannels Channels) {
-  return none_of(Call.args(), isDatatype) &&
-         (Channels.SpansObjects || any_of(Call.args(), IsaPred<ConstantPointerNull>));
+  Cargo Moved = R.cargoOf(Call, Channels.PacksFloats);
+  return (Moved.Floats || (Moved.Unknown && !Moved.Opaque)) && !hasUnsupportedOperation(R, Call);
 }
 
 /// The support's function for the tangent or the augmented primal. Empty if the source file needs
@@ -129,7 +114,7 @@ private:
 
 bool MpiRule::isCollective(const CallBase &Call) const {
   if (R.takes("packedbuf"))
-    return mayLeaveBuffer(Call, Channels);
+    return Channels.mayLeaveBuffer(Call);
   if (!R.takes("sendbuf") && !R.takes("recvbuf"))
     return !First.empty();
   // A receive of integers has to notice if it meets packed bytes, which come with tangents.
@@ -316,45 +301,6 @@ void addMpiRules(Module &M, Registry &Registered) {
   }
 }
 
-/// Gives the module weak definitions, which take the place of the library's.
-static void interpose(Module &M, const Twine &Bitcode,
-                      ArrayRef<std::pair<StringRef, FunctionType *>> Routines) {
-  SmallVector<Function *> Exported;
-  for (auto [Name, Ty] : Routines)
-    if (auto *F = dyn_cast<Function>(M.getOrInsertFunction(Name, Ty).getCallee());
-        F && F->isDeclaration())
-      Exported.push_back(F);
-  linkBitcode(M, Bitcode);
-  for (Function *F : Exported)
-    if (!F->isDeclaration()) {
-      F->setLinkage(GlobalValue::WeakAnyLinkage);
-      F->setDSOLocal(false);
-    }
-}
-
-/// See Start.c.
-static void linkStart(Module &M, bool IsOpenMpi) {
-  Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
-  interpose(M, IsOpenMpi ? "openMpiStart" : "mpichStart",
-            {{"MPI_Init", FunctionType::get(Int, {Pointer, Pointer}, false)},
-             {"MPI_Init_thread", FunctionType::get(Int, {Pointer, Pointer, Int, Pointer}, false)},
-             {"kinase_mpi_init", FunctionType::get(Type::getVoidTy(M.getContext()), false)}});
-}
-
-/// See Preparations.c.
-static void linkPreparations(Module &M, bool IsOpenMpi) {
-  Type *Int = Type::getInt32Ty(M.getContext()), *Pointer = PointerType::getUnqual(M.getContext());
-  Type *Handle = IsOpenMpi ? Pointer : Int;
-  auto *Prepares = FunctionType::get(Int, {Pointer, Int, Handle, Int, Int, Handle, Pointer}, false);
-  interpose(M, IsOpenMpi ? "openMpiPreparations" : "mpichPreparations",
-            {{"MPI_Send_init", Prepares},
-             {"MPI_Rsend_init", Prepares},
-             {"MPI_Ssend_init", Prepares},
-             {"MPI_Bsend_init", Prepares},
-             {"MPI_Recv_init", Prepares},
-             {"MPI_Request_free", FunctionType::get(Int, Pointer, false)}});
-}
-
 void linkMpiRuntime(Module &M, FunctionAnalysisManager &Analyses) {
   auto IsWanted = [](const Function *F) {
     return F && F->isDeclaration() && F->getName().starts_with(SupportPrefix) && !F->use_empty();
@@ -362,14 +308,15 @@ void linkMpiRuntime(Module &M, FunctionAnalysisManager &Analyses) {
   std::optional<bool> IsOpenMpi = isOpenMpi(M);
   if (!IsOpenMpi || none_of(make_pointer_range(M), IsWanted))
     return;
+  StringRef Library = *IsOpenMpi ? "openMpi" : "mpich";
   if (IsWanted(M.getFunction(supportFunction("message", "reverse"))))
-    linkStart(M, *IsOpenMpi);
+    interposeBitcode(M, Library + "Start");
   if (IsWanted(M.getFunction(supportFunction("startall", "forward"))) ||
       IsWanted(M.getFunction(supportFunction("startall", "tangent")))) {
     leaveTrailsInSetUp(M, Analyses);
-    linkPreparations(M, *IsOpenMpi);
+    interposeBitcode(M, Library + "Preparations");
   }
-  linkBitcode(M, *IsOpenMpi ? "openMpi" : "mpich");
+  linkBitcode(M, Library);
 }
 
 } // namespace kinase

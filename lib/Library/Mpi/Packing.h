@@ -14,20 +14,16 @@ typedef struct {
   bool Unpacks;
 } Packing;
 
-static int callPacking(const Call *C, bool Unpacks) {
-  const Buffer *Typed = Unpacks ? &C->Received : &C->Sent, *Bytes = &C->Packed;
-  if (Unpacks)
-    return MPI_Unpack(Bytes->Data, (int)Bytes->Count, C->Outcome, Typed->Data, (int)Typed->Count,
-                      (Handle)Typed->Type, (Handle)C->Comm);
-  return MPI_Pack(Typed->Data, (int)Typed->Count, (Handle)Typed->Type, Bytes->Data,
-                  (int)Bytes->Count, C->Outcome, (Handle)C->Comm);
-}
-
 /* Makes the call, and says what it has copied. */
 static int pack(const Call *C, Packing *P) {
-  const Buffer *Typed = P->Unpacks ? &C->Received : &C->Sent;
-  const int *Position = C->Outcome, Start = *Position;
-  int Error = callPacking(C, P->Unpacks);
+  P->Unpacks = C->Kind == PlainReceive;
+  const Buffer *Typed = P->Unpacks ? &C->Received : &C->Sent, *Bytes = &C->Packed;
+  int *Position = C->Outcome, Start = *Position, Count = (int)Typed->Count;
+  Handle Type = (Handle)Typed->Type, Comm = (Handle)C->Comm;
+  int Error =
+      P->Unpacks
+          ? MPI_Unpack(Bytes->Data, (int)Bytes->Count, Position, Typed->Data, Count, Type, Comm)
+          : MPI_Pack(Typed->Data, Count, Type, Bytes->Data, (int)Bytes->Count, Position, Comm);
   if (Error)
     return Error;
   const Layout *Each = layoutOf(C, Typed);
@@ -69,29 +65,23 @@ static void copyDerivatives(const Packing *P, bool ToTyped, enum Move Taking, en
   free(Floats.Data);
 }
 
-static int packTangents(Call *C, bool Unpacks) {
-  Packing P = {.Unpacks = Unpacks};
+int kinase_mpi_pack_tangent(Call *C) {
+  Packing P = {0};
   int Error = pack(C, &P);
-  if (P.Packed && !Unpacks)
+  if (P.Packed && !P.Unpacks)
     memset(P.Packed, 0, P.Bytes);
-  copyDerivatives(&P, /*ToTyped=*/Unpacks, Read, Assign);
+  copyDerivatives(&P, /*ToTyped=*/P.Unpacks, Read, Assign);
   return Error;
 }
 
-static int packForward(Call *C, bool Unpacks) {
+int kinase_mpi_pack_forward(Call *C) {
   Packing *P = C->Frame = record(C, sizeof *P);
-  P->Unpacks = Unpacks;
   int Error = pack(C, P);
   Conversation *Own = enter(C);
   P->Typed.Marked = marksOf(Own, C);
   leave(Own);
   return Error;
 }
-
-int kinase_mpi_pack_tangent(Call *C) { return packTangents(C, /*Unpacks=*/false); }
-int kinase_mpi_unpack_tangent(Call *C) { return packTangents(C, /*Unpacks=*/true); }
-int kinase_mpi_pack_forward(Call *C) { return packForward(C, /*Unpacks=*/false); }
-int kinase_mpi_unpack_forward(Call *C) { return packForward(C, /*Unpacks=*/true); }
 
 void kinase_mpi_packing_reverse(Packing *P) {
   Marks *All = P->Typed.Marked;

@@ -8,21 +8,18 @@
 #include "Adjoints.h"
 
 /* MPI_Send_init and its kin, inside a request. The shadow is then at hand. */
-static int prepare(Call *C, bool Receives) {
-  const Buffer *B = Receives ? &C->Received : &C->Sent;
+int kinase_mpi_prepare_tangent(Call *C) {
+  const Buffer *B = C->Kind == PlainReceive ? &C->Received : &C->Sent;
   int Error = ((Starter *)C->Routine)(ENVELOPE(B), (Handle)C->Comm, C->Handles);
   if (Error)
     return Error;
   const Session *In = currentSession();
-  Request *New = remember(*(Handle *)C->Handles, *B, (Handle)C->Comm, Receives, C->Kind);
+  Request *New = remember(*(Handle *)C->Handles, *B, (Handle)C->Comm, C->Kind);
   New->ShadowedIn = In ? In->Serial : 0;
   return Error;
 }
 
-int kinase_mpi_prepare_send_tangent(Call *C) { return prepare(C, /*Receives=*/false); }
-int kinase_mpi_prepare_send_forward(Call *C) { return prepare(C, /*Receives=*/false); }
-int kinase_mpi_prepare_receive_tangent(Call *C) { return prepare(C, /*Receives=*/true); }
-int kinase_mpi_prepare_receive_forward(Call *C) { return prepare(C, /*Receives=*/true); }
+int kinase_mpi_prepare_forward(Call *C) { return kinase_mpi_prepare_tangent(C); }
 
 static bool isOnlyIntegers(const Call *C, Handle Type) {
   if (isNamed(Type))
@@ -56,9 +53,9 @@ static Request *resume(Call *C, const Session *In, Handle Key) {
   if (R->ShadowedIn != In->Serial)
     findShadow(C, In, R);
   R->ShadowedIn = In->Serial;
-  *(R->Receives ? &C->Received : &C->Sent) = R->Buffer;
+  *(R->Kind == PlainReceive ? &C->Received : &C->Sent) = R->Buffer;
   C->Comm = (intptr_t)R->Comm;
-  C->Kind = R->SendMode;
+  C->Kind = R->Kind;
   return R;
 }
 
@@ -66,8 +63,8 @@ static int startStandIn(Call C, const Session *In, Request *R) {
   R->StartedIn = In->Serial;
   R->Unmatched = C.Unmatched;
   C.Handles = &R->StandIn;
-  C.Routine = (void (*)(void))(R->SendMode == SynchronousSend ? MPI_Issend : MPI_Isend);
-  return R->Receives ? kinase_mpi_receive_tangent(&C) : kinase_mpi_send_tangent(&C);
+  C.Routine = (void (*)(void))(R->Kind == SynchronousSend ? MPI_Issend : MPI_Isend);
+  return R->Kind == PlainReceive ? kinase_mpi_receive_tangent(&C) : kinase_mpi_send_tangent(&C);
 }
 
 int kinase_mpi_startall_tangent(Call *C) {
@@ -88,7 +85,7 @@ int kinase_mpi_startall_forward(Call *C) {
   for (Handle *Key = C->Handles; !Error && Key < (Handle *)C->Handles + C->RequestCount; Key++) {
     const Request *R = resume(C, In, *Key);
     if (R)
-      R->Receives ? noteStartedReceive(Own, C, *Key) : noteSend(Own, C);
+      R->Kind == PlainReceive ? noteStartedReceive(Own, C, *Key) : noteSend(Own, C);
     Error = MPI_Start(Key);
   }
   leave(Own);

@@ -76,16 +76,13 @@ static bool mayStartAnyRequest(const User *Start) {
 /// Whether a call to a routine with a buffer may name a datatype that has floats.
 static bool mayNameFloats(const Function &F, bool PacksFloats) {
   const Routine *R = findRoutine(F.getName());
-  auto MayHaveFloats = [&](const Value *Datatype) {
-    if (std::optional<Elements> Named = Datatype ? elementsOf(Datatype) : std::nullopt)
-      return Named->K == Elements::Floats;
-    return Datatype && (!isDatatype(Datatype) || isMixture(Datatype, PacksFloats));
+  auto MayHaveFloats = [&](const CallBase &Call) {
+    Cargo Moved = R->cargoOf(Call, PacksFloats);
+    return Moved.Floats || Moved.Unknown;
   };
   return R && R->fits(*F.getFunctionType()) && any_of(F.users(), [&](const User *U) {
            const auto *Call = dyn_cast<CallBase>(U);
-           return !Call || Call->getCalledFunction() != &F ||
-                  MayHaveFloats(R->argument(*Call, "sendtype")) ||
-                  MayHaveFloats(R->argument(*Call, "recvtype"));
+           return !Call || Call->getCalledFunction() != &F || MayHaveFloats(*Call);
          });
 }
 
@@ -123,17 +120,12 @@ SideChannels::SideChannels(const Module &M) {
   });
 }
 
+bool SideChannels::mayLeaveBuffer(const CallBase &Call) const {
+  return none_of(Call.args(), isDatatype) &&
+         (SpansObjects || any_of(Call.args(), IsaPred<ConstantPointerNull>));
+}
+
 namespace {
-/// What the predefined datatypes among a call's arguments say that it moves.
-struct Cargo {
-  Cargo(const CallBase &Call, SideChannels Channels);
-
-  bool isIntegers() const { return Integers && !Floats && !Others; }
-  bool mayBeFloats() const { return Floats || (!Integers && !Others); }
-
-  bool Integers = false, Floats = false, Others = false;
-};
-
 class RefusingRule final : public CallRule {
 public:
   RefusingRule(Conduct Does, Mode M, SideChannels Channels)
@@ -144,7 +136,10 @@ public:
   void define(const Emission &) const override { llvm_unreachable("every call is refused"); }
 
 private:
-  bool movesBuffers() const;
+  /// Without a signature, only the predefined datatypes among the arguments are known.
+  Cargo cargoOf(const CallBase &Call) const {
+    return {Values(make_filter_range(Call.args(), isDatatype)), Channels.PacksFloats};
+  }
   bool isAlwaysRefused(const CallBase &Call) const;
 
   Conduct Does;
@@ -153,29 +148,13 @@ private:
 };
 } // namespace
 
-Cargo::Cargo(const CallBase &Call, SideChannels Channels) {
-  for (const Value *Argument : make_filter_range(Call.args(), isDatatype)) {
-    std::optional<Elements> Named = elementsOf(Argument);
-    (isMixture(Argument, Channels.PacksFloats) ? Floats
-     : !Named || Named->K == Elements::Bytes   ? Others
-     : Named->K == Elements::Floats            ? Floats
-                                               : Integers) = true;
-  }
-}
-
-bool RefusingRule::movesBuffers() const {
-  return is_contained({Conduct::Closed, Conduct::Open, Conduct::Remote, Conduct::ReadsFile}, Does);
-}
-
 bool RefusingRule::isAlwaysRefused(const CallBase &Call) const {
-  Cargo Moved(Call, Channels);
+  Cargo Moved = cargoOf(Call);
   switch (Does) {
   case Conduct::Closed:
-    // A derived datatype may reach other objects than the buffer, and from MPI_BOTTOM any.
-    return !Moved.Integers && !Moved.Floats && !Moved.Others &&
-           (Channels.SpansObjects || any_of(Call.args(), IsaPred<ConstantPointerNull>));
+    return Channels.mayLeaveBuffer(Call);
   case Conduct::Open:
-    return Moved.mayBeFloats();
+    return Moved.Floats || none_of(Call.args(), isDatatype);
   case Conduct::Remote:
     return !Moved.isIntegers();
   case Conduct::Prepares:
@@ -206,13 +185,14 @@ std::optional<Effects> RefusingRule::effectsOf(const CallBase &Call) const {
   // The buffer of a persistent request is used by calls that do not name it.
   if (!Stated.Collective && (Does == Conduct::Prepares || Does == Conduct::Starts))
     return std::nullopt;
-  Stated.Exports = movesBuffers();
+  Stated.Exports =
+      is_contained({Conduct::Closed, Conduct::Open, Conduct::Remote, Conduct::ReadsFile}, Does);
   Stated.Publishes = Channels.SharesMemory && Does != Conduct::Local;
   for (auto [Index, Argument] : enumerate(Call.args()))
-    Stated.Operands.push_back(!Argument->getType()->isPointerTy()  ? Effects::Operand()
-                              : !Stated.Exports                    ? handlesOf(Call)
-                              : Cargo(Call, Channels).isIntegers() ? integersAt(Call, Index)
-                                                                   : Effects::Operand{true, true});
+    Stated.Operands.push_back(!Argument->getType()->isPointerTy() ? Effects::Operand()
+                              : !Stated.Exports                   ? handlesOf(Call)
+                              : cargoOf(Call).isIntegers()        ? integersAt(Call, Index)
+                                                                  : Effects::Operand{true, true});
   return Stated;
 }
 

@@ -20,6 +20,8 @@ struct SideChannels {
 
   /// Whether floats may arrive in a call that only names a request, or be checked there.
   bool needsCompletions() const { return PacksFloats || StartsFloats || HasNonblockingCollectives; }
+  /// Whether a derived datatype may reach other objects than the buffer, or from MPI_BOTTOM any.
+  bool mayLeaveBuffer(const llvm::CallBase &Call) const;
 };
 
 /// Whether a start's requests lie in a local which only MPI writes, so that each call which makes

@@ -12,11 +12,10 @@ typedef struct {
 typedef struct Request {
   struct Request *Next;
   Handle Key;
-  bool Receives;
   /* Its datatype is a copy, as the program may free its own. */
   struct MpiBuffer Buffer;
   Handle Comm;
-  enum MpiSendMode SendMode;
+  enum MpiTransfer Kind;
   Step Trail[TrailLength];
   /* The session for which the buffer's shadow holds, and that which has started the stand-in. */
   uint64_t ShadowedIn, StartedIn;
@@ -30,8 +29,8 @@ enum { RequestBuckets = 256 };
 __attribute__((weak)) struct {
   int Lock;
   Request *Buckets[RequestBuckets];
-} KinaseMpiRequests1;
-#define REQUESTS KinaseMpiRequests1
+} KinaseMpiRequests2;
+#define REQUESTS KinaseMpiRequests2
 
 static inline Request **placeOfRequest(Handle Key) {
   return LINK_TO(REQUESTS.Buckets[mix(0, (uintptr_t)Key) % RequestBuckets], Key, Key);
@@ -56,15 +55,14 @@ static inline void forget(Handle Key) {
   free(Known);
 }
 
-static inline Request *remember(Handle Key, struct MpiBuffer Buffer, Handle Comm, bool Receives,
-                                enum MpiSendMode SendMode) {
+static inline Request *remember(Handle Key, struct MpiBuffer Buffer, Handle Comm,
+                                enum MpiTransfer Kind) {
   Request *New = allocateZeros(sizeof *New);
   Handle Type = (Handle)Buffer.Type;
   if (!isNamed(Type))
     MPI_Type_dup(Type, &Type);
   Buffer.Type = (intptr_t)Type;
-  *New = (Request){
-      .Key = Key, .Receives = Receives, .Buffer = Buffer, .Comm = Comm, .SendMode = SendMode};
+  *New = (Request){.Key = Key, .Buffer = Buffer, .Comm = Comm, .Kind = Kind};
   New->Trail[WithinArray] = New->Trail[WithinObject] =
       (Step){Buffer.Data, Buffer.Data, Buffer.Data};
   forget(Key);

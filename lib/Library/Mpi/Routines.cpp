@@ -27,14 +27,14 @@ static constexpr Routine Routines[] = {
     {"Recv",     RECEIVED "source recvtag comm status",  "receive", "receive", "message"},
     {"Irecv",    RECEIVED "source recvtag comm handles", "receive", "post",    "message"},
     {"Sendrecv", SENT "dest sendtag " RECEIVED "source recvtag comm status", "exchange", "exchange", "message"},
-    {"Sendrecv_replace", RECEIVED "dest sendtag source recvtag comm status", "replace",  "replace",  "message"},
+    {"Sendrecv_replace", RECEIVED "dest sendtag source recvtag comm status", "exchange", "exchange", "message", ReceiveInPlace},
 
-    {"Send_init Rsend_init", SENT "dest sendtag comm handles", "prepare_send", "prepare_send", ""},
-    {"Ssend_init",           SENT "dest sendtag comm handles", "prepare_send", "prepare_send", "", SynchronousSend},
-    {"Bsend_init",           SENT "dest sendtag comm handles", "prepare_send", "prepare_send", "", BufferedSend},
-    {"Recv_init", RECEIVED "source recvtag comm handles", "prepare_receive", "prepare_receive", ""},
-    {"Start",     "handles",                              "startall",        "startall",        "message"},
-    {"Startall",  "requests handles",                     "startall",        "startall",        "message"},
+    {"Send_init Rsend_init", SENT "dest sendtag comm handles", "prepare", "prepare", ""},
+    {"Ssend_init",           SENT "dest sendtag comm handles", "prepare", "prepare", "", SynchronousSend},
+    {"Bsend_init",           SENT "dest sendtag comm handles", "prepare", "prepare", "", BufferedSend},
+    {"Recv_init", RECEIVED "source recvtag comm handles", "prepare", "prepare", "", PlainReceive},
+    {"Start",     "handles",                              "startall", "startall", "message"},
+    {"Startall",  "requests handles",                     "startall", "startall", "message"},
 
     {"Wait",               "handles status",                          "complete", "complete", "message"},
     {"Test",               "handles flag status",                     "complete", "complete", "message"},
@@ -47,8 +47,8 @@ static constexpr Routine Routines[] = {
     {"Cancel",             "handles",                                 "cancel",   "",         ""},
     {"Request_get_status", "request flag status",                     "query",    "",         ""},
 
-    {"Pack",   SENT "packedbuf packedsize outcome comm",         "pack",   "pack",   "packing"},
-    {"Unpack", "packedbuf packedsize outcome " RECEIVED "comm", "unpack", "unpack", "packing"},
+    {"Pack",   SENT "packedbuf packedsize outcome comm",         "pack", "pack", "packing"},
+    {"Unpack", "packedbuf packedsize outcome " RECEIVED "comm", "pack", "pack", "packing", PlainReceive},
 
     {"Bcast",     RECEIVED "root comm",               COLLECTIVE(Bcast)},
     {"Reduce",    "sendbuf " RECEIVED "op root comm", COLLECTIVE(Reduce)},
@@ -217,8 +217,19 @@ static bool isPair(const Value *Datatype) {
 
 bool isPackedDatatype(const Value *Datatype) { return isHandle(Datatype, "packed", MpichPacked); }
 
-bool isMixture(const Value *Datatype, bool PacksFloats) {
-  return isPair(Datatype) || (PacksFloats && isPackedDatatype(Datatype));
+Cargo::Cargo(ArrayRef<Value *> Datatypes, bool PacksFloats) {
+  for (const Value *Datatype : Datatypes) {
+    if (!Datatype)
+      continue;
+    if (std::optional<Elements> Named = elementsOf(Datatype))
+      (Named->K == Elements::Floats  ? Floats
+       : Named->K == Elements::Bytes ? Bytes
+                                     : Integers) = true;
+    else if (isPair(Datatype) || (PacksFloats && isPackedDatatype(Datatype)))
+      Floats = true;
+    else
+      (isDatatype(Datatype) ? Opaque : Unknown) = true;
+  }
 }
 
 bool hasUnsupportedOperation(const Routine &R, const CallBase &Call) {

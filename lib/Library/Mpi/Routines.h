@@ -18,6 +18,19 @@ struct Parameter {
   bool isBuffer() const { return K == Sent || K == Received || K == Packed; }
 };
 
+/// What some datatypes hold. Those that are null do not count.
+struct Cargo {
+  Cargo(llvm::ArrayRef<llvm::Value *> Datatypes, bool PacksFloats);
+
+  bool isIntegers() const { return Integers && !Floats && !Bytes && !Opaque; }
+
+  /// Floats that have derivatives, also where other data lies beside them.
+  bool Floats = false;
+  bool Integers = false, Bytes = false;
+  /// Any other predefined datatype, and one that only the run tells.
+  bool Opaque = false, Unknown = false;
+};
+
 /// A routine that needs the run-time support in at least one mode.
 struct Routine {
   /// Without `MPI_`, separated by spaces.
@@ -38,6 +51,9 @@ struct Routine {
   bool prepares() const { return Names.ends_with("_init"); }
   /// Null if the routine has no such parameter.
   llvm::Value *argument(const llvm::CallBase &Call, llvm::StringRef Name) const;
+  Cargo cargoOf(const llvm::CallBase &Call, bool PacksFloats) const {
+    return {{argument(Call, "sendtype"), argument(Call, "recvtype")}, PacksFloats};
+  }
 };
 
 const Routine *findRoutine(llvm::StringRef Symbol);
@@ -59,8 +75,6 @@ Effects::Operand handlesOf(const llvm::CallBase &Call);
 /// Whether it is a predefined datatype of any kind.
 bool isDatatype(const llvm::Value *V);
 bool isPackedDatatype(const llvm::Value *Datatype);
-/// Whether it is a predefined datatype that has derivatives, and other data beside its floats.
-bool isMixture(const llvm::Value *Datatype, bool PacksFloats);
 /// Whether the call reduces floats by a predefined operation that has no derivative.
 bool hasUnsupportedOperation(const Routine &R, const llvm::CallBase &Call);
 

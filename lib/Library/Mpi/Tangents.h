@@ -117,12 +117,15 @@ static Parcel *wrap(const Call *C, Buffer *B) {
   return P;
 }
 
-/* MPI_Sendrecv_replace names one buffer for both ways. */
-static void sendInPlace(Call *C) {
+/* MPI_Sendrecv_replace names one buffer for both ways. Says whether the call is that. */
+static bool resolveInPlace(Call *C) {
+  if (C->Kind != ReceiveInPlace)
+    return false;
   Buffer Envelope = C->Sent;
   C->Sent = C->Received;
   C->Sent.Peer = Envelope.Peer;
   C->Sent.Tag = Envelope.Tag;
+  return true;
 }
 
 /* The buffer that the program has attached has no room for tangents, so buffered sends go as
@@ -208,7 +211,8 @@ int kinase_mpi_receive_tangent(Call *C) {
   return Error;
 }
 
-static int exchangeTangents(Call *C, bool Replaces) {
+int kinase_mpi_exchange_tangent(Call *C) {
+  bool Replaces = resolveInPlace(C);
   Status Spare, *Outcome = statusOr(C, &Spare);
   Buffer Sent = pairUp(C, &C->Sent), Received = pairUp(C, &C->Received), Leaving = Sent;
   Parcel *Copy = Replaces ? wrap(C, &Leaving) : NULL;
@@ -220,13 +224,6 @@ static int exchangeTangents(Call *C, bool Replaces) {
   release(&C->Sent, &Sent);
   release(&C->Received, &Received);
   return Error;
-}
-
-int kinase_mpi_exchange_tangent(Call *C) { return exchangeTangents(C, /*Replaces=*/false); }
-
-int kinase_mpi_replace_tangent(Call *C) {
-  sendInPlace(C);
-  return exchangeTangents(C, /*Replaces=*/true);
 }
 
 /* The program is told of the floats without their tangents. */

@@ -33,6 +33,21 @@ unsigned indexOf(const StructType &Ty, int Member) {
   return Indices[Member < 0 ? Indices.size() + Member : Member];
 }
 
+bool isOfEigen(const Function &F) {
+  return F.getName().starts_with("_ZN5Eigen") || F.getName().starts_with("_ZNK5Eigen");
+}
+
+SmallVector<Function *> functionsNamed(Module &M, StringRef Name) {
+  std::string Mangled = (Twine(Name.size()) + Name).str();
+  SmallVector<Function *> Found;
+  // What Kinase makes from a function has a suffix after a dot.
+  for (Function &F : M)
+    if (isOfEigen(F) && F.getName().contains(Mangled) && !F.getName().contains('.') &&
+        Spelling(F).name() == Name)
+      Found.push_back(&F);
+  return Found;
+}
+
 Function *findMember(Module &M, const Spelling &Class, StringRef Name) {
   for (Function *F : functionsNamed(M, Name))
     if (Spelling(*F).scope() == Class)

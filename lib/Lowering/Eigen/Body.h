@@ -2,9 +2,9 @@
 #ifndef KINASE_LOWERING_EIGEN_BODY_H
 #define KINASE_LOWERING_EIGEN_BODY_H
 
-#include "Lowering/Eigen/Spelling.h"
 #include "Lowering/Eigen/Variants.h"
 #include "Support/Leaves.h"
+#include "Support/Spelling.h"
 
 namespace kinase::eigen {
 
@@ -98,6 +98,12 @@ Spelling plainTypeOf(const Spelling &Type);
 
 /// `resize` of the dynamic vector whose elements have this Itanium code, or null.
 llvm::Function *findResize(llvm::Module &M, char Element);
+
+/// The functions of Eigen that are called `Name`, in any class.
+llvm::SmallVector<llvm::Function *> functionsNamed(llvm::Module &M, llvm::StringRef Name);
+
+/// Whether the function is in the namespace `Eigen`.
+bool isOfEigen(const llvm::Function &F);
 
 /// The member function of this name in this class, or null.
 llvm::Function *findMember(llvm::Module &M, const Spelling &Class, llvm::StringRef Name);

@@ -1,5 +1,5 @@
 kinase_add_layer(EigenLowering Body.cpp DenseSolvers.cpp Eigen.cpp Factors.cpp Checks.cpp
-                 Householder.cpp Iterative.cpp Simplicial.cpp SparseLu.cpp Spectral.cpp Spelling.cpp
+                 Householder.cpp Iterative.cpp Simplicial.cpp SparseLu.cpp Spectral.cpp
                  Variants.cpp USES Rules)
 
 # kinase_embed_variants(<name> <source.c> <variants>...): see Primitives.h.

@@ -20,6 +20,11 @@ void stopIf(Body &In, Value *Condition, Value *Data, const Twine &Cause, const T
   In.emitIf(Condition, [&] { In.callPrimitive("checked", {In.message(Cause, Cure), Data}); });
 }
 
+/// Calls a model that answers yes or no.
+static Value *ask(Body &In, StringRef Model, ArrayRef<Value *> Arguments) {
+  return In.B.CreateIsNotNull(In.callModel(Model, Arguments, In.B.getInt32Ty()));
+}
+
 static void stopIfDecoupled(Body &In, Value *Condition, Value *Data) {
   stopIf(In, Condition, Data,
          "this decomposition skips the zeros of a matrix that is diagonal, triangular or in "
@@ -40,8 +45,7 @@ static void checkCouplings(Body &In, CallBase &Call, bool IsHessenberg) {
   if (int64_t Parts = takeParts(In, Type); A && Parts) {
     Values Arguments = {
         In.number(IsHessenberg), In.number(Parts), A->Data, A->Rows, A->Down, A->Across};
-    Value *IsDecoupled = In.callModel("is_decoupled", Arguments, In.B.getInt32Ty());
-    stopIfDecoupled(In, In.B.CreateIsNotNull(IsDecoupled), A->Data);
+    stopIfDecoupled(In, ask(In, "is_decoupled", Arguments), A->Data);
   }
 }
 
@@ -60,15 +64,8 @@ void checkJacobiSweeps(Body &In) {
 void checkTridiagonal(Body &In) {
   std::optional<Dense> Main = In.viewDense(In.Name[1], In.argument(0));
   std::optional<Dense> Below = In.viewDense(In.Name[2], In.argument(1));
-  if (!Main || !Below || !In.takeVariantFrom(In.Name[1]))
-    return;
-  Value *IsDecoupled =
-      In.callModel("is_split", {Main->Data, Below->Data, Main->Rows}, In.B.getInt32Ty());
-  stopIfDecoupled(In, In.B.CreateIsNotNull(IsDecoupled), Main->Data);
-}
-
-static Value *isZero(Body &In, Value *Address) {
-  return In.B.CreateIsNotNull(In.callModel("is_zero", Address, In.B.getInt32Ty()));
+  if (Main && Below && In.takeVariantFrom(In.Name[1]))
+    stopIfDecoupled(In, ask(In, "is_split", {Main->Data, Below->Data, Main->Rows}), Main->Data);
 }
 
 /// The real part of a complex tau is zero only if the reflection is skipped.
@@ -76,17 +73,24 @@ void checkComplexReflection(Body &In) {
   if (takeParts(In, In.Name.scope()[0]) != 2)
     return;
   In.moveToReturn();
-  stopIfDecoupled(In, isZero(In, In.argument(2)), In.argument(3));
+  stopIfDecoupled(In, ask(In, "is_zero", In.argument(2)), In.argument(3));
+}
+
+/// Tests a real reflection of the rows or the columns of a matrix. One of a single row has nothing
+/// to turn.
+static void checkReflection(Body &In, const Spelling &Type, Value *Length, Value *Tau,
+                            Value *Data) {
+  if (!Length || takeParts(In, Type) != 1)
+    return;
+  Value *Turns = In.B.CreateICmpSGT(Length, In.number(1));
+  stopIfDecoupled(In, In.B.CreateAnd(Turns, ask(In, "is_zero", Tau)), Data);
 }
 
 /// Of Eigen's real reflections, only those that nobody has completed come here with a tau of zero.
 void checkApplyingReflection(Body &In) {
   Spelling Type = In.Name.scope()[0];
   Value *Length = In.get(Type, In.Name.name().ends_with("Left") ? "rows" : "cols", In.argument(0));
-  if (!Length || takeParts(In, Type) != 1)
-    return;
-  Value *Turns = In.B.CreateICmpSGT(Length, In.number(1));
-  stopIfDecoupled(In, In.B.CreateAnd(Turns, isZero(In, In.argument(2))), In.argument(2));
+  checkReflection(In, Type, Length, In.argument(2), In.argument(2));
 }
 
 /// It applies its reflections by a formula of its own.
@@ -94,11 +98,7 @@ void checkTridiagonalisation(Body &In) {
   for (CallBase *Call : In.callsTo("makeHouseholderInPlace")) {
     In.moveAfter(*Call);
     Value *Length = In.get(classOf(*Call), "rows", Call->getArgOperand(0));
-    if (!Length || takeParts(In, classOf(*Call)) != 1)
-      return;
-    Value *Turns = In.B.CreateICmpSGT(Length, In.number(1));
-    stopIfDecoupled(In, In.B.CreateAnd(Turns, isZero(In, Call->getArgOperand(1))),
-                    Call->getArgOperand(2));
+    checkReflection(In, classOf(*Call), Length, Call->getArgOperand(1), Call->getArgOperand(2));
   }
 }
 
@@ -115,7 +115,7 @@ void checkDeterminant(Body &In) {
   Instruction &Return = *B.GetInsertPoint();
   Values Diagonal = {Factors->Data, Factors->Rows, B.CreateAdd(Factors->Down, Factors->Across)};
   Value *Result = storeInLocal(B, Return.getOperand(0));
-  stopIf(In, B.CreateIsNotNull(In.callModel("skips_pivot", Diagonal, B.getInt32Ty())), Result,
+  stopIf(In, ask(In, "skips_pivot", Diagonal), Result,
          "partial pivoting loses the derivative of this singular matrix's determinant",
          "use fullPivLu().determinant()");
   Return.setOperand(0, B.CreateLoad(In.realType(), Result));

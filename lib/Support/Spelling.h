@@ -1,10 +1,10 @@
-// Reads template arguments from the names of functions.
-#ifndef KINASE_LOWERING_EIGEN_SPELLING_H
-#define KINASE_LOWERING_EIGEN_SPELLING_H
+// Reads scopes, template arguments and parameters from the symbols of C++ functions.
+#ifndef KINASE_SUPPORT_SPELLING_H
+#define KINASE_SUPPORT_SPELLING_H
 
 #include "llvm/IR/Function.h"
 
-namespace kinase::eigen {
+namespace kinase {
 
 /// A type, a constant or the name of a function, as the demangler prints it, less any `const` and
 /// `&` at its end. Parts that do not exist are empty.
@@ -29,12 +29,10 @@ private:
   std::string Text;
 };
 
-/// The functions of Eigen that are called `Name`, in any class.
-llvm::SmallVector<llvm::Function *> functionsNamed(llvm::Module &M, llvm::StringRef Name);
+/// The types of a C++ function's parameters, in full, less any `...`. Nothing if its symbol does
+/// not tell them.
+std::optional<llvm::SmallVector<std::string>> spellParameters(const llvm::Function &F);
 
-/// Whether the function is in the namespace `Eigen`.
-bool isOfEigen(const llvm::Function &F);
-
-} // namespace kinase::eigen
+} // namespace kinase
 
 #endif

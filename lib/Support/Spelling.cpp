@@ -1,11 +1,10 @@
-#include "Lowering/Eigen/Spelling.h"
+#include "Support/Spelling.h"
 
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/Module.h"
 
 using namespace llvm;
 
-namespace kinase::eigen {
+namespace kinase {
 
 /// Splits at each separator that stands in no brackets.
 static SmallVector<StringRef> splitOutermost(StringRef Text, StringRef Separator) {
@@ -13,7 +12,7 @@ static SmallVector<StringRef> splitOutermost(StringRef Text, StringRef Separator
   size_t Start = 0;
   int Depth = 0;
   for (size_t At = 0; At < Text.size(); At++) {
-    Depth += (Text[At] == '<' || Text[At] == '(') - (Text[At] == '>' || Text[At] == ')');
+    Depth += StringRef("(<[{").contains(Text[At]) - StringRef(")>]}").contains(Text[At]);
     if (Depth == 0 && At >= Start && Text.drop_front(At).starts_with(Separator)) {
       Parts.push_back(Text.slice(Start, At));
       Start = At + Separator.size();
@@ -29,15 +28,20 @@ Spelling::Spelling(StringRef Given) {
   Text = Given.str();
 }
 
-Spelling::Spelling(const Function &F) {
+using DemangledPart = char *(ItaniumPartialDemangler::*)(char *, size_t *) const;
+
+/// Empty unless the symbol is that of a C++ function.
+static std::string demangledPart(const Function &F, DemangledPart Get) {
   ItaniumPartialDemangler Demangler;
   std::string Symbol = F.getName().str();
   if (Demangler.partialDemangle(Symbol.c_str()))
-    return;
-  char *Name = Demangler.getFunctionName(nullptr, nullptr);
-  Text = Name ? Name : "";
-  std::free(Name);
+    return "";
+  std::unique_ptr<char, decltype(&free)> Part((Demangler.*Get)(nullptr, nullptr), free);
+  return Part ? Part.get() : "";
 }
+
+Spelling::Spelling(const Function &F)
+    : Text(demangledPart(F, &ItaniumPartialDemangler::getFunctionName)) {}
 
 Spelling Spelling::scope() const {
   size_t Last = splitOutermost(Text, "::").back().size() + 2;
@@ -58,19 +62,15 @@ int64_t Spelling::number() const {
   return StringRef(Text).rtrim("ul").getAsInteger(10, Value) ? Text == "true" : Value;
 }
 
-bool isOfEigen(const Function &F) {
-  return F.getName().starts_with("_ZN5Eigen") || F.getName().starts_with("_ZNK5Eigen");
+std::optional<SmallVector<std::string>> spellParameters(const Function &F) {
+  std::string List = demangledPart(F, &ItaniumPartialDemangler::getFunctionParameters);
+  if (List.empty())
+    return std::nullopt;
+  SmallVector<std::string> Types;
+  for (StringRef Type : splitOutermost(StringRef(List).drop_front().drop_back(), ", "))
+    if (!Type.empty() && Type != "...")
+      Types.push_back(Type.str());
+  return Types;
 }
 
-SmallVector<Function *> functionsNamed(Module &M, StringRef Name) {
-  std::string Mangled = (Twine(Name.size()) + Name).str();
-  SmallVector<Function *> Found;
-  // What Kinase makes from a function has a suffix after a dot.
-  for (Function &F : M)
-    if (isOfEigen(F) && F.getName().contains(Mangled) && !F.getName().contains('.') &&
-        Spelling(F).name() == Name)
-      Found.push_back(&F);
-  return Found;
-}
-
-} // namespace kinase::eigen
+} // namespace kinase
