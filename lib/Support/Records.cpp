@@ -57,17 +57,20 @@ Value *Record::addressOf(IRBuilderBase &B, Value *Start, size_t Member) const {
 Values Record::load(IRBuilderBase &B, Value *Start, size_t Member) const {
   Values Result;
   auto [Ty, Offset] = Members[Member];
-  for (const Leaf &L : leavesOf(Ty))
-    Result.push_back(B.CreateAlignedLoad(
-        L.Ty, B.CreatePtrAdd(Start, B.getInt64(Offset + offsetOf(L, Ty, DL))), Align(1)));
+  for (const Leaf &L : leavesOf(Ty)) {
+    uint64_t At = Offset + offsetOf(L, Ty, DL);
+    Result.push_back(B.CreateAlignedLoad(L.Ty, B.CreatePtrAdd(Start, B.getInt64(At)),
+                                         commonAlignment(Place, At)));
+  }
   return Result;
 }
 
 void Record::store(IRBuilderBase &B, Value *Start, size_t Member, ArrayRef<Value *> Leaves) const {
   auto [Ty, Offset] = Members[Member];
-  for (auto [L, V] : zip_equal(leavesOf(Ty), Leaves))
-    B.CreateAlignedStore(V, B.CreatePtrAdd(Start, B.getInt64(Offset + offsetOf(L, Ty, DL))),
-                         Align(1));
+  for (auto [L, V] : zip_equal(leavesOf(Ty), Leaves)) {
+    uint64_t At = Offset + offsetOf(L, Ty, DL);
+    B.CreateAlignedStore(V, B.CreatePtrAdd(Start, B.getInt64(At)), commonAlignment(Place, At));
+  }
 }
 
 Type *typeReturnedInMemory(const AttributeList &Attributes) {

@@ -9,7 +9,8 @@ namespace kinase {
 
 class Record {
 public:
-  explicit Record(const llvm::DataLayout &DL) : DL(DL) {}
+  /// `Place` is the alignment of the memory that holds the record.
+  explicit Record(const llvm::DataLayout &DL, llvm::Align Place = {}) : DL(DL), Place(Place) {}
 
   /// Adds a member, given by the type in which it would be returned alone.
   void append(llvm::Type *Member);
@@ -31,6 +32,7 @@ public:
 
 private:
   const llvm::DataLayout &DL;
+  llvm::Align Place;
   llvm::SmallVector<std::pair<llvm::Type *, uint64_t>> Members;
   uint64_t End = 0;
   llvm::Align Alignment;

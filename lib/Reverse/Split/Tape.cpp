@@ -34,7 +34,7 @@ struct Crossing {
   SmallVector<Type *> FloatsOut;
 
   Crossing(const SplitSignature &Split, Mode M)
-      : Arguments(Split.Primal.getDataLayout()), Results(Arguments) {
+      : Arguments(Split.Primal.getDataLayout(), Align(TapeWord)), Results(Arguments) {
     SmallVector<Type *> FloatsIn = Split.Parameters;
     for (const Leaf &L : leavesOf(Split.Primal.getReturnType()))
       FloatsOut.push_back(L.Ty);
@@ -167,8 +167,10 @@ SmallVector<Bundle, 1> callTapeUser(const SplitSignature &Split, const TapeUse &
          "make both requests in one source file");
 
   Crossing Layout(Split, Use.M);
-  Value *In = createLocal(B, ArrayType::get(B.getInt8Ty(), Layout.Arguments.size()));
-  Value *Out = createLocal(B, ArrayType::get(B.getInt8Ty(), Layout.Results.size()));
+  auto Words = [&](const Record &R) {
+    return createLocal(B, ArrayType::get(B.getInt64Ty(), divideCeil(R.size(), TapeWord)));
+  };
+  Value *In = Words(Layout.Arguments), *Out = Words(Layout.Results);
   Layout.Arguments.store(B, In, 0, Directions.front().Primals);
   for (auto [Index, Each] : enumerate(Directions)) {
     Layout.Arguments.store(B, In, 2 * Index + 1, Each.Shadows);
