@@ -61,8 +61,13 @@ void printPlans(ArrayRef<LoopPlan> Plans, raw_ostream &OS) {
     }
   for (const auto &[Name, ByText] : Lines) {
     OS << "loop " << Name << ":\n";
+    auto IsContradicted = [&All = ByText](StringRef Verdict) {
+      std::string Opposite = Verdict.consume_front("not ") ? Verdict.str() : "not " + Verdict.str();
+      return any_of(All, [&](const auto &Line) { return is_contained(Line.second, Opposite); });
+    };
     for (const auto &[Text, Verdicts] : ByText)
-      OS << "  " << join(Verdicts, ", ") << ": " << Text << "\n";
+      OS << "  " << join(Verdicts, ", ")
+         << (any_of(Verdicts, IsContradicted) ? " (in some copies): " : ": ") << Text << "\n";
   }
 }
 

@@ -162,6 +162,7 @@ bool copyRow(LoadInst &Load, BasicBlock &Header, FunctionAnalysisManager &Analys
     auto [Body, Counter] = SplitBlockAndInsertSimpleForLoop(Trips, B.GetInsertPoint());
     B.SetInsertPoint(Body);
     B.SetCurrentDebugLocation(Load.getDebugLoc());
+    Body->getParent()->getTerminator()->setDebugLoc(Load.getDebugLoc());
     return Counter;
   };
   if (Count) {

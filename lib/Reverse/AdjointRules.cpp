@@ -215,7 +215,7 @@ void AdjointRules::emitCall(CallBase &Old, Value *Frame) {
     Sums.add(Argument, Gradient);
 }
 
-/// Takes the whole gradient of a term, with an arena that lasts only as long.
+/// Takes the whole gradient of an iteration, with an arena that lasts only as long.
 void AdjointRules::emitRerun(CallBase &Old) {
   DerivativeKey Key = E.Key.forCall(Old);
   Signature Whole = firstSignature(Key);
