@@ -97,6 +97,16 @@ private:
   llvm::BitVector Outputs, Varied, Useful, Shadowed;
 };
 
+/// The base of an analysis that rests on activity, and so on all that came before it.
+struct ActivityClient {
+  explicit ActivityClient(const ActivityAnalysis &Activity) : Activity(Activity) {}
+
+  const ActivityAnalysis &Activity;
+  const TypeAnalysis &Types = Activity.types();
+  const CallTree &Tree = Types.tree();
+  const MemoryGraph &Graph = Types.graph();
+};
+
 /// The value that a store writes or an atomic sum adds, or null.
 const llvm::Value *storedBy(const llvm::Instruction &I);
 

@@ -64,12 +64,11 @@ struct Touch {
   unsigned node() const { return Pointer.Target.Node; }
 };
 
-class Borrower {
+class Borrower : ActivityClient {
 public:
   explicit Borrower(const ActivityAnalysis &Activity)
-      : Activity(Activity), Types(Activity.types()), Graph(Types.graph()), Unfit(Graph.nodeCount()),
-        Unshadowed(Graph.nodeCount()), Held(Graph.reachableFrom(Types.globalNodes())),
-        Named(Graph.nodeCount()) {}
+      : ActivityClient(Activity), Unfit(Graph.nodeCount()), Unshadowed(Graph.nodeCount()),
+        Held(Graph.reachableFrom(Types.globalNodes())), Named(Graph.nodeCount()) {}
   BorrowingPlan plan();
 
 private:
@@ -107,9 +106,6 @@ private:
   BitVector findBorrowed(uint64_t FirstWrite) const;
   BorrowedAccess describe(Site S, const BitVector &Nodes) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
-  const MemoryGraph &Graph;
   /// By node: it can't be borrowed; its own shadow does not serve; a global leads to it; it holds a
   /// global that other pointers may lead to.
   BitVector Unfit, Unshadowed, Held, Named;
@@ -174,7 +170,6 @@ static bool callsAnyOf(const CallTree &Tree, ArrayRef<StringRef> Parts) {
 }
 
 void Borrower::findUnshadowed() {
-  const CallTree &Tree = Types.tree();
   SmallVector<unsigned> Common, Thrown;
   for (auto [Global, A] : Types.globals())
     if (!Global->isThreadLocal() && Activity.isShadowed(A))
@@ -253,7 +248,7 @@ std::optional<FloatPlaces> Borrower::placesOfBytes(Address A, Address Other, uin
     for (auto [At, Bytes] : Types.copiedCells(A, Other, Size, F)) {
       Fits &= At.Offset >= 0 && At.Offset % sizeOf(F) == 0 && At.Stride % sizeOf(F) == 0 &&
               Bytes == sizeOf(F);
-      Places.push_back({typeOf(F, Types.tree().root().Code.F.getContext()),
+      Places.push_back({typeOf(F, Tree.root().Code.F.getContext()),
                         static_cast<uint64_t>(At.Offset), At.Stride});
     }
   if (!IsCopy)
@@ -296,7 +291,7 @@ void Borrower::exclude(Site S) {
   };
   for (const TypeAnalysis::Access &A : Types.accessesOf(S))
     if (A.Pointer.Target && A.Does.Writes && A.Does.mayHoldFloats() &&
-        (!measuringRuleAt(Types.tree(), S) || (isMixed(A.Pointer) && lacksShadow(A.Pointer))))
+        (!measuringRuleAt(Tree, S) || (isMixed(A.Pointer) && lacksShadow(A.Pointer))))
       Exclude(A.Pointer);
   if (const LibraryFunction *Known = S.library(); Known && Known->K == LibraryFunction::Input) {
     const auto &Call = cast<CallBase>(S.instruction());
@@ -349,15 +344,15 @@ void Borrower::findUnfit() {
                 !Graph.cellsOf({Id}, only(Half) | only(BFloat) | only(Quad)).empty();
   }
   for (auto [Global, A] : Types.globals())
-    if (Types.tree().registry().InactiveGlobals.contains(Global))
+    if (Tree.registry().InactiveGlobals.contains(Global))
       Unfit.set(A.Node);
   // Unseen code may throw a new object where a handler has changed an old one.
-  if (Address Caught = Types.caught(); Caught && any_of(Types.tree().sites(), mayThrowUnseen))
+  if (Address Caught = Types.caught(); Caught && any_of(Tree.sites(), mayThrowUnseen))
     for (const Touch &T : Touches)
       if (T.Writes && T.Matters && T.node() == Caught.Node && (T.Pointer.Origins & FromForeign))
         Unfit.set(Caught.Node);
   MayVary = reachable(Activity.varied(), edgesIfShadowed());
-  for (Site S : Types.tree().sites())
+  for (Site S : Tree.sites())
     exclude(S);
 }
 
@@ -412,7 +407,7 @@ BitVector Borrower::findBorrowed(uint64_t FirstWrite) const {
 BorrowedAccess Borrower::describe(Site S, const BitVector &Nodes) const {
   auto IsBorrowed = [&](Slot Pointer) { return isFit(Pointer) && Nodes[Pointer.Target.Node]; };
   BorrowedAccess Access = {&S.instruction()};
-  if ((Access.Rule = measuringRuleAt(Types.tree(), S)))
+  if ((Access.Rule = measuringRuleAt(Tree, S)))
     for (const TypeAnalysis::Access &A : Types.accessesOf(S))
       if (A.Does.mayHoldFloats() && IsBorrowed(A.Pointer) && !mayHaveShadow(A.Pointer)) {
         Access.Places.push_back({A.Does.Element});
@@ -428,14 +423,14 @@ BorrowedAccess Borrower::describe(Site S, const BitVector &Nodes) const {
 }
 
 BorrowingPlan Borrower::plan() {
-  auto Sites = make_filter_range(Types.tree().sites(), [](Site S) { return !S.In->UnderRule; });
+  auto Sites = make_filter_range(Tree.sites(), [](Site S) { return !S.In->UnderRule; });
   findUnshadowed();
   if (none_of(Sites, [&](Site S) { return mayNeedTwins(S); }))
     return {};
   LostDerivatives Lost(Activity);
   for (Site S : Sites)
     findTouches(S, Lost);
-  HasUnions = hasUnionOfDoubles(*Types.tree().root().Code.F.getParent());
+  HasUnions = hasUnionOfDoubles(*Tree.root().Code.F.getParent());
   findNamed();
   findUnfit();
   std::optional<uint64_t> FirstWrite = findFirstWrite();

@@ -49,8 +49,8 @@ void DataFlow::addStep(Step S, Way Kind) {
 }
 
 SmallVector<DataFlow::Vertex, 4> DataFlow::rawCellsAt(Address A, uint64_t Size, Facets Wanted) {
-  return SmallVector<Vertex, 4>(map_range(Types.graph().cellsAt(A, Size, Wanted & RawFacets),
-                                          [&](const Cell &C) { return of(C); }));
+  return SmallVector<Vertex, 4>(
+      map_range(Graph.cellsAt(A, Size, Wanted & RawFacets), [&](const Cell &C) { return of(C); }));
 }
 
 /// Visits the floats that an access of another type may really overlap, and says if it takes in the
@@ -323,7 +323,6 @@ void DataFlow::visit(Site S) {
 /// Joins all that a node holds or leads to with the vertices through which calls reach it. The
 /// shadowed floats of the node itself are left out, as a constant pointer does not lead to those.
 void DataFlow::connectNodes() {
-  const MemoryGraph &Graph = Types.graph();
   for (unsigned Id : Graph.nodes()) {
     Address A = {Id};
     auto Attach = [&](Vertex ForReading, Vertex ForWriting) {
@@ -343,10 +342,9 @@ void DataFlow::connectNodes() {
 }
 
 DataFlow::DataFlow(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Shared(Types), FirstNode(Activity.vertexCount()),
-      VertexCount(FirstNode + PerNode * Types.graph().nodeCount()), Raw(VertexCount),
-      InText(Types.graph().nodeCount()) {
-  const CallTree &Tree = Types.tree();
+    : ActivityClient(Activity), Shared(Types), FirstNode(Activity.vertexCount()),
+      VertexCount(FirstNode + PerNode * Graph.nodeCount()), Raw(VertexCount),
+      InText(Graph.nodeCount()) {
   Kept = create();
   for (const Instance &In : Tree.instances())
     for (auto [V, Number] : In.Code.Numbers)

@@ -14,7 +14,7 @@
 
 namespace kinase {
 
-class DataFlow {
+class DataFlow : ActivityClient {
 public:
   using Vertex = ActivityAnalysis::Vertex;
 
@@ -111,8 +111,6 @@ private:
   void shareRead(Site S, Slot Pointer, Vertex To);
   void shareCallersMemory();
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
   Outside Shared;
   Vertex FirstNode, VertexCount;
   llvm::BitVector Raw;

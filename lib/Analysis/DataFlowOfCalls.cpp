@@ -49,7 +49,7 @@ void DataFlow::shareRead(Site S, Slot Pointer, Vertex To) {
 void DataFlow::shareCallersMemory() {
   if (Shared.isUnreached())
     return;
-  for (unsigned Id : Types.graph().nodesWith(Visible)) {
+  for (unsigned Id : Graph.nodesWith(Visible)) {
     if (uint64_t Since = Shared.readableFrom(Id); Since != Outside::Never)
       add(Activity.bytesOf({Id}), at(Shown, 2 * Since), LowBits);
     if (Shared.writableFrom(Id) != Outside::Never)
@@ -123,8 +123,8 @@ void DataFlow::useArgument(const Step &Call, unsigned Index, Usage How, uint64_t
   if (is_contained({Usage::Out, Usage::In, Usage::InOut}, How) && !useStream(Call, Argument, How))
     return;
   if (How == Usage::PointsToText)
-    for (const Cell &C : Types.graph().cellsAt(Pointer.Target, 1, PointerFacet))
-      shareText(Call, of(Types.graph().targetOf(C), Text));
+    for (const Cell &C : Graph.cellsAt(Pointer.Target, 1, PointerFacet))
+      shareText(Call, of(Graph.targetOf(C), Text));
   if (is_contained({Usage::Nothing, Usage::Length, Usage::Path, Usage::PointsToText}, How))
     return;
   if (!Argument->getType()->isPointerTy())

@@ -41,11 +41,10 @@ static bool areDistinctObjects(Slot One, Slot Other) {
 /// it.
 void DisguisedAddresses::addRoundTrips(const DataFlow &Flow, const BitVector &Addresses,
                                        function_ref<bool(Slot)> IsAtStake) {
-  const TypeAnalysis &Types = Activity.types();
   bool IsConverted = false, IsPrinted = false;
   SmallVector<unsigned> Rounded;
   SmallVector<Address> Parsed;
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Tree.sites()) {
     const Instruction &I = S.instruction();
     if (isa<FPToUIInst, FPToSIInst>(I) && I.getType()->isIntegerTy(64))
       Rounded.push_back(Activity.vertexOf(*S.In, &I));
@@ -64,20 +63,19 @@ void DisguisedAddresses::addRoundTrips(const DataFlow &Flow, const BitVector &Ad
   for (unsigned V : Rounded)
     Disguised[V] = IsConverted;
   for (Address A : IsPrinted ? Parsed : ArrayRef<Address>())
-    for (const Cell &C : Types.graph().cellsAt(A, 1, PointerFacet))
+    for (const Cell &C : Graph.cellsAt(A, 1, PointerFacet))
       Disguised.set(Flow.vertexOf(C));
 }
 
 DisguisedAddresses::DisguisedAddresses(const ActivityAnalysis &Activity, const DataFlow &Flow)
-    : Activity(Activity), Disguised(Flow.noVertices()), Distances(Disguised) {
-  const TypeAnalysis &Types = Activity.types();
+    : ActivityClient(Activity), Disguised(Flow.noVertices()), Distances(Disguised) {
   BitVector AtStake = findNodesAtStake(Activity), Addresses = Disguised, Remainders = Disguised;
   BitVector Numbers = Disguised;
   auto IsAtStake = [&](Slot Pointer) {
     return Pointer.Target && (Pointer.Origins & FromShadowed) && AtStake[Pointer.Target.Node];
   };
   SmallVector<Site> Operations;
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Tree.sites()) {
     const Instruction &I = S.instruction();
     unsigned Self = Activity.vertexOf(*S.In, &I);
     Addresses[Self] = isa<PtrToIntInst>(I) && IsAtStake(Types.of(*S.In, &I));

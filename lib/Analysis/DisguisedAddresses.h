@@ -10,7 +10,7 @@
 
 namespace kinase {
 
-class DisguisedAddresses {
+class DisguisedAddresses : ActivityClient {
 public:
   DisguisedAddresses(const ActivityAnalysis &Activity, const DataFlow &Flow);
 
@@ -20,7 +20,6 @@ private:
   void addRoundTrips(const DataFlow &Flow, const llvm::BitVector &Addresses,
                      llvm::function_ref<bool(Slot)> IsAtStake);
 
-  const ActivityAnalysis &Activity;
   /// What is computed from a disguised address, and from the distance between two objects.
   llvm::BitVector Disguised, Distances;
 };

@@ -14,7 +14,7 @@ static constexpr uint64_t Word = 8;
 namespace {
 using Runs = SmallVector<Run, 1>;
 
-class Describer {
+class Describer : ActivityClient {
 public:
   /// As for a fill.
   Describer(const ActivityAnalysis &Activity, Address To);
@@ -37,9 +37,6 @@ private:
   Field fieldAt(uint64_t Offset, uint64_t Room) const;
   Regularity regularityAt(uint64_t Offset, uint64_t Room) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
-  const MemoryGraph &Graph;
   LLVMContext &Context;
   Address To, From;
   /// For a store, what its value holds and carries. For a copy, all that its source may.
@@ -64,9 +61,8 @@ static bool holdsLibcxxNodes(const Node &Folded) {
 }
 
 Describer::Describer(const ActivityAnalysis &Activity, Address To)
-    : IsVisible(Activity.types().graph().node(To).Flags & Visible), Activity(Activity),
-      Types(Activity.types()), Graph(Types.graph()),
-      Context(Types.tree().root().Code.F.getContext()), To(To) {}
+    : ActivityClient(Activity), IsVisible(Graph.node(To).Flags & Visible),
+      Context(Tree.root().Code.F.getContext()), To(To) {}
 
 Describer::Describer(const ActivityAnalysis &Activity, Site S)
     : Describer(Activity, Activity.types().destinationAt(S).Target) {

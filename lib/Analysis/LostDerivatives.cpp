@@ -15,7 +15,7 @@ PlacedCells LostDerivatives::pointersMoved(Site S, Address A) const {
   const Value *V = isa<StoreInst>(I) ? I.getOperand(0) : &I;
   const auto *Copy = dyn_cast<MemTransferInst>(&I);
   Facets Holds = Copy ? AnyFacet : Types.of(*S.In, V).Holds;
-  return Types.graph().cellsAt(A, Copy ? lengthOf(*Copy) : 1, Holds & only(PointerFacet));
+  return Graph.cellsAt(A, Copy ? lengthOf(*Copy) : 1, Holds & only(PointerFacet));
 }
 
 static void extendTo(uint64_t &Last, Site S) { Last = std::max(Last, S.span().Last); }
@@ -30,19 +30,14 @@ void LostDerivatives::recordRead(Site S, Slot Pointer, unsigned Place) {
     Misread.set(Pointer.Target.Node);
 }
 
-void LostDerivatives::recordVariedWrite(Site S, unsigned Place) {
-  uint64_t &First = FirstVaried.try_emplace(Place, S.span().First).first->second;
-  First = std::min(First, S.span().First);
-}
-
 void LostDerivatives::recordEffects(Site Call) {
   unsigned Self = Activity.vertexOf(Call);
   for (const TypeAnalysis::Access &A : Types.accessesOf(Call))
     for (unsigned Place : Activity.placesOf(A)) {
       if (A.Does.Reads && Activity.isUseful(Self))
-        recordRead(A.Does.IsKept ? Types.tree().sites().back() : Call, A.Pointer, Place);
+        recordRead(A.Does.IsKept ? Tree.sites().back() : Call, A.Pointer, Place);
       if (A.Does.Writes && Activity.isVaried(Self))
-        recordVariedWrite(Call, Place);
+        VariedWrites[Place].include(Call.span());
     }
 }
 
@@ -53,17 +48,17 @@ void LostDerivatives::record(Site S) {
     if (Activity.isUseful(To) || (Destination && Activity.isUseful(Activity.ghostOf(To))))
       recordRead(S, Read, From);
     if (Destination && Activity.isVaried(From))
-      recordVariedWrite(S, To);
+      VariedWrites[To].include(S.span());
   });
   if (Read.Origins & FromForeign)
     for (const Cell &C : pointersMoved(S, Read.Target))
-      if (Address Target = Types.graph().targetOf(C))
+      if (Address Target = Graph.targetOf(C))
         extendTo(LastPointerRead[Target.Node], S);
 }
 
 LostDerivatives::LostDerivatives(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Misread(Types.graph().nodeCount()) {
-  for (Site S : Types.tree().sites()) {
+    : ActivityClient(Activity), Misread(Graph.nodeCount()) {
+  for (Site S : Tree.sites()) {
     if (S.effects() && S.effects()->Publishes)
       extendTo(LastPublished, S);
     if (!S.In->UnderRule && (sourceOf(S.instruction()) || destinationOf(S.instruction())))
@@ -71,7 +66,7 @@ LostDerivatives::LostDerivatives(const ActivityAnalysis &Activity)
     else if (!S.In->UnderRule)
       recordEffects(S);
   }
-  Misread = Types.graph().leadingTo(std::move(Misread));
+  Misread = Graph.leadingTo(std::move(Misread));
 }
 
 bool LostDerivatives::isReadBack(Site Write, OriginSet Origins, unsigned Place) const {
@@ -106,7 +101,7 @@ bool LostDerivatives::isLostIfConstant(Site Write) const {
     });
   if (FromShadow && (Origins & FromForeign))
     for (const Cell &C : pointersMoved(Write, Types.destinationAt(Write).Target))
-      if (Address Target = Types.graph().targetOf(C))
+      if (Address Target = Graph.targetOf(C))
         Lost |= Misread[Target.Node] && LastPointerRead.lookup(Target.Node) > First;
   return Lost;
 }
@@ -115,8 +110,8 @@ bool LostDerivatives::isLostUnderRule(Site Call) const {
   const Instance *Callee = Call.callee();
   if (!Callee || !Callee->UnderRule || !Activity.isVaried(Call))
     return false;
-  ArrayRef<Site> Below = Types.tree().sites().slice(
-      Callee->Positions.front() - 1, Callee->Positions.back() - Callee->Positions.front());
+  ArrayRef<Site> Below = Tree.sites().slice(Callee->Positions.front() - 1,
+                                            Callee->Positions.back() - Callee->Positions.front());
   return any_of(Below, [&](Site S) {
     const Value *Destination = destinationOf(S.instruction());
     return Destination && !(Types.of(*S.In, Destination).Origins & FromShadowed) &&
@@ -140,9 +135,8 @@ bool LostDerivatives::overwritesActiveFloat(Site Call, const Value *Pointer, uin
   if (Activity.activityOf(Target) == Activity::Constant)
     return false;
   return any_of(Types.floatsBeneath(Call, Target.Target, Size), [&](const Cell &C) {
-    auto Varied = FirstVaried.find(Activity.vertexOf(C));
     bool Earlier = (Target.Origins & FromCaller) ||
-                   (Varied != FirstVaried.end() && Varied->second < Call.span().Last);
+                   VariedWrites.lookup(Activity.vertexOf(C)).First < Call.span().Last;
     return Earlier && Activity.isActive(C);
   });
 }

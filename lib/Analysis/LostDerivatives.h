@@ -7,7 +7,7 @@
 
 namespace kinase {
 
-class LostDerivatives {
+class LostDerivatives : ActivityClient {
 public:
   explicit LostDerivatives(const ActivityAnalysis &Activity);
 
@@ -31,15 +31,12 @@ private:
   void record(Site S);
   void recordEffects(Site Call);
   void recordRead(Site S, Slot Pointer, unsigned Place);
-  void recordVariedWrite(Site S, unsigned Place);
   bool isReadBack(Site Write, OriginSet Origins, unsigned Place) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
   /// By vertex and origins: the last useful read of a place that may be in constant memory.
   llvm::DenseMap<unsigned, llvm::SmallDenseMap<OriginSet, uint64_t, 2>> LastRead;
-  /// By vertex: the first write of something varied.
-  llvm::DenseMap<unsigned, uint64_t> FirstVaried;
+  /// By vertex: the writes of something varied.
+  llvm::DenseMap<unsigned, Span> VariedWrites;
   /// By node: the last read of a pointer from constant memory that leads there.
   llvm::DenseMap<unsigned, uint64_t> LastPointerRead;
   /// The nodes that lead to varied floats which are usefully read as constants.

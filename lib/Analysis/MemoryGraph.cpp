@@ -251,13 +251,19 @@ SmallVector<unsigned, 4> MemoryGraph::pointeesOf(unsigned Id) const {
   return Pointees;
 }
 
+void MemoryGraph::walk(ArrayRef<unsigned> Starts, function_ref<bool(unsigned)> GoesOn) const {
+  for (SmallVector<unsigned> Waiting(Starts); !Waiting.empty();)
+    if (Address A = resolve({Waiting.pop_back_val()}); A && GoesOn(A.Node))
+      append_range(Waiting, pointeesOf(A.Node));
+}
+
 BitVector MemoryGraph::reachableFrom(ArrayRef<unsigned> Starts) const {
   BitVector Reached(nodeCount());
-  for (SmallVector<unsigned> Waiting(Starts); !Waiting.empty();)
-    if (Address A = resolve({Waiting.pop_back_val()}); A && !Reached[A.Node]) {
-      Reached.set(A.Node);
-      append_range(Waiting, pointeesOf(A.Node));
-    }
+  walk(Starts, [&](unsigned Id) {
+    bool IsNew = !Reached[Id];
+    Reached.set(Id);
+    return IsNew;
+  });
   return Reached;
 }
 
@@ -270,15 +276,12 @@ BitVector MemoryGraph::leadingTo(BitVector Ends) const {
 }
 
 void MemoryGraph::spreadDeepFlags() {
-  SmallVector<unsigned> Worklist(nodesWith(DeepFlags));
-  while (!Worklist.empty()) {
-    unsigned Id = Worklist.pop_back_val();
-    for (unsigned Pointee : pointeesOf(Id))
-      if (uint8_t Gained = Nodes[Id].Flags & DeepFlags & ~Nodes[Pointee].Flags) {
-        addFlags({Pointee}, Gained);
-        Worklist.push_back(Pointee);
-      }
-  }
+  for (unsigned Id : nodesWith(DeepFlags))
+    walk(pointeesOf(Id), [&](unsigned Below) {
+      uint8_t Gained = Nodes[Id].Flags & DeepFlags & ~Nodes[Below].Flags;
+      addFlags({Below}, Gained);
+      return Gained != 0;
+    });
 }
 
 unsigned MemoryGraph::numberFloatCells() {

@@ -161,6 +161,8 @@ public:
 
   /// The nodes that the pointers in a node lead to.
   llvm::SmallVector<unsigned, 4> pointeesOf(unsigned Id) const;
+  /// Visits the starts, and the pointees of each node at which `GoesOn` holds.
+  void walk(llvm::ArrayRef<unsigned> Starts, llvm::function_ref<bool(unsigned)> GoesOn) const;
   /// For each node, whether it is one of these or they lead to it. `NoId` leads nowhere.
   llvm::BitVector reachableFrom(llvm::ArrayRef<unsigned> Starts) const;
   /// For each node, whether it is one of these or leads to one.

@@ -21,12 +21,11 @@ static constexpr StringLiteral OrIgnore =
     ", or wrap its input in __enzyme_ignore_derivatives if no derivative should pass";
 
 namespace {
-class Inspector {
+class Inspector : ActivityClient {
 public:
   Inspector(const ActivityAnalysis &Activity, const LostDerivatives &Lost, const Opacity &Opaque,
             Site S)
-      : Activity(Activity), Lost(Lost), Opaque(Opaque), Tree(Activity.types().tree()), S(S),
-        I(S.instruction()) {}
+      : ActivityClient(Activity), Lost(Lost), Opaque(Opaque), S(S), I(S.instruction()) {}
 
   std::optional<Obstacle> inspectWrite(const Layout &Written) const;
   std::optional<Obstacle> inspectCall() const;
@@ -46,10 +45,8 @@ private:
   bool storesAmbiguousPieces(Address To) const;
   bool copiesPackedPiece(Address To) const;
 
-  const ActivityAnalysis &Activity;
   const LostDerivatives &Lost;
   const Opacity &Opaque;
-  const CallTree &Tree;
   Site S;
   const Instruction &I;
 };
@@ -58,11 +55,11 @@ private:
 bool Inspector::storesAmbiguousPieces(Address To) const {
   if (!isa<StoreInst>(I))
     return false;
-  const DataLayout &DL = Activity.types().dataLayout();
+  const DataLayout &DL = Types.dataLayout();
   uint64_t Size = DL.getTypeStoreSize(getLoadStoreType(&I));
   Carrier Stored = Activity.carrierOf(*S.In, I.getOperand(0));
   return Size < DL.getPointerSize() && Stored.hasFloat() && Stored.hasPointer() &&
-         Activity.types().declared().isWalk(To, Size);
+         Types.declared().isWalk(To, Size);
 }
 
 /// Whether a store passes on active packed bytes as an integer, which has no derivative.
@@ -70,17 +67,15 @@ bool Inspector::copiesPackedPiece(Address To) const {
   const auto *Load = isa<StoreInst>(I) ? dyn_cast<LoadInst>(I.getOperand(0)) : nullptr;
   if (!Load || !Load->getType()->isIntOrIntVectorTy() || Activity.carrierOf(*S.In, Load).hasFloat())
     return false;
-  const TypeAnalysis &Types = Activity.types();
   Address From = Types.of(*S.In, Load->getPointerOperand()).Target;
   return From && To && Types.declared().mayBePacked(From) && Types.declared().mayBePacked(To) &&
          Activity.isVaried(Activity.bytesOf(From)) && Activity.isUseful(Activity.bytesOf(To));
 }
 
 std::optional<Obstacle> Inspector::inspectWrite(const Layout &Written) const {
-  Slot Destination = Activity.types().destinationAt(S);
+  Slot Destination = Types.destinationAt(S);
   bool Seen =
-      Written.Visible ||
-      (Destination.Target && (Activity.types().graph().node(Destination.Target).Flags & Ruled));
+      Written.Visible || (Destination.Target && (Graph.node(Destination.Target).Flags & Ruled));
   for (const Run &R : Written.Runs)
     if (R.K == Run::Unknown && R.Carries && Seen && Tree.config().M == Mode::Reverse)
       return obstacle("nothing shows the type of byte " + Twine(R.Offset) +
@@ -109,7 +104,7 @@ std::optional<Obstacle> Inspector::inspectRuledCall(const CallBase &Call) const 
     return obstacle(P.Cause, P.Cure);
   }
   SmallVector<unsigned, 1> Destinations;
-  for (const TypeAnalysis::Access &A : Activity.types().accessesOf(S)) {
+  for (const TypeAnalysis::Access &A : Types.accessesOf(S)) {
     if (!Lost.isLostIfConstant(S, A))
       continue;
     if (!(A.Pointer.Origins & FromShadowed))
@@ -261,7 +256,6 @@ std::optional<Obstacle> Inspector::inspectCall() const {
 }
 
 bool Inspector::readsUnborrowedException() const {
-  const TypeAnalysis &Types = Activity.types();
   Address From = isa<LoadInst>(I) ? Types.sourceAt(S).Target : Address();
   return From && From.Node == Types.caught().Node && I.getType()->isFPOrFPVectorTy() &&
          Activity.isActive(S) &&
@@ -283,7 +277,6 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
     return Found;
   }
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !marks::Echoed.isOn(I)) {
-    const TypeAnalysis &Types = Activity.types();
     Address Place = Types.of(*S.In, I.getOperand(0)).Target;
     const Value *Stored = I.getOperand(I.getNumOperands() - 1);
     bool Garbles =
@@ -291,8 +284,8 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
     // A pointer to floats does not move by a byte, as a count of references does.
     const auto *Step = dyn_cast<ConstantInt>(Stored);
     bool IsCount = Step && Step->getValue().abs().isOne();
-    for (const PlacedCell &C : Types.graph().cellsAt(Place, 1, PointerFacet))
-      Garbles |= !C.Period && !IsCount && Activity.isShadowed(Types.graph().targetOf(C)) &&
+    for (const PlacedCell &C : Graph.cellsAt(Place, 1, PointerFacet))
+      Garbles |= !C.Period && !IsCount && Activity.isShadowed(Graph.targetOf(C)) &&
                  !(Types.declared().at(Place).Says & only(IntegerFacet));
     if ((Activity.isActive(S) && I.getType()->isFPOrFPVectorTy()) ||
         (Garbles && Activity.carrierOf(*S.In, I.getOperand(0)).hasPointer()))

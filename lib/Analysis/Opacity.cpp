@@ -24,12 +24,12 @@ static BitVector findIntegers(const DataFlow &Flow, unsigned ValueCount) {
 }
 
 Opacity::Opacity(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Flow(Activity),
+    : ActivityClient(Activity), Flow(Activity),
       Exposed(reachable(Flow.inputs(), Flow.edges(DataFlow::Moves))),
       Leading(reachable(Flow.inputs(), Flow.edges(DataFlow::Intact))),
       Matters(reaching(Flow.outputs(), Flow.edges(DataFlow::AnyWay))),
       MattersAsBits(reaching(Flow.outputs(), Flow.edges(DataFlow::AnyWay & ~DataFlow::Conversion))),
-      MayBeInteger(findIntegers(Flow, Types.tree().valueCount())), Disguises(Activity, Flow) {
+      MayBeInteger(findIntegers(Flow, Tree.valueCount())), Disguises(Activity, Flow) {
   for (const DataFlow::Step &S : Flow.steps())
     judge(S);
   judgeUncarriedLoads();
@@ -144,7 +144,7 @@ void Opacity::judgeUncarriedLoads() {
   for (unsigned V : seq(Activity.vertexCount()))
     Floats[V] = !Flow.isRaw(V) && Activity.isUseful(V);
   BitVector Wanted = reaching(std::move(Floats), Flow.edges(DataFlow::Intact));
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Tree.sites()) {
     Instruction &I = S.instruction();
     const Value *V = sourceOf(I) && !isa<CallBase>(I) ? receivedLeaves(&I).front() : nullptr;
     unsigned Vertex = Activity.vertexOf(*S.In, V);
@@ -156,7 +156,7 @@ void Opacity::judgeUncarriedLoads() {
 
 bool Opacity::findPuns(SiteSet &Puns) const {
   size_t Before = Puns.size();
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Tree.sites()) {
     const Instruction &I = S.instruction();
     unsigned V = isa<LoadInst, StoreInst>(I)
                      ? Activity.vertexOf(*S.In, isa<LoadInst>(I) ? &I : I.getOperand(0))

@@ -18,7 +18,7 @@
 
 namespace kinase {
 
-class Opacity {
+class Opacity : ActivityClient {
 public:
   explicit Opacity(const ActivityAnalysis &Activity);
 
@@ -49,8 +49,6 @@ private:
   void placeTest(const Doubt &D, const llvm::Instruction &At, int &Budget);
   void judgeUncarriedLoads();
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
   DataFlow Flow;
   /// What holds an active float or any of its bits; and the same for its leading bits.
   llvm::BitVector Exposed, Leading;

@@ -20,7 +20,7 @@ bool OtherNames::matters(const Cell &C) const {
 }
 
 bool OtherNames::holdsFloatsThatMatter(Address A) const {
-  return any_of(Types.graph().cellsOf(A, AnyFloat), [&](const Cell &C) { return matters(C); });
+  return any_of(Graph.cellsOf(A, AnyFloat), [&](const Cell &C) { return matters(C); });
 }
 
 /// Where the array starts that has a byte of a `Ty`, or else that byte's own scalar.
@@ -44,7 +44,7 @@ void OtherNames::addGlobal(GlobalVariable &G, Address A, Site Use) {
   size_t First = Globals.size();
   // The caller may have got its own memory from there.
   bool IsPool = !holdsFloats(G.getValueType());
-  for (const PlacedCell &C : Types.graph().cellsAt(A, Size, AnyFloat)) {
+  for (const PlacedCell &C : Graph.cellsAt(A, Size, AnyFloat)) {
     if (!matters(C) || C.Distance < 0 || IsPool)
       continue;
     uint64_t Begin = C.Period ? 0 : startOfMember(G.getValueType(), C.Distance, DL);
@@ -55,8 +55,8 @@ void OtherNames::addGlobal(GlobalVariable &G, Address A, Site Use) {
     else
       Globals.push_back({{&G, Begin, End, false, Failure}, false});
   }
-  for (const PlacedCell &C : Types.graph().cellsAt(A, Size, PointerFacet)) {
-    Slot Held = Types.graph().slot(C.Id);
+  for (const PlacedCell &C : Graph.cellsAt(A, Size, PointerFacet)) {
+    Slot Held = Graph.slot(C.Id);
     if (!C.Period && C.Distance >= 0 && !(Held.Origins & FromCaller) &&
         holdsFloatsThatMatter(Held.Target))
       Globals.push_back({{&G, uint64_t(C.Distance), 0, true, Failure}, false});
@@ -93,8 +93,7 @@ void OtherNames::addConstantParameters() {
                                          "pass that memory with one shadow for both"))});
 }
 
-OtherNames::OtherNames(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Tree(Types.tree()) {
+OtherNames::OtherNames(const ActivityAnalysis &Activity) : ActivityClient(Activity) {
   const Config &Q = Tree.config();
   if (Q.Threads != Concurrency::Serial)
     return;

@@ -10,7 +10,7 @@
 
 namespace kinase {
 
-class OtherNames {
+class OtherNames : ActivityClient {
 public:
   explicit OtherNames(const ActivityAnalysis &Activity);
 
@@ -28,9 +28,6 @@ private:
   bool matters(const Cell &C) const;
   bool holdsFloatsThatMatter(Address A) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
-  const CallTree &Tree;
   std::vector<Named> Globals;
   llvm::DenseMap<const llvm::Value *, llvm::SmallVector<OtherName, 0>> OfConstants;
 };

@@ -39,17 +39,9 @@ bool keepsArguments(Site S) {
 }
 
 void Outside::lower(std::vector<uint64_t> &From, Address A, uint64_t Position) const {
-  SmallVector<unsigned> Worklist;
-  auto Visit = [&](unsigned Node) {
-    if (From[Node] > Position) {
-      From[Node] = Position;
-      Worklist.push_back(Node);
-    }
-  };
-  if (A)
-    Visit(A.Node);
-  while (!Worklist.empty())
-    for_each(Types.graph().pointeesOf(Worklist.pop_back_val()), Visit);
+  Types.graph().walk(A.Node, [&](unsigned Node) {
+    return std::exchange(From[Node], std::min(From[Node], Position)) > Position;
+  });
 }
 
 void Outside::addCall(Site S) {

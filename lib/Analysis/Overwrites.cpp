@@ -51,23 +51,22 @@ Slot Overwrites::blockOf(Site S) const {
 
 bool Overwrites::isAliased(Slot Pointer) const {
   return !Pointer.Target || (Pointer.Origins & FromAliased) ||
-         (Types.graph().node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled)) ||
-         ((Pointer.Origins & FromLocal) && (Types.graph().node(Pointer.Target).Flags & Outlives));
+         (Graph.node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled)) ||
+         ((Pointer.Origins & FromLocal) && (Graph.node(Pointer.Target).Flags & Outlives));
 }
 
 Placement Overwrites::placementOf(Site S) const {
   Slot Block = blockOf(S);
-  if (Block.Target && Nodes[Block.Target.Node].Temporary &&
-      Types.tree().config().M == Mode::Reverse)
+  if (Block.Target && Nodes[Block.Target.Node].Temporary && Tree.config().M == Mode::Reverse)
     return Placement::Arena;
   if (Activity.activityOf(Block) == Activity::Constant)
     return Placement::None;
-  if (Types.tree().config().M == Mode::Forward)
+  if (Tree.config().M == Mode::Forward)
     return Placement::Beside;
-  uint8_t Flags = Types.graph().node(Block.Target).Flags;
+  uint8_t Flags = Graph.node(Block.Target).Flags;
   if (const auto *Local = dyn_cast<AllocaInst>(&S.instruction())) {
     constexpr uint64_t LargestOnStack = 1 << 18;
-    bool Stays = stays(S, Types.tree().config());
+    bool Stays = stays(S, Tree.config());
     if (Stays && *Local->getAllocationSize(Types.dataLayout()) <= LargestOnStack)
       return Placement::Beside;
     return !Stays && (Flags & Ruled) ? Placement::Arena : Placement::ShadowArena;
@@ -198,9 +197,9 @@ static bool isKnownOnEntry(const Value *Pointer) {
 
 /// Goes back from the root's return, as far as the caller's memory is only stored to.
 void Overwrites::findLateStores() {
-  const Instance &Root = Types.tree().root();
+  const Instance &Root = Tree.root();
   const ReturnInst *Return = findReturn(Root.Code.F);
-  if (!Return || !Root.Callers.empty() || Types.tree().config().Threads != Concurrency::Serial ||
+  if (!Return || !Root.Callers.empty() || Tree.config().Threads != Concurrency::Serial ||
       marks::Catchable.isOn(Root.Code.F))
     return;
   DominatorTree Dominators(Root.Code.F);
@@ -248,13 +247,12 @@ static BitVector findOwnStatics(const TypeAnalysis &Types) {
 }
 
 Overwrites::Overwrites(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Nodes(Types.graph().nodeCount()),
-      OwnStatics(findOwnStatics(Types)) {
-  for (Site S : Types.tree().sites())
+    : ActivityClient(Activity), Nodes(Graph.nodeCount()), OwnStatics(findOwnStatics(Types)) {
+  for (Site S : Tree.sites())
     recordUses(S);
-  if (options::Early && Types.tree().config().isReversedAtOnce())
+  if (options::Early && Tree.config().isReversedAtOnce())
     findLateStores();
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Tree.sites()) {
     const Instruction &I = S.instruction();
     if (isLate(S))
       continue;
@@ -265,7 +263,7 @@ Overwrites::Overwrites(const ActivityAnalysis &Activity)
              Bulk ? lengthOf(*Bulk) : Types.dataLayout().getTypeStoreSize(Ty), classOf(S),
              S.span().Last);
     } else if (isa<AllocaInst>(I)) {
-      if (!stays(S, Types.tree().config()) && placementOf(S) != Placement::Arena)
+      if (!stays(S, Tree.config()) && placementOf(S) != Placement::Arena)
         usageOf(blockOf(S).Target).LastAnywhere = Never;
     } else if (isa<CallBase>(I)) {
       recordCall(S);
@@ -289,12 +287,12 @@ bool Overwrites::isOverwritten(Site Call, const TypeAnalysis::Access &A) const {
 
 bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const {
   if (options::AssumeActive ||
-      (Types.tree().config().Split && (Pointer.Origins != FromLocal || isAliased(Pointer))))
+      (Tree.config().Split && (Pointer.Origins != FromLocal || isAliased(Pointer))))
     return true;
   if (Pointer.Origins == FromDetached)
     return false;
   // Memory that a library handed out may be gone, or changed, by any later call to it.
-  if (!Pointer.Target || (Types.graph().node(Pointer.Target).Flags & Borrowed))
+  if (!Pointer.Target || (Graph.node(Pointer.Target).Flags & Borrowed))
     return true;
   const Usage &U = Nodes[Pointer.Target.Node];
   if (U.Frozen)
@@ -322,7 +320,7 @@ bool Overwrites::isPointerBeforeFloat(Site Write) const {
 
 bool Overwrites::isContended(Site Read) const {
   Slot Pointer = Types.sourceAt(Read);
-  return Types.tree().config().Threads == Concurrency::Threads &&
+  return Tree.config().Threads == Concurrency::Threads &&
          (isAliased(Pointer) || (Pointer.Origins & FromCaller));
 }
 
@@ -334,7 +332,7 @@ bool Overwrites::isObservable(Site S) const {
                : Types.of(*S.In, Destination).Origins != FromLocal;
   const LibraryFunction *Known = S.library();
   if (Known && (Known->allocates() || Known->K == LibraryFunction::Release))
-    return !blockOf(S).Target || (Types.graph().node(blockOf(S).Target).Flags & Outlives);
+    return !blockOf(S).Target || (Graph.node(blockOf(S).Target).Flags & Outlives);
   return S.role() == Role::Ruled || (isa<CallBase, LoadInst>(I) && I.mayHaveSideEffects() &&
                                      S.role() != Role::Body && S.role() != Role::Harmless);
 }
@@ -343,13 +341,13 @@ bool Overwrites::isUnneeded(Site Write) const { return isUnneeded(Types.destinat
 
 bool Overwrites::isUnneeded(Slot Pointer) const {
   // The request vouches that nothing else leads to an argument's own memory, but not to more.
-  const Instance &Root = Types.tree().root();
+  const Instance &Root = Tree.root();
   auto IsArgument = [&](const Value *V) {
     return V && Types.of(Root, V).Target.Node == Pointer.Target.Node;
   };
   return (Pointer.Origins & ~(FromAliased | ViaAnything)) == FromUnneeded &&
          any_of(Root.Code.Parameters, IsArgument) && !Nodes[Pointer.Target.Node].Read &&
-         !(Types.graph().node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled));
+         !(Graph.node(Pointer.Target).Flags & (Escaped | Clobbered | Ruled));
 }
 
 } // namespace kinase

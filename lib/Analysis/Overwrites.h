@@ -9,7 +9,7 @@
 
 namespace kinase {
 
-class Overwrites {
+class Overwrites : ActivityClient {
 public:
   explicit Overwrites(const ActivityAnalysis &Activity);
 
@@ -71,15 +71,13 @@ private:
   Class classOf(Site Access) const;
   static Class classOf(const Effects::Operand &Does);
   bool isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const;
-  Usage &usageOf(Address A) { return Nodes[Types.graph().resolve(A).Node]; }
+  Usage &usageOf(Address A) { return Nodes[Graph.resolve(A).Node]; }
   void record(Slot Pointer, uint64_t Size, Class C, uint64_t Last);
   void recordCall(Site S);
   void recordUses(Site S);
   void findLateStores();
   Slot blockOf(Site S) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
   std::vector<Usage> Nodes;
   /// The last writes to aliased memory, of floats and of other types.
   uint64_t LastAliased[2] = {0, 0};

@@ -23,11 +23,11 @@ using namespace llvm;
 namespace kinase {
 
 namespace {
-class FactCollector {
+class FactCollector : ActivityClient {
 public:
   FactCollector(Analyzed &Program, const Opacity &Opaque)
-      : Activity(Program.activity()), Opaque(Opaque), Types(Activity.types()), Tree(Types.tree()),
-        Memory(Program.overwrites()), Order(Program.schedule()), Lost(Activity), Threads(Activity),
+      : ActivityClient(Program.activity()), Opaque(Opaque), Memory(Program.overwrites()),
+        Order(Program.schedule()), Lost(Activity), Threads(Activity),
         States(Tree.instances().size()) {}
   ProgramFacts run();
 
@@ -51,10 +51,7 @@ private:
   void linkCallees();
   void report(Problem P);
 
-  const ActivityAnalysis &Activity;
   const Opacity &Opaque;
-  const TypeAnalysis &Types;
-  const CallTree &Tree;
   const Overwrites &Memory;
   const Schedule &Order;
   LostDerivatives Lost;
@@ -148,7 +145,7 @@ void FactCollector::describeAllocation(Site S, ValueFacts &Facts) const {
   Facts.Place = Memory.placementOf(S);
   Facts.Deferred = IsReverse && Known && Known->K == LibraryFunction::Release &&
                    Facts.Place != Placement::None &&
-                   (Types.graph().node(Types.of(*S.In, changedBy(S)).Target).Flags & Ruled);
+                   (Graph.node(Types.of(*S.In, changedBy(S)).Target).Flags & Ruled);
 }
 
 void FactCollector::describeAccess(Site S, ValueFacts &Facts,

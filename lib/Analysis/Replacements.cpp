@@ -43,10 +43,8 @@ static Slot pointerAssigned(const TypeAnalysis &Types, Site S) {
 }
 
 Replacements::Replacements(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Replaced(Types.graph().nodeCount()),
-      Owners(Replaced.size()) {
-  const MemoryGraph &Graph = Types.graph();
-  if (Types.tree().config().M != Mode::Reverse)
+    : ActivityClient(Activity), Replaced(Graph.nodeCount()), Owners(Replaced.size()) {
+  if (Tree.config().M != Mode::Reverse)
     return;
   auto Add = [&](BitVector &Nodes, Slot Block, OriginSet From) {
     if (Block.Target && (Block.Origins & From) && (Graph.node(Block.Target).Flags & Visible) &&
@@ -54,7 +52,7 @@ Replacements::Replacements(const ActivityAnalysis &Activity)
       Nodes.set(Block.Target.Node);
   };
   BitVector Moved(Replaced.size());
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Tree.sites()) {
     if (S.library() && !S.library()->allocates())
       Add(Replaced, heapBlockOf(Types, S), FromCaller);
     Slot Assigned = pointerAssigned(Types, S);
@@ -68,13 +66,13 @@ Replacements::Replacements(const ActivityAnalysis &Activity)
     return;
   for (unsigned Id : Graph.nodesWith(Visible))
     Owners[Id] = any_of(Graph.pointeesOf(Id), [&](unsigned Pointee) { return Replaced[Pointee]; });
-  for (Site S : Types.tree().sites())
+  for (Site S : Tree.sites())
     if (S.callee() && (isFork(S.instruction()) || isSpawn(S.instruction())))
       insertAll(InOtherThreads, instancesFrom(*S.callee()));
 }
 
 Contents Replacements::contentsOf(Address Block) const {
-  BitVector Below = Types.graph().reachableFrom(Types.graph().pointeesOf(Block.Node));
+  BitVector Below = Graph.reachableFrom(Graph.pointeesOf(Block.Node));
   return {floatsOfBlock(Activity, Block), Owners[Block.Node], Below[Block.Node]};
 }
 

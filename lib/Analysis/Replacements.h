@@ -8,7 +8,7 @@
 
 namespace kinase {
 
-class Replacements {
+class Replacements : ActivityClient {
 public:
   explicit Replacements(const ActivityAnalysis &Activity);
 
@@ -21,8 +21,6 @@ private:
   Contents contentsOf(Address Block) const;
   bool mayOverwriteLink(Site Write, const Layout &Written) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
   /// By node: a block of the caller's may be replaced; it may point to such a block.
   llvm::BitVector Replaced, Owners;
   llvm::DenseSet<const Instance *> InOtherThreads;

@@ -65,7 +65,6 @@ Span Schedule::reachOf(Site S) const {
 }
 
 void Schedule::findReaches() {
-  const CallTree &Tree = Types.tree();
   for (Site S : Tree.sites()) {
     const Instruction &I = S.instruction();
     for (const Value *Pointer :
@@ -127,10 +126,8 @@ Timing Schedule::timingOf(Site Call) const {
 
 Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
                    FunctionAnalysisManager &Analyses)
-    : Activity(Activity), Types(Activity.types()), Memory(Memory), Analyses(Analyses),
-      Extents(Types.graph().nodeCount()), Reaches(Types.tree().instances().size()),
-      Whole(Reaches.size()) {
-  const CallTree &Tree = Types.tree();
+    : ActivityClient(Activity), Memory(Memory), Analyses(Analyses), Extents(Graph.nodeCount()),
+      Reaches(Tree.instances().size()), Whole(Reaches.size()) {
   if (!Tree.config().isReversedAtOnce())
     return;
   findReaches();
@@ -160,7 +157,7 @@ Schedule::Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
 }
 
 void Schedule::describe(Site Call, ValueFacts &Facts) const {
-  if (Call.role() != Role::Body || !Types.tree().config().isReversedAtOnce())
+  if (Call.role() != Role::Body || !Tree.config().isReversedAtOnce())
     return;
   Facts.When = timingOf(Call);
   if (Facts.When == Timing::Early)

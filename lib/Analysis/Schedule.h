@@ -12,7 +12,7 @@
 
 namespace kinase {
 
-class Schedule {
+class Schedule : ActivityClient {
 public:
   Schedule(const ActivityAnalysis &Activity, const Overwrites &Memory,
            llvm::FunctionAnalysisManager &Analyses);
@@ -30,8 +30,6 @@ private:
   std::optional<llvm::SmallVector<SeedPath, 1>> findSeeds(Site Call) const;
   Timing timingOf(Site Call) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
   const Overwrites &Memory;
   llvm::FunctionAnalysisManager &Analyses;
   /// For each node, the positions of all that makes, uses or releases it.

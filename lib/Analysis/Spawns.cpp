@@ -14,8 +14,8 @@ static ThreadRoutine::Signal signalAt(Site S) {
 }
 
 Spawns::Spawns(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Tree(Types.tree()),
-      InThread(Tree.instances().size()), InActiveThread(InThread), Involved(InThread) {
+    : ActivityClient(Activity), InThread(Tree.instances().size()), InActiveThread(InThread),
+      Involved(InThread) {
   for (Site S : Tree.sites()) {
     if (S.In->UnderRule)
       continue;
@@ -77,7 +77,7 @@ void Spawns::findExposed() {
   SmallVector<unsigned> Starts = Types.globalNodes();
   for (const Value *Parameter : Tree.root().Code.Parameters)
     Starts.push_back(Types.of(Tree.root(), Parameter).Target.Node);
-  Exposed = Types.graph().reachableFrom(Starts);
+  Exposed = Graph.reachableFrom(Starts);
 }
 
 Address Spawns::objectOf(Site Signal) const {

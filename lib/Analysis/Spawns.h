@@ -10,7 +10,7 @@
 
 namespace kinase {
 
-class Spawns {
+class Spawns : ActivityClient {
 public:
   explicit Spawns(const ActivityAnalysis &Activity);
 
@@ -35,9 +35,6 @@ private:
   bool mayMeetStranger(Site Signal) const;
   std::optional<Obstacle> inspectSpawn(Site S) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
-  const CallTree &Tree;
   /// The signals are the calls that wait for another thread or wake one.
   std::vector<Site> All, Active, Signals, Joins;
   Span Window;

@@ -12,8 +12,8 @@ using namespace llvm;
 namespace kinase {
 
 Teams::Teams(const ActivityAnalysis &Activity)
-    : Activity(Activity), Types(Activity.types()), Tree(Types.tree()), Spawned(Activity),
-      Depths(Tree.instances().size()), Alone(Depths.size()), Shared(Types.graph().nodeCount()) {
+    : ActivityClient(Activity), Spawned(Activity), Depths(Tree.instances().size()),
+      Alone(Depths.size()), Shared(Graph.nodeCount()) {
   for (const Instance *In :
        instancesFrom(Tree.root(), [](Site Call) { return !isFork(Call.instruction()); }))
     Alone.set(In->Id);
@@ -31,7 +31,7 @@ Teams::Teams(const ActivityAnalysis &Activity)
 
 void Teams::findShared() {
   SmallVector<unsigned> Starts = Types.globalNodes();
-  append_range(Starts, Types.graph().nodesWith(Escaped | Borrowed));
+  append_range(Starts, Graph.nodesWith(Escaped | Borrowed));
   auto ShareArguments = [&](Site Call) {
     for (const Value *Argument : cast<CallBase>(Call.instruction()).args())
       Starts.push_back(Types.of(*Call.In, Argument).Target.Node);
@@ -39,7 +39,7 @@ void Teams::findShared() {
   for (const Region &R : Regions)
     ShareArguments(R.Fork);
   for_each(Spawned.active(), ShareArguments);
-  Shared = Types.graph().reachableFrom(Starts);
+  Shared = Graph.reachableFrom(Starts);
 }
 
 /// Whether the pointer may lead to a shadow that other threads reach.
@@ -55,7 +55,7 @@ bool Teams::isRuleOnSharedMemory(Site S) const {
     return true;
   return any_of(suppliedLeaves(cast<CallBase>(S.instruction())), [&](const Value *V) {
     return Activity.carrierOf(*S.In, V).hasPointer() &&
-           (isShared(S, V) || !Types.graph().pointeesOf(Types.of(*S.In, V).Target.Node).empty());
+           (isShared(S, V) || !Graph.pointeesOf(Types.of(*S.In, V).Target.Node).empty());
   });
 }
 
@@ -69,7 +69,7 @@ bool Teams::needsTurns(Site S) const {
     return false;
   if (isa<LoadInst>(I))
     return Activity.isActive(S) && (Types.of(*S.In, &I).Holds & (only(X87) | only(Quad)));
-  return !Types.graph().cellsOf(Types.sourceAt(S).Target, only(X87) | only(Quad)).empty();
+  return !Graph.cellsOf(Types.sourceAt(S).Target, only(X87) | only(Quad)).empty();
 }
 
 /// Whether threads that are not the region's own may run at the same time.
@@ -99,7 +99,7 @@ bool Teams::movesFloatsAtomically(Site S) const {
   bool Exchanges = isa<AtomicCmpXchgInst>(I) && !isa<ConstantInt>(I.getOperand(2));
   Address Place = Exchanges ? Types.of(*S.In, I.getOperand(0)).Target : Address();
   uint64_t Bits = Place ? Types.dataLayout().getTypeSizeInBits(I.getOperand(1)->getType()) : 0;
-  return any_of(Types.graph().cellsAt(Place, 1, AnyFloat), [&](const PlacedCell &C) {
+  return any_of(Graph.cellsAt(Place, 1, AnyFloat), [&](const PlacedCell &C) {
     return Activity.isActive(C) && 8 * C.Size <= Bits && !Types.declared().at(Place).rulesOut(C);
   });
 }

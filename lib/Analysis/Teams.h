@@ -10,7 +10,7 @@
 
 namespace kinase {
 
-class Teams {
+class Teams : ActivityClient {
 public:
   explicit Teams(const ActivityAnalysis &Activity);
 
@@ -40,9 +40,6 @@ private:
   void planForSpawns(llvm::ArrayRef<Site> Accesses, FactsOfInstance FactsOf) const;
   void describeSpawned(FactsOfInstance FactsOf) const;
 
-  const ActivityAnalysis &Activity;
-  const TypeAnalysis &Types;
-  const CallTree &Tree;
   Spawns Spawned;
   std::vector<Region> Regions;
   /// For each instance, the number of regions that it runs in, and whether it may run in none.

@@ -63,7 +63,6 @@ public:
   ConditionReader(Value &Whole, ValueTest Counts, unsigned CallDepth);
 
   Constant *genericValue() { return dyn_cast_or_null<Constant>(evaluate(C.Whole)); }
-  std::optional<Equality> matchTest(Instruction &I) const;
 
   Condition C;
 
@@ -87,7 +86,7 @@ ConditionReader::ConditionReader(Value &Whole, ValueTest Counts, unsigned CallDe
   collect(&Whole, /*Negated=*/false);
 }
 
-std::optional<Equality> ConditionReader::matchTest(Instruction &I) const {
+std::optional<Equality> matchEquality(Instruction &I, ValueTest Counts, unsigned CallDepth) {
   constexpr unsigned DeepestCall = 3;
   if (auto *Comparison = dyn_cast<FCmpInst>(&I)) {
     std::optional<Equality> E = matchComparison(*Comparison);
@@ -113,7 +112,7 @@ bool ConditionReader::collect(Value *V, bool Negated) {
   if (!I || Seen.contains(I) || Seen.size() == MostSeen)
     return Seen.lookup(V);
   Seen[I] = false;
-  if (std::optional<Equality> E = matchTest(*I)) {
+  if (std::optional<Equality> E = matchEquality(*I, Counts, CallDepth)) {
     if (C.Tests.empty())
       C.Special = E->Generic->isNullValue() != Negated;
     C.Tests.push_back(*E);
@@ -159,10 +158,6 @@ Value *ConditionReader::evaluate(Value *V) {
   return is_contained(Operands, nullptr)
              ? nullptr
              : simplifyInstructionWithOperands(I, Operands, I->getDataLayout());
-}
-
-std::optional<Equality> matchEquality(Instruction &I, ValueTest Counts) {
-  return ConditionReader(*ConstantInt::getTrue(I.getContext()), Counts, 0).matchTest(I);
 }
 
 static std::optional<Condition> readCondition(Value &Whole, ValueTest Counts) {

@@ -30,8 +30,9 @@ bool comparesBytes(const llvm::Instruction &I);
 
 /// Nothing unless it tests a float for which `Counts` holds, or compares bytes and `Counts` holds
 /// for it.
-std::optional<Equality>
-matchEquality(llvm::Instruction &I, ValueTest Counts = [](const llvm::Value *) { return true; });
+std::optional<Equality> matchEquality(
+    llvm::Instruction &I, ValueTest Counts = [](const llvm::Value *) { return true; },
+    unsigned CallDepth = 0);
 
 struct Condition {
   llvm::Value *Whole = nullptr;

@@ -14,8 +14,7 @@ static bool computes(Site S) {
 }
 
 Copies::Copies(const ActivityAnalysis &Activity)
-    : Activity(Activity), Families(Activity.vertexCount()) {
-  const CallTree &Tree = Activity.types().tree();
+    : ActivityClient(Activity), Families(Activity.vertexCount()) {
   BitVector Computed(Tree.valueCount()), Unary(Tree.valueCount());
   for (Site S : Tree.sites()) {
     if (Vertex Own = Activity.vertexOf(S); computes(S)) {

@@ -8,7 +8,7 @@
 
 namespace kinase::shortcuts {
 
-class Copies {
+class Copies : public ActivityClient {
 public:
   using Vertex = ActivityAnalysis::Vertex;
 
@@ -23,8 +23,6 @@ public:
 
   /// The vertices that get what the instruction computes or stores.
   llvm::SmallVector<Vertex, 2> resultsOf(Site S) const;
-
-  const ActivityAnalysis &Activity;
 
 private:
   EdgeList Moves, Maps;

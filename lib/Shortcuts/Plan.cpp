@@ -151,13 +151,9 @@ static SmallVector<Instruction *, 0> findOutput(BasicBlock &Block) {
 }
 
 namespace {
-class Planner {
+class Planner : Survey {
 public:
-  Planner(const Instance &In, const ActivityAnalysis &Activity, const Dependence &Depends,
-          const Hazards &Known, const Saturation &Saturated)
-      : In(In), Activity(Activity), Depends(Depends), Known(Known), Saturated(Saturated),
-        Loops(Known.loopsOf(In.Code.F)), Room(MostCopies * In.Code.Instructions.size() + FreeRoom) {
-  }
+  explicit Planner(const Survey &Given) : Survey(Given) {}
 
   std::optional<Shortcut> plan(Instruction &Choice, Condition When);
 
@@ -178,13 +174,8 @@ private:
   bool isProven(const Shortcut &S) const;
   SmallVector<Instruction *> findExactTests(const Shortcut &S) const;
 
-  const Instance &In;
-  const ActivityAnalysis &Activity;
-  const Dependence &Depends;
-  const Hazards &Known;
-  const Saturation &Saturated;
-  const LoopInfo &Loops;
-  size_t Room;
+  const LoopInfo &Loops = Known.loopsOf(In.Code.F);
+  size_t Room = MostCopies * In.Code.Instructions.size() + FreeRoom;
   /// How many trials so far repeat an instruction in their preludes.
   DenseMap<const Value *, unsigned> Repetitions;
 };
@@ -397,7 +388,7 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
   if (canFold(S.When) && all_of(S.When.Tests, [&](const Equality &E) { return isHopeless(S, E); }))
     return std::nullopt;
   SmallVector<Instruction *> Own(map_range(S.When.Tests, [](const Equality &E) { return E.Test; }));
-  Relations Tested(S, Own, In, Activity, Known, Saturated);
+  Relations Tested(S, Own, *this);
   if (Tested.leaveChanceUnprobed())
     return std::nullopt;
   findInputs(S, Tested);
@@ -409,13 +400,13 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
     return std::nullopt;
   }
   append_range(Own, findExactTests(S));
-  Relations Exact(S, Own, In, Activity, Known, Saturated);
+  Relations Exact(S, Own, *this);
   bool HasOwnSlope = Exact.shortSideUsesSource();
   Exact.spread();
   if (HasOwnSlope && mayMeetKink(S, Own, Tested, Known))
     return std::nullopt;
   if (!S.IsProven)
-    S.Nudged = Exact.findNudged(Depends);
+    S.Nudged = Exact.findNudged();
   for (Instruction *I : S.Prelude)
     Repetitions[I]++;
   return S;
@@ -434,7 +425,7 @@ Plan planShortcuts(const ActivityAnalysis &Activity, const Dependence &Depends,
   for (const Instance &In : Activity.types().tree().instances()) {
     if (In.UnderRule || !Planned.insert(&In.Code).second)
       continue;
-    Planner Own(In, Activity, Depends, Known, Saturated);
+    Planner Own({In, Activity, Depends, Known, Saturated});
     for (Instruction *I : In.Code.Instructions) {
       if (isOuterTest(*I) && Depends.varies(I->getOperand(0)))
         Found[&In.Code.F].Confirmed.push_back(I);

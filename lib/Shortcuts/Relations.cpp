@@ -98,10 +98,8 @@ void Relations::addSources(const Value &V, Instructions &Sources, ValueTest IsEn
   }
 }
 
-Relations::Relations(const Shortcut &S, ArrayRef<Instruction *> Tests, const Instance &In,
-                     const ActivityAnalysis &Activity, const Hazards &Known,
-                     const Saturation &Saturated)
-    : S(S), In(In), Activity(Activity), Known(Known), Saturated(Saturated) {
+Relations::Relations(const Shortcut &S, ArrayRef<Instruction *> Tests, const Survey &Around)
+    : Survey(Around), S(S) {
   for (const Instruction *Test : Tests)
     addSources(*Test, Related, [&](const Value *V) { return Saturated.hidesSources(V); });
   // In the order of the code, on which it depends what a footprint tells apart.
@@ -192,8 +190,7 @@ static StoreInst *findUpdate(LoadInst &Load) {
 }
 
 /// Those of the general side, to memory that the short one leaves alone.
-void Relations::addUpdates(SmallPtrSetImpl<const Value *> &Nudged,
-                           const Dependence &Depends) const {
+void Relations::addUpdates(SmallPtrSetImpl<const Value *> &Nudged) const {
   Footprint OfShort;
   for (Instruction *I : instructionsOf(S.Short.Blocks))
     include(OfShort, *I, accessesOf(*I).Written);
@@ -204,7 +201,7 @@ void Relations::addUpdates(SmallPtrSetImpl<const Value *> &Nudged,
         Nudged.insert({I, Store});
 }
 
-SmallPtrSet<const Value *, 4> Relations::findNudged(const Dependence &Depends) const {
+SmallPtrSet<const Value *, 4> Relations::findNudged() const {
   Footprint Pinned = RelatedMemory;
   Instructions Fixed;
   Values Candidates(S.Inputs.getArrayRef());
@@ -234,7 +231,7 @@ SmallPtrSet<const Value *, 4> Relations::findNudged(const Dependence &Depends) c
     if (isFloat(V) && Depends.mayVary(V) && !Related.contains(V) && !Fixed.contains(V) &&
         !reads(*V, accessesOf(*V).Read, Pinned))
       Nudged.insert(V);
-  addUpdates(Nudged, Depends);
+  addUpdates(Nudged);
   return Nudged;
 }
 

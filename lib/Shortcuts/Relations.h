@@ -23,12 +23,20 @@ struct Accesses {
 /// Those of its callees too.
 Accesses accessesOf(const llvm::Value &V, const Instance &In, const ActivityAnalysis &Activity);
 
+/// One instance of a function, and what is known of the whole request.
+struct Survey {
+  const Instance &In;
+  const ActivityAnalysis &Activity;
+  const Dependence &Depends;
+  const Hazards &Known;
+  const Saturation &Saturated;
+};
+
 /// What has a common source with the operands of some tests, within one iteration of the loops
 /// around them. Only code nearby is searched: to miss a relation is to keep the path taken.
-class Relations {
+class Relations : Survey {
 public:
-  Relations(const Shortcut &S, llvm::ArrayRef<llvm::Instruction *> Tests, const Instance &In,
-            const ActivityAnalysis &Activity, const Hazards &Known, const Saturation &Saturated);
+  Relations(const Shortcut &S, llvm::ArrayRef<llvm::Instruction *> Tests, const Survey &Around);
 
   /// Whether the value is a source of the tests, and its own sources are free to move.
   bool endAt(const llvm::Value *V) const {
@@ -50,7 +58,7 @@ public:
   bool reachSides() const;
 
   /// The floats that can be nudged with no change to the tests, and with no copy left as it was.
-  llvm::SmallPtrSet<const llvm::Value *, 4> findNudged(const Dependence &Depends) const;
+  llvm::SmallPtrSet<const llvm::Value *, 4> findNudged() const;
 
 private:
   using Instructions = llvm::SmallPtrSet<const llvm::Value *, 16>;
@@ -66,14 +74,9 @@ private:
   bool reads(const llvm::Value &V, const Places &Read, const Footprint &Memory) const;
   void addSources(const llvm::Value &V, Instructions &Sources, ValueTest IsEnd) const;
   void spread(const llvm::Instruction &I);
-  void addUpdates(llvm::SmallPtrSetImpl<const llvm::Value *> &Nudged,
-                  const Dependence &Depends) const;
+  void addUpdates(llvm::SmallPtrSetImpl<const llvm::Value *> &Nudged) const;
 
   const Shortcut &S;
-  const Instance &In;
-  const ActivityAnalysis &Activity;
-  const Hazards &Known;
-  const Saturation &Saturated;
   Instructions Related;
   Footprint RelatedMemory;
 };

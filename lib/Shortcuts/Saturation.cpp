@@ -96,7 +96,7 @@ void Saturation::findHiding(BitVector Flat) {
            });
   };
   auto HideIf = [&](function_ref<bool(Site, Copies::Vertex)> Hides) {
-    for (Site S : Activity.types().tree().sites())
+    for (Site S : Flow.Tree.sites())
       if (Copies::Vertex Own = Activity.vertexOf(S); Activity.isVaried(Own) && Hides(S, Own)) {
         Hiding.insert(&S.instruction());
         Flat.set(Own);
@@ -134,16 +134,15 @@ void Saturation::visit(Site S, BitVector &Flat) {
 }
 
 BitVector Saturation::findPreset() const {
-  const TypeAnalysis &Types = Flow.Activity.types();
   BitVector Preset(Flow.Activity.vertexCount());
-  for (Site S : Types.tree().sites()) {
+  for (Site S : Flow.Tree.sites()) {
     Instruction &I = S.instruction();
     if (isa<StoreInst>(I) && !fixedChoicesOf(S).empty())
       for (Copies::Vertex Place : Flow.resultsOf(S))
         Preset.set(Place);
     if (isa<MemSetInst>(I))
       for (const Cell &C :
-           Types.graph().cellsAt(Types.destinationAt(S).Target, UnknownSize, AnyFloat))
+           Flow.Graph.cellsAt(Flow.Types.destinationAt(S).Target, UnknownSize, AnyFloat))
         Preset.set(Flow.Activity.vertexOf(C));
   }
   return Preset;
@@ -152,7 +151,7 @@ BitVector Saturation::findPreset() const {
 Saturation::ValueSet Saturation::valuesFrom(BitVector Starts) const {
   BitVector Reached = reachable(std::move(Starts), Flow.maps());
   ValueSet Found;
-  for (const Instance &In : Flow.Activity.types().tree().instances())
+  for (const Instance &In : Flow.Tree.instances())
     for (const Value *V : make_first_range(In.Code.Numbers))
       if (Reached[Flow.Activity.vertexOf(In, V)])
         Found.insert(V);
@@ -160,11 +159,10 @@ Saturation::ValueSet Saturation::valuesFrom(BitVector Starts) const {
 }
 
 Saturation::Saturation(const Copies &Flow, const Hazards &Known) : Flow(Flow), Known(Known) {
-  const CallTree &Tree = Flow.Activity.types().tree();
-  for (const Instance &In : Tree.instances())
+  for (const Instance &In : Flow.Tree.instances())
     Instances[&In.Code.F].push_back(&In);
   BitVector Flat(Flow.Activity.vertexCount());
-  for (Site S : Tree.sites())
+  for (Site S : Flow.Tree.sites())
     visit(S, Flat);
   Bounds.spread(Flow.moves());
   FlatValues = valuesFrom(Flat);

@@ -88,7 +88,7 @@ Substitutes::Substitutes(const Plan &Found, const Copies &Flow, const Dependence
       if (!replacesTested(S))
         Harmless.insert(S.Choice);
   }
-  for (Site S : Flow.Activity.types().tree().sites()) {
+  for (Site S : Flow.Tree.sites()) {
     Instruction &Choice = S.instruction();
     if (S.In->UnderRule || Harmless.contains(&Choice))
       continue;
@@ -122,7 +122,7 @@ bool Substitutes::areUsedBy(const Shortcut &S, const Instance &In) const {
 void dropUsersOfSubstitutes(Plan &Found, const Copies &Flow, const Dependence &Depends,
                             const Hazards &Known) {
   Substitutes All(Found, Flow, Depends, Known);
-  for (const Instance &In : Flow.Activity.types().tree().instances())
+  for (const Instance &In : Flow.Tree.instances())
     if (auto *Own = Found.find(&In.Code.F); Own != Found.end())
       erase_if(Own->second.Shortcuts, [&](const Shortcut &S) { return All.areUsedBy(S, In); });
   Found.remove_if(
