@@ -4,6 +4,7 @@
 #include "Support/Leaves.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/CodeGen/Analysis.h"
 
 using namespace llvm;
 
@@ -36,14 +37,6 @@ Values Splitter::leaves(Value *V) {
   return isa<Constant>(V) ? unpack(B, V) : Leaves.lookup(V);
 }
 
-/// The position, among the leaves of `Whole`, of the first one inside a member.
-static size_t firstLeafOf(Type *Whole, ArrayRef<unsigned> Member) {
-  return count_if(leavesOf(Whole), [&](const Leaf &L) {
-    return std::lexicographical_compare(L.Indices.begin(), L.Indices.end(), Member.begin(),
-                                        Member.end());
-  });
-}
-
 Value *Splitter::addressOf(const Leaf &L, Instruction &Access) {
   uint64_t Offset = offsetOf(L, getLoadStoreType(&Access), F.getDataLayout());
   return B.CreatePtrAdd(getLoadStorePointerOperand(&Access), B.getInt64(Offset));
@@ -54,12 +47,12 @@ bool Splitter::split(Instruction &I, Values &Result) {
   if (auto *Extract = dyn_cast<ExtractValueInst>(&I)) {
     Value *Whole = Extract->getAggregateOperand();
     append_range(Result, ArrayRef(leaves(Whole))
-                             .slice(firstLeafOf(Whole->getType(), Extract->getIndices()),
+                             .slice(ComputeLinearIndex(Whole->getType(), Extract->getIndices()),
                                     leavesOf(I.getType()).size()));
   } else if (auto *Insert = dyn_cast<InsertValueInst>(&I)) {
     Result = leaves(Insert->getAggregateOperand());
     copy(leaves(Insert->getInsertedValueOperand()),
-         Result.begin() + firstLeafOf(I.getType(), Insert->getIndices()));
+         Result.begin() + ComputeLinearIndex(I.getType(), Insert->getIndices()));
   } else if (isa<StoreInst>(I) && isAggregate(I.getOperand(0))) {
     for (auto [L, V] : zip(leavesOf(I.getOperand(0)->getType()), leaves(I.getOperand(0))))
       B.CreateAlignedStore(V, addressOf(L, I), Align(1));

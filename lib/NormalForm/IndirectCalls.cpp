@@ -9,6 +9,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/CallPromotionUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -113,25 +114,14 @@ static Function &createIndexOf(CallBase &Call, ArrayRef<Function *> Candidates) 
       ConstantArray::get(TableTy, SmallVector<Constant *>(Candidates)), "candidates");
   IRBuilder<> B(Call.getContext());
   Function &F = createHelper(Call, B.getInt32Ty(), Address);
-  auto *Test = BasicBlock::Create(B.getContext(), "", &F),
-       *Step = BasicBlock::Create(B.getContext(), "", &F),
-       *Done = BasicBlock::Create(B.getContext(), "", &F);
   B.SetInsertPoint(&F.front());
-  B.CreateBr(Test);
-  B.SetInsertPoint(Test);
-  PHINode *Index = B.CreatePHI(B.getInt32Ty(), 2);
+  Value *Count = B.getInt32(Candidates.size());
+  auto [Body, Index] = SplitBlockAndInsertSimpleForLoop(Count, B.CreateRet(Count)->getIterator());
+  B.SetInsertPoint(Body);
   Value *Entry = B.CreateLoad(Address, B.CreateInBoundsGEP(Address, Table, Index));
-  B.CreateCondBr(B.CreateICmpEQ(Entry, F.getArg(0)), Done, Step);
-  B.SetInsertPoint(Step);
-  Value *Next = B.CreateNSWAdd(Index, B.getInt32(1));
-  B.CreateCondBr(B.CreateICmpEQ(Next, B.getInt32(Candidates.size())), Done, Test);
-  Index->addIncoming(B.getInt32(0), &F.front());
-  Index->addIncoming(Next, Step);
-  B.SetInsertPoint(Done);
-  PHINode *Found = B.CreatePHI(B.getInt32Ty(), 2);
-  Found->addIncoming(Index, Test);
-  Found->addIncoming(Next, Step);
-  B.CreateRet(Found);
+  Instruction *Found =
+      SplitBlockAndInsertIfThen(B.CreateICmpEQ(Entry, F.getArg(0)), Body, /*Unreachable=*/true);
+  ReplaceInstWithInst(Found, ReturnInst::Create(B.getContext(), Index));
   return F;
 }
 

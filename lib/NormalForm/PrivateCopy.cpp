@@ -4,6 +4,7 @@
 #include "Lowering/VariableArguments.h"
 #include "NormalForm/TypeTags.h"
 #include "Rules/KokkosRoutines.h"
+#include "Support/Calls.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
@@ -71,13 +72,12 @@ CallBase &redirectToCopy(CallBase &Call, Function &Copy) {
   Values Arguments(Call.arg_begin(), Call.arg_begin() + Call.getFunctionType()->getNumParams());
   if (Call.getFunctionType()->isVarArg())
     Arguments.push_back(packVariableArguments(Call));
-  CallBase *New = createCallInPlaceOf(Call, &Copy, Arguments);
-  for (Attribute A : Call.getAttributes().getFnAttrs())
+  AttributeSet Attributes = Call.getAttributes().getFnAttrs();
+  CallBase &New = replaceCall(Call, &Copy, Arguments);
+  for (Attribute A : Attributes)
     if (A.isStringAttribute() || A.getKindAsEnum() == Attribute::NoUnwind)
-      New->addFnAttr(A);
-  Call.replaceAllUsesWith(New);
-  Call.eraseFromParent();
-  return *New;
+      New.addFnAttr(A);
+  return New;
 }
 
 /// Removes what would be false of a derivative, or would make its masks and activity tests poison.

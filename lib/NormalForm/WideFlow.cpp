@@ -14,7 +14,6 @@
 #include "Support/Calls.h"
 #include "Support/Compat.h"
 
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
@@ -42,7 +41,8 @@ struct Passage {
 class PassageFinder {
 public:
   PassageFinder(Function &F, function_ref<bool(const Instruction &)> MustStay);
-  SmallVector<Passage> find();
+
+  SmallVector<Passage> Passages;
 
 private:
   BasicBlock *nodeOf(BasicBlock *Block, const Loop *Scope) const;
@@ -52,23 +52,17 @@ private:
   void addLeavingBlocks(BlockList &Blocks, const Loop *Scope);
   void search(BasicBlock *Start, const Loop *Scope);
 
-  Function &F;
   function_ref<bool(const Instruction &)> MustStay;
   DominatorTree Dominators;
   LoopInfo Loops;
-  DenseMap<const BasicBlock *, size_t> DominatedCount;
   SmallPtrSet<const BasicBlock *, 32> Taken;
-  SmallVector<Passage> Passages;
 };
 } // namespace
 
 PassageFinder::PassageFinder(Function &F, function_ref<bool(const Instruction &)> MustStay)
-    : F(F), MustStay(MustStay), Dominators(F), Loops(Dominators) {
-  for (DomTreeNode *Node : post_order(Dominators.getRootNode())) {
-    size_t Count = ++DominatedCount[Node->getBlock()];
-    if (Node->getIDom())
-      DominatedCount[Node->getIDom()->getBlock()] += Count;
-  }
+    : MustStay(MustStay), Dominators(F), Loops(Dominators) {
+  Dominators.updateDFSNumbers();
+  search(&F.getEntryBlock(), nullptr);
 }
 
 /// A node goes by its first block. Null outside the scope.
@@ -99,6 +93,9 @@ BlockList PassageFinder::order(BasicBlock *Start, const Loop *Scope) const {
       if (Awaited[To]++ == 0)
         Stack.push_back(To);
     });
+  auto SizeBelow = [&](BasicBlock *Block) {
+    return Dominators[Block]->getDFSNumOut() - Dominators[Block]->getDFSNumIn();
+  };
   BlockList Order;
   for (BlockList Ready = {Start}; !Ready.empty();) {
     size_t Older = Ready.size() - 1;
@@ -106,9 +103,8 @@ BlockList PassageFinder::order(BasicBlock *Start, const Loop *Scope) const {
       if (--Awaited[To] == 0)
         Ready.push_back(To);
     });
-    llvm::sort(Ready.begin() + Older, Ready.end(), [&](BasicBlock *A, BasicBlock *B) {
-      return DominatedCount.lookup(A) > DominatedCount.lookup(B);
-    });
+    llvm::sort(Ready.begin() + Older, Ready.end(),
+               [&](BasicBlock *A, BasicBlock *B) { return SizeBelow(A) > SizeBelow(B); });
   }
   return Order;
 }
@@ -126,7 +122,7 @@ bool PassageFinder::canMove(const BasicBlock *Block) const {
 void PassageFinder::addLeavingBlocks(BlockList &Blocks, const Loop *Scope) {
   for (BasicBlock *Successor : successors(Blocks.front()))
     if (Scope && !Scope->contains(Successor) && Successor->getSinglePredecessor() &&
-        DominatedCount.lookup(Successor) == 1 && canMove(Successor))
+        Dominators[Successor]->isLeaf() && canMove(Successor))
       Blocks.push_back(Successor);
 }
 
@@ -188,11 +184,6 @@ void PassageFinder::search(BasicBlock *Start, const Loop *Scope) {
     Weight += weightOf(Blocks);
   }
   EndPassage();
-}
-
-SmallVector<Passage> PassageFinder::find() {
-  search(&F.getEntryBlock(), nullptr);
-  return std::move(Passages);
 }
 
 namespace {
@@ -305,7 +296,7 @@ SmallVector<BlockList> narrowWideFlow(Function &F,
   SmallVector<BlockList> Regions;
   if (F.size() <= MostFurtherExits && F.getInstructionCount() <= HeaviestPassage)
     return Regions;
-  for (Passage &P : PassageFinder(F, MustStay).find()) {
+  for (Passage &P : PassageFinder(F, MustStay).Passages) {
     PassageRouter(P).run();
     append_range(Regions, P.Regions);
   }

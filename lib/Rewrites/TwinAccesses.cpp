@@ -65,10 +65,9 @@ static void twinLoadOrStore(IRBuilderBase &B, const BorrowedAccess &A, Value *Tw
     return marks::TwinWrite.set(
         *B.CreateAlignedStore(B.CreateBitCast(A.I->getOperand(0), Floats), Twin,
                               A.I->getDataLayout().getABITypeAlign(FloatTy)));
-  SmallVector<Use *> Uses(make_pointer_range(A.I->uses()));
-  Value *Read = B.CreateBitCast(withDerivative(B, A, B.CreateBitCast(A.I, Floats), Twin), Own);
-  for (Use *U : Uses)
-    U->set(Read);
+  wrapUses(*A.I, [&](IRBuilderBase &At) {
+    return At.CreateBitCast(withDerivative(At, A, At.CreateBitCast(A.I, Floats), Twin), Own);
+  });
 }
 
 namespace {

@@ -17,7 +17,6 @@
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 
 using namespace llvm;
@@ -82,12 +81,9 @@ static Function &withBlockParameters(Function &Helper) {
   Function &Wider =
       *Function::Create(FunctionType::get(Helper.getReturnType(), Types, false),
                         GlobalValue::InternalLinkage, Helper.getName(), Helper.getParent());
+  Wider.setAttributes(Helper.getAttributes());
   ValueToValueMapTy Map;
-  for (auto [Old, New] : zip(Helper.args(), Wider.args()))
-    Map[&Old] = &New;
-  SmallVector<ReturnInst *> Returns;
-  CloneFunctionInto(&Wider, &Helper, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
-  Wider.setLinkage(GlobalValue::InternalLinkage);
+  copyBody(Helper, Wider, Map);
   return Wider;
 }
 

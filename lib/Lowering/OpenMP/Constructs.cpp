@@ -75,22 +75,6 @@ static void copyThroughMailbox(CallInst &Call) {
   Call.eraseFromParent();
 }
 
-/// Returns whether a choice has become constant.
-static bool lowerCall(CallInst &Call) {
-  StringRef Symbol = calledSymbol(Call);
-  if (is_contained({"__kmpc_reduce", "__kmpc_reduce_nowait"}, Symbol)) {
-    reduceUnderLock(Call, "__kmpc_critical");
-    return true;
-  }
-  if (is_contained({"__kmpc_end_reduce", "__kmpc_end_reduce_nowait"}, Symbol))
-    reduceUnderLock(Call, "__kmpc_end_critical");
-  else if (std::optional<unsigned> First = firstChunkOperand(Symbol))
-    passChunkByValue(Call, *First);
-  else if (Symbol == "__kmpc_copyprivate" && isOutlinedRegion(*Call.getFunction()))
-    copyThroughMailbox(Call);
-  return false;
-}
-
 /// To an outer derivative, what an inner team adds to shadows is an atomic update like any other.
 static void lowerTeamOperation(CallInst &Call) {
   if (calledSymbol(Call).starts_with(AddPrefix))
@@ -98,6 +82,20 @@ static void lowerTeamOperation(CallInst &Call) {
                                        Call.getArgOperand(3), MaybeAlign(),
                                        AtomicOrdering::Monotonic);
   Call.eraseFromParent();
+}
+
+static void lowerCall(CallInst &Call) {
+  StringRef Symbol = calledSymbol(Call);
+  if (Symbol.starts_with("kinase.team."))
+    lowerTeamOperation(Call);
+  else if (is_contained({"__kmpc_reduce", "__kmpc_reduce_nowait"}, Symbol))
+    reduceUnderLock(Call, "__kmpc_critical");
+  else if (is_contained({"__kmpc_end_reduce", "__kmpc_end_reduce_nowait"}, Symbol))
+    reduceUnderLock(Call, "__kmpc_end_critical");
+  else if (std::optional<unsigned> First = firstChunkOperand(Symbol))
+    passChunkByValue(Call, *First);
+  else if (Symbol == "__kmpc_copyprivate" && isOutlinedRegion(*Call.getFunction()))
+    copyThroughMailbox(Call);
 }
 
 /// A `simd` loop promises that its iterations are independent, which those of its derivative may
@@ -133,13 +131,10 @@ void lowerOpenMP(Function &Copy) {
         (isa<CallBase>(I) && findOpenMPRoutine(Symbol)))
       Calls.push_back(cast<CallBase>(&I));
   }
-  bool Folds = false;
   for (CallBase *Call : Calls)
-    if (calledSymbol(*Call).starts_with("kinase.team."))
-      lowerTeamOperation(cast<CallInst>(*Call));
-    else
-      Folds |= lowerCall(*dropUnwindEdge(*Call));
-  if (Folds)
+    lowerCall(*dropUnwindEdge(*Call));
+  // The choice among the ways to reduce has become constant.
+  if (!Calls.empty())
     removeUnreachableBlocks(Copy);
   if (isOutlinedRegion(Copy))
     dropFalsePromises(Copy);
