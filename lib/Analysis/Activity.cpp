@@ -188,7 +188,7 @@ void ActivityAnalysis::visitEffects(Site S) {
         addMove(Self, FromLocal, Place, A.Pointer.Origins);
     }
   if (S.effects()->Collective)
-    Collectives.push_back(Self);
+    Outputs.set(Self);
 }
 
 /// The call's own vertex stands for its inner workings: all inputs lead to it, and it to all
@@ -258,16 +258,16 @@ void ActivityAnalysis::visit(Site S) {
     connect(In, I.getOperand(Operand), In, &I);
 }
 
-/// Joins each node's cells to the vertices through which calls reach them, and lists those
+/// Joins each node's cells to the vertices through which calls reach them, and marks those
 /// that the caller sees: they are both inputs and outputs.
-void ActivityAnalysis::connectNodes(SmallVectorImpl<Vertex> &Ends) {
+void ActivityAnalysis::connectNodes() {
   const MemoryGraph &Graph = Types.graph();
   for (unsigned Id : Graph.nodes()) {
     auto Attach = [&](Vertex Place) {
       addEdge(Place, ofNode(Id, Readable));
       addEdge(ofNode(Id, Writable), Place);
       if (Graph.node({Id}).Flags & Visible)
-        Ends.push_back(Place);
+        Outputs.set(Place);
     };
     Attach(ofNode(Id, Bytes));
     for (const Cell &C : Graph.cellsOf({Id}, AnyFloat)) {
@@ -293,18 +293,15 @@ void ActivityAnalysis::findShadowed() {
 ActivityAnalysis::ActivityAnalysis(const TypeAnalysis &Types)
     : Types(Types), FirstCell(Types.tree().valueCount()),
       FirstNode(FirstCell + 2 * Types.floatCellCount()),
-      VertexCount(FirstNode + PerNode * Types.graph().nodeCount()) {
+      VertexCount(FirstNode + PerNode * Types.graph().nodeCount()), Outputs(VertexCount) {
   const CallTree &Tree = Types.tree();
   for (Site S : Tree.sites())
     if (!S.In->UnderRule)
       visit(S);
-  SmallVector<Vertex> Ends = Collectives;
-  connectNodes(Ends);
+  connectNodes();
 
-  BitVector Inputs(VertexCount);
-  for (Vertex End : Ends)
-    Inputs.set(End);
-  Outputs = Inputs;
+  // Collective calls and the caller's memory are both inputs and outputs.
+  BitVector Inputs = Outputs;
   for (Site S : Tree.sites())
     if (S.effects() && S.effects()->Exports)
       Outputs.set(vertexOf(S));

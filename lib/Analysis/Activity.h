@@ -86,14 +86,12 @@ private:
   void addMove(Vertex From, OriginSet FromOrigins, Vertex To, OriginSet ToOrigins);
   void visitEffects(Site S);
   void visitRuledCall(Site S);
-  void connectNodes(llvm::SmallVectorImpl<Vertex> &Ends);
+  void connectNodes();
   void findShadowed();
 
   const TypeAnalysis &Types;
   Vertex FirstCell, FirstNode, VertexCount;
   EdgeList Edges, GhostEdges, ConstantEdges;
-  /// The vertices of collective calls, which are both inputs and outputs.
-  llvm::SmallVector<Vertex> Collectives;
   llvm::BitVector Outputs, Varied, Useful, Shadowed;
 };
 

@@ -105,24 +105,16 @@ void Overwrites::record(Slot Pointer, uint64_t Size, Class C, uint64_t Last) {
   if (Pointer.Target && OwnStatics[Pointer.Target.Node])
     LastOwnStatic = std::max(LastOwnStatic, Last);
   else if (isAliased(Pointer))
-    for (unsigned Index : {0, 1})
-      if (C & (1 << Index))
-        LastAliased[Index] = std::max(LastAliased[Index], Last);
+    LastAliased[C] = std::max(LastAliased[C], Last);
   if (!Pointer.Target)
     return;
   Usage &U = usageOf(Pointer.Target);
   if (C == Floats)
     U.LastFloat = std::max(U.LastFloat, Last);
-  Write New = {Pointer.Target.Offset, Pointer.Target.Stride, Size, Last};
-  auto *Same = find_if(U.Writes, [&](const Write &W) {
-    return W.Offset == New.Offset && W.Stride == New.Stride && W.Size == New.Size;
-  });
-  if (Same != U.Writes.end())
-    Same->Last = std::max(Same->Last, Last);
-  else if (Size != UnknownSize && U.Writes.size() < MostListed)
-    U.Writes.push_back(New);
-  else
-    U.LastAnywhere = std::max(U.LastAnywhere, Last);
+  Extent Place = {Pointer.Target.Offset, Pointer.Target.Stride, Size};
+  bool IsListed = Size != UnknownSize && (U.Writes.size() < MostListed || U.Writes.contains(Place));
+  uint64_t &Known = IsListed ? U.Writes[Place] : U.LastAnywhere;
+  Known = std::max(Known, Last);
 }
 
 void Overwrites::recordCall(Site S) {
@@ -300,15 +292,17 @@ bool Overwrites::isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class
   uint64_t Last = std::max(U.LastAnywhere, OwnStatics[Pointer.Target.Node] ? LastOwnStatic : 0);
   if (isAliased(Pointer)) {
     Last = std::max(Last, LastOpaque);
-    for (unsigned Index : {0, 1})
-      if (C & (1 << Index))
-        Last = std::max(Last, LastAliased[Index]);
+    for (Class Other : {Floats, Others, Anything})
+      if (C & Other)
+        Last = std::max(Last, LastAliased[Other]);
   }
-  return Last >= First || any_of(U.Writes, [&](const Write &W) {
-           auto Period = static_cast<int64_t>(std::gcd(W.Stride, Pointer.Target.Stride));
-           int64_t Distance = residue(W.Offset - Pointer.Target.Offset, Period);
-           int64_t End = Distance + static_cast<int64_t>(W.Size);
-           return W.Last >= First && ((Distance < Size && End > 0) || (Period && End > Period));
+  return Last >= First || any_of(U.Writes, [&](const auto &Write) {
+           auto [Offset, Stride, Bytes] = Write.first;
+           auto Period = static_cast<int64_t>(std::gcd(Stride, Pointer.Target.Stride));
+           int64_t Distance = residue(Offset - Pointer.Target.Offset, Period);
+           int64_t End = Distance + static_cast<int64_t>(Bytes);
+           return Write.second >= First &&
+                  ((Distance < Size && End > 0) || (Period && End > Period));
          });
 }
 

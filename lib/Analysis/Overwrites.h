@@ -51,12 +51,11 @@ private:
   /// The kinds of access that may meet in aliased memory. Floats do not meet pointers and the
   /// members of objects. Any other block may be used for one type after another.
   enum Class : uint8_t { Floats = 1, Others = 2, Anything = Floats | Others };
-  struct Write {
-    int64_t Offset;
-    uint64_t Stride, Size, Last;
-  };
+  /// An offset, a stride and a size.
+  using Extent = std::tuple<int64_t, uint64_t, uint64_t>;
   struct Usage {
-    llvm::SmallVector<Write, 2> Writes;
+    /// The last write to each.
+    llvm::SmallDenseMap<Extent, uint64_t, 2> Writes;
     /// The last write that may be to any byte.
     uint64_t LastAnywhere = 0;
     uint64_t LastFloat = 0;
@@ -79,8 +78,8 @@ private:
   Slot blockOf(Site S) const;
 
   std::vector<Usage> Nodes;
-  /// The last writes to aliased memory, of floats and of other types.
-  uint64_t LastAliased[2] = {0, 0};
+  /// The last writes to aliased memory, by their class.
+  uint64_t LastAliased[Anything + 1] = {};
   /// The function's own statics, which can meet only each other, and the last write to any.
   llvm::BitVector OwnStatics;
   uint64_t LastOwnStatic = 0;

@@ -27,7 +27,7 @@ static Value *anyLane(IRBuilderBase &B, Value *Lanes) {
   return Lanes->getType()->isVectorTy() ? B.CreateOrReduce(Lanes) : Lanes;
 }
 
-static Value *emitMagnitude(IRBuilderBase &B, Value *V, unsigned Depth) {
+Value *emitMagnitude(IRBuilderBase &B, Value *V, unsigned Depth) {
   Value *Sum = absolute(B, V);
   auto *I = dyn_cast<Instruction>(V);
   const ScalarRule *Rule = I && Depth ? findScalarRule(*I) : nullptr;
@@ -42,11 +42,6 @@ static Value *emitMagnitude(IRBuilderBase &B, Value *V, unsigned Depth) {
       Sum = B.CreateMaxNum(Sum, absolute(B, Term));
     }
   return Sum;
-}
-
-Value *emitMagnitude(IRBuilderBase &B, Value *V) {
-  constexpr unsigned Deepest = 3;
-  return emitMagnitude(B, V, Deepest);
 }
 
 Function &createSpeculative(const Function &Like, Type *Result, ArrayRef<Type *> Parameters,

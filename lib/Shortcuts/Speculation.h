@@ -13,8 +13,9 @@ namespace kinase::shortcuts {
 /// The fuel that a trial starts with. A copy that gives up leaves a negative amount.
 inline constexpr int64_t FullFuel = int64_t(1) << 30;
 
-/// The size of the terms that a float was computed from, and so of its rounding errors.
-llvm::Value *emitMagnitude(llvm::IRBuilderBase &B, llvm::Value *V);
+/// The size of the terms that a float was computed from, and so of its rounding errors. It looks
+/// back over `Depth` operations.
+llvm::Value *emitMagnitude(llvm::IRBuilderBase &B, llvm::Value *V, unsigned Depth = 3);
 
 /// A function with no body yet, which also takes pointers to the fuel and to the log.
 llvm::Function &createSpeculative(const llvm::Function &Like, llvm::Type *Result,
