@@ -188,7 +188,8 @@ TEST_F(DifferentiateTest, GoesThroughEachStageOnce) {
   auto Note = [&](Stage Done, Function &, Primal &) { Seen.push_back(Done); };
   Context.Inspect = Note;
   cantFail(differentiate(function("f"), configure("f", Mode::Reverse)));
-  EXPECT_EQ(Seen, std::vector({Stage::NormalForm, Stage::Analysis, Stage::Derivative}));
+  EXPECT_EQ(Seen,
+            std::vector({Stage::NormalForm, Stage::Analysis, Stage::Plan, Stage::Derivative}));
   Seen.clear();
   cantFail(checkDifferentiable(function("f"), configure("f", Mode::Forward)));
   EXPECT_EQ(Seen, std::vector({Stage::NormalForm, Stage::Analysis}));

@@ -5,7 +5,6 @@
 #include "Rules/Models.h"
 #include "Support/Bitcode.h"
 
-#include "llvm/Bitcode/BitcodeWriter.h"
 #include "gtest/gtest.h"
 
 #include <list>
@@ -162,31 +161,21 @@ TEST(Models, ListsWorkWithLibstdcxx) {
 #endif
 
 TEST(Bitcode, DefinesOnlyWhatIsDeclared) {
-  Jit Library(R"(
-    $count = comdat any
-    @count = linkonce_odr hidden global i32 40, comdat
-    define internal i32 @read() { %n = load i32, ptr @count  ret i32 %n }
-    define i32 @wanted(i32 %k) "target-cpu"="x" { %n = call i32 @read()  %r = add i32 %n, %k  ret i32 %r }
-    define void @unwanted() { ret void }
-    !llvm.module.flags = !{!0}
-    !0 = !{i32 1, !"wchar_size", i32 4})");
-  std::string Bytes;
-  raw_string_ostream Stream(Bytes);
-  WriteBitcodeToFile(Library.module(), Stream);
-
   Jit Program(R"(
-    declare i32 @wanted(i32)
-    define i32 @read() { %r = call i32 @wanted(i32 2)  ret i32 %r })");
+    declare ptr @kinase_arena_allocate(ptr, i64, i64)
+    declare void @kinase_arena_close(i32)
+    define i32 @grow() { ret i32 42 })");
   Module &M = Program.module();
-  Function *Wanted = M.getFunction("wanted");
-  linkBitcode(M, Bytes);
-  EXPECT_EQ(M.getFunction("wanted"), Wanted);
+  Function *Wanted = M.getFunction("kinase_arena_allocate"), *Own = M.getFunction("grow");
+  linkBitcode(M, "hostRuntime");
+  EXPECT_EQ(M.getFunction("kinase_arena_allocate"), Wanted);
   EXPECT_TRUE(Wanted->hasInternalLinkage() && !Wanted->hasFnAttribute("target-cpu"));
-  EXPECT_EQ(M.getFunction("unwanted"), nullptr);
+  EXPECT_EQ(M.getFunction("kinase_arena_open"), nullptr);
+  EXPECT_TRUE(M.getFunction("kinase_arena_close")->isDeclaration()) << "it has another type";
+  EXPECT_EQ(M.getFunction("grow"), Own) << "the bitcode has a private one of this name";
   EXPECT_TRUE(M.named_metadata_empty());
-  GlobalVariable *Count = M.getGlobalVariable("count");
-  EXPECT_TRUE(Count->hasLinkOnceODRLinkage() && Count->hasHiddenVisibility());
-  EXPECT_EQ(Program.lookup<int()>("read")(), 42);
+  GlobalVariable *Cache = M.getGlobalVariable("KinaseChunkCache1");
+  EXPECT_TRUE(Cache->isWeakForLinker() && Cache->hasHiddenVisibility());
 }
 
 } // namespace
