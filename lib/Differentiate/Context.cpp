@@ -30,9 +30,7 @@ ModuleContext::ModuleContext(Module &M, FunctionAnalysisManager &Analyses, bool 
       Machine(tripleOf(M).getArch() == Triple::nvptx64 ? createNvptxTarget(M) : Target::create(M)) {
   if (Machine)
     Machine->prepareModule();
-  for (const LibraryHooks &Library : libraries())
-    if (Library.AddRules)
-      Library.AddRules(M, Registered);
+  addLibraryRules(M, Registered);
   if (Prepare)
     Prepare(Machine.get());
   insertAll(UsersFunctions, make_pointer_range(M));

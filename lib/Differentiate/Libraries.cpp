@@ -5,7 +5,6 @@
 #include "Library/Fftw/Fftw.h"
 #include "Library/Implicit/Implicit.h"
 #include "Library/Mpi/Mpi.h"
-#include "Library/Mpi/Session.h"
 #include "Library/Threads/Threads.h"
 #include "Rules/Models.h"
 #include "Support/Bitcode.h"
@@ -14,39 +13,20 @@ using namespace llvm;
 
 namespace kinase {
 
-static Expected<Function *> prepareFftw(Primal &P) {
-  ModuleContext &C = P.context();
-  return exposeTransforms(P.function(), P.config(), C.Registered, *C.Normal, C.Analyses);
-}
-
-static Expected<Function *> prepareImplicit(Primal &P) {
-  if (Error E = checkSolvers(P.function(), P.config(), P.context().Registered, *P.context().Normal))
-    return E;
-  return nullptr;
-}
-
-static Expected<Function *> repairMpi(Primal &P) {
-  return mpi::openSession(P.activity(), P.context().Analyses);
-}
-
-ArrayRef<LibraryHooks> libraries() {
-  static constexpr LibraryHooks Table[] = {
-      {nullptr, nullptr, nullptr, [](ModuleContext &C) { expandThreads(C.M, C.Analyses); }},
-      {addBlasRules},
-      {[](Module &, Registry &Registered) { addEigenRules(Registered); }, nullptr, nullptr,
-       [](ModuleContext &C) { defineEigenPrimitives(C.M); }},
-      {nullptr, nullptr, nullptr, [](ModuleContext &C) { linkMathRuntime(C.M); }},
-      {addFftwRules, prepareFftw, nullptr, [](ModuleContext &C) { linkFftwRuntime(C.M); }},
-      {expandSolves, prepareImplicit},
-      {addMpiRules, nullptr, repairMpi, [](ModuleContext &C) { linkMpiRuntime(C.M, C.Analyses); }},
-  };
-  return Table;
+void addLibraryRules(Module &M, Registry &Registered) {
+  addBlasRules(M, Registered);
+  addEigenRules(Registered);
+  addFftwRules(M, Registered);
+  expandSolves(M, Registered);
+  addMpiRules(M, Registered);
 }
 
 void linkRuntimes(ModuleContext &C) {
-  for (const LibraryHooks &Library : libraries())
-    if (Library.Link)
-      Library.Link(C);
+  expandThreads(C.M, C.Analyses);
+  defineEigenPrimitives(C.M);
+  linkMathRuntime(C.M);
+  linkFftwRuntime(C.M);
+  linkMpiRuntime(C.M, C.Analyses);
   // The bitcode for the functions with each prefix. It may need that of the rows after it.
   static constexpr std::pair<StringLiteral, StringLiteral> Runtimes[] = {
       {"kinase_thread_", "threadReversal"},    {"kinase_thread_", "threadStarts"},

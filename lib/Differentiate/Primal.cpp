@@ -28,10 +28,12 @@ void Primal::dropAnalyses() {
   }
 }
 
-void Primal::replace(Function &F) {
+void Primal::replace(Function *F) {
+  if (!F)
+    return;
   // Earlier versions may share the callees that have changed.
   dropAnalyses();
-  Versions.back().F = &F;
+  Versions.back().F = F;
 }
 
 bool Primal::optimizeLoops() {

@@ -24,8 +24,9 @@ public:
   /// Empty until they have been collected.
   ProgramFacts &facts() { return Facts; }
 
-  /// Says that the code has changed, and is now `F`, which may be the same function.
-  void replace(llvm::Function &F);
+  /// Says that the code has changed, and is now `F`, which may be the same function. Null stands
+  /// for no change.
+  void replace(llvm::Function *F);
 
   /// `F` is a new function, and those that it was made from are unchanged.
   void revise(llvm::Function &F) { Versions.emplace_back(F); }
@@ -61,10 +62,6 @@ private:
   ProgramFacts Facts;
   LoopPlans Plans;
 };
-
-/// A step that changes a primal or refuses it. Returns the function to go on with, which may have
-/// been changed in place, or null if nothing has changed.
-using Rewrite = llvm::Expected<llvm::Function *>(Primal &);
 
 } // namespace kinase
 

@@ -1,8 +1,10 @@
 #include "Differentiate/Stages.h"
 
 #include "Differentiate/ExtraIterations.h"
-#include "Differentiate/Libraries.h"
 #include "Differentiate/OptimisedInput.h"
+#include "Library/Fftw/Fftw.h"
+#include "Library/Implicit/Implicit.h"
+#include "Library/Mpi/Session.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rewrites/BorrowedShadows.h"
 #include "Rewrites/Reassembly.h"
@@ -49,67 +51,37 @@ std::optional<Problem> findScalableVector(Function &Root) {
   return std::nullopt;
 }
 
-static Expected<Function *> refuseScalableVectors(Primal &P) {
+Error prepare(Primal &P) {
+  ModuleContext &C = P.context();
+  const Config &Q = P.config();
+  P.show(Stage::NormalForm, P.function());
   if (std::optional<Problem> Found = findScalableVector(P.function()))
     return refuse({*Found});
-  return nullptr;
-}
-
-static Expected<Function *> addIterations(Primal &P) {
-  return addExtraIterations(P.function(), P.context().Registered, P.config().M);
-}
-
-/// No analysis has run before this, so none is lost by the changes in place.
-static Expected<Function *> tryGeneralSides(Primal &P) {
-  ModuleContext &C = P.context();
-  return exposeShortcuts(P.function(), C.Analyses)
-             ? rewriteShortcuts(P.activity(), /*HasHeap=*/!C.Machine->isGpu(), C.Analyses)
-             : nullptr;
-}
-
-static Expected<Function *> adaptToMachine(Primal &P) {
-  return P.context().Machine->adapt(P.function(), P.config());
-}
-
-static Expected<Function *> guardLostSlopes(Primal &P) {
-  return checkLostSlopes(P.activity(), *P.context().Machine) ? &P.function() : nullptr;
-}
-
-static Expected<Function *> reassembleFloats(Primal &P) {
-  return reassemblePieces(P.activity(), P.context().Analyses) ? &P.function() : nullptr;
-}
-
-static void addHooks(SmallVectorImpl<Rewrite *> &Steps, Rewrite *LibraryHooks::*Hook) {
-  for (const LibraryHooks &Library : libraries())
-    if (Library.*Hook)
-      Steps.push_back(Library.*Hook);
-}
-
-Error prepare(Primal &P) {
-  P.show(Stage::NormalForm, P.function());
-  SmallVector<Rewrite *> Steps = {refuseScalableVectors};
-  addHooks(Steps, &LibraryHooks::Prepare);
-  Steps.append({addIterations, tryGeneralSides, adaptToMachine});
-  for (Rewrite *Step : Steps) {
-    Expected<Function *> Changed = Step(P);
-    if (!Changed)
-      return Changed.takeError();
-    if (*Changed)
-      P.replace(**Changed);
-  }
-  P.context().Analyses.invalidate(P.function(), PreservedAnalyses::none());
+  P.replace(exposeTransforms(P.function(), Q, C.Registered, *C.Normal, C.Analyses));
+  if (Error E = checkSolvers(P.function(), Q, C.Registered, *C.Normal))
+    return E;
+  P.replace(addExtraIterations(P.function(), C.Registered, Q.M));
+  // No analysis has run before this, so none is lost by the changes in place.
+  if (exposeShortcuts(P.function(), C.Analyses))
+    P.replace(rewriteShortcuts(P.activity(), /*HasHeap=*/!C.Machine->isGpu(), C.Analyses));
+  Expected<Function *> Adapted = C.Machine->adapt(P.function(), Q);
+  if (!Adapted)
+    return Adapted.takeError();
+  P.replace(*Adapted);
+  C.Analyses.invalidate(P.function(), PreservedAnalyses::none());
   return Error::success();
 }
 
-/// Each change may give the other steps more to do. None of them refuses.
+/// Each change may give the other steps more to do.
 static void repairUntilStable(Primal &P) {
-  SmallVector<Rewrite *> Steps = {guardLostSlopes, reassembleFloats};
-  addHooks(Steps, &LibraryHooks::Repair);
-  for (size_t Next = 0; Next < Steps.size();)
-    if (Function *Changed = cantFail(Steps[Next++](P))) {
-      P.replace(*Changed);
-      Next = 0;
-    }
+  ModuleContext &C = P.context();
+  while (true)
+    if (checkLostSlopes(P.activity(), *C.Machine) || reassemblePieces(P.activity(), C.Analyses))
+      P.replace(&P.function());
+    else if (Function *Framed = mpi::openSession(P.activity(), C.Analyses))
+      P.replace(Framed);
+    else
+      return;
 }
 
 void repair(Primal &P) {
