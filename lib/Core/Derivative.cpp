@@ -14,13 +14,6 @@ DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
           ResultMatters, Width, About.Team.Callee != TeamRole::None ? About.Team.Callee : Team};
 }
 
-bool DerivativeKey::operator<(const DerivativeKey &Other) const {
-  auto Members = [](const DerivativeKey &K) {
-    return std::tie(K.Facts, K.M, K.Split, K.NeedsResult, K.Width, K.Team);
-  };
-  return Members(*this) < Members(Other);
-}
-
 namespace {
 /// The types of the primal's parameters or result, and of their derivative parts.
 struct LeafTypes {

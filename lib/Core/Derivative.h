@@ -36,7 +36,8 @@ struct DerivativeKey {
 
   /// The key of the callee of one of this function's calls.
   DerivativeKey forCall(const llvm::Instruction &Call) const;
-  bool operator<(const DerivativeKey &Other) const;
+  auto members() const { return std::tie(Facts, M, Split, NeedsResult, Width, Team); }
+  bool operator<(const DerivativeKey &Other) const { return members() < Other.members(); }
 };
 
 /// The arguments or results of a derivative. The lists have an entry for each leaf of the primal's

@@ -9,10 +9,6 @@ using namespace llvm;
 
 namespace kinase {
 
-bool Carrier::operator==(const Carrier &Other) const {
-  return FloatTy == Other.FloatTy && Pointer == Other.Pointer;
-}
-
 bool Run::isReversed() const {
   return K == Pointer ? Shared && !FloatTy : K != Plain && !(K == Unknown && Carries);
 }
@@ -22,44 +18,8 @@ bool Run::isLike(const Run &Other) const {
          Shared == Other.Shared;
 }
 
-bool Run::operator==(const Run &Other) const {
-  return isLike(Other) && Offset == Other.Offset && Size == Other.Size && Stride == Other.Stride &&
-         Count == Other.Count;
-}
-
 bool Layout::has(Run::Kind K) const {
   return any_of(Runs, [K](const Run &R) { return R.K == K; });
-}
-
-bool Layout::operator==(const Layout &Other) const {
-  return Runs == Other.Runs && Visible == Other.Visible && SourceVisible == Other.SourceVisible &&
-         Ruled == Other.Ruled;
-}
-
-bool SeedPath::operator==(const SeedPath &Other) const {
-  return Scalings == Other.Scalings && Store == Other.Store && Result == Other.Result;
-}
-
-bool BitsTest::operator==(const BitsTest &Other) const {
-  return Bits == Other.Bits && Exponents == Other.Exponents && When == Other.When &&
-         Failure == Other.Failure;
-}
-
-bool HandoverFacts::operator==(const HandoverFacts &Other) const {
-  auto Members = [](const HandoverFacts &H) {
-    return std::tie(H.Notes, H.Holds.Floats, H.Holds.HasPointers, H.Holds.IsLinked);
-  };
-  return Members(*this) == Members(Other);
-}
-
-bool ValueFacts::operator==(const ValueFacts &Other) const {
-  auto Members = [](const ValueFacts &V) {
-    return std::tie(V.Carried, V.Written, V.Region, V.Place, V.Deferred, V.Handover, V.Overwritten,
-                    V.Substitute, V.Contended, V.Undone, V.Unneeded, V.Reorderable, V.Callee,
-                    V.When, V.Seeds, V.OwnArena, V.Late, V.Team, V.Failure, V.FailsIfConstant,
-                    V.Tests, V.HidesSeed, V.OtherNames);
-  };
-  return Members(*this) == Members(Other);
 }
 
 const ValueFacts &FunctionFacts::operator[](const Value *V) const {
@@ -83,11 +43,6 @@ bool FunctionFacts::hasReverse(const Instruction &I) const {
 unsigned FunctionFacts::reductionsOf(const Instruction &I) const {
   const FunctionFacts *Callee = (*this)[&I].Callee;
   return Callee ? Callee->Reductions : 0;
-}
-
-bool OperandFacts::operator==(const OperandFacts &Other) const {
-  return std::tie(Overwritten, MayBeNull, Unneeded, BeforeFloats) ==
-         std::tie(Other.Overwritten, Other.MayBeNull, Other.Unneeded, Other.BeforeFloats);
 }
 
 bool FunctionFacts::operator==(const FunctionFacts &Other) const {

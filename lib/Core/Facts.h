@@ -40,7 +40,7 @@ struct Carrier {
 
   bool hasFloat() const { return FloatTy != nullptr; }
   bool hasPointer() const { return Pointer != Activity::Constant; }
-  bool operator==(const Carrier &Other) const;
+  auto members() const { return std::tie(FloatTy, Pointer); }
 };
 
 /// Like bytes of a write, `Size` of them at each of `Count` places.
@@ -67,7 +67,9 @@ struct Run {
   /// Whether the reverse sweep does anything for it.
   bool isReversed() const;
   bool isLike(const Run &Other) const;
-  bool operator==(const Run &Other) const;
+  auto members() const {
+    return std::tie(K, FloatTy, Carries, Shared, Offset, Size, Stride, Count);
+  }
 };
 
 /// What a write means for the shadow of its destination. Bytes in no run need nothing.
@@ -81,7 +83,7 @@ struct Layout {
   bool Ruled = false;
 
   bool has(Run::Kind K) const;
-  bool operator==(const Layout &Other) const;
+  auto members() const { return std::tie(Runs, Visible, SourceVisible, Ruled); }
 };
 
 /// Where a block of memory and its shadow are kept.
@@ -107,7 +109,7 @@ struct SeedPath {
   const llvm::Instruction *Store = nullptr;
   std::optional<unsigned> Result;
 
-  bool operator==(const SeedPath &Other) const;
+  auto members() const { return std::tie(Scalings, Store, Result); }
 };
 
 /// A test at run time that an integer holds no float, where the analyses can't tell.
@@ -120,7 +122,7 @@ struct BitsTest {
   llvm::SmallVector<std::pair<const llvm::Value *, bool>, 1> When;
   std::string Failure;
 
-  bool operator==(const BitsTest &Other) const;
+  auto members() const { return std::tie(Bits, Exponents, When, Failure); }
 };
 
 /// What a heap block holds.
@@ -141,7 +143,7 @@ struct HandoverFacts {
   Kind Notes = Nothing;
   Contents Holds = {};
 
-  bool operator==(const HandoverFacts &Other) const;
+  auto members() const { return std::tie(Notes, Holds.Floats, Holds.HasPointers, Holds.IsLinked); }
 };
 
 /// Memory that a pointer must not turn out to lead into: some bytes of a global or of a parameter's
@@ -152,9 +154,7 @@ struct OtherName {
   bool IsIndirect;
   std::string Failure;
 
-  bool operator==(const OtherName &Other) const {
-    return Base == Other.Base && Begin == Other.Begin && End == Other.End;
-  }
+  auto members() const { return std::tie(Base, Begin, End); }
 };
 
 struct ValueFacts {
@@ -202,7 +202,11 @@ struct ValueFacts {
   /// For a pointer that comes from the caller.
   llvm::SmallVector<OtherName, 0> OtherNames;
 
-  bool operator==(const ValueFacts &Other) const;
+  auto members() const {
+    return std::tie(Carried, Written, Region, Place, Deferred, Handover, Overwritten, Substitute,
+                    Contended, Undone, Unneeded, Reorderable, Callee, When, Seeds, OwnArena, Late,
+                    Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames);
+  }
 };
 
 /// About the memory that an argument of a call points to.
@@ -215,7 +219,7 @@ struct OperandFacts {
   /// If only the run tells the type of the elements: how many bytes come before the first float.
   uint64_t BeforeFloats = 0;
 
-  bool operator==(const OperandFacts &Other) const;
+  auto members() const { return std::tie(Overwritten, MayBeNull, Unneeded, BeforeFloats); }
 };
 
 /// How the reverse sweep goes through a loop.

@@ -8,6 +8,11 @@
 
 namespace kinase {
 
+/// Facts are equal if all that their `members` list is.
+template <class T> auto operator==(const T &A, const T &B) -> decltype(A.members() == B.members()) {
+  return A.members() == B.members();
+}
+
 /// How an instruction orders the accesses of different threads.
 enum class Sync : uint8_t {
   None,
@@ -41,11 +46,8 @@ struct TeamFacts {
   /// For a collective routine: the message to stop with if its team is not the request's own.
   std::string Orphaned;
 
-  bool operator==(const TeamFacts &Other) const {
-    auto Members = [](const TeamFacts &T) {
-      return std::tie(T.Callee, T.EndsThreads, T.Orders, T.Site, T.PlansForSpawns, T.Orphaned);
-    };
-    return Members(*this) == Members(Other);
+  auto members() const {
+    return std::tie(Callee, EndsThreads, Orders, Site, PlansForSpawns, Orphaned);
   }
 };
 
