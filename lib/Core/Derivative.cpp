@@ -1,5 +1,6 @@
 #include "Core/Derivative.h"
 
+#include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
@@ -14,43 +15,38 @@ DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
           ResultMatters, Width, About.Team.Callee != TeamRole::None ? About.Team.Callee : Team};
 }
 
-namespace {
-/// The types of the primal's parameters or result, and of their derivative parts.
-struct LeafTypes {
-  SmallVector<Type *, 4> Primals, Shadows, Floats;
-
-  LeafTypes(ArrayRef<Type *> Types, ArrayRef<Carrier> Carriers) {
-    for (Type *Ty : Types)
-      for (const Leaf &L : leavesOf(Ty)) {
-        const Carrier &C = Carriers[Primals.size()];
-        Primals.push_back(L.Ty);
-        Shadows.push_back(C.hasPointer() ? L.Ty : nullptr);
-        Floats.push_back(C.hasFloat() ? L.Ty : nullptr);
-      }
-  }
-};
-} // namespace
+/// Poison for the leaves of the primal's parameters or result, and for their derivative parts.
+static Bundle shapeOf(ArrayRef<Type *> Types, ArrayRef<Carrier> Carriers) {
+  Bundle Shape;
+  for (Type *Ty : Types)
+    for (const Leaf &L : leavesOf(Ty)) {
+      const Carrier &C = Carriers[Shape.Primals.size()];
+      Value *Poison = Shape.Primals.emplace_back(PoisonValue::get(L.Ty));
+      Shape.Shadows.push_back(C.hasPointer() ? Poison : nullptr);
+      Shape.Floats.push_back(C.hasFloat() ? Poison : nullptr);
+    }
+  return Shape;
+}
 
 Signature::Signature(const DerivativeKey &Key, Part P)
-    : Primal(*Key.Facts->F), P(P), IsWide(Key.Width > 1) {
-  LeafTypes Parameters(Primal.getFunctionType()->params(), Key.Facts->Parameters);
-  LeafTypes Results(Primal.getReturnType(), Key.Facts->Results);
-  if (P != Adjoint) {
-    In.Arena = P != Tangent;
-    In.Primals = Parameters.Primals;
-    In.Shadows = Parameters.Shadows;
-    Out.Primals = Results.Primals;
-    Out.Shadows = Results.Shadows;
-    if (!Key.NeedsResult)
-      fill(Out.Primals, nullptr);
+    : Primal(*Key.Facts->F), P(P), IsWide(Key.Width > 1),
+      In(shapeOf(Primal.getFunctionType()->params(), Key.Facts->Parameters)),
+      Out(shapeOf(Primal.getReturnType(), Key.Facts->Results)) {
+  Value *Pointer = PoisonValue::get(PointerType::getUnqual(Primal.getContext()));
+  if (!Key.NeedsResult)
+    fill(Out.Primals, nullptr);
+  if (P != Tangent)
+    std::swap(In.Floats, Out.Floats);
+  if (P == AugmentedPrimal)
+    In.Floats = Out.Floats = Values();
+  if (P == AugmentedPrimal && Key.Facts->HasFloats)
+    (Key.Facts->Catchable ? In : Out).Frame = Pointer;
+  if (P == Adjoint) {
+    In.Primals = In.Shadows = Out.Primals = Out.Shadows = Values();
+    In.Frame = Pointer;
+  } else if (P != Tangent) {
+    In.Arena = Pointer;
   }
-  if (P != AugmentedPrimal) {
-    In.Floats = P == Tangent ? Parameters.Floats : Results.Floats;
-    Out.Floats = P == Tangent ? Results.Floats : Parameters.Floats;
-  }
-  bool LeavesFrame = P == AugmentedPrimal && Key.Facts->HasFloats;
-  In.Frame = P == Adjoint || (LeavesFrame && Key.Facts->Catchable);
-  Out.Frame = LeavesFrame && !Key.Facts->Catchable;
 }
 
 Signature firstSignature(const DerivativeKey &Key) {
@@ -59,61 +55,46 @@ Signature firstSignature(const DerivativeKey &Key) {
   return {Key, Key.Split ? Signature::AugmentedPrimal : Signature::Whole};
 }
 
-SmallVector<Type *> Signature::Shape::types(LLVMContext &Context) const {
-  SmallVector<Type *> Result;
-  for (Type *Ty : concat<Type *const>(Primals, Shadows, Floats))
-    if (Ty)
-      Result.push_back(Ty);
-  Result.append(Arena + Frame, PointerType::getUnqual(Context));
-  return Result;
+/// Where a bundle keeps the parts that `Shape` has, in the order in which they travel.
+static SmallVector<Value **> placesIn(Bundle &Parts, const Bundle &Shape) {
+  SmallVector<Value **> Places;
+  for (auto List : {&Bundle::Primals, &Bundle::Shadows, &Bundle::Floats})
+    for (auto [Index, Present] : enumerate(Shape.*List))
+      if (Present)
+        Places.push_back(&(Parts.*List)[Index]);
+  for (auto Single : {&Bundle::Arena, &Bundle::Frame})
+    if (Shape.*Single)
+      Places.push_back(&(Parts.*Single));
+  return Places;
 }
 
-SmallBitVector Signature::Shape::varying() const {
-  auto Count = [](ArrayRef<Type *> Types) { return Types.size() - count(Types, nullptr); };
-  SmallBitVector Result(Count(Primals));
-  Result.resize(Result.size() + Count(Shadows) + Count(Floats), true);
-  Result.resize(Result.size() + Arena + Frame);
-  return Result;
+Values Signature::flatten(Bundle Parts, const Bundle &Shape) {
+  SmallVector<Value **> Places = placesIn(Parts, Shape);
+  return Values(make_pointee_range(Places));
 }
 
-Values Signature::Shape::flatten(const Bundle &Parts) const {
-  Values Flat;
-  auto Add = [&](ArrayRef<Type *> Types, ArrayRef<Value *> List) {
-    for (auto [Index, Ty] : enumerate(Types))
-      if (Ty)
-        Flat.push_back(List[Index]);
-  };
-  Add(Primals, Parts.Primals);
-  Add(Shadows, Parts.Shadows);
-  Add(Floats, Parts.Floats);
-  Flat.append(Arena, Parts.Arena);
-  Flat.append(Frame, Parts.Frame);
-  return Flat;
-}
-
-Bundle Signature::Shape::gather(ArrayRef<Value *> Flat) const {
-  const auto *Next = Flat.begin();
-  auto Take = [&](bool Present) { return Present ? *Next++ : nullptr; };
-  auto TakeAll = [&](ArrayRef<Type *> Types) {
-    Values List;
-    for (Type *Ty : Types)
-      List.push_back(Take(Ty));
-    return List;
-  };
-  Bundle Parts;
-  Parts.Primals = TakeAll(Primals);
-  Parts.Shadows = TakeAll(Shadows);
-  Parts.Floats = TakeAll(Floats);
-  Parts.Arena = Take(Arena);
-  Parts.Frame = Take(Frame);
+Bundle Signature::gather(ArrayRef<Value *> Flat, const Bundle &Shape) {
+  Bundle Parts = Shape;
+  for (auto [Place, V] : zip(placesIn(Parts, Shape), Flat))
+    *Place = V;
   return Parts;
+}
+
+VaryingSignature Signature::varying() const {
+  auto Of = [](const Bundle &Shape) {
+    auto Count = [](ArrayRef<Value *> List) { return List.size() - count(List, nullptr); };
+    SmallBitVector Bits(flatten(Shape, Shape).size());
+    size_t First = Count(Shape.Primals);
+    return Bits.set(First, First + Count(Shape.Shadows) + Count(Shape.Floats));
+  };
+  return {Of(In), Of(Out)};
 }
 
 Function *Signature::declare() const {
   static constexpr const char *Suffixes[] = {".tangent", ".gradient", ".forward", ".reverse"};
-  LLVMContext &Context = Primal.getContext();
-  auto *Ty = FunctionType::get(packedType(Context, Out.types(Context)), In.types(Context), false);
-  Function *F = createFunctionLike(Primal, Ty, Suffixes[P]);
+  SmallVector<Type *> Results(map_range(flatten(Out, Out), std::mem_fn(&Value::getType)));
+  Function *F = createFunctionLike(
+      Primal, typeOfCall(packedType(Primal.getContext(), Results), flatten(In, In)), Suffixes[P]);
   if (Value *Arena = arguments(*F).Arena)
     Arena->setName("arena");
   if (IsWide)
@@ -122,15 +103,15 @@ Function *Signature::declare() const {
 }
 
 Bundle Signature::arguments(Function &F) const {
-  return In.gather(Values(make_pointer_range(F.args())));
+  return gather(Values(make_pointer_range(F.args())), In);
 }
 
 ReturnInst *Signature::createReturn(IRBuilderBase &B, const Bundle &Results) const {
-  return kinase::createReturn(B, Out.flatten(Results));
+  return kinase::createReturn(B, flatten(Results, Out));
 }
 
 Bundle Signature::results(IRBuilderBase &B, Value *Call) const {
-  return Out.gather(unpack(B, Call));
+  return gather(unpack(B, Call), Out);
 }
 
 void setVaryingSignature(Function &F, const VaryingSignature &Varying) {

@@ -62,30 +62,23 @@ public:
   Signature(const DerivativeKey &Key, Part P);
 
   llvm::Function *declare() const;
-  Values flattenArguments(const Bundle &Arguments) const { return In.flatten(Arguments); }
+  Values flattenArguments(const Bundle &Arguments) const { return flatten(Arguments, In); }
   Bundle arguments(llvm::Function &F) const;
   llvm::ReturnInst *createReturn(llvm::IRBuilderBase &B, const Bundle &Results) const;
   Bundle results(llvm::IRBuilderBase &B, llvm::Value *Call) const;
-  Bundle gatherResults(llvm::ArrayRef<llvm::Value *> Flat) const { return Out.gather(Flat); }
-  VaryingSignature varying() const { return {In.varying(), Out.varying()}; }
+  Bundle gatherResults(llvm::ArrayRef<llvm::Value *> Flat) const { return gather(Flat, Out); }
+  /// Each direction has its own shadows and floats.
+  VaryingSignature varying() const;
 
 private:
-  /// The types that travel one way, laid out as a `Bundle`.
-  struct Shape {
-    bool Arena = false, Frame = false;
-    llvm::SmallVector<llvm::Type *, 4> Primals, Shadows, Floats;
-
-    llvm::SmallVector<llvm::Type *> types(llvm::LLVMContext &Context) const;
-    /// Which of those each direction has for itself: the shadows and the floats.
-    llvm::SmallBitVector varying() const;
-    Values flatten(const Bundle &Parts) const;
-    Bundle gather(llvm::ArrayRef<llvm::Value *> Flat) const;
-  };
+  static Values flatten(Bundle Parts, const Bundle &Shape);
+  static Bundle gather(llvm::ArrayRef<llvm::Value *> Flat, const Bundle &Shape);
 
   const llvm::Function &Primal;
   Part P;
   bool IsWide;
-  Shape In, Out;
+  /// What travels each way, as poison of its type.
+  Bundle In, Out;
 };
 
 /// The functions of a derivative: one, or the augmented primal and the adjoint. A function in
