@@ -62,22 +62,6 @@ template <class... Analyses> llvm::LoopStandardAnalysisResults loopAnalyses(Anal
   return {Required..., /*BFI=*/nullptr, /*BPI=*/nullptr, /*MSSA=*/nullptr};
 }
 
-/// Its `Cases` takes a list.
-template <class T> class StringSwitch {
-public:
-  explicit StringSwitch(llvm::StringRef Text) : Switch(Text) {}
-  StringSwitch &Case(llvm::StringLiteral Name, T Value) { return Cases({Name}, Value); }
-  StringSwitch &Cases(std::initializer_list<llvm::StringLiteral> Names, T Value) {
-    for (llvm::StringLiteral Name : Names)
-      Switch.Case(Name, Value);
-    return *this;
-  }
-  T Default(T Value) { return Switch.Default(Value); }
-
-private:
-  llvm::StringSwitch<T> Switch;
-};
-
 struct SCEVExpander : llvm::SCEVExpander {
   SCEVExpander(llvm::ScalarEvolution &SE, const char *Name, bool PreserveLCSSA = true)
       : llvm::SCEVExpander(SE, SE.getDataLayout(), Name, PreserveLCSSA) {}
