@@ -215,13 +215,8 @@ void TangentEmitter::run() {
   for (Instruction *Old : Body.order())
     visit(*Old);
   Body.finish();
-  if (ReturnInst *Return = findReturn(*E.Functions.First)) {
-    Bundle Results = Body.results();
-    Results.Floats = tangentsOrZeros(returnedLeaves(*Facts.F));
-    B.SetInsertPoint(Return);
-    firstSignature(E.Key).createReturn(B, Results);
-    Return->eraseFromParent();
-  }
+  if (ReturnInst *Return = findReturn(*E.Functions.First))
+    Body.returnAt(*Return, tangentsOrZeros(returnedLeaves(*Facts.F)));
 }
 
 void emitTangent(const Emission &E) { TangentEmitter(E).run(); }

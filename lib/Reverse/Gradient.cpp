@@ -139,15 +139,11 @@ void GradientEmitter::emitForwardSweep() {
 
 /// Replaces the primal's `ret` by one that keeps alive just what the derivative returns.
 ReturnInst *GradientEmitter::returnFromForwardSweep(ReturnInst &Old) {
-  Bundle Results = Body.results();
-  Results.Frame = Constant::getNullValue(B.getPtrTy());
+  Values Zeros;
   for (Type *Ty : Facts.F->getFunctionType()->params())
     for (const Leaf &L : leavesOf(Ty))
-      Results.Floats.push_back(Constant::getNullValue(L.Ty));
-  B.SetInsertPoint(&Old);
-  ReturnInst *New = firstSignature(E.Key).createReturn(B, Results);
-  Old.eraseFromParent();
-  return New;
+      Zeros.push_back(Constant::getNullValue(L.Ty));
+  return Body.returnAt(Old, Zeros, Constant::getNullValue(B.getPtrTy()));
 }
 
 void GradientEmitter::reverseBlock(BasicBlock &Block) {
@@ -221,16 +217,10 @@ Value *GradientEmitter::emitReverseSweep(Function &Reverse) {
 }
 
 void GradientEmitter::leaveFrame(ReturnInst &Return, Value *Frame) {
-  if (Value *Slot = Body.arguments().Frame) {
-    B.SetInsertPoint(Forward.getEntryBlock().getTerminator());
-    B.CreateStore(Frame, Slot);
-    return;
-  }
-  Bundle Results = Body.results();
-  Results.Frame = Frame;
-  B.SetInsertPoint(&Return);
-  firstSignature(E.Key).createReturn(B, Results);
-  Return.eraseFromParent();
+  if (Value *Slot = Body.arguments().Frame)
+    IRBuilder<>(Forward.getEntryBlock().getTerminator()).CreateStore(Frame, Slot);
+  else
+    Body.returnAt(Return, {}, Frame);
 }
 
 void GradientEmitter::join(ReturnInst &Return, Function &Reverse) {
@@ -270,21 +260,17 @@ void GradientEmitter::run() {
   Value *Frame = emitReverseSweep(*Reverse);
   Analyses.clear(Forward, Forward.getName());
 
-  Bundle Results = Body.results();
-  Results.Floats = Gradients;
-  B.SetInsertPoint(End);
   if (E.Key.Split) {
-    Last.createReturn(B, Results);
+    B.SetInsertPoint(End);
+    Last.createReturn(B, {nullptr, nullptr, {}, {}, Gradients});
+    End->eraseFromParent();
     leaveFrame(*Return, Frame);
+    giveOwnScope(*Reverse, Forward);
   } else {
     join(*Return, *Reverse);
     Early.finishLateStores(*End);
-    B.SetInsertPoint(End);
-    Last.createReturn(B, Results);
+    Body.returnAt(*End, Gradients);
   }
-  End->eraseFromParent();
-  if (E.Key.Split)
-    giveOwnScope(*Reverse, Forward);
   SmallSetVector<Instruction *, 4> FirstRuns;
   for (Instruction *Old : Body.order())
     if (Facts[Old].When == Timing::Rerun)

@@ -470,13 +470,16 @@ void ShadowedBody::finish() {
     Step();
 }
 
-Bundle ShadowedBody::results() const {
-  Bundle Results;
+ReturnInst *ShadowedBody::returnAt(Instruction &End, ArrayRef<Value *> Floats, Value *Frame) const {
+  Bundle Results = {nullptr, Frame, {}, {}, Values(Floats)};
   for (Value *Leaf : returnedLeaves(*Facts.F)) {
     Results.Primals.push_back(primal(Leaf));
     Results.Shadows.push_back(shadow(Leaf));
   }
-  return Results;
+  IRBuilder<> B(&End);
+  ReturnInst *Return = firstSignature(E.Key).createReturn(B, Results);
+  End.eraseFromParent();
+  return Return;
 }
 
 } // namespace kinase

@@ -60,8 +60,10 @@ public:
                            std::function<llvm::Value *(llvm::Value *)> Incoming);
   void finish();
 
-  /// The primals and shadows of what the function returns.
-  Bundle results() const;
+  /// Puts a `ret` in the place of `End`. It gives the primals and shadows of what the function
+  /// returns, and these other parts.
+  llvm::ReturnInst *returnAt(llvm::Instruction &End, llvm::ArrayRef<llvm::Value *> Floats,
+                             llvm::Value *Frame = nullptr) const;
 
   /// The loads, old and added, that give the same value at any later time.
   const llvm::DenseSet<const llvm::Value *> &repeatableLoads() const { return Repeatable; }
