@@ -23,6 +23,7 @@
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
@@ -50,7 +51,6 @@ private:
   Error define(const DerivativeKey &Key, const Derivative &D);
   Error tidy(Function &F);
   Error tune(Function &F);
-  CallBase *callWithArena(IRBuilderBase &B, const DerivativeKey &Key, Bundle Given);
 
   const Target &Machine;
   FunctionAnalysisManager &Analyses;
@@ -153,10 +153,9 @@ static void dropIdleArenas(Function &F) {
 /// Brings the derivatives of outlined iterations back into their loops, and shapes loops for the
 /// vectoriser.
 Error Derivatives::tune(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Instruction &I : instructions(F))
-    if (auto *Call = dyn_cast<CallInst>(&I); Call && Iterations.contains(Call->getCalledFunction()))
-      Calls.push_back(Call);
+  SmallVector<CallBase *> Calls = callsIn(F, [&](CallBase &Call) {
+    return isa<CallInst>(Call) && Iterations.contains(Call.getCalledFunction());
+  });
   for (CallBase *Call : Calls) {
     InlineFunctionInfo Info;
     InlineFunction(*Call, Info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
@@ -213,40 +212,11 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
   return Error::success();
 }
 
-static Constant *personalityFor(Module &M) {
-  for (Function &F : M)
-    if (F.hasPersonalityFn())
-      return F.getPersonalityFn();
-  auto *Ty = FunctionType::get(Type::getInt32Ty(M.getContext()), true);
-  return cast<Constant>(M.getOrInsertFunction("__gcc_personality_v0", Ty).getCallee());
-}
-
-CallBase *Derivatives::callWithArena(IRBuilderBase &B, const DerivativeKey &Key, Bundle Given) {
-  Function &Entry = *B.GetInsertBlock()->getParent(), &Gradient = *derivativeOf(Key).First;
-  Given.Arena = Machine.openArena(B);
-  Machine.protectShadows(B, Given);
-  Bundle Passed = Given;
-  Passed.Arena = arenaForRoot(B, Key, Given.Arena);
-  Values Arguments = firstSignature(Key).flattenArguments(Passed);
-  CallBase *Call = nullptr;
-  if (Gradient.doesNotThrow()) {
-    Call = B.CreateCall(&Gradient, Arguments);
-  } else {
-    Entry.setPersonalityFn(Gradient.hasPersonalityFn() ? Gradient.getPersonalityFn()
-                                                       : personalityFor(*Entry.getParent()));
-    auto *Returned = BasicBlock::Create(B.getContext(), "", &Entry);
-    auto *Threw = BasicBlock::Create(B.getContext(), "", &Entry);
-    Call = B.CreateInvoke(&Gradient, Returned, Threw, Arguments);
-    B.SetInsertPoint(Threw);
-    LandingPadInst *Exception =
-        B.CreateLandingPad(StructType::get(B.getPtrTy(), B.getInt32Ty()), 0);
-    Exception->setCleanup(true);
-    Machine.closeArena(B, Given.Arena);
-    B.CreateResume(Exception);
-    B.SetInsertPoint(Returned);
-  }
-  Machine.closeArena(B, Given.Arena);
-  return Call;
+static Constant *personalityFor(Function &Gradient) {
+  if (Gradient.hasPersonalityFn())
+    return Gradient.getPersonalityFn();
+  auto All = make_filter_range(*Gradient.getParent(), std::mem_fn(&Function::hasPersonalityFn));
+  return All.empty() ? nullptr : All.begin()->getPersonalityFn();
 }
 
 Expected<Derivative> Derivatives::make(const DerivativeKey &Key) {
@@ -277,6 +247,8 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   Function *Entry = createFunctionLike(*Root, Root->getFunctionType(), ".entry");
   if (Root->doesNotThrow())
     Entry->setDoesNotThrow();
+  else if (NeedsArena)
+    Entry->setPersonalityFn(personalityFor(*Root));
   IRBuilder<> B(BasicBlock::Create(Root->getContext(), "", Entry));
   Globals.emitReset(B, Machine);
   Bundle Given = Own.arguments(*Entry);
@@ -294,12 +266,19 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
       B.CreateMemCpy(Back ? Callers : Hidden, Align(1), Back ? Hidden : Callers, Align(1), Bytes);
   };
   CopyShadows(/*Back=*/false);
-  Value *Call =
-      NeedsArena ? callWithArena(B, Key, Given) : B.CreateCall(Root, Own.flattenArguments(Given));
+  if (NeedsArena) {
+    Arena = Given.Arena = Machine.openArena(B);
+    Machine.protectShadows(B, Given);
+    Given.Arena = arenaForRoot(B, Key, Arena);
+  }
+  Value *Call = B.CreateCall(Root, Own.flattenArguments(Given));
   if (Spawns)
     callRoutine(B, ExpectJoinedName, B.getVoidTy());
   CopyShadows(/*Back=*/true);
   createReturn(B, unpack(B, Call));
+  if (NeedsArena)
+    for (EscapeEnumerator Exits(*Entry); IRBuilder<> *Exit = Exits.Next();)
+      Machine.closeArena(*Exit, Arena);
   if (Root->getSubprogram()) {
     giveOwnScope(*Entry, *Root);
     locateCalls(*Entry);
