@@ -2,6 +2,7 @@
 
 #include "Core/Intrinsics.h"
 #include "Requests/Replacement.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Support/Marks.h"

@@ -55,14 +55,6 @@ bool isRequest(const Value &V) {
 
 SmallVector<CallBase *> requestsIn(Function &F) { return callsIn(F, isRequest); }
 
-SmallVector<CallBase *> callsTo(Function &F) {
-  SmallVector<CallBase *> Result;
-  for (Use &U : F.uses())
-    if (auto *Call = dyn_cast<CallBase>(U.getUser()); Call && Call->isCallee(&U))
-      Result.push_back(Call);
-  return Result;
-}
-
 SmallVector<Function *> functionsIn(ArrayRef<Constant *> Tables) {
   Worklist<Value *> Parts(Tables.begin(), Tables.end());
   SmallVector<Function *> Result;

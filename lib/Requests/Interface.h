@@ -42,8 +42,6 @@ inline bool usesTape(EntryPoint Kind) {
 bool isRequest(const llvm::Value &V);
 llvm::SmallVector<llvm::CallBase *> requestsIn(llvm::Function &F);
 
-llvm::SmallVector<llvm::CallBase *> callsTo(llvm::Function &F);
-
 /// The functions that the constants name, in order, without looking into other variables.
 llvm::SmallVector<llvm::Function *> functionsIn(llvm::ArrayRef<llvm::Constant *> Tables);
 

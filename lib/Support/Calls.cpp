@@ -31,6 +31,14 @@ SmallVector<CallBase *> callsIn(Function &F, CallTest Wanted) {
   return Calls;
 }
 
+SmallVector<CallBase *> callsTo(Function &F) {
+  SmallVector<CallBase *> Calls;
+  for (Use &U : F.uses())
+    if (auto *Call = dyn_cast<CallBase>(U.getUser()); Call && Call->isCallee(&U))
+      Calls.push_back(Call);
+  return Calls;
+}
+
 Worklist<Function *> calleesFrom(Function &Root, CallTest Follows) {
   Worklist<Function *> Reached(&Root);
   for (Function *F : Reached)

@@ -20,6 +20,9 @@ using CallTest = llvm::function_ref<bool(llvm::CallBase &)>;
 /// The calls in `F`, or only those that are wanted. The list stays as it is while `F` changes.
 llvm::SmallVector<llvm::CallBase *> callsIn(llvm::Function &F, CallTest Wanted = {});
 
+/// The calls that name `F`, whatever type they give it.
+llvm::SmallVector<llvm::CallBase *> callsTo(llvm::Function &F);
+
 /// `Root`, and the functions that it leads to through the direct calls that are followed.
 Worklist<llvm::Function *> calleesFrom(llvm::Function &Root, CallTest Follows);
 

@@ -7,6 +7,7 @@
 #include "Library/Blas/Call.h"
 #include "Library/Blas/Reads.h"
 #include "Library/RuleBody.h"
+#include "Support/Calls.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 #include "Target/Target.h"
@@ -270,13 +271,11 @@ private:
 
 /// A declaration without a prototype takes the type of its first call.
 static void givePrototype(Function &F) {
-  auto Call = find_if(F.users(), [&](User *U) {
-    return isa<CallBase>(U) && cast<CallBase>(U)->getCalledOperand() == &F;
-  });
-  if (!F.isVarArg() || F.arg_size() != 0 || Call == F.user_end())
+  SmallVector<CallBase *> Calls = callsTo(F);
+  if (!F.isVarArg() || F.arg_size() != 0 || Calls.empty())
     return;
   Function *Typed =
-      Function::Create(cast<CallBase>(*Call)->getFunctionType(), F.getLinkage(), "", F.getParent());
+      Function::Create(Calls[0]->getFunctionType(), F.getLinkage(), "", F.getParent());
   Typed->takeName(&F);
   F.replaceAllUsesWith(Typed);
   F.eraseFromParent();

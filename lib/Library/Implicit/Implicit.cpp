@@ -2,6 +2,7 @@
 
 #include "Library/LinearMap.h"
 #include "Support/Bitcode.h"
+#include "Support/Calls.h"
 #include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
@@ -32,10 +33,9 @@ void expandSolves(Module &M, Registry &Registered) {
   Function *Entry = M.getFunction("__enzyme_implicit");
   if (!Entry || !Entry->isDeclaration())
     return;
-  for (User *U : make_early_inc_range(Entry->users()))
-    if (auto *Call = dyn_cast<CallBase>(U); Call && Call->getCalledOperand() == Entry)
-      if (Function *Solve = copySolveFor(*Call))
-        Call->setCalledFunction(Solve);
+  for (CallBase *Call : callsTo(*Entry))
+    if (Function *Solve = copySolveFor(*Call))
+      Call->setCalledFunction(Solve);
   for (StringRef Name : {"kinase_implicit_begin", "kinase_implicit_end"})
     if (Function *F = M.getFunction(Name))
       marks::Inactive.set(*F);

@@ -246,8 +246,9 @@ static std::optional<bool> isOpenMpiByRequests(Module &M) {
       return F->getArg(0)->getType()->isPointerTy();
   for (Function &F : M)
     if (const Routine *R = findRoutine(F.getName()); R && R->fits(*F.getFunctionType()))
-      for (const CallBase *Call : directCallsTo(F))
-        if (const Value *Status = R->argument(*Call, "status");
+      for (const CallBase *Call : callsTo(F))
+        if (const Value *Status =
+                Call->getCalledFunction() ? R->argument(*Call, "status") : nullptr;
             isa_and_nonnull<ConstantPointerNull>(Status) ||
             (Status && Operator::getOpcode(Status) == Instruction::IntToPtr))
           return isa<ConstantPointerNull>(Status);

@@ -20,15 +20,6 @@ using namespace llvm;
 
 namespace kinase::mpi {
 
-SmallVector<CallBase *> directCallsTo(Function &F) {
-  SmallVector<CallBase *> Calls;
-  for (Use &U : F.uses())
-    if (auto *Call = dyn_cast<CallBase>(U.getUser());
-        Call && Call->isCallee(&U) && Call->getCalledFunction())
-      Calls.push_back(Call);
-  return Calls;
-}
-
 static bool preparesRequest(const Function *F) {
   const Routine *R = F ? findRoutine(F->getName()) : nullptr;
   return R && R->prepares() && R->fits(*F->getFunctionType());
@@ -134,8 +125,8 @@ void leaveTrailsInSetUp(Module &M, FunctionAnalysisManager &Analyses) {
   SmallSetVector<Function *, 8> Level, All;
   for (Function &Routine : M)
     if (preparesRequest(&Routine))
-      for (CallBase *Call : directCallsTo(Routine))
-        if (!marks::HasTrail.isOn(*Call))
+      for (CallBase *Call : callsTo(Routine))
+        if (Call->getCalledFunction() && !marks::HasTrail.isOn(*Call))
           Level.insert(Call->getCaller());
   for (unsigned Depth = 1; !Level.empty(); Depth++)
     for (Function *F : Level.takeVector()) {
@@ -143,7 +134,7 @@ void leaveTrailsInSetUp(Module &M, FunctionAnalysisManager &Analyses) {
       simplifySetUp(*F, Analyses);
       if (Depth == MostLevels || !isGivenBuffer(*F))
         continue;
-      for (CallBase *Call : directCallsTo(*F))
+      for (CallBase *Call : callsTo(*F))
         if (Function *Caller = Call->getCaller(); inlineIfSmall(*Call, LargestWrapper))
           Level.insert(Caller);
     }

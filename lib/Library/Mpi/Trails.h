@@ -12,8 +12,6 @@ namespace kinase::mpi {
 
 inline constexpr llvm::StringLiteral TrailFunction = "kinase_mpi_trail";
 
-llvm::SmallVector<llvm::CallBase *> directCallsTo(llvm::Function &F);
-
 /// For a function that has been simplified. Says whether it had requests that left no trail yet.
 bool leaveTrails(llvm::Function &F);
 
