@@ -5,9 +5,9 @@
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
 
 using namespace llvm;
 
@@ -63,13 +63,10 @@ private:
 Route ReadFinder::routeOf(const Value *Pointer, ArrayRef<Route> Passed) const {
   if (const auto *Step = dyn_cast<GEPOperator>(Pointer)) {
     Route R = routeOf(Step->getPointerOperand(), Passed);
-    for (auto At = gep_type_begin(Step); At != gep_type_end(Step); ++At)
-      if (const auto *Index = dyn_cast<ConstantInt>(At.getOperand()); !Index)
-        R.IsIndexed = true;
-      else if (StructType *Record = At.getStructTypeOrNull())
-        R.Offsets.back() += DL.getStructLayout(Record)->getElementOffset(Index->getZExtValue());
-      else
-        R.Offsets.back() += Index->getSExtValue() * At.getSequentialElementStride(DL);
+    APInt Offset(DL.getIndexTypeSizeInBits(Step->getType()), 0);
+    Step->accumulateConstantOffset(DL, Offset,
+                                   [&](Value &, APInt &) { return R.IsIndexed = true; });
+    R.Offsets.back() += Offset.getSExtValue();
     return R;
   }
   if (const auto *Load = dyn_cast<LoadInst>(Pointer))

@@ -9,8 +9,8 @@
 #include "llvm/Analysis/MemoryBuiltins.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Operator.h"
 #include "llvm/Transforms/Utils/GlobalStatus.h"
 
 using namespace llvm;
@@ -86,13 +86,10 @@ Survey::Survey(Function &Root, Type *Real) : DL(Root.getDataLayout()), Real(Real
 Place Survey::placeOf(Value *Pointer, ArrayRef<Place> Passed) {
   if (auto *Step = dyn_cast<GEPOperator>(Pointer)) {
     Place P = placeOf(Step->getPointerOperand(), Passed);
-    for (auto At = gep_type_begin(Step); At != gep_type_end(Step); ++At)
-      if (auto *Index = dyn_cast<ConstantInt>(At.getOperand()); !Index)
-        P.IsIndexed = true;
-      else if (StructType *Record = At.getStructTypeOrNull())
-        P.Offset += DL.getStructLayout(Record)->getElementOffset(Index->getZExtValue());
-      else
-        P.Offset += Index->getSExtValue() * At.getSequentialElementStride(DL);
+    APInt Offset(DL.getIndexTypeSizeInBits(Step->getType()), 0);
+    Step->accumulateConstantOffset(DL, Offset,
+                                   [&](Value &, APInt &) { return P.IsIndexed = true; });
+    P.Offset += Offset.getSExtValue();
     return P;
   }
   if (auto *Parameter = dyn_cast<Argument>(Pointer); Parameter && !Passed.empty())

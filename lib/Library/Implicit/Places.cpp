@@ -1,6 +1,5 @@
 #include "Library/Implicit/Places.h"
 
-#include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 
@@ -32,17 +31,11 @@ static bool runsFromStart(const Value *Index, unsigned Depth = 6) {
 
 Place Places::step(const Instance &In, const GEPOperator &GEP) const {
   Place P = of(In, GEP.getPointerOperand());
-  for (auto At = gep_type_begin(GEP); At != gep_type_end(GEP); ++At) {
-    const auto *Index = dyn_cast<ConstantInt>(At.getOperand());
-    if (!Index && !runsFromStart(At.getOperand()))
-      return {};
-    if (!Index)
-      P.IsIndexed = true;
-    else if (StructType *Record = At.getStructTypeOrNull())
-      P.Offset += DL.getStructLayout(Record)->getElementOffset(Index->getZExtValue());
-    else
-      P.Offset += Index->getSExtValue() * At.getSequentialElementStride(DL).getKnownMinValue();
-  }
+  APInt Offset(DL.getIndexTypeSizeInBits(GEP.getType()), 0);
+  auto CountsAsZero = [&](Value &Index, APInt &) { return P.IsIndexed = runsFromStart(&Index); };
+  if (!GEP.accumulateConstantOffset(DL, Offset, CountsAsZero))
+    return {};
+  P.Offset += Offset.getSExtValue();
   return P;
 }
 
