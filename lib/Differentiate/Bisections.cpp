@@ -175,11 +175,6 @@ static std::string describeArgument(const Function &Target, unsigned Index) {
   return "argument " + std::to_string(Index + 1 - Leading);
 }
 
-static std::string functionAt(const DILocation &Loc) {
-  const DISubprogram *Scope = Loc.getScope()->getSubprogram();
-  return readableName(Scope->getLinkageName().empty() ? Scope->getName() : Scope->getLinkageName());
-}
-
 static bool isInLibrary(const DILocation &Loc) {
   return Loc.getFilename().starts_with("/usr/") || StringRef(functionAt(Loc)).starts_with("std::");
 }

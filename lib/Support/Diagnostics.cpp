@@ -46,6 +46,11 @@ std::string readableName(const GlobalValue &G) {
   return readableName(F ? sourceSymbol(*F) : G.getName());
 }
 
+std::string functionAt(const DILocation &Loc) {
+  const DISubprogram *Scope = Loc.getScope()->getSubprogram();
+  return readableName(Scope->getLinkageName().empty() ? Scope->getName() : Scope->getLinkageName());
+}
+
 std::string inQuotes(const GlobalValue &G) { return "'" + readableName(G) + "'"; }
 
 std::string describeType(const Type &Ty) {
@@ -74,11 +79,8 @@ static std::string place(const DILocation *Loc) {
 static void addFrames(const Instruction &I, SmallVectorImpl<std::string> &Frames) {
   if (!I.getDebugLoc())
     Frames.push_back(inQuotes(*I.getFunction()));
-  for (const DILocation *Loc = I.getDebugLoc(); Loc; Loc = Loc->getInlinedAt()) {
-    const DISubprogram *Scope = Loc->getScope()->getSubprogram();
-    StringRef Symbol = Scope->getLinkageName().empty() ? Scope->getName() : Scope->getLinkageName();
-    Frames.push_back("'" + readableName(Symbol) + "'" + place(Loc));
-  }
+  for (const DILocation *Loc = I.getDebugLoc(); Loc; Loc = Loc->getInlinedAt())
+    Frames.push_back("'" + functionAt(*Loc) + "'" + place(Loc));
 }
 
 static std::string describeCalls(const Problem &P) {

@@ -48,6 +48,7 @@ std::string withoutTemplateArguments(llvm::StringRef Name);
 /// The name of a function or variable as its source spells it, without template arguments.
 std::string readableName(llvm::StringRef Symbol);
 std::string readableName(const llvm::GlobalValue &G);
+std::string functionAt(const llvm::DILocation &Loc);
 std::string inQuotes(const llvm::GlobalValue &G);
 
 /// A type as a C programmer would call it, with an article.

@@ -164,13 +164,6 @@ static uint64_t startOfSlack(const Freed *Old) {
                                         : Old->At.Bytes - smaller(Old->At.Bytes, Slack);
 }
 
-static int isProtected(const struct KinaseArena *Arena, const char *Block) {
-  const struct KinaseDeferred *Entry = Arena->Protected;
-  while (Entry && Entry->Block != Block)
-    Entry = Entry->Next;
-  return Entry != NULL;
-}
-
 /* Sorts the notes, and finds which freed blocks were the caller's and how large they are. */
 static void classify(struct KinaseArena *Arena) {
   Journal *J = journalOf(Arena);
@@ -185,7 +178,7 @@ static void classify(struct KinaseArena *Arena) {
     Made *Own = findNote(&J->Made, Old->At.Start);
     if (Own)
       Own->IsFreed = 1;
-    Old->IsCallers = !Own && !isProtected(Arena, Old->At.Start);
+    Old->IsCallers = !Own && !*LINK_TO(Arena->Protected, Block, Old->At.Start);
     kinase_fail_if(Old->IsCallers && Old->Size == KinaseUnknown && Old->Contents->RunCount,
                    Old->Message);
     if (Old->IsCallers && Old->Size == KinaseAskMalloc)

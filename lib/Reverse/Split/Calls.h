@@ -18,8 +18,6 @@ public:
   /// Puts a call to that function in the place of `Call`, in its function and in the facts.
   ReplayedCall(llvm::CallBase &Call, llvm::Value *Note, FunctionFacts &Caller);
 
-  llvm::SmallVector<llvm::Function *, 2> functions() const override { return {}; }
-  llvm::Error verify() const override { return llvm::Error::success(); }
   bool knowsVectorMode() const override { return true; }
   void define(const Emission &E) const override;
 
