@@ -40,7 +40,6 @@ template <class... Analyses> llvm::LoopStandardAnalysisResults loopAnalyses(Anal
 } // namespace kinase
 
 #else
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Intrinsics.h"
 #include "llvm/Passes/PassPlugin.h"
