@@ -82,8 +82,10 @@ static Role roleOf(const Instruction &I, const Registry &Registered, Mode M) {
   const Function *Callee = Call->getCalledFunction();
   if (isDetach(I))
     return Role::Detach;
-  if (isPin(I) || isShadowTest(I) || isTrial(I))
+  if (isPin(I) || isShadowTest(I) || isTrial(I) || isDistance(I))
     return Role::Harmless;
+  if (isView(I))
+    return Role::Alias;
   if (isStandIn(I))
     return Role::StandIn;
   if (marks::Barrier.isOn(I) || isExchange(I))

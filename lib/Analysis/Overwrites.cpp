@@ -263,14 +263,21 @@ Overwrites::Overwrites(const ActivityAnalysis &Activity)
   }
 }
 
-bool Overwrites::isOverwrittenFrom(Site Start, Site S) const {
+bool Overwrites::mayMeet(Site Write, Site Read) const {
+  Address Written = Types.of(*Write.In, changedBy(Write)).Target,
+          Source = Types.sourceAt(Read).Target;
+  return !Written || !Source || Written.Node == Source.Node ||
+         (!isPrivate(Written) && !isPrivate(Source) && (classOf(Write) & classOf(Read)));
+}
+
+bool Overwrites::isWrittenFrom(uint64_t First, Site S) const {
   const Instruction &Read = S.instruction();
   Slot Pointer = Types.of(*S.In, sourceOf(Read));
   uint64_t Size = isa<MemIntrinsic>(Read)
                       ? lengthOf(cast<MemIntrinsic>(Read))
                       : Types.dataLayout().getTypeStoreSize(Read.getType()).getFixedValue();
   return (Pointer.Origins != FromDetached && (Read.isVolatile() || Read.isAtomic())) ||
-         isWrittenFrom(Start.span().First, Pointer, Size, classOf(S));
+         isWrittenFrom(First, Pointer, Size, classOf(S));
 }
 
 bool Overwrites::isOverwritten(Site Call, const TypeAnalysis::Access &A) const {

@@ -17,7 +17,13 @@ public:
   Placement placementOf(Site S) const;
   bool isOverwritten(Site Read) const { return isOverwrittenFrom(Read, Read); }
   /// Whether what is read may change at any time from another site on.
-  bool isOverwrittenFrom(Site Start, Site Read) const;
+  bool isOverwrittenFrom(Site Start, Site Read) const {
+    return isWrittenFrom(Start.span().First, Read);
+  }
+  /// Whether it may change after the outermost loop around the read.
+  bool isOverwrittenAfterNest(Site Read) const { return isWrittenFrom(Read.span().Last + 1, Read); }
+  /// Whether a write or a release may change what is read, wherever the two stand.
+  bool mayMeet(Site Write, Site Read) const;
   /// Whether the memory may change after the call has returned.
   bool isOverwritten(Site Call, const TypeAnalysis::Access &A) const;
 
@@ -69,6 +75,7 @@ private:
   bool isAliased(Slot Pointer) const;
   Class classOf(Site Access) const;
   static Class classOf(const Effects::Operand &Does);
+  bool isWrittenFrom(uint64_t First, Site Read) const;
   bool isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const;
   Usage &usageOf(Address A) { return Nodes[Graph.resolve(A).Node]; }
   void record(Slot Pointer, uint64_t Size, Class C, uint64_t Last);

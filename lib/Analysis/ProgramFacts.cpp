@@ -43,6 +43,7 @@ private:
   void describeOperands(Site Call, FunctionFacts &Facts) const;
   const FunctionFacts &factsOfRule(Site Call);
   void describeAllocation(Site S, ValueFacts &Facts) const;
+  void describeLoad(Site S, ValueFacts &Facts) const;
   void describeAccess(Site S, ValueFacts &Facts, SmallVectorImpl<unsigned> &Regions) const;
   void describeObstacle(Site S, ValueFacts &Facts);
   void describe(const Instance &In);
@@ -148,6 +149,19 @@ void FactCollector::describeAllocation(Site S, ValueFacts &Facts) const {
                    (Graph.node(Types.of(*S.In, changedBy(S)).Target).Flags & Ruled);
 }
 
+/// What a load through a view needs saved is the view.
+void FactCollector::describeLoad(Site S, ValueFacts &Facts) const {
+  if (!Memory.isOverwritten(S))
+    return;
+  const Value *View = viewOf(sourceOf(S.instruction()));
+  Facts.Overwritten = !View;
+  if (!View)
+    return;
+  Span Runs = Site{S.In, S.In->Code.Numbers.lookup(View)}.span();
+  if (Runs.First != Runs.Last || Memory.isOverwrittenAfterNest(S))
+    States[S.In->Id].Facts->Values[View].Overwritten = true;
+}
+
 void FactCollector::describeAccess(Site S, ValueFacts &Facts,
                                    SmallVectorImpl<unsigned> &Regions) const {
   constexpr size_t MostRegions = 12;
@@ -161,7 +175,7 @@ void FactCollector::describeAccess(Site S, ValueFacts &Facts,
                       Memory.isPointerBeforeFloat(S);
   }
   if (isa<LoadInst>(I) && Tree.config().M == Mode::Reverse)
-    Facts.Overwritten = Memory.isOverwritten(S);
+    describeLoad(S, Facts);
   if (sourceOf(I))
     Facts.Contended = isAtomicSum(I) || Memory.isContended(S);
   const Value *Pointer = getLoadStorePointerOperand(&I);

@@ -168,7 +168,7 @@ struct ValueFacts {
   /// For a release: whether a rule's adjoint may still read the block.
   bool Deferred = false;
   HandoverFacts Handover;
-  /// For a load: whether the place may change before the reverse sweep comes back to it.
+  /// For a load or a view: whether the place may change before the reverse sweep comes back to it.
   bool Overwritten = false;
   /// For a load: an earlier one that gives its value, so that only the shadow is read.
   const llvm::Value *Substitute = nullptr;

@@ -3,6 +3,7 @@
 #include "Support/Compat.h"
 #include "Support/Marks.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -29,6 +30,8 @@ namespace op {
 constexpr Operation Detach = {"kinase.detach.", Operation::Speculatable};
 constexpr Operation Graft = {"kinase.graft.", Operation::Speculatable};
 constexpr Operation StandIn = {"kinase.standin.", Operation::Speculatable};
+constexpr Operation View = {"kinase.view.", Operation::Pure};
+constexpr Operation Distance = {"kinase.distance.", Operation::Speculatable};
 constexpr Operation Pin = {"kinase.pin.", Operation::Ordered};
 constexpr Operation ShadowTest = {"kinase.shadowed.", Operation::Pure};
 constexpr Operation OuterTest = {"kinase.varies.", Operation::Speculatable};
@@ -48,6 +51,8 @@ CallInst *Operation::call(IRBuilderBase &B, Type *Result, ArrayRef<Value *> Oper
   raw_string_ostream(Name) << *Types.front();
   if (Result != Types.front())
     raw_string_ostream(Name) << "." << *Result;
+  if (this == &op::View)
+    raw_string_ostream(Name) << "." << *Types[1];
   FunctionCallee Callee = B.GetInsertBlock()->getModule()->getOrInsertFunction(
       Name, FunctionType::get(Result, Types, false));
   auto *F = cast<Function>(Callee.getCallee());
@@ -62,6 +67,8 @@ CallInst *Operation::call(IRBuilderBase &B, Type *Result, ArrayRef<Value *> Oper
 bool isDetach(const Value &V) { return op::Detach.isCalledBy(V); }
 bool isGraft(const Value &V) { return op::Graft.isCalledBy(V); }
 bool isStandIn(const Value &V) { return op::StandIn.isCalledBy(V); }
+bool isView(const Value &V) { return op::View.isCalledBy(V); }
+bool isDistance(const Value &V) { return op::Distance.isCalledBy(V); }
 bool isPin(const Value &V) { return op::Pin.isCalledBy(V); }
 bool isShadowTest(const Value &V) { return op::ShadowTest.isCalledBy(V); }
 bool isOuterTest(const Value &V) { return op::OuterTest.isCalledBy(V); }
@@ -76,6 +83,20 @@ Value *createGraft(IRBuilderBase &B, Value *Exact, Value *Model) {
 
 Value *createStandIn(IRBuilderBase &B, Value *Pointer) {
   return op::StandIn.call(B, Pointer->getType(), Pointer);
+}
+
+Value *createView(IRBuilderBase &B, Value *Base, Type *Element, Value *First, Value *End) {
+  return op::View.call(B, Base->getType(), {Base, Constant::getNullValue(Element), First, End});
+}
+
+const Value *viewOf(const Value *Address) {
+  SmallVector<const Value *, 1> Objects;
+  getUnderlyingObjects(Address, Objects, nullptr, /*MaxLookup=*/0);
+  return Objects.size() == 1 && isView(*Objects.front()) ? Objects.front() : nullptr;
+}
+
+Value *createDistance(IRBuilderBase &B, Value *To, Value *From) {
+  return op::Distance.call(B, B.getInt64Ty(), {To, From});
 }
 
 void createPin(IRBuilderBase &B, Value &Address) {
@@ -114,23 +135,34 @@ static void eraseEchoes(Module &M) {
         I.eraseFromParent();
 }
 
-void lowerIntrinsics(Module &M) {
-  eraseEchoes(M);
-  static constexpr Operation Lowered[] = {op::Detach,     op::Graft,     op::StandIn,   op::Pin,
-                                          op::ShadowTest, op::OuterTest, op::Iterations};
+static Value *meaningOf(CallInst &Call) {
+  IRBuilder<> B(&Call);
+  if (isDistance(Call))
+    return B.CreatePtrDiff(B.getInt8Ty(), Call.getArgOperand(0), Call.getArgOperand(1));
+  return isShadowTest(Call) || isOuterTest(Call) ? B.getInt1(isShadowTest(Call))
+                                                 : Call.getArgOperand(0);
+}
+
+static void lower(Module &M, ArrayRef<Operation> Lowered) {
   for (Function &F : make_early_inc_range(M)) {
     if (none_of(Lowered, [&](const Operation &Each) { return Each.isDeclaredBy(F); }))
       continue;
     for (User *U : make_early_inc_range(F.users())) {
       auto *Call = cast<CallInst>(U);
-      if (isShadowTest(*Call) || isOuterTest(*Call))
-        Call->replaceAllUsesWith(ConstantInt::getBool(M.getContext(), isShadowTest(*Call)));
-      else if (!Call->use_empty())
-        Call->replaceAllUsesWith(Call->getArgOperand(0));
+      if (!Call->use_empty())
+        Call->replaceAllUsesWith(meaningOf(*Call));
       Call->eraseFromParent();
     }
     F.eraseFromParent();
   }
+}
+
+void lowerViews(Module &M) { lower(M, op::View); }
+
+void lowerIntrinsics(Module &M) {
+  eraseEchoes(M);
+  lower(M, {op::Detach, op::Graft, op::StandIn, op::Distance, op::Pin, op::ShadowTest,
+            op::OuterTest, op::Iterations});
 }
 
 bool isAtomicSum(const Value &V) {

@@ -21,6 +21,22 @@ bool isGraft(const llvm::Value &V);
 llvm::Value *createStandIn(llvm::IRBuilderBase &B, llvm::Value *Pointer);
 bool isStandIn(const llvm::Value &V);
 
+/// `Base` as a *view* of the elements in the bytes from `First` to `End`. All of those may be read,
+/// none changes until the outermost loop that reads through the view has ended, and nothing else is
+/// done through it. So it may lead to a copy, and still have the shadow of `Base`.
+llvm::Value *createView(llvm::IRBuilderBase &B, llvm::Value *Base, llvm::Type *Element,
+                        llvm::Value *First, llvm::Value *End);
+/// The operands of a view are the base, a value of the element's type, and the two bounds.
+bool isView(const llvm::Value &V);
+/// The view that an address is computed from in its own function, or null.
+const llvm::Value *viewOf(const llvm::Value *Address);
+/// A view says nothing once its nest is optimised, so none outlasts its request.
+void lowerViews(llvm::Module &M);
+
+/// The bytes from one address to another, as an `i64` from which neither is ever rebuilt.
+llvm::Value *createDistance(llvm::IRBuilderBase &B, llvm::Value *To, llvm::Value *From);
+bool isDistance(const llvm::Value &V);
+
 /// Keeps an address from being optimised away, and so a local in memory.
 void createPin(llvm::IRBuilderBase &B, llvm::Value &Address);
 bool isPin(const llvm::Value &V);

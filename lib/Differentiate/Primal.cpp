@@ -1,5 +1,6 @@
 #include "Differentiate/Primal.h"
 
+#include "Core/Intrinsics.h"
 #include "Loops/Planner/Apply.h"
 #include "Loops/Planner/Planner.h"
 #include "Loops/Planner/Reversal.h"
@@ -11,6 +12,11 @@ namespace kinase {
 Primal::Primal(Function &Normal, const Config &Q)
     : Q(Q), Plans(context().Normal->plansBelow(Normal)) {
   revise(Normal);
+}
+
+Primal::~Primal() {
+  if (any_of(Plans, [](const LoopPlan &Plan) { return !Plan.Arrays.empty(); }))
+    lowerViews(context().M);
 }
 
 Analyzed &Primal::analyses() {
@@ -59,7 +65,8 @@ Error Primal::collectFacts() {
     if (Versions.size() == 1 || (Facts.Problems.empty() && Facts.FitsPlans))
       break;
     for (LoopPlan &Plan : Plans)
-      for (Choice What : {Choice::Early, Choice::Rerun, Choice::Batch, Choice::CopyRow})
+      for (Choice What :
+           {Choice::Early, Choice::Rerun, Choice::Batch, Choice::CopyRow, Choice::Save})
         Plan.withdraw(What, "the analyses of the changed code did not bear it out");
   }
   show(Stage::Analysis, function());

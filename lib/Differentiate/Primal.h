@@ -15,6 +15,7 @@ class Primal {
 public:
   /// `Normal` is in normal form, and so is each function that takes its place.
   Primal(llvm::Function &Normal, const Config &Q);
+  ~Primal();
 
   const Config &config() const { return Q; }
   ModuleContext &context() const { return *Q.Context; }

@@ -13,8 +13,8 @@ using namespace llvm;
 namespace kinase {
 
 static StringRef nameOf(Choice What) {
-  static constexpr StringLiteral Names[] = {"Fuse", "Argmin", "Early",  "Rerun", "Batch",
-                                            "Copy", "Tape",   "Upward", "Gate"};
+  static constexpr StringLiteral Names[] = {"Fuse", "Argmin", "Early", "Rerun",  "Batch",
+                                            "Copy", "Save",   "Tape",  "Upward", "Gate"};
   return Names[static_cast<size_t>(What)];
 }
 
@@ -34,7 +34,7 @@ void LoopPlan::choose(Choice What, const Twine &Effect, const Instruction *Place
 }
 
 bool LoopPlan::rulesOut(Choice What, WhyNot Why) {
-  if (Why)
+  if (Why && (Decisions.empty() || Decisions.back().What != What || Decisions.back().Text != Why))
     Decisions.push_back({What, false, Why, At});
   return Why;
 }
@@ -76,7 +76,7 @@ void remarkOnPlans(ArrayRef<LoopPlan> Plans, const Function &F) {
     return;
   for (const LoopPlan &Plan : Plans)
     for (const Decision &D : Plan.Decisions)
-      if (D.Taken && D.What <= Choice::Batch)
+      if (D.Taken && D.What <= Choice::Save && D.What != Choice::CopyRow)
         remark(D.At, F.getEntryBlock(), nameOf(D.What), D.Text);
 }
 

@@ -22,6 +22,7 @@ enum class Choice : uint8_t {
   Rerun,   ///< the reverse sweep runs each iteration again, and reverses it at once
   Batch,   ///< iterations run side by side, in the lanes of vectors
   CopyRow, ///< it reads from a copy that is made outside a loop around it
+  Save,    ///< the arrays that it reads are saved once, or not at all
   Tape,    ///< the reverse sweep has a loop for it, which reads the tape
   Upward,  ///< that loop runs from the first iteration to the last
   Gate,    ///< that loop is skipped where the result is not selected
@@ -53,6 +54,14 @@ struct RowCopy {
   llvm::BasicBlock *Header;
 };
 
+/// Loads that go through one array, and the writes of their nest that may meet them.
+struct ArrayRead {
+  llvm::SmallVector<llvm::LoadInst *, 2> Loads;
+  llvm::SmallVector<llvm::Instruction *, 2> Rivals;
+  /// Whether the array may change after the nest.
+  bool IsSaved = false;
+};
+
 struct LoopPlan {
   explicit LoopPlan(const llvm::Loop &L, unsigned InstanceId = 0);
 
@@ -80,6 +89,7 @@ struct LoopPlan {
   unsigned BatchSize = 0;
   llvm::SmallVector<Scratch, 1> Scratches;
   llvm::SmallVector<RowCopy, 1> Rows;
+  llvm::SmallVector<ArrayRead, 0> Arrays;
 
   bool isOutlined() const { return When != Timing::Taped || BatchSize; }
 };

@@ -92,7 +92,8 @@ Value *ShadowedBody::shadowToPass(const Value *Old) const {
 /// Looks through offsets, and through loops that only step a pointer along.
 static const Value *baseOf(const Value *Pointer) {
   auto Strip = [](const Value *V) {
-    while (isa<GetElementPtrInst>(V) && V->getType() == cast<User>(V)->getOperand(0)->getType())
+    while ((isa<GetElementPtrInst>(V) || isView(*V)) &&
+           V->getType() == cast<User>(V)->getOperand(0)->getType())
       V = cast<User>(V)->getOperand(0);
     return V;
   };
@@ -244,6 +245,29 @@ Value *ShadowedBody::emitAllocation(IRBuilderBase &B, Instruction &Old) {
                                                           : shadowOrNull(B, Block);
   return shadowAllocatorCall(E, Arguments.Arena, *cast<CallBase>(primal(&Old)), Facts[&Old],
                              Shadow);
+}
+
+/// A view that may be overwritten leads to a copy on the tape.
+void ShadowedBody::emitView(CallInst &Old) {
+  constexpr uint64_t CacheLine = 64;
+  auto &View = *cast<CallInst>(primal(&Old));
+  IRBuilder<> B(&View);
+  Value *Base = View.getArgOperand(0), *Result = Base;
+  if (Facts[&Old].Overwritten && Facts.HasFloats) {
+    Type *Ty = View.getArgOperand(1)->getType();
+    Value *Bytes = B.CreateSub(View.getArgOperand(3), View.getArgOperand(2));
+    Value *First = B.CreateExactSDiv(View.getArgOperand(2),
+                                     B.getInt64(Old.getDataLayout().getTypeAllocSize(Ty)));
+    Value *Copy = E.Machine.allocate(B, Arguments.Arena, Bytes, B.getInt64(CacheLine));
+    B.CreateMemCpy(Copy, Align(CacheLine), B.CreateGEP(Ty, Base, First), Align(1), Bytes);
+    Result = B.CreateGEP(Ty, Copy, B.CreateNeg(First));
+  }
+  if (const Value *Source = Old.getArgOperand(0); Facts[&Old].Carried.hasPointer())
+    Shadows[&Old] = Result == Base ? shadow(Source)
+                                   : selectIfActive(B, isActive(Source), shadow(Source),
+                                                    createStandIn(B, Result));
+  View.replaceAllUsesWith(Result);
+  View.eraseFromParent();
 }
 
 Value *ShadowedBody::shadowOrNull(IRBuilderBase &B, const Value *Old) {
@@ -425,6 +449,10 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
 
   if (isShadowTest(Old))
     New->replaceAllUsesWith(B.CreateFreeze(isActive(Old.getOperand(0))));
+  if (isView(Old)) {
+    emitView(cast<CallInst>(Old));
+    return {};
+  }
   if (About.When == Timing::Rerun)
     return {};
   if (About.Callee)

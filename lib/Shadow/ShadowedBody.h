@@ -73,6 +73,7 @@ private:
   llvm::Value *emitShadow(llvm::IRBuilderBase &B, llvm::Instruction &Old);
   llvm::Value *emitShadowLoad(llvm::IRBuilderBase &B, llvm::LoadInst &Old);
   llvm::Value *emitAllocation(llvm::IRBuilderBase &B, llvm::Instruction &Old);
+  void emitView(llvm::CallInst &Old);
   llvm::Value *shadowOrNull(llvm::IRBuilderBase &B, const llvm::Value *Old);
   void noteWrite(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
   Outcome emitCall(llvm::CallBase &Old, llvm::ArrayRef<llvm::Value *> Tangents);

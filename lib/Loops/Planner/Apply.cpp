@@ -3,6 +3,7 @@
 #include "Loops/Batch.h"
 #include "Loops/Coverage.h"
 #include "Loops/Rows.h"
+#include "Loops/Views.h"
 #include "NormalForm/PrivateCopy.h"
 
 #include <map>
@@ -73,11 +74,26 @@ static void outlineLoop(LoopPlan &Plan, ValueToValueMapTy &Map, OutlinedIteratio
   closeLoops(F, Analyses);
 }
 
+/// A write that has moved to an outlined iteration leaves its rivals without a view.
+static bool createViews(const LoopPlan &Plan, ValueToValueMapTy &Map,
+                        FunctionAnalysisManager &Analyses) {
+  SmallVector<ArrayRead> Arrays(Plan.Arrays.begin(), Plan.Arrays.end());
+  bool IsWhole = true;
+  auto Follow = [&](auto *&I) {
+    IsWhole &= (I = cast_or_null<std::decay_t<decltype(*I)>>(Map.lookup(I))) != nullptr;
+  };
+  for (ArrayRead &Array : Arrays) {
+    for_each(Array.Loads, Follow);
+    for_each(Array.Rivals, Follow);
+  }
+  return IsWhole && readThroughViews(*cast<BasicBlock>(Map[Plan.Header]), Arrays, Analyses);
+}
+
 Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations &Outlined,
                      FunctionAnalysisManager &Analyses) {
   Worklist<const Instance *> Changed;
   for (const LoopPlan &Plan : Plans)
-    if (Plan.isOutlined() || !Plan.Rows.empty())
+    if (Plan.isOutlined() || !Plan.Rows.empty() || !Plan.Arrays.empty())
       Changed.insert(&Tree.instances()[Plan.InstanceId]);
   for (const Instance *In : Changed)
     for (Site Call : In->Callers)
@@ -98,6 +114,9 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
   for (LoopPlan &Plan : reverse(Plans))
     if (Plan.isOutlined())
       outlineLoop(Plan, Maps[Plan.InstanceId], Outlined, Analyses);
+  for (LoopPlan &Plan : Plans)
+    if (!Plan.Arrays.empty() && !createViews(Plan, Maps[Plan.InstanceId], Analyses))
+      Plan.withdraw(Choice::Save, InTheWay);
   return Copies.lookup(&Tree.root());
 }
 

@@ -54,16 +54,13 @@ Instruction *Footprint::within(Site S) const {
   return L.contains(Outer) ? Outer : nullptr;
 }
 
-bool Footprint::mayChange(const Value *Pointer) const {
-  Address Read = Types.of(In, Pointer).Target;
-  return !Read || any_of(Sites, [&](Site S) {
-    if (const Value *Changed = changedBy(S)) {
-      Address Written = Types.of(*S.In, Changed).Target;
-      return Written.Node == Read.Node || (!Memory.isPrivate(Written) && !Memory.isPrivate(Read));
-    }
+SmallVector<Site> Footprint::changesOf(Site Read) const {
+  return SmallVector<Site>(make_filter_range(Sites, [&](Site S) {
+    if (changedBy(S))
+      return Memory.mayMeet(S, Read);
     return S.instruction().mayWriteToMemory() && !createsBlock(S) &&
            !is_contained({Role::Body, Role::Harmless}, S.role());
-  });
+  }));
 }
 
 bool Footprint::isScratch(unsigned Node, SmallVectorImpl<Scratch> &Outside,

@@ -28,8 +28,8 @@ public:
   /// Those that lead to a return.
   llvm::ArrayRef<Site> sites() const { return Sites; }
   unsigned nodeOf(Site S, const llvm::Value *Pointer) const;
-  /// Whether the loop may change what a pointer of its own function leads to.
-  bool mayChange(const llvm::Value *Pointer) const;
+  /// The sites that may change what a load of the loop's own function reads.
+  llvm::SmallVector<Site> changesOf(Site Read) const;
 
   /// Whether the node is scratch (see Planner.h). If it is allocated outside the loop,
   /// this adds it to `Outside`, with no starts if the loop has other pointers into it too.

@@ -2,7 +2,7 @@
 
 #include "Analysis/Seeds.h"
 #include "Core/Intrinsics.h"
-#include "Loops/Planner/Footprint.h"
+#include "Loops/Planner/Arrays.h"
 #include "Loops/Planner/Vectors.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
@@ -30,6 +30,7 @@ private:
   /// The threads of a GPU have neither vectors nor a heap to spare.
   bool isAlone() const { return Q.Threads == Concurrency::Serial; }
   std::optional<Footprint> footprintOf(const Loop &L);
+  bool isNeeded(Site S) const;
   bool fillsTape(const Footprint &Touched) const;
   bool isTotalNeeded(const LoopSummary &Summary) const;
 
@@ -43,6 +44,7 @@ private:
   void planTiming(const LoopSummary &Summary, const Footprint &Touched, WhyNot Dependence,
                   LoopPlan &Plan) const;
   void planRows(const Loop &L, const Lanes *Batch, LoopPlan &Plan);
+  void planViews(const Loop &L, SmallVector<Site> Wanted);
   void planNest(const Loop &L, WhyNot FromOuter, const Lanes *Batch);
 
   const ActivityAnalysis &Activity;
@@ -55,8 +57,11 @@ private:
   bool RoundingIsFree;
   const Instance *In = nullptr;
   std::deque<LoopPlan> Plans;
+  DenseMap<const Loop *, LoopPlan *> PlanOf;
+  /// The loads of the current nest that would go to the tape.
+  SmallVector<Site> Taped;
   /// These bound the growth of the code, and the sites that are looked at.
-  int OutlinesLeft = 24, RowsLeft = 24;
+  int OutlinesLeft = 24, RowsLeft = 24, VersionsLeft = 48;
   int64_t SitesLeft = 0;
 };
 
@@ -68,6 +73,30 @@ std::optional<Footprint> Planner::footprintOf(const Loop &L) {
   Footprint Touched(Activity, Memory, Nodes, *In, L);
   SitesLeft -= static_cast<int64_t>(Touched.sites().size());
   return Touched;
+}
+
+/// A guess at whether a partial needs the value, or one that is computed from it in passing.
+bool Planner::isNeeded(Site S) const {
+  constexpr size_t MostFollowed = 16;
+  auto IsActive = [&](const Value *V) { return Activity.isActive(Activity.vertexOf(*S.In, V)); };
+  Worklist<const Value *> Results(&S.instruction());
+  for (const Value *V : Results)
+    for (const Use &U : V->uses()) {
+      const auto &I = *cast<Instruction>(U.getUser());
+      bool Passes = isa<FPExtInst, FPTruncInst, UnaryOperator, SelectInst>(I) ||
+                    is_contained({Instruction::FAdd, Instruction::FSub}, I.getOpcode());
+      if (!Passes && !findScalarRule(I))
+        continue;
+      bool IsScaled = isProduct(I)
+                          ? U.getOperandNo() == 2 || !IsActive(I.getOperand(1 - U.getOperandNo()))
+                          : I.getOpcode() == Instruction::FDiv && U.getOperandNo() == 0 &&
+                                !IsActive(I.getOperand(1));
+      if (!Passes && !IsScaled && IsActive(&I))
+        return true;
+      if (Results.size() < MostFollowed)
+        Results.insert(&I);
+    }
+  return false;
 }
 
 /// A guess at whether the reverse of the loop would need anything saved.
@@ -248,20 +277,13 @@ void Planner::planTiming(const LoopSummary &Summary, const Footprint &Touched, W
                                    "tape grows no further");
 }
 
-/// Whether the reverse sweep will ask for the value.
-static bool isFactor(const Use &U, function_ref<bool(const Value *)> IsActive) {
-  const auto &I = *cast<Instruction>(U.getUser());
-  return isProduct(I) && U.getOperandNo() < 2 && IsActive(&I) &&
-         IsActive(I.getOperand(1 - U.getOperandNo()));
-}
-
 void Planner::planRows(const Loop &L, const Lanes *Batch, LoopPlan &Plan) {
   auto IsActive = [&](const Value *V) { return isActive(V); };
   auto MayChange = [&](const Loop &Outer, const LoadInst &Load) {
     std::optional<Footprint> Touched = footprintOf(Outer);
-    return !Touched || Touched->mayChange(Load.getPointerOperand());
+    return !Touched || !Touched->changesOf(siteOf(Load)).empty();
   };
-  bool MayCopy = options::CopyRows && isAlone() && L.isInnermost();
+  bool MayCopy = options::CopyRows && isAlone() && L.isInnermost() && !L.isOutermost();
   bool IsBusy = any_of(make_pointer_range(*L.getHeader()), IsActive);
   const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In->Code.F);
   for (BasicBlock *Block : L.blocks())
@@ -269,13 +291,14 @@ void Planner::planRows(const Loop &L, const Lanes *Batch, LoopPlan &Plan) {
       auto *Load = dyn_cast<LoadInst>(&I);
       if (!Load || Loops[Block] != &L || !Load->getType()->isFloatingPointTy())
         continue;
-      bool IsSaved = Q.M == Mode::Reverse && Memory.isOverwritten(siteOf(I)) &&
-                     any_of(Load->uses(), [&](const Use &U) { return isFactor(U, IsActive); });
+      bool IsSaved = Q.M == Mode::Reverse && Memory.isOverwritten(siteOf(I)) && isNeeded(siteOf(I));
       if (MayCopy && (IsSaved || IsBusy) && RowsLeft > 0 &&
           planCopy(*Load, IsSaved, Batch, MayChange, Plan, Analyses))
         RowsLeft--;
       else if (Batch)
         planPacking(*Load, *Batch, Plan, Analyses);
+      else if (IsSaved)
+        Taped.push_back(siteOf(I));
     }
 }
 
@@ -304,13 +327,36 @@ void Planner::planNest(const Loop &L, WhyNot FromOuter, const Lanes *Batch) {
       planBatches(OwnBatch.emplace(*Summary, Plan.Scratches), RoundingIsFree, Plan, Analyses);
     OutlinesLeft -= Plan.isOutlined();
   }
-  if (!L.isOutermost())
-    planRows(L, Batch, Plan);
+  planRows(L, Batch, Plan);
+  PlanOf[&L] = &Plan;
 
   if (Plan.BatchSize || Plan.When == Timing::Rerun)
     FromOuter = Plan.BatchSize ? "a loop around it runs in batches" : "a loop around it is rerun";
   for (const Loop *Inner : L.getSubLoops())
     planNest(*Inner, FromOuter, Plan.BatchSize ? &*OwnBatch : Batch);
+}
+
+void Planner::planViews(const Loop &L, SmallVector<Site> Wanted) {
+  auto IsOutlined = [&](Site S) {
+    const Loop *Around = Analyses.getResult<LoopAnalysis>(In->Code.F)[S.instruction().getParent()];
+    for (; Around && !PlanOf[Around]->isOutlined(); Around = Around->getParentLoop())
+      ;
+    return Around != nullptr;
+  };
+  erase_if(Wanted, [&](Site S) { return !L.contains(&S.instruction()) || IsOutlined(S); });
+  LoopPlan &Plan = *PlanOf[&L];
+  if (Wanted.empty() ||
+      Plan.rulesOut(Choice::Save,
+                    firstOf(unlessOn(options::CopyRows),
+                            isAlone() ? nullptr : "the request is made by many threads",
+                            VersionsLeft > 0 && SitesLeft >= 0
+                                ? nullptr
+                                : "the request has too many such loops")))
+    return;
+  planArrays(L, *footprintOf(L), Memory, Wanted, Plan, Analyses);
+  VersionsLeft -= !Plan.Arrays.empty();
+  for (const Loop *Inner : L.getSubLoops())
+    planViews(*Inner, Wanted);
 }
 
 LoopPlans Planner::run() {
@@ -322,8 +368,10 @@ LoopPlans Planner::run() {
       continue;
     const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(In->Code.F);
     if (!In->InTeam && !marks::Catchable.isOn(In->Code.F))
-      for (const Loop *L : Loops)
+      for (const Loop *L : Loops) {
         planNest(*L, nullptr, nullptr);
+        planViews(*L, std::exchange(Taped, {}));
+      }
     else
       for (const Loop *L : Loops.getLoopsInPreorder())
         for (Choice What : {Choice::Early, Choice::Rerun, Choice::Batch})
