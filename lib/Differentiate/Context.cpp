@@ -4,6 +4,7 @@
 #include "Differentiate/Libraries.h"
 #include "Library/Registrations.h"
 #include "Loops/Gathering.h"
+#include "Loops/Unmasking.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rewrites/BorrowedShadows.h"
 #include "Rules/IROperations.h"
@@ -12,6 +13,7 @@
 #include "Shortcuts/Shortcuts.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
+#include "Support/Linking.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
 #include "Support/Worklist.h"
@@ -109,7 +111,12 @@ void ModuleContext::finish() {
       continue;
     if (options::Gather && !Machine->isGpu())
       gatherSums(F, Analyses);
-    settleMasks(F, Analyses, /*MayBranch=*/!Machine->isGpu());
+    MaskSet Masks = simplifyMasks(F);
+    Analyses.invalidate(F, PreservedAnalyses::none());
+    if (!Masks.empty() && !Machine->isGpu())
+      addUnmaskedVersions(F, Masks, Analyses);
+    if (isForFullLTO(M))
+      restoreTestsForNaN(Masks);
   }
   linkRuntimes(*this);
 }

@@ -72,24 +72,29 @@ static bool shouldTurn(const LoopSummary &Summary, ArrayRef<Stream> Streams) {
          all_of(Streams, [](const Stream &S) { return !S.linksIterations() || onlyAdds(S); });
 }
 
-/// Whether no stream overlaps a rival.
-static Value *createSeparationTest(IRBuilderBase &B, ArrayRef<Stream> Streams,
+/// Whether no stream overlaps a rival. For two with one step that depends only on their distance,
+/// which the rows of a matrix share, and which often stays the same in the loops around.
+static Value *createSeparationTest(const LoopSummary &Summary, ArrayRef<Stream> Streams,
                                    ArrayRef<Value *> Starts, Value *Last) {
-  auto RangeOf = [&](unsigned Index) {
-    const Stream &S = Streams[Index];
-    Value *Final = advance(B, Starts[Index], B.getInt64(S.Step), Last);
-    return std::pair(
-        B.CreatePtrAdd(S.Step < 0 ? Final : Starts[Index], B.getInt64(S.extent().first)),
-        B.CreatePtrAdd(S.Step < 0 ? Starts[Index] : Final, B.getInt64(S.extent().second)));
+  IRBuilder<> B(Summary.entry());
+  auto RangeOf = [&](const Stream &S) {
+    Value *Way = B.CreateMul(Last, B.getInt64(S.Step)), *None = B.getInt64(0);
+    return std::pair(B.CreateAdd(S.Step < 0 ? Way : None, B.getInt64(S.extent().first)),
+                     B.CreateAdd(S.Step < 0 ? None : Way, B.getInt64(S.extent().second)));
   };
   Value *Apart = B.getTrue();
   for (auto [One, S] : enumerate(Streams))
     for (unsigned Other : S.Rivals)
       if (Other < One) {
-        auto [First, End] = RangeOf(One);
-        auto [OtherFirst, OtherEnd] = RangeOf(Other);
-        Apart = B.CreateAnd(
-            B.CreateOr(B.CreateICmpULE(End, OtherFirst), B.CreateICmpULE(OtherEnd, First)), Apart);
+        const SCEV *Known = Summary.SE.getMinusSCEV(Streams[Other].Start, S.Start);
+        Value *Distance = isa<SCEVCouldNotCompute>(Known)
+                              ? B.CreatePtrDiff(B.getInt8Ty(), Starts[Other], Starts[One])
+                              : Summary.expand(Known);
+        auto [First, End] = RangeOf(S);
+        auto [OtherFirst, OtherEnd] = RangeOf(Streams[Other]);
+        Apart = B.CreateAnd(B.CreateOr(B.CreateICmpSLE(B.CreateSub(End, OtherFirst), Distance),
+                                       B.CreateICmpSLE(Distance, B.CreateSub(First, OtherEnd))),
+                            Apart);
       }
   return B.CreateFreeze(Apart);
 }
@@ -160,7 +165,7 @@ static void gather(Loop &L, LoopAnalyses &A) {
   for (const Stream &S : Streams)
     Starts.push_back(S.Start ? Summary.expand(S.Start) : nullptr);
   if (HasRivals)
-    markAsRare(versionLoop(L, createSeparationTest(B, Streams, Starts, Last), A));
+    markAsRare(versionLoop(L, createSeparationTest(Summary, Streams, Starts, Last), A));
   forgetNest(L, A.SE);
   PHINode *Counter = recount(Summary, Last, Turns);
 

@@ -157,7 +157,7 @@ static bool mayMeet(const Stream &One, const Stream &Other, AAResults &Aliases) 
 }
 
 SmallVector<Stream> LoopSummary::separableStreams(AAResults &Aliases) const {
-  constexpr size_t MostAccesses = 96, MostPairs = 24;
+  constexpr size_t MostAccesses = 96, MostPairs = 64;
   if (L.getNumBlocks() != 1 || !isCounted())
     return {};
   SmallVector<Instruction *> Accesses;

@@ -1,7 +1,7 @@
 kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.cpp KokkosRoutines.cpp
                  LibraryFunctions.cpp LibraryTable.cpp Masks.cpp Models.cpp OpenMPRoutines.cpp
                  Poles.cpp ScalarRules.cpp SpecialFunctions.cpp SpecialKernels.cpp SpecialTable.cpp
-                 ThreadRoutines.cpp Unmasking.cpp USES Core)
+                 ThreadRoutines.cpp USES Core)
 
 # Models are differentiated, so they keep the types and the shape that the front end gave them.
 set(unoptimised -O1 -Xclang -disable-llvm-passes)

@@ -1,7 +1,5 @@
 #include "Rules/Masks.h"
 
-#include "Rules/Unmasking.h"
-#include "Support/Linking.h"
 #include "Support/Marks.h"
 #include "Support/Worklist.h"
 
@@ -103,19 +101,17 @@ static void ignoreSignsOfZeros(const MaskSet &Masks) {
       }
 }
 
-void settleMasks(Function &F, FunctionAnalysisManager &Analyses, bool MayBranch) {
+MaskSet simplifyMasks(Function &F) {
   MaskSet Masks = dropCovered(dropTestsForNaN(F));
-  if (Masks.empty())
-    return;
   ignoreSignsOfZeros(Masks);
-  Analyses.invalidate(F, PreservedAnalyses::none());
-  if (MayBranch)
-    addUnmaskedVersions(F, Masks, Analyses);
-  if (isForFullLTO(*F.getParent()))
-    for (SelectInst *Mask : Masks) {
-      IRBuilder<> B(Mask);
-      Mask->setCondition(createTestForNaN(B, Mask->getCondition(), Mask->getFalseValue()));
-    }
+  return Masks;
+}
+
+void restoreTestsForNaN(const MaskSet &Masks) {
+  for (SelectInst *Mask : Masks) {
+    IRBuilder<> B(Mask);
+    Mask->setCondition(createTestForNaN(B, Mask->getCondition(), Mask->getFalseValue()));
+  }
 }
 
 } // namespace kinase

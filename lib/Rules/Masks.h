@@ -10,16 +10,21 @@
 #ifndef KINASE_RULES_MASKS_H
 #define KINASE_RULES_MASKS_H
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/PassManager.h"
 
 namespace kinase {
 
 llvm::Value *createMask(llvm::IRBuilderBase &B, llvm::Value *Condition, llvm::Value *Product);
 
-/// Makes the masks cheap. They keep their tests for NaN if the linker may yet differentiate `F`.
-/// With `MayBranch`, loops may get versions without them: see Rules/Unmasking.h.
-void settleMasks(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses, bool MayBranch);
+/// Selects of the form `condition ? 0 : product`.
+using MaskSet = llvm::SmallSetVector<llvm::SelectInst *, 32>;
+
+/// Makes the masks cheap, and returns those that are left.
+MaskSet simplifyMasks(llvm::Function &F);
+
+/// For code that the linker may yet differentiate.
+void restoreTestsForNaN(const MaskSet &Masks);
 
 } // namespace kinase
 

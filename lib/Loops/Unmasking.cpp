@@ -1,9 +1,14 @@
-#include "Rules/Unmasking.h"
+#include "Loops/Unmasking.h"
+
+#include "Loops/Versioner.h"
+#include "Support/Blocks.h"
+#include "Support/Marks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
@@ -66,6 +71,15 @@ static void findStretches(BasicBlock &Block, const MaskSet &Masks,
   }
 }
 
+static Value *createAnyActs(IRBuilderBase &B, ArrayRef<Value *> Conditions) {
+  Value *AnyActs = B.getFalse();
+  for (Value *Condition : Conditions) {
+    Value *Acts = B.CreateFreeze(Condition);
+    AnyActs = B.CreateOr(Acts->getType()->isVectorTy() ? B.CreateOrReduce(Acts) : Acts, AnyActs);
+  }
+  return AnyActs;
+}
+
 static void addUnmaskedVersion(const Stretch &S) {
   BasicBlock *Head = S.First->getParent(), *Masked = Head->splitBasicBlock(S.First, "masked");
   BasicBlock *Tail = Masked->splitBasicBlock(S.Last->getNextNode());
@@ -89,27 +103,50 @@ static void addUnmaskedVersion(const Stretch &S) {
 
   Instruction *Jump = Head->getTerminator();
   B.SetInsertPoint(Jump);
-  Value *AnyActs = B.getFalse();
-  for (Value *Condition : S.Conditions) {
-    Value *Acts = B.CreateFreeze(Condition);
-    AnyActs = B.CreateOr(Acts->getType()->isVectorTy() ? B.CreateOrReduce(Acts) : Acts, AnyActs);
-  }
-  B.CreateCondBr(AnyActs, Masked, Plain);
+  B.CreateCondBr(createAnyActs(B, S.Conditions.getArrayRef()), Masked, Plain);
   Jump->eraseFromParent();
 }
 
+/// LLVM does this itself for one condition, at -O3.
+static void unmaskLoop(Loop &L, const MaskSet &Masks, LoopAnalyses &A) {
+  constexpr unsigned LargestCopied = 400;
+  SmallSetVector<Value *, 4> Conditions;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (auto *Mask = dyn_cast<SelectInst>(&I); Mask && Masks.contains(Mask))
+        Conditions.insert(Mask->getCondition());
+  bool Changed = false;
+  if (Conditions.size() < 2 || hasDisableAllTransformsHint(&L) || !canCopy(L, LargestCopied) ||
+      !all_of(Conditions,
+              [&](Value *Condition) { return L.makeLoopInvariant(Condition, Changed); }))
+    return;
+  IRBuilder<> B(L.getLoopPreheader()->getTerminator());
+  Loop &Plain = versionLoop(L, createAnyActs(B, Conditions.getArrayRef()), A);
+  for (BasicBlock *Block : Plain.blocks())
+    for (Instruction &I : make_early_inc_range(*Block))
+      if (marks::Mask.isOn(I) && Conditions.contains(I.getOperand(0))) {
+        I.replaceAllUsesWith(I.getOperand(2));
+        I.eraseFromParent();
+      }
+}
+
 void addUnmaskedVersions(Function &F, const MaskSet &Masks, FunctionAnalysisManager &Analyses) {
+  closeLoops(F, Analyses);
+  LoopAnalyses A = loopAnalysesOf(F, Analyses);
+  for (Loop *L : A.LI.getLoopsInPreorder())
+    if (mayBeVectorized(*L, A.SE))
+      unmaskLoop(*L, Masks, A);
+
   SmallPtrSet<Value *, 32> Conditions;
   SmallSetVector<BasicBlock *, 8> Blocks;
   for (SelectInst *Mask : Masks) {
     Conditions.insert(Mask->getCondition());
     Blocks.insert(Mask->getParent());
   }
-  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
   SmallVector<Stretch> Stretches;
   for (BasicBlock *Block : Blocks) {
-    const Loop *L = Loops[Block];
-    if (!L || mayBeVectorized(*L, Analyses.getResult<ScalarEvolutionAnalysis>(F)))
+    const Loop *L = A.LI[Block];
+    if (!L || mayBeVectorized(*L, A.SE))
       continue;
     hoistConditions(*Block, Conditions);
     findStretches(*Block, Masks, Conditions, Stretches);
