@@ -121,6 +121,8 @@ bool SeedFinder::follow(Walk &W, const Use &U, const Instruction &At) const {
   if (Fused || I.getOpcode() == Instruction::FMul ||
       (I.getOpcode() == Instruction::FDiv && Operand == 0))
     return isKnownAt(*I.getOperand(1 - Operand), At, W.Left);
+  if (isa<SelectInst>(I))
+    return isKnownAt(*I.getOperand(0), At, W.Left);
   return isa<FPExtInst, FPTruncInst, UnaryOperator>(I) || I.getOpcode() == Instruction::FSub;
 }
 

@@ -227,6 +227,7 @@ void Normalizer::finish(Function &Copy) {
   for (unsigned Fused = 0;
        options::Fuse && Fused < MostArrays && fuseTemporary(Copy, Analyses, Plans[&Copy]); Fused++)
     simplify(Copy, Analyses);
+  regularizeNests(Copy, Analyses);
   if (Targets.guessCallees(Copy))
     lowerLibraryCalls(Copy);
   createSpawns(Copy);

@@ -2,12 +2,15 @@
 
 #include "Broadcast/Passes.h"
 #include "Core/Intrinsics.h"
+#include "Loops/Hoisting.h"
+#include "Loops/Reductions.h"
 #include "Lowering/Atomics.h"
 #include "Lowering/Lowering.h"
 #include "Lowering/ThrownObjects.h"
 #include "NormalForm/ConstantWrites.h"
 #include "NormalForm/Lengths.h"
 #include "NormalForm/TypeTags.h"
+#include "Support/Blocks.h"
 #include "Support/Calls.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
@@ -17,6 +20,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/IPO/FunctionAttrs.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
@@ -35,6 +39,7 @@
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace kinase {
 
@@ -102,6 +107,43 @@ static void localizeOutputs(Function &F) {
   }
 }
 
+/// C takes `const int n = 8; float a[n];` for an array of variable length. A small one becomes a
+/// plain local, as its scope ends before it is made again.
+static bool fixArrayLengths(Function &F) {
+  constexpr uint64_t MostBytes = 4096;
+  bool Changed = false, NeedsScopes = false;
+  SmallVector<Instruction *> ScopeEnds;
+  for (BasicBlock &Block : F) {
+    bool IsScoped = false;
+    for (Instruction &I : make_early_inc_range(Block)) {
+      IsScoped |= match(&I, m_Intrinsic<Intrinsic::stacksave>());
+      if (match(&I, m_Intrinsic<Intrinsic::stackrestore>())) {
+        ScopeEnds.push_back(&I);
+        IsScoped = false;
+      }
+      auto *Array = dyn_cast<AllocaInst>(&I);
+      if (!Array || (Array->isStaticAlloca() && !Array->isArrayAllocation()))
+        continue;
+      std::optional<TypeSize> Bytes = Array->getAllocationSize(F.getDataLayout());
+      if (!IsScoped || !Bytes || Bytes->isScalable() || *Bytes > MostBytes) {
+        NeedsScopes = true;
+        continue;
+      }
+      IRBuilder<> B(Array);
+      uint64_t Length = cast<ConstantInt>(Array->getArraySize())->getZExtValue();
+      AllocaInst *Fixed = createLocal(B, ArrayType::get(Array->getAllocatedType(), Length));
+      Fixed->setAlignment(Array->getAlign());
+      Array->replaceAllUsesWith(Fixed);
+      Array->eraseFromParent();
+      Changed = true;
+    }
+  }
+  if (Changed && !NeedsScopes)
+    for (Instruction *End : ScopeEnds)
+      End->eraseFromParent();
+  return Changed;
+}
+
 /// ScalarEvolution won't compute a trip count from a quotient whose divisor might be zero, even
 /// after the program has. It takes a frozen one as it is.
 static void freezeQuotients(Function &F) {
@@ -164,6 +206,10 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
   localizeOutputs(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
   cleanUp(F, Analyses);
+  if (fixArrayLengths(F)) {
+    Analyses.invalidate(F, PreservedAnalyses::none());
+    cleanUp(F, Analyses);
+  }
   // One container's length may be that of the one before.
   constexpr unsigned MostRounds = 4;
   for (unsigned Round = 0; Round < MostRounds && recoverLengths(F, Analyses); Round++)
@@ -225,6 +271,22 @@ void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
   lowerAtomics(F);
   clearReturnSlots(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
+}
+
+void regularizeNests(Function &F, FunctionAnalysisManager &Analyses) {
+  if (!hasLoops(F))
+    return;
+  if (hoistGuardedLoads(F, Analyses)) {
+    LoopPassManager Hoisting;
+    Hoisting.addPass(IndVarSimplifyPass());
+    Hoisting.addPass(LICMPass(LICMOptions()));
+    FunctionPassManager Passes;
+    Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
+    Passes.addPass(EarlyCSEPass());
+    Passes.run(F, Analyses);
+  }
+  closeLoops(F, Analyses);
+  mergeSteps(F, Analyses);
 }
 
 void inferAttributes(Function &F, FunctionAnalysisManager &Analyses) {

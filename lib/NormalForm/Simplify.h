@@ -19,6 +19,9 @@ void simplify(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 /// What has to wait until `F` will not be inlined any further.
 void simplifyForLastTime(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
+/// Gives nests the shapes that their summaries can describe. This too comes after all inlining.
+void regularizeNests(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+
 /// Notes what memory `F` touches and whether it throws, for its callers' optimisation.
 void inferAttributes(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 

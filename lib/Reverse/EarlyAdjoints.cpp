@@ -43,6 +43,8 @@ Value *EarlyAdjoints::adjointOf(IRBuilderBase &B, const SeedPath &Path, const In
     auto &I = *cast<Instruction>(U->getUser());
     if (isa<CastInst>(I))
       Adjoint = B.CreateFPCast(Adjoint, U->get()->getType());
+    else if (isa<SelectInst>(I))
+      Adjoint = gate(B, Adjoint, factorAt(B, I.getOperand(0), Call), U->getOperandNo() == 1).V;
     else if (isa<UnaryOperator>(I) || I.getOpcode() == Instruction::FSub)
       Adjoint = B.CreateFNeg(Adjoint);
     else

@@ -105,6 +105,8 @@ bool Planner::fillsTape(const Footprint &Touched) const {
     const Instruction &I = S.instruction();
     const ScalarRule *Rule = S.role() == Role::Scalar ? findScalarRule(I) : nullptr;
     return (Rule && isExpensive(*Rule) && Activity.isActive(S)) ||
+           (isa<PHINode>(I) && I.getType()->isFloatingPointTy() && I.getNumOperands() > 1 &&
+            isNeeded(S)) ||
            (isa<LoadInst>(I) && Memory.isOverwritten(S)) || isTrial(I) ||
            (isa<CallBase>(I) && I.mayHaveSideEffects() && !I.use_empty());
   });

@@ -1,0 +1,105 @@
+#include "Loops/Reductions.h"
+
+#include "Loops/Summary.h"
+
+#include "llvm/Analysis/LoopIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace kinase {
+
+/// The partial sum that a step adds to, or null if this is no step that only a merge uses.
+static Value *sumBefore(Value *V, const Reduction &Sum) {
+  auto *Step = dyn_cast<Instruction>(V);
+  if (!isa<BinaryOperator, IntrinsicInst>(V) || !V->hasOneUser())
+    return nullptr;
+  return *find_if(Step->operand_values(),
+                  [&](Value *Operand) { return Sum.contains(dyn_cast<Instruction>(Operand)); });
+}
+
+/// What `V` adds to `Before`.
+static Value *termOf(Value *V, Value *Before) {
+  if (V == Before)
+    return ConstantFP::getNegativeZero(V->getType());
+  auto &Step = *cast<Instruction>(V);
+  IRBuilder<> B(&Step);
+  B.setFastMathFlags(Step.getFastMathFlags());
+  if (isa<IntrinsicInst>(Step))
+    return B.CreateFMul(Step.getOperand(0), Step.getOperand(1));
+  Value *Term = Step.getOperand(Step.getOperand(0) == Before);
+  return Step.getOpcode() == Instruction::FSub ? B.CreateFNeg(Term) : Term;
+}
+
+/// A term that is added or subtracted is scaled by a sign, and so used once.
+static Value *factorSign(Instruction &Merge) {
+  Value *Term = nullptr;
+  bool IsFirst = match(&Merge, m_Select(m_Value(), m_Value(Term), m_FNeg(m_Deferred(Term))));
+  if (!IsFirst && !match(&Merge, m_Select(m_Value(), m_FNeg(m_Value(Term)), m_Deferred(Term))))
+    return &Merge;
+  IRBuilder<> B(&Merge);
+  auto Sign = [&](bool IsPlus) { return ConstantFP::get(Merge.getType(), IsPlus ? 1 : -1); };
+  return B.CreateFMul(Term, B.CreateSelect(Merge.getOperand(0), Sign(IsFirst), Sign(!IsFirst)));
+}
+
+static void mergeStepsAt(Instruction &Merge, Reduction &Sum,
+                         SmallVectorImpl<WeakTrackingVH> &Dead) {
+  auto Arms = drop_begin(Merge.operands(), isa<SelectInst>(Merge));
+  auto AllFollow = [&](Value *Before) {
+    return Before &&
+           all_of(Arms, [&](Value *Arm) { return Arm == Before || sumBefore(Arm, Sum) == Before; });
+  };
+  Value *Before = *Arms.begin();
+  if (all_equal(Arms) || (!AllFollow(Before) && !AllFollow(Before = sumBefore(Before, Sum))))
+    return;
+  FastMathFlags Flags = FastMathFlags::getFast();
+  SmallDenseMap<Value *, Value *> Terms;
+  for (Use &Arm : Arms) {
+    if (Arm != Before)
+      Flags &= cast<Instruction>(Arm)->getFastMathFlags();
+    Dead.emplace_back(Arm);
+    Value *&Term = Terms[Arm];
+    Arm.set(Term = Term ? Term : termOf(Arm, Before));
+  }
+  auto *Step = BinaryOperator::CreateFAdd(Before, Before, "", *Merge.getInsertionPointAfterDef());
+  Step->setFastMathFlags(Flags);
+  Step->setDebugLoc(Merge.getDebugLoc());
+  Merge.replaceAllUsesWith(Step);
+  Step->setOperand(1, factorSign(Merge));
+  Dead.emplace_back(&Merge);
+  Sum.insert(Step);
+}
+
+void mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
+  // A shortcut at an equality is found by the sum that it leaves as it is.
+  auto TestsEquality = [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isa<FCmpInst>(I) && cast<FCmpInst>(I).isEquality();
+    });
+  };
+  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(F);
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    if (!L->isLoopSimplifyForm() || any_of(L->blocks(), TestsEquality))
+      continue;
+    SmallVector<WeakTrackingVH> Dead;
+    LoopBlocksRPO Order(L);
+    Order.perform(&Loops);
+    for (PHINode &Phi : L->getHeader()->phis()) {
+      Reduction Sum = findReduction(Phi, *L);
+      SmallVector<Instruction *> Merges;
+      for (BasicBlock *Block : make_range(Sum.empty() ? Order.end() : Order.begin(), Order.end()))
+        for (Instruction &I : *Block)
+          if (Loops[Block] == L && Sum.contains(&I) && &I != &Phi && isa<PHINode, SelectInst>(I))
+            Merges.push_back(&I);
+      for (Instruction *Merge : Merges)
+        mergeStepsAt(*Merge, Sum, Dead);
+    }
+    RecursivelyDeleteTriviallyDeadInstructionsPermissive(Dead);
+  }
+  Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
+}
+
+} // namespace kinase
