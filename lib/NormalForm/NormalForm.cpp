@@ -115,8 +115,23 @@ SmallVector<Function *> Normalizer::redirectCalls(Function &Copy) {
   return SmallVector<Function *>(Callees.getArrayRef());
 }
 
+/// Whether the callee has no loop, and is given a local array of floats. Inlining may then turn
+/// that into values, which can be recomputed and need no shadow.
+static bool freesLocalArray(const CallBase &Call) {
+  auto IsLocalArray = [](const Value *V) {
+    const auto *Local = dyn_cast<AllocaInst>(V->stripInBoundsConstantOffsets());
+    Type *Ty = Local ? Local->getAllocatedType() : nullptr;
+    if (!isa_and_nonnull<ArrayType>(Ty))
+      return false;
+    while (Ty->isArrayTy())
+      Ty = Ty->getArrayElementType();
+    return Ty->isFloatingPointTy();
+  };
+  return any_of(Call.args(), IsLocalArray) && !hasLoops(*Call.getCalledFunction());
+}
+
 bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool EvenApart) const {
-  constexpr unsigned Tiny = 24, Small = 160, Medium = 500, LargeCaller = 3000;
+  constexpr unsigned Tiny = 24, Small = 160, Medium = 500, Large = 800, LargeCaller = 3000;
   Function *Callee = Call.getCalledFunction();
   Progress P = Made.lookup(Callee);
   if (P.Reached != Stage::Copied && belongsInRegion(Call))
@@ -131,6 +146,8 @@ bool Normalizer::shouldInline(const CallBase &Call, unsigned CallerSize, bool Ev
     return true;
   if (CallerSize > LargeCaller || Callee->doesNotReturn())
     return false;
+  if (P.Size <= Large && freesLocalArray(Call))
+    return true;
   bool TakesFunction = any_of(Call.args(), IsaPred<Function>);
   return P.Size <= (P.CalledOnce || TakesFunction ? Medium : Small);
 }

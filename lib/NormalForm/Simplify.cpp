@@ -4,6 +4,7 @@
 #include "Core/Intrinsics.h"
 #include "Loops/Hoisting.h"
 #include "Loops/Reductions.h"
+#include "Loops/Summary.h"
 #include "Lowering/Atomics.h"
 #include "Lowering/Lowering.h"
 #include "Lowering/ThrownObjects.h"
@@ -16,7 +17,6 @@
 #include "Support/Options.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
-#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
@@ -37,17 +37,12 @@
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
 namespace kinase {
-
-static bool hasLoops(const Function &F) {
-  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
-  FindFunctionBackedges(F, BackEdges);
-  return !BackEdges.empty();
-}
 
 static void cleanUp(Function &F, FunctionAnalysisManager &Analyses) {
   FunctionPassManager Passes;
@@ -191,6 +186,27 @@ static void shareLatches(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, PreservedAnalyses::none());
 }
 
+namespace {
+/// Asks for a short loop to be unrolled if it goes through a local array of floats, which can then
+/// become values. The unroller does not know that this saves a tape and a shadow.
+struct UnrollOverLocalsPass : PassInfoMixin<UnrollOverLocalsPass> {
+  static PreservedAnalyses run(Loop &L, LoopAnalysisManager &, LoopStandardAnalysisResults &A,
+                               LPMUpdater &) {
+    constexpr size_t MostTrips = 8, MostInstructions = 800;
+    auto StepsThroughLocal = [&](Instruction &I) {
+      Value *Address = getLoadStorePointerOperand(&I);
+      return Address && getLoadStoreType(&I)->isFloatingPointTy() &&
+             isa<AllocaInst>(getUnderlyingObject(Address)) && recurrenceOf(Address, L, A.SE);
+    };
+    size_t Trips = L.getNumBlocks() == 1 ? A.SE.getSmallConstantTripCount(&L) : 0;
+    if (Trips && Trips <= MostTrips && Trips * L.getHeader()->size() <= MostInstructions &&
+        hasUnrollTransformation(&L) == TM_Unspecified && any_of(*L.getHeader(), StepsThroughLocal))
+      addStringMetadataToLoop(&L, "llvm.loop.unroll.count", Trips);
+    return PreservedAnalyses::all();
+  }
+};
+} // namespace
+
 void tidy(Function &F, FunctionAnalysisManager &Analyses) {
   describeLibraryCallees(F, Analyses);
   FunctionPassManager Passes;
@@ -225,6 +241,7 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
     Hoisting.addPass(LICMPass(LICMOptions()));
     Counting.addPass(IndVarSimplifyPass());
     Counting.addPass(LoopDeletionPass());
+    Counting.addPass(UnrollOverLocalsPass());
     Counting.addPass(LoopFullUnrollPass());
     FunctionPassManager Passes;
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));

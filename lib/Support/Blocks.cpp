@@ -4,12 +4,19 @@
 #include "Support/Functions.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Transforms/Utils/LCSSA.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 
 using namespace llvm;
 
 namespace kinase {
+
+bool hasLoops(const Function &F) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(F, BackEdges);
+  return !BackEdges.empty();
+}
 
 ReturnInst *findReturn(Function &F) {
   SmallVector<ReturnInst *> Returns = terminatorsOf<ReturnInst>(F);

@@ -15,6 +15,8 @@ template <class T> llvm::SmallVector<T *> terminatorsOf(llvm::Function &F) {
   return Found;
 }
 
+bool hasLoops(const llvm::Function &F);
+
 /// Null if the function never returns.
 llvm::ReturnInst *findReturn(llvm::Function &F);
 
