@@ -1,8 +1,8 @@
-// Gives loops a second version without masks, for when none of them would act.
+// Lets loops do without masks, which keep products from being fused with their sums, or paired.
 //
-// Masks keep products from being fused with their sums, or paired. Where their conditions do not
-// change in a loop, the whole loop gets a version. Otherwise stretches of its blocks do, unless a
-// branch would keep LLVM from vectorising it.
+// A loop that LLVM may vectorise gets a second version, for when none of its masks would act. In
+// other loops a stretch of arithmetic first runs without them. A mask only ever turns NaN into
+// zero, and NaN spreads, so the stretch is run again with masks only if it has given a NaN.
 #ifndef KINASE_LOOPS_UNMASKING_H
 #define KINASE_LOOPS_UNMASKING_H
 
@@ -12,7 +12,8 @@
 
 namespace kinase {
 
-void addUnmaskedVersions(llvm::Function &F, const MaskSet &Masks,
+/// The copies of masks are added to the set.
+void addUnmaskedVersions(llvm::Function &F, MaskSet &Masks,
                          llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase
