@@ -15,6 +15,7 @@
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Support/Worklist.h"
+#include "Tape/Remarks.h"
 #include "Tape/Storage.h"
 
 #include "llvm/ADT/PostOrderIterator.h"

@@ -57,7 +57,7 @@ static constexpr Family<LF> BySymbol[] = {
      "__dynamic_cast __cxa_guard_acquire __cxa_guard_release __cxa_guard_abort "
      "cblas_isamax cblas_idamax isamax_ idamax_ "
      "kinase_arena_open kinase_arena_close kinase_fail_if kinase_spare_if "
-     "kinase_arena_refuses kinase_handover_turn kinase_handover_finish"},
+     "kinase_report_bytes kinase_arena_refuses kinase_handover_turn kinase_handover_finish"},
     {{LF::Inert},
      "timespec_get times ctime asctime mktime mkdir access stat fstat rename getcwd gethostname "
      "strerror "

@@ -40,6 +40,11 @@ Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, Placement
     cast<AllocaInst>(Shadow)->setAlignment(Alignment);
   } else {
     Shadow = E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value()));
+    E.Machine.reportBytes(
+        B, Arena,
+        [&] { return B.CreateMul(Bytes, B.getInt64(E.Key.Width + (Place == Placement::Arena))); },
+        Local, "each call keeps the shadow of a local until the request ends",
+        "declare the local in the differentiated function, and pass it down");
   }
   B.CreateMemSet(markPerDirection(Shadow, E.Key.Width), B.getInt8(0), Bytes, Alignment);
   if (Place == Placement::Arena) {
@@ -217,6 +222,13 @@ Value *AllocatorCall::allocateInArena(Value *Bytes) {
                          ? Call.getArgOperand(Known.Alignment)
                          : B.CreateSelect(B.CreateICmpULT(Bytes, B.getInt64(ShortestAligned)),
                                           B.getInt64(MallocAlignment), B.getInt64(CacheLine));
+  bool IsCopy = marks::Temporary.isOn(Call);
+  Machine.reportBytes(
+      B, Arena, [&] { return Bytes; }, Call,
+      IsCopy ? "a row that is read many times is copied, with its shadow"
+             : "each block that is allocated here stays until the request ends, with its shadow",
+      IsCopy ? "keep the row in an array of its own that is not overwritten"
+             : "allocate it once, outside the loops");
   return Machine.allocate(B, Arena, Bytes, Alignment);
 }
 

@@ -259,6 +259,10 @@ void ShadowedBody::emitView(CallInst &Old) {
     Value *First = B.CreateExactSDiv(View.getArgOperand(2),
                                      B.getInt64(Old.getDataLayout().getTypeAllocSize(Ty)));
     Value *Copy = E.Machine.allocate(B, Arguments.Arena, Bytes, B.getInt64(CacheLine));
+    E.Machine.reportBytes(
+        B, Arguments.Arena, [&] { return Bytes; }, View,
+        "an array is saved, because it may be overwritten or freed",
+        "write results to other arrays and mark the pointers restrict");
     B.CreateMemCpy(Copy, Align(CacheLine), B.CreateGEP(Ty, Base, First), Align(1), Bytes);
     Result = B.CreateGEP(Ty, Copy, B.CreateNeg(First));
   }

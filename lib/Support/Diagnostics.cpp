@@ -75,6 +75,16 @@ static std::string place(const DILocation *Loc) {
   return (" at " + Loc->getFilename() + ":" + Twine(Loc->getLine())).str();
 }
 
+std::string placeInUsersCode(const Instruction &I) {
+  const DILocation *Loc = I.getDebugLoc();
+  while (Loc && Loc->getInlinedAt() && (!Loc->getLine() || Loc->getFilename().starts_with("/usr/")))
+    Loc = Loc->getInlinedAt();
+  if (!Loc || !Loc->getLine())
+    return "in " + inQuotes(*I.getFunction());
+  return (Loc->getFilename() + ":" + Twine(Loc->getLine()) + " in '" + functionAt(*Loc) + "'")
+      .str();
+}
+
 /// Adds one entry for each source function that `I` stands in, through inlined calls.
 static void addFrames(const Instruction &I, SmallVectorImpl<std::string> &Frames) {
   if (!I.getDebugLoc())

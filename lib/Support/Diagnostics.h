@@ -54,6 +54,9 @@ std::string inQuotes(const llvm::GlobalValue &G);
 /// A type as a C programmer would call it, with an article.
 std::string describeType(const llvm::Type &Ty);
 
+/// As in `fit.c:7 in 'loss'`. The headers of the system give way to the code that uses them.
+std::string placeInUsersCode(const llvm::Instruction &I);
+
 /// Fails the compilation with a problem of `Request`.
 void report(const Problem &P, const llvm::CallBase &Request);
 

@@ -21,6 +21,9 @@ extern llvm::cl::opt<bool> Gather;
 /// The opposite of a switch: it makes the analyses give their safe answers, as a check on them.
 extern llvm::cl::opt<bool> AssumeActive;
 
+/// How many lines the report on the tape has. Zero for no report.
+extern llvm::cl::opt<unsigned> TapeReport;
+
 } // namespace kinase::options
 
 #endif

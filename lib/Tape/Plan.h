@@ -35,9 +35,6 @@ TapePlan planTape(const Sweeps &S);
 llvm::Instruction *recipeFor(const Sweeps &S, llvm::Value *V);
 Values inputsOf(const Sweeps &S, llvm::Value *V);
 
-/// Tells the user, by source line, what is saved and why.
-void remarkOnTape(const Sweeps &S, const TapePlan &Plan);
-
 } // namespace kinase
 
 #endif

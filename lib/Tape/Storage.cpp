@@ -11,6 +11,8 @@
 
 #include "Core/AliasScopes.h"
 #include "Support/Functions.h"
+#include "Support/Options.h"
+#include "Tape/Remarks.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/Dominators.h"
@@ -42,6 +44,7 @@ private:
 
   void save(Value *V);
   Value *allocate(Type *Ty, Value *Count);
+  void report(ArrayRef<Value *> Saved, Value *Count);
   void store(Value *V, Instruction *After, function_ref<Value *()> Address,
              AAMDNodes Column = AAMDNodes());
   StructType *recordFor(Values &Fields);
@@ -88,6 +91,24 @@ Value *TapeEmitter::allocate(Type *Ty, Value *Count) {
           std::min(DL.getABITypeAlign(Ty), Align(Ty->isVectorTy() ? CacheLine : 8)).value()));
 }
 
+/// What a loop saves is counted for the loop's own line, as that is where it can be avoided.
+void TapeEmitter::report(ArrayRef<Value *> Saved, Value *Count) {
+  for (Value *V : options::TapeReport ? Saved : ArrayRef<Value *>()) {
+    auto Found = Plan.Saved.find(V);
+    if (Found == Plan.Saved.end())
+      continue;
+    const Loop *L = S.loopOf(V);
+    Explanation Why = explain(Found->second);
+    Memory.Machine.reportBytes(
+        B, Memory.Arena,
+        [&] { return B.CreateMul(Count, B.getInt64(DL.getTypeAllocSize(storedType(V)))); },
+        nearestWithLine(L ? *L->getLoopLatch()->getTerminator() : *V, S.Forward),
+        Twine(L ? "each iteration" : "each call") + " saves " + describeSaved(S, *V) +
+            ", because " + Why.Cause,
+        Why.Cure);
+  }
+}
+
 static Align alignmentOnTape(Type *Ty, const DataLayout &DL) {
   return std::min(DL.getABITypeAlign(Ty), Align(8));
 }
@@ -127,6 +148,7 @@ void TapeEmitter::layOutWindow(const Loop &L, const Window &W, Value *Trips) {
   B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
   Value *Length = B.CreateAdd(Trips, B.getInt64(W.Loads.back().second));
   Value *Slab = allocate(Ty, Length);
+  report(W.Loads.front().first, Length);
   save(Slab);
   B.CreateMemCpy(Slab, alignmentOnTape(Ty, DL), W.Start, Align(1),
                  B.CreateMul(Length, B.getInt64(DL.getTypeAllocSize(Ty))));
@@ -150,6 +172,7 @@ void TapeEmitter::layOutColumns(const Loop &L, ArrayRef<Value *> Saved, Value *T
     Type *Ty = Group.first.first;
     B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
     Value *Slab = allocate(Ty, B.CreateMul(Trips, B.getInt64(Group.second.size())));
+    report(Group.second, Trips);
     save(Slab);
     for (auto [Index, V] : enumerate(Group.second)) {
       B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
@@ -180,6 +203,7 @@ void TapeEmitter::layOutChain(const Loop &L, Values Saved) {
   Saved.push_back(Previous);
   StructType *Ty = recordFor(Saved);
   setInsertPointAfter(B, *Previous);
+  report(Saved, B.getInt64(1));
   Value *Record = allocate(Ty, B.getInt64(1));
   for (BasicBlock *From : predecessors(Header))
     Previous->addIncoming(L.contains(From) ? Record : Constant::getNullValue(B.getPtrTy()), From);
@@ -208,6 +232,7 @@ void TapeEmitter::layOut(const Loop &L) {
     return layOutColumns(L, Saved, Trips);
   StructType *Ty = recordFor(Saved);
   Value *Slab = allocate(Ty, Trips);
+  report(Saved, Trips);
   save(Slab);
   storeRecord(Saved, Ty, Slab, S.Counts.counterOf(&L));
 }
@@ -219,6 +244,7 @@ Value *TapeEmitter::layOutFrame() {
   StructType *Ty = recordFor(Saved);
   B.SetInsertPoint(&S.Forward.getEntryBlock().front());
   Frame = allocate(Ty, B.getInt64(1));
+  report(Saved, B.getInt64(1));
   storeRecord(Saved, Ty, Frame, B.getInt64(0));
   return Frame;
 }

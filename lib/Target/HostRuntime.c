@@ -140,17 +140,23 @@ static void giveToCache(struct KinaseChunk *List) {
   freeList(List);
 }
 
+RARE __attribute__((noreturn)) static void failForMemory(struct KinaseArena *Arena) {
+  if (Arena->Report)
+    Arena->Report->PrintEarly(Arena);
+  fail("kinase: out of memory for the tape of a gradient\n"
+       "  cure: differentiate fewer steps at a time; -mllvm -kinase-tape-report=10 shows what the "
+       "tape holds\n");
+}
+
 /* Moves on to the next chunk, which is replaced first if it is too small. */
 RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment) {
-  static const char Exhausted[] = "kinase: out of memory for the tape of a gradient\n"
-                                  "  cure: differentiate fewer steps at a time\n";
   if (!Arena->Current)
     Arena->First = takeFromCache();
   struct KinaseChunk **Link = Arena->Current ? &Arena->Current->Next : &Arena->First;
   struct KinaseChunk *Chunk = *Link;
   uint64_t Needed = sizeof *Chunk + Bytes + Alignment;
   if (Needed < Bytes)
-    fail(Exhausted);
+    failForMemory(Arena);
   if (!Chunk || Chunk->Bytes < Needed) {
     struct KinaseChunk *Rest = Chunk ? Chunk->Next : NULL;
     uint64_t Step = Arena->Current ? 2 * Arena->Current->Bytes : SmallestChunk;
@@ -159,7 +165,7 @@ RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Align
     free(Chunk);
     Chunk = malloc(Step);
     if (!Chunk)
-      fail(Exhausted);
+      failForMemory(Arena);
     *Chunk = (struct KinaseChunk){Rest, Step};
     *Link = Chunk;
   }
@@ -177,6 +183,7 @@ ALWAYS_INLINE void kinase_arena_open(struct KinaseArena *Arena) {
   Arena->Current = NULL;
   Arena->Crew = NULL;
   Arena->Handover = NULL;
+  Arena->Report = NULL;
   Arena->Deferred = Arena->Protected = NULL;
 }
 
@@ -190,6 +197,15 @@ ALWAYS_INLINE void *kinase_arena_allocate(struct KinaseArena *Arena, uint64_t By
     Block = grow(Arena, Rounded, Alignment);
   Arena->Next = Block + Rounded;
   return Block;
+}
+
+uint64_t kinase_arena_size(const struct KinaseArena *Arena) {
+  if (!Arena->Current)
+    return (uint64_t)(Arena->Next - Arena->Initial);
+  uint64_t Bytes = sizeof Arena->Initial + (uint64_t)(Arena->Next - (char *)Arena->Current);
+  for (const struct KinaseChunk *Chunk = Arena->First; Chunk != Arena->Current; Chunk = Chunk->Next)
+    Bytes += Chunk->Bytes;
+  return Bytes;
 }
 
 RARE static int isRefused(struct KinaseArena *Arena, uint64_t Bytes) {

@@ -31,6 +31,11 @@ struct KinaseHandover {
   void (*Check)(struct KinaseArena *);
 };
 
+/* What an arena knows of TapeReport.c: it is printed before a lack of memory stops the program. */
+struct KinaseReport {
+  void (*PrintEarly)(struct KinaseArena *);
+};
+
 /* The arenas of the threads that work for one arena in parallel regions. */
 struct KinaseCrew {
   struct KinaseArena **Members;
@@ -58,6 +63,8 @@ struct KinaseArena {
   struct KinaseHandover *Handover;
   /* Null until the request deals with threads. */
   struct KinaseCrew *Crew;
+  /* Null unless its bytes are counted by source line. */
+  struct KinaseReport *Report;
   char Initial[KinaseBytesOnStack] __attribute__((aligned(16)));
 };
 
@@ -68,6 +75,7 @@ void kinase_arena_defer(struct KinaseArena *Arena, KinaseRelease Release, void *
                         uint64_t Second, uint64_t Third);
 void *kinase_arena_save(struct KinaseArena *Arena, int Wanted);
 void kinase_arena_restore(struct KinaseArena *Arena, void *Copy);
+uint64_t kinase_arena_size(const struct KinaseArena *Arena);
 void kinase_arena_close(struct KinaseArena *Arena);
 void *kinase_memalign(uint64_t Alignment, uint64_t Bytes);
 uint64_t kinase_block_size(void *Block);

@@ -4,7 +4,9 @@
 #include "Rules/BitOperations.h"
 #include "Rules/ChainRule.h"
 #include "Support/Calls.h"
+#include "Support/Diagnostics.h"
 #include "Support/Functions.h"
+#include "Support/Options.h"
 
 using namespace llvm;
 
@@ -47,6 +49,10 @@ Value *Target::openArena(IRBuilderBase &B, Value *Memory) const {
     cast<AllocaInst>(Memory)->setAlignment(Align(Alignment));
   }
   callRoutine(B, "kinase_arena_open", B.getVoidTy(), {Memory});
+  // The report covers even an arena that only the rules of libraries use.
+  if (options::TapeReport && !isGpu())
+    callRoutine(B, "kinase_report_bytes", B.getVoidTy(),
+                {Memory, B.getInt64(0), text(B, ""), B.getInt64(options::TapeReport)});
   return Memory;
 }
 
@@ -65,6 +71,16 @@ void Target::closeArena(IRBuilderBase &B, Value *Arena) const {
 
 Value *Target::allocate(IRBuilderBase &B, Value *Arena, Value *Bytes, Value *Alignment) const {
   return callRoutine(B, "kinase_arena_allocate", B.getPtrTy(), {Arena, Bytes, Alignment});
+}
+
+void Target::reportBytes(IRBuilderBase &B, Value *Arena, function_ref<Value *()> Bytes,
+                         const Instruction &At, const Twine &What, StringRef Cure) const {
+  if (!options::TapeReport || isGpu())
+    return;
+  std::string Text =
+      (placeInUsersCode(At) + ": " + What + "\n" + std::string(18, ' ') + "avoid: " + Cure).str();
+  callRoutine(B, "kinase_report_bytes", B.getVoidTy(),
+              {Arena, Bytes(), text(B, Text), B.getInt64(options::TapeReport)});
 }
 
 void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,

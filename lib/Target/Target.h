@@ -60,6 +60,12 @@ public:
   llvm::Value *allocate(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Bytes,
                         llvm::Value *Alignment) const;
 
+  /// Has the report on the tape, if there is to be one, count bytes of the arena for the line of
+  /// `At`. They are `What`, and `Cure` would avoid them.
+  void reportBytes(llvm::IRBuilderBase &B, llvm::Value *Arena,
+                   llvm::function_ref<llvm::Value *()> Bytes, const llvm::Instruction &At,
+                   const llvm::Twine &What, llvm::StringRef Cure) const;
+
   /// Whether a block of the program's is so large that no allocator would give it. A shortage that
   /// the arena, which may be null, may have caused does not count. Null if the answer is sure to be
   /// no.

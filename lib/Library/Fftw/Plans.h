@@ -3,7 +3,7 @@
 #define KINASE_LIBRARY_FFTW_PLANS_H
 
 #include "../../Target/RuntimeHelpers.h"
-#include "../SpinLock.h"
+#include "../../Target/SpinLock.h"
 #include "Api.h"
 
 enum Family { Complex, RealToComplex, ComplexToReal, RealToReal };

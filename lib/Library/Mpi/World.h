@@ -3,7 +3,7 @@
 #ifndef KINASE_LIBRARY_MPI_WORLD_H
 #define KINASE_LIBRARY_MPI_WORLD_H
 
-#include "../SpinLock.h"
+#include "../../Target/SpinLock.h"
 #include "Abi.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
  * keep to the libraries' own protocols, as other code may use the same flag at the same time. */
 #define _GNU_SOURCE
 #include "../../Target/RuntimeHelpers.h"
-#include "../SpinLock.h"
+#include "../../Target/SpinLock.h"
 
 #include <limits.h>
 #include <linux/futex.h>

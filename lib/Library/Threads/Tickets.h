@@ -7,7 +7,7 @@
 #define KINASE_LIBRARY_THREADS_TICKETS_H
 
 #include "../../Target/RuntimeHelpers.h"
-#include "../SpinLock.h"
+#include "../../Target/SpinLock.h"
 
 /* A thread that has ended with a ticket, and whose reverse starts when that is next. */
 struct KinaseRetired {

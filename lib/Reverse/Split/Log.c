@@ -2,9 +2,9 @@
  * parallel regions. Each leaves a *note* in the annex, and logs its address. */
 #include "Log.h"
 
-#include "../../Library/SpinLock.h"
 #include "../../Library/Threads/Settings.h"
 #include "../../Target/RuntimeHelpers.h"
+#include "../../Target/SpinLock.h"
 
 /* The annex. Each block starts with the link to the next. */
 

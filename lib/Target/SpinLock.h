@@ -1,7 +1,7 @@
 /* A lock for run-time support, which may use no library of threads. It is a word that starts as 0.
  */
-#ifndef KINASE_LIBRARY_SPINLOCK_H
-#define KINASE_LIBRARY_SPINLOCK_H
+#ifndef KINASE_TARGET_SPINLOCK_H
+#define KINASE_TARGET_SPINLOCK_H
 
 #include <sched.h>
 
