@@ -141,6 +141,19 @@ static void copy(const double *weights, double *x, int n) {
   free(out);
 }
 
+// CHECK-LABEL: plan for 'save':
+static void save(const double *a, double *b, double *out, int n) {
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK: save: an array is saved once before this loop, and not at each read
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      out[i] += a[i + j] * b[j];
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK: not save: it writes to an array that it reads
+  for (int i = 0; i < n; i++)
+    b[i] *= b[i];
+}
+
 void requests(double *x, double *dx, double *y, double *dy, int n) {
   __enzyme_autodiff((void *)early, x, dx, n);
   __enzyme_autodiff((void *)rerun, x, dx, n);
@@ -152,4 +165,5 @@ void requests(double *x, double *dx, double *y, double *dy, int n) {
   __enzyme_autodiff((void *)gate, x, dx, n);
   __enzyme_autodiff((void *)fuse, x, dx, n);
   __enzyme_autodiff((void *)copy, x, dx, y, dy, n);
+  __enzyme_autodiff((void *)save, x, dx, y, dy, y, dy, n);
 }
