@@ -93,8 +93,9 @@ void versionOnActivity(Function &F, FunctionAnalysisManager &Analyses) {
   for (Loop *L : A.LI.getLoopsInPreorder()) {
     if (!L->isInnermost() || !canCopy(*L, LargestCopied) || hasDisableAllTransformsHint(L))
       continue;
+    bool Moved = false;
     Selects Invariant =
-        findTests(L->blocks(), [&](Value *Test) { return L->isLoopInvariant(Test); });
+        findTests(L->blocks(), [&](Value *Test) { return L->makeLoopInvariant(Test, Moved); });
     if (Invariant.empty())
       continue;
     IRBuilder<> B(L->getLoopPreheader()->getTerminator());
