@@ -29,8 +29,8 @@ function(kinase_add_layer name)
 endfunction()
 
 # Each layer uses only those before it.
-foreach(layer Support Core Rules Lowering Loops Broadcast NormalForm Analysis Loops/Planner Rewrites
-              Shortcuts Target Shadow Tape VectorMode Forward Reverse Library Differentiate Requests
-              Driver)
+foreach(layer Support Core Rules Lowering Loops Broadcast Restore NormalForm Analysis Loops/Planner
+              Rewrites Shortcuts Target Shadow Tape VectorMode Forward Reverse Library Differentiate
+              Requests Driver)
   add_subdirectory(${layer})
 endforeach()

@@ -13,6 +13,7 @@
 #include "NormalForm/PrivateCopy.h"
 #include "NormalForm/Receivers.h"
 #include "NormalForm/Simplify.h"
+#include "Restore/Restore.h"
 #include "Rules/IROperations.h"
 #include "Rules/LibraryFunctions.h"
 #include "Rules/Models.h"
@@ -74,6 +75,8 @@ Function &Normalizer::copyOf(Function &Source) {
   P.KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone();
   P.Inlinable = !Registered.hasAnyRule(Source.getName());
   P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
+  if (!Pristine && sourceSymbol(Source) == Source.getName())
+    restoreLoops(Copy, Analyses);
   noteReceivers(Copy, Source);
   lowerKokkos(Copy, Source);
   modelEigen(Copy, Source);
