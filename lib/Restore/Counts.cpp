@@ -26,20 +26,40 @@ std::optional<CountedExit> findCountedExit(const Loop &L, ScalarEvolution &SE) {
   Value *Tested = Test->getOperand(0), *End = Test->getOperand(1);
   if (L.isLoopInvariant(Tested))
     std::swap(Tested, End);
+  std::optional<CountedExit> Found;
   for (PHINode &Phi : Body->phis()) {
     if (Phi.getType() != End->getType() || !L.isLoopInvariant(End))
       continue;
     auto DistanceTo = [&](Value *V) {
       return smallConstant(SE.getMinusSCEV(SE.getSCEV(V), SE.getSCEV(&Phi)));
     };
-    std::optional<int64_t> Step = DistanceTo(Phi.getIncomingValueForBlock(Body));
-    if (std::optional<int64_t> Offset = DistanceTo(Tested); Offset && Step && *Step)
-      return CountedExit{&Phi, *Step, *Offset, End};
+    Value *Next = Phi.getIncomingValueForBlock(Body);
+    std::optional<int64_t> Step = DistanceTo(Next), Offset = DistanceTo(Tested);
+    if (Offset && Step && *Step && (!Found || Next == Tested))
+      Found = {&Phi, *Step, *Offset, End};
   }
-  return std::nullopt;
+  return Found;
 }
 
-Value *beforeRounding(Value *Rounded, uint64_t Factor, ScalarEvolution &SE) {
+const SCEV *knownAt(const SCEV *S, Instruction &Place, FunctionAnalysisManager &Analyses) {
+  Function &F = *Place.getFunction();
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
+  ValueToSCEVMapTy Clamped;
+  SCEVExprContains(S, [&](const SCEV *Part) {
+    if (const auto *Leaf = dyn_cast<SCEVUnknown>(Part); Leaf && Part->getType()->isIntegerTy()) {
+      ConstantRange Range = Analyses.getResult<LazyValueAnalysis>(F).getConstantRange(
+          Leaf->getValue(), &Place, /*UndefAllowed=*/false);
+      Clamped[Leaf->getValue()] =
+          SE.getUMinExpr(SE.getUMaxExpr(Part, SE.getConstant(Range.getUnsignedMin())),
+                         SE.getConstant(Range.getUnsignedMax()));
+    }
+    return false;
+  });
+  return SCEVParameterRewriter::rewrite(S, SE, Clamped);
+}
+
+Value *beforeRounding(Value *Rounded, uint64_t Factor, Instruction &Place,
+                      FunctionAnalysisManager &Analyses) {
   Value *Count = nullptr;
   const APInt *Mask = nullptr;
   if (!isPowerOf2_64(Factor))
@@ -51,8 +71,9 @@ Value *beforeRounding(Value *Rounded, uint64_t Factor, ScalarEvolution &SE) {
     return nullptr;
   // InstCombine takes the bits that it knows to be zero out of the mask.
   APInt Dropped = ~(*Mask | (Factor - 1));
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(*Place.getFunction());
   KnownBits Bits = computeKnownBits(Count, SE.getDataLayout());
-  Bits.Zero |= SE.getUnsignedRange(SE.getSCEV(Count)).toKnownBits().Zero;
+  Bits.Zero |= SE.getUnsignedRange(knownAt(SE.getSCEV(Count), Place, Analyses)).toKnownBits().Zero;
   return Dropped.isSubsetOf(Bits.Zero) ? Count : nullptr;
 }
 

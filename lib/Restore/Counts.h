@@ -16,8 +16,13 @@ struct CountedExit {
 };
 std::optional<CountedExit> findCountedExit(const llvm::Loop &L, llvm::ScalarEvolution &SE);
 
+/// An expression that equals `S` at this place, with the bounds that tests before it have set.
+const llvm::SCEV *knownAt(const llvm::SCEV *S, llvm::Instruction &Place,
+                          llvm::FunctionAnalysisManager &Analyses);
+
 /// The number that gives `Rounded` when it is rounded down to a multiple of `Factor`, or null.
-llvm::Value *beforeRounding(llvm::Value *Rounded, uint64_t Factor, llvm::ScalarEvolution &SE);
+llvm::Value *beforeRounding(llvm::Value *Rounded, uint64_t Factor, llvm::Instruction &Place,
+                            llvm::FunctionAnalysisManager &Analyses);
 
 /// `S` modulo a power of two, if that is a constant.
 std::optional<uint64_t> residueOf(const llvm::SCEV *S, uint64_t Modulus, llvm::ScalarEvolution &SE);

@@ -54,6 +54,7 @@ private:
 
   Loop &Scalar;
   Function &F;
+  FunctionAnalysisManager &Analyses;
   LoopInfo &Loops;
   DominatorTree &Dominators;
   ScalarEvolution &SE;
@@ -66,7 +67,7 @@ private:
 } // namespace
 
 Devectoriser::Devectoriser(Loop &Scalar, FunctionAnalysisManager &Analyses)
-    : Scalar(Scalar), F(*Scalar.getHeader()->getParent()),
+    : Scalar(Scalar), F(*Scalar.getHeader()->getParent()), Analyses(Analyses),
       Loops(Analyses.getResult<LoopAnalysis>(F)),
       Dominators(Analyses.getResult<DominatorTreeAnalysis>(F)),
       SE(Analyses.getResult<ScalarEvolutionAnalysis>(F)), Resume(&startOfApproach(Scalar)),
@@ -116,7 +117,8 @@ bool Devectoriser::findVectorLoops() {
 /// Whether the vector loop runs up to the trip count that the scalar loop has from the start, less
 /// a remainder.
 bool Devectoriser::hasSameCount(const CountedExit &Exit) {
-  Value *Count = beforeRounding(Exit.End, Exit.Step, SE);
+  Instruction &Place = *Entry->getTerminator();
+  Value *Count = beforeRounding(Exit.End, Exit.Step, Place, Analyses);
   // If the last lane would read too far, a remainder of zero becomes a whole group.
   if (!Count && !match(Exit.End, m_Sub(m_Value(Count),
                                        m_Select(m_Value(), m_SpecificInt(Exit.Step), m_Value()))))
@@ -128,9 +130,9 @@ bool Devectoriser::hasSameCount(const CountedExit &Exit) {
   for (PHINode &Phi : Resume->phis())
     if (SE.isSCEVable(Phi.getType()))
       Starts[&Phi] = SE.getSCEV(Phi.getIncomingValueForBlock(Entry));
-  Last = SCEVParameterRewriter::rewrite(Last, SE, Starts);
+  Last = knownAt(SCEVParameterRewriter::rewrite(Last, SE, Starts), Place, Analyses);
   Type *Ty = Count->getType();
-  const SCEV *Trips = SE.getSCEV(Count);
+  const SCEV *Trips = knownAt(SE.getSCEV(Count), Place, Analyses);
   return Trips == SE.getAddExpr(SE.getTruncateOrZeroExtend(Last, Ty), SE.getOne(Ty)) ||
          Trips == SE.getTruncateOrZeroExtend(SE.getAddExpr(Last, SE.getOne(Last->getType())), Ty);
 }

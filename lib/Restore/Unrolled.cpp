@@ -17,12 +17,13 @@ static bool isUnrollFactor(uint64_t Factor) {
 }
 
 /// The main loop counts from zero to the rounded trip count, which this returns.
-static const SCEV *matchEpilogue(UnrolledLoop &Shape, Value *Start, ScalarEvolution &SE) {
+static const SCEV *matchEpilogue(UnrolledLoop &Shape, Value *Start, ScalarEvolution &SE,
+                                 FunctionAnalysisManager &Analyses) {
   CountedExit &Exit = Shape.Exit;
   if (!match(Start, m_Zero()) || Exit.Offset != Exit.Step || !isUnrollFactor(Exit.Step))
     return nullptr;
   Shape.Factor = Exit.Step;
-  Shape.Count = beforeRounding(Exit.End, Shape.Factor, SE);
+  Shape.Count = beforeRounding(Exit.End, Shape.Factor, *Shape.Guard->getTerminator(), Analyses);
   if (!Shape.Count)
     return nullptr;
   Exit = {Exit.Counter, 1, 1, Shape.Count};
@@ -99,7 +100,7 @@ std::optional<UnrolledLoop> findUnrolled(const Loop &L, FunctionAnalysisManager 
   BasicBlock *PastBody = Branch->getSuccessor(Branch->getSuccessor(0) == ToBody);
   UnrolledLoop Shape = {Body, Guard, Guard, nullptr, ToBody, PastBody, 0, *Exit, nullptr};
   Value *Start = Exit->Counter->getIncomingValueForBlock(Before);
-  const SCEV *Trips = matchEpilogue(Shape, Start, SE);
+  const SCEV *Trips = matchEpilogue(Shape, Start, SE, Analyses);
   if (!Trips)
     Trips = matchPrologue(Shape, Start, SE, Analyses.getResult<DominatorTreeAnalysis>(F));
   if (!Trips)

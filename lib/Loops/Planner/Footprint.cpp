@@ -2,6 +2,8 @@
 
 #include "Loops/Coverage.h"
 
+#include "llvm/Analysis/CFG.h"
+
 using namespace llvm;
 
 namespace kinase {
@@ -69,7 +71,14 @@ bool Footprint::isScratch(unsigned Node, SmallVectorImpl<Scratch> &Outside,
     return false;
   const NodeUses::Uses &U = Nodes[Node];
   auto Inside = [&](Site S) { return within(S) != nullptr; };
-  if (!all_of(U.Reads, Inside) || U.Creations.empty())
+  // Unswitching leaves versions of a loop, of which only one runs.
+  auto IsInOtherVersion = [&](Site S) {
+    const BasicBlock *Block = S.instruction().getParent();
+    return S.In == &In && !isPotentiallyReachable(L.getHeader(), Block) &&
+           !isPotentiallyReachable(Block, L.getHeader());
+  };
+  if (!all_of(U.Reads, [&](Site S) { return Inside(S) || IsInOtherVersion(S); }) ||
+      U.Creations.empty())
     return false;
   if (all_of(U.Creations, Inside))
     return all_of(U.Changes, [&](Site S) { return Inside(S) || !isLive(S); }) &&
