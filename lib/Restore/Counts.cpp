@@ -3,6 +3,7 @@
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/KnownBits.h"
 
@@ -41,14 +42,36 @@ std::optional<CountedExit> findCountedExit(const Loop &L, ScalarEvolution &SE) {
   return Found;
 }
 
+/// LazyValueInfo forgets a test at the next loop, so the tests above the place are added.
+static ConstantRange rangeAt(Value &V, Instruction &Place, FunctionAnalysisManager &Analyses) {
+  constexpr unsigned MostBlocks = 64;
+  Function &F = *Place.getFunction();
+  const DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(F);
+  ConstantRange Range =
+      Analyses.getResult<LazyValueAnalysis>(F).getConstantRange(&V, &Place, /*UndefAllowed=*/false);
+  const DomTreeNode *Above = Dominators[Place.getParent()]->getIDom();
+  for (unsigned Count = 0; Above && Count < MostBlocks; Count++, Above = Above->getIDom()) {
+    BasicBlock *From = Above->getBlock(), *IfTrue = nullptr, *IfFalse = nullptr;
+    const APInt *Bound = nullptr;
+    CmpPredicate Test;
+    if (!match(From->getTerminator(), m_Br(m_ICmp(Test, m_Specific(&V), m_APInt(Bound)),
+                                           m_BasicBlock(IfTrue), m_BasicBlock(IfFalse))))
+      continue;
+    ConstantRange Holds = ConstantRange::makeExactICmpRegion(Test, *Bound);
+    for (BasicBlock *To : {IfTrue, IfFalse})
+      if (IfTrue != IfFalse && Dominators.dominates(BasicBlockEdge(From, To), Place.getParent()))
+        Range = Range.intersectWith(To == IfTrue ? Holds : Holds.inverse());
+  }
+  return Range;
+}
+
 const SCEV *knownAt(const SCEV *S, Instruction &Place, FunctionAnalysisManager &Analyses) {
   Function &F = *Place.getFunction();
   ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
   ValueToSCEVMapTy Clamped;
   SCEVExprContains(S, [&](const SCEV *Part) {
     if (const auto *Leaf = dyn_cast<SCEVUnknown>(Part); Leaf && Part->getType()->isIntegerTy()) {
-      ConstantRange Range = Analyses.getResult<LazyValueAnalysis>(F).getConstantRange(
-          Leaf->getValue(), &Place, /*UndefAllowed=*/false);
+      ConstantRange Range = rangeAt(*Leaf->getValue(), Place, Analyses);
       Clamped[Leaf->getValue()] =
           SE.getUMinExpr(SE.getUMaxExpr(Part, SE.getConstant(Range.getUnsignedMin())),
                          SE.getConstant(Range.getUnsignedMax()));
@@ -163,8 +186,7 @@ ConstantRange rangeOnEdge(const SCEV *S, BranchInst &Branch, const BasicBlock &T
     return RangeFinder{SE, SE.getMinusSCEV(Tested, Bound), Zero}.rangeOf(S);
   }
   ConstantRange Range = ConstantRange::makeAllowedICmpRegion(Holds, SE.getUnsignedRange(Bound));
-  Range = Range.intersectWith(Analyses.getResult<LazyValueAnalysis>(F).getConstantRange(
-      Left, &Branch, /*UndefAllowed=*/false));
+  Range = Range.intersectWith(rangeAt(*Left, Branch, Analyses));
   if (const SCEV *Zero = SE.getZero(Left->getType());
       Range.getLower().isZero() && SE.isKnownPredicateAt(CmpInst::ICMP_NE, Tested, Zero, &Branch))
     Range = Range.difference(Range.getLower());
