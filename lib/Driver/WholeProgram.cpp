@@ -14,6 +14,7 @@
 #include "Requests/Interface.h"
 #include "Requests/Requests.h"
 #include "Rules/KokkosRoutines.h"
+#include "Rules/Masks.h"
 #include "Support/Linking.h"
 #include "Support/Marks.h"
 
@@ -149,8 +150,11 @@ bool replaceInWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
     AllPostponed &= marks::Postponed.isOn(F);
     marks::Postponed.clear(F);
   }
-  if (UsesInterface)
+  if (UsesInterface) {
     replaceRequests(M, Analyses, /*Pristine=*/AllPostponed);
+    // No derivative is left to take.
+    for_each(M, simplifyMasks);
+  }
   for (Function &F : M)
     if (marks::InlineLater.isOn(F) && !F.hasFnAttribute(Attribute::NoInline))
       F.addFnAttr(Attribute::AlwaysInline);

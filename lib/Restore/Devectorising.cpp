@@ -9,7 +9,7 @@
 // Only the vectoriser marks loops as vectorised, and it has shown that their lanes may run in any
 // order. But the marks don't say which loops belong together, or what later passes have done to
 // them. So this checks that each vector loop is made from this scalar loop: that it stores and
-// carries on in its first lane what the scalar loop would, and takes the same trip count.
+// computes in its first lane what the scalar loop would, and takes the same trip count.
 #include "Restore/Counts.h"
 #include "Restore/Execution.h"
 #include "Restore/Steps.h"
@@ -35,6 +35,8 @@ struct Trip {
   std::vector<Execution::Effect> Effects;
   /// The lanes of the next values of all phis but the inductions.
   LaneTerms Carried = {};
+  /// The lanes of all its values.
+  LaneTerms Computed = {};
 };
 
 class Devectoriser {
@@ -186,6 +188,8 @@ Trip Devectoriser::runTrip(const Loop &L, const Term &Number) {
   Trip Done = {Run.effects()};
   for (Value *Next : Nexts)
     append_range(Done.Carried, Run.valueOf(Next));
+  for (Instruction &I : make_range(Body.getFirstInsertionPt(), Body.end()))
+    append_range(Done.Computed, Run.valueOf(&I));
   return Done;
 }
 
@@ -198,10 +202,10 @@ bool Devectoriser::isMadeFromScalar(const Loop &Vector) {
   auto IsStoredToo = [&](const Execution::Effect &E) {
     return E.Stored && is_contained(Wide.Effects, E);
   };
-  auto IsCarriedToo = [&](const Term &Next) { return is_contained(Wide.Carried, Next); };
+  auto IsComputedToo = [&](const Term &Next) { return is_contained(Wide.Computed, Next); };
   return Wide.Effects.size() == Narrow.Effects.size() * Exit->Step &&
          Wide.Carried.empty() == Narrow.Carried.empty() && all_of(Narrow.Effects, IsStoredToo) &&
-         all_of(Narrow.Carried, IsCarriedToo);
+         all_of(Narrow.Carried, IsComputedToo);
 }
 
 bool devectorise(Loop &L, FunctionAnalysisManager &Analyses) {

@@ -206,12 +206,11 @@ LaneTerms Execution::valueOf(Value *V, unsigned Depth) {
   if (auto Found = Values.find(V); Found != Values.end())
     return Found->second;
   auto *I = dyn_cast<Instruction>(V);
-  if (I && Depth < MostDepth &&
-      (worksByLanes(*I) || isa<ShuffleVectorInst, InsertElementInst, ExtractElementInst>(I)))
-    // No polynomial is lost in a scalar float, and the vectoriser's splats are then less deep.
-    if (!I->getType()->isFloatingPointTy())
-      return compute(*I, Depth + 1);
-  return constantOrLeaf(V);
+  // The arithmetic behind a scalar float would make no more terms equal.
+  if (!I || Depth == MostDepth || I->getType()->isFloatingPointTy() ||
+      !(worksByLanes(*I) || isa<ShuffleVectorInst, InsertElementInst, ExtractElementInst>(I)))
+    return constantOrLeaf(V);
+  return compute(*I, Depth + 1);
 }
 
 LaneTerms Execution::unknown(Type *Ty) {

@@ -51,7 +51,7 @@ void restoreLoops(Function &F, FunctionAnalysisManager &Analyses) {
       Bodies.emplace_back(&Block);
   bool Changed = false;
   // The vectoriser has run first, and its scalar loop may have been unrolled.
-  for (auto *Step : {reroll, devectorise})
+  for (auto *Step : {reroll, devectorise, reloadCarried})
     for (Value *Body : Bodies) {
       Loop *L =
           Body ? Analyses.getResult<LoopAnalysis>(F).getLoopFor(cast<BasicBlock>(Body)) : nullptr;

@@ -13,6 +13,8 @@ namespace kinase {
 bool reroll(llvm::Loop &L, llvm::FunctionAnalysisManager &Analyses);
 /// For the scalar loop that the vectoriser has kept.
 bool devectorise(llvm::Loop &L, llvm::FunctionAnalysisManager &Analyses);
+/// For any loop.
+bool reloadCarried(llvm::Loop &L, llvm::FunctionAnalysisManager &Analyses);
 
 /// The first of the blocks that lead to the loop with no branch or join between them.
 llvm::BasicBlock &startOfApproach(const llvm::Loop &L);

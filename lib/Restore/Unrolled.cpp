@@ -94,7 +94,9 @@ std::optional<UnrolledLoop> findUnrolled(const Loop &L, FunctionAnalysisManager 
     return std::nullopt;
   ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
   std::optional<CountedExit> Exit = findCountedExit(L, SE);
-  if (!Exit || std::abs(Exit->Step) == 1)
+  // A narrow counter may be meant to wrap.
+  constexpr unsigned FewestBits = 32;
+  if (!Exit || std::abs(Exit->Step) == 1 || SE.getTypeSizeInBits(Exit->End->getType()) < FewestBits)
     return std::nullopt;
 
   BasicBlock *PastBody = Branch->getSuccessor(Branch->getSuccessor(0) == ToBody);
