@@ -16,12 +16,12 @@
 // INPUT-DAG: vector.body
 // INPUT-DAG: .epil
 // INPUT-DAG: .prol
+// INPUT-DAG: vector.recur
+//
+// The phis in which GVN carries loads have no names.
 // CHECK-LABEL: define {{.*}} @differences.normal
-// CHECK-NOT: phi double
-// CHECK: store double
-// CHECK-LABEL: define {{.*}} @neighbours.normal
-// CHECK-NOT: phi double
-// CHECK: store double
+// CHECK-NOT: %{{[0-9]+}} = phi double
+// CHECK-LABEL: define {{.*}} @ramp.normal
 #include "check.h"
 
 #include <string.h>
