@@ -110,7 +110,11 @@ std::optional<UnrolledLoop> findUnrolled(const Loop &L, FunctionAnalysisManager 
   ConstantRange Short = rangeOnEdge(Trips, *Branch, *PastBody, Analyses);
   if (Short.getUnsignedMin().isZero() || Short.getUnsignedMax().uge(Shape.Factor))
     return std::nullopt;
-  Shape.Join = Analyses.getResult<PostDominatorTreeAnalysis>(F)[Guard]->getIDom()->getBlock();
+  const DomTreeNode *Join = Analyses.getResult<PostDominatorTreeAnalysis>(F)[Guard]->getIDom();
+  // In LLVM 19 both ways meet before they test for an epilogue.
+  if (!Shape.hasPrologue() && Join->getBlock() == PastBody)
+    Join = Join->getIDom();
+  Shape.Join = Join->getBlock();
   return Shape.Join ? std::optional(Shape) : std::nullopt;
 }
 
