@@ -14,6 +14,7 @@
 
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -138,6 +139,7 @@ Expected<Function *> createBatch(const Lanes &Across, const Outliner &Outline,
     return Wide;
   marks::PrivateCopy.set(**Wide, F.getName());
   ADCEPass().run(**Wide, Analyses);
+  EliminateUnreachableBlocks(**Wide);
   closeLoops(**Wide, Analyses);
   return Wide;
 }

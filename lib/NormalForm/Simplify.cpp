@@ -299,8 +299,8 @@ void regularizeNests(Function &F, FunctionAnalysisManager &Analyses) {
     Hoisting.addPass(LICMPass(LICMOptions()));
     FunctionPassManager Passes;
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
-    Passes.addPass(EarlyCSEPass());
     Passes.run(F, Analyses);
+    cleanUp(F, Analyses);
   }
   closeLoops(F, Analyses);
   mergeSteps(F, Analyses);
