@@ -11,6 +11,7 @@
 #include "Rules/Masks.h"
 #include "Rules/SpecialFunctions.h"
 #include "Shortcuts/Shortcuts.h"
+#include "Support/Blocks.h"
 #include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Linking.h"
@@ -21,6 +22,8 @@
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Scalar/InstSimplifyPass.h"
+#include "llvm/Transforms/Scalar/SCCP.h"
 
 using namespace llvm;
 
@@ -99,6 +102,14 @@ void ModuleContext::dropUnusedFunctions() {
   }
 }
 
+/// Most adjoints that go round a loop are zero there, or never change.
+static void dropIdlePhis(Function &F, FunctionAnalysisManager &Analyses) {
+  FunctionPassManager Passes;
+  Passes.addPass(SCCPPass());
+  Passes.addPass(InstSimplifyPass());
+  Passes.run(F, Analyses);
+}
+
 void ModuleContext::finish() {
   dropTwins();
   linkTrials(M);
@@ -109,6 +120,8 @@ void ModuleContext::finish() {
   for (Function &F : M) {
     if (!hasAdded(F) || !Machine)
       continue;
+    if (!Machine->isGpu() && hasLoops(F))
+      dropIdlePhis(F, Analyses);
     if (options::Gather && !Machine->isGpu())
       gatherSums(F, Analyses);
     MaskSet Masks = simplifyMasks(F);

@@ -30,8 +30,8 @@ static bool mayBeVectorized(const Loop &L, ScalarEvolution &SE) {
          none_of(L.blocks(), [&](BasicBlock *Block) { return any_of(*Block, IsIrregular); });
 }
 
-/// LLVM does this itself for one condition, at -O3.
-static void unmaskLoop(Loop &L, const MaskSet &Masks, LoopAnalyses &A) {
+/// Says whether it could.
+static bool unmaskLoop(Loop &L, const MaskSet &Masks, LoopAnalyses &A) {
   constexpr unsigned LargestCopied = 400;
   SmallSetVector<Value *, 4> Conditions;
   for (BasicBlock *Block : L.blocks())
@@ -39,18 +39,24 @@ static void unmaskLoop(Loop &L, const MaskSet &Masks, LoopAnalyses &A) {
       if (auto *Mask = dyn_cast<SelectInst>(&I); Mask && Masks.contains(Mask))
         Conditions.insert(Mask->getCondition());
   bool Changed = false;
-  if (Conditions.size() < 2 || hasDisableAllTransformsHint(&L) || !canCopy(L, LargestCopied) ||
-      !all_of(Conditions,
-              [&](Value *Condition) { return L.makeLoopInvariant(Condition, Changed); }))
-    return;
+  // LLVM does this itself for one plain condition, if that is not a constant by then.
+  if ((Conditions.size() == 1 && !Conditions.front()->getType()->isVectorTy()) ||
+      !canCopy(L, LargestCopied) || !all_of(Conditions, [&](Value *Condition) {
+        return L.makeLoopInvariant(Condition, Changed);
+      }))
+    return false;
   IRBuilder<> B(L.getLoopPreheader()->getTerminator());
-  Loop &Plain = versionLoop(L, B.CreateFreeze(B.CreateOr(Conditions.getArrayRef())), A);
+  Value *AnyActs = B.getFalse();
+  for (Value *Acts : Conditions)
+    AnyActs = B.CreateOr(Acts->getType()->isVectorTy() ? B.CreateOrReduce(Acts) : Acts, AnyActs);
+  Loop &Plain = versionLoop(L, B.CreateFreeze(AnyActs), A);
   for (BasicBlock *Block : Plain.blocks())
     for (Instruction &I : make_early_inc_range(*Block))
       if (marks::Mask.isOn(I) && Conditions.contains(I.getOperand(0))) {
         I.replaceAllUsesWith(I.getOperand(2));
         I.eraseFromParent();
       }
+  return true;
 }
 
 /// The instructions of `*p += x` that are not those of `x`, from the load on. Empty for any other.
@@ -181,21 +187,19 @@ static void speculateIn(BasicBlock &Block, MaskSet &Masks) {
 void addUnmaskedVersions(Function &F, MaskSet &Masks, FunctionAnalysisManager &Analyses) {
   closeLoops(F, Analyses);
   LoopAnalyses A = loopAnalysesOf(F, Analyses);
-  SmallSetVector<BasicBlock *, 8> Blocks;
+  SmallMapVector<Loop *, SmallSetVector<BasicBlock *, 4>, 4> ByLoop;
   for (SelectInst *Mask : Masks)
-    Blocks.insert(Mask->getParent());
+    if (Loop *L = A.LI.getLoopFor(Mask->getParent()); L && !hasDisableAllTransformsHint(L))
+      ByLoop[L].insert(Mask->getParent());
   // The back end may drop a test for NaN where it is told that there are none.
   bool SeesNaN = !F.getFnAttribute("no-nans-fp-math").getValueAsBool();
-  Blocks.remove_if([&](BasicBlock *Block) {
-    const Loop *L = A.LI[Block];
-    return !SeesNaN || !L || hasDisableAllTransformsHint(L) || mayBeVectorized(*L, A.SE);
-  });
-  for (BasicBlock *Block : Blocks)
+  SmallVector<BasicBlock *> Speculating;
+  for (auto &[L, Blocks] : ByLoop)
+    if (!(L->isInnermost() && unmaskLoop(*L, Masks, A)) && SeesNaN && !mayBeVectorized(*L, A.SE))
+      append_range(Speculating, Blocks);
+  for (BasicBlock *Block : Speculating)
     delayAccumulations(*Block, A.AA);
-  for (Loop *L : A.LI.getLoopsInPreorder())
-    if (mayBeVectorized(*L, A.SE))
-      unmaskLoop(*L, Masks, A);
-  for (BasicBlock *Block : Blocks)
+  for (BasicBlock *Block : Speculating)
     speculateIn(*Block, Masks);
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

@@ -80,8 +80,39 @@ static void versionFunction(Function &F, const Selects &OnArguments) {
   Rare->eraseFromParent();
 }
 
+static Selects findInvariantTests(const Loop &L) {
+  bool Moved = false;
+  return findTests(L.blocks(), [&](Value *Test) { return L.makeLoopInvariant(Test, Moved); });
+}
+
+/// A few mixed pointers get versions for both outcomes. All others are expected to be active.
+static void versionInnerLoop(Loop &L, unsigned MostMixed, LoopAnalyses &A) {
+  constexpr unsigned LargestMultiplied = 120;
+  Selects All = findInvariantTests(L);
+  IRBuilder<> B(L.getLoopPreheader()->getTerminator());
+  SmallSetVector<Value *, 2> Mixed;
+  for (SelectInst *Select : All)
+    if (auto *Test = dyn_cast<Instruction>(Select->getCondition());
+        Test && marks::OftenConstant.isOn(*Test))
+      Mixed.insert(Test);
+  if (Mixed.empty() || Mixed.size() > MostMixed || !canCopy(L, LargestMultiplied)) {
+    if (!All.empty())
+      markAsRare(versionLoop(L, createJointTest(B, All), A));
+    return assumeActive(All);
+  }
+  Loop &IfConstant = versionLoop(L, B.CreateFreeze(Mixed.front()), A);
+  for (Loop *Version : {&L, &IfConstant}) {
+    for (SelectInst *Select :
+         findTests(Version->blocks(), [&](Value *Test) { return Test == Mixed.front(); })) {
+      Select->replaceAllUsesWith(Version == &L ? Select->getTrueValue() : Select->getFalseValue());
+      Select->eraseFromParent();
+    }
+    versionInnerLoop(*Version, MostMixed - 1, A);
+  }
+}
+
 void versionOnActivity(Function &F, FunctionAnalysisManager &Analyses) {
-  constexpr unsigned LargestCopied = 1000;
+  constexpr unsigned LargestCopied = 1000, MostMixed = 2;
   auto Blocks = make_pointer_range(F);
   if (findTests(Blocks, [](Value *) { return true; }).empty())
     return;
@@ -93,14 +124,7 @@ void versionOnActivity(Function &F, FunctionAnalysisManager &Analyses) {
   for (Loop *L : A.LI.getLoopsInPreorder()) {
     if (!L->isInnermost() || !canCopy(*L, LargestCopied) || hasDisableAllTransformsHint(L))
       continue;
-    bool Moved = false;
-    Selects Invariant =
-        findTests(L->blocks(), [&](Value *Test) { return L->makeLoopInvariant(Test, Moved); });
-    if (Invariant.empty())
-      continue;
-    IRBuilder<> B(L->getLoopPreheader()->getTerminator());
-    markAsRare(versionLoop(*L, createJointTest(B, Invariant), A));
-    assumeActive(Invariant);
+    versionInnerLoop(*L, MostMixed, A);
   }
   Analyses.invalidate(F, PreservedAnalyses::none());
 }

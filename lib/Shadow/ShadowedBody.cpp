@@ -8,6 +8,7 @@
 #include "Shadow/Allocations.h"
 #include "Shadow/Handover.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -125,6 +126,8 @@ Value *ShadowedBody::isActive(const Value *Old) {
                           cast<Instruction>(Shadow)->comesBefore(Defined));
     setInsertPointAfter(B, PrimalIsLater ? *Primal : *Shadow);
     Test = B.CreateICmpNE(Shadow, Primal, "active");
+    if (A == Activity::Mixed)
+      marks::OftenConstant.set(*cast<Instruction>(Test));
   }
   return Test;
 }

@@ -224,6 +224,8 @@ inline constexpr AnnotationMark Settled{"kinase.settled"};
 
 /// A `select` on whether a pointer has a shadow.
 inline constexpr MetadataMark ActivityTest{"kinase.activity-test"};
+/// The test of a mixed pointer, which may well fail.
+inline constexpr AnnotationMark OftenConstant{"kinase.often-constant"};
 /// A `select` that gives zero for the product of a singular partial with nothing.
 inline constexpr MetadataMark Mask{"kinase.mask"};
 /// A fill of a large shadow, which in the end clears only what is in use.
