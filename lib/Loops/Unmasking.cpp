@@ -3,7 +3,6 @@
 #include "Loops/Versioner.h"
 #include "Support/Blocks.h"
 #include "Support/Compat.h"
-#include "Support/Leaves.h"
 #include "Support/Marks.h"
 #include "Support/Worklist.h"
 
@@ -39,11 +38,13 @@ static bool unmaskLoop(Loop &L, const MaskSet &Masks, LoopAnalyses &A) {
       if (auto *Mask = dyn_cast<SelectInst>(&I); Mask && Masks.contains(Mask))
         Conditions.insert(Mask->getCondition());
   bool Changed = false;
-  // LLVM does this itself for one plain condition, if that is not a constant by then.
-  if ((Conditions.size() == 1 && !Conditions.front()->getType()->isVectorTy()) ||
-      !canCopy(L, LargestCopied) || !all_of(Conditions, [&](Value *Condition) {
-        return L.makeLoopInvariant(Condition, Changed);
-      }))
+  // A seed is most often a constant once the derivative has been inlined.
+  auto TestsSeed = [](Value *Condition) {
+    return isa<FCmpInst>(Condition) && isa<Argument>(cast<FCmpInst>(Condition)->getOperand(0));
+  };
+  if (all_of(Conditions, TestsSeed) || !canCopy(L, LargestCopied) ||
+      !all_of(Conditions,
+              [&](Value *Condition) { return L.makeLoopInvariant(Condition, Changed); }))
     return false;
   IRBuilder<> B(L.getLoopPreheader()->getTerminator());
   Value *AnyActs = B.getFalse();
@@ -122,15 +123,16 @@ static Value *createTestOfResults(IRBuilderBase &B, const Stretch &S, const Mask
         if (!spreadsNaN(U))
           Tested.insert(From);
       }
-  SmallMapVector<Type *, Values, 2> ByType;
+  // The sums are made one after the other, lest LLVM pack values that are already on the stack.
+  SmallMapVector<Type *, Value *, 2> Sums;
   for (Value *V : Tested)
-    if (V->getType()->isFPOrFPVectorTy())
-      ByType[V->getType()].push_back(B.CreateFreeze(V));
+    if (V->getType()->isFPOrFPVectorTy()) {
+      Value *&Sum = Sums[V->getType()], *Term = B.CreateFreeze(V);
+      Sum = Sum ? B.CreateFAdd(Sum, Term) : Term;
+    }
   Value *Any = B.getFalse();
-  for (Values &Terms : make_second_range(ByType)) {
-    for (size_t Next = 0; Next + 1 < Terms.size(); Next += 2)
-      Terms.push_back(B.CreateFAdd(Terms[Next], Terms[Next + 1]));
-    Value *IsNaN = B.CreateFCmpUNO(Terms.back(), Terms.back());
+  for (Value *Sum : make_second_range(Sums)) {
+    Value *IsNaN = B.CreateFCmpUNO(Sum, Sum);
     Any = B.CreateOr(IsNaN->getType()->isVectorTy() ? B.CreateOrReduce(IsNaN) : IsNaN, Any);
   }
   return Any;
