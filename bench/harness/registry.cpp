@@ -12,6 +12,11 @@ std::vector<Entry> &enrolled() {
   return all;
 }
 
+bool isWanted(const std::string &workload) {
+  const char *rows = std::getenv("BENCH_ROWS");
+  return !rows || (" " + std::string(rows) + " ").find(" " + workload + " ") != std::string::npos;
+}
+
 } // namespace
 
 std::string Entry::name() const {
@@ -24,6 +29,8 @@ std::unique_ptr<Run> Entry::prepare() const {
 }
 
 void enrol(Entry entry) {
+  if (!isWanted(entry.workload))
+    return;
   enrolled().push_back(entry);
   const char *text = std::getenv("BENCH_SCALE");
   entry.scale = text ? int(std::strtol(text, nullptr, 10)) : 1;

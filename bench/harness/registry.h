@@ -30,7 +30,8 @@ struct Entry {
   std::unique_ptr<Run> prepare() const;
 };
 
-// Adds the entry, and a copy at the scale $BENCH_SCALE if that is above 1.
+// Adds the entry, and a copy at the scale $BENCH_SCALE if that is above 1. If $BENCH_ROWS is set,
+// the entry's workload must be one of its words.
 void enrol(Entry entry);
 const std::vector<Entry> &entries();
 

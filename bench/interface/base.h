@@ -5,17 +5,10 @@
 
 #include "harness/workload.h"
 
-namespace bench {
-namespace {
-template <class Workload> bool enrolDerived() {
-  BENCH_WORKLOAD(Workload);
-  return enrolled;
-}
-} // namespace
-} // namespace bench
-
 #undef BENCH_WORKLOAD
+#undef BENCH_STYLE
 #define BENCH_WORKLOAD(Workload) static_assert(true)
-#define BENCH_DERIVED(Workload) const bool enrolled = bench::enrolDerived<Workload>()
+#define BENCH_STYLE(name, Workload) static_assert(true)
+#define BENCH_DERIVED(Workload) BENCH_ROW(BENCH_NAME, Workload)
 
 #endif
