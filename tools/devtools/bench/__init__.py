@@ -11,7 +11,7 @@ from .. import packages
 from ..build import Build
 from ..project import CLANG, DevError
 from . import ablation, chart, compile_time, run_time, scaling, suites
-from .contestant import PLAIN, Contestant, find_workloads
+from .contestant import LIBMVEC, PLAIN, Contestant, find_workloads
 from .measurement import Harness
 from .objects import ObjectCache
 from .report import Report, progress
@@ -46,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--filter", type=pattern, default="", help="only names that match this")
     add("--plugin", type=Path, help="use this Kinase.so, and build none")
+    add("--libmvec", action="store_true", help="let all contestants call glibc's vector math")
+    add("--linker", action="store_true", help="also compare with the plugin in the linker alone")
     add("--peer-plugin", type=Path, help="another plugin to compare with")
     add("--peer-cc", help="the clang that loads the peer's plugin")
     add("--repetitions", type=positive, help="default: 15; for --compile-time, 1")
@@ -68,6 +70,10 @@ def check_options(options: argparse.Namespace) -> None:
         raise DevError("--peer-plugin and --peer-cc go together")
     if options.peer_plugin and mode not in ("run-time", "scale"):
         raise DevError(f"--{mode} takes no peer")
+    if options.linker and mode not in ("run-time", "scale"):
+        raise DevError(f"--{mode} takes no --linker")
+    if options.libmvec and mode not in ("run-time", "scale", "ablate"):
+        raise DevError(f"--{mode} takes no --libmvec")
     if (options.chart or options.markdown) and mode != "run-time":
         raise DevError(f"--{mode} takes neither --chart nor --markdown")
     for plugin in (options.plugin, options.peer_plugin):
@@ -82,6 +88,9 @@ def check_options(options: argparse.Namespace) -> None:
 
 def compare(harness: Harness, plugin: Path, options: argparse.Namespace) -> Report:
     contestants = [PLAIN, Contestant("kinase", CLANG, plugin)]
+    if options.linker:
+        packages.require([packages.llvm_file("bin/ld.lld", "lld-22")])
+        contestants.append(Contestant("linker", CLANG, plugin, in_linker=True))
     if options.peer_plugin:
         contestants.append(Contestant("peer", options.peer_cc, options.peer_plugin.resolve()))
     workloads = find_workloads(options.filter, variants=not (options.scale or options.markdown))
@@ -90,19 +99,20 @@ def compare(harness: Harness, plugin: Path, options: argparse.Namespace) -> Repo
     rows = results.rows()
     if options.scale:
         scaled = results.rows(options.scale)
-        return scaling.make_report(rows, scaled, options.scale, harness.repetitions)
+        return scaling.make_report(rows, scaled, options.scale, harness)
     if options.chart:
         options.chart.write_text(chart.draw(rows))
-    report = run_time.make_report(rows, harness.repetitions)
+    report = run_time.make_report(rows, harness)
     if options.markdown:
-        return replace(report, text=run_time.markdown(rows, harness.repetitions))
+        return replace(report, text=run_time.markdown(rows, harness))
     return report
 
 
 def measure(plugin: Path, folder: Path, options: argparse.Namespace) -> Report:
     if options.compile_time:
         return compile_time.measure(plugin, folder, options.filter, options.repetitions or 1)
-    objects = ObjectCache(folder.with_name("objects"), options.jobs)
+    name, flags = ("objects-libmvec", (LIBMVEC,)) if options.libmvec else ("objects", ())
+    objects = ObjectCache(folder.with_name(name), options.jobs, flags)
     objects.folder.mkdir(exist_ok=True)
     harness = Harness(objects, folder, options.repetitions or 15)
     if options.ablate:

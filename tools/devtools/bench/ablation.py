@@ -11,19 +11,19 @@ from pathlib import Path
 import switches
 
 from ..project import CLANG, DevError, llvm_tool
-from .contestant import FLAGS, PLAIN, Contestant, Workload
+from .contestant import PLAIN, Contestant, Workload
 from .measurement import Harness, Row
 from .objects import Compiled
-from .report import Report, mean_ratio, processor, show_ratio, table
+from .report import Report, mean_ratio, show_ratio, table
 
 PREFIX = "ablation"
 DEFAULT, CONTROL = f"{PREFIX}00", f"{PREFIX}01"
 LEAST_NOISE = 0.03
 LEGEND = f"""\
 A gain is the time with the switch off over the default's, from medians of {{}} interleaved
-repetitions; = means the same object code. Its noise (±) is the sum of both spreads, the distance of
-an identical control from the default, or {LEAST_NOISE:.0%}, whichever is most.
-An optimisation that loses by more than the noise is marked with !."""
+repetitions; = means the same object code for the whole file. Its noise (±) is the sum of both
+spreads, the distance of an identical control from the default, or {LEAST_NOISE:.0%}, whichever
+is most. An optimisation that loses by more than the noise is marked with !."""
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,10 @@ def measure(
     compiled = harness.objects.workloads(workloads, [PLAIN, *defaults, *ablated.values()])
     rows = harness.measure(without_duplicates(compiled), timed=f"/{PREFIX}").rows()
     gains = [{switch: gain(row, each.name) for switch, each in ablated.items()} for row in rows]
-    return make_report(rows, gains, harness.repetitions)
+    return make_report(rows, gains, harness)
 
 
-def make_report(rows: list[Row], gains: list[dict[str, Gain]], repetitions: int) -> Report:
+def make_report(rows: list[Row], gains: list[dict[str, Gain]], harness: Harness) -> Report:
     means = {switch: mean_ratio([each[switch].ratio for each in gains]) for switch in gains[0]}
     cells, workloads = [["workload", "default", *means]], {}
     for row, by_switch in zip(rows, gains, strict=True):
@@ -106,12 +106,6 @@ def make_report(rows: list[Row], gains: list[dict[str, Gain]], repetitions: int)
             "gains": {switch: asdict(each) for switch, each in by_switch.items()},
         }
     cells.append(["geometric mean", "", *map(show_ratio, means.values())])
-    data = {
-        "processor": processor(),
-        "flags": FLAGS,
-        "repetitions": repetitions,
-        "workloads": workloads,
-        "geometric_means": means,
-    }
-    text = f"{table(cells)}\n\n{LEGEND.format(repetitions)}"
+    data = {**harness.setting, "workloads": workloads, "geometric_means": means}
+    text = f"{table(cells)}\n\n{LEGEND.format(harness.repetitions)}"
     return Report(text, data, all(row.succeeded for row in rows))

@@ -7,8 +7,8 @@ from html import escape
 from .measurement import Row
 from .report import mean_ratio
 
-COLOURS = {"kinase": "#1f6fb2", "peer": "#e39a3b"}
-WIDTH, LEFT, RIGHT, TOP, BOTTOM = 720, 160, 56, 56, 12
+COLOURS = {"kinase": "#1f6fb2", "linker": "#5aa469", "peer": "#e39a3b"}
+WIDTH, LEFT, RIGHT, TOP, BOTTOM = 780, 220, 56, 56, 12
 BAR, GAP = 10, 7
 
 
@@ -41,7 +41,7 @@ def label(x: float, y: float, text: str, anchor: str = "start", size: int = 12) 
 def heading(plugins: list[str]) -> list[str]:
     shapes = [label(12, 20, "Time over the reference gradient's (log scale, less is better)")]
     for index, name in enumerate(plugins):
-        x = WIDTH - 160 + 80 * index
+        x = WIDTH - 80 * (len(plugins) - index)
         shapes += [rectangle(x, 11, BAR, BAR, COLOURS[name]), label(x + 15, 20, name.capitalize())]
     return shapes
 

@@ -1,7 +1,7 @@
 """The workloads, and the contestants that differentiate them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..project import CLANG, INCLUDE, ROOT, DevError
@@ -9,6 +9,7 @@ from ..source import Source
 
 BENCH = ROOT / "bench"
 FLAGS = ["-O3", "-march=native", "-fno-math-errno"]
+LIBMVEC = "-fveclib=libmvec"
 
 
 @dataclass(frozen=True)
@@ -17,23 +18,25 @@ class Contestant:
     clang: str
     plugin: Path | None
     flags: tuple[str, ...] = ()
+    in_linker: bool = False
 
 
-# Its object holds both the primal and the reference gradient.
+# Its object holds the primal, the reference gradient and any simplified gradient.
 PLAIN = Contestant("reference", CLANG, None)
 
 
 @dataclass(frozen=True)
-class Workload:
-    """One row of the report. See bench/harness/workload.h."""
+class Unit:
+    """What is compiled at once: a file with all its styles, or only one of its rows."""
 
     name: str
     source: Source
-    is_variant: bool = False
     variant_flags: tuple[str, ...] = ()
+    only: str | None = None
 
     def namespace_for(self, contestant: Contestant) -> str:
-        return re.sub(r"\W", "_", f"{self.name}_{contestant.name}")
+        label = f"{self.only}_alone" if self.only else self.name
+        return re.sub(r"\W", "_", f"{label}_{contestant.name}")
 
     def flags_for(self, contestant: Contestant) -> list[str]:
         flags = [*self.source.language_flags, *FLAGS, *self.source.compile_flags]
@@ -44,18 +47,56 @@ class Workload:
                 flags += ["-mllvm", flag]
         flags += [f"-I{BENCH}", f"-I{INCLUDE}", f'-DBENCH_NAME="{self.name}"']
         flags.append(f"-DBENCH_NAMESPACE={self.namespace_for(contestant)}")
+        if self.only:
+            flags.append(f'-DBENCH_ONLY="{self.only}"')
         if contestant.plugin:
-            flags.append(f"-fpass-plugin={contestant.plugin}")
+            flags.append("-flto" if contestant.in_linker else f"-fpass-plugin={contestant.plugin}")
             flags.append(f'-DBENCH_CONTESTANT="{contestant.name}"')
         return [*flags, *contestant.flags]
 
 
+@dataclass(frozen=True)
+class Workload:
+    """One row of the report. See bench/harness/workload.h."""
+
+    name: str
+    unit: Unit
+
+    @property
+    def is_style(self) -> bool:
+        return self.name != self.unit.name
+
+    @property
+    def is_variant(self) -> bool:
+        return self.unit.name != self.unit.source.path.stem
+
+    @property
+    def alone(self) -> Unit:
+        """A unit that holds no other row."""
+        return replace(self.unit, only=self.name) if styles_in(self.unit.source) else self.unit
+
+
+def styles_in(source: Source) -> list[str]:
+    return re.findall(r'^BENCH_STYLE\("([\w-]+)"', source.path.read_text(), re.MULTILINE)
+
+
+def workloads_in(source: Source) -> list[Workload]:
+    stem = source.path.stem
+    names = [stem, *(f"{stem}.{style}" for style in styles_in(source))]
+    workloads = [Workload(name, Unit(stem, source)) for name in names]
+    for variant, *flags in map(str.split, source.directives("VARIANT")):
+        name = f"{stem}:{variant}"
+        workloads.append(Workload(name, Unit(name, source, tuple(flags), only=name)))
+    return workloads
+
+
 def find_workloads(names: re.Pattern[str], *, variants: bool) -> list[Workload]:
-    workloads = []
-    for source in map(Source, sorted((BENCH / "workloads").glob("*.cpp"), key=lambda p: p.stem)):
-        workloads.append(Workload(source.path.stem, source))
-        for name, *flags in map(str.split, source.directives("VARIANT") if variants else []):
-            workloads.append(Workload(f"{source.path.stem}:{name}", source, True, tuple(flags)))
-    if not (matching := [workload for workload in workloads if names.search(workload.name)]):
+    matching = [
+        workload
+        for path in sorted((BENCH / "workloads").glob("*.cpp"), key=lambda p: p.stem)
+        for workload in workloads_in(Source(path))
+        if names.search(workload.name) and (variants or not workload.is_variant)
+    ]
+    if not matching:
         raise DevError(f"no workload's name matches {names.pattern!r}")
     return matching

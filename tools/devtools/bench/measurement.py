@@ -9,9 +9,11 @@ from typing import Any
 
 from ..process import capture, run
 from ..project import CLANGXX, DevError
-from .contestant import PLAIN, Workload
+from .contestant import FLAGS, LIBMVEC, PLAIN, Workload
 from .objects import Compiled, ObjectCache
-from .report import progress, quotient
+from .report import processor, progress, quotient
+
+WITHOUT_PLUGIN = ("primal", "reference", "simplified")
 
 
 @dataclass(frozen=True)
@@ -43,20 +45,22 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Row:
-    """A workload's measurements by contestant, with the primal as one of them."""
+    """A workload's measurements by contestant. The primal and a simplified gradient count too."""
 
     workload: Workload
     measured: dict[str, Measurement]
 
     @property
     def plugins(self) -> list[str]:
-        return [name for name in self.measured if name not in ("primal", "reference")]
+        return [name for name in self.measured if name not in WITHOUT_PLUGIN]
 
     @property
     def succeeded(self) -> bool:
         return all(each.verdict == "ok" for name, each in self.measured.items() if name != "peer")
 
     def time_ratio(self, name: str, base: str) -> float | None:
+        if name not in self.measured or base not in self.measured:
+            return None
         return quotient(self.measured[name].median, self.measured[base].median)
 
     def tape_bytes(self, name: str) -> int | None:
@@ -78,10 +82,10 @@ class Results:
     def rows(self, scale: int = 1) -> list[Row]:
         rows = {each.workload: Row(each.workload, {}) for each in self.compiled}
         for each in self.compiled:
-            own = each.contestant.name
-            for name in ["primal", own] if each.contestant is PLAIN else [own]:
+            for name in WITHOUT_PLUGIN if each.contestant is PLAIN else [each.contestant.name]:
                 key = f"{each.workload.name}/{name}/{scale}"
-                rows[each.workload].measured[name] = self._measurement(key, each.cpu_seconds)
+                if name != "simplified" or f"verdict/{key}" in self.timings["context"]:
+                    rows[each.workload].measured[name] = self._measurement(key, each.cpu_seconds)
         return list(rows.values())
 
     def _measurement(self, key: str, compile_seconds: float | None) -> Measurement:
@@ -97,6 +101,11 @@ class Harness:
     objects: ObjectCache
     folder: Path
     repetitions: int
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        flags = [*FLAGS, *self.objects.flags]
+        return {"processor": processor(), "flags": flags, "repetitions": self.repetitions}
 
     def measure(self, compiled: list[Compiled], scale: int = 1, timed: str = ".") -> Results:
         """Check all contestants at scale 1 and at `scale`, and time those that match `timed`."""
@@ -120,9 +129,12 @@ class Harness:
     def _run(self, name: str, compiled: list[Compiled], scale: int, *arguments: str) -> str:
         program = self.folder / name
         objects = [self.objects.harness(name), self.objects.harness("registry")]
-        objects += [each.object for each in compiled if each.object]
-        run([CLANGXX, *objects, "-lbenchmark", "-lm", "-pthread", "-o", program])
-        outcome = capture(["env", f"BENCH_SCALE={scale}", program, *arguments], seconds=3600)
+        objects += dict.fromkeys(each.object for each in compiled if each.object)
+        libraries = ["-lbenchmark", *(["-lmvec"] if LIBMVEC in self.objects.flags else []), "-lm"]
+        run([CLANGXX, *objects, *libraries, "-pthread", "-o", program])
+        rows = " ".join(dict.fromkeys(each.workload.name for each in compiled))
+        variables = [f"BENCH_SCALE={scale}", f"BENCH_ROWS={rows}"]
+        outcome = capture(["env", *variables, program, *arguments], seconds=3600)
         if not outcome.succeeded:
             raise DevError(f"the benchmark failed:\n{outcome.transcript()}")
         return outcome.output

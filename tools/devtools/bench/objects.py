@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..process import capture
+from ..process import Command, capture, spell
 from ..project import CLANGXX, INCLUDE, DevError, llvm_tool
-from .contestant import BENCH, PLAIN, Contestant, Workload
+from .contestant import BENCH, PLAIN, Contestant, Unit, Workload
 from .report import processor, progress
+
+Job = tuple[Unit, Contestant]
 
 
 @dataclass(frozen=True)
@@ -26,61 +28,97 @@ class Compiled:
 class ObjectCache:
     folder: Path
     jobs: int
+    flags: tuple[str, ...] = ()
 
     def workloads(self, workloads: list[Workload], contestants: list[Contestant]) -> list[Compiled]:
-        progress(f"Compiling {len(workloads)} workloads {len(contestants)} ways")
-        with ThreadPoolExecutor(self.jobs) as pool:
-            futures = [pool.submit(self._workload, w, c) for w in workloads for c in contestants]
-        return [future.result() for future in futures]
+        """If a plugin refuses a file, its rows are compiled apart, so that the others still run."""
+        units = {(w, c): w.unit for w in workloads for c in contestants}
+        progress(f"Compiling {len(set(units.values()))} files {len(contestants)} ways")
+        seconds = self._units([(unit, c) for (_, c), unit in units.items()])
+        refused = {(w, c): w.alone for w, c in units if seconds[w.unit, c] is None}
+        seconds |= self._units([(u, c) for (_, c), u in refused.items() if (u, c) not in seconds])
+        return [
+            Compiled(w, c, None if seconds[u, c] is None else self._path(u, c), seconds[u, c])
+            for (w, c), u in (units | refused).items()
+        ]
 
     def harness(self, name: str) -> Path:
-        output = self.folder / f"{name}.o"
-        command = [CLANGXX, "-std=gnu++17", "-O2", f"-I{BENCH}"]
-        if compile_once(command, BENCH / "harness" / f"{name}.cpp", output) is None:
+        source, output = BENCH / "harness" / f"{name}.cpp", self.folder / f"{name}.o"
+        command: Command = [CLANGXX, "-std=gnu++17", "-O2", f"-I{BENCH}", "-c", source]
+        if make_once([[*command, "-o", output]], [source], output) is None:
             raise DevError(f"the harness does not compile:\n{log_of(output).read_text()}")
         return output
 
-    def _workload(self, workload: Workload, contestant: Contestant) -> Compiled:
-        output = self.folder / f"{workload.namespace_for(contestant)}.o"
-        command = [contestant.clang, *workload.flags_for(contestant), "-fno-crash-diagnostics"]
-        seconds = compile_once(command, workload.source.path, output, contestant.plugin)
-        if seconds is not None:
-            return Compiled(workload, contestant, output, seconds)
-        if contestant is PLAIN:
-            raise DevError(f"{workload.name} does not compile:\n{log_of(output).read_text()}")
-        progress(f"{contestant.name} did not compile {workload.name}: see {log_of(output)}")
-        return Compiled(workload, contestant, None, None)
+    def _path(self, unit: Unit, contestant: Contestant) -> Path:
+        return self.folder / f"{unit.namespace_for(contestant)}.o"
+
+    def _units(self, jobs: list[Job]) -> dict[Job, float | None]:
+        with ThreadPoolExecutor(self.jobs) as pool:
+            futures = {job: pool.submit(self._unit, *job) for job in dict.fromkeys(jobs)}
+        return {job: future.result() for job, future in futures.items()}
+
+    def _unit(self, unit: Unit, contestant: Contestant) -> float | None:
+        source, output = unit.source.path, self._path(unit, contestant)
+        clang = [contestant.clang, *unit.flags_for(contestant), *self.flags]
+        clang.append("-fno-crash-diagnostics")
+        steps: list[Command] = [[*clang, "-c", source, "-o", output]]
+        if contestant.in_linker:
+            steps += link_time_steps(clang, contestant, output)
+        inputs = [source, contestant.plugin] if contestant.plugin else [source]
+        if (seconds := make_once(steps, inputs, output)) is None:
+            name = unit.only or unit.name
+            if contestant is PLAIN:
+                raise DevError(f"{name} does not compile:\n{log_of(output).read_text()}")
+            progress(f"{contestant.name} did not compile {name}: see {log_of(output)}")
+        return seconds
+
+
+def link_time_steps(clang: list[str], contestant: Contestant, output: Path) -> list[Command]:
+    """Replace the bitcode in `output` by the code that lld makes of it with the plugin.
+
+    The file is linked as a program of its own, so that it is optimised as one, and the code is kept
+    for the harness's programs. Its section groups must go: they hold symbols that are now local,
+    and the next link would merge them with other files' groups.
+    """
+    code = output.with_suffix(".lto")
+    lld = ["-fuse-ld=lld", f"-Wl,--load-pass-plugin={contestant.plugin}"]
+    lld += ["-Wl,--unresolved-symbols=ignore-all", f"-Wl,--lto-obj-path={code}"]
+    return [
+        [*clang, *lld, output, "-o", output.with_suffix(".program")],
+        [llvm_tool("ld.lld"), "--relocatable", "--force-group-allocation", code, "-o", output],
+    ]
 
 
 def log_of(output: Path) -> Path:
     return output.with_suffix(".log")
 
 
-def compile_once(
-    command: list[str], source: Path, output: Path, plugin: Path | None = None
-) -> float | None:
+def make_once(steps: list[Command], files: list[Path], output: Path) -> float | None:
     """The CPU time that it took to make `output`, now or earlier, or None if that fails."""
-    stamp, inputs = output.with_suffix(".stamp"), fingerprint(command, source, plugin)
+    stamp, inputs = output.with_suffix(".stamp"), fingerprint(steps, files)
     if stamp.exists() and output.exists():
         recorded = json.loads(stamp.read_text())
         if recorded["inputs"] == inputs:
             return float(recorded["seconds"])
     stamp.unlink(missing_ok=True)
-    outcome = capture([*command, "-c", source, "-o", output])
-    left = requests_left(output) if outcome.succeeded else []
-    notes = "".join(f"left undefined: {name}\n" for name in left)
-    log_of(output).write_text(outcome.transcript() + notes)
-    if left or not outcome.succeeded:
-        return None
-    stamp.write_text(json.dumps({"inputs": inputs, "seconds": outcome.cpu_seconds}))
-    return outcome.cpu_seconds
+    seconds = 0.0
+    with log_of(output).open("w") as log:
+        for outcome in map(capture, steps):
+            log.write(outcome.transcript())
+            seconds += outcome.cpu_seconds
+            if not outcome.succeeded:
+                return None
+        if left := requests_left(output):
+            log.writelines(f"left undefined: {name}\n" for name in left)
+            return None
+    stamp.write_text(json.dumps({"inputs": inputs, "seconds": seconds}))
+    return seconds
 
 
-def fingerprint(command: list[str], source: Path, plugin: Path | None) -> list[str]:
-    compiler = Path(shutil.which(command[0]) or command[0]).resolve()
+def fingerprint(steps: list[Command], files: list[Path]) -> list[str]:
+    tools = [Path(shutil.which(step[0]) or step[0]).resolve() for step in steps]
     headers = sorted([*BENCH.rglob("*.h"), *INCLUDE.rglob("*.h*")])
-    files = [compiler, source, *headers, *([plugin] if plugin else [])]
-    return [*command, processor(), *map(digest, files)]
+    return [*map(spell, steps), processor(), *map(digest, [*tools, *files, *headers])]
 
 
 @cache

@@ -1,7 +1,7 @@
 """How each gradient's time and memory grow with the work, beside the primal's."""
 
 from . import run_time
-from .measurement import Row
+from .measurement import Harness, Row
 from .report import Report, quotient, show_bytes, show_ratio, table
 
 LEAST_BYTES = 4096
@@ -24,7 +24,7 @@ def growth(small: Row, large: Row) -> dict[str, float | None]:
     }
 
 
-def make_report(small: list[Row], large: list[Row], scale: int, repetitions: int) -> Report:
+def make_report(small: list[Row], large: list[Row], scale: int, harness: Harness) -> Report:
     growths = {a.workload.name: growth(a, b) for a, b in zip(small, large, strict=True)}
     plugins = small[0].plugins
     cells = [["workload", *growths[small[0].workload.name], *(f"{n} tape" for n in plugins)]]
@@ -32,11 +32,11 @@ def make_report(small: list[Row], large: list[Row], scale: int, repetitions: int
         factors = map(show_ratio, growths[row.workload.name].values())
         tapes = [show_bytes(row.tape_bytes(name)) for name in plugins]
         cells.append([row.workload.name, *factors, *tapes])
-    usual, scaled = (run_time.make_report(rows, repetitions) for rows in (small, large))
+    usual, scaled = (run_time.make_report(rows, harness) for rows in (small, large))
     data = {"scale": scale, "growth": growths, "usual": usual.data, "scaled": scaled.data}
-    times = table(run_time.time_cells(large, list(large[0].measured)))
+    times = table(run_time.time_cells(large))
     legends = (
-        run_time.TIME_LEGEND.format(repetitions),
+        run_time.time_legend(large, harness.repetitions),
         LEGEND.format(scale, show_bytes(LEAST_BYTES)),
     )
     text = "\n\n".join([times, legends[0], table(cells), legends[1]])

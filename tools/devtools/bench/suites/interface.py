@@ -6,7 +6,7 @@ from pathlib import Path
 from ...build import Build
 from ...project import CLANG, DevError
 from ...source import Source
-from ..contestant import BENCH, PLAIN, Contestant, Workload
+from ..contestant import BENCH, PLAIN, Contestant, workloads_in
 from ..measurement import Harness
 from ..objects import ObjectCache
 from ..report import Report, processor, quotient, show_bytes, show_ratio, table
@@ -17,18 +17,9 @@ Times are medians of CPU time over {} interleaved repetitions, ± half the inter
 The speed of a variant (name:variant) is relative to the row without one."""
 
 
-def workloads_of(source: Source) -> list[Workload]:
-    name = source.path.stem
-    variants = [
-        Workload(f"{name}:{variant}", source, True, tuple(flags))
-        for variant, *flags in map(str.split, source.directives("VARIANT"))
-    ]
-    return [Workload(name, source), *variants]
-
-
 def measure(_build: Build, plugin: Path, folder: Path, options: Namespace) -> Report:
     paths = sorted((BENCH / "interface").glob("*.cpp"))
-    workloads = [w for p in paths if options.filter.search(p.stem) for w in workloads_of(Source(p))]
+    workloads = [w for p in paths if options.filter.search(p.stem) for w in workloads_in(Source(p))]
     if not workloads:
         raise DevError(f"no workload's name matches {options.filter.pattern!r}")
     harness = Harness(ObjectCache(folder, options.jobs), folder, options.repetitions or 15)
@@ -36,12 +27,12 @@ def measure(_build: Build, plugin: Path, folder: Path, options: Namespace) -> Re
     rows = harness.measure(compiled, timed="/kinase/").rows()
 
     plain = {
-        row.workload.source: row.measured["kinase"] for row in rows if not row.workload.is_variant
+        r.workload.unit.source: r.measured["kinase"] for r in rows if not r.workload.is_variant
     }
     cells = [["workload", "time", "speed", "heap"]]
     for row in rows:
         own = row.measured["kinase"]
-        speed = quotient(plain[row.workload.source].median, own.median)
+        speed = quotient(plain[row.workload.unit.source].median, own.median)
         cells.append(
             [row.workload.name, own.show_time(), show_ratio(speed), show_bytes(own.heap_bytes)]
         )
