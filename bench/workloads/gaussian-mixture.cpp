@@ -2,10 +2,11 @@
 //
 // The parameters are k log-weights, k means, and k lower-triangular factors Q of the precision
 // matrices. A factor holds the logarithms of its diagonal, and then the rest row by row.
-#include "harness/workload.h"
+#include "gaussian-mixture.h"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace BENCH_NAMESPACE {
 
@@ -49,158 +50,25 @@ double logLikelihood(const double *parameters, const double *points, int d, int 
   return sum - n * logSumExp(logWeights, k) - 0.5 * n * d * std::log(2 * M_PI);
 }
 
-// Works on blocks of points, one point to a vector lane. It finds each component's share of each
-// point, and then the component's weighted moments, from which its gradient follows.
-class ReferenceGradient {
-public:
-  ReferenceGradient(int d, int k, int n)
-      : d(d), k(k), n(n), blocks((n + width - 1) / width), columns(blocks * d), shares(blocks * k),
-        centred(d), partialMoments(d * (d + 1) / 2), partialMeans(d), factors(k * d * d),
-        moments(d * d), firstMoments(d), row(d) {}
-
-  void add(const double *parameters, const double *points, double *gradient) {
-    const double *means = parameters + k, *packed = means + k * d;
-    int factorSize = d * (d + 1) / 2;
-    for (int i = 0; i < n; i++)
-      for (int j = 0; j < d; j++)
-        columns[i / width * d + j][i % width] = points[i * d + j];
-    for (int c = 0; c < k; c++)
-      findTerms(c, parameters[c] + unpackFactor(c, packed + c * factorSize), means + c * d);
-    normaliseShares();
-    double normaliser = logSumExp(parameters, k);
-    for (int c = 0; c < k; c++) {
-      double mass = findMoments(c, means + c * d);
-      gradient[c] += mass - n * std::exp(parameters[c] - normaliser);
-      addComponent(c, mass, gradient + k + c * d, gradient + k + k * d + c * factorSize);
-    }
-  }
-
-private:
-  static constexpr int width = 32;
-  using Block = double __attribute__((ext_vector_type(width)));
-  using Partial = double __attribute__((ext_vector_type(width / 4)));
-
-  static void addProducts(Partial &sum, const Block &a, const Block &b) {
-    sum += a.lo.lo * b.lo.lo + a.lo.hi * b.lo.hi + a.hi.lo * b.hi.lo + a.hi.hi * b.hi.hi;
-  }
-
-  static void addLanes(Partial &sum, const Block &a) {
-    sum += (a.lo.lo + a.lo.hi) + (a.hi.lo + a.hi.hi);
-  }
-
-  static double total(const Partial &sum) {
-    auto quarter = (sum.lo.lo + sum.lo.hi) + (sum.hi.lo + sum.hi.hi);
-    return quarter.x + quarter.y;
-  }
-
-  // Returns the logarithm of the factor's determinant.
-  double unpackFactor(int c, const double *packed) {
-    const double *lower = packed + d;
-    double logDeterminant = 0;
-    for (int r = 0; r < d; lower += r++) {
-      std::copy_n(lower, r, &factors[(c * d + r) * d]);
-      factors[(c * d + r) * d + r] = std::exp(packed[r]);
-      logDeterminant += packed[r];
-    }
-    return logDeterminant;
-  }
-
-  void centre(int block, const double *mean) {
-    for (int j = 0; j < d; j++)
-      centred[j] = columns[block * d + j] - mean[j];
-  }
-
-  void findTerms(int c, double offset, const double *mean) {
-    for (int block = 0; block < blocks; block++) {
-      centre(block, mean);
-      Block distance = 0;
-      for (int r = 0; r < d; r++) {
-        const double *q = &factors[(c * d + r) * d];
-        Block y = 0;
-        for (int j = 0; j <= r; j++)
-          y += q[j] * centred[j];
-        distance += y * y;
-      }
-      shares[block * k + c] = offset - 0.5 * distance;
-    }
-  }
-
-  void normaliseShares() {
-    for (int block = 0; block < blocks; block++) {
-      Block *share = &shares[block * k], largest = share[0], sum = 0;
-      for (int c = 1; c < k; c++)
-        largest = __builtin_elementwise_max(largest, share[c]);
-      for (int c = 0; c < k; c++)
-        sum += share[c] = __builtin_elementwise_exp(share[c] - largest);
-      Block scale = 1 / sum;
-      for (int lane = n - block * width; lane < width; lane++)
-        scale[lane] = 0;
-      for (int c = 0; c < k; c++)
-        share[c] *= scale;
-    }
-  }
-
-  // Returns the sum of the component's shares.
-  double findMoments(int c, const double *mean) {
-    Partial mass = 0;
-    std::fill(partialMeans.begin(), partialMeans.end(), mass);
-    std::fill(partialMoments.begin(), partialMoments.end(), mass);
-    for (int block = 0; block < blocks; block++) {
-      centre(block, mean);
-      const Block share = shares[block * k + c], *x = centred.data();
-      addLanes(mass, share);
-      Partial *moment = partialMoments.data();
-      for (int r = 0; r < d; r++) {
-        Block weighted = share * x[r];
-        addLanes(partialMeans[r], weighted);
-        for (int j = 0; j <= r; j++)
-          addProducts(*moment++, weighted, x[j]);
-      }
-    }
-    for (int r = 0, at = 0; r < d; r++) {
-      firstMoments[r] = total(partialMeans[r]);
-      for (int j = 0; j <= r; j++)
-        moments[r * d + j] = moments[j * d + r] = total(partialMoments[at++]);
-    }
-    return total(mass);
-  }
-
-  // With first moments m and second moments S, the mean's gradient is Q'Qm and Q's is -QS.
-  void addComponent(int c, double mass, double *dMean, double *dPacked) {
-    double *dLower = dPacked + d;
-    for (int r = 0; r < d; r++) {
-      const double *q = &factors[(c * d + r) * d];
-      double y = 0;
-      std::fill(row.begin(), row.end(), 0);
-      for (int j = 0; j <= r; j++) {
-        y += q[j] * firstMoments[j];
-        for (int l = 0; l <= r; l++)
-          row[l] += q[j] * moments[j * d + l];
-      }
-      for (int j = 0; j <= r; j++)
-        dMean[j] += q[j] * y;
-      for (int j = 0; j < r; j++)
-        *dLower++ -= row[j];
-      dPacked[r] += mass - q[r] * row[r];
-    }
-  }
-
-  int d, k, n, blocks;
-  std::vector<Block> columns, shares, centred;
-  std::vector<Partial> partialMoments, partialMeans;
-  std::vector<double> factors, moments, firstMoments, row;
-};
-
-struct GaussianMixture {
+struct Sample {
   int d = bench::opaque(20), k = bench::opaque(25), n = 1000 * bench::scale();
   std::vector<double> parameters = bench::uniform(k * (1 + d + d * (d + 1) / 2), -0.5, 0.5, 1);
   std::vector<double> points = bench::uniform(n * d, -1, 1, 2);
   std::vector<double> gradient = std::vector<double>(parameters.size());
-  ReferenceGradient referenceGradient{d, k, n};
+  ExplicitGradient explicitGradient{d, k, n};
 
+  template <ExplicitGradient::Method How> void addGradient() {
+    explicitGradient.add<How>(
+        parameters.data(), [&](int i) { return &points[i * d]; }, gradient.data());
+  }
+
+  void reference() { addGradient<ExplicitGradient::ByChainRule>(); }
+};
+
+struct GaussianMixture : Sample {
   double primal() { return logLikelihood(parameters.data(), points.data(), d, k, n); }
 
-  void reference() { referenceGradient.add(parameters.data(), points.data(), gradient.data()); }
+  void simplified() { addGradient<ExplicitGradient::ByMoments>(); }
 
   void automatic() {
     __enzyme_autodiff((void *)logLikelihood, enzyme_dup, parameters.data(), gradient.data(),
@@ -210,5 +78,187 @@ struct GaussianMixture {
 };
 
 BENCH_WORKLOAD(GaussianMixture);
+
+// A class with vectors for each component.
+using Vector = std::vector<double>;
+
+class Gaussian {
+public:
+  Gaussian(const double *centre, const double *packed, int d)
+      : mean(centre, centre + d), factor(d) {
+    const double *lower = packed + d;
+    for (int row = 0; row < d; lower += row++) {
+      factor[row].assign(lower, lower + row);
+      factor[row].push_back(std::exp(packed[row]));
+      logScale += packed[row] - 0.5 * std::log(2 * M_PI);
+    }
+  }
+
+  double logDensity(const Vector &point) const {
+    Vector centred(point.size());
+    for (size_t j = 0; j < point.size(); j++)
+      centred[j] = point[j] - mean[j];
+    double distance = 0;
+    for (const Vector &row : factor) {
+      double y = std::inner_product(row.begin(), row.end(), centred.begin(), 0.0);
+      distance += y * y;
+    }
+    return logScale - 0.5 * distance;
+  }
+
+private:
+  Vector mean;
+  std::vector<Vector> factor;
+  double logScale = 0;
+};
+
+double logLikelihoodOfClasses(const Vector &parameters, const std::vector<Vector> &points, int k) {
+  int d = points[0].size();
+  std::vector<Gaussian> components;
+  for (int c = 0; c < k; c++)
+    components.emplace_back(&parameters[k + c * d], &parameters[k + k * d + c * d * (d + 1) / 2],
+                            d);
+  double sum = 0, normaliser = logSumExp(parameters.data(), k);
+  Vector terms(k);
+  for (const Vector &point : points) {
+    for (int c = 0; c < k; c++)
+      terms[c] = parameters[c] - normaliser + components[c].logDensity(point);
+    sum += logSumExp(terms.data(), k);
+  }
+  return sum;
+}
+
+struct WithClasses : Sample {
+  std::vector<Vector> rows = bench::rowsOf(points.data(), n, d);
+
+  double primal() { return logLikelihoodOfClasses(parameters, rows, k); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)logLikelihoodOfClasses, enzyme_dup, &parameters, &gradient,
+                      enzyme_const, &rows, enzyme_const, k);
+  }
+};
+
+BENCH_STYLE("classes", WithClasses);
+
+// A model struct, and a running product of densities that goes through log before it underflows.
+struct Mixture {
+  int d, k;
+  double *logWeights, *means, *factors;
+  double *heights, *diagonals;
+};
+
+void prepare(Mixture *m) {
+  double total = 0;
+  for (int c = 0; c < m->k; c++)
+    total += std::exp(m->logWeights[c]);
+  for (int c = 0; c < m->k; c++) {
+    m->heights[c] = std::exp(m->logWeights[c]) / total;
+    for (int j = 0; j < m->d; j++) {
+      m->diagonals[c * m->d + j] = std::exp(m->factors[c * m->d * (m->d + 1) / 2 + j]);
+      m->heights[c] *= m->diagonals[c * m->d + j] / std::sqrt(2 * M_PI);
+    }
+  }
+}
+
+double density(const Mixture *m, const double *x) {
+  int d = m->d;
+  double sum = 0;
+  for (int c = 0; c < m->k; c++) {
+    const double *mean = m->means + c * d, *lower = m->factors + c * d * (d + 1) / 2 + d;
+    double distance = 0;
+    for (int row = 0; row < d; row++) {
+      double y = m->diagonals[c * d + row] * (x[row] - mean[row]);
+      for (int j = 0; j < row; j++)
+        y += lower[row * (row - 1) / 2 + j] * (x[j] - mean[j]);
+      distance += y * y;
+    }
+    sum += m->heights[c] * std::exp(-0.5 * distance);
+  }
+  return sum;
+}
+
+double logOfProduct(Mixture *m, const double *points, int n) {
+  prepare(m);
+  double sum = 0, product = 1;
+  for (int i = 0; i < n; i++) {
+    product *= density(m, points + i * m->d);
+    if (product < 1e-100) {
+      sum += std::log(product);
+      product = 1;
+    }
+  }
+  return sum + std::log(product);
+}
+
+struct WithProduct : Sample {
+  Vector work = Vector(k + k * d), dWork = work;
+  Mixture mixture = mixtureIn(parameters, work), dMixture = mixtureIn(gradient, dWork);
+
+  Mixture mixtureIn(Vector &flat, Vector &buffer) const {
+    return {d, k, flat.data(), &flat[k], &flat[k + k * d], buffer.data(), &buffer[k]};
+  }
+
+  double primal() { return logOfProduct(&mixture, points.data(), n); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)logOfProduct, enzyme_dup, &mixture, &dMixture, enzyme_const,
+                      points.data(), enzyme_const, n);
+  }
+};
+
+BENCH_STYLE("product", WithProduct);
+
+// A batch of points that are picked by index, one component at a time, into a table of terms.
+double batchLikelihood(const double *parameters, const double *points, const int *picks, int d,
+                       int k, int n) {
+  Vector terms(n * k), q(d * d), centred(d);
+  for (int c = 0; c < k; c++) {
+    int mean = k + c * d, diagonal = k + k * d + c * d * (d + 1) / 2, lower = diagonal + d;
+    double offset = parameters[c];
+    for (int row = 0; row < d; row++) {
+      for (int j = 0; j < row; j++)
+        q[row * d + j] = parameters[lower++];
+      q[row * d + row] = std::exp(parameters[diagonal + row]);
+      offset += parameters[diagonal + row];
+    }
+    for (int i = 0; i < n; i++) {
+      for (int j = 0; j < d; j++)
+        centred[j] = points[picks[i] * d + j] - parameters[mean + j];
+      terms[i * k + c] = offset;
+      for (int row = 0; row < d; row++) {
+        double y = 0;
+        for (int j = 0; j <= row; j++)
+          y += q[row * d + j] * centred[j];
+        terms[i * k + c] -= 0.5 * y * y;
+      }
+    }
+  }
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += logSumExp(&terms[i * k], k);
+  return sum - n * logSumExp(parameters, k);
+}
+
+struct WithPicks : Sample {
+  std::vector<int> picks = bench::uniform<int>(n, 0, n, 3);
+
+  double primal() {
+    return batchLikelihood(parameters.data(), points.data(), picks.data(), d, k, n);
+  }
+
+  void reference() {
+    explicitGradient.add<ExplicitGradient::ByChainRule>(
+        parameters.data(), [&](int i) { return &points[picks[i] * d]; }, gradient.data());
+  }
+
+  void automatic() {
+    __enzyme_autodiff((void *)batchLikelihood, enzyme_dup, parameters.data(), gradient.data(),
+                      enzyme_const, points.data(), enzyme_const, picks.data(), enzyme_const, d,
+                      enzyme_const, k, enzyme_const, n);
+  }
+};
+
+BENCH_STYLE("picks", WithPicks);
 
 } // namespace BENCH_NAMESPACE

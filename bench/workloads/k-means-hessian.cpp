@@ -7,10 +7,26 @@ struct KMeansHessian : Clustering {
   std::vector<double> direction = bench::uniform(centroids.size(), -1, 1, 3);
   std::vector<double> gradient = std::vector<double>(2 * centroids.size());
   double *product = gradient.data() + centroids.size();
+  std::vector<int> members = std::vector<int>(k);
 
   void reference() {
-    referenceGradient.add(centroids.data(), points.data(), gradient.data());
-    referenceGradient.addHessianProduct(direction.data(), product);
+    nearest.forEach(centroids.data(), points.data(), [&](const double *point, long c) {
+      addDistanceGradient(&gradient[c * d], &centroids[c * d], point, d);
+      addScaled(product + c * d, 2, &direction[c * d], d);
+    });
+  }
+
+  // The Hessian is diagonal: twice the size of each cluster.
+  void simplified() {
+    members.assign(k, 0);
+    nearest.forEach(centroids.data(), points.data(), [&](const double *point, long c) {
+      addScaled(&gradient[c * d], -2, point, d);
+      members[c]++;
+    });
+    for (long c = 0; c < k; c++) {
+      addScaled(&gradient[c * d], 2.0 * members[c], &centroids[c * d], d);
+      addScaled(product + c * d, 2.0 * members[c], &direction[c * d], d);
+    }
   }
 
   void automatic() {

@@ -27,31 +27,22 @@ inline double cost(const double *centroids, const double *points, int d, int k, 
   return sum;
 }
 
-// Finds the nearest centroids of a block of points, one to a vector lane, and visits only those.
-class ReferenceGradient {
+// Finds the nearest centroids of a block of points, one to a vector lane.
+class NearestCentroids {
 public:
-  ReferenceGradient(long d, long k, long n) : d(d), k(k), n(n), block(d * lanes), members(k) {}
+  NearestCentroids(long d, long k, long n) : d(d), k(k), n(n), block(d * lanes) {}
 
-  void add(const double *centroids, const double *points, double *gradient) {
-    std::fill(members.begin(), members.end(), 0);
+  // Calls `use` with each point and the number of its centroid.
+  template <class Use> void forEach(const double *centroids, const double *points, Use use) {
     for (long first = 0; first < n; first += lanes) {
       long count = std::min(lanes, n - first), nearest[lanes];
       for (long i = 0; i < count; i++)
         for (long j = 0; j < d; j++)
           block[j * lanes + i] = points[(first + i) * d + j];
       findNearest(centroids, nearest);
-      for (long i = 0; i < count; i++) {
-        addScaled(gradient + nearest[i] * d, -2, points + (first + i) * d, d);
-        members[nearest[i]]++;
-      }
+      for (long i = 0; i < count; i++)
+        use(points + (first + i) * d, nearest[i]);
     }
-    addHessianProduct(centroids, gradient);
-  }
-
-  // The Hessian at the last centroids is diagonal: twice the size of each cluster.
-  void addHessianProduct(const double *direction, double *product) const {
-    for (long c = 0; c < k; c++)
-      addScaled(product + c * d, 2.0 * members[c], direction + c * d, d);
   }
 
 private:
@@ -74,14 +65,20 @@ private:
 
   long d, k, n;
   std::vector<double> block;
-  std::vector<int> members;
 };
+
+inline void addDistanceGradient(double *__restrict dCentroid, const double *centroid,
+                                const double *point, long d) {
+#pragma clang loop interleave_count(1)
+  for (long j = 0; j < d; j++)
+    dCentroid[j] -= 2 * (point[j] - centroid[j]);
+}
 
 struct Clustering {
   int d = bench::opaque(16), k = bench::opaque(25), n = 1000 * bench::scale();
   std::vector<double> centroids = bench::uniform(k * d, -1, 1, 1);
   std::vector<double> points = bench::uniform(n * d, -1, 1, 2);
-  ReferenceGradient referenceGradient{d, k, n};
+  NearestCentroids nearest{d, k, n};
 
   double primal() { return cost(centroids.data(), points.data(), d, k, n); }
 };
