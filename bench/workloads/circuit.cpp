@@ -1,6 +1,7 @@
 // The energy of a layered quantum circuit: small complex contractions on a state vector.
-#include "harness/workload.h"
+#include "circuit.h"
 
+#include <array>
 #include <complex>
 #include <utility>
 
@@ -45,129 +46,21 @@ double expectation(const double *theta, int qubits, int layers) {
   return energy;
 }
 
-// The adjoint method, on states that hold all real parts and then all imaginary parts. Each gate
-// acts on the lowest bit of the index and moves it to the top, so every gate has the same
-// vectorisable loop, and a whole layer restores the order.
-class ReferenceGradient {
-public:
-  ReferenceGradient(int qubits, int layers)
-      : qubits(qubits), layers(layers), size(size_t(1) << qubits), gates(qubits * layers),
-        states(2 * size * (gates.size() + 1)), adjoint(2 * size), scratch(2 * size) {}
-
-  void add(const double *theta, double *gradient) {
-    for (size_t g = 0; g < gates.size(); g++) {
-      double tilt = theta[2 * g] / 2, phase = theta[2 * g + 1] / 2;
-      gates[g] = {std::cos(tilt), std::sin(tilt), std::cos(phase), std::sin(phase)};
-    }
-    runForward();
-    seed(before(gates.size()), adjoint.data());
-    runBackward(gradient);
-  }
-
-private:
-  struct Gate {
-    double c, s, turnRe, turnIm;
-  };
-
-  double *before(size_t gate) { return &states[2 * size * gate]; }
-
-  // A layer's chain of controlled NOTs moves this amplitude to index `i`.
-  size_t entangledFrom(size_t i) const { return (i ^ i << 1) & (size - 1); }
-
-  void runForward() {
-    states[0] = 1;
-    for (int layer = 0, g = 0; layer < layers; layer++) {
-      for (int q = 0; q < qubits; q++, g++)
-        apply(gates[g], before(g), q + 1 < qubits ? before(g + 1) : scratch.data());
-      double *out = before(g);
-      for (size_t i = 0; i < size; i++) {
-        out[i] = scratch[entangledFrom(i)];
-        out[size + i] = scratch[size + entangledFrom(i)];
-      }
-    }
-  }
-
-  void runBackward(double *gradient) {
-    for (int layer = layers, g = gates.size() - 1; layer--;) {
-      for (size_t i = 0; i < size; i++) {
-        scratch[entangledFrom(i)] = adjoint[i];
-        scratch[size + entangledFrom(i)] = adjoint[size + i];
-      }
-      adjoint.swap(scratch);
-      for (int q = 0; q < qubits; q++, g--) {
-        pullBack(gates[g], before(g), adjoint.data(), scratch.data(), gradient + 2 * g);
-        adjoint.swap(scratch);
-      }
-    }
-  }
-
-  void apply(Gate g, const double *__restrict in, double *__restrict out) const {
-    for (size_t i = 0, n = size, half = n / 2; i < half; i++) {
-      double aRe = g.c * in[2 * i] - g.s * in[2 * i + 1];
-      double bRe = g.s * in[2 * i] + g.c * in[2 * i + 1];
-      double aIm = g.c * in[n + 2 * i] - g.s * in[n + 2 * i + 1];
-      double bIm = g.s * in[n + 2 * i] + g.c * in[n + 2 * i + 1];
-      out[i] = g.turnRe * aRe + g.turnIm * aIm;
-      out[n + i] = g.turnRe * aIm - g.turnIm * aRe;
-      out[half + i] = g.turnRe * bRe - g.turnIm * bIm;
-      out[n + half + i] = g.turnRe * bIm + g.turnIm * bRe;
-    }
-  }
-
-  void pullBack(Gate g, const double *__restrict in, const double *__restrict dOut,
-                double *__restrict dIn, double *dAngles) const {
-#pragma clang fp reassociate(on)
-    double dTilt = 0, dPhase = 0;
-    for (size_t i = 0, n = size, half = n / 2; i < half; i++) {
-      double aRe = g.c * in[2 * i] - g.s * in[2 * i + 1];
-      double bRe = g.s * in[2 * i] + g.c * in[2 * i + 1];
-      double aIm = g.c * in[n + 2 * i] - g.s * in[n + 2 * i + 1];
-      double bIm = g.s * in[n + 2 * i] + g.c * in[n + 2 * i + 1];
-      double daRe = g.turnRe * dOut[i] - g.turnIm * dOut[n + i];
-      double daIm = g.turnRe * dOut[n + i] + g.turnIm * dOut[i];
-      double dbRe = g.turnRe * dOut[half + i] + g.turnIm * dOut[n + half + i];
-      double dbIm = g.turnRe * dOut[n + half + i] - g.turnIm * dOut[half + i];
-      dTilt += dbRe * aRe + dbIm * aIm - daRe * bRe - daIm * bIm;
-      dPhase += daRe * aIm - daIm * aRe - dbRe * bIm + dbIm * bRe;
-      dIn[2 * i] = g.c * daRe + g.s * dbRe;
-      dIn[2 * i + 1] = g.c * dbRe - g.s * daRe;
-      dIn[n + 2 * i] = g.c * daIm + g.s * dbIm;
-      dIn[n + 2 * i + 1] = g.c * dbIm - g.s * daIm;
-    }
-    dAngles[0] += dTilt / 2;
-    dAngles[1] += dPhase / 2;
-  }
-
-  // The energy's gradient by the final state.
-  void seed(const double *__restrict state, double *__restrict dState) const {
-    for (size_t i = 0; i < size; i++) {
-      int walls = __builtin_popcountll((i ^ i >> 1) & (size / 2 - 1));
-      dState[i] = 2 * (qubits - 1 - 2 * walls) * state[i];
-      dState[size + i] = 2 * (qubits - 1 - 2 * walls) * state[size + i];
-    }
-    for (size_t bit = 1; bit < size / 2; bit *= 2)
-      for (size_t block = 0; block < 2 * size; block += 2 * bit)
-        for (size_t i = block; i < block + bit; i++) {
-          dState[i] += state[i + bit];
-          dState[i + bit] += state[i];
-        }
-  }
-
-  int qubits, layers;
-  size_t size;
-  std::vector<Gate> gates;
-  std::vector<double> states, adjoint, scratch;
-};
-
-struct Circuit {
+struct Angles {
   int qubits = bench::opaque(8), layers = 4 * bench::scale();
   std::vector<double> theta = bench::uniform(2 * qubits * layers, -2, 2, 1);
   std::vector<double> gradient = std::vector<double>(theta.size());
-  ReferenceGradient referenceGradient{qubits, layers};
+  Sweeps<MatrixGate> referenceGradient{qubits, layers};
+
+  void reference() { referenceGradient.add(theta.data(), gradient.data()); }
+};
+
+struct Circuit : Angles {
+  Sweeps<FactoredGate> simplifiedGradient{qubits, layers};
 
   double primal() { return expectation(theta.data(), qubits, layers); }
 
-  void reference() { referenceGradient.add(theta.data(), gradient.data()); }
+  void simplified() { simplifiedGradient.add(theta.data(), gradient.data()); }
 
   void automatic() {
     __enzyme_autodiff((void *)expectation, enzyme_dup, theta.data(), gradient.data(), enzyme_const,
@@ -176,5 +69,162 @@ struct Circuit {
 };
 
 BENCH_WORKLOAD(Circuit);
+
+// The caller's struct of arrays, with the complex arithmetic written out.
+struct Register {
+  int qubits, size;
+  double *re, *im;
+};
+
+void rotateParts(Register *r, int qubit, double tilt, double phase) {
+  double c = std::cos(tilt / 2), s = std::sin(tilt / 2);
+  double x = std::cos(phase / 2), y = std::sin(phase / 2);
+  double cx = c * x, cy = c * y, sx = s * x, sy = s * y;
+  int bit = 1 << qubit;
+  for (int block = 0; block < r->size; block += 2 * bit)
+    for (int i = block; i < block + bit; i++) {
+      double aRe = r->re[i], aIm = r->im[i], bRe = r->re[i + bit], bIm = r->im[i + bit];
+      r->re[i] = cx * aRe + cy * aIm - sx * bRe - sy * bIm;
+      r->im[i] = cx * aIm - cy * aRe - sx * bIm + sy * bRe;
+      r->re[i + bit] = sx * aRe - sy * aIm + cx * bRe - cy * bIm;
+      r->im[i + bit] = sx * aIm + sy * aRe + cx * bIm + cy * bRe;
+    }
+}
+
+void entangleParts(Register *r, int control) {
+  int bit = 1 << control;
+  for (int block = 0; block < r->size; block += 4 * bit)
+    for (int i = block + bit; i < block + 2 * bit; i++) {
+      std::swap(r->re[i], r->re[i + 2 * bit]);
+      std::swap(r->im[i], r->im[i + 2 * bit]);
+    }
+}
+
+double expectationOfParts(const double *theta, Register *r, int layers) {
+  for (int i = 0; i < r->size; i++)
+    r->re[i] = r->im[i] = 0;
+  r->re[0] = 1;
+  for (int layer = 0; layer < layers; layer++) {
+    const double *angles = theta + 2 * r->qubits * layer;
+    for (int q = 0; q < r->qubits; q++)
+      rotateParts(r, q, angles[2 * q], angles[2 * q + 1]);
+    for (int q = 0; q + 1 < r->qubits; q++)
+      entangleParts(r, q);
+  }
+  double energy = 0;
+  for (int q = 0; q + 1 < r->qubits; q++)
+    for (int i = 0; i < r->size; i++) {
+      double probability = r->re[i] * r->re[i] + r->im[i] * r->im[i];
+      if ((i >> q & 1) == (i >> (q + 1) & 1))
+        energy += probability;
+      else
+        energy -= probability;
+      int flipped = i ^ 1 << q;
+      energy += 0.5 * (r->re[i] * r->re[flipped] + r->im[i] * r->im[flipped]);
+    }
+  return energy;
+}
+
+struct WithArrays : Angles {
+  int size = 1 << qubits;
+  std::vector<double> parts = std::vector<double>(2 * size), dParts = parts;
+  Register state = {qubits, size, parts.data(), &parts[size]};
+  Register dState = {qubits, size, dParts.data(), &dParts[size]};
+
+  double primal() { return expectationOfParts(theta.data(), &state, layers); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)expectationOfParts, enzyme_dup, theta.data(), gradient.data(),
+                      enzyme_dup, &state, &dState, enzyme_const, layers);
+  }
+};
+
+BENCH_STYLE("arrays", WithArrays);
+
+// A class that interprets a list of operations, which pick their angles by index.
+struct Operation {
+  enum { Rotation, ControlledNot } kind;
+  int qubit, firstAngle;
+};
+
+class Simulator {
+public:
+  explicit Simulator(int qubits) : qubits(qubits), state(size_t(1) << qubits) { state[0] = 1; }
+
+  void run(const Operation &operation, const std::vector<double> &angles) {
+    size_t bit = size_t(1) << operation.qubit;
+    switch (operation.kind) {
+    case Operation::Rotation:
+      apply(rotation(angles[operation.firstAngle], angles[operation.firstAngle + 1]), bit);
+      break;
+    case Operation::ControlledNot:
+      for (size_t i = 0; i < state.size(); i++)
+        if ((i & bit) && !(i & 2 * bit))
+          std::swap(state[i], state[i + 2 * bit]);
+      break;
+    }
+  }
+
+  double energy() const {
+    double sum = 0;
+    for (int q = 0; q + 1 < qubits; q++)
+      for (size_t i = 0, bit = size_t(1) << q; i < state.size(); i++) {
+        double sign = bool(i & bit) == bool(i & 2 * bit) ? 1 : -1;
+        sum += sign * norm(state[i]) + 0.5 * real(conj(state[i]) * state[i ^ bit]);
+      }
+    return sum;
+  }
+
+private:
+  using Matrix = std::array<Complex, 4>;
+
+  static Matrix rotation(double tilt, double phase) {
+    Complex turn(std::cos(phase / 2), std::sin(phase / 2));
+    double c = std::cos(tilt / 2), s = std::sin(tilt / 2);
+    return {c * conj(turn), -s * conj(turn), s * turn, c * turn};
+  }
+
+  void apply(const Matrix &m, size_t bit) {
+    for (size_t pair = 0; pair < state.size() / 2; pair++) {
+      size_t low = 2 * pair - (pair & (bit - 1));
+      Complex a = state[low], b = state[low + bit];
+      state[low] = m[0] * a + m[1] * b;
+      state[low + bit] = m[2] * a + m[3] * b;
+    }
+  }
+
+  int qubits;
+  State state;
+};
+
+double simulate(const std::vector<double> &angles, const std::vector<Operation> &program,
+                int qubits) {
+  Simulator simulator(qubits);
+  for (const Operation &operation : program)
+    simulator.run(operation, angles);
+  return simulator.energy();
+}
+
+struct Interpreted : Angles {
+  std::vector<Operation> program;
+
+  Interpreted() {
+    for (int layer = 0; layer < layers; layer++) {
+      for (int q = 0; q < qubits; q++)
+        program.push_back({Operation::Rotation, q, 2 * (layer * qubits + q)});
+      for (int q = 0; q + 1 < qubits; q++)
+        program.push_back({Operation::ControlledNot, q, 0});
+    }
+  }
+
+  double primal() { return simulate(theta, program, qubits); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)simulate, enzyme_dup, &theta, &gradient, enzyme_const, &program,
+                      enzyme_const, qubits);
+  }
+};
+
+BENCH_STYLE("interpreter", Interpreted);
 
 } // namespace BENCH_NAMESPACE
