@@ -8,7 +8,7 @@
 
 namespace BENCH_NAMESPACE {
 
-constexpr double softening = 1e-3;
+constexpr double softening = 1e-3, cutoff = 1.25;
 
 inline double energy(const double *positions, const double *masses, int n) {
   double sum = 0;
@@ -23,9 +23,9 @@ inline double energy(const double *positions, const double *masses, int n) {
 }
 
 // Adds the pairs of body i with the later ones. Positions and slopes are stored axis by axis.
-inline void addPairs(long i, long n, const double *__restrict x, const double *__restrict masses,
-                     double *__restrict slopeX, double *__restrict slopeY,
-                     double *__restrict slopeZ) {
+template <bool HasCutoff>
+void addPairs(long i, long n, const double *__restrict x, const double *__restrict masses,
+              double *__restrict slopeX, double *__restrict slopeY, double *__restrict slopeZ) {
 #pragma clang fp reassociate(on)
   const double *y = x + n, *z = y + n;
   double sumX = 0, sumY = 0, sumZ = 0;
@@ -34,6 +34,8 @@ inline void addPairs(long i, long n, const double *__restrict x, const double *_
     double dx = x[i] - x[j], dy = y[i] - y[j], dz = z[i] - z[j];
     double square = dx * dx + dy * dy + dz * dz + softening;
     double pull = masses[i] * masses[j] / (square * std::sqrt(square));
+    if (HasCutoff && square > cutoff * cutoff)
+      pull = 0;
     sumX += pull * dx, sumY += pull * dy, sumZ += pull * dz;
     slopeX[j] -= pull * dx, slopeY[j] -= pull * dy, slopeZ[j] -= pull * dz;
   }
@@ -50,11 +52,12 @@ struct Bodies {
 
   // Calls `use` with each index into `positions` and the energy's slope by that element. The square
   // root and the division bound the speed, so a tangent is no cheaper than this.
-  template <class Use> void forEachReferenceSlope(Use use) {
+  template <bool HasCutoff = false, class Use> void forEachReferenceSlope(Use use) {
     transpose(positions.data(), byAxis.data(), n, 3);
     slopes.assign(slopes.size(), 0);
     for (long i = 0; i < n; i++)
-      addPairs(i, n, byAxis.data(), masses.data(), slopes.data(), &slopes[n], &slopes[2 * n]);
+      addPairs<HasCutoff>(i, n, byAxis.data(), masses.data(), slopes.data(), &slopes[n],
+                          &slopes[2 * n]);
     for (long i = 0; i < n; i++)
       for (long axis = 0; axis < 3; axis++)
         use(3 * i + axis, slopes[axis * n + i]);

@@ -42,6 +42,9 @@ inline double misfit(const double *parameters, const double *target, int n, int 
 // The method's tableau: where each stage's slope leads the next stage, and its weight in the step.
 constexpr double reach[4] = {0.5, 0.5, 1, 0}, share[4] = {1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6};
 
+// `react` computes each rate for both of its species. An explicit gradient may compute it once.
+enum class Rates { AsWritten, Shared };
+
 struct Reactions {
   int n = bench::opaque(128), steps = 100 * bench::scale();
   std::vector<double> parameters = bench::uniform(2 * n, 0.5, 1.5, 1);

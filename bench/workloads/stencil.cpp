@@ -103,4 +103,133 @@ struct Stencil {
 
 BENCH_WORKLOAD(Stencil);
 
+// A grid class, of which each step returns a new one.
+class Grid {
+public:
+  explicit Grid(int n) : n(n), cells((n + 2) * (n + 2)) {}
+
+  int size() const { return n; }
+  double &operator()(int i, int j) { return cells[(i + 1) * (n + 2) + j + 1]; }
+  double operator()(int i, int j) const { return cells[(i + 1) * (n + 2) + j + 1]; }
+
+private:
+  int n;
+  std::vector<double> cells;
+};
+
+Grid stepped(const Grid &u) {
+  Grid next(u.size());
+  for (int i = 0; i < u.size(); i++)
+    for (int j = 0; j < u.size(); j++) {
+      double laplacian = u(i - 1, j) + u(i + 1, j) + u(i, j - 1) + u(i, j + 1) - 4 * u(i, j);
+      next(i, j) = u(i, j) + diffusion * laplacian + timeStep * u(i, j) * (1 - u(i, j) * u(i, j));
+    }
+  return next;
+}
+
+double misfitOfGrids(const double *initial, const double *target, int n, int steps) {
+  Grid u(n);
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      u(i, j) = initial[i * n + j];
+  for (int step = 0; step < steps; step++)
+    u = stepped(u);
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      sum += (u(i, j) - target[i * n + j]) * (u(i, j) - target[i * n + j]);
+  return sum;
+}
+
+template <auto Misfit> struct StencilBy : Stencil {
+  double primal() { return Misfit(initial.data(), target.data(), n, steps); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)Misfit, enzyme_dup, initial.data(), gradient.data(), enzyme_const,
+                      target.data(), enzyme_const, n, enzyme_const, steps);
+  }
+};
+
+using WithClass = StencilBy<misfitOfGrids>;
+BENCH_STYLE("classes", WithClass);
+
+// No border in memory, but a test for each neighbour.
+double misfitWithTests(const double *initial, const double *target, int n, int steps) {
+  std::vector<double> u(initial, initial + n * n), next(n * n);
+  for (int step = 0; step < steps; step++) {
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < n; j++) {
+        double here = u[i * n + j], laplacian = -4 * here;
+        if (i > 0)
+          laplacian += u[(i - 1) * n + j];
+        if (i < n - 1)
+          laplacian += u[(i + 1) * n + j];
+        if (j > 0)
+          laplacian += u[i * n + j - 1];
+        if (j < n - 1)
+          laplacian += u[i * n + j + 1];
+        next[i * n + j] = here + diffusion * laplacian + timeStep * here * (1 - here * here);
+      }
+    u.swap(next);
+  }
+  double sum = 0;
+  for (int at = 0; at < n * n; at++)
+    sum += (u[at] - target[at]) * (u[at] - target[at]);
+  return sum;
+}
+
+using WithBranches = StencilBy<misfitWithTests>;
+BENCH_STYLE("branches", WithBranches);
+
+// A solver struct of the caller's. One pass finds the Laplacian, and another updates in place.
+struct Solver {
+  int n, stride;
+  double *u, *laplacian;
+};
+
+void advance(Solver *s) {
+  for (int i = 1; i <= s->n; i++)
+    for (int j = 1; j <= s->n; j++) {
+      const double *u = s->u + i * s->stride + j;
+      s->laplacian[i * s->stride + j] = u[-1] + u[1] + u[-s->stride] + u[s->stride] - 4 * u[0];
+    }
+  for (int i = 1; i <= s->n; i++)
+    for (int j = 1; j <= s->n; j++) {
+      int at = i * s->stride + j;
+      s->u[at] += diffusion * s->laplacian[at] + timeStep * s->u[at] * (1 - s->u[at] * s->u[at]);
+    }
+}
+
+double misfitOfSolver(Solver *s, const double *initial, const double *target, int steps) {
+  std::fill_n(s->u, s->stride * s->stride, 0.0);
+  for (int i = 0; i < s->n; i++)
+    std::copy_n(initial + i * s->n, s->n, s->u + (i + 1) * s->stride + 1);
+  for (int step = 0; step < steps; step++)
+    advance(s);
+  double sum = 0;
+  for (int i = 0; i < s->n; i++)
+    for (int j = 0; j < s->n; j++) {
+      double error = s->u[(i + 1) * s->stride + j + 1] - target[i * s->n + j];
+      sum += error * error;
+    }
+  return sum;
+}
+
+struct WithModel : Stencil {
+  int cells = (n + 2) * (n + 2);
+  std::vector<double> fields = std::vector<double>(2 * cells), dFields = fields;
+  Solver solver = {n, n + 2, fields.data(), &fields[cells]};
+  Solver dSolver = {n, n + 2, dFields.data(), &dFields[cells]};
+
+  double primal() { return misfitOfSolver(&solver, initial.data(), target.data(), steps); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)misfitOfSolver, enzyme_dup, &solver, &dSolver, enzyme_dup,
+                      initial.data(), gradient.data(), enzyme_const, target.data(), enzyme_const,
+                      steps);
+  }
+};
+
+BENCH_STYLE("model", WithModel);
+
 } // namespace BENCH_NAMESPACE
