@@ -12,13 +12,6 @@
 
 namespace BENCH_NAMESPACE {
 
-inline void add(Layer &sum, const Layer &term) {
-  sum.opacity += term.opacity;
-  sum.depth += term.depth;
-  sum.front += term.front;
-  sum.back += term.back;
-}
-
 [[gnu::noinline]] inline void callChosen(const Layer &a, const Layer &b, Layer &sumA, Layer &sumB,
                                          double gain, double bias) {
 #if defined(ACCUMULATE)

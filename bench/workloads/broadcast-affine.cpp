@@ -93,4 +93,45 @@ struct BroadcastAffine {
 
 BENCH_WORKLOAD(BroadcastAffine);
 
+// Views with offsets into one block, whose strides are 0 along the broadcast dimensions.
+struct View {
+  int64_t offset, stride[5];
+
+  View(int64_t offset, const int64_t *extent) : offset(offset) {
+    for (int64_t axis = 0, size = 1; axis < 5; size *= extent[axis++])
+      stride[axis] = extent[axis] == 1 ? 0 : size;
+  }
+
+  int64_t at(int64_t i, int64_t j, int64_t k, int64_t l, int64_t m) const {
+    return offset + i * stride[0] + j * stride[1] + k * stride[2] + l * stride[3] + m * stride[4];
+  }
+};
+
+float energyOfViews(const float *block, const View &x, const View &b, const int64_t *n, float c) {
+  float sum = 0;
+  for (int64_t m = 0; m < n[4]; m++)
+    for (int64_t l = 0; l < n[3]; l++)
+      for (int64_t k = 0; k < n[2]; k++)
+        for (int64_t j = 0; j < n[1]; j++)
+          for (int64_t i = 0; i < n[0]; i++) {
+            float y = block[x.at(i, j, k, l, m)] * block[b.at(i, j, k, l, m)] + c;
+            sum += y * y;
+          }
+  return sum;
+}
+
+struct WithViews : BroadcastAffine {
+  View xView{0, x.extent}, bView{x.count(), b.extent};
+
+  float primal() { return energyOfViews(values.data(), xView, bView, x.extent, c); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)energyOfViews, enzyme_dup, values.data(), gradient.data(),
+                      enzyme_const, &xView, enzyme_const, &bView, enzyme_const, &x.extent[0],
+                      enzyme_const, c);
+  }
+};
+
+BENCH_STYLE("views", WithViews);
+
 } // namespace BENCH_NAMESPACE

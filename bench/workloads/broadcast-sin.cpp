@@ -1,15 +1,13 @@
 // sum(sin(x)^2) over a 4-D array whose middle indices share one loop and carry like an odometer.
 //
-// The reference gradient is sin(2x). Its variant 2 sin(x) cos(x) is what the chain rule gives for a
-// flat loop, so that row shows the cost of the loops alone.
-//
 // FLAGS: -fveclib=libmvec
-// VARIANT: chain-rule-reference -DCHAIN_RULE
 // VARIANT: loop-passes-off -kinase-canonicalize-loops=false
 #include "broadcast.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 
 namespace BENCH_NAMESPACE {
 
@@ -37,11 +35,12 @@ float energy(const Array<4> *x) {
 
 void addReferenceGradient(const float *__restrict x, float *__restrict dx, int64_t count) {
   for (int64_t i = 0; i < count; i++)
-#ifdef CHAIN_RULE
     dx[i] += 2 * std::sin(x[i]) * std::cos(x[i]);
-#else
+}
+
+void addSimplifiedGradient(const float *__restrict x, float *__restrict dx, int64_t count) {
+  for (int64_t i = 0; i < count; i++)
     dx[i] += std::sin(2 * x[i]);
-#endif
 }
 
 struct BroadcastSin {
@@ -58,9 +57,28 @@ struct BroadcastSin {
 
   void reference() { addReferenceGradient(x.data, dx.data, x.count()); }
 
+  void simplified() { addSimplifiedGradient(x.data, dx.data, x.count()); }
+
   void automatic() { __enzyme_autodiff((void *)energy, enzyme_dup, &x, &dx); }
 };
 
 BENCH_WORKLOAD(BroadcastSin);
+
+// Standard algorithms on vectors.
+float energyByAlgorithms(const std::vector<float> &x) {
+  std::vector<float> y(x.size());
+  std::transform(x.begin(), x.end(), y.begin(), [](float value) { return std::sin(value); });
+  return std::inner_product(y.begin(), y.end(), y.begin(), 0.0f);
+}
+
+struct ByAlgorithms : BroadcastSin {
+  float primal() { return energyByAlgorithms(values); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)energyByAlgorithms, enzyme_dup, &values, &gradient);
+  }
+};
+
+BENCH_STYLE("algorithms", ByAlgorithms);
 
 } // namespace BENCH_NAMESPACE

@@ -3,6 +3,7 @@
 #include "harness/workload.h"
 
 #include <cmath>
+#include <functional>
 
 namespace BENCH_NAMESPACE {
 
@@ -41,6 +42,7 @@ double referenceGradient(double voltage, const Model &model) {
   double width = 4.0 / nodes, offset = model.reorganisation - voltage;
   double sharpness = 0.25 / model.reorganisation, sum = 0;
   for (int i = 0; i < nodes; i++) {
+#pragma clang fp reassociate(on)
     double energy = width * (i + 0.5) - 2, gap = offset + energy;
     sum += density[i] * gap * std::exp(-sharpness * gap * gap) / (1 + std::exp(-energy));
   }
@@ -64,5 +66,34 @@ struct MixedClosure {
 };
 
 BENCH_WORKLOAD(MixedClosure);
+
+// A lambda that captures by reference, behind a `std::function`.
+double midpointRule(const std::function<double(int, double)> &f, double from, double to,
+                    int nodes) {
+  double width = (to - from) / nodes, sum = 0;
+  for (int i = 0; i < nodes; i++)
+    sum += f(i, from + width * (i + 0.5));
+  return sum * width;
+}
+
+double rateByLambda(double voltage, const Model &model) {
+  auto integrand = [&](int node, double energy) {
+    double gap = model.reorganisation - voltage + energy;
+    double occupancy = 1 / (1 + std::exp(-energy));
+    return model.density[node] * occupancy * std::exp(-gap * gap / (4 * model.reorganisation));
+  };
+  return model.prefactor * midpointRule(integrand, -2, 2, model.density.size());
+}
+
+struct WithLambda : MixedClosure {
+  double primal() { return rateByLambda(voltage, model); }
+
+  void automatic() {
+    gradient[0] += __enzyme_autodiff<double>((void *)rateByLambda, enzyme_runtime_activity,
+                                             enzyme_out, voltage, enzyme_const, &model);
+  }
+};
+
+BENCH_STYLE("lambda", WithLambda);
 
 } // namespace BENCH_NAMESPACE

@@ -28,8 +28,7 @@ void addReferenceGradient(const double *x, double *__restrict dx, const double *
     long first = (r - 1) * length, end = r * length;
     if (isFree[r - 1] && isFree[r])
       for (long i = first; i < end; i++) {
-        double sine, cosine;
-        sincos(x[i], &sine, &cosine);
+        double sine = std::sin(x[i]), cosine = std::cos(x[i]);
         dx[i] += cosine * x[i + length];
         dx[i + length] += sine;
       }
@@ -64,5 +63,32 @@ struct MixedPointerTable {
 };
 
 BENCH_WORKLOAD(MixedPointerTable);
+
+// The rows are copied into one matrix, from either source under `if`.
+double scoreOfCopy(const std::vector<double> &x, const std::vector<double> &fixed,
+                   const std::vector<int> &isFree, int length) {
+  std::vector<double> all(x.size());
+  for (size_t r = 0; r < isFree.size(); r++)
+    for (size_t at = r * length; at < (r + 1) * length; at++)
+      if (isFree[r])
+        all[at] = x[at];
+      else
+        all[at] = fixed[at];
+  double sum = 0;
+  for (size_t at = length; at < all.size(); at++)
+    sum += std::sin(all[at - length]) * all[at];
+  return sum;
+}
+
+struct WithCopy : MixedPointerTable {
+  double primal() { return scoreOfCopy(x, fixed, isFree, length); }
+
+  void automatic() {
+    __enzyme_autodiff((void *)scoreOfCopy, enzyme_runtime_activity, enzyme_dup, &x, &gradient,
+                      enzyme_const, &fixed, enzyme_const, &isFree, enzyme_const, length);
+  }
+};
+
+BENCH_STYLE("copy", WithCopy);
 
 } // namespace BENCH_NAMESPACE
