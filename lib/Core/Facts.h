@@ -229,6 +229,9 @@ struct Reversal {
   /// The only way by which its results are used: one arm of a select, or one operand of a minimum
   /// or maximum. Where that is not chosen, the loop is not reversed at all.
   llvm::Use *Gate = nullptr;
+  /// The loads that may well read the same row in many runs of the loop. Those runs then share
+  /// their column of the tape.
+  llvm::SmallVector<const llvm::Value *, 0> Repeating;
 };
 
 struct FunctionFacts {

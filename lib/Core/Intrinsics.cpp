@@ -32,6 +32,7 @@ constexpr Operation Graft = {"kinase.graft.", Operation::Speculatable};
 constexpr Operation StandIn = {"kinase.standin.", Operation::Speculatable};
 constexpr Operation View = {"kinase.view.", Operation::Pure};
 constexpr Operation Distance = {"kinase.distance.", Operation::Speculatable};
+constexpr Operation SharedColumn = {"kinase.column.", Operation::Ordered};
 constexpr Operation Pin = {"kinase.pin.", Operation::Ordered};
 constexpr Operation ShadowTest = {"kinase.shadowed.", Operation::Pure};
 constexpr Operation OuterTest = {"kinase.varies.", Operation::Speculatable};
@@ -69,6 +70,7 @@ bool isGraft(const Value &V) { return op::Graft.isCalledBy(V); }
 bool isStandIn(const Value &V) { return op::StandIn.isCalledBy(V); }
 bool isView(const Value &V) { return op::View.isCalledBy(V); }
 bool isDistance(const Value &V) { return op::Distance.isCalledBy(V); }
+bool isSharedColumn(const Value &V) { return op::SharedColumn.isCalledBy(V); }
 bool isPin(const Value &V) { return op::Pin.isCalledBy(V); }
 bool isShadowTest(const Value &V) { return op::ShadowTest.isCalledBy(V); }
 bool isOuterTest(const Value &V) { return op::OuterTest.isCalledBy(V); }
@@ -93,6 +95,13 @@ const Value *viewOf(const Value *Address) {
   SmallVector<const Value *, 1> Objects;
   getUnderlyingObjects(Address, Objects, nullptr, /*MaxLookup=*/0);
   return Objects.size() == 1 && isView(*Objects.front()) ? Objects.front() : nullptr;
+}
+
+Value *createSharedColumn(IRBuilderBase &B, Value *Column, Value *Bytes, Value *Row, Value *Arena) {
+  CallInst *Call = op::SharedColumn.call(
+      B, B.getPtrTy(), {Column, Bytes, B.CreatePointerCast(Row, B.getPtrTy()), Arena});
+  Call->getCalledFunction()->setMemoryEffects(MemoryEffects::unknown());
+  return Call;
 }
 
 Value *createDistance(IRBuilderBase &B, Value *To, Value *From) {
@@ -159,10 +168,14 @@ static void lower(Module &M, ArrayRef<Operation> Lowered) {
 
 void lowerViews(Module &M) { lower(M, op::View); }
 
-void lowerIntrinsics(Module &M) {
+void lowerIntrinsics(Module &M, bool IsFinal) {
   eraseEchoes(M);
-  lower(M, {op::Detach, op::Graft, op::StandIn, op::Distance, op::Pin, op::ShadowTest,
-            op::OuterTest, op::Iterations});
+  if (IsFinal)
+    for (Function &F : M)
+      if (op::SharedColumn.isDeclaredBy(F))
+        F.setName("kinase_share_column");
+  lower(M, {op::Detach, op::Graft, op::StandIn, op::Distance, op::SharedColumn, op::Pin,
+            op::ShadowTest, op::OuterTest, op::Iterations});
 }
 
 bool isAtomicSum(const Value &V) {

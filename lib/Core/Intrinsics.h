@@ -33,6 +33,12 @@ const llvm::Value *viewOf(const llvm::Value *Address);
 /// A view says nothing once its nest is optimised, so none outlasts its request.
 void lowerViews(llvm::Module &M);
 
+/// `Column`, or an earlier one of the arena's that holds the same and came from the same `Row`.
+/// Equal values need not have equal derivatives, so to an outer derivative it is always `Column`.
+llvm::Value *createSharedColumn(llvm::IRBuilderBase &B, llvm::Value *Column, llvm::Value *Bytes,
+                                llvm::Value *Row, llvm::Value *Arena);
+bool isSharedColumn(const llvm::Value &V);
+
 /// The bytes from one address to another, as an `i64` from which neither is ever rebuilt.
 llvm::Value *createDistance(llvm::IRBuilderBase &B, llvm::Value *To, llvm::Value *From);
 bool isDistance(const llvm::Value &V);
@@ -62,8 +68,9 @@ bool isIterationCount(const llvm::Value &V);
 /// Shortcuts/Trial.h). Not if that is marked inactive, which says that its writes count.
 bool isTrial(const llvm::Value &V);
 
-/// Replaces each of these operations by the value that it stands for.
-void lowerIntrinsics(llvm::Module &M);
+/// Replaces each of these operations by the value that it stands for. `IsFinal` says that the code
+/// will not be differentiated again.
+void lowerIntrinsics(llvm::Module &M, bool IsFinal = false);
 
 // Note [Reversing threads]
 // Between two barriers of a program without races, a place is either written by one thread, or read

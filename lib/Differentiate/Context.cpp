@@ -111,10 +111,11 @@ static void dropIdlePhis(Function &F, FunctionAnalysisManager &Analyses) {
 }
 
 void ModuleContext::finish() {
+  bool IsFinal = !awaitsLinker(M);
   dropTwins();
   linkTrials(M);
   dropUnusedFunctions();
-  lowerIntrinsics(M);
+  lowerIntrinsics(M, IsFinal);
   // These come last, as an outer derivative needs whole masks, and would gain nothing from the
   // second versions of loops.
   for (Function &F : M) {
@@ -128,7 +129,7 @@ void ModuleContext::finish() {
     Analyses.invalidate(F, PreservedAnalyses::none());
     if (!Masks.empty() && !Machine->isGpu())
       addUnmaskedVersions(F, Masks, Analyses);
-    if (isForFullLTO(M))
+    if (!IsFinal)
       restoreTestsForNaN(Masks);
   }
   linkRuntimes(*this);

@@ -33,7 +33,8 @@ void linkRuntimes(ModuleContext &C) {
       {"kinase_once_", "onceRuntime"},         {"kinase_team_", "teamPlans"},
       {"kinase_team_", "teamRuntime"},         {"kinase_counted_", "countedBlocks"},
       {"kinase_implicit_", "implicitRuntime"}, {"kinase_journal_", "journal"},
-      {"kinase_handover_", "handoverRuntime"}, {"kinase_report_", "tapeReport"}};
+      {"kinase_handover_", "handoverRuntime"}, {"kinase_report_", "tapeReport"},
+      {"kinase_share_", "sharedColumns"}};
   for (const auto &Row : Runtimes)
     if (any_of(C.M, [&](Function &F) {
           return F.isDeclaration() && F.getName().starts_with(Row.first);

@@ -77,7 +77,7 @@ Error Primal::collectFacts() {
 void Primal::finishPlans() {
   for (FunctionFacts &Each : Facts.Facts)
     if (Q.M == Mode::Reverse && Each.HasFloats && !Each.Rule)
-      planReversals(Each, Plans, context().Analyses);
+      planReversals(Each, &Each == Facts.Root, Plans, context().Analyses);
   remarkOnPlans(Plans, function());
   show(Stage::Plan, function());
 }

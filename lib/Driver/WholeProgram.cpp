@@ -151,8 +151,9 @@ bool replaceInWholeProgram(Module &M, FunctionAnalysisManager &Analyses) {
     marks::Postponed.clear(F);
   }
   if (UsesInterface) {
+    markAsLinked(M);
     replaceRequests(M, Analyses, /*Pristine=*/AllPostponed);
-    // No derivative is left to take.
+    // Those of the derivatives that were made before the link still test for NaN.
     for_each(M, simplifyMasks);
   }
   for (Function &F : M)

@@ -24,6 +24,7 @@ enum class Choice : uint8_t {
   CopyRow, ///< it reads from a copy that is made outside a loop around it
   Save,    ///< the arrays that it reads are saved once, or not at all
   Tape,    ///< the reverse sweep has a loop for it, which reads the tape
+  Share,   ///< runs of it that read the same values have one place on the tape
   Upward,  ///< that loop runs from the first iteration to the last
   Gate,    ///< that loop is skipped where the result is not selected
 };

@@ -2,6 +2,7 @@
 
 #include "Lowering/Lowering.h"
 
+#include "Core/Intrinsics.h"
 #include "Lowering/Families.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
@@ -25,6 +26,11 @@ static bool lowerCall(CallBase &Call) {
     return lowerInlineAsm(Call);
   if (tripleOf(*Call.getModule()).isNVPTX() && lowerNvptx(Call))
     return true;
+  if (isSharedColumn(Call)) {
+    Call.replaceAllUsesWith(Call.getArgOperand(0));
+    Call.eraseFromParent();
+    return true;
+  }
   if (lowerSpecialFunction(Call) || lowerComplexTemplate(Call))
     return true;
   const Function *Callee = getLibraryCallee(Call);

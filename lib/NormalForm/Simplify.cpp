@@ -234,16 +234,20 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
     shareLatches(F, Analyses);
     shareAddresses(F);
     Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
-    LoopPassManager Hoisting, Counting;
-    Hoisting.addPass(LoopRotatePass());
+    LoopPassManager Shaping, Hoisting, Counting;
+    Shaping.addPass(LoopRotatePass());
     // Indices are widened first, as LICM regroups their sums and forgets that they can't overflow.
-    Hoisting.addPass(IndVarSimplifyPass());
+    Shaping.addPass(IndVarSimplifyPass());
     Hoisting.addPass(LICMPass(LICMOptions()));
     Counting.addPass(IndVarSimplifyPass());
     Counting.addPass(LoopDeletionPass());
     Counting.addPass(UnrollOverLocalsPass());
     Counting.addPass(LoopFullUnrollPass());
     FunctionPassManager Passes;
+    Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Shaping)));
+    // A load loses its type's tag when it is hoisted, so it has to leave the whole nest at once.
+    Passes.addPass(
+        createFunctionToLoopPassAdaptor(LNICMPass(LICMOptions()), /*UseMemorySSA=*/true));
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
     // A bound that was loaded again would look like a change, for which the unroller peels.
     Passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));

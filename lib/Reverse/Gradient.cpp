@@ -204,9 +204,13 @@ Value *GradientEmitter::emitReverseSweep(Function &Reverse) {
   Sweeps S = {
       Forward, Reverse, E.Key.Split, Loops, Counts, Body.repeatableLoads(), findDecisions(Forward)};
   S.RecomputesAll = E.Machine.isGpu();
-  for (Loop *L : Reversed)
-    S.ReverseLoops[L] =
-        startLoop(Facts.Reversals.lookup(OldBlocks.lookup(L->getHeader())), Counts.lastOf(L));
+  for (Loop *L : Reversed) {
+    Reversal Plan = Facts.Reversals.lookup(OldBlocks.lookup(L->getHeader()));
+    S.ReverseLoops[L] = startLoop(Plan, Counts.lastOf(L));
+    if (!E.Machine.isGpu())
+      for (const Value *Load : Plan.Repeating)
+        S.Repeating.insert(Body.primal(Load));
+  }
   if (options::CopyRows && !E.Machine.isGpu())
     findWindows(S, Analyses);
   buildMirror(S, Live, Analyses.getResult<DominatorTreeAnalysis>(Forward), B, *this);

@@ -13,6 +13,14 @@ inline bool isForFullLTO(const llvm::Module &M) {
   return Thin && Thin->isZero();
 }
 
+/// Whether the linker has yet to see the module, and so may differentiate any of its code.
+inline bool awaitsLinker(const llvm::Module &M) {
+  return isForFullLTO(M) && !M.getModuleFlag("kinase-linked");
+}
+inline void markAsLinked(llvm::Module &M) {
+  M.addModuleFlag(llvm::Module::Max, "kinase-linked", 1);
+}
+
 /// Whether a sanitizer will instrument the module before it is linked, which hides what it does.
 inline bool isSanitized(const llvm::Module &M) {
   using llvm::Attribute;

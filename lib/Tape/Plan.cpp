@@ -88,8 +88,10 @@ static DenseSet<Value *> findComputed(const Sweeps &S, ArrayRef<Value *> Wanted)
 static uint64_t costOf(const Sweeps &S, Value *V) {
   constexpr unsigned BitsPerLevel = 4, DeepestCounted = 8;
   const Loop *L = S.loopOf(V);
-  return S.Forward.getDataLayout().getTypeStoreSize(V->getType())
-         << BitsPerLevel * std::min(L ? L->getLoopDepth() : 0, DeepestCounted);
+  uint64_t Bytes = S.Forward.getDataLayout().getTypeStoreSize(V->getType())
+                   << BitsPerLevel * std::min(L ? L->getLoopDepth() : 0, DeepestCounted);
+  // A column that may be shared wins a tie, but no more, as it may not be.
+  return Bytes - S.Repeating.contains(V);
 }
 
 static void shareWindow(Window W, TapePlan &Plan) {

@@ -4,12 +4,14 @@
 //  - an outer such loop has one slab of records;
 //  - any other loop chains one record for each iteration to the one before;
 //  - values outside loops go in the frame.
+// A column that repeats an earlier one is given back after its loop: see Target/SharedColumns.c.
 // The address of a slab is itself saved, one level further out. So loops are laid out from the
 // inside, and the address of each saved value is an ordinary expression of the forward sweep that
 // the reverse sweep recomputes.
 #include "Tape/Storage.h"
 
 #include "Core/AliasScopes.h"
+#include "Core/Intrinsics.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Tape/Remarks.h"
@@ -50,6 +52,7 @@ private:
   StructType *recordFor(Values &Fields);
   void storeRecord(ArrayRef<Value *> Fields, StructType *Ty, Value *Start, Value *Index);
   void layOutWindow(const Loop &L, const Window &W, Value *Trips);
+  void share(LoadInst &Load, Value *Slab, Value *Trips, BasicBlock &Exit);
   void layOutColumns(const Loop &L, ArrayRef<Value *> Saved, Value *Trips);
   void layOutChain(const Loop &L, Values Saved);
   void layOut(const Loop &L);
@@ -74,6 +77,8 @@ private:
   /// Locals that hold the current value of something in the reverse sweep.
   DenseMap<Value *, AllocaInst *> Variables;
   DenseMap<Value *, WeakVH> Rebuilt;
+  /// Addresses that the forward sweep can't compute where they stand.
+  SmallVector<Instruction *> OnlyForReverse;
   Value *Frame = nullptr;
 };
 } // namespace
@@ -159,21 +164,51 @@ void TapeEmitter::layOutWindow(const Loop &L, const Window &W, Value *Trips) {
   }
 }
 
+/// The reverse sweep reads the column that is left after the loop. The last to be allocated is the
+/// first to be offered, so that the arena can take each back.
+void TapeEmitter::share(LoadInst &Load, Value *Slab, Value *Trips, BasicBlock &Exit) {
+  Type *Ty = Load.getType();
+  Value *Row = createExitValue(Load.getPointerOperand(), &Exit);
+  B.SetInsertPoint(&Exit, Exit.getFirstInsertionPt());
+  Value *Kept = createSharedColumn(B, Slab, B.CreateMul(Trips, B.getInt64(DL.getTypeAllocSize(Ty))),
+                                   Row, Memory.Arena);
+  if (options::TapeReport)
+    report(&Load, B.CreateSelect(B.CreateICmpEQ(Kept, Slab), Trips, B.getInt64(0)));
+  save(Kept);
+  setInsertPointAfter(B, Load);
+  Value *Address = B.CreateInBoundsGEP(Ty, Kept, S.Counts.counterOf(S.loopOf(&Load)));
+  OnlyForReverse.push_back(cast<Instruction>(Address));
+  Places[&Load] = {Address, Memory.Scopes};
+}
+
 void TapeEmitter::layOutColumns(const Loop &L, ArrayRef<Value *> Saved, Value *Trips) {
   // Pointers get a slab each, so that an outer derivative can tell what they lead to.
   MapVector<std::pair<Type *, Value *>, Values> ByType;
+  ArrayRef<ReverseLoop::Entry> Entries = S.ReverseLoops.find(&L)->second.Entries;
+  BasicBlock *Exit = Entries.size() == 1 ? Entries.front().Exit : nullptr;
+  if (Exit &&
+      (Exit->getSinglePredecessor() != L.getLoopLatch() || S.Loops[Exit] != L.getParentLoop()))
+    Exit = nullptr;
+  Values Repeating;
   for (Value *V : Saved)
     if (auto Shared = Plan.Windows.find(V); Shared != Plan.Windows.end())
       layOutWindow(L, Shared->second, Trips);
+    else if (Exit && S.Repeating.contains(V))
+      Repeating.push_back(V);
     else
       ByType[{storedType(V), V->getType()->isPointerTy() ? V : nullptr}].push_back(V);
+  for (Value *V : Repeating)
+    ByType[{V->getType(), V}].push_back(V);
   std::vector<AAMDNodes> Columns = AliasScopes::createDisjoint(B.getContext(), Saved.size());
   for (auto &Group : ByType) {
     Type *Ty = Group.first.first;
     B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
     Value *Slab = allocate(Ty, B.CreateMul(Trips, B.getInt64(Group.second.size())));
-    report(Group.second, Trips);
-    save(Slab);
+    bool IsShared = is_contained(Repeating, Group.second.front());
+    if (!IsShared) {
+      report(Group.second, Trips);
+      save(Slab);
+    }
     for (auto [Index, V] : enumerate(Group.second)) {
       B.SetInsertPoint(L.getLoopPreheader()->getTerminator());
       Value *Column =
@@ -189,6 +224,8 @@ void TapeEmitter::layOutColumns(const Loop &L, ArrayRef<Value *> Saved, Value *T
           [&] { return B.CreateInBoundsGEP(Ty, Column, S.Counts.counterOf(&L)); }, Columns.back());
       Columns.pop_back();
     }
+    if (IsShared)
+      share(*cast<LoadInst>(Group.second.front()), Slab, Trips, *Exit);
   }
 }
 
@@ -346,6 +383,8 @@ Value *TapeEmitter::run() {
           Placeholders.push_back(&Operand);
   for (Use *Operand : Placeholders)
     Operand->set(resolve(Operand->get(), cast<Instruction>(Operand->getUser())));
+  for (Instruction *Address : OnlyForReverse)
+    Address->eraseFromParent();
   return Left;
 }
 

@@ -59,6 +59,8 @@ struct Sweeps {
   /// For a reverse block, a forward block in the same loop.
   llvm::DenseMap<const llvm::BasicBlock *, llvm::BasicBlock *> Context{};
   llvm::SmallVector<Window, 0> Windows{};
+  /// The loads whose columns may be shared with earlier runs of their loops.
+  llvm::DenseSet<const llvm::Value *> Repeating{};
 
   bool isPlaceholder(const llvm::Value *V) const;
   const llvm::Loop *loopOf(llvm::Value *V) const;

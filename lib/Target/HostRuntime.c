@@ -183,6 +183,7 @@ ALWAYS_INLINE void kinase_arena_open(struct KinaseArena *Arena) {
   Arena->Current = NULL;
   Arena->Crew = NULL;
   Arena->Handover = NULL;
+  Arena->Columns = NULL;
   Arena->Report = NULL;
   Arena->Deferred = Arena->Protected = NULL;
 }

@@ -12,6 +12,7 @@ enum { KinaseBytesOnStack = 4096, KinaseSmallestRefused = 1 << 26 };
 
 struct KinaseArena;
 struct KinaseChunk;
+struct KinaseColumns;
 struct KinaseConversation;
 struct KinaseCopy;
 struct KinaseInterval;
@@ -63,6 +64,8 @@ struct KinaseArena {
   struct KinaseHandover *Handover;
   /* Null until the request deals with threads. */
   struct KinaseCrew *Crew;
+  /* Null until a column may be shared. */
+  struct KinaseColumns *Columns;
   /* Null unless its bytes are counted by source line. */
   struct KinaseReport *Report;
   char Initial[KinaseBytesOnStack] __attribute__((aligned(16)));

@@ -27,9 +27,7 @@ static bool isReadAgain(const Candidate &C, const Loop &Nest, FunctionAnalysisMa
     for (const Loop *L = Analyses.getResult<LoopAnalysis>(F)[Load->getParent()]; Nest.contains(L);
          L = L->getParentLoop()) {
       const SCEV *Step = C.Covered.Offset.Steps.lookup(L);
-      // A value that the innermost loop does not change is taped outside it.
-      if (Step ? !Steps.insert(Step).second || Steps.contains(SE.getNegativeSCEV(Step))
-               : !Steps.empty())
+      if (!Step || !Steps.insert(Step).second || Steps.contains(SE.getNegativeSCEV(Step)))
         return true;
     }
   }

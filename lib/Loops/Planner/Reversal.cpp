@@ -70,7 +70,39 @@ static Use *findGate(const Loop &L, const FunctionFacts &Facts, FunctionAnalysis
   return nullptr;
 }
 
-void planReversals(FunctionFacts &Facts, LoopPlans &Plans, FunctionAnalysisManager &Analyses) {
+/// Whether a loop around the load's own, or the function's caller, may send it through the same row
+/// again, and is not plainly there to update that row.
+static bool mayRepeat(LoadInst &Load, const Loop &L, const FunctionFacts &Facts, bool IsRoot,
+                      ScalarEvolution &SE) {
+  auto Updates = [&](BasicBlock *Block) {
+    return Facts[&Load].Region && any_of(*Block, [&](Instruction &I) {
+             return isa<StoreInst>(I) && Facts[&I].Region == Facts[&Load].Region;
+           });
+  };
+  const SCEV *Address = SE.getSCEV(Load.getPointerOperand());
+  for (const Loop *Around = L.getParentLoop(); Around; Around = Around->getParentLoop())
+    if (!SCEVExprContains(Address, [&](const SCEV *Part) { return recurrenceOf(Part, *Around); }))
+      return none_of(Around->blocks(), Updates);
+  return !IsRoot && L.isOutermost() && none_of(L.blocks(), Updates);
+}
+
+static void planSharing(const Loop &L, const FunctionFacts &Facts, bool IsRoot, Reversal &Own,
+                        FunctionAnalysisManager &Analyses) {
+  constexpr unsigned FewTrips = 16;
+  ScalarEvolution &SE = Analyses.getResult<ScalarEvolutionAnalysis>(*Facts.F);
+  const DominatorTree &Dominators = Analyses.getResult<DominatorTreeAnalysis>(*Facts.F);
+  if (!options::CopyRows || !L.isInnermost() || SE.getSmallConstantMaxTripCount(&L) - 1 < FewTrips)
+    return;
+  for (BasicBlock *Block : L.blocks())
+    for (Instruction &I : *Block)
+      if (isa<LoadInst>(I) && Facts[&I].Overwritten && I.getType()->isFloatingPointTy() &&
+          Dominators.dominates(Block, L.getLoopLatch()) &&
+          mayRepeat(cast<LoadInst>(I), L, Facts, IsRoot, SE))
+        Own.Repeating.push_back(&I);
+}
+
+void planReversals(FunctionFacts &Facts, bool IsRoot, LoopPlans &Plans,
+                   FunctionAnalysisManager &Analyses) {
   constexpr unsigned MostBlocks = 64;
   BlockSet Live = findLiveBlocks(*Facts.F);
   const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(*Facts.F);
@@ -90,6 +122,12 @@ void planReversals(FunctionFacts &Facts, LoopPlans &Plans, FunctionAnalysisManag
                       Found == Facts.Reversals.end() ? "it has nothing to reverse" : nullptr))
       continue;
     Plan.choose(Choice::Tape, "the reverse sweep goes through its iterations");
+    Reversal &Own = Found->second;
+    planSharing(*L, Facts, IsRoot, Own, Analyses);
+    if (!Own.Repeating.empty())
+      Plan.choose(
+          Choice::Share,
+          "a row that it tapes is compared with its last copy, and kept only if it differs");
     if (Plan.rulesOut(Choice::Upward, L->getNumBlocks() > MostBlocks ? "it is too long" : nullptr))
       continue;
     SmallVector<Instruction *> Accesses;
@@ -97,7 +135,6 @@ void planReversals(FunctionFacts &Facts, LoopPlans &Plans, FunctionAnalysisManag
       for (Instruction &I : *Block)
         if (Facts.hasReverse(I) && (I.mayReadOrWriteMemory() || Facts[&I].Callee))
           Accesses.push_back(&I);
-    Reversal &Own = Found->second;
     Own.Upward = !Plan.rulesOut(Choice::Upward,
                                 options::Gather ? againstUpward(*L, Accesses, Facts, Live, Analyses)
                                                 : unlessOn(false));

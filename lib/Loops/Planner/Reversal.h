@@ -9,7 +9,8 @@
 namespace kinase {
 
 /// Fills in `Facts.Reversals`, from the rest of them.
-void planReversals(FunctionFacts &Facts, LoopPlans &Plans, llvm::FunctionAnalysisManager &Analyses);
+void planReversals(FunctionFacts &Facts, bool IsRoot, LoopPlans &Plans,
+                   llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase
 
