@@ -65,8 +65,8 @@ Error Primal::collectFacts() {
     if (Versions.size() == 1 || (Facts.Problems.empty() && Facts.FitsPlans))
       break;
     for (LoopPlan &Plan : Plans)
-      for (Choice What :
-           {Choice::Early, Choice::Rerun, Choice::Batch, Choice::CopyRow, Choice::Save})
+      for (Choice What : {Choice::Early, Choice::Rerun, Choice::Batch, Choice::CopyRow,
+                          Choice::Save, Choice::Jam})
         Plan.withdraw(What, "the analyses of the changed code did not bear it out");
   }
   show(Stage::Analysis, function());

@@ -196,4 +196,12 @@ std::optional<SmallVector<Guard>> guardsOf(const BasicBlock &Block, const Loop &
   return Guards;
 }
 
+std::optional<SmallVector<Guard>> fixedGuardsOf(const Instruction &I, const Loop &Nest,
+                                                FunctionAnalysisManager &Analyses) {
+  std::optional<SmallVector<Guard>> Guards = guardsOf(*I.getParent(), Nest, Analyses);
+  return Guards && all_of(*Guards, [&](Guard G) { return Nest.isLoopInvariant(G.first); })
+             ? Guards
+             : std::nullopt;
+}
+
 } // namespace kinase

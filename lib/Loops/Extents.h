@@ -50,6 +50,11 @@ std::optional<llvm::SmallVector<Guard>> guardsOf(const llvm::BasicBlock &Block,
                                                  const llvm::Loop &Nest,
                                                  llvm::FunctionAnalysisManager &Analyses);
 
+/// The guards of an instruction, if none of them changes in the nest.
+std::optional<llvm::SmallVector<Guard>> fixedGuardsOf(const llvm::Instruction &I,
+                                                      const llvm::Loop &Nest,
+                                                      llvm::FunctionAnalysisManager &Analyses);
+
 /// Whether each loop of the nest leaves only at its latch, and each call in it returns.
 bool runsToItsEnd(const llvm::Loop &Nest);
 

@@ -23,6 +23,7 @@ enum class Choice : uint8_t {
   Batch,   ///< iterations run side by side, in the lanes of vectors
   CopyRow, ///< it reads from a copy that is made outside a loop around it
   Save,    ///< the arrays that it reads are saved once, or not at all
+  Jam,     ///< a few of its iterations go through their inner loops together
   Tape,    ///< the reverse sweep has a loop for it, which reads the tape
   Share,   ///< runs of it that read the same values have one place on the tape
   Upward,  ///< that loop runs from the first iteration to the last
@@ -88,6 +89,8 @@ struct LoopPlan {
   uint64_t MostTaped = 0;
   /// If not zero, so many iterations run side by side, each with its own scratch.
   unsigned BatchSize = 0;
+  /// Whether it is unrolled and jammed, and whether a loop around it is outlined.
+  bool IsJammed = false, IsInOutlined = false;
   llvm::SmallVector<Scratch, 1> Scratches;
   llvm::SmallVector<RowCopy, 1> Rows;
   llvm::SmallVector<ArrayRead, 0> Arrays;

@@ -1,10 +1,13 @@
 #include "Loops/Reductions.h"
 
 #include "Loops/Summary.h"
+#include "Rules/IROperations.h"
 
 #include "llvm/Analysis/LoopIterator.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -45,7 +48,37 @@ static Value *factorSign(Instruction &Merge) {
   return B.CreateFMul(Term, B.CreateSelect(Merge.getOperand(0), Sign(IsFirst), Sign(!IsFirst)));
 }
 
-static void mergeStepsAt(Instruction &Merge, Reduction &Sum,
+/// Turns the merge of two short arms without effects into a select, which vectors can do. What the
+/// select drops adds nothing to a derivative, not even a NaN.
+static bool flatten(PHINode &Merge) {
+  constexpr size_t LongestArm = 10;
+  BasicBlock *Join = Merge.getParent(), *IfTrue = nullptr, *IfFalse = nullptr;
+  BranchInst *Fork = GetIfCondition(Join, IfTrue, IfFalse);
+  if (!Fork)
+    return false;
+  SmallVector<BasicBlock *, 2> Arms = {IfTrue, IfFalse};
+  erase(Arms, Fork->getParent());
+  auto IsCheap = [](Instruction &I) {
+    const ScalarRule *Rule = findScalarRule(I);
+    return I.isTerminator() || (isSafeToSpeculativelyExecute(&I) && !I.mayReadFromMemory() &&
+                                (Rule ? !isExpensive(*Rule) : !isa<CallBase>(I)));
+  };
+  if (any_of(Arms,
+             [&](BasicBlock *Arm) { return Arm->size() > LongestArm || !all_of(*Arm, IsCheap); }))
+    return false;
+  for (BasicBlock *Arm : Arms)
+    for (Instruction &I : make_early_inc_range(drop_end(*Arm)))
+      I.moveBefore(*Fork->getParent(), Fork->getIterator());
+  for (PHINode &Phi : make_early_inc_range(Join->phis())) {
+    Phi.replaceAllUsesWith(IRBuilder<>(Fork).CreateSelect(Fork->getCondition(),
+                                                          Phi.getIncomingValueForBlock(IfTrue),
+                                                          Phi.getIncomingValueForBlock(IfFalse)));
+    Phi.eraseFromParent();
+  }
+  return true;
+}
+
+static bool mergeStepsAt(Instruction &Merge, Reduction &Sum,
                          SmallVectorImpl<WeakTrackingVH> &Dead) {
   auto Arms = drop_begin(Merge.operands(), isa<SelectInst>(Merge));
   auto AllFollow = [&](Value *Before) {
@@ -54,7 +87,7 @@ static void mergeStepsAt(Instruction &Merge, Reduction &Sum,
   };
   Value *Before = *Arms.begin();
   if (all_equal(Arms) || (!AllFollow(Before) && !AllFollow(Before = sumBefore(Before, Sum))))
-    return;
+    return false;
   FastMathFlags Flags = FastMathFlags::getFast();
   SmallDenseMap<Value *, Value *> Terms;
   for (Use &Arm : Arms) {
@@ -71,9 +104,11 @@ static void mergeStepsAt(Instruction &Merge, Reduction &Sum,
   Step->setOperand(1, factorSign(Merge));
   Dead.emplace_back(&Merge);
   Sum.insert(Step);
+  return true;
 }
 
-void mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
+bool mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
+  SmallVector<WeakVH> Joins;
   // A shortcut at an equality is found by the sum that it leaves as it is.
   auto TestsEquality = [](const BasicBlock *Block) {
     return any_of(*Block, [](const Instruction &I) {
@@ -95,11 +130,13 @@ void mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
           if (Loops[Block] == L && Sum.contains(&I) && &I != &Phi && isa<PHINode, SelectInst>(I))
             Merges.push_back(&I);
       for (Instruction *Merge : Merges)
-        mergeStepsAt(*Merge, Sum, Dead);
+        if (mergeStepsAt(*Merge, Sum, Dead) && isa<PHINode>(Merge))
+          Joins.emplace_back(Merge);
     }
     RecursivelyDeleteTriviallyDeadInstructionsPermissive(Dead);
   }
   Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
+  return count_if(Joins, [](Value *Join) { return Join && flatten(*cast<PHINode>(Join)); }) > 0;
 }
 
 } // namespace kinase

@@ -10,7 +10,8 @@
 
 namespace kinase {
 
-void mergeSteps(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+/// Says whether that has left branches with empty arms.
+bool mergeSteps(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase
 

@@ -1,9 +1,8 @@
-// Lets loops do without masks, which keep products from being fused with their sums, or paired.
+// Gives loops a second version without masks, for when none of them would act.
 //
-// A loop in which their conditions do not change gets a second version, for when none would act. In
-// other loops, unless LLVM may vectorise them, a stretch of arithmetic first runs without them. A
-// mask only ever turns NaN into zero, and NaN spreads, so the stretch is run again with masks only
-// if it has given a NaN.
+// Masks keep products from being fused with their sums, or paired. Where their conditions do not
+// change in a loop, the whole loop gets a version. Otherwise stretches of its blocks do, unless a
+// branch would keep LLVM from vectorising it.
 #ifndef KINASE_LOOPS_UNMASKING_H
 #define KINASE_LOOPS_UNMASKING_H
 
@@ -13,8 +12,7 @@
 
 namespace kinase {
 
-/// The copies of masks are added to the set.
-void addUnmaskedVersions(llvm::Function &F, MaskSet &Masks,
+void addUnmaskedVersions(llvm::Function &F, const MaskSet &Masks,
                          llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase

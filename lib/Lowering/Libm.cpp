@@ -6,6 +6,7 @@
 #include "Lowering/Rewrite.h"
 #include "Rules/IROperations.h"
 #include "Support/Functions.h"
+#include "Support/Leaves.h"
 #include "Support/Marks.h"
 
 #include "llvm/IR/Module.h"
@@ -177,7 +178,24 @@ static bool makePure(CallBase &Call, const ScalarRule &Rule) {
   return true;
 }
 
+/// The vectoriser calls glibc's functions for vectors by names such as `_ZGVdN4v_sin`.
+static bool lowerVectorVariant(CallBase &Call) {
+  StringRef Name = Call.getCalledOperand()->getName();
+  auto IsLikeResult = [&](const Value *V) { return V->getType() == Call.getType(); };
+  if (!Name.consume_front("_ZGV") || !Name.drop_front().starts_with("N") ||
+      !isa<FixedVectorType>(Call.getType()) || !all_of(Call.args(), IsLikeResult))
+    return false;
+  const ScalarRule *Rule = findScalarRule(Name.split('_').second);
+  if (!Rule || Rule->operands() != std::string(Call.arg_size(), 'f'))
+    return false;
+  Rewrite R(Call);
+  R.replaceWith(R.operation(Rule->Name, Values(R.Call.args())));
+  return true;
+}
+
 bool lowerLibm(CallBase &Call) {
+  if (lowerVectorVariant(Call))
+    return true;
   for (const TwoResultFunction &Function : TwoResultFunctions)
     if (Function.matches(Call)) {
       splitResults(Call, Function);

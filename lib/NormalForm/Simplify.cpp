@@ -307,7 +307,8 @@ void regularizeNests(Function &F, FunctionAnalysisManager &Analyses) {
     cleanUp(F, Analyses);
   }
   closeLoops(F, Analyses);
-  mergeSteps(F, Analyses);
+  if (mergeSteps(F, Analyses))
+    cleanUp(F, Analyses);
 }
 
 void inferAttributes(Function &F, FunctionAnalysisManager &Analyses) {

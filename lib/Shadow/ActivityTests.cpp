@@ -80,21 +80,20 @@ static void versionFunction(Function &F, const Selects &OnArguments) {
   Rare->eraseFromParent();
 }
 
-static Selects findInvariantTests(const Loop &L) {
-  bool Moved = false;
-  return findTests(L.blocks(), [&](Value *Test) { return L.makeLoopInvariant(Test, Moved); });
-}
-
 /// A few mixed pointers get versions for both outcomes. All others are expected to be active.
 static void versionInnerLoop(Loop &L, unsigned MostMixed, LoopAnalyses &A) {
   constexpr unsigned LargestMultiplied = 120;
-  Selects All = findInvariantTests(L);
-  IRBuilder<> B(L.getLoopPreheader()->getTerminator());
   SmallSetVector<Value *, 2> Mixed;
-  for (SelectInst *Select : All)
-    if (auto *Test = dyn_cast<Instruction>(Select->getCondition());
-        Test && marks::OftenConstant.isOn(*Test))
-      Mixed.insert(Test);
+  Selects All = findTests(L.blocks(), [&](Value *Test) {
+    auto *Compare = dyn_cast<Instruction>(Test);
+    bool IsMixed = Compare && marks::OftenConstant.isOn(*Compare), Moved = false;
+    if (!L.makeLoopInvariant(Test, Moved))
+      return false;
+    if (IsMixed && Mixed.insert(Test) && Moved)
+      marks::OftenConstant.set(*Compare);
+    return true;
+  });
+  IRBuilder<> B(L.getLoopPreheader()->getTerminator());
   if (Mixed.empty() || Mixed.size() > MostMixed || !canCopy(L, LargestMultiplied)) {
     if (!All.empty())
       markAsRare(versionLoop(L, createJointTest(B, All), A));

@@ -2,6 +2,7 @@
 
 #include "Loops/Batch.h"
 #include "Loops/Coverage.h"
+#include "Loops/Jam.h"
 #include "Loops/Rows.h"
 #include "Loops/Views.h"
 #include "NormalForm/PrivateCopy.h"
@@ -93,7 +94,7 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
                      FunctionAnalysisManager &Analyses) {
   Worklist<const Instance *> Changed;
   for (const LoopPlan &Plan : Plans)
-    if (Plan.isOutlined() || !Plan.Rows.empty() || !Plan.Arrays.empty())
+    if (Plan.isOutlined() || Plan.IsJammed || !Plan.Rows.empty() || !Plan.Arrays.empty())
       Changed.insert(&Tree.instances()[Plan.InstanceId]);
   for (const Instance *In : Changed)
     for (Site Call : In->Callers)
@@ -111,12 +112,20 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
       if (ValueToValueMapTy &Map = Maps[Plan.InstanceId];
           !copyRow(*cast<LoadInst>(Map[Load]), *cast<BasicBlock>(Map[Header]), Analyses))
         Plan.withdraw(Choice::CopyRow, InTheWay);
+  auto Jam = [&](bool InOutlined) {
+    for (LoopPlan &Plan : Plans)
+      if (Plan.IsJammed && Plan.IsInOutlined == InOutlined &&
+          !unrollAndJam(*cast<BasicBlock>(Maps[Plan.InstanceId][Plan.Header]), Analyses))
+        Plan.withdraw(Choice::Jam, InTheWay);
+  };
+  Jam(/*InOutlined=*/true);
   for (LoopPlan &Plan : reverse(Plans))
     if (Plan.isOutlined())
       outlineLoop(Plan, Maps[Plan.InstanceId], Outlined, Analyses);
   for (LoopPlan &Plan : Plans)
     if (!Plan.Arrays.empty() && !createViews(Plan, Maps[Plan.InstanceId], Analyses))
       Plan.withdraw(Choice::Save, InTheWay);
+  Jam(/*InOutlined=*/false);
   return Copies.lookup(&Tree.root());
 }
 

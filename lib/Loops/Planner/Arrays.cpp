@@ -78,7 +78,7 @@ static WhyNot findRivals(Candidate &C, const Loop &Nest, const Footprint &Touche
 /// Whether one version of the nest can have both this load and those that have `Guards`.
 static bool joinGuards(const LoadInst &Load, const Loop &Nest, SmallDenseMap<Value *, bool> &Guards,
                        FunctionAnalysisManager &Analyses) {
-  return all_of(guardsOf(*Load.getParent(), Nest, Analyses).value_or(SmallVector<Guard>()),
+  return all_of(fixedGuardsOf(Load, Nest, Analyses).value_or(SmallVector<Guard>()),
                 [&](Guard G) { return Guards.insert(G).first->second == G.second; });
 }
 

@@ -2,6 +2,7 @@
 
 #include "Analysis/Seeds.h"
 #include "Core/Intrinsics.h"
+#include "Loops/Jam.h"
 #include "Loops/Planner/Arrays.h"
 #include "Loops/Planner/Vectors.h"
 #include "Rules/IROperations.h"
@@ -12,6 +13,9 @@
 using namespace llvm;
 
 namespace kinase {
+
+static constexpr WhyNot TooMany = "the request has too many such loops",
+                        ManyAtOnce = "the request is made by many threads, or in vector mode";
 
 namespace {
 
@@ -44,6 +48,7 @@ private:
   void planTiming(const LoopSummary &Summary, const Footprint &Touched, WhyNot Dependence,
                   LoopPlan &Plan) const;
   void planRows(const Loop &L, const Lanes *Batch, LoopPlan &Plan);
+  void planJam(const Loop &L, LoopPlan &Plan);
   void planViews(const Loop &L, SmallVector<Site> Wanted);
   void planNest(const Loop &L, WhyNot FromOuter, const Lanes *Batch);
 
@@ -61,7 +66,7 @@ private:
   /// The loads of the current nest that would go to the tape.
   SmallVector<Site> Taped;
   /// These bound the growth of the code, and the sites that are looked at.
-  int OutlinesLeft = 24, RowsLeft = 24, VersionsLeft = 48;
+  int OutlinesLeft = 24, RowsLeft = 24, VersionsLeft = 48, JamsLeft = 24;
   int64_t SitesLeft = 0;
 };
 
@@ -149,7 +154,7 @@ WhyNot Planner::againstOutlining(const LoopSummary &Summary) const {
     return "it can be left before its end, or allocates on the stack";
   if (!all_of(Summary.Exit->phis(), MayLeave))
     return "an active value other than a total is used after it";
-  return OutlinesLeft > 0 && SitesLeft >= 0 ? nullptr : "the request has too many such loops";
+  return OutlinesLeft > 0 && SitesLeft >= 0 ? nullptr : TooMany;
 }
 
 WhyNot Planner::againstIndependence(const LoopSummary &Summary, const Footprint &Touched,
@@ -229,7 +234,7 @@ WhyNot Planner::againstBatches(const Loop &L, const LoopPlan &Plan) const {
   if (L.isInnermost())
     return "it has no inner loop, so it is left to LLVM's vectoriser";
   if (!isAlone() || Q.Width > 1)
-    return "the request is made by many threads, or in vector mode";
+    return ManyAtOnce;
   if (Q.M == Mode::Reverse && Plan.When == Timing::Taped)
     return "it is taped";
   return unlessOn(options::Batch);
@@ -304,6 +309,19 @@ void Planner::planRows(const Loop &L, const Lanes *Batch, LoopPlan &Plan) {
     }
 }
 
+void Planner::planJam(const Loop &L, LoopPlan &Plan) {
+  WhyNot Why = firstOf(unlessOn(options::Batch), isAlone() && Q.Width == 1 ? nullptr : ManyAtOnce,
+                       JamsLeft > 0 ? nullptr : TooMany);
+  if (Plan.rulesOut(
+          Choice::Jam,
+          Why ? Why
+              : againstJam({L, Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F)}, Analyses)))
+    return;
+  JamsLeft--;
+  Plan.IsJammed = true;
+  Plan.choose(Choice::Jam, Twine(JammedIterations) + " of its iterations share each inner loop");
+}
+
 /// `FromOuter` is what a loop around this one rules out, and `Batch` says that one runs in batches.
 void Planner::planNest(const Loop &L, WhyNot FromOuter, const Lanes *Batch) {
   LoopPlan &Plan = Plans.emplace_back(L, In->Id);
@@ -331,6 +349,11 @@ void Planner::planNest(const Loop &L, WhyNot FromOuter, const Lanes *Batch) {
   }
   planRows(L, Batch, Plan);
   PlanOf[&L] = &Plan;
+  if (const LoopPlan *Outer = PlanOf.lookup(L.getParentLoop()))
+    Plan.IsInOutlined = Outer->IsInOutlined || Outer->isOutlined();
+  if (!Batch && !L.isInnermost() &&
+      all_of(L, [](const Loop *Inner) { return Inner->isInnermost(); }))
+    planJam(L, Plan);
 
   if (Plan.BatchSize || Plan.When == Timing::Rerun)
     FromOuter = Plan.BatchSize ? "a loop around it runs in batches" : "a loop around it is rerun";
@@ -340,10 +363,9 @@ void Planner::planNest(const Loop &L, WhyNot FromOuter, const Lanes *Batch) {
 
 void Planner::planViews(const Loop &L, SmallVector<Site> Wanted) {
   auto IsOutlined = [&](Site S) {
-    const Loop *Around = Analyses.getResult<LoopAnalysis>(In->Code.F)[S.instruction().getParent()];
-    for (; Around && !PlanOf[Around]->isOutlined(); Around = Around->getParentLoop())
-      ;
-    return Around != nullptr;
+    const LoopPlan &Own =
+        *PlanOf[Analyses.getResult<LoopAnalysis>(In->Code.F)[S.instruction().getParent()]];
+    return Own.isOutlined() || Own.IsInOutlined;
   };
   erase_if(Wanted, [&](Site S) { return !L.contains(&S.instruction()) || IsOutlined(S); });
   LoopPlan &Plan = *PlanOf[&L];
@@ -351,9 +373,7 @@ void Planner::planViews(const Loop &L, SmallVector<Site> Wanted) {
       Plan.rulesOut(Choice::Save,
                     firstOf(unlessOn(options::CopyRows),
                             isAlone() ? nullptr : "the request is made by many threads",
-                            VersionsLeft > 0 && SitesLeft >= 0
-                                ? nullptr
-                                : "the request has too many such loops")))
+                            VersionsLeft > 0 && SitesLeft >= 0 ? nullptr : TooMany)))
     return;
   planArrays(L, *footprintOf(L), Memory, Wanted, Plan, Analyses);
   VersionsLeft -= !Plan.Arrays.empty();
