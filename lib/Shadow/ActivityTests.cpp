@@ -9,6 +9,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
@@ -126,6 +127,8 @@ void versionOnActivity(Function &F, FunctionAnalysisManager &Analyses) {
     versionInnerLoop(*L, MostMixed, A);
   }
   Analyses.invalidate(F, PreservedAnalyses::none());
+  // What a version adds to the spare shadow of a constant is dead.
+  Analyses.invalidate(F, SROAPass(SROAOptions::PreserveCFG).run(F, Analyses));
 }
 
 } // namespace kinase

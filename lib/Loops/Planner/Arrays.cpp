@@ -34,28 +34,43 @@ static bool isReadAgain(const Candidate &C, const Loop &Nest, FunctionAnalysisMa
   return C.Array.Loads.size() >= Many && C.Covered.Offset.Steps.size() > 1;
 }
 
-/// A guess at whether the nest updates the array in place: the write starts at most a few elements
-/// or rows from the read.
-static bool isInPlace(const Extent &Read, const Extent &Write, ScalarEvolution &SE) {
-  const SCEV *Distance = SE.getMinusSCEV(SE.getSCEV(Write.Base), SE.getSCEV(Read.Base));
-  if (isa<SCEVCouldNotCompute>(Distance))
+/// The place that a pointer has been loaded from, perhaps under a guard, or null.
+static const SCEV *placeOf(Value *Pointer, ScalarEvolution &SE) {
+  auto *Guarded = dyn_cast<PHINode>(Pointer);
+  if (Guarded && Guarded->getNumIncomingValues() == 2 &&
+      isa<PoisonValue>(Guarded->getIncomingValue(1)))
+    Pointer = Guarded->getIncomingValue(0);
+  return isa<LoadInst>(Pointer) ? SE.getSCEV(cast<LoadInst>(Pointer)->getPointerOperand())
+                                : nullptr;
+}
+
+/// Without a constant that is added or is a factor.
+static const SCEV *variablePartOf(const SCEV *S) {
+  while (isa<SCEVAddExpr, SCEVMulExpr>(S) && S->operands().size() == 2 &&
+         isa<SCEVConstant>(S->operands().front()))
+    S = S->operands().back();
+  return S;
+}
+
+/// A guess at whether the nest updates the array in place: the write is to the same block, and
+/// starts at most a few elements or rows from the read, or comes back to one place in each
+/// iteration.
+static bool isInPlace(const Extent &Read, const Extent &Write, const Loop &Nest,
+                      ScalarEvolution &SE) {
+  const SCEV *Distance = SE.getMinusSCEV(Write.Offset.Start, Read.Offset.Start);
+  const SCEV *Bases = SE.getMinusSCEV(SE.getSCEV(Write.Base), SE.getSCEV(Read.Base));
+  if (!isa<SCEVCouldNotCompute>(Bases))
+    Distance = SE.getAddExpr(Distance, Bases);
+  else if (!placeOf(Read.Base, SE) || placeOf(Read.Base, SE) != placeOf(Write.Base, SE))
     return false;
-  Distance = SE.getAddExpr(Distance, SE.getMinusSCEV(Write.Offset.Start, Read.Offset.Start));
-  auto Variable = [&](const SCEV *S) {
-    for (; isa<SCEVAddExpr, SCEVMulExpr>(S) && S->operands().size() == 2 &&
-           isa<SCEVConstant>(S->operands().front());
-         S = S->operands().back())
-      ;
-    return S;
-  };
-  if (isa<SCEVConstant>(Distance)) {
-    const SCEV *Gap = SE.getMinusSCEV(Read.First, Read.End);
-    return !isa<SCEVConstant>(Gap) || !isa<SCEVConstant>(SE.getMinusSCEV(Write.First, Write.End)) ||
-           cast<SCEVConstant>(Distance)->getAPInt().abs().ult(
-               cast<SCEVConstant>(Gap)->getAPInt().abs());
+  if (!Write.Offset.Steps.contains(&Nest) && !Read.Offset.Steps.contains(&Nest))
+    return true;
+  if (const auto *Bytes = dyn_cast<SCEVConstant>(Distance)) {
+    const auto *Length = dyn_cast<SCEVConstant>(SE.getMinusSCEV(Read.End, Read.First));
+    return !Length || Bytes->getAPInt().abs().ult(Length->getAPInt());
   }
   return any_of(make_second_range(Read.Offset.Steps),
-                [&](const SCEV *Step) { return Variable(Step) == Variable(Distance); });
+                [&](const SCEV *Step) { return variablePartOf(Step) == variablePartOf(Distance); });
 }
 
 static WhyNot findRivals(Candidate &C, const Loop &Nest, const Footprint &Touched,
@@ -68,7 +83,7 @@ static WhyNot findRivals(Candidate &C, const Loop &Nest, const Footprint &Touche
       Covered = extentOf(Write.instruction(), Nest, Analyses);
     if (!Covered)
       return "it may write to an array that it reads, at places that are not known on entry";
-    if (isInPlace(C.Covered, *Covered, SE))
+    if (isInPlace(C.Covered, *Covered, Nest, SE))
       return "it writes to an array that it reads";
     C.Array.Rivals.push_back(&Write.instruction());
   }
