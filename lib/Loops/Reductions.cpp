@@ -8,7 +8,6 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -24,17 +23,16 @@ static Value *sumBefore(Value *V, const Reduction &Sum) {
                   [&](Value *Operand) { return Sum.contains(dyn_cast<Instruction>(Operand)); });
 }
 
-/// What `V` adds to `Before`.
-static Value *termOf(Value *V, Value *Before) {
+/// What `V` adds to `Before`, as the two factors of a product.
+static std::pair<Value *, Value *> termOf(Value *V, Value *Before) {
+  Constant *One = ConstantFP::get(V->getType(), 1);
   if (V == Before)
-    return ConstantFP::getNegativeZero(V->getType());
+    return {ConstantFP::getNegativeZero(V->getType()), One};
   auto &Step = *cast<Instruction>(V);
-  IRBuilder<> B(&Step);
-  B.setFastMathFlags(Step.getFastMathFlags());
   if (isa<IntrinsicInst>(Step))
-    return B.CreateFMul(Step.getOperand(0), Step.getOperand(1));
+    return {Step.getOperand(0), Step.getOperand(1)};
   Value *Term = Step.getOperand(Step.getOperand(0) == Before);
-  return Step.getOpcode() == Instruction::FSub ? B.CreateFNeg(Term) : Term;
+  return {Step.getOpcode() == Instruction::FSub ? IRBuilder<>(&Step).CreateFNeg(Term) : Term, One};
 }
 
 /// A term that is added or subtracted is scaled by a sign, and so used once.
@@ -50,10 +48,10 @@ static Value *factorSign(Instruction &Merge) {
 
 /// Turns the merge of two short arms without effects into a select, which vectors can do. What the
 /// select drops adds nothing to a derivative, not even a NaN.
-static bool flatten(PHINode &Merge) {
-  constexpr size_t LongestArm = 10;
+static bool flatten(Instruction &Merge) {
+  constexpr size_t LongestArm = 12;
   BasicBlock *Join = Merge.getParent(), *IfTrue = nullptr, *IfFalse = nullptr;
-  BranchInst *Fork = GetIfCondition(Join, IfTrue, IfFalse);
+  BranchInst *Fork = isa<PHINode>(Merge) ? GetIfCondition(Join, IfTrue, IfFalse) : nullptr;
   if (!Fork)
     return false;
   SmallVector<BasicBlock *, 2> Arms = {IfTrue, IfFalse};
@@ -78,8 +76,9 @@ static bool flatten(PHINode &Merge) {
   return true;
 }
 
-static bool mergeStepsAt(Instruction &Merge, Reduction &Sum,
-                         SmallVectorImpl<WeakTrackingVH> &Dead) {
+/// A step that may be fused stays so, as its rounding must not change. The factors of a phi's would
+/// have to be taped.
+static void mergeStepsAt(Instruction &Merge, Reduction &Sum) {
   auto Arms = drop_begin(Merge.operands(), isa<SelectInst>(Merge));
   auto AllFollow = [&](Value *Before) {
     return Before &&
@@ -87,28 +86,41 @@ static bool mergeStepsAt(Instruction &Merge, Reduction &Sum,
   };
   Value *Before = *Arms.begin();
   if (all_equal(Arms) || (!AllFollow(Before) && !AllFollow(Before = sumBefore(Before, Sum))))
-    return false;
+    return;
+  bool IsFused = any_of(Arms, [&](Value *Arm) { return Arm != Before && isa<IntrinsicInst>(Arm); });
+  if (IsFused && isa<PHINode>(Merge))
+    return;
+  IRBuilder<> B(Merge.getParent(), *Merge.getInsertionPointAfterDef());
+  B.SetCurrentDebugLocation(Merge.getDebugLoc());
+  Instruction *Factors = IsFused ? B.Insert(Merge.clone()) : nullptr;
   FastMathFlags Flags = FastMathFlags::getFast();
-  SmallDenseMap<Value *, Value *> Terms;
+  SmallDenseMap<Value *, std::pair<Value *, Value *>> Terms;
   for (Use &Arm : Arms) {
     if (Arm != Before)
       Flags &= cast<Instruction>(Arm)->getFastMathFlags();
-    Dead.emplace_back(Arm);
-    Value *&Term = Terms[Arm];
-    Arm.set(Term = Term ? Term : termOf(Arm, Before));
+    auto &Term = Terms[Arm];
+    Term = Term.first ? Term : termOf(Arm, Before);
+    Arm.set(Term.first);
+    if (Factors)
+      Factors->setOperand(Arm.getOperandNo(), Term.second);
   }
-  auto *Step = BinaryOperator::CreateFAdd(Before, Before, "", *Merge.getInsertionPointAfterDef());
-  Step->setFastMathFlags(Flags);
-  Step->setDebugLoc(Merge.getDebugLoc());
+  Instruction *Step =
+      IsFused ? B.CreateIntrinsic(Intrinsic::fmuladd, Merge.getType(), {Before, Factors, Before})
+              : B.Insert<Instruction>(BinaryOperator::CreateFAdd(Before, Before));
+  Step->copyFastMathFlags(Flags);
   Merge.replaceAllUsesWith(Step);
-  Step->setOperand(1, factorSign(Merge));
-  Dead.emplace_back(&Merge);
+  Step->setOperand(0, factorSign(Merge));
   Sum.insert(Step);
-  return true;
+  for (Value *Old : make_first_range(Terms))
+    if (Old != Before) {
+      Sum.remove(cast<Instruction>(Old));
+      cast<Instruction>(Old)->eraseFromParent();
+    }
 }
 
-bool mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
-  SmallVector<WeakVH> Joins;
+/// Calls `Visit` on each place where the paths of a reduction meet, the earlier ones first.
+static void forEachMerge(Function &F, FunctionAnalysisManager &Analyses,
+                         function_ref<void(Instruction &, Reduction &)> Visit) {
   // A shortcut at an equality is found by the sum that it leaves as it is.
   auto TestsEquality = [](const BasicBlock *Block) {
     return any_of(*Block, [](const Instruction &I) {
@@ -119,7 +131,6 @@ bool mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
   for (Loop *L : Loops.getLoopsInPreorder()) {
     if (!L->isLoopSimplifyForm() || any_of(L->blocks(), TestsEquality))
       continue;
-    SmallVector<WeakTrackingVH> Dead;
     LoopBlocksRPO Order(L);
     Order.perform(&Loops);
     for (PHINode &Phi : L->getHeader()->phis()) {
@@ -130,13 +141,17 @@ bool mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
           if (Loops[Block] == L && Sum.contains(&I) && &I != &Phi && isa<PHINode, SelectInst>(I))
             Merges.push_back(&I);
       for (Instruction *Merge : Merges)
-        if (mergeStepsAt(*Merge, Sum, Dead) && isa<PHINode>(Merge))
-          Joins.emplace_back(Merge);
+        Visit(*Merge, Sum);
     }
-    RecursivelyDeleteTriviallyDeadInstructionsPermissive(Dead);
   }
+}
+
+bool mergeSteps(Function &F, FunctionAnalysisManager &Analyses) {
+  bool Flattened = false;
+  forEachMerge(F, Analyses, [&](Instruction &Merge, Reduction &) { Flattened |= flatten(Merge); });
+  forEachMerge(F, Analyses, mergeStepsAt);
   Analyses.invalidate(F, PreservedAnalyses::allInSet<CFGAnalyses>());
-  return count_if(Joins, [](Value *Join) { return Join && flatten(*cast<PHINode>(Join)); }) > 0;
+  return Flattened;
 }
 
 } // namespace kinase

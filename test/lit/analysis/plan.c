@@ -154,7 +154,31 @@ static void save(const double *a, double *b, double *out, int n) {
     b[i] *= b[i];
 }
 
-void requests(double *x, double *dx, double *y, double *dy, int n) {
+// CHECK-LABEL: plan for 'jam':
+static void jam(const double *a, const double *x, double *y, int n) {
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK: jam: 4 of its iterations share each inner loop
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      y[i] += a[i * n + j] * x[j];
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK: not jam: its iterations may take different branches
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++)
+      y[i] += a[j];
+}
+
+// CHECK-LABEL: plan for 'share':
+static void share(double **rows, double *y, int n) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      // CHECK: loop at plan.c:[[@LINE+2]]:
+      // CHECK: share: a row that it tapes is compared with its last copy
+      for (int k = 0; k < n; k++)
+        y[i] += rows[i][k] * rows[j][k];
+}
+
+void requests(double *x, double *dx, double *y, double *dy, double **rows, double **shadows, int n) {
   __enzyme_autodiff((void *)early, x, dx, n);
   __enzyme_autodiff((void *)rerun, x, dx, n);
   __enzyme_autodiff((void *)batch, x, dx, n);
@@ -166,4 +190,6 @@ void requests(double *x, double *dx, double *y, double *dy, int n) {
   __enzyme_autodiff((void *)fuse, x, dx, n);
   __enzyme_autodiff((void *)copy, x, dx, y, dy, n);
   __enzyme_autodiff((void *)save, x, dx, y, dy, y, dy, n);
+  __enzyme_autodiff((void *)jam, x, dx, y, dy, y, dy, n);
+  __enzyme_autodiff((void *)share, rows, shadows, y, dy, n);
 }
