@@ -1,6 +1,7 @@
 #include "Analysis/ProgramFacts.h"
 
 #include "Analysis/CountedBlocks.h"
+#include "Analysis/InterleavedBlocks.h"
 #include "Analysis/Layouts.h"
 #include "Analysis/Obstacles.h"
 #include "Analysis/OtherNames.h"
@@ -59,6 +60,7 @@ private:
   Teams Threads;
   Replacements Outputs{Activity};
   OtherNames Aliases{Activity};
+  InterleavedBlocks Interleaved{Activity};
   std::vector<State> States;
   std::set<std::tuple<std::string, const void *, unsigned>> Reported;
   std::vector<Problem> Consequences;
@@ -229,6 +231,7 @@ void FactCollector::describe(const Instance &In) {
   Facts.StrongZero = Tree.config().StrongZero;
   auto Note = [&](const Value *V, ValueFacts About) {
     About.Carried = Activity.carrierOf(In, V);
+    About.Interleaved = Interleaved.of(In, V);
     About.OtherNames = Aliases.of(In, *V);
     Facts.HasFloats |= About.Carried.hasFloat() || About.Callee || About.Written.has(Run::Float) ||
                        About.Written.has(Run::Either) || About.Written.has(Run::Unknown) ||

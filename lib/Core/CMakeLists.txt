@@ -1,1 +1,2 @@
-kinase_add_layer(Core AliasScopes.cpp Derivative.cpp Facts.cpp Intrinsics.cpp USES Support)
+kinase_add_layer(Core AliasScopes.cpp Derivative.cpp Facts.cpp Interleaving.cpp Intrinsics.cpp
+                 USES Support)

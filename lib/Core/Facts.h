@@ -159,6 +159,9 @@ struct OtherName {
 
 struct ValueFacts {
   Carrier Carried;
+  /// For a pointer into a block whose directions share one interleaved shadow, and for the block's
+  /// release: the type of its floats. See Core/Interleaving.h.
+  llvm::Type *Interleaved = nullptr;
   /// For a store, copy or fill.
   Layout Written;
   /// For a load or store: accesses in different regions of one function never overlap.
@@ -205,7 +208,7 @@ struct ValueFacts {
   auto members() const {
     return std::tie(Carried, Written, Region, Place, Deferred, Handover, Overwritten, Substitute,
                     Contended, Undone, Unneeded, Reorderable, Callee, When, Seeds, OwnArena, Late,
-                    Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames);
+                    Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames, Interleaved);
   }
 };
 

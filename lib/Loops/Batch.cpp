@@ -4,6 +4,7 @@
 #include "Loops/Batch.h"
 
 #include "Core/Derivative.h"
+#include "Core/Interleaving.h"
 #include "Core/Intrinsics.h"
 #include "Loops/Temporaries.h"
 #include "Loops/Widener.h"
@@ -28,33 +29,14 @@ static void replaceThrough(Value *Old, function_ref<Value *()> Make) {
     U->set(New);
 }
 
-/// The type analysis reads strides from the types of offsets, so each index keeps one of its own.
-static void scaleOffsets(GetElementPtrInst &GEP, unsigned Size) {
-  IRBuilder<> B(&GEP);
-  OffsetTerms Indices;
-  APInt Fixed(64, 0);
-  GEP.collectOffset(GEP.getDataLayout(), 64, Indices, Fixed);
-  Value *Address = GEP.getPointerOperand();
-  bool InBounds = GEP.isInBounds() && Indices.size() + !Fixed.isZero() == 1;
-  for (auto &[Index, Stride] : Indices)
-    Address =
-        B.CreateGEP(ArrayType::get(B.getInt8Ty(), Stride.getZExtValue() * Size), Address, Index, "",
-                    InBounds ? GEPNoWrapFlags::inBounds() : GEPNoWrapFlags::none());
-  GEP.replaceAllUsesWith(Fixed.isZero() ? Address
-                                        : B.CreatePtrAdd(Address, B.getInt(Fixed * Size)));
-  GEP.eraseFromParent();
-}
-
 /// Turns the access of one float into that of a vector, at the address of the first lane.
 static void accessAsVector(Instruction &Access, Value *Address, unsigned Size) {
   IRBuilder<> B(&Access);
-  Type *Ty = getLoadStoreType(&Access);
-  Align Alignment = getLoadStoreAlignment(&Access);
+  LanePlace Place = {Address, getLoadStoreAlignment(&Access), Size};
   if (isa<StoreInst>(Access))
-    B.CreateAlignedStore(createJoin(B, Access.getOperand(0), Size), Address, Alignment);
+    Place.store(B, Access.getOperand(0));
   else
-    Access.replaceAllUsesWith(createSplit(
-        B, B.CreateAlignedLoad(FixedVectorType::get(Ty, Size), Address, Alignment), Ty));
+    Access.replaceAllUsesWith(Place.load(B, Access.getType()));
   Access.eraseFromParent();
 }
 
@@ -64,8 +46,7 @@ static void rewriteForLane(Instruction &Old, Instruction &I, const Lanes &Across
                            unsigned Size) {
   IRBuilder<> B(&I);
   auto Scale = [&](unsigned Index) {
-    Value *Bytes = I.getOperand(Index);
-    I.setOperand(Index, B.CreateMul(Bytes, ConstantInt::get(Bytes->getType(), Size)));
+    I.setOperand(Index, createScaledSize(B, I.getOperand(Index), Size));
   };
   Value *Address = getLoadStorePointerOperand(&I);
   if (Across.isPrivateDistance(&Old)) {
@@ -78,7 +59,8 @@ static void rewriteForLane(Instruction &Old, Instruction &I, const Lanes &Across
   } else if (!Across.usesPrivate(Old)) {
     return;
   } else if (auto *GEP = dyn_cast<GetElementPtrInst>(&I)) {
-    scaleOffsets(*GEP, Size);
+    GEP->replaceAllUsesWith(createScaledAddress(B, *GEP, GEP->getPointerOperand(), Size));
+    GEP->eraseFromParent();
   } else if (Address && Across.varies(getLoadStorePointerOperand(&Old))) {
     I.setOperand(isa<StoreInst>(I), B.CreateGEP(getLoadStoreType(&I), Address, Lane));
   } else if (Address) {

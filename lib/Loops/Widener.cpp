@@ -2,7 +2,8 @@
 // one of two forms:
 //  - arithmetic becomes one instruction on vectors;
 //  - all else is repeated for each lane: addresses, loads, stores, calls, and what is a vector
-//    already. The lanes' memory may lie anywhere, so there is no vector to load.
+//    already. The lanes' memory may lie anywhere. Where it is interleaved, the code for one lane
+//    already has an access to a vector.
 // Arithmetic on integers takes both, as addresses want scalars, and the unused form is dead code.
 // A vector is built once, where its lanes are defined, and taken apart wherever one is needed.
 #include "Loops/Widener.h"

@@ -149,6 +149,8 @@ void AdjointRules::emitMove(Instruction &Old, Change Whole) {
 
 void AdjointRules::emitLoad(LoadInst &Old, Value *Adjoint) {
   Type *FloatTy = Facts[&Old].Carried.FloatTy;
+  if (Body.isInterleaved(Old))
+    return Body.storeShadow(B, Old, createSum(B, Body.loadShadow(B, Old), Adjoint));
   if (addsByPlan(E.Key, Old))
     return addByPlan(B, E.Key, Body, Old, Adjoint);
   if (Facts[&Old].Contended)

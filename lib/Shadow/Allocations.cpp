@@ -4,6 +4,7 @@
 // does. Any other shortage is the derivative's own doing, and stops the program.
 #include "Shadow/Allocations.h"
 
+#include "Core/Interleaving.h"
 #include "Core/Intrinsics.h"
 #include "Lowering/Lowering.h"
 #include "Rules/KokkosRoutines.h"
@@ -26,10 +27,21 @@ static Value *roundUp(IRBuilderBase &B, Value *Bytes, uint64_t Unit) {
   return B.CreateAnd(B.CreateAdd(Bytes, B.getInt64(Unit - 1)), ~(Unit - 1));
 }
 
-Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, Placement Place) {
+/// How many directions one shadow of the block holds.
+static unsigned directionsInShadow(const Emission &E, const ValueFacts &Facts) {
+  return Facts.Interleaved ? E.Key.Width : 1;
+}
+
+Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, const ValueFacts &Facts) {
   IRBuilder<> B(&Local);
+  Placement Place = Facts.Place;
+  const DataLayout &DL = Local.getDataLayout();
   Type *Ty = Local.getAllocatedType();
-  uint64_t Size = Local.getDataLayout().getTypeAllocSize(Ty);
+  unsigned Shadows = E.Key.Width / directionsInShadow(E, Facts);
+  if (Type *FloatTy = Facts.Interleaved)
+    Ty = ArrayType::get(
+        FloatTy, E.Key.Width * divideCeil(DL.getTypeAllocSize(Ty), DL.getTypeAllocSize(FloatTy)));
+  uint64_t Size = DL.getTypeAllocSize(Ty);
   Value *Count = B.CreateZExtOrTrunc(Local.getArraySize(), B.getInt64Ty());
   Value *Bytes = roundUp(B, B.CreateMul(Count, B.getInt64(Size)), Word);
   Align Alignment = std::max(Local.getAlign(), Align(Word));
@@ -42,11 +54,11 @@ Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, Placement
     Shadow = E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value()));
     E.Machine.reportBytes(
         B, Arena,
-        [&] { return B.CreateMul(Bytes, B.getInt64(E.Key.Width + (Place == Placement::Arena))); },
+        [&] { return B.CreateMul(Bytes, B.getInt64(Shadows + (Place == Placement::Arena))); },
         Local, "each call keeps the shadow of a local until the request ends",
         "declare the local in the differentiated function, and pass it down");
   }
-  B.CreateMemSet(markPerDirection(Shadow, E.Key.Width), B.getInt8(0), Bytes, Alignment);
+  B.CreateMemSet(markPerDirection(Shadow, Shadows), B.getInt8(0), Bytes, Alignment);
   if (Place == Placement::Arena) {
     Local.replaceAllUsesWith(E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value())));
     Local.eraseFromParent();
@@ -65,8 +77,9 @@ namespace {
 class AllocatorCall {
 public:
   AllocatorCall(const Emission &E, Value *Arena, CallBase &Call, const ValueFacts &Facts)
-      : Machine(E.Machine), Arena(Arena), Width(E.Key.Width), Call(Call),
-        Known(*findLibraryFunction(Call)), Facts(Facts), B(&Call), Handover(B, Machine, Arena) {}
+      : Machine(E.Machine), Arena(Arena), Scale(directionsInShadow(E, Facts)),
+        Width(E.Key.Width / Scale), Call(Call), Known(*findLibraryFunction(Call)), Facts(Facts),
+        B(&Call), Handover(B, Machine, Arena) {}
   Value *emit(Value *Shadow);
 
 private:
@@ -84,6 +97,7 @@ private:
   Value *allocateWithin();
   Value *allocateBeside();
   Value *allocateInArena(Value *Bytes);
+  Value *shadowInArena(Value *BlockBytes);
   Value *moveToArena();
   Value *allocate();
   void defer(Value *Block);
@@ -95,7 +109,8 @@ private:
 
   const Target &Machine;
   Value *Arena;
-  unsigned Width;
+  /// How many times as large as the block a shadow is, and how many shadows there are.
+  unsigned Scale, Width;
   CallBase &Call;
   const LibraryFunction &Known;
   const ValueFacts &Facts;
@@ -114,11 +129,16 @@ Value *AllocatorCall::clear(Value *Block, Value *Bytes) {
   return Block;
 }
 
-/// Makes the call again: perhaps for another block, or to the `operator new` that returns null.
+/// Makes the call again, with the size of a shadow: perhaps for another block, or to the `operator
+/// new` that returns null.
 Value *AllocatorCall::repeat(Value *Block, bool WithoutThrowing) {
   Values Arguments(Call.args());
   if (Block)
-    Arguments[Known.First] = Block;
+    Arguments[Known.First] = Scale > 1 ? createFirstDirection(B, Block) : Block;
+  if (Known.allocates() || isSizedDelete(Call)) {
+    Value *&Size = Arguments[Known.allocates() ? Known.First : 1];
+    Size = createScaledSize(B, Size, Scale);
+  }
   if (WithoutThrowing)
     Arguments.push_back(Call.getModule()->getOrInsertGlobal("_ZSt7nothrow", B.getInt8Ty()));
   CallInst *Again =
@@ -201,7 +221,7 @@ Value *AllocatorCall::allocateBeside() {
   Value *Shadow = markPerDirection(repeat(nullptr, /*WithoutThrowing=*/Throws), Width);
   if (!Known.isReleasedUnseen())
     Machine.failIf(B, B.CreateAnd(B.CreateIsNull(Shadow), B.CreateIsNotNull(Block)), OutOfMemory);
-  Value *Bytes = bytes();
+  Value *Bytes = createScaledSize(B, bytes(), Scale);
   if (!clears())
     B.CreateMemSet(Shadow, B.getInt8(0),
                    Throws ? Bytes : B.CreateSelect(B.CreateIsNull(Shadow), B.getInt64(0), Bytes),
@@ -232,6 +252,11 @@ Value *AllocatorCall::allocateInArena(Value *Bytes) {
   return Machine.allocate(B, Arena, Bytes, Alignment);
 }
 
+Value *AllocatorCall::shadowInArena(Value *BlockBytes) {
+  Value *Bytes = createScaledSize(B, BlockBytes, Scale);
+  return clear(markPerDirection(allocateInArena(Bytes), Width), Bytes);
+}
+
 Value *AllocatorCall::moveToArena() {
   Value *Bytes = bytes(), *Refused = isRefused();
   bool Throws = Refused && failsByThrowing();
@@ -239,7 +264,7 @@ Value *AllocatorCall::moveToArena() {
     setInsertPointAfter(B, callWrapper(std::exchange(Refused, nullptr), /*Allocates=*/false));
   if (Refused)
     Bytes = B.CreateSelect(Refused, B.getInt64(0), Bytes);
-  Value *Shadow = clear(markPerDirection(allocateInArena(Bytes), Width), Bytes);
+  Value *Shadow = shadowInArena(Bytes);
   Value *Block = allocateInArena(Bytes);
   if (clears())
     clear(Block, Bytes);
@@ -258,7 +283,7 @@ Value *AllocatorCall::allocate() {
   Value *Bytes = bytes();
   if (!Known.isReleasedUnseen() && !failsByThrowing() && !marks::Temporary.isOn(Call))
     Bytes = B.CreateSelect(B.CreateIsNull(&Call), B.getInt64(0), Bytes);
-  return clear(markPerDirection(allocateInArena(Bytes), Width), Bytes);
+  return shadowInArena(Bytes);
 }
 
 void AllocatorCall::defer(Value *Block) {

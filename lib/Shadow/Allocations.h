@@ -1,5 +1,6 @@
 // Gives allocas and heap blocks their zeroed shadows, and releases them, as `Placement` says.
-// `Arena` is null in forward mode.
+// `Arena` is null in forward mode. In vector mode a block has a shadow for each direction, or one
+// that is interleaved and as large as all those together.
 #ifndef KINASE_SHADOW_ALLOCATIONS_H
 #define KINASE_SHADOW_ALLOCATIONS_H
 
@@ -9,7 +10,7 @@ namespace kinase {
 
 /// Returns the shadow. The local itself may be replaced.
 llvm::Value *shadowLocal(const Emission &E, llvm::Value *Arena, llvm::AllocaInst &Local,
-                         Placement Place);
+                         const ValueFacts &Facts);
 
 /// Does for the shadow what a call of the library does for a block, and may replace the call.
 /// `Shadow` is that of the block or the owner that the call takes, and is null at run time where

@@ -145,8 +145,19 @@ Align shadowAlignment(const Instruction &Access) {
                    Access.getDataLayout().getABITypeAlign(Element), Align(8)});
 }
 
+bool ShadowedBody::isInterleaved(const Instruction &Access) const {
+  return Facts[placeOf(Access).first].Interleaved;
+}
+
+LanePlace ShadowedBody::interleavedShadow(IRBuilderBase &B, const Instruction &Access) const {
+  return {createFirstDirection(B, shadow(placeOf(Access).first)), shadowAlignment(Access),
+          E.Key.Width, Scopes.shadow(Facts[&Access].Region)};
+}
+
 Value *ShadowedBody::loadShadow(IRBuilderBase &B, const Instruction &Access) {
   auto [Pointer, Ty] = placeOf(Access);
+  if (isInterleaved(Access))
+    return interleavedShadow(B, Access).load(B, Ty);
   // A constant pointer is its own shadow, so it can be read. Only an unneeded output can't.
   Value *Address = Facts[&Access].Unneeded ? writableShadow(B, Access) : shadow(Pointer);
   LoadInst *Load = B.CreateAlignedLoad(Ty, Address, shadowAlignment(Access));
@@ -164,6 +175,8 @@ Value *ShadowedBody::writableShadow(IRBuilderBase &B, const Instruction &Access)
 }
 
 void ShadowedBody::storeShadow(IRBuilderBase &B, const Instruction &Access, Value *V) {
+  if (isInterleaved(Access))
+    return interleavedShadow(B, Access).store(B, V);
   B.CreateAlignedStore(V, writableShadow(B, Access), shadowAlignment(Access))
       ->setAAMetadata(Scopes.shadow(Facts[&Access].Region));
 }
@@ -214,6 +227,9 @@ Value *ShadowedBody::emitShadow(IRBuilderBase &B, Instruction &Old) {
     return createPhi(*Phi, Phi->getType(), [this](Value *V) { return shadowToPass(V); });
   if (auto *Load = dyn_cast<LoadInst>(&Old))
     return emitShadowLoad(B, *Load);
+  if (isa<GetElementPtrInst>(Old) && Facts[&Old].Interleaved)
+    return createScaledAddress(B, *cast<GetElementPtrInst>(primal(&Old)), shadow(Old.getOperand(0)),
+                               E.Key.Width);
   // A mark in the lowest bit of an address stays one, whether or not the shadow had it already.
   if (PatternMatch::match(&Old, PatternMatch::m_Or(PatternMatch::m_Value(), PatternMatch::m_One())))
     return B.CreateOr(shadow(Old.getOperand(0)), Old.getOperand(1));
@@ -240,7 +256,7 @@ Value *ShadowedBody::emitShadow(IRBuilderBase &B, Instruction &Old) {
 
 Value *ShadowedBody::emitAllocation(IRBuilderBase &B, Instruction &Old) {
   if (isa<AllocaInst>(Old))
-    return shadowLocal(E, Arguments.Arena, *cast<AllocaInst>(primal(&Old)), Facts[&Old].Place);
+    return shadowLocal(E, Arguments.Arena, *cast<AllocaInst>(primal(&Old)), Facts[&Old]);
   const LibraryFunction &Known = *findLibraryFunction(Old);
   Value *Block = Old.getOperand(Known.First);
   Value *Shadow = Known.allocates()                       ? nullptr
@@ -332,10 +348,15 @@ Transfer ShadowedBody::transferOf(IRBuilderBase &B, const Instruction &Write) {
   const Value *To = destinationOf(Write);
   Transfer T = {nullptr,      shadow(To),        isActive(To), nullptr,
                 B.getFalse(), bytesOf(B, Write), nullptr};
+  auto SpacingOf = [&](const Value *Pointer) {
+    return Facts[Pointer].Interleaved ? E.Key.Width : 1;
+  };
+  T.ToSpacing = SpacingOf(To);
   const auto *Copy = dyn_cast<MemTransferInst>(&Write);
   if (Copy && any_of(Facts[Copy].Written.Runs, [](const Run &R) { return R.Carries; })) {
     T.From = shadow(Copy->getRawSource());
     T.FromIsActive = isActive(Copy->getRawSource());
+    T.FromSpacing = SpacingOf(Copy->getRawSource());
     T.Contended = Facts[Copy].Contended;
   }
   return T;

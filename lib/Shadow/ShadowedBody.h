@@ -7,6 +7,7 @@
 #define KINASE_SHADOW_SHADOWEDBODY_H
 
 #include "Core/AliasScopes.h"
+#include "Core/Interleaving.h"
 #include "Shadow/Transfers.h"
 
 #include "llvm/Transforms/Utils/ValueMapper.h"
@@ -36,7 +37,9 @@ public:
   /// Loads from the shadow of what an old load or store accesses; zero if it has none.
   llvm::Value *loadShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access);
   void storeShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access, llvm::Value *V);
-  /// That shadow, or a spare local in its place.
+  /// Whether that shadow is interleaved, and so is reached only by the two above.
+  bool isInterleaved(const llvm::Instruction &Access) const;
+  /// A plain shadow, or a spare local in its place.
   llvm::Value *writableShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access);
 
   /// Computes the shadow of an argument plus constant offsets where `B` stands.
@@ -70,6 +73,7 @@ public:
 
 private:
   void bindLeaves(llvm::ArrayRef<llvm::Value *> Old, const Bundle &New);
+  LanePlace interleavedShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access) const;
   llvm::Value *emitShadow(llvm::IRBuilderBase &B, llvm::Instruction &Old);
   llvm::Value *emitShadowLoad(llvm::IRBuilderBase &B, llvm::LoadInst &Old);
   llvm::Value *emitAllocation(llvm::IRBuilderBase &B, llvm::Instruction &Old);

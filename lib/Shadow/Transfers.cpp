@@ -15,6 +15,8 @@
 // clears it to negative zeros of its own width, which add nothing but tell a move how to add.
 #include "Shadow/Transfers.h"
 
+#include "Core/Interleaving.h"
+#include "Core/Intrinsics.h"
 #include "Rules/BitOperations.h"
 #include "Shadow/Sums.h"
 #include "Support/Calls.h"
@@ -35,6 +37,11 @@ static constexpr uint64_t ClearedDouble = 0x8000000000000000, ClearedFloats = 0x
 /// What the record of a move says about a word.
 enum class Held : uint8_t { Unmarked, Pointer, Double, Floats };
 
+/// For a write that involves an interleaved shadow, and so has floats of one type only.
+static uint64_t bytesOfFloat(const Layout &Written) {
+  return Written.Runs.front().FloatTy->getScalarSizeInBits() / 8;
+}
+
 namespace {
 /// Writes the function for one transfer.
 class TransferEmitter {
@@ -51,14 +58,14 @@ private:
   void forEachPlace(const Run &R);
   void forward(const Run &R, Value *Offset, Value *Bytes);
   void reverse(const Run &R, Value *Offset, Value *Bytes);
-  Value *at(Value *Base, Value *Offset) { return B.CreatePtrAdd(Base, Offset); }
+  bool isSpaced() const { return T.ToSpacing != T.FromSpacing; }
+  Value *at(Value *Base, Value *Offset);
   Value *load(Type *Ty, Value *Base, Value *Offset) {
     return B.CreateAlignedLoad(Ty, at(Base, Offset), Align(1));
   }
   void store(Value *V, Value *Offset) { B.CreateAlignedStore(V, at(T.To, Offset), Align(1)); }
-  void clear(Value *Offset, Value *Bytes) {
-    B.CreateMemSet(at(T.To, Offset), B.getInt8(0), Bytes, Align(1));
-  }
+  void storeEachFloat(Value *Source, Value *Offset, Value *Bytes);
+  void clear(Value *Offset, Value *Bytes);
   void copy(Value *Source, Value *Offset, Value *Bytes);
   Value *smaller(Value *Left, uint64_t Right);
   Value *bytesFrom(Value *Offset);
@@ -155,7 +162,7 @@ void TransferEmitter::run() {
   };
   auto FromSource = [&](bool IsActive) {
     HasSource = IsActive;
-    if (!IsActive || !isa<MemMoveInst>(Write))
+    if (!IsActive || !isa<MemMoveInst>(Write) || isSpaced())
       return AllRuns(false);
     Value *Gap = B.CreatePtrDiff(B.getInt8Ty(), ReadsDestination ? T.From : T.To,
                                  ReadsDestination ? T.To : T.From);
@@ -167,8 +174,35 @@ void TransferEmitter::run() {
   });
 }
 
+Value *TransferEmitter::at(Value *Base, Value *Offset) {
+  unsigned Spacing = Base == T.To ? T.ToSpacing : Base == T.From ? T.FromSpacing : 1;
+  if (Spacing == 1)
+    return B.CreatePtrAdd(Base, Offset);
+  // An outer derivative reads the stride from the type.
+  Type *FloatTy = Written.Runs.front().FloatTy;
+  return B.CreateGEP(ArrayType::get(FloatTy, Spacing), Base,
+                     B.CreateExactSDiv(Offset, B.getInt64(bytesOfFloat(Written))));
+}
+
+/// Stores zeros if there is no source.
+void TransferEmitter::storeEachFloat(Value *Source, Value *Offset, Value *Bytes) {
+  Type *FloatTy = Written.Runs.front().FloatTy;
+  forEachElement(Offset, Bytes, bytesOfFloat(Written), [&](Value *Element) {
+    store(Source ? load(FloatTy, Source, Element) : Constant::getNullValue(FloatTy), Element);
+  });
+}
+
+void TransferEmitter::clear(Value *Offset, Value *Bytes) {
+  if (T.ToSpacing > 1)
+    storeEachFloat(nullptr, Offset, Bytes);
+  else
+    B.CreateMemSet(at(T.To, Offset), B.getInt8(0), Bytes, Align(1));
+}
+
 void TransferEmitter::copy(Value *Source, Value *Offset, Value *Bytes) {
-  if (Source == T.From && isa<MemMoveInst>(Write))
+  if (isSpaced())
+    storeEachFloat(Source, Offset, Bytes);
+  else if (Source == T.From && isa<MemMoveInst>(Write))
     B.CreateMemMove(at(T.To, Offset), Align(1), at(Source, Offset), Align(1), Bytes);
   else
     B.CreateMemCpy(at(T.To, Offset), Align(1), at(Source, Offset), Align(1), Bytes);
@@ -314,8 +348,32 @@ bool needsTransfer(const Layout &Written, Sweep In) {
   });
 }
 
-void emitTransfer(IRBuilderBase &B, const Target &Machine, const Instruction &Write,
-                  const Layout &Written, Sweep In, Transfer T) {
+/// Makes a transfer among interleaved shadows a plain one that no direction has to repeat.
+static void joinDirections(IRBuilderBase &B, Layout &Written, Transfer &T) {
+  unsigned Width = std::exchange(T.ToSpacing, 1);
+  T.To = createFirstDirection(B, T.To);
+  T.From = std::exchange(T.FromSpacing, 1) > 1 ? createFirstDirection(B, T.From) : nullptr;
+  T.Bytes = createScaledSize(B, B.CreateAnd(T.Bytes, ~(bytesOfFloat(Written) - 1)), Width);
+  for (Run &R : Written.Runs) {
+    R.Offset *= Width;
+    R.Stride *= Width;
+    R.Size = std::min(SaturatingMultiply<uint64_t>(R.Size, Width), Run::Unbounded);
+  }
+}
+
+/// Moves an interleaved shadow on to the direction's own first float.
+static void separateDirections(IRBuilderBase &B, const Layout &Written, Transfer &T) {
+  Value *&Shadow = T.ToSpacing > 1 ? T.To : T.From;
+  Value *Direction = createDirectionNumber(B, std::max(T.ToSpacing, T.FromSpacing));
+  Shadow = B.CreateGEP(Written.Runs.front().FloatTy, createFirstDirection(B, Shadow), Direction);
+}
+
+void emitTransfer(IRBuilderBase &B, const Target &Machine, const Instruction &Write, Layout Written,
+                  Sweep In, Transfer T) {
+  if (T.ToSpacing > 1 && (T.FromSpacing > 1 || T.FromIsActive == B.getFalse()))
+    joinDirections(B, Written, T);
+  else if (T.ToSpacing != T.FromSpacing)
+    separateDirections(B, Written, T);
   SmallVector<Value **> Passed;
   for (Value **V : {&T.Primal, &T.To, &T.ToIsActive, &T.From, &T.FromIsActive, &T.Bytes, &T.Record})
     if (*V && !isa<ConstantData>(*V))
