@@ -51,13 +51,13 @@ static Use *findGate(const Loop &L, const FunctionFacts &Facts, FunctionAnalysis
       make_filter_range(Exit->phis(), [&](PHINode &Phi) { return Facts[&Phi].Carried.hasFloat(); });
   const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(*Facts.F);
   for (Instruction *V = hasSingleElement(Results) ? &*Results.begin() : nullptr; V;) {
-    auto Uses = make_filter_range(V->uses(), [&](Use &U) {
-      return Facts.hasReverse(*cast<Instruction>(U.getUser())) ||
-             isa<ReturnInst, InsertValueInst>(U.getUser());
-    });
-    if (!hasSingleElement(Uses))
+    auto Uses = to_vector(make_filter_range(make_pointer_range(V->uses()), [&](Use *U) {
+      return Facts.hasReverse(*cast<Instruction>(U->getUser())) ||
+             isa<ReturnInst, InsertValueInst>(U->getUser());
+    }));
+    if (Uses.size() != 1)
       break;
-    Use &Only = *Uses.begin();
+    Use &Only = *Uses.front();
     V = cast<Instruction>(Only.getUser());
     BasicBlock *Block = V->getParent();
     if (Loops[Block] != L.getParentLoop() || (isa<PHINode>(V) && Loops.isLoopHeader(Block)) ||
