@@ -310,7 +310,8 @@ void Planner::planRows(const Loop &L, const Lanes *Batch, LoopPlan &Plan) {
 }
 
 void Planner::planJam(const Loop &L, LoopPlan &Plan) {
-  WhyNot Why = firstOf(unlessOn(options::Batch), isAlone() && Q.Width == 1 ? nullptr : ManyAtOnce,
+  WhyNot Why = firstOf(unlessOn(options::Batch),
+                       isAlone() && (Q.Width == 1 || Q.M == Mode::Forward) ? nullptr : ManyAtOnce,
                        JamsLeft > 0 ? nullptr : TooMany);
   if (Plan.rulesOut(
           Choice::Jam,
