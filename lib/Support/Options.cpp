@@ -17,9 +17,9 @@ cl::opt<bool> Early("kinase-early", cl::init(true),
 cl::opt<bool> Rerun("kinase-rerun", cl::init(true),
                     cl::desc("Run the iterations of a reduction again instead of taping them"));
 cl::opt<bool> Batch("kinase-batch", cl::init(true),
-                    cl::desc("Run the iterations of a reduction side by side, in vector lanes"));
+                    cl::desc("Run the iterations of a loop around sums side by side"));
 cl::opt<bool> CopyRows("kinase-copy-rows", cl::init(true),
-                       cl::desc("Copy a row once instead of saving each read of it"));
+                       cl::desc("Copy a row or an array once instead of saving each read"));
 cl::opt<bool> Recompute("kinase-recompute", cl::init(true),
                         cl::desc("Recompute values where that makes the tape smaller"));
 cl::opt<bool> ReorderSums("kinase-reorder-sums", cl::init(true),
