@@ -107,7 +107,7 @@ bool canVersion(const Loop &L, unsigned Copies) {
          none_of(L.blocks(), [&](BasicBlock *BB) { return any_of(*BB, isConvergent); });
 }
 
-void markAsFallback(Loop &L) { addStringMetadataToLoop(&L, marks::FallbackLoop.data(), 1); }
+void markAsFallback(Loop &L) { addStringMetadataToLoop(&L, marks::FallbackLoop.str().c_str(), 1); }
 
 bool isInFallback(const Loop &L) {
   return getBooleanLoopAttribute(&L, marks::FallbackLoop) ||

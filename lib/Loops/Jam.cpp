@@ -97,7 +97,7 @@ WhyNot againstJam(const LoopSummary &Summary, FunctionAnalysisManager &Analyses)
     return viewOf(getLoadStorePointerOperand(I)) || extentOf(*I, L, Analyses);
   };
   if (All.Cells.size() > MostCells || !all_of(All.Reads, IsBounded) ||
-      !all_of(All.Cells, [&](const auto &Cell) {
+      !all_of(All.Cells, [&](const decltype(All.Cells)::value_type &Cell) {
         return isCell(Cell.first, Cell.second, Summary, Analyses) && all_of(Cell.second, IsBounded);
       }))
     return "an iteration may write what another accesses";

@@ -178,6 +178,7 @@ LaneTerms Execution::compute(Instruction &I, unsigned Depth) {
   LaneTerms Result;
   for (unsigned Lane = 0; Lane < laneCountOf(I.getType()); Lane++) {
     std::vector<Term> OfLane;
+    OfLane.reserve(Operands.size());
     for (const LaneTerms &Operand : Operands)
       OfLane.push_back(Operand[Lane % Operand.size()]);
     Result.push_back(computeLane(I, std::move(OfLane)));

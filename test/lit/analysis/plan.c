@@ -178,7 +178,8 @@ static void share(double **rows, double *y, int n) {
         y[i] += rows[i][k] * rows[j][k];
 }
 
-void requests(double *x, double *dx, double *y, double *dy, double **rows, double **shadows, int n) {
+void requests(double *x, double *dx, double *y, double *dy, double **rows, double **shadows,
+              int n) {
   __enzyme_autodiff((void *)early, x, dx, n);
   __enzyme_autodiff((void *)rerun, x, dx, n);
   __enzyme_autodiff((void *)batch, x, dx, n);

@@ -182,18 +182,31 @@ __attribute__((optnone, noinline)) static void compare(Kernel *kernel, int gap, 
 #define TEST(kernel)                                                                               \
   prepare();                                                                                       \
   __enzyme_autodiff((void *)kernel, data, slopes, data + gap, slopes + gap, n);                    \
-  compare(kernel, gap, n);
+  compare(kernel, gap, n)
 
 __attribute__((noinline)) static void test(int gap, int n) {
-  TEST(sum) TEST(largest) TEST(update) TEST(recurrence) TEST(differences) TEST(neighbours)
-  TEST(ramp) TEST(columns)
+  TEST(sum);
+  TEST(largest);
+  TEST(update);
+  TEST(recurrence);
+  TEST(differences);
+  TEST(neighbours);
+  TEST(ramp);
+  TEST(columns);
 // As Clang 19 optimises these, they are left alone.
 #if !defined(REGULAR) || __clang_major__ > 19
-  TEST(pointers) TEST(triangle)
+  TEST(pointers);
+  TEST(triangle);
 #endif
 #ifndef REGULAR
-  TEST(backwards) TEST(pairs) TEST(conditional) TEST(same_copies) TEST(other_copy)
-  TEST(other_remainder) TEST(counting_remainder) TEST(other_tail)
+  TEST(backwards);
+  TEST(pairs);
+  TEST(conditional);
+  TEST(same_copies);
+  TEST(other_copy);
+  TEST(other_remainder);
+  TEST(counting_remainder);
+  TEST(other_tail);
 #endif
 }
 

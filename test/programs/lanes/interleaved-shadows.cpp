@@ -157,7 +157,8 @@ template <class Case, int Width> static void checkSecondOrder() {
   __enzyme_autodiff((void *)f, at, gradient);
   for (int i = 0; i < N; i++)
     CHECK_FD(gradient[i], f(at), at[i]);
-  Two slopes = __enzyme_fwddiff<Two>((void *)f, enzyme_width, 2, enzyme_dup, at, units[0], units[1]);
+  Two slopes =
+      __enzyme_fwddiff<Two>((void *)f, enzyme_width, 2, enzyme_dup, at, units[0], units[1]);
   for (int i = 0; i < 2; i++)
     CHECK_FD(slopes.lane[i], f(at), at[i]);
 }

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-static void inRegister(const double *a, const double *x, double *y, int rows, int columns, int step) {
+static void inRegister(const double *a, const double *x, double *y, int rows, int columns,
+                       int step) {
   for (int i = 0; i < rows; i++) {
     double sum = x[0], other = 0;
     for (int j = 0; j < columns; j++)

@@ -111,7 +111,8 @@ static void squared(Log *log) {
 }
 
 int main() {
-  Log log{std::make_unique<Named>(Named{"", 3}), {}}, seeds{std::make_unique<Named>(Named{"", 1}), {}};
+  Log log{std::make_unique<Named>(Named{"", 3}), {}},
+      seeds{std::make_unique<Named>(Named{"", 1}), {}};
   __enzyme_autodiff((void *)squared, &log, &seeds);
   CHECK_EQ(seeds.last->value, 6);
   checkState<Vector>();
