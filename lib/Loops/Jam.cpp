@@ -140,7 +140,11 @@ static void promoteCells(const Loop &L, const Accesses &All, ArrayRef<Progressio
     Align Alignment =
         std::min(getLoadStoreAlignment(Uses.front()), Number.getDataLayout().getABITypeAlign(Ty));
     AllocaInst *Local = Locals.emplace_back(createLocal(First, Ty));
-    First.CreateStore(First.CreateAlignedLoad(Ty, Place, Alignment), Local);
+    // An output that is only written may be null. The test on entry shows that a store runs.
+    Value *Initial = Constant::getNullValue(Ty);
+    if (any_of(Uses, IsaPred<LoadInst>))
+      Initial = First.CreateAlignedLoad(Ty, Place, Alignment);
+    First.CreateStore(Initial, Local);
     Last.CreateAlignedStore(Last.CreateLoad(Ty, Local), Place, Alignment);
     for (Instruction *I : Uses)
       I->setOperand(isa<StoreInst>(I), Local);

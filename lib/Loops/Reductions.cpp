@@ -110,6 +110,7 @@ static void mergeStepsAt(Instruction &Merge, Reduction &Sum) {
   Step->copyFastMathFlags(Flags);
   Merge.replaceAllUsesWith(Step);
   Step->setOperand(0, factorSign(Merge));
+  Sum.remove(&Merge);
   Sum.insert(Step);
   for (Value *Old : make_first_range(Terms))
     if (Old != Before) {
@@ -135,13 +136,14 @@ static void forEachMerge(Function &F, FunctionAnalysisManager &Analyses,
     Order.perform(&Loops);
     for (PHINode &Phi : L->getHeader()->phis()) {
       Reduction Sum = findReduction(Phi, *L);
-      SmallVector<Instruction *> Merges;
+      SmallVector<WeakVH> Merges;
       for (BasicBlock *Block : make_range(Sum.empty() ? Order.end() : Order.begin(), Order.end()))
         for (Instruction &I : *Block)
           if (Loops[Block] == L && Sum.contains(&I) && &I != &Phi && isa<PHINode, SelectInst>(I))
-            Merges.push_back(&I);
-      for (Instruction *Merge : Merges)
-        Visit(*Merge, Sum);
+            Merges.emplace_back(&I);
+      for (Value *Merge : Merges)
+        if (Merge)
+          Visit(*cast<Instruction>(Merge), Sum);
     }
   }
 }

@@ -59,6 +59,37 @@ static double signs(const double *x, const int *labels, int n) {
   return sum;
 }
 
+// Two ways to go on from the sum meet in one place.
+static double candidates(const double *x, const int *labels, int n) {
+#pragma STDC FP_CONTRACT OFF
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    double a = x[i], b = x[n - 1 - i], other;
+    int label = labels[i];
+    if (a > 0)
+      other = sum + a * a, sum -= 3 * a * b;
+    else
+      other = sum - b * b * a, sum += b / 7;
+    sum = label > 1 ? other : sum;
+  }
+  return sum;
+}
+
+static double nested(const double *x, const int *labels, int n) {
+#pragma STDC FP_CONTRACT OFF
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    if (labels[i] > 1) {
+      if (x[i] > 0)
+        sum += log(x[i]);
+      else
+        sum -= x[i] * x[0];
+    } else if (labels[i]) {
+      sum += exp(x[i]);
+    }
+  return sum * sum;
+}
+
 enum { Size = 37 };
 
 #define CHECK_SUM(f)                                                                               \
@@ -80,5 +111,7 @@ int main(void) {
   CHECK_SUM(huber)
   CHECK_SUM(cases)
   CHECK_SUM(signs)
+  CHECK_SUM(candidates)
+  CHECK_SUM(nested)
   return check_done();
 }

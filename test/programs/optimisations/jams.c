@@ -62,7 +62,37 @@ static double weighted(Kernel *kernel, const double *start, double *memory) {
     CHECK_NEAR(slope, 0, 1e-10);                                                                   \
   }
 
+static void guarded(const double *a, const double *x, double *y, int rows, int columns) {
+  for (int i = 0; i < rows; i++)
+    if (columns > 0) {
+      double sum = 0;
+      for (int j = 0; j < columns; j++)
+        sum += a[i * columns + j] * x[j];
+      y[i] = sum;
+    }
+}
+
+// An output that is only written need not exist.
+static void checkNullOutput(void) {
+  volatile int height = 9, width = 3;
+  double *volatile none = NULL;
+  double a[27], x[3] = {1, 2, 3}, dx[3] = {1, 1, 1}, dy[9];
+  for (int i = 0; i < 27; i++)
+    a[i] = i;
+  __enzyme_fwddiff((void *)guarded, enzyme_const, a, x, dx, enzyme_dupnoneed, none, dy, height,
+                   width);
+  double expected = 1;
+  for (int i = 0; i < 9; i++) {
+    CHECK_NEAR(dy[i], 9 * i + 3, 0);
+    expected += dy[i] * a[3 * i + 1];
+  }
+  __enzyme_autodiff((void *)guarded, enzyme_const, a, x, dx, enzyme_dupnoneed, none, dy, height,
+                    width);
+  CHECK_NEAR(dx[1], expected, 0);
+}
+
 int main(void) {
+  checkNullOutput();
   for (rows = 0; rows <= 9; rows++)
     for (columns = 0; columns <= 3; columns += 3)
       for (step = 0; step <= 1; step++)
