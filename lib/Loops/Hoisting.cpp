@@ -70,7 +70,8 @@ static void hoist(const GuardedLoad &Each) {
   PHINode *Result = PHINode::Create(Load.getType(), 2, "", Each.Entry->getParent()->begin());
   Load.replaceAllUsesWith(Result);
   Result->addIncoming(&Load, Then->getParent());
-  Result->addIncoming(PoisonValue::get(Load.getType()), Fork);
+  // Not poison: both sweeps may compute a test on entry from it, and have to agree.
+  Result->addIncoming(Constant::getNullValue(Load.getType()), Fork);
 }
 
 bool hoistGuardedLoads(Function &F, FunctionAnalysisManager &Analyses) {
