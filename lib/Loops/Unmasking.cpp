@@ -56,8 +56,9 @@ static void findStretches(BasicBlock &Block, const MaskSet &Masks,
                           SmallVectorImpl<Stretch> &Found) {
   Stretch S = {&*Block.getFirstInsertionPt()};
   for (Instruction &I : make_range(Block.getFirstInsertionPt(), Block.end())) {
+    // A store that clears a shadow stays with its neighbours, so that they can be paired.
     if (Conditions.contains(&I) || I.isTerminator() || isa<AllocaInst>(I) ||
-        (isa<CallBase>(I) && I.mayHaveSideEffects())) {
+        (isa<StoreInst>(I) && S.First == &I) || (isa<CallBase>(I) && I.mayHaveSideEffects())) {
       if (pays(S))
         Found.push_back(S);
       S = {I.getNextNode()};

@@ -38,7 +38,7 @@ static bool isReadAgain(const Candidate &C, const Loop &Nest, FunctionAnalysisMa
 static const SCEV *placeOf(Value *Pointer, ScalarEvolution &SE) {
   auto *Guarded = dyn_cast<PHINode>(Pointer);
   if (Guarded && Guarded->getNumIncomingValues() == 2 &&
-      isa<PoisonValue>(Guarded->getIncomingValue(1)))
+      isa<ConstantPointerNull>(Guarded->getIncomingValue(1)))
     Pointer = Guarded->getIncomingValue(0);
   return isa<LoadInst>(Pointer) ? SE.getSCEV(cast<LoadInst>(Pointer)->getPointerOperand())
                                 : nullptr;
