@@ -154,6 +154,24 @@ static void save(const double *a, double *b, double *out, int n) {
     b[i] *= b[i];
 }
 
+struct Model {
+  int m, n;
+  double *state;
+};
+
+// The two loads of the member are hoisted under different guards, and still mean one array.
+// CHECK-LABEL: plan for 'member':
+static void member(struct Model *model, double *y, int steps) {
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK: not save{{.*}}: it writes to an array that it reads
+  for (int t = 0; t < steps; t++) {
+    for (int i = 0; i < model->m; i++)
+      model->state[i] = y[0] * t;
+    for (int i = 0; i < model->n; i++)
+      y[0] = model->state[i] * y[0];
+  }
+}
+
 // CHECK-LABEL: plan for 'jam':
 static void jam(const double *a, const double *x, double *y, int n) {
   // CHECK: loop at plan.c:[[@LINE+2]]:
@@ -179,7 +197,7 @@ static void share(double **rows, double *y, int n) {
 }
 
 void requests(double *x, double *dx, double *y, double *dy, double **rows, double **shadows,
-              int n) {
+              struct Model *model, int n) {
   __enzyme_autodiff((void *)early, x, dx, n);
   __enzyme_autodiff((void *)rerun, x, dx, n);
   __enzyme_autodiff((void *)batch, x, dx, n);
@@ -191,6 +209,7 @@ void requests(double *x, double *dx, double *y, double *dy, double **rows, doubl
   __enzyme_autodiff((void *)fuse, x, dx, n);
   __enzyme_autodiff((void *)copy, x, dx, y, dy, n);
   __enzyme_autodiff((void *)save, x, dx, y, dy, y, dy, n);
+  __enzyme_autodiff((void *)member, model, model + 1, y, dy, n);
   __enzyme_autodiff((void *)jam, x, dx, y, dy, y, dy, n);
   __enzyme_autodiff((void *)share, rows, shadows, y, dy, n);
 }
