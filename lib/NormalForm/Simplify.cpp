@@ -17,6 +17,9 @@
 #include "Support/Options.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/MemorySSAUpdater.h"
+#include "llvm/Analysis/MustExecute.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
@@ -205,6 +208,29 @@ struct UnrollOverLocalsPass : PassInfoMixin<UnrollOverLocalsPass> {
     return PreservedAnalyses::all();
   }
 };
+
+/// A load loses its type's tag when it is hoisted, so it has to leave the whole nest at once.
+/// LNICM would do that, but it also sinks from inner loops, and can leave broken phis there.
+struct HoistFromNestPass : PassInfoMixin<HoistFromNestPass> {
+  static PreservedAnalyses run(Loop &L, LoopAnalysisManager &, LoopStandardAnalysisResults &A,
+                               LPMUpdater &) {
+    if (!L.isOutermost() || L.isInnermost())
+      return PreservedAnalyses::all();
+    MemorySSAUpdater Updater(A.MSSA);
+    SinkAndHoistLICMFlags Flags(/*IsSink=*/false, L, *A.MSSA);
+    OptimizationRemarkEmitter Remarks(L.getHeader()->getParent());
+    ICFLoopSafetyInfo Safety;
+    Safety.computeLoopSafetyInfo(&L);
+    if (!hoistRegion(A.DT.getNode(L.getHeader()), &A.AA, &A.LI, &A.DT, &A.AC, &A.TLI, &L, Updater,
+                     &A.SE, &Safety, Flags, &Remarks, /*LoopNestMode=*/true,
+                     /*AllowSpeculation=*/true))
+      return PreservedAnalyses::all();
+    A.SE.forgetLoopDispositions();
+    PreservedAnalyses Kept = getLoopPassPreservedAnalyses();
+    Kept.preserve<MemorySSAAnalysis>();
+    return Kept;
+  }
+};
 } // namespace
 
 void tidy(Function &F, FunctionAnalysisManager &Analyses) {
@@ -245,9 +271,7 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
     Counting.addPass(LoopFullUnrollPass());
     FunctionPassManager Passes;
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Shaping)));
-    // A load loses its type's tag when it is hoisted, so it has to leave the whole nest at once.
-    Passes.addPass(
-        createFunctionToLoopPassAdaptor(LNICMPass(LICMOptions()), /*UseMemorySSA=*/true));
+    Passes.addPass(createFunctionToLoopPassAdaptor(HoistFromNestPass(), /*UseMemorySSA=*/true));
     Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
     // A bound that was loaded again would look like a change, for which the unroller peels.
     Passes.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
