@@ -210,7 +210,7 @@ struct UnrollOverLocalsPass : PassInfoMixin<UnrollOverLocalsPass> {
 };
 
 /// A load loses its type's tag when it is hoisted, so it has to leave the whole nest at once.
-/// LNICM would do that, but it also sinks from inner loops, and can leave broken phis there.
+/// LNICM would do that, but its sinking takes any phi with one entry for an exit's.
 struct HoistFromNestPass : PassInfoMixin<HoistFromNestPass> {
   static PreservedAnalyses run(Loop &L, LoopAnalysisManager &, LoopStandardAnalysisResults &A,
                                LPMUpdater &) {
