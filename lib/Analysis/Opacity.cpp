@@ -9,7 +9,33 @@ using namespace llvm;
 
 namespace kinase {
 
-static BitVector findIntegers(const DataFlow &Flow, unsigned ValueCount) {
+/// Like `reachable`, but an operator's result counts only if all its operands do. A float's bits do
+/// not become an integer by being mixed with one, as the two parts of a rotation are.
+static BitVector spreadIntegers(BitVector Found, EdgeList Edges, const ActivityAnalysis &Activity) {
+  BitVector IsOperator(Found.size());
+  for (Site S : Activity.types().tree().sites())
+    if (unsigned V = Activity.vertexOf(*S.In, &S.instruction());
+        V != NoId && isa<BinaryOperator>(S.instruction()))
+      IsOperator.set(V);
+  std::vector<unsigned> Missing(Found.size());
+  for (auto [From, To] : Edges)
+    Missing[To] = IsOperator[To] ? Missing[To] + 1 : 1;
+  sort(Edges);
+  SmallVector<unsigned> Pending(Found.set_bits());
+  while (!Pending.empty()) {
+    unsigned From = Pending.pop_back_val();
+    for (auto Edge = lower_bound(Edges, std::pair(From, 0U));
+         Edge != Edges.end() && Edge->first == From; ++Edge)
+      if (!Found[Edge->second] && --Missing[Edge->second] == 0) {
+        Found.set(Edge->second);
+        Pending.push_back(Edge->second);
+      }
+  }
+  return Found;
+}
+
+static BitVector findIntegers(const DataFlow &Flow, const ActivityAnalysis &Activity) {
+  unsigned ValueCount = Activity.types().tree().valueCount();
   BitVector Sources = reachable(Flow.inputs(), Flow.edges(DataFlow::AnyWay)).flip();
   EdgeList Moves = Flow.edges(DataFlow::Moves | DataFlow::Arithmetic);
   erase_if(Moves, [&](auto Edge) { return !Flow.isRaw(Edge.first) && !Flow.isRaw(Edge.second); });
@@ -20,7 +46,7 @@ static BitVector findIntegers(const DataFlow &Flow, unsigned ValueCount) {
   for (const DataFlow::Step &S : Flow.steps())
     if (!S.Operand)
       Sources.set(S.To);
-  return reachable(std::move(Sources), Moves);
+  return spreadIntegers(std::move(Sources), std::move(Moves), Activity);
 }
 
 Opacity::Opacity(const ActivityAnalysis &Activity)
@@ -29,7 +55,7 @@ Opacity::Opacity(const ActivityAnalysis &Activity)
       Leading(reachable(Flow.inputs(), Flow.edges(DataFlow::Intact))),
       Matters(reaching(Flow.outputs(), Flow.edges(DataFlow::AnyWay))),
       MattersAsBits(reaching(Flow.outputs(), Flow.edges(DataFlow::AnyWay & ~DataFlow::Conversion))),
-      MayBeInteger(findIntegers(Flow, Tree.valueCount())), Disguises(Activity, Flow) {
+      MayBeInteger(findIntegers(Flow, Activity)), Disguises(Activity, Flow) {
   for (const DataFlow::Step &S : Flow.steps())
     judge(S);
   judgeUncarriedLoads();

@@ -3,7 +3,8 @@
 // DEFINE: %{check} = %t | FileCheck %s --check-prefix=FINE && \
 // DEFINE:   not --crash %t sign 2>&1 | FileCheck %s --check-prefix=SIGN && \
 // DEFINE:   not --crash %t swap bytes 2>&1 | FileCheck %s --check-prefix=SWAP && \
-// DEFINE:   not --crash %t hide a seed 2>&1 | FileCheck %s --check-prefix=SEED
+// DEFINE:   not --crash %t hide a seed 2>&1 | FileCheck %s --check-prefix=SEED && \
+// DEFINE:   not --crash %t rotate a zero twice 2>&1 | FileCheck %s --check-prefix=ROTATE
 // RUN: %clang -O0 -g %s -o %t && %{check}
 // RUN: %clang -O2 -g %s -o %t && %{check}
 #include <kinase/kinase.h>
@@ -58,8 +59,25 @@ static void through_pointers(double x, void *block) {
     ((double *)block)[i] = sum;
 }
 
+// The exponent that a rotation takes out is an integer, but the rotated float is none.
+static double rotated(double x) {
+  uint64_t held[2];
+  double sent[2] = {x, 2 * x};
+  memcpy(held, sent, sizeof held);
+  // ROTATE: kinase: integer arithmetic on the bits of an active float has no derivative
+  // ROTATE-NEXT: in 'rotated' at {{.*}}bits.c:[[@LINE+2]]
+  for (int i = 0; i < count; i++)
+    held[i] = held[i] << 7 | held[i] >> 57;
+  for (int i = 0; i < count; i++)
+    held[i] = held[i] >> 7 | held[i] << 57;
+  memcpy(sent, held, sizeof held);
+  return sent[0] + sent[1];
+}
+
 int main(int argc, char **argv) {
   double output[2], seeds[2] = {1, 1};
+  if (argc == 5)
+    return __enzyme_autodiff(rotated, 0.0) != 3;
   if (argc == 4)
     __enzyme_autodiff(through_pointers, 0.0, output, seeds);
   printf("slope %g\n", argc == 3 ? __enzyme_autodiff(round_trip, 0.0)
