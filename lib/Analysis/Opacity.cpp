@@ -9,17 +9,29 @@ using namespace llvm;
 
 namespace kinase {
 
-/// Like `reachable`, but an operator's result counts only if all its operands do. A float's bits do
-/// not become an integer by being mixed with one, as the two parts of a rotation are.
+/// The integer that `V` is cut from, in which floats lie where they belong.
+static const Value *wholeOf(const Value *V) {
+  while (isa<ZExtInst>(V) ||
+         (isa<BinaryOperator>(V) && isa<Constant>(cast<User>(V)->getOperand(1))))
+    V = cast<User>(V)->getOperand(0);
+  return V;
+}
+
+static bool joinsPiecesOfOneValue(const Instruction &I) {
+  return isa<BinaryOperator>(I) && wholeOf(I.getOperand(0)) == wholeOf(I.getOperand(1));
+}
+
+/// Like `reachable`, but pieces of one value make an integer only if both may be. A float's bits do
+/// not become one by being mixed with their own exponent, as in a rotation.
 static BitVector spreadIntegers(BitVector Found, EdgeList Edges, const ActivityAnalysis &Activity) {
-  BitVector IsOperator(Found.size());
+  BitVector NeedsAll(Found.size());
   for (Site S : Activity.types().tree().sites())
     if (unsigned V = Activity.vertexOf(*S.In, &S.instruction());
-        V != NoId && isa<BinaryOperator>(S.instruction()))
-      IsOperator.set(V);
+        V != NoId && joinsPiecesOfOneValue(S.instruction()))
+      NeedsAll.set(V);
   std::vector<unsigned> Missing(Found.size());
   for (auto [From, To] : Edges)
-    Missing[To] = IsOperator[To] ? Missing[To] + 1 : 1;
+    Missing[To] = NeedsAll[To] ? Missing[To] + 1 : 1;
   sort(Edges);
   SmallVector<unsigned> Pending(Found.set_bits());
   while (!Pending.empty()) {
@@ -73,14 +85,6 @@ bool Opacity::isExposed(Site S, const Value *V) const {
 bool Opacity::matters(Site S, const Value *V) const {
   unsigned Vertex = Activity.vertexOf(*S.In, V);
   return Vertex != NoId && Matters[Vertex];
-}
-
-/// The integer that `V` is cut from, in which floats lie where they belong.
-static const Value *wholeOf(const Value *V) {
-  while (isa<ZExtInst>(V) ||
-         (isa<BinaryOperator>(V) && isa<Constant>(cast<User>(V)->getOperand(1))))
-    V = cast<User>(V)->getOperand(0);
-  return V;
 }
 
 static APInt leadingExponentBits(unsigned Width, Facets Holds) {
