@@ -5,7 +5,12 @@
 #include "Rules/IROperations.h"
 #include "Support/Marks.h"
 
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/KnownBits.h"
+
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace kinase {
 
@@ -213,6 +218,18 @@ static bool keepsOnlyLowBits(const BinaryOperator &I, unsigned Operand, const Ty
   return FloatTy->isFloatingPointTy() && Passing.getActiveBits() <= Width / 2;
 }
 
+/// Whether a truncation leaves out the leading byte of each float. That is so for a `char` that is
+/// passed beside a `float` in one register.
+static bool cutsLowBits(const Instruction &Cut, const Type *FloatTy) {
+  const APInt Unshifted(64, 0), *Amount = &Unshifted;
+  if (!FloatTy->isFloatingPointTy() ||
+      (isa<LShrOperator>(Cut.getOperand(0)) &&
+       !match(Cut.getOperand(0), m_LShr(m_Value(), m_APInt(Amount)))))
+    return false;
+  unsigned Width = FloatTy->getScalarSizeInBits();
+  return Amount->urem(Width) + Cut.getType()->getScalarSizeInBits() <= Width - 8;
+}
+
 void DataFlow::visitArithmetic(Site S, const BinaryOperator &I) {
   for (const Use &Operand : I.operands()) {
     if (isa<Constant>(Operand) || I.getType()->isIntOrIntVectorTy(1))
@@ -237,12 +254,17 @@ void DataFlow::visitMove(Site S, ArrayRef<unsigned> Operands) {
       continue;
     if (isa<ConstantInt>(V))
       IntegerSources.push_back(of(S, &I));
-    bool IsLow =
-        isa<TruncInst>(I) && !isa<LShrOperator>(V) &&
-        likelyFloatType(Activity, S, V)->isFloatingPointTy() &&
-        likelyFloatType(Activity, S, V)->getScalarSizeInBits() > I.getType()->getScalarSizeInBits();
+    bool IsLow = isa<TruncInst>(I) && cutsLowBits(I, likelyFloatType(Activity, S, V));
     add(of(S, V), of(S, &I), IsLow ? LowBits : Intact);
   }
+}
+
+/// Whether an integer is constant, or either half of it if it may be a struct in a register.
+static bool hasConstantMember(const Value *V, const DataLayout &DL) {
+  if (!V->getType()->isIntegerTy(64))
+    return isa<ConstantInt>(V);
+  KnownBits Known = computeKnownBits(V, DL);
+  return Known.trunc(32).isConstant() || Known.extractBits(32, 32).isConstant();
 }
 
 void DataFlow::visitBodyCall(Site S) {
@@ -250,7 +272,7 @@ void DataFlow::visitBodyCall(Site S) {
     if (!From || !To || !hasRawType(To))
       return;
     add(of(FromSite, From), of(ToSite, To));
-    if (isa<ConstantInt>(From))
+    if (hasConstantMember(From, Types.dataLayout()))
       IntegerSources.push_back(of(ToSite, To));
   };
   Site Inside = {S.callee(), 0};

@@ -21,31 +21,6 @@ static bool joinsPiecesOfOneValue(const Instruction &I) {
   return isa<BinaryOperator>(I) && wholeOf(I.getOperand(0)) == wholeOf(I.getOperand(1));
 }
 
-/// Like `reachable`, but pieces of one value make an integer only if both may be. A float's bits do
-/// not become one by being mixed with their own exponent, as in a rotation.
-static BitVector spreadIntegers(BitVector Found, EdgeList Edges, const ActivityAnalysis &Activity) {
-  BitVector NeedsAll(Found.size());
-  for (Site S : Activity.types().tree().sites())
-    if (unsigned V = Activity.vertexOf(*S.In, &S.instruction());
-        V != NoId && joinsPiecesOfOneValue(S.instruction()))
-      NeedsAll.set(V);
-  std::vector<unsigned> Missing(Found.size());
-  for (auto [From, To] : Edges)
-    Missing[To] = NeedsAll[To] ? Missing[To] + 1 : 1;
-  sort(Edges);
-  SmallVector<unsigned> Pending(Found.set_bits());
-  while (!Pending.empty()) {
-    unsigned From = Pending.pop_back_val();
-    for (auto Edge = lower_bound(Edges, std::pair(From, 0U));
-         Edge != Edges.end() && Edge->first == From; ++Edge)
-      if (!Found[Edge->second] && --Missing[Edge->second] == 0) {
-        Found.set(Edge->second);
-        Pending.push_back(Edge->second);
-      }
-  }
-  return Found;
-}
-
 static BitVector findIntegers(const DataFlow &Flow, const ActivityAnalysis &Activity) {
   unsigned ValueCount = Activity.types().tree().valueCount();
   BitVector Sources = reachable(Flow.inputs(), Flow.edges(DataFlow::AnyWay)).flip();
@@ -58,7 +33,14 @@ static BitVector findIntegers(const DataFlow &Flow, const ActivityAnalysis &Acti
   for (const DataFlow::Step &S : Flow.steps())
     if (!S.Operand)
       Sources.set(S.To);
-  return spreadIntegers(std::move(Sources), std::move(Moves), Activity);
+  // A float's bits do not become an integer by being mixed with their own exponent, as in a
+  // rotation.
+  BitVector NeedsAll(Sources.size());
+  for (Site S : Activity.types().tree().sites())
+    if (unsigned V = Activity.vertexOf(*S.In, &S.instruction());
+        V != NoId && joinsPiecesOfOneValue(S.instruction()))
+      NeedsAll.set(V);
+  return reachable(std::move(Sources), Moves, NeedsAll);
 }
 
 Opacity::Opacity(const ActivityAnalysis &Activity)
@@ -96,11 +78,13 @@ static APInt leadingExponentBits(unsigned Width, Facets Holds) {
 }
 
 /// Whether it flips only what would be signs. That negates a zero too, which passes for an integer.
-static bool negatesAtomically(const Instruction &I, const APInt &Exponents) {
+static bool negates(const Instruction &I, const APInt &Exponents) {
   const auto *Update = dyn_cast<AtomicRMWInst>(&I);
-  const auto *Mask = Update ? dyn_cast<ConstantInt>(Update->getValOperand()) : nullptr;
-  return Mask && Update->getOperation() == AtomicRMWInst::Xor && !Mask->isZero() &&
-         Mask->getValue().isSubsetOf(Exponents << 1);
+  if (Update ? Update->getOperation() != AtomicRMWInst::Xor : I.getOpcode() != Instruction::Xor)
+    return false;
+  const auto *Mask = dyn_cast<ConstantInt>(I.getOperand(1));
+  return Mask && !Mask->isZero() &&
+         Mask->getValue().isSubsetOf((Exponents << 1).zextOrTrunc(Mask->getBitWidth()));
 }
 
 void Opacity::judge(const DataFlow::Step &S) {
@@ -123,7 +107,7 @@ void Opacity::judge(const DataFlow::Step &S) {
   }
   int Budget = 32;
   APInt Exponents = leadingExponentBits(Width, Types.of(In, Whole).Holds);
-  if (IsFloat || negatesAtomically(S.At.instruction(), Exponents))
+  if (IsFloat || (MattersAsBits[S.To] && negates(S.At.instruction(), Exponents)))
     Exponents.clearAllBits();
   placeTest({S.At, {Whole, Exponents, {}, {}}}, S.At.instruction(), Budget);
 }

@@ -10,6 +10,7 @@
 #include "Lowering/ThrownObjects.h"
 #include "NormalForm/ConstantWrites.h"
 #include "NormalForm/Lengths.h"
+#include "NormalForm/PackedMembers.h"
 #include "NormalForm/TypeTags.h"
 #include "Support/Blocks.h"
 #include "Support/Calls.h"
@@ -248,7 +249,8 @@ void simplify(Function &F, FunctionAnalysisManager &Analyses) {
   localizeOutputs(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
   cleanUp(F, Analyses);
-  if (fixArrayLengths(F)) {
+  bool Changed = fixArrayLengths(F);
+  if (forwardPackedMembers(F) || Changed) {
     Analyses.invalidate(F, PreservedAnalyses::none());
     cleanUp(F, Analyses);
   }

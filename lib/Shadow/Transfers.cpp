@@ -229,18 +229,24 @@ void TransferEmitter::clearStalePointers(const Run &R, Value *Offset, Value *Byt
     return forEachElement(Offset, Bytes, Word,
                           [&](Value *Element) { store(B.getInt64(Cleared), Element); });
   }
+  // A seed is not written back: an outer derivative would take it for an integer.
+  auto ClearIf = [&](Value *Condition, Value *Old, Value *Element) {
+    branch(B.CreateFreeze(Condition), [&](bool IsStale) {
+      if (IsStale)
+        store(Constant::getNullValue(Old->getType()), Element);
+    });
+  };
   if (R.FloatTy->isIntegerTy(32) && R.Size == 4) {
     constexpr uint32_t SmallestNormalHalf = 1 << 20;
     Value *Old = load(R.FloatTy, T.To, Offset);
     // A zero stays, as an outer derivative may find a change there.
-    Value *IsCount =
-        B.CreateICmpULT(B.CreateSub(Old, B.getInt32(1)), B.getInt32(SmallestNormalHalf - 1));
-    store(B.CreateSelect(IsCount, B.getInt32(0), Old), Offset);
+    ClearIf(B.CreateICmpULT(B.CreateSub(Old, B.getInt32(1)), B.getInt32(SmallestNormalHalf - 1)),
+            Old, Offset);
   }
   if (R.FloatTy->isDoubleTy())
     forEachElement(Offset, Bytes, Word, [&](Value *Element) {
       Value *Old = load(B.getInt64Ty(), T.To, Element);
-      store(B.CreateSelect(looksLikeAddress(Old), B.getInt64(0), Old), Element);
+      ClearIf(looksLikeAddress(Old), Old, Element);
     });
 }
 

@@ -97,7 +97,9 @@ def stencil(s: Scope) -> Statement | None:
         return None
     i, to, source = s.name("i"), s.fill("$W"), s.fill("$R")
     header = s.pick(
-        "int # = 1; # < size - 1; #++", "int # = size - 2; # > 0; #--", "int # = 1; # < $t - 1; #++"
+        "int # = 1; # < size - 1; #++",
+        "int # = size - 2; # > 0; #--",
+        "int # = 1; # < int($t) - 1; #++",
     )
     update = f"0.4 * {source}[# - 1] * $r {s.pick('+', '*')} 0.3 * {source}[# + 1] + 0.2 * $R[#]"
     return s.code(f"for ({header}) {to}[#] {s.pick('=', '+=')} {update};".replace("#", i))

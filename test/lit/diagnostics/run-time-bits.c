@@ -4,7 +4,8 @@
 // DEFINE:   not --crash %t sign 2>&1 | FileCheck %s --check-prefix=SIGN && \
 // DEFINE:   not --crash %t swap bytes 2>&1 | FileCheck %s --check-prefix=SWAP && \
 // DEFINE:   not --crash %t hide a seed 2>&1 | FileCheck %s --check-prefix=SEED && \
-// DEFINE:   not --crash %t rotate a zero twice 2>&1 | FileCheck %s --check-prefix=ROTATE
+// DEFINE:   not --crash %t rotate a zero twice 2>&1 | FileCheck %s --check-prefix=ROTATE && \
+// DEFINE:   not --crash %t negate half of a zero 2>&1 | FileCheck %s --check-prefix=HALF
 // RUN: %clang -O0 -g %s -o %t && %{check}
 // RUN: %clang -O2 -g %s -o %t && %{check}
 #include <kinase/kinase.h>
@@ -74,8 +75,23 @@ static double rotated(double x) {
   return sent[0] + sent[1];
 }
 
+static double negated(double x) {
+  static union {
+    double values[2];
+    uint32_t halves[4];
+  } all;
+  all.values[0] = all.values[1] = x;
+  // HALF: kinase: integer arithmetic on the bits of an active float has no derivative
+  // HALF-NEXT: in 'negated' at {{.*}}bits.c:[[@LINE+2]]
+  for (int i = 0; i < count; i++)
+    all.halves[2 * i + 1] ^= 0x80000000U;
+  return all.values[1];
+}
+
 int main(int argc, char **argv) {
   double output[2], seeds[2] = {1, 1};
+  if (argc == 6)
+    return __enzyme_autodiff(negated, 0.0) != -1;
   if (argc == 5)
     return __enzyme_autodiff(rotated, 0.0) != 3;
   if (argc == 4)
