@@ -21,7 +21,7 @@ extern int enzyme_dupv, enzyme_dupnoneedv, enzyme_scalar, enzyme_vector, enzyme_
 
 /* Markers for the whole call. */
 extern int enzyme_primal_return, enzyme_const_return, enzyme_runtime_activity;
-extern int enzyme_width, enzyme_interleave, enzyme_strong_zero;
+extern int enzyme_width, enzyme_interleave, enzyme_strong_zero, enzyme_budget;
 extern int enzyme_allocated, enzyme_tape, enzyme_nofree, enzyme_noret;
 
 #ifdef __cplusplus

@@ -19,6 +19,16 @@ struct Declaration {
   }
 };
 
+/// Where the budget of a gradient comes from.
+enum class BudgetKind : uint8_t {
+  /// It can have none, and is never checkpointed.
+  None,
+  /// The environment, or what the process may use.
+  Usual,
+  /// The request, which passes the bytes in the place of the arena.
+  Given,
+};
+
 struct Config {
   struct Parameter {
     bool Active = false;
@@ -62,6 +72,9 @@ struct Config {
   bool Nested = false;
   /// Whether the active memory is the caller's own, and no code without a body has been given it.
   bool OwnsMemory = false;
+  BudgetKind Budget = BudgetKind::None;
+  /// Whether the request may throw an exception of C++ if it exceeds that.
+  bool MayThrow = false;
 
   // These only place messages. Configurations that differ in nothing else are equal.
 
@@ -77,7 +90,8 @@ struct Config {
            NeedsResult == Other.NeedsResult && StrongZero == Other.StrongZero &&
            Split == Other.Split && Width == Other.Width && Threads == Other.Threads &&
            Scratch == Other.Scratch && ArgumentsDiffer == Other.ArgumentsDiffer &&
-           Nested == Other.Nested && OwnsMemory == Other.OwnsMemory;
+           Nested == Other.Nested && OwnsMemory == Other.OwnsMemory && Budget == Other.Budget &&
+           MayThrow == Other.MayThrow;
   }
 };
 

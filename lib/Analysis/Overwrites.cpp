@@ -19,8 +19,7 @@ static bool isRelease(Site S) {
   return Known && Known->K == LibraryFunction::Release;
 }
 
-/// Whether a local is still there for the reverse sweep.
-static bool stays(Site Local, const Config &Q) {
+bool staysOnStack(Site Local, const Config &Q) {
   return Local.In->Callers.empty() && !Q.Split &&
          cast<AllocaInst>(Local.instruction()).isStaticAlloca();
 }
@@ -66,7 +65,7 @@ Placement Overwrites::placementOf(Site S) const {
   uint8_t Flags = Graph.node(Block.Target).Flags;
   if (const auto *Local = dyn_cast<AllocaInst>(&S.instruction())) {
     constexpr uint64_t LargestOnStack = 1 << 18;
-    bool Stays = stays(S, Tree.config());
+    bool Stays = staysOnStack(S, Tree.config());
     if (Stays && *Local->getAllocationSize(Types.dataLayout()) <= LargestOnStack)
       return Placement::Beside;
     return !Stays && (Flags & Ruled) ? Placement::Arena : Placement::ShadowArena;
@@ -255,7 +254,7 @@ Overwrites::Overwrites(const ActivityAnalysis &Activity)
              Bulk ? lengthOf(*Bulk) : Types.dataLayout().getTypeStoreSize(Ty), classOf(S),
              S.span().Last);
     } else if (isa<AllocaInst>(I)) {
-      if (!stays(S, Tree.config()) && placementOf(S) != Placement::Arena)
+      if (!staysOnStack(S, Tree.config()) && placementOf(S) != Placement::Arena)
         usageOf(blockOf(S).Target).LastAnywhere = Never;
     } else if (isa<CallBase>(I)) {
       recordCall(S);

@@ -22,6 +22,11 @@ public:
   }
   /// Whether it may change after the outermost loop around the read.
   bool isOverwrittenAfterNest(Site Read) const { return isWrittenFrom(Read.span().Last + 1, Read); }
+  /// Whether what is read, or anything that a pointer leads to, may change from a position on.
+  bool isWrittenFrom(uint64_t First, Site Read) const;
+  bool isWrittenFrom(uint64_t First, Slot Pointer) const {
+    return isWrittenFrom(First, Pointer, UnknownSize, Anything);
+  }
   /// Whether a write or a release may change what is read, wherever the two stand.
   bool mayMeet(Site Write, Site Read) const;
   /// Whether the memory may change after the call has returned.
@@ -75,7 +80,6 @@ private:
   bool isAliased(Slot Pointer) const;
   Class classOf(Site Access) const;
   static Class classOf(const Effects::Operand &Does);
-  bool isWrittenFrom(uint64_t First, Site Read) const;
   bool isWrittenFrom(uint64_t First, Slot Pointer, int64_t Size, Class C) const;
   Usage &usageOf(Address A) { return Nodes[Graph.resolve(A).Node]; }
   void record(Slot Pointer, uint64_t Size, Class C, uint64_t Last);
@@ -99,6 +103,9 @@ private:
 /// The pointer to what a write or a release changes, or null.
 const llvm::Value *changedBy(Site S);
 bool createsBlock(Site S);
+
+/// Whether a local is still there for the reverse sweep.
+bool staysOnStack(Site Local, const Config &Q);
 
 } // namespace kinase
 

@@ -6,6 +6,7 @@
 #include "Analysis/Obstacles.h"
 #include "Analysis/OtherNames.h"
 #include "Analysis/Replacements.h"
+#include "Analysis/Replays.h"
 #include "Analysis/Teams.h"
 #include "Core/Intrinsics.h"
 #include "NormalForm/IndirectCalls.h"
@@ -329,9 +330,14 @@ ProgramFacts FactCollector::run() {
   if (Result.Problems.empty() && !Consequences.empty())
     report(Consequences.front());
   inheritFromCallees();
-  Threads.describe([&](const Instance &In) -> FunctionFacts & { return *States[In.Id].Facts; });
+  auto FactsOf = [&](const Instance &In) -> FunctionFacts & { return *States[In.Id].Facts; };
+  Threads.describe(FactsOf);
+  auto IsSegment = [](const Instance &In) { return marks::Segment.isOn(In.Code.F); };
+  if (any_of(Tree.instances(), IsSegment))
+    Result.Unreplayable = Replays(Activity, Memory).describe(FactsOf);
+  auto IsHooked = [](const auto &Entry) { return !(Entry.second.Replay == ReplayFacts()); };
   for (State &Own : States)
-    Own.Differs |= Own.Facts && Own.Facts->HasFloats;
+    Own.Differs |= Own.Facts && (Own.Facts->HasFloats || any_of(Own.Facts->Values, IsHooked));
   inheritFromCallees();
   linkCallees();
   Result.Root = States.front().Facts;

@@ -17,6 +17,8 @@ struct ProgramFacts {
   std::vector<Problem> Problems;
   /// Nor must they unless each outlined iteration can be reversed when its plan says.
   bool FitsPlans = true;
+  /// The segments that can't be checkpointed after all, with the reasons.
+  llvm::DenseMap<const llvm::Function *, std::string> Unreplayable;
 };
 
 /// The analyses of one call tree that all others rest on.

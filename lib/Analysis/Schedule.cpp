@@ -39,9 +39,7 @@ bool keepsItsTurn(Site S) {
          S.In->InTeam || (S.library() && S.library()->K == LibraryFunction::ReleaseCounted);
 }
 
-/// Whether the forward sweep tells floats from pointers by their shadows. It relies on a float's
-/// being zero, which an early adjoint would end.
-static bool inspectsShadows(const ActivityAnalysis &Activity, Site S) {
+bool inspectsShadows(const ActivityAnalysis &Activity, Site S) {
   Carrier C = Activity.carrierOf(*S.In, &S.instruction());
   return (C.hasFloat() && C.hasPointer()) ||
          (destinationOf(S.instruction()) &&
@@ -94,8 +92,9 @@ std::optional<SmallVector<SeedPath, 1>> Schedule::findSeeds(Site S) const {
   bool IsIteration = S.iteration().When == Timing::Early;
 
   if (!IsIteration &&
-      (Reach.First < Callee.Positions.front() || Reach.Last >= Callee.Positions.back() ||
-       Memory.mayThrowFrom(S) || marks::Catchable.isOn(Callee.Code.F)))
+      (marks::Segment.isOn(Callee.Code.F) || Reach.First < Callee.Positions.front() ||
+       Reach.Last >= Callee.Positions.back() || Memory.mayThrowFrom(S) ||
+       marks::Catchable.isOn(Callee.Code.F)))
     return std::nullopt;
 
   SmallVector<SeedPath, 1> Paths;

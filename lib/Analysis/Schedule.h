@@ -45,6 +45,10 @@ private:
 llvm::SmallVector<const llvm::Value *, 2> findOrderedPointers(const ActivityAnalysis &Activity,
                                                               const Overwrites &Memory, Site S);
 
+/// Whether the forward sweep tells floats from pointers by their shadows. It relies on a float's
+/// being zero, which an early adjoint would end.
+bool inspectsShadows(const ActivityAnalysis &Activity, Site S);
+
 /// Whether the site, whatever memory it names, ties its reverse to that of other code.
 bool keepsItsTurn(Site S);
 

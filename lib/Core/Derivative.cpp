@@ -11,8 +11,16 @@ namespace kinase {
 DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
   const ValueFacts &About = (*Facts)[&Call];
   bool ResultMatters = About.When != Timing::Rerun;
-  return {About.Callee,  M,     About.When == Timing::Taped,
-          ResultMatters, Width, About.Team.Callee != TeamRole::None ? About.Team.Callee : Team};
+  bool Checkpoints = About.Replay.Does == ReplayFacts::Checkpoints && About.Callee->HasFloats;
+  return {About.Callee,
+          M,
+          About.When == Timing::Taped,
+          ResultMatters,
+          Width,
+          About.Team.Callee != TeamRole::None ? About.Team.Callee : Team,
+          isUntaped()   ? Taping::None
+          : Checkpoints ? Taping::Budgeted
+                        : Taping::Whole};
 }
 
 /// Poison for the leaves of the primal's parameters or result, and for their derivative parts.
@@ -29,7 +37,7 @@ static Bundle shapeOf(ArrayRef<Type *> Types, ArrayRef<Carrier> Carriers) {
 }
 
 Signature::Signature(const DerivativeKey &Key, Part P)
-    : Primal(*Key.Facts->F), P(P), IsWide(Key.Width > 1),
+    : Primal(*Key.Facts->F), P(P), IsWide(Key.Width > 1), Tapes(Key.Tapes),
       In(shapeOf(Primal.getFunctionType()->params(), Key.Facts->Parameters)),
       Out(shapeOf(Primal.getReturnType(), Key.Facts->Results)) {
   Value *Pointer = PoisonValue::get(PointerType::getUnqual(Primal.getContext()));
@@ -39,7 +47,7 @@ Signature::Signature(const DerivativeKey &Key, Part P)
     std::swap(In.Floats, Out.Floats);
   if (P == AugmentedPrimal)
     In.Floats = Out.Floats = Values();
-  if (P == AugmentedPrimal && Key.Facts->HasFloats)
+  if (P == AugmentedPrimal && Key.Facts->HasFloats && !Key.isUntaped())
     (Key.Facts->Catchable ? In : Out).Frame = Pointer;
   if (P == Adjoint) {
     In.Primals = In.Shadows = Out.Primals = Out.Shadows = Values();
@@ -94,7 +102,9 @@ Function *Signature::declare() const {
   static constexpr const char *Suffixes[] = {".tangent", ".gradient", ".forward", ".reverse"};
   SmallVector<Type *> Results(map_range(flatten(Out, Out), std::mem_fn(&Value::getType)));
   Function *F = createFunctionLike(
-      Primal, typeOfCall(packedType(Primal.getContext(), Results), flatten(In, In)), Suffixes[P]);
+      Primal, typeOfCall(packedType(Primal.getContext(), Results), flatten(In, In)),
+      Twine(Tapes == Taping::Budgeted ? ".budgeted" : "") +
+          (Tapes == Taping::None ? ".untaped" : Suffixes[P]));
   if (Value *Arena = arguments(*F).Arena)
     Arena->setName("arena");
   if (IsWide)

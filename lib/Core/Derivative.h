@@ -23,6 +23,15 @@ enum class Mode : uint8_t { Forward, Reverse };
 /// Who else may touch the same shadows at the same time.
 enum class Concurrency : uint8_t { Serial, Threads };
 
+/// What the forward sweep of an augmented primal keeps for the reverse sweep.
+enum class Taping : uint8_t {
+  Whole,
+  /// Nothing, so it has no adjoint. It serves the steps that are checkpointed.
+  None,
+  /// For a segment: what the budget allows.
+  Budgeted,
+};
+
 /// Everything that makes one derivative differ from another.
 struct DerivativeKey {
   /// The function, with its activities, type context and memory overwritten after it returns.
@@ -33,10 +42,12 @@ struct DerivativeKey {
   bool NeedsResult = true;
   unsigned Width = 1;
   TeamRole Team = TeamRole::None;
+  Taping Tapes = Taping::Whole;
 
+  bool isUntaped() const { return Tapes == Taping::None; }
   /// The key of the callee of one of this function's calls.
   DerivativeKey forCall(const llvm::Instruction &Call) const;
-  auto members() const { return std::tie(Facts, M, Split, NeedsResult, Width, Team); }
+  auto members() const { return std::tie(Facts, M, Split, NeedsResult, Width, Team, Tapes); }
   bool operator<(const DerivativeKey &Other) const { return members() < Other.members(); }
 };
 
@@ -67,6 +78,8 @@ public:
   llvm::ReturnInst *createReturn(llvm::IRBuilderBase &B, const Bundle &Results) const;
   Bundle results(llvm::IRBuilderBase &B, llvm::Value *Call) const;
   Bundle gatherResults(llvm::ArrayRef<llvm::Value *> Flat) const { return gather(Flat, Out); }
+  /// Poison of each part's type.
+  const Bundle &shapeOfResults() const { return Out; }
   /// Each direction has its own shadows and floats.
   VaryingSignature varying() const;
 
@@ -77,6 +90,7 @@ private:
   const llvm::Function &Primal;
   Part P;
   bool IsWide;
+  Taping Tapes;
   /// What travels each way, as poison of its type.
   Bundle In, Out;
 };

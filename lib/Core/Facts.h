@@ -157,6 +157,33 @@ struct OtherName {
   auto members() const { return std::tie(Base, Begin, End); }
 };
 
+/// What an instruction does for checkpointing: see Analysis/Replays.h.
+struct ReplayFacts {
+  enum Kind : uint8_t {
+    Same,        ///< a replay does what the first run did
+    Effect,      ///< a call that replays skip, and whose result is recorded
+    Input,       ///< a load or a copy whose bytes are recorded
+    Output,      ///< a write that replays skip
+    Checkpoints, ///< the call of a segment, which may be run with no tape
+  };
+  Kind Does = Same;
+  bool LogsRead = false, LogsWrite = false;
+  /// For a call with a rule: that rule, and the arguments to log, each with whether it is written.
+  const CallRule *Measured = nullptr;
+  llvm::SmallVector<std::pair<unsigned, bool>, 0> Operands;
+  /// For the making or release of a block: whether the run time is told, and whether a later step
+  /// may reach the block. A local that is tracked moves to the arena.
+  bool IsTracked = false, IsState = false;
+  /// Whether nothing but the request can reach it, and whether the forward sweep leaves its shadow
+  /// alone.
+  bool IsOwned = false, HoldsOnlyFloats = false;
+
+  auto members() const {
+    return std::tie(Does, LogsRead, LogsWrite, Measured, Operands, IsTracked, IsState, IsOwned,
+                    HoldsOnlyFloats);
+  }
+};
+
 struct ValueFacts {
   Carrier Carried;
   /// For a pointer into a block whose directions share one interleaved shadow, and for the block's
@@ -197,6 +224,7 @@ struct ValueFacts {
   /// For a call that is not taped: whether it gets an arena that lasts only as long.
   bool OwnArena = false;
   TeamFacts Team;
+  ReplayFacts Replay;
   /// The message to stop with: if one of these operands is constant, or without any on arrival.
   std::string Failure;
   llvm::SmallVector<unsigned, 1> FailsIfConstant;
@@ -208,7 +236,8 @@ struct ValueFacts {
   auto members() const {
     return std::tie(Carried, Written, Region, Place, Deferred, Handover, Overwritten, Substitute,
                     Contended, Undone, Unneeded, Reorderable, Callee, When, Seeds, OwnArena, Late,
-                    Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames, Interleaved);
+                    Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames, Interleaved,
+                    Replay);
   }
 };
 
@@ -259,6 +288,8 @@ struct FunctionFacts {
   bool HasFloats = false;
   /// For the root: whether seeds are handed over to blocks that replace the caller's.
   bool HandsOver = false;
+  /// Whether the request has a loop that may be checkpointed.
+  bool BesideCheckpoints = false;
   /// Whether an exception that leaves it may be caught inside the request.
   bool Catchable = false;
   /// Whether a derivative of zero has to stay zero under every partial, even an infinite one.

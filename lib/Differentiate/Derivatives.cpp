@@ -1,6 +1,7 @@
 #include "Differentiate/Derivatives.h"
 
 #include "Analysis/Printers.h"
+#include "Checkpoint/Checkpoint.h"
 #include "Forward/Tangent.h"
 #include "Library/Threads/Threads.h"
 #include "Loops/Counterparts.h"
@@ -34,7 +35,7 @@ namespace {
 class Derivatives final : public DerivativeProvider {
 public:
   Derivatives(Primal &P, GlobalShadows &Globals)
-      : Machine(*P.context().Machine), Analyses(P.context().Analyses), Globals(Globals) {
+      : Machine(*P.context().Machine), Analyses(P.context().Analyses), Globals(Globals), P(P) {
     P.finishPlans();
     for (GlobalVariable *Global : P.facts().Globals)
       Globals.of(*Global);
@@ -55,6 +56,7 @@ private:
   const Target &Machine;
   FunctionAnalysisManager &Analyses;
   GlobalShadows &Globals;
+  const Primal &P;
   std::map<DerivativeKey, Derivative> Declared;
   SmallVector<DerivativeKey> Undefined;
   /// Callers come before their callees.
@@ -69,7 +71,7 @@ Derivative Derivatives::derivativeOf(const DerivativeKey &Key) {
   if (!IsNew)
     return D;
   D.First = firstSignature(Key).declare();
-  if (Key.M == Mode::Reverse && Key.Split && Key.Facts->HasFloats) {
+  if (Key.M == Mode::Reverse && Key.Split && Key.Facts->HasFloats && !Key.isUntaped()) {
     D.Second = Signature(Key, Signature::Adjoint).declare();
     D.Second->setDoesNotThrow();
   }
@@ -128,7 +130,7 @@ Error Derivatives::tidy(Function &F) {
 }
 
 static bool opensOrClosesArena(const CallInst &Call) {
-  return is_contained({"kinase_arena_open", "kinase_arena_close"},
+  return is_contained({"kinase_arena_open", "kinase_arena_close", "kinase_budget_share"},
                       Call.getCalledOperand()->getName());
 }
 
@@ -138,7 +140,7 @@ static void dropIdleArenas(Function &F) {
     const auto *Call = dyn_cast<CallInst>(U.getUser());
     const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
     return Callee && (Callee->isDeclaration()
-                          ? opensOrClosesArena(*Call)
+                          ? opensOrClosesArena(*Call) && U.getOperandNo() == 0
                           : !Callee->isVarArg() && Callee->getArg(U.getOperandNo())->use_empty());
   };
   for (Instruction &Arena : F.getEntryBlock()) {
@@ -186,6 +188,14 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
       return Wrong;
   } else if (Key.M == Mode::Forward) {
     emitTangent(E);
+  } else if (Key.isUntaped()) {
+    emitUntaped(E);
+  } else if (Key.Tapes == Taping::Budgeted) {
+    const LoopPlan *Plan =
+        find_if(P.plans(), [&](const LoopPlan &Each) { return Each.Segment == Key.Facts->F; });
+    for (Function *F : emitBudgeted(E, Plan->Place))
+      if (Error Wrong = tidy(*F))
+        return Wrong;
   } else {
     emitGradient(E, Analyses);
   }
@@ -203,6 +213,8 @@ Error Derivatives::define(const DerivativeKey &Key, const Derivative &D) {
     if (Error Wrong = tidy(*F))
       return Wrong;
     settleComparisons(*F);
+    if (Key.isUntaped())
+      hoistLogs(*F, Analyses);
     Defined.push_back(F);
     if (Key.Facts->Reductions && F->getInstructionCount() <= LongestInlined)
       Iterations.insert(F);
@@ -232,6 +244,15 @@ Expected<Derivative> Derivatives::make(const DerivativeKey &Key) {
   return Root;
 }
 
+/// The first loop whose tape may be large and that is not checkpointed, with the reason.
+static std::string findLoopToBlame(ArrayRef<LoopPlan> Plans) {
+  for (const LoopPlan &Plan : Plans)
+    for (const Decision &D : Plan.Decisions)
+      if (D.What == Choice::Checkpoint && !D.Taken)
+        return Plan.Place + ", which is not checkpointed, as " + D.Text;
+  return "";
+}
+
 Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
                                               ArrayRef<Config::Parameter> Passed) {
   Expected<Derivative> Made = make(Key);
@@ -253,21 +274,28 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   Globals.emitReset(B, Machine);
   Bundle Given = Own.arguments(*Entry);
   SmallVector<std::tuple<Value *, Value *, Value *>, 1> Lent;
-  for (auto [Primal, Shadow, P] : zip(Given.Primals, Given.Shadows, Passed)) {
-    if (!Shadow || !Globals.contains(P.Global))
+  for (auto [Primal, Shadow, Each] : zip(Given.Primals, Given.Shadows, Passed)) {
+    if (!Shadow || !Globals.contains(Each.Global))
       continue;
-    Value *Hidden = B.CreatePtrAdd(&Globals.of(*P.Global), B.getInt64(P.Offset));
+    Value *Hidden = B.CreatePtrAdd(&Globals.of(*Each.Global), B.getInt64(Each.Offset));
     Value *IsConstant = B.CreateOr(B.CreateIsNull(Shadow), B.CreateICmpEQ(Shadow, Primal));
     Lent.emplace_back(std::exchange(Shadow, Hidden), Hidden,
-                      B.CreateSelect(IsConstant, B.getInt64(0), B.getInt64(P.Bytes)));
+                      B.CreateSelect(IsConstant, B.getInt64(0), B.getInt64(Each.Bytes)));
   }
   auto CopyShadows = [&](bool Back) {
     for (auto [Callers, Hidden, Bytes] : Lent)
       B.CreateMemCpy(Back ? Callers : Hidden, Align(1), Back ? Hidden : Callers, Align(1), Bytes);
   };
   CopyShadows(/*Back=*/false);
+  const Config &Q = P.config();
+  bool Throws = Q.MayThrow && !Spawns;
+  std::optional<Budget> Allowed;
   if (NeedsArena) {
-    Arena = Given.Arena = Machine.openArena(B);
+    Arena = Machine.openArena(B);
+    if (Q.Budget != BudgetKind::None)
+      Allowed.emplace(B, Machine, Arena, B.CreatePtrToInt(Given.Arena, B.getInt64Ty()), Throws,
+                      findLoopToBlame(P.plans()));
+    Given.Arena = Arena;
     Machine.protectShadows(B, Given);
     Given.Arena = arenaForRoot(B, Key, Arena);
   }
@@ -276,9 +304,14 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
     callRoutine(B, ExpectJoinedName, B.getVoidTy());
   CopyShadows(/*Back=*/true);
   createReturn(B, unpack(B, Call));
-  if (NeedsArena)
-    for (EscapeEnumerator Exits(*Entry); IRBuilder<> *Exit = Exits.Next();)
-      Machine.closeArena(*Exit, Arena);
+  WeakTrackingVH Started = Call;
+  for (EscapeEnumerator Exits(*Entry); IRBuilder<> *Exit = NeedsArena ? Exits.Next() : nullptr;) {
+    if (Allowed)
+      Allowed->close(*Exit);
+    Machine.closeArena(*Exit, Arena);
+  }
+  if (Allowed && Throws)
+    Allowed->throwOnExcess(*cast<CallBase>(Started));
   if (Root->getSubprogram()) {
     giveOwnScope(*Entry, *Root);
     locateCalls(*Entry);

@@ -66,7 +66,7 @@ Error Primal::collectFacts() {
       break;
     for (LoopPlan &Plan : Plans)
       for (Choice What : {Choice::Early, Choice::Rerun, Choice::Batch, Choice::CopyRow,
-                          Choice::Save, Choice::Jam})
+                          Choice::Save, Choice::Jam, Choice::Checkpoint})
         Plan.withdraw(What, "the analyses of the changed code did not bear it out");
   }
   show(Stage::Analysis, function());
@@ -75,6 +75,9 @@ Error Primal::collectFacts() {
 }
 
 void Primal::finishPlans() {
+  for (LoopPlan &Plan : Plans)
+    if (auto Found = Facts.Unreplayable.find(Plan.Segment); Found != Facts.Unreplayable.end())
+      Plan.withdraw(Choice::Checkpoint, Found->second.c_str());
   for (FunctionFacts &Each : Facts.Facts)
     if (Q.M == Mode::Reverse && Each.HasFloats && !Each.Rule)
       planReversals(Each, &Each == Facts.Root, Plans, context().Analyses);

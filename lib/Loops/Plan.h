@@ -16,18 +16,19 @@ namespace kinase {
 
 /// In the order in which they are weighed.
 enum class Choice : uint8_t {
-  Fuse,    ///< it runs inside the nest that fills its array
-  Argmin,  ///< only the iteration that wins its search is differentiated
-  Early,   ///< each iteration is reversed as soon as it has run
-  Rerun,   ///< the reverse sweep runs each iteration again, and reverses it at once
-  Batch,   ///< iterations run side by side, in the lanes of vectors
-  CopyRow, ///< it reads from a copy that is made outside a loop around it
-  Save,    ///< the arrays that it reads are saved once, or not at all
-  Jam,     ///< a few of its iterations go through their inner loops together
-  Tape,    ///< the reverse sweep has a loop for it, which reads the tape
-  Share,   ///< runs of it that read the same values have one place on the tape
-  Upward,  ///< that loop runs from the first iteration to the last
-  Gate,    ///< that loop is skipped where the result is not selected
+  Fuse,       ///< it runs inside the nest that fills its array
+  Argmin,     ///< only the iteration that wins its search is differentiated
+  Early,      ///< each iteration is reversed as soon as it has run
+  Rerun,      ///< the reverse sweep runs each iteration again, and reverses it at once
+  Batch,      ///< iterations run side by side, in the lanes of vectors
+  CopyRow,    ///< it reads from a copy that is made outside a loop around it
+  Save,       ///< the arrays that it reads are saved once, or not at all
+  Jam,        ///< a few of its iterations go through their inner loops together
+  Checkpoint, ///< if its tape grows too large, its steps are replayed from snapshots
+  Tape,       ///< the reverse sweep has a loop for it, which reads the tape
+  Share,      ///< runs of it that read the same values have one place on the tape
+  Upward,     ///< that loop runs from the first iteration to the last
+  Gate,       ///< that loop is skipped where the result is not selected
 };
 
 /// What rules a choice out. Null if nothing does.
@@ -94,6 +95,12 @@ struct LoopPlan {
   llvm::SmallVector<Scratch, 1> Scratches;
   llvm::SmallVector<RowCopy, 1> Rows;
   llvm::SmallVector<ArrayRead, 0> Arrays;
+
+  /// Whether it moves to a segment, for runs of over `MostTaped` steps, and that segment.
+  bool IsCheckpointed = false;
+  const llvm::Function *Segment = nullptr;
+  /// For a loop that should be checkpointed, its place as messages give it.
+  std::string Place;
 
   bool isOutlined() const { return When != Timing::Taped || BatchSize; }
 };

@@ -121,6 +121,7 @@ static std::pair<Marker, std::string> markerCalled(StringRef Name) {
                     .Case("allocated", Marker::Allocated)
                     .Case("tape", Marker::Tape)
                     .Case("nofree", Marker::NoFree)
+                    .Case("budget", Marker::Budget)
                     .Case("runtime_activity", Marker::Redundant)
                     .Case("active_return", Marker::Redundant)
                     .Case("dup_return", Marker::Redundant)

@@ -82,6 +82,7 @@ enum class Marker : uint8_t {
   Allocated,
   Tape,
   NoFree,
+  Budget,
   /// It says what Kinase does anyway.
   Redundant,
 };

@@ -90,7 +90,7 @@ Values Replacer::seedsOf(unsigned Direction) const {
 }
 
 SmallVector<Bundle, 1> Replacer::arguments() {
-  Bundle Shared = {Constant::getNullValue(B.getPtrTy())};
+  Bundle Shared = {B.CreateIntToPtr(R.Budget ? R.Budget : B.getInt64(0), B.getPtrTy())};
   for (const Parameter &P : R.Parameters)
     Shared.Primals.push_back(P.isResult() ? resultInMemory(P, R.returnsPrimal(), R.returnsTape())
                                           : P.Primals[0]);

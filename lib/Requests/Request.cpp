@@ -10,6 +10,7 @@
 #include "Rules/LibraryFunctions.h"
 #include "Support/EnzymeFlags.h"
 #include "Support/Functions.h"
+#include "Support/Linking.h"
 #include "Support/Marks.h"
 #include "Support/Worklist.h"
 
@@ -213,6 +214,29 @@ bool mayBeNested(const CallBase &Request) {
          });
 }
 
+/// Whether another file may call the request, and differentiate that call when the two are linked.
+static bool mayBeNestedByLinker(const CallBase &Request) {
+  Worklist<const Function *> Callers(Request.getFunction());
+  for (const Function *Caller : Callers) {
+    if (!awaitsLinker(*Request.getModule()))
+      return false;
+    if (Caller->getName() != "main" && (!Caller->hasLocalLinkage() || Caller->hasAddressTaken()))
+      return true;
+    for (const User *U : Caller->users())
+      if (const auto *Call = dyn_cast<CallBase>(U))
+        Callers.insert(Call->getFunction());
+  }
+  return false;
+}
+
+/// Whether an exception may leave the request. Only a mangled name tells C++ from Fortran.
+static bool isInCxx(const CallBase &Request) {
+  return !Request.doesNotThrow() &&
+         (isa<InvokeInst>(Request) || !Request.getFunction()->doesNotThrow()) &&
+         any_of(*Request.getModule(),
+                [](const Function &F) { return F.getName().starts_with("_Z"); });
+}
+
 static bool isActive(const Parameter &P, const Request &R) {
   if (P.K == Parameter::Constant)
     return false;
@@ -236,6 +260,11 @@ Config Request::configure(ModuleContext &Context) const {
   Q.Width = Width;
   Q.Split = usesTape(Kind);
   Q.Nested = mayBeNested(*Call);
+  if (Kind == EntryPoint::Reverse && Width == 1 && !Q.Nested && !Context.Machine->isGpu() &&
+      (Budget || !mayBeNestedByLinker(*Call))) {
+    Q.Budget = Budget ? BudgetKind::Given : BudgetKind::Usual;
+    Q.MayThrow = isInCxx(*Call);
+  }
   // Requests that differ in this share no derivative, and only plans have any use for it.
   Q.OwnsMemory = executesPlans(Context.M);
   Q.Request = Call;

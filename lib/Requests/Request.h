@@ -51,6 +51,8 @@ struct Request {
   /// For each float of the result, direction after direction. If there are none, each is 1.
   Values Seeds = {};
   TapeOptions Tape = {};
+  /// The bytes that follow `enzyme_budget`, or null.
+  llvm::Value *Budget = nullptr;
   bool WantsResult = false, ConstantResult = false, StrongZero = false;
   llvm::SmallVector<Objection, 0> Objections = {};
 

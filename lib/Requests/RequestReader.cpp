@@ -5,6 +5,7 @@
 //  3. The adjoint or tangent of a split request takes its seeds and its tape from what is left.
 //  4. The declared result is checked against what the request gives.
 #include "Requests/Request.h"
+#include "Support/Compat.h"
 #include "Support/Diagnostics.h"
 #include "Support/Functions.h"
 
@@ -115,6 +116,13 @@ Error Reader::readOption(Marker Kind, StringRef Spelling) {
   if (Kind == Marker::PrimalReturn && usesTape(R.Kind))
     return refuse("this derivative call for " + Name + " does not compute its result",
                   "take the result from __enzyme_augmentfwd, and remove enzyme_primal_return");
+  if (Kind == Marker::Budget) {
+    // A size such as 2e9 is a number like any other.
+    if (startsWithValue(Rest) && Rest.front().V->getType()->isFloatingPointTy())
+      Rest.front().V = B.CreateIntrinsic(
+          Intrinsic::fptosi_sat, {B.getInt64Ty(), Rest.front().V->getType()}, Rest.front().V);
+    return take(Rest, B.getInt64Ty(), "the budget").moveInto(R.Budget);
+  }
   if (Kind == Marker::Allocated)
     return take(Rest, B.getInt64Ty(), "the size of the tape").moveInto(R.Tape.Bytes);
   if (Kind == Marker::Tape)
@@ -448,6 +456,15 @@ static bool mayEndWithEmptyStruct(const Function &F) {
 Error Reader::read() {
   if (Error E = readOptions())
     return E;
+  if (R.Budget && (R.Kind != EntryPoint::Reverse || R.Width > 1 || mayBeNested(Call) ||
+                   isGpu(tripleOf(*Call.getModule()))))
+    return refuse("this request for " + Name + " can't be given a budget",
+                  "remove the budget: it is for a plain gradient in one direction, on a CPU, that "
+                  "is not differentiated again");
+  if (R.Budget)
+    R.Objections.push_back({B.CreateICmpSLE(R.Budget, B.getInt64(0)),
+                            "the budget of this request for " + Name + " is not positive",
+                            "give it in bytes, with a type of 64 bits from 2 GiB on"});
   if (R.Kind == EntryPoint::TapeSize)
     return Error::success();
   // A tape that is declared as the whole result leaves no room for more.

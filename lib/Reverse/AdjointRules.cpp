@@ -221,7 +221,7 @@ void AdjointRules::emitCall(CallBase &Old, Value *Frame) {
 void AdjointRules::emitRerun(CallBase &Old) {
   DerivativeKey Key = E.Key.forCall(Old);
   Signature Whole = firstSignature(Key);
-  Bundle Given = {E.Machine.openArena(B)};
+  Bundle Given = {E.Machine.openArenaBeside(B, Body.arguments().Arena, Facts)};
   for (Value *Sum : receivedLeaves(&Old))
     Given.Floats.push_back(Sums.takeOrZero(Sum));
   for (auto [Index, V] : enumerate(Old.args())) {

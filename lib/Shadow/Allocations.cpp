@@ -10,6 +10,7 @@
 #include "Rules/KokkosRoutines.h"
 #include "Rules/LibraryFunctions.h"
 #include "Shadow/Handover.h"
+#include "Shadow/ReplayHooks.h"
 #include "Shadow/Transfers.h"
 #include "Support/Calls.h"
 #include "Support/Diagnostics.h"
@@ -32,6 +33,15 @@ static unsigned directionsInShadow(const Emission &E, const ValueFacts &Facts) {
   return Facts.Interleaved ? E.Key.Width : 1;
 }
 
+/// An untaped step never accesses such a shadow, which only has to differ from its primal.
+static bool needsNoShadow(const Emission &E, const ValueFacts &Facts) {
+  return E.Key.isUntaped() && Facts.Replay.HoldsOnlyFloats && !Facts.Replay.IsState;
+}
+
+static Value *createDummyShadow(IRBuilderBase &B, Value *Block) {
+  return B.CreatePtrAdd(Block, B.getInt64(1));
+}
+
 Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, const ValueFacts &Facts) {
   IRBuilder<> B(&Local);
   Placement Place = Facts.Place;
@@ -45,22 +55,33 @@ Value *shadowLocal(const Emission &E, Value *Arena, AllocaInst &Local, const Val
   Value *Count = B.CreateZExtOrTrunc(Local.getArraySize(), B.getInt64Ty());
   Value *Bytes = roundUp(B, B.CreateMul(Count, B.getInt64(Size)), Word);
   Align Alignment = std::max(Local.getAlign(), Align(Word));
+  auto Allocate = [&] {
+    Value *Boundary = B.getInt64(Alignment.value());
+    return E.Key.isUntaped() && Facts.Replay.IsState
+               ? ReplayHooks(Arena).allocateLocal(B, Bytes, Boundary)
+               : E.Machine.allocate(B, Arena, Bytes, Boundary);
+  };
+  if (needsNoShadow(E, Facts)) {
+    setInsertPointAfter(B, Local);
+    return createDummyShadow(B, &Local);
+  }
+  bool Moves = Place == Placement::Arena || Facts.Replay.IsTracked;
   Value *Shadow = nullptr;
   if (Place == Placement::Beside) {
     Shadow = Size % Word == 0 ? B.CreateAlloca(Ty, Local.getArraySize())
                               : B.CreateAlloca(B.getInt8Ty(), Bytes);
     cast<AllocaInst>(Shadow)->setAlignment(Alignment);
-  } else {
-    Shadow = E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value()));
+  } else if (Place != Placement::None) {
+    Shadow = Allocate();
     E.Machine.reportBytes(
-        B, Arena,
-        [&] { return B.CreateMul(Bytes, B.getInt64(Shadows + (Place == Placement::Arena))); },
-        Local, "each call keeps the shadow of a local until the request ends",
+        B, Arena, [&] { return B.CreateMul(Bytes, B.getInt64(Shadows + Moves)); }, Local,
+        "each call keeps the shadow of a local until the request ends",
         "declare the local in the differentiated function, and pass it down");
   }
-  B.CreateMemSet(markPerDirection(Shadow, Shadows), B.getInt8(0), Bytes, Alignment);
-  if (Place == Placement::Arena) {
-    Local.replaceAllUsesWith(E.Machine.allocate(B, Arena, Bytes, B.getInt64(Alignment.value())));
+  if (Shadow)
+    B.CreateMemSet(markPerDirection(Shadow, Shadows), B.getInt8(0), Bytes, Alignment);
+  if (Moves) {
+    Local.replaceAllUsesWith(Allocate());
     Local.eraseFromParent();
   }
   return Shadow;
@@ -79,7 +100,11 @@ public:
   AllocatorCall(const Emission &E, Value *Arena, CallBase &Call, const ValueFacts &Facts)
       : Machine(E.Machine), Arena(Arena), Scale(directionsInShadow(E, Facts)),
         Width(E.Key.Width / Scale), Call(Call), Known(*findLibraryFunction(Call)), Facts(Facts),
-        B(&Call), Handover(B, Machine, Arena) {}
+        B(&Call), Handover(B, Machine, Arena, E.Key.Facts), Hooks(Arena),
+        IsDummy(needsNoShadow(E, Facts)),
+        Place(E.Key.isUntaped() && Facts.Place == Placement::Arena && !Facts.Replay.IsState
+                  ? Placement::ShadowArena
+                  : Facts.Place) {}
   Value *emit(Value *Shadow);
 
 private:
@@ -87,16 +112,17 @@ private:
   bool failsByThrowing() const {
     return symbol().starts_with("_Zn") && !symbol().ends_with(NoThrowSuffix);
   }
-  StringRef symbol() const { return Call.getCalledOperand()->getName(); }
+  StringRef symbol() const { return Symbol; }
   Value *bytes();
   Value *clear(Value *Block, Value *Bytes);
   Value *repeat(Value *Block = nullptr, bool WithoutThrowing = false);
   Value *isRefused();
   Function &wrapper(bool Allocates) const;
   CallBase &callWrapper(Value *Refused, bool Allocates) const;
+  CallBase &track(CallBase &Allocation, Value *Bytes, KinaseBlockKind Kind);
   Value *allocateWithin();
   Value *allocateBeside();
-  Value *allocateInArena(Value *Bytes);
+  Value *allocateInArena(Value *Bytes, KinaseBlockKind Kind);
   Value *shadowInArena(Value *BlockBytes);
   Value *moveToArena();
   Value *allocate();
@@ -114,8 +140,13 @@ private:
   CallBase &Call;
   const LibraryFunction &Known;
   const ValueFacts &Facts;
+  StringRef Symbol = Call.getCalledOperand()->getName();
   IRBuilder<> B;
   HandoverEmitter Handover;
+  ReplayHooks Hooks;
+  bool IsDummy;
+  /// An untaped step frees what it can.
+  Placement Place;
 };
 } // namespace
 
@@ -200,6 +231,15 @@ CallBase &AllocatorCall::callWrapper(Value *Refused, bool Allocates) const {
   return *createCallInPlaceOf(Call, &wrapper(Allocates), Arguments);
 }
 
+/// Has checkpointing note a call to the program's allocator, and returns what takes its place.
+CallBase &AllocatorCall::track(CallBase &Allocation, Value *Bytes, KinaseBlockKind Kind) {
+  if (!Facts.Replay.IsTracked)
+    return Allocation;
+  Value *Release = Facts.Replay.IsOwned ? plainReleaseFor(B, Symbol) : nullptr;
+  return Hooks.track(Allocation, Bytes, clears(), Facts.Replay.IsState ? Kind : KinaseStepLocal,
+                     Release);
+}
+
 /// Makes room for the shadow in the block itself.
 Value *AllocatorCall::allocateWithin() {
   Value *Bytes = roundUp(B, bytes(), MallocAlignment);
@@ -210,7 +250,7 @@ Value *AllocatorCall::allocateWithin() {
 }
 
 Value *AllocatorCall::allocateBeside() {
-  Value *Refused = isRefused();
+  Value *Refused = isRefused(), *Own = bytes();
   bool Throws = failsByThrowing() && !Machine.isGpu();
   setInsertPointAfter(B, Call);
   Value *Block = &Call;
@@ -218,24 +258,30 @@ Value *AllocatorCall::allocateBeside() {
     Block = B.Insert(SelectInst::Create(Refused, Constant::getNullValue(Call.getType()), &Call));
     Call.replaceUsesWithIf(Block, [&](Use &U) { return U.getUser() != Block; });
   }
-  Value *Shadow = markPerDirection(repeat(nullptr, /*WithoutThrowing=*/Throws), Width);
+  Value *Shadow = markPerDirection(
+      &track(*cast<CallBase>(repeat(nullptr, /*WithoutThrowing=*/Throws)), Own, KinaseShadows),
+      Width);
   if (!Known.isReleasedUnseen())
     Machine.failIf(B, B.CreateAnd(B.CreateIsNull(Shadow), B.CreateIsNotNull(Block)), OutOfMemory);
-  Value *Bytes = createScaledSize(B, bytes(), Scale);
+  Value *Bytes = createScaledSize(B, Own, Scale);
   if (!clears())
     B.CreateMemSet(Shadow, B.getInt8(0),
                    Throws ? Bytes : B.CreateSelect(B.CreateIsNull(Shadow), B.getInt64(0), Bytes),
                    Align(1));
   if (Facts.Handover.Notes)
     Handover.noteMade(symbol(), Shadow, Bytes, Facts.Handover.Holds);
+  CallBase *Primal = &Call;
   if (Refused && Throws) {
-    Call.replaceAllUsesWith(&callWrapper(Refused, /*Allocates=*/true));
+    Primal = &callWrapper(Refused, /*Allocates=*/true);
+    Call.replaceAllUsesWith(Primal);
     Call.eraseFromParent();
   }
+  track(*Primal, Own, KinaseValues);
   return Shadow;
 }
 
-Value *AllocatorCall::allocateInArena(Value *Bytes) {
+/// A shadow comes cleared.
+Value *AllocatorCall::allocateInArena(Value *Bytes, KinaseBlockKind Kind) {
   // Arrays start on a cache line, so that no vector access spans two.
   constexpr uint64_t ShortestAligned = 256;
   Value *Alignment = Known.Alignment != LibraryFunction::None
@@ -249,12 +295,15 @@ Value *AllocatorCall::allocateInArena(Value *Bytes) {
              : "each block that is allocated here stays until the request ends, with its shadow",
       IsCopy ? "keep the row in an array of its own that is not overwritten"
              : "allocate it once, outside the loops");
-  return Machine.allocate(B, Arena, Bytes, Alignment);
+  if (Facts.Replay.IsState)
+    return Hooks.allocate(B, Bytes, Alignment, Kind);
+  Value *Block = Machine.allocate(B, Arena, Bytes, Alignment);
+  return Kind == KinaseValues ? Block : clear(markPerDirection(Block, Width), Bytes);
 }
 
 Value *AllocatorCall::shadowInArena(Value *BlockBytes) {
-  Value *Bytes = createScaledSize(B, BlockBytes, Scale);
-  return clear(markPerDirection(allocateInArena(Bytes), Width), Bytes);
+  return allocateInArena(createScaledSize(B, BlockBytes, Scale),
+                         Facts.Replay.HoldsOnlyFloats ? KinaseOnlyAdjoints : KinaseShadows);
 }
 
 Value *AllocatorCall::moveToArena() {
@@ -265,7 +314,7 @@ Value *AllocatorCall::moveToArena() {
   if (Refused)
     Bytes = B.CreateSelect(Refused, B.getInt64(0), Bytes);
   Value *Shadow = shadowInArena(Bytes);
-  Value *Block = allocateInArena(Bytes);
+  Value *Block = allocateInArena(Bytes, KinaseValues);
   if (clears())
     clear(Block, Bytes);
   Call.replaceAllUsesWith(
@@ -275,15 +324,18 @@ Value *AllocatorCall::moveToArena() {
 }
 
 Value *AllocatorCall::allocate() {
-  if (Facts.Place == Placement::Arena)
+  if (Place == Placement::Arena)
     return moveToArena();
-  if (Facts.Place == Placement::Beside)
+  if (Place == Placement::Beside)
     return Known.K == LibraryFunction::AllocateThrown ? allocateWithin() : allocateBeside();
+  Value *Own = bytes(), *Bytes = Own, *Shadow = nullptr;
   setInsertPointAfter(B, Call);
-  Value *Bytes = bytes();
   if (!Known.isReleasedUnseen() && !failsByThrowing() && !marks::Temporary.isOn(Call))
     Bytes = B.CreateSelect(B.CreateIsNull(&Call), B.getInt64(0), Bytes);
-  return shadowInArena(Bytes);
+  if (Place != Placement::None)
+    Shadow = IsDummy ? createDummyShadow(B, &Call) : shadowInArena(Bytes);
+  track(Call, Own, KinaseValues);
+  return Shadow;
 }
 
 void AllocatorCall::defer(Value *Block) {
@@ -291,23 +343,36 @@ void AllocatorCall::defer(Value *Block) {
   Arguments.front() = Block;
   // An inner request's deferred release names its function just before the block.
   Value *Release = Known.First ? Call.getArgOperand(Known.First - 1) : Call.getCalledOperand();
-  Machine.releaseOnClose(B, Arena, Release, Arguments);
+  if (Facts.Replay.IsTracked)
+    Hooks.release(B, Release, Arguments, /*IsLasting=*/true);
+  else
+    Machine.releaseOnClose(B, Arena, Release, Arguments);
 }
 
 void AllocatorCall::release(Value *Shadow) {
-  if (Facts.Place == Placement::Beside)
-    Arena ? defer(Shadow) : void(repeat(Shadow));
+  // Checkpointing forgets a block when it is released, so the note comes first.
   if (Facts.Handover.Notes)
     Handover.noteFreed(Call, Shadow, Facts.Handover.Holds);
+  if (Place == Placement::Beside)
+    Arena ? defer(Shadow) : void(repeat(Shadow));
+  else if (Place != Placement::None && Facts.Replay.IsState)
+    Hooks.release(B, nullptr, Shadow, /*IsLasting=*/true);
   if (Facts.Deferred)
     defer(Call.getArgOperand(Known.First));
-  if (Facts.Deferred || Facts.Place == Placement::Arena)
+  else if (Facts.Replay.IsTracked)
+    Hooks.release(B, Place == Placement::Arena ? nullptr : Call.getCalledOperand(),
+                  Values(Call.args()), /*IsLasting=*/false);
+  if (Facts.Deferred || Facts.Replay.IsTracked || Place == Placement::Arena)
     eraseKeepingEdges(Call);
 }
 
 /// Makes a bound on a block's size hold for its shadow too.
 void AllocatorCall::measure(Value *Shadow) {
-  Value *Own = repeat(), *Other = repeat(Shadow);
+  auto SizeOf = [&](Value *Block) {
+    return Facts.Replay.IsTracked ? Hooks.steadySize(B, Block, repeat(Block)) : repeat(Block);
+  };
+  Value *Own = Facts.Replay.IsTracked ? SizeOf(Call.getArgOperand(0)) : repeat();
+  Value *Other = Place == Placement::Beside ? SizeOf(Shadow) : Own;
   if (Width > 1)
     Other = B.CreateIntMinReduce(createJoin(B, Other, Width));
   Call.replaceAllUsesWith(B.CreateBinaryIntrinsic(Intrinsic::umin, Own, Other));

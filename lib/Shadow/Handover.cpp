@@ -24,6 +24,10 @@ void HandoverEmitter::call(StringRef Name, ArrayRef<Value *> Arguments) const {
     callRoutine(B, Name, B.getVoidTy(), All);
 }
 
+void HandoverEmitter::note(StringRef What, ArrayRef<Value *> Arguments) const {
+  call(((BesideCheckpoints ? "kinase_checkpoint_" : "kinase_handover_") + What).str(), Arguments);
+}
+
 /// As a `KinaseContents`.
 Constant *HandoverEmitter::describe(const Contents &Holds) const {
   Module &M = *B.GetInsertBlock()->getModule();
@@ -44,8 +48,7 @@ Constant *HandoverEmitter::describe(const Contents &Holds) const {
                                          Define(ConstantDataArray::get(B.getContext(), Table))}));
 }
 
-void HandoverEmitter::noteMade(StringRef Allocator, Value *Shadow, Value *Bytes,
-                               const Contents &Holds) const {
+Value *plainReleaseFor(IRBuilderBase &B, StringRef Allocator) {
   Module &M = *B.GetInsertBlock()->getModule();
   StringRef Name = StringSwitch<StringRef>(Allocator)
                        .Case("malloc", "free")
@@ -53,10 +56,15 @@ void HandoverEmitter::noteMade(StringRef Allocator, Value *Shadow, Value *Bytes,
                        .Case("_Znwm", "_ZdlPv")
                        .Case("_Znam", "_ZdaPv")
                        .Default("");
-  Value *Release = Name.empty()
-                       ? Constant::getNullValue(B.getPtrTy())
-                       : M.getOrInsertFunction(Name, B.getVoidTy(), B.getPtrTy()).getCallee();
-  call("kinase_handover_made", {Shadow, Bytes, describe(Holds), Release});
+  return Name.empty() ? nullptr
+                      : M.getOrInsertFunction(Name, B.getVoidTy(), B.getPtrTy()).getCallee();
+}
+
+void HandoverEmitter::noteMade(StringRef Allocator, Value *Shadow, Value *Bytes,
+                               const Contents &Holds) const {
+  Value *Release = plainReleaseFor(B, Allocator);
+  note("made",
+       {Shadow, Bytes, describe(Holds), Release ? Release : Constant::getNullValue(B.getPtrTy())});
 }
 
 void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
@@ -76,8 +84,7 @@ void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
     bool IsArray = Release.getCalledFunction()->getName().starts_with("_Zda");
     Size = isa<Constant>(Bytes) || IsArray ? KinaseExact : KinaseCapacity;
   }
-  call("kinase_handover_freed",
-       {Shadow, Bytes, B.getInt32(Size), describe(Holds), Machine.text(B, Message)});
+  note("freed", {Shadow, Bytes, B.getInt32(Size), describe(Holds), Machine.text(B, Message)});
 }
 
 void HandoverEmitter::noteFreedView(const CallBase &Destroy, Value *Shadow, Value *Bytes,
@@ -87,13 +94,13 @@ void HandoverEmitter::noteFreedView(const CallBase &Destroy, Value *Shadow, Valu
        "the function frees a view of the caller's whose shadow holds a seed or a gradient that no "
        "new view takes over",
        "write into the view with deep_copy, or keep a copy of its shadow view"});
-  call("kinase_handover_freed",
+  note("freed",
        {Shadow, Bytes, B.getInt32(KinaseCounted), describe(Holds), Machine.text(B, Message)});
 }
 
 void HandoverEmitter::noteWrite(Value *Shadow, Value *Primal, Value *Bytes, bool WasRead) const {
-  call("kinase_handover_overwrite", {Shadow, Primal ? Primal : Constant::getNullValue(B.getPtrTy()),
-                                     Bytes, B.getInt32(WasRead)});
+  note("overwrite", {Shadow, Primal ? Primal : Constant::getNullValue(B.getPtrTy()), Bytes,
+                     B.getInt32(WasRead)});
 }
 
 void HandoverEmitter::turn() const { call(TurnName, {}); }

@@ -9,8 +9,10 @@ namespace kinase {
 
 class HandoverEmitter {
 public:
-  HandoverEmitter(llvm::IRBuilderBase &B, const Target &Machine, llvm::Value *Arena)
-      : B(B), Machine(Machine), Arena(Arena) {}
+  HandoverEmitter(llvm::IRBuilderBase &B, const Target &Machine, llvm::Value *Arena,
+                  const FunctionFacts *Facts = nullptr)
+      : B(B), Machine(Machine), Arena(Arena), BesideCheckpoints(Facts && Facts->BesideCheckpoints) {
+  }
 
   /// In all these, `Shadow` is null at run time where there is none.
   void noteMade(llvm::StringRef Allocator, llvm::Value *Shadow, llvm::Value *Bytes,
@@ -28,12 +30,19 @@ public:
 
 private:
   llvm::Constant *describe(const Contents &Holds) const;
+  void note(llvm::StringRef What, llvm::ArrayRef<llvm::Value *> Arguments) const;
   void call(llvm::StringRef Name, llvm::ArrayRef<llvm::Value *> Arguments) const;
 
   llvm::IRBuilderBase &B;
   const Target &Machine;
   llvm::Value *Arena;
+  /// If so, the notes pass through Checkpoint/Hooks.h.
+  bool BesideCheckpoints;
 };
+
+/// What releases a block of this allocator's if it is given nothing else. Null if that is not
+/// known.
+llvm::Value *plainReleaseFor(llvm::IRBuilderBase &B, llvm::StringRef Allocator);
 
 /// Whether it is the turn of an inner gradient. Reverse mode can't follow that, so it leaves it
 /// out.

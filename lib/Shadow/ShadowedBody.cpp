@@ -20,7 +20,7 @@ namespace kinase {
 
 ShadowedBody::ShadowedBody(const Emission &E)
     : E(E), Facts(*E.Key.Facts), Arguments(firstSignature(E.Key).arguments(*E.Functions.First)),
-      Scopes(Facts) {
+      Scopes(Facts), Hooks(Arguments.Arena) {
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(Facts.F))
     append_range(Order, make_pointer_range(*Block));
   ArrayRef<Value *> Leaves = Arguments.Primals;
@@ -134,6 +134,8 @@ Value *ShadowedBody::isActive(const Value *Old) {
 
 /// The address and the type of a load, a store or an atomic update.
 static std::pair<const Value *, Type *> placeOf(const Instruction &Access) {
+  if (isa<AtomicCmpXchgInst>(Access))
+    return {Access.getOperand(0), Access.getOperand(1)->getType()};
   bool IsStore = isa<StoreInst>(Access);
   return {Access.getOperand(IsStore), IsStore ? getLoadStoreType(&Access) : Access.getType()};
 }
@@ -272,7 +274,7 @@ void ShadowedBody::emitView(CallInst &Old) {
   auto &View = *cast<CallInst>(primal(&Old));
   IRBuilder<> B(&View);
   Value *Base = View.getArgOperand(0), *Result = Base;
-  if (Facts[&Old].Overwritten && Facts.HasFloats) {
+  if (Facts[&Old].Overwritten && Facts.HasFloats && !E.Key.isUntaped()) {
     Type *Ty = View.getArgOperand(1)->getType();
     Value *Bytes = B.CreateSub(View.getArgOperand(3), View.getArgOperand(2));
     Value *First = B.CreateExactSDiv(View.getArgOperand(2),
@@ -299,9 +301,34 @@ Value *ShadowedBody::shadowOrNull(IRBuilderBase &B, const Value *Old) {
 
 void ShadowedBody::noteWrite(IRBuilderBase &B, const Instruction &Old) {
   const Value *To = destinationOf(Old);
-  HandoverEmitter(B, E.Machine, Arguments.Arena)
+  HandoverEmitter(B, E.Machine, Arguments.Arena, &Facts)
       .noteWrite(shadowOrNull(B, To), Facts[&Old].Unneeded ? nullptr : primal(To), bytesOf(B, Old),
                  Facts[&Old].Handover.Notes == HandoverFacts::Assignment);
+}
+
+void ShadowedBody::logAccesses(IRBuilderBase &B, Instruction &Old) {
+  const ValueFacts &About = Facts[&Old];
+  bool Transfers = needsTransfer(About.Written, Sweep::Forward);
+  if (About.Replay.Measured)
+    Hooks.logOperands(*cast<CallBase>(primal(&Old)), About.Replay);
+  if (const Value *From = About.Replay.LogsRead ? sourceOf(Old) : nullptr) {
+    Hooks.log(B, primal(From), bytesOf(B, Old), 0, B.getTrue());
+    if (Transfers || About.Carried.hasPointer())
+      Hooks.log(B, shadow(From), bytesOf(B, Old), KinaseOfShadow, isActive(From));
+  }
+  if (!About.Replay.LogsWrite)
+    return;
+  const Value *To = Old.getOperand(isa<StoreInst>(Old));
+  Value *Bytes = bytesOf(B, Old), *Shadow = shadow(To);
+  Hooks.log(B, primal(To), Bytes, KinaseWrites, B.getInt1(!About.Unneeded));
+  // Stale pointers are cleared as whole words.
+  if (!About.Written.Visible && any_of(About.Written.Runs, [](const Run &R) { return R.Shared; })) {
+    Value *Slack = B.CreateAnd(B.CreatePtrToInt(Shadow, B.getInt64Ty()), Word - 1);
+    Shadow = B.CreatePtrAdd(Shadow, B.CreateNeg(Slack));
+    Bytes = B.CreateAnd(B.CreateAdd(B.CreateAdd(Bytes, Slack), B.getInt64(Word - 1)), ~(Word - 1));
+  }
+  if (Transfers)
+    Hooks.log(B, Shadow, Bytes, KinaseWrites | KinaseOfShadow, isActive(To));
 }
 
 ShadowedBody::Outcome ShadowedBody::emitCall(CallBase &Old, ArrayRef<Value *> Tangents) {
@@ -315,8 +342,8 @@ ShadowedBody::Outcome ShadowedBody::emitCall(CallBase &Old, ArrayRef<Value *> Ta
         Key.Facts->Parameters[Given.Shadows.size()].hasPointer() ? shadowToPass(Leaf) : nullptr);
   }
   if (Facts[&Old].OwnArena)
-    Given.Arena = E.Machine.openArena(B);
-  if (Arguments.Arena && Key.Facts->Catchable && Key.Facts->HasFloats)
+    Given.Arena = E.Machine.openArenaBeside(B, Arguments.Arena, Facts);
+  if (Arguments.Arena && Key.Facts->Catchable && Key.Facts->HasFloats && !Key.isUntaped())
     Given.Frame = E.Machine.allocate(B, Arguments.Arena, B.getInt64(8), B.getInt64(8));
   Signature Callee = firstSignature(Key);
   CallBase *New =
@@ -466,12 +493,17 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
   emitFailures(B, Old);
   if (isa<LoadInst, StoreInst>(Old))
     AliasScopes::add(*New, Scopes.primal(About.Region));
-  if (isa<LoadInst>(Old) && !About.Overwritten)
+  if (isa<LoadInst>(Old) && !About.Overwritten && About.Replay.Does != ReplayFacts::Input)
     Repeatable.insert(New);
   if (About.Reorderable)
     New->setHasAllowReassoc(true);
   if (About.Handover.Notes && !About.Written.Runs.empty())
     noteWrite(B, Old);
+  if (E.Key.isUntaped())
+    logAccesses(B, Old);
+  Hooks.apply(*New, About.Replay.Does);
+  if (About.Replay.Does == ReplayFacts::Effect)
+    return {};
   if (About.Unneeded || (E.Key.M == Mode::Reverse && isHandoverTurn(Old)))
     Unfinished.emplace_back([New] { New->eraseFromParent(); });
 
@@ -481,13 +513,13 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
     emitView(cast<CallInst>(Old));
     return {};
   }
-  if (About.When == Timing::Rerun)
+  if (About.When == Timing::Rerun || (E.Key.isUntaped() && About.Callee && About.Callee->Rule))
     return {};
   if (About.Callee)
     return emitCall(cast<CallBase>(Old), Tangents);
   if (!About.Written.Runs.empty())
     return {{}, emitWrite(Old, Tangents.empty() ? nullptr : Tangents.front())};
-  if (About.Place != Placement::None || About.Deferred) {
+  if (About.Place != Placement::None || About.Deferred || About.Replay.IsTracked) {
     Shadows[&Old] = emitAllocation(B, Old);
   } else if (About.Carried.hasPointer()) {
     setInsertPointAfter(B, *New);

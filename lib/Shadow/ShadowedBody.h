@@ -8,6 +8,7 @@
 
 #include "Core/AliasScopes.h"
 #include "Core/Interleaving.h"
+#include "Shadow/ReplayHooks.h"
 #include "Shadow/Transfers.h"
 
 #include "llvm/Transforms/Utils/ValueMapper.h"
@@ -80,6 +81,7 @@ private:
   void emitView(llvm::CallInst &Old);
   llvm::Value *shadowOrNull(llvm::IRBuilderBase &B, const llvm::Value *Old);
   void noteWrite(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
+  void logAccesses(llvm::IRBuilderBase &B, llvm::Instruction &Old);
   Outcome emitCall(llvm::CallBase &Old, llvm::ArrayRef<llvm::Value *> Tangents);
   void expectNoOtherName(const llvm::Value &Old);
   void emitFailures(llvm::IRBuilderBase &B, const llvm::Instruction &Old);
@@ -91,6 +93,7 @@ private:
   const FunctionFacts &Facts;
   Bundle Arguments;
   AliasScopes Scopes;
+  ReplayHooks Hooks;
   std::vector<llvm::Instruction *> Order;
   llvm::ValueToValueMapTy Primals;
   llvm::DenseMap<const llvm::Value *, llvm::Value *> Shadows, Tests;

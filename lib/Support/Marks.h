@@ -220,6 +220,11 @@ inline constexpr FunctionMark<StringRef> Trial{{"kinase-trial"}};
 /// A comparison that selects no shortcut that is still to be seen to.
 inline constexpr AnnotationMark Settled{"kinase.settled"};
 
+// Set by the loop plan.
+
+/// A function that runs steps of a loop, with the length of its state: see Loops/Segments.h.
+inline constexpr FunctionMark<size_t> Segment{{"kinase-segment"}};
+
 // Set by the emitters and the targets.
 
 /// A `select` on whether a pointer has a shadow.

@@ -26,6 +26,10 @@ cl::opt<bool> ReorderSums("kinase-reorder-sums", cl::init(true),
                           cl::desc("Vectorise primal sums that only the derivative depends on"));
 cl::opt<bool> Gather("kinase-gather", cl::init(true),
                      cl::desc("Shape the inner loops of a derivative for the vectoriser"));
+cl::opt<bool> Checkpoint("kinase-checkpoint", cl::init(true),
+                         cl::desc("Replay the steps of a loop whose tape would be too large"));
+cl::opt<bool> CheckpointAll("kinase-checkpoint-all",
+                            cl::desc("Checkpoint every loop that can be, with few snapshots"));
 cl::opt<unsigned> TapeReport("kinase-tape-report", cl::value_desc("lines"),
                              cl::desc("Print at exit the source lines that took the most tape"));
 cl::opt<bool> AssumeActive("kinase-assume-active",

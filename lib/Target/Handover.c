@@ -100,8 +100,6 @@ static uint64_t bytesFrom(const Note *Block, const char *Inside) {
   return Block->Bytes - distance(Block->Start, Inside);
 }
 
-static uint64_t smaller(uint64_t A, uint64_t B) { return A < B ? A : B; }
-
 /* Stale addresses and small integers look like subnormal doubles, which no seed is. */
 static int holdsDerivative(const char *Float, uint64_t Width) {
   uint64_t Bits = 0;
@@ -510,13 +508,16 @@ void kinase_handover_freed(struct KinaseArena *Arena, void *Shadow, uint64_t Byt
   *Old = (Freed){.At = Old->At, .Contents = Contents, .Message = Message, .Size = Size};
 }
 
+void kinase_handover_word(struct KinaseArena *Arena, char *Place, char *Old, uint64_t Primal,
+                          int WasRead) {
+  Overwritten *Word = addNote(Arena, &journalOf(Arena)->Words, sizeof *Word, Place, 1);
+  *Word = (Overwritten){Word->At, Old, Primal, WasRead};
+}
+
 void kinase_handover_overwrite(struct KinaseArena *Arena, char *Shadow, const char *Primal,
                                uint64_t Bytes, int WasRead) {
   int64_t First = -(int64_t)((uintptr_t)Shadow % WordBytes);
-  for (int64_t At = First; Shadow && At < (int64_t)Bytes; At += WordBytes) {
-    Overwritten *Word = addNote(Arena, &journalOf(Arena)->Words, sizeof *Word, Shadow + At, 1);
-    Word->Old = pointerAt(Shadow + At);
-    Word->Primal = Primal ? (uintptr_t)pointerAt(Primal + At) : 0;
-    Word->WasRead = WasRead;
-  }
+  for (int64_t At = First; Shadow && At < (int64_t)Bytes; At += WordBytes)
+    kinase_handover_word(Arena, Shadow + At, pointerAt(Shadow + At),
+                         Primal ? (uintptr_t)pointerAt(Primal + At) : 0, WasRead);
 }

@@ -31,6 +31,11 @@ void kinase_handover_freed(struct KinaseArena *Arena, void *Shadow, uint64_t Byt
 void kinase_handover_overwrite(struct KinaseArena *Arena, char *Shadow, const char *Primal,
                                uint64_t Bytes, int WasRead);
 
+/* The note about one word of a shadow that has held `Old`, beside a primal's that has held
+ * `Primal`. */
+void kinase_handover_word(struct KinaseArena *Arena, char *Place, char *Old, uint64_t Primal,
+                          int WasRead);
+
 /* Without a turn nothing is handed over, and only the last check is made. */
 void kinase_handover_turn(struct KinaseArena *Arena);
 void kinase_handover_finish(struct KinaseArena *Arena, int MayKeep);

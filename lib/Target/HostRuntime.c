@@ -3,6 +3,7 @@
  * touches no new page. The cache has a slot for each of several arenas that may be open at once, in
  * nested requests or in threads. It is one for all modules, and needs no lock. */
 #define _GNU_SOURCE
+#include "Budget.h"
 #include "RuntimeHelpers.h"
 
 #include <link.h>
@@ -16,12 +17,17 @@
 struct KinaseChunk {
   struct KinaseChunk *Next;
   uint64_t Bytes;
+  /* How many arenas in a row have had it and not needed it. */
+  uint64_t TimesIdle;
 };
 
-enum { CacheSlots = 64, SmallestChunk = 1 << 16, LargestStep = 1 << 26, MostCachedBytes = 1 << 30 };
+enum { CacheSlots = 64, SmallestChunk = 1 << 16, LargestStep = 1 << 26 };
+
+/* A list keeps no more than the first, and a chunk past the second only while it is needed. */
+enum { MostCachedBytes = 1 << 28, MostIdleBytes = 1 << 24, MostTimesIdle = 16 };
 
 /* The name has a version, as modules built by different releases may share it. */
-__attribute__((weak, visibility("hidden"))) struct KinaseChunk *KinaseChunkCache1[CacheSlots];
+__attribute__((weak, visibility("hidden"))) struct KinaseChunk *KinaseChunkCache2[CacheSlots];
 
 RARE __attribute__((noreturn)) static void fail(const char *Message) {
   fputs(Message, stderr);
@@ -120,27 +126,33 @@ uint64_t kinase_block_size(void *Block) {
 static struct KinaseChunk *takeFromCache(void) {
   struct KinaseChunk *List = NULL;
   for (int Slot = 0; Slot < CacheSlots && !List; Slot++)
-    if (__atomic_load_n(&KinaseChunkCache1[Slot], __ATOMIC_RELAXED))
-      List = __atomic_exchange_n(&KinaseChunkCache1[Slot], NULL, __ATOMIC_ACQUIRE);
+    if (__atomic_load_n(&KinaseChunkCache2[Slot], __ATOMIC_RELAXED))
+      List = __atomic_exchange_n(&KinaseChunkCache2[Slot], NULL, __ATOMIC_ACQUIRE);
   return List;
 }
 
 static void giveToCache(struct KinaseChunk *List) {
   struct KinaseChunk **Rest = &List;
-  for (uint64_t Total = 0; *Rest && (Total += (*Rest)->Bytes) <= MostCachedBytes;)
-    Rest = &(*Rest)->Next;
+  for (uint64_t Total = 0; *Rest; Rest = &(*Rest)->Next) {
+    Total += (*Rest)->Bytes;
+    if (Total > ((*Rest)->TimesIdle++ < MostTimesIdle ? MostCachedBytes : MostIdleBytes))
+      break;
+  }
   freeList(*Rest);
   *Rest = NULL;
   for (int Slot = 0; Slot < CacheSlots; Slot++) {
     struct KinaseChunk *Empty = NULL;
-    if (__atomic_compare_exchange_n(&KinaseChunkCache1[Slot], &Empty, List, 0, __ATOMIC_RELEASE,
+    if (__atomic_compare_exchange_n(&KinaseChunkCache2[Slot], &Empty, List, 0, __ATOMIC_RELEASE,
                                     __ATOMIC_RELAXED))
       return;
   }
   freeList(List);
 }
 
-RARE __attribute__((noreturn)) static void failForMemory(struct KinaseArena *Arena) {
+RARE __attribute__((noreturn)) static void failForMemory(struct KinaseArena *Arena,
+                                                         uint64_t Bytes) {
+  if (Arena->Budget)
+    Arena->Budget->Exceed(Arena, Bytes);
   if (Arena->Report)
     Arena->Report->PrintEarly(Arena);
   fail("kinase: out of memory for the tape of a gradient\n"
@@ -148,29 +160,32 @@ RARE __attribute__((noreturn)) static void failForMemory(struct KinaseArena *Are
        "tape holds\n");
 }
 
-/* Moves on to the next chunk, which is replaced first if it is too small. */
+/* Moves on to the next chunk, which is replaced first if it is too small, or too large for the
+ * budget. */
 RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment) {
-  if (!Arena->Current)
+  if (!Arena->First)
     Arena->First = takeFromCache();
   struct KinaseChunk **Link = Arena->Current ? &Arena->Current->Next : &Arena->First;
   struct KinaseChunk *Chunk = *Link;
-  uint64_t Needed = sizeof *Chunk + Bytes + Alignment;
-  if (Needed < Bytes)
-    failForMemory(Arena);
-  if (!Chunk || Chunk->Bytes < Needed) {
-    struct KinaseChunk *Rest = Chunk ? Chunk->Next : NULL;
+  uint64_t Needed = sizeof *Chunk + Bytes + Alignment, Room = roomIn(Arena->Budget);
+  if (Needed < Bytes || (Needed > Room && !isInTeam(Arena)))
+    failForMemory(Arena, Needed);
+  if (!Chunk || Chunk->Bytes < Needed || Chunk->Bytes > larger(Needed, Room / 4)) {
     uint64_t Step = Arena->Current ? 2 * Arena->Current->Bytes : SmallestChunk;
-    Step = Step < LargestStep ? Step : LargestStep;
-    Step = Step > Needed ? Step : Needed;
+    Step = larger(Needed, smaller(Step, smaller(LargestStep, Room / 16)));
+    *Link = Chunk ? Chunk->Next : NULL;
     free(Chunk);
     Chunk = malloc(Step);
     if (!Chunk)
-      failForMemory(Arena);
-    *Chunk = (struct KinaseChunk){Rest, Step};
+      failForMemory(Arena, Needed);
+    *Chunk = (struct KinaseChunk){*Link, Step, 0};
     *Link = Chunk;
   }
+  Chunk->TimesIdle = 0;
   Arena->Current = Chunk;
   Arena->End = (char *)Chunk + Chunk->Bytes;
+  if (Arena->Budget)
+    Arena->Budget->Charge(Arena, Chunk->Bytes);
   char *Start = (char *)(Chunk + 1);
   return Start + (-(uintptr_t)Start & (Alignment - 1));
 }
@@ -180,11 +195,12 @@ ALWAYS_INLINE void kinase_arena_open(struct KinaseArena *Arena) {
   Arena->End = Arena->Initial + sizeof Arena->Initial;
   Arena->Copies = NULL;
   Arena->Conversation = NULL;
-  Arena->Current = NULL;
+  Arena->First = Arena->Current = NULL;
   Arena->Crew = NULL;
   Arena->Handover = NULL;
   Arena->Columns = NULL;
   Arena->Report = NULL;
+  Arena->Budget = NULL;
   Arena->Deferred = Arena->Protected = NULL;
 }
 
@@ -274,17 +290,35 @@ void kinase_arena_restore(struct KinaseArena *Arena, void *Copy) {
   free(Copy);
 }
 
-OUT_OF_LINE static void releaseAll(struct KinaseArena *Arena) {
+static void releaseBlocks(struct KinaseArena *Arena) {
   if (Arena->Handover)
     Arena->Handover->Check(Arena);
   for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next)
     if (!*LINK_TO(Arena->Protected, Block, Entry->Block))
       Entry->Release(Entry->Block, Entry->Second, Entry->Third);
-  if (Arena->Current)
+  for (struct KinaseChunk *Chunk = NULL; Arena->Budget && Chunk != Arena->Current;) {
+    Chunk = Chunk ? Chunk->Next : Arena->First;
+    __atomic_fetch_sub(&Arena->Budget->Spent, Chunk->Bytes, __ATOMIC_RELAXED);
+  }
+}
+
+/* Closes the arena and opens it again, with the same chunks and the same budget. */
+void kinase_arena_clear(struct KinaseArena *Arena) {
+  struct KinaseChunk *Chunks = Arena->First;
+  struct KinaseBudget *Budget = Arena->Budget;
+  releaseBlocks(Arena);
+  kinase_arena_open(Arena);
+  Arena->First = Chunks;
+  Arena->Budget = Budget;
+}
+
+OUT_OF_LINE static void releaseAll(struct KinaseArena *Arena) {
+  releaseBlocks(Arena);
+  if (Arena->First)
     giveToCache(Arena->First);
 }
 
 ALWAYS_INLINE void kinase_arena_close(struct KinaseArena *Arena) {
-  if (Arena->Deferred || Arena->Current)
+  if (Arena->Deferred || Arena->First)
     releaseAll(Arena);
 }

@@ -11,6 +11,7 @@ extern "C" {
 enum { KinaseBytesOnStack = 4096, KinaseSmallestRefused = 1 << 26 };
 
 struct KinaseArena;
+struct KinaseBudget;
 struct KinaseChunk;
 struct KinaseColumns;
 struct KinaseConversation;
@@ -35,6 +36,11 @@ struct KinaseHandover {
 /* What an arena knows of TapeReport.c: it is printed before a lack of memory stops the program. */
 struct KinaseReport {
   void (*PrintEarly)(struct KinaseArena *);
+};
+
+/* What the report says of a checkpointed loop. */
+struct KinaseReplays {
+  uint64_t Steps, Replayed, Snapshots, Bytes;
 };
 
 /* The arenas of the threads that work for one arena in parallel regions. */
@@ -68,6 +74,8 @@ struct KinaseArena {
   struct KinaseColumns *Columns;
   /* Null unless its bytes are counted by source line. */
   struct KinaseReport *Report;
+  /* Null unless its chunks count towards the budget of a request. */
+  struct KinaseBudget *Budget;
   char Initial[KinaseBytesOnStack] __attribute__((aligned(16)));
 };
 
@@ -79,6 +87,7 @@ void kinase_arena_defer(struct KinaseArena *Arena, KinaseRelease Release, void *
 void *kinase_arena_save(struct KinaseArena *Arena, int Wanted);
 void kinase_arena_restore(struct KinaseArena *Arena, void *Copy);
 uint64_t kinase_arena_size(const struct KinaseArena *Arena);
+void kinase_arena_clear(struct KinaseArena *Arena);
 void kinase_arena_close(struct KinaseArena *Arena);
 void *kinase_memalign(uint64_t Alignment, uint64_t Bytes);
 uint64_t kinase_block_size(void *Block);

@@ -16,6 +16,24 @@
 
 enum { CacheLine = 64 };
 
+static inline uint64_t smaller(uint64_t A, uint64_t B) { return A < B ? A : B; }
+
+static inline uint64_t larger(uint64_t A, uint64_t B) { return A < B ? B : A; }
+
+/* A size as a number and a unit, for `%.*f %s`. */
+#define SPELL_SIZE(Bytes) (Bytes) >= 1024, inUnits(Bytes), unitOf(Bytes)
+
+static inline double inUnits(uint64_t Bytes) {
+  double Size = (double)Bytes;
+  for (int Unit = 0; Size >= 1024 && Unit < 3; Unit++)
+    Size /= 1024;
+  return Size;
+}
+
+static inline const char *unitOf(uint64_t Bytes) {
+  return Bytes >> 30 ? "GiB" : Bytes >> 20 ? "MiB" : Bytes >> 10 ? "KiB" : "B";
+}
+
 static inline void *expectMemory(void *Block) {
   kinase_fail_if(!Block, "kinase: out of memory for the derivative of a solver, a transform or a "
                          "message\n  cure: leave room for some more copies of its arrays\n");

@@ -3,6 +3,7 @@
 #include "RuntimeHelpers.h"
 #include "SpinLock.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 struct Line {
@@ -10,6 +11,8 @@ struct Line {
   /* Where, why and what would avoid it. */
   char *Text;
   uint64_t Now, AtPeak;
+  /* For the line of a checkpointed loop, over all its runs. */
+  struct KinaseReplays Replays;
 };
 
 /* What one arena holds for a line. */
@@ -31,16 +34,11 @@ __attribute__((weak, visibility("hidden"))) struct {
   struct Line *Lines;
   uint64_t Now, Peak, Shown;
   int Lock;
-} KinaseTapeReport1;
-#define REPORT KinaseTapeReport1
+} KinaseTapeReport2;
+#define REPORT KinaseTapeReport2
 
 static void printSize(const char *Format, uint64_t Bytes) {
-  static const char *const Units[] = {"B", "KiB", "MiB", "GiB"};
-  double Size = (double)Bytes;
-  int Unit = 0;
-  for (; Size >= 1024 && Unit < 3; Unit++)
-    Size /= 1024;
-  fprintf(stderr, Format, Unit > 0, Size, Units[Unit]);
+  fprintf(stderr, Format, SPELL_SIZE(Bytes));
 }
 
 static void print(void) {
@@ -58,6 +56,13 @@ static void print(void) {
   }
   if (Left)
     printSize("%7.*f %-3s       in smaller parts\n", Left);
+  for (const struct Line *Each = REPORT.Lines; Each; Each = Each->Next)
+    if (Each->Replays.Steps)
+      fprintf(stderr,
+              "kinase: the loop %s ran %" PRIu64 " steps with no tape and replayed %" PRIu64
+              " before taping them, with up to %" PRIu64 " snapshots in %.*f %s\n",
+              Each->Text, Each->Replays.Steps, Each->Replays.Replayed, Each->Replays.Snapshots,
+              SPELL_SIZE(Each->Replays.Bytes));
 }
 
 static struct Line *lineFor(const char *Text) {
@@ -121,5 +126,14 @@ void kinase_report_bytes(struct KinaseArena *Arena, uint64_t Bytes, const char *
   lock(&REPORT.Lock);
   REPORT.Shown = Shown;
   add((struct Shares *)Arena->Report, Text, Bytes);
+  unlock(&REPORT.Lock);
+}
+
+void kinase_report_replays(const char *Where, const struct KinaseReplays *Run) {
+  lock(&REPORT.Lock);
+  struct KinaseReplays *All = &lineFor(Where)->Replays;
+  *All = (struct KinaseReplays){All->Steps + Run->Steps, All->Replayed + Run->Replayed,
+                                larger(All->Snapshots, Run->Snapshots),
+                                larger(All->Bytes, Run->Bytes)};
   unlock(&REPORT.Lock);
 }

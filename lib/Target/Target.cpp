@@ -56,6 +56,13 @@ Value *Target::openArena(IRBuilderBase &B, Value *Memory) const {
   return Memory;
 }
 
+Value *Target::openArenaBeside(IRBuilderBase &B, Value *Parent, const FunctionFacts &Facts) const {
+  Value *Arena = openArena(B);
+  if (Facts.BesideCheckpoints)
+    callRoutine(B, "kinase_budget_share", B.getVoidTy(), {Arena, Parent});
+  return Arena;
+}
+
 Value *Target::saveArena(IRBuilderBase &B, Value *Arena, Value *Wanted) const {
   return callRoutine(B, "kinase_arena_save", B.getPtrTy(),
                      {Arena, B.CreateZExt(Wanted, B.getInt32Ty())});
@@ -83,18 +90,24 @@ void Target::reportBytes(IRBuilderBase &B, Value *Arena, function_ref<Value *()>
               {Arena, Bytes(), text(B, Text), B.getInt64(options::TapeReport)});
 }
 
-void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
-                            ArrayRef<Value *> Arguments) const {
+Values operandsOfRelease(IRBuilderBase &B, Value *Arena, Value *Release,
+                         ArrayRef<Value *> Arguments) {
   Values All = {Arena, Release, Arguments.front(), B.getInt64(0), B.getInt64(0)};
   for (auto [Word, Argument] : zip(drop_begin(All, 3), Arguments.drop_front()))
     Word = Argument->getType()->isIntegerTy() ? B.CreateZExt(Argument, B.getInt64Ty())
                                               : reinterpret(B, Argument, B.getInt64Ty());
-  callRoutine(B, "kinase_arena_defer", B.getVoidTy(), All);
+  return All;
+}
+
+void Target::releaseOnClose(IRBuilderBase &B, Value *Arena, Value *Release,
+                            ArrayRef<Value *> Arguments) const {
+  callRoutine(B, "kinase_arena_defer", B.getVoidTy(),
+              operandsOfRelease(B, Arena, Release, Arguments));
 }
 
 void Target::protectShadows(IRBuilderBase &B, const Bundle &Given) const {
   // Nothing is released unless some code so far has asked for that.
-  if (M.getFunction("kinase_arena_defer"))
+  if (M.getFunction("kinase_arena_defer") || M.getFunction("kinase_checkpoint_release"))
     for (Value *Shadow : Given.Shadows)
       if (Shadow && Shadow->getType()->isPointerTy())
         releaseOnClose(B, Given.Arena, Constant::getNullValue(B.getPtrTy()), Shadow);

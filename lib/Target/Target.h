@@ -55,6 +55,9 @@ public:
   /// that to an outer derivative they are an allocator.
   /// It lies in a local, or in `arenaBytes` of memory from `malloc`.
   llvm::Value *openArena(llvm::IRBuilderBase &B, llvm::Value *Memory = nullptr) const;
+  /// One for a call in a function with these facts, which shares its budget if that matters.
+  llvm::Value *openArenaBeside(llvm::IRBuilderBase &B, llvm::Value *Parent,
+                               const FunctionFacts &Facts) const;
   virtual uint64_t arenaBytes() const = 0;
   void closeArena(llvm::IRBuilderBase &B, llvm::Value *Arena) const;
   llvm::Value *allocate(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Bytes,
@@ -105,6 +108,10 @@ protected:
 private:
   mutable llvm::StringMap<llvm::Constant *> Messages;
 };
+
+/// The arena, the function, the block and two more words, as the run-time support takes them.
+Values operandsOfRelease(llvm::IRBuilderBase &B, llvm::Value *Arena, llvm::Value *Release,
+                         llvm::ArrayRef<llvm::Value *> Arguments);
 
 } // namespace kinase
 

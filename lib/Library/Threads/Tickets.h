@@ -30,6 +30,7 @@ static inline void openFor(struct KinaseArena *Arena, struct KinaseArena *New,
                            struct KinaseCrew *NewCrew) {
   kinase_arena_open(New);
   New->Protected = Arena->Protected;
+  New->Budget = Arena->Budget;
   New->Crew = NewCrew;
   *NewCrew = (struct KinaseCrew){.Leader = Arena->Crew->Leader, .Clock = Arena->Crew->Clock};
 }

@@ -4,6 +4,7 @@
 #include "Loops/Coverage.h"
 #include "Loops/Jam.h"
 #include "Loops/Rows.h"
+#include "Loops/Segments.h"
 #include "Loops/Views.h"
 #include "NormalForm/PrivateCopy.h"
 
@@ -94,7 +95,8 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
                      FunctionAnalysisManager &Analyses) {
   Worklist<const Instance *> Changed;
   for (const LoopPlan &Plan : Plans)
-    if (Plan.isOutlined() || Plan.IsJammed || !Plan.Rows.empty() || !Plan.Arrays.empty())
+    if (Plan.isOutlined() || Plan.IsCheckpointed || Plan.IsJammed || !Plan.Rows.empty() ||
+        !Plan.Arrays.empty())
       Changed.insert(&Tree.instances()[Plan.InstanceId]);
   for (const Instance *In : Changed)
     for (Site Call : In->Callers)
@@ -107,6 +109,12 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
     for (Site Call : In->Callers)
       cast<CallBase>(Maps[Call.In->Id][&Call.instruction()])->setCalledFunction(Copies[In]);
 
+  for (LoopPlan &Plan : reverse(Plans))
+    if (Plan.IsCheckpointed) {
+      ValueToValueMapTy &Map = Maps[Plan.InstanceId];
+      Plan.Segment =
+          &outlineSegment(*cast<BasicBlock>(Map[Plan.Header]), Plan.MostTaped, Map, Analyses);
+    }
   for (LoopPlan &Plan : Plans)
     for (auto [Load, Header] : Plan.Rows)
       if (ValueToValueMapTy &Map = Maps[Plan.InstanceId];

@@ -4,6 +4,7 @@
 #include "Core/Intrinsics.h"
 #include "Loops/Jam.h"
 #include "Loops/Planner/Arrays.h"
+#include "Loops/Planner/Checkpoints.h"
 #include "Loops/Planner/Vectors.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
@@ -398,10 +399,15 @@ LoopPlans Planner::run() {
     else
       for (const Loop *L : Loops.getLoopsInPreorder())
         for (Choice What : {Choice::Early, Choice::Rerun, Choice::Batch})
-          Plans.emplace_back(*L).rulesOut(What, In->InTeam ? "other threads run at the same time"
-                                                           : "a caller may catch its exceptions");
+          Plans.emplace_back(*L, In->Id)
+              .rulesOut(What, In->InTeam ? "other threads run at the same time"
+                                         : "a caller may catch its exceptions");
   }
-  return {std::move_iterator(Plans.begin()), std::move_iterator(Plans.end())};
+  LoopPlans All(std::move_iterator(Plans.begin()), std::move_iterator(Plans.end()));
+  if (Q.Budget != BudgetKind::None)
+    planCheckpoints(Activity, Memory, Nodes, All, Analyses,
+                    [&](const Footprint &Touched) { return fillsTape(Touched); });
+  return All;
 }
 
 LoopPlans planLoops(Analyzed &Program, FunctionAnalysisManager &Analyses) {

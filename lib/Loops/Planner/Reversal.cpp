@@ -3,6 +3,7 @@
 #include "Loops/Summary.h"
 #include "Rules/IROperations.h"
 #include "Support/Blocks.h"
+#include "Support/Marks.h"
 #include "Support/Options.h"
 
 #include "llvm/Analysis/PostDominators.h"
@@ -113,8 +114,12 @@ void planReversals(FunctionFacts &Facts, bool IsRoot, LoopPlans &Plans,
         L = L->getParentLoop();
 
   for (const Loop *L : Loops.getLoopsInPreorder()) {
-    // The loop that calls outlined iterations has the plan of the one that it stands for.
-    if (any_of(*L->getHeader(), [&](Instruction &I) { return Facts.reductionsOf(I); }))
+    // The loop that calls outlined iterations or a segment has the plan of the one that it stands
+    // for.
+    if (any_of(*L->getHeader(), [&](Instruction &I) {
+          return Facts.reductionsOf(I) ||
+                 (isa<CallBase>(I) && marks::Segment.isOn(cast<CallBase>(I)));
+        }))
       continue;
     LoopPlan &Plan = Plans.emplace_back(*L);
     auto Found = Facts.Reversals.find(L->getHeader());
