@@ -23,7 +23,7 @@ Copies::Copies(const ActivityAnalysis &Activity)
     }
     Activity.forEachMove(S, [&](Vertex From, Vertex To) {
       if (From != NoId && To != NoId)
-        Moves.emplace_back(From, To);
+        Times[Moves.emplace_back(From, To)].include(S.span());
     });
   }
   std::vector<unsigned> VariedOperands(Tree.valueCount());
@@ -53,23 +53,37 @@ SmallVector<Copies::Vertex, 2> Copies::resultsOf(Site S) const {
   return Places;
 }
 
-void Marks::add(Copies::Vertex V, Mark M) {
-  constexpr size_t MostKept = 8;
-  if (V == NoId || has(V, M) || ByVertex[V].size() == MostKept)
-    return;
-  ByVertex[V].push_back(M);
-  Added.emplace_back(V, M);
+Span Copies::timeOf(EdgeList::value_type Edge) const {
+  auto Found = Times.find(Edge);
+  return Found == Times.end() ? Span{0, UINT64_MAX} : Found->second;
+}
+
+void Marks::add(Site S, Mark M) {
+  for (Copies::Vertex V : Flow.resultsOf(S))
+    if (V != NoId)
+      Waiting.emplace(S.span().First, std::pair(V, M));
 }
 
 void Marks::spread(EdgeList Edges) {
-  if (empty())
+  constexpr size_t MostKept = 8;
+  constexpr uint64_t NextRequest = UINT64_MAX;
+  if (Waiting.empty())
     return;
   sort(Edges);
-  for (size_t Next = 0; Next < Added.size(); Next++) {
-    auto [From, M] = Added[Next];
+  while (!Waiting.empty()) {
+    auto Next = Waiting.extract(Waiting.begin());
+    auto [From, M] = Next.mapped();
+    if (has(From, M) || ByVertex[From].size() == MostKept)
+      continue;
+    ByVertex[From].push_back(M);
+    if (Next.key() == NextRequest)
+      Late.insert(Next.mapped());
     for (auto Edge = lower_bound(Edges, std::pair(From, 0U));
-         Edge != Edges.end() && Edge->first == From; ++Edge)
-      add(Edge->second, M);
+         Edge != Edges.end() && Edge->first == From; ++Edge) {
+      Span When = Flow.timeOf(*Edge);
+      Waiting.emplace(When.Last < Next.key() ? NextRequest : std::max(Next.key(), When.First),
+                      std::pair(Edge->second, M));
+    }
   }
 }
 

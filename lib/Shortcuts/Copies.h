@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/IntEqClasses.h"
 
+#include <map>
+
 namespace kinase::shortcuts {
 
 class Copies : public ActivityClient {
@@ -23,8 +25,11 @@ public:
 
   /// The vertices that get what the instruction computes or stores.
   llvm::SmallVector<Vertex, 2> resultsOf(Site S) const;
+  /// When a float may take an edge: at any time, unless it leads into memory or out of it.
+  Span timeOf(EdgeList::value_type Edge) const;
 
 private:
+  llvm::DenseMap<EdgeList::value_type, Span> Times;
   EdgeList Moves, Maps;
   llvm::IntEqClasses Families;
 };
@@ -35,15 +40,24 @@ using Mark = std::pair<unsigned, const llvm::Value *>;
 /// Marks on the vertices of a graph. Each keeps only its nearest few, so the cost is linear.
 class Marks {
 public:
-  void add(Copies::Vertex V, Mark M);
+  explicit Marks(const Copies &Flow) : Flow(Flow) {}
+
+  /// Marks what the instruction computes or stores, once `spread` has run.
+  void add(Site S, Mark M);
   void spread(EdgeList Edges);
   llvm::ArrayRef<Mark> at(Copies::Vertex V) const;
   bool has(Copies::Vertex V, Mark M) const { return llvm::is_contained(at(V), M); }
-  bool empty() const { return Added.empty(); }
+  /// Whether it may have the mark in the first request. A load gets that of a later store only in
+  /// the next one.
+  bool hasAtOnce(Copies::Vertex V, Mark M) const { return has(V, M) && !Late.contains({V, M}); }
+  bool empty() const { return ByVertex.empty(); }
 
 private:
+  const Copies &Flow;
   llvm::DenseMap<Copies::Vertex, llvm::SmallVector<Mark, 1>> ByVertex;
-  std::vector<std::pair<Copies::Vertex, Mark>> Added;
+  llvm::DenseSet<std::pair<Copies::Vertex, Mark>> Late;
+  /// By the position from which on the vertex may have the mark.
+  std::multimap<uint64_t, std::pair<Copies::Vertex, Mark>> Waiting;
 };
 
 } // namespace kinase::shortcuts

@@ -12,16 +12,6 @@ using namespace llvm;
 
 namespace kinase::shortcuts {
 
-/// The floats at whose meeting the instruction changes its formula, or nothing.
-static Values findTie(const Instruction &I) {
-  if (isa<FCmpInst>(I) ? !cast<FCmpInst>(I).isEquality() : choosesOperand(I) && !isa<SelectInst>(I))
-    return {I.getOperand(0), I.getOperand(1)};
-  const ScalarRule *Rule = findScalarRule(I);
-  if (!Rule || !is_contained({"fabs", "copysign", "hypot"}, Rule->Name))
-    return {};
-  return {I.getOperand(0), ConstantFP::getZero(I.getType())};
-}
-
 /// The instructions of the general side, and the nearest that only it depends on.
 static Worklist<Value *> findGeneralCode(const Shortcut &S, const Hazards &Known) {
   constexpr size_t MostBefore = 64;
@@ -55,27 +45,42 @@ static bool endsLoop(const Instruction &I, const Hazards &Known) {
          });
 }
 
-static bool hasTie(Instruction &I, Folder &At) {
-  Values Tie = findTie(I);
-  return !Tie.empty() && At.areNear(*Tie[0], *Tie[1]);
+/// Whether the instruction changes its formula where the tests hold. A tested float may have been
+/// loaded again.
+static bool hasTie(Instruction &I, MutableArrayRef<Folder> Points, ValueTest MayBeTested) {
+  auto Meet = [&](Value *A, Value *B) {
+    return any_of(Points, [&](Folder &At) { return At.areNear(*A, *B); });
+  };
+  auto IsZero = [&](unsigned Index) {
+    return Meet(I.getOperand(Index), ConstantFP::getZero(I.getType()));
+  };
+  if (isa<FCmpInst>(I) ? !cast<FCmpInst>(I).isEquality() : choosesOperand(I) && !isa<SelectInst>(I))
+    return Meet(I.getOperand(0), I.getOperand(1));
+  const ScalarRule *Rule = findScalarRule(I);
+  if (Rule && Rule->Name == "hypot")
+    return (IsZero(0) || IsZero(1)) && all_of(seq(2), [&](int Index) {
+             return IsZero(Index) || MayBeTested(I.getOperand(Index));
+           });
+  return Rule && is_contained({"fabs", "copysign"}, Rule->Name) && IsZero(0);
 }
 
-/// Whether the callee has a tie or such a loop, given an argument that is a known number.
-static bool calleeHasTie(CallBase &Call, Folder &At, const Hazards &Known) {
+/// Whether the callee has a tie or such a loop, given arguments that are known numbers.
+static bool calleeHasTie(CallBase &Call, MutableArrayRef<Folder> Points, const Hazards &Known) {
   Function *Callee = Call.getCalledFunction();
-  return Callee && isPrivateCopy(*Callee) && any_of(Callee->args(), [&](Argument &Parameter) {
-           Value *Given = Call.getArgOperand(Parameter.getArgNo());
-           Constant *Number = isa<Constant>(Given) ? nullptr : At.numberOf(*Given);
-           if (!Number)
-             return false;
-           Folder Inside(Parameter, *Number);
-           return any_of(instructions(*Callee),
-                         [&](Instruction &I) { return hasTie(I, Inside) || endsLoop(I, Known); });
-         });
+  if (!Callee || !isPrivateCopy(*Callee))
+    return false;
+  SmallVector<Folder, 2> Inside;
+  for (auto [Parameter, Given] : zip(Callee->args(), Call.args()))
+    for (Folder &At : Points)
+      if (Constant *Number = isa<Constant>(Given) ? nullptr : At.numberOf(*Given))
+        Inside.emplace_back(Parameter, *Number);
+  return !Inside.empty() && any_of(instructions(*Callee), [&](Instruction &I) {
+    return hasTie(I, Inside, IsaPred<LoadInst, Argument>) || endsLoop(I, Known);
+  });
 }
 
 bool mayMeetKink(const Shortcut &S, ArrayRef<Instruction *> Tests, const Relations &Tested,
-                 const Hazards &Known) {
+                 const Relations &Exact, const Hazards &Known) {
   constexpr size_t MostTests = 16;
   SmallVector<Folder, 2> Points;
   for (Instruction *Test : Tests.take_front(MostTests))
@@ -87,9 +92,9 @@ bool mayMeetKink(const Shortcut &S, ArrayRef<Instruction *> Tests, const Relatio
       return false;
     if (endsLoop(I, Known) && S.General.Blocks.contains(I.getParent()))
       return true;
-    return any_of(Points, [&](Folder &At) {
-      return hasTie(I, At) || (isa<CallBase>(I) && calleeHasTie(cast<CallBase>(I), At, Known));
-    });
+    auto IsTested = [&](const Value *Of) { return isa<LoadInst>(Of) && Exact.contain(Of); };
+    return hasTie(I, Points, IsTested) ||
+           (isa<CallBase>(I) && calleeHasTie(cast<CallBase>(I), Points, Known));
   });
 }
 

@@ -11,8 +11,9 @@
 namespace kinase::shortcuts {
 
 /// Whether the general side may meet a tie, or the kink of an operation, where the tests hold.
+/// `Tested` is for the shortcut's own tests, and `Exact` for all of them.
 bool mayMeetKink(const Shortcut &S, llvm::ArrayRef<llvm::Instruction *> Tests,
-                 const Relations &Tested, const Hazards &Known);
+                 const Relations &Tested, const Relations &Exact, const Hazards &Known);
 
 } // namespace kinase::shortcuts
 

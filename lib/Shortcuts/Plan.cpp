@@ -403,7 +403,7 @@ std::optional<Shortcut> Planner::plan(Instruction &Choice, Condition When) {
   Relations Exact(S, Own, *this);
   bool HasOwnSlope = Exact.shortSideUsesSource();
   Exact.spread();
-  if (HasOwnSlope && mayMeetKink(S, Own, Tested, Known))
+  if (HasOwnSlope && mayMeetKink(S, Own, Tested, Exact, Known))
     return std::nullopt;
   if (!S.IsProven)
     S.Nudged = Exact.findNudged();

@@ -128,9 +128,8 @@ void Saturation::visit(Site S, BitVector &Flat) {
     return;
   if (Fixed.empty())
     Fixed.push_back(nullptr);
-  for (Copies::Vertex Result : Flow.resultsOf(S))
-    for (const Value *Bound : Fixed)
-      Bounds.add(Result, {NoId, Bound});
+  for (const Value *Bound : Fixed)
+    Bounds.add(S, {NoId, Bound});
 }
 
 BitVector Saturation::findPreset() const {
@@ -173,8 +172,8 @@ Saturation::Saturation(const Copies &Flow, const Hazards &Known) : Flow(Flow), K
 bool Saturation::testsBound(const Equality &E) const {
   return E.Left && !Bounds.empty() &&
          all_of(Instances.at(E.Test->getFunction()), [&](const Instance *In) {
-           return Bounds.has(Flow.Activity.vertexOf(*In, E.Left), {NoId, E.Right}) ||
-                  Bounds.has(Flow.Activity.vertexOf(*In, E.Right), {NoId, E.Left});
+           return Bounds.hasAtOnce(Flow.Activity.vertexOf(*In, E.Left), {NoId, E.Right}) ||
+                  Bounds.hasAtOnce(Flow.Activity.vertexOf(*In, E.Right), {NoId, E.Left});
          });
 }
 

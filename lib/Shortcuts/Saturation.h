@@ -47,7 +47,7 @@ private:
   const Hazards &Known;
   ValueSet Hiding, FlatValues, PresetValues;
   /// The copies of what is chosen by order are marked with its bounds, or else with no number.
-  Marks Bounds;
+  Marks Bounds{Flow};
   llvm::DenseMap<const llvm::Function *, llvm::SmallVector<const Instance *, 1>> Instances;
 };
 

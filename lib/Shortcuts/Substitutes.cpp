@@ -50,7 +50,7 @@ private:
   const Copies &Flow;
   SmallPtrSet<const Value *, 8> Own;
   /// On the substitutes, and on all that is computed from them.
-  Marks Reached;
+  Marks Reached{Flow};
 };
 } // namespace
 
@@ -74,8 +74,7 @@ SmallVector<Mark, 2> Substitutes::marksOf(const Condition &When, const Instance 
 void Substitutes::add(const Instruction &I, const Condition &When, const Instance &In) {
   Own.insert(&I);
   for (Mark M : marksOf(When, In))
-    for (Copies::Vertex V : Flow.resultsOf({&In, In.Code.Numbers.lookup(&I)}))
-      Reached.add(V, M);
+    Reached.add({&In, In.Code.Numbers.lookup(&I)}, M);
 }
 
 Substitutes::Substitutes(const Plan &Found, const Copies &Flow, const Dependence &Depends,
@@ -115,7 +114,7 @@ bool Substitutes::areUsedBy(const Shortcut &S, const Instance &In) const {
         append_range(Sources, accessesOf(*V, In, Flow.Activity).Written);
     }
   return any_of(marksOf(S.When, In), [&](Mark M) {
-    return any_of(Sources, [&](Copies::Vertex V) { return Reached.has(V, M); });
+    return any_of(Sources, [&](Copies::Vertex V) { return Reached.hasAtOnce(V, M); });
   });
 }
 
