@@ -12,6 +12,10 @@ BOOLEAN_OPTION = re.compile(r"^ +--kinase-([\w-]+) +- ", re.MULTILINE)
 ASSUME_ACTIVE = "assume-active"
 ASSUME_ACTIVE_FLAGS = ("-mllvm", f"-kinase-{ASSUME_ACTIVE}")
 
+# Nor is this, which checkpoints every loop that can be.
+CHECKPOINT_ALL = "checkpoint-all"
+CHECKPOINT_ALL_FLAGS = ("-mllvm", f"-kinase-{CHECKPOINT_ALL}")
+
 
 def discover(opt: Path, plugin: Path) -> list[str]:
     """The switches' names without the `kinase-`. Raises RuntimeError if there are none."""
@@ -20,7 +24,8 @@ def discover(opt: Path, plugin: Path) -> list[str]:
         listing = subprocess.run(command, capture_output=True, text=True, check=False)
     except OSError as error:
         raise RuntimeError(f"cannot list the plugin's switches: {error}") from error
-    if not (names := sorted(set(BOOLEAN_OPTION.findall(listing.stdout)) - {ASSUME_ACTIVE})):
+    listed = set(BOOLEAN_OPTION.findall(listing.stdout))
+    if not (names := sorted(listed - {ASSUME_ACTIVE, CHECKPOINT_ALL})):
         raise RuntimeError(f"{opt} finds no switches in {plugin}\n{listing.stderr}".strip())
     return names
 

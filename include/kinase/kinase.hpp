@@ -21,11 +21,17 @@
 
 namespace kinase {
 
+/// Stands for `f` in a gradient that is to take at most so many bytes more than `f` itself.
+template <class F> KINASE_INLINE detail::budgeted<F> with_budget(double bytes, F &&f) {
+  return {bytes, std::forward<F>(f)};
+}
+
 /// The gradient of a function that returns one float.
 template <class F, class... A> KINASE_INLINE auto gradient(F &&f, const A &...a) {
   if constexpr (detail::takes_no_tangents<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
-    detail::requests<F, A...>::template pull<void>(detail::hold(f), shadows, a...);
+    detail::requests<F, A...>::template pull<void>(detail::hold(f), detail::budget_of(f), shadows,
+                                                   a...);
     return detail::hand_over(shadows);
   }
 }
@@ -35,7 +41,7 @@ template <class F, class... A> KINASE_INLINE auto value_and_gradient(F &&f, cons
   if constexpr (detail::takes_no_tangents<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
     auto value = detail::requests<F, A...>::template pull<detail::result_t<F, A...>>(
-        detail::hold(f), shadows, a...);
+        detail::hold(f), detail::budget_of(f), shadows, a...);
     return std::apply([&](auto &...each) { return detail::without_nothing(value, each...); },
                       shadows);
   }
@@ -43,7 +49,8 @@ template <class F, class... A> KINASE_INLINE auto value_and_gradient(F &&f, cons
 
 /// The function's value and its tangent, as a `dual`.
 template <class F, class... A> KINASE_INLINE auto jvp(F &&f, const A &...a) {
-  if constexpr (detail::takes_tangents<A...>() && detail::has_floats<F, A...>()) {
+  if constexpr (detail::has_no_budget<F>() && detail::takes_tangents<A...>() &&
+                detail::has_floats<F, A...>()) {
     using requests = detail::requests<F, A...>;
     detail::shadows_t<A...> tangents{detail::tangent_shadow(a)...};
     auto value = requests::shape(detail::hold(f), a...);
@@ -63,7 +70,8 @@ KINASE_INLINE auto vjp(F &&f, const Seed &seed, const A &...a) {
                   "kinase: vjp takes a seed of the function's result type before the arguments");
     if constexpr (fits) {
       auto shadows = detail::zero_shadows(a...);
-      detail::requests<F, A...>::pull(detail::hold(f), seed, shadows, a...);
+      detail::requests<F, A...>::pull_weighted(detail::hold(f), detail::budget_of(f), seed, shadows,
+                                               a...);
       return detail::hand_over(shadows);
     }
   }
@@ -72,7 +80,8 @@ KINASE_INLINE auto vjp(F &&f, const Seed &seed, const A &...a) {
 /// The gradient of each float in the result: a `std::array` if their number is fixed and small,
 /// else a `std::vector`. For a function that returns one float it is just the gradient.
 template <class F, class... A> KINASE_INLINE auto jacobian(F &&f, const A &...a) {
-  if constexpr (detail::takes_values<A...>() && detail::has_floats<F, A...>()) {
+  if constexpr (detail::has_no_budget<F>() && detail::takes_values<A...>() &&
+                detail::has_floats<F, A...>()) {
     using requests = detail::requests<F, A...>;
     using result = typename requests::result;
     if constexpr (detail::has_few_rows<result, detail::shadows_t<A...>>)
@@ -86,7 +95,8 @@ template <class F, class... A> KINASE_INLINE auto jacobian(F &&f, const A &...a)
 
 /// The Jacobian of the gradient.
 template <class F, class... A> KINASE_INLINE auto hessian(F &&f, const A &...a) {
-  if constexpr (detail::takes_values<A...>() && detail::is_scalar<F, A...>()) {
+  if constexpr (detail::has_no_budget<F>() && detail::takes_values<A...>() &&
+                detail::is_scalar<F, A...>()) {
     using requests = detail::requests<F, A...>;
     using slope = decltype(detail::hand_over(std::declval<detail::shadows_t<A...> &>()));
     return detail::hand_over_rows<slope>(detail::rows_by_columns<requests>(
@@ -96,7 +106,8 @@ template <class F, class... A> KINASE_INLINE auto hessian(F &&f, const A &...a) 
 
 /// The Hessian times the tangents, at a few times the cost of a gradient.
 template <class F, class... A> KINASE_INLINE auto hvp(F &&f, const A &...a) {
-  if constexpr (detail::takes_tangents<A...>() && detail::is_scalar<F, A...>()) {
+  if constexpr (detail::has_no_budget<F>() && detail::takes_tangents<A...>() &&
+                detail::is_scalar<F, A...>()) {
     using requests = detail::requests<F, A...>;
     detail::shadows_t<A...> tangents{detail::tangent_shadow(a)...};
     auto slope = detail::zero_shadows(a...), product = detail::zero_shadows(a...);
@@ -111,7 +122,8 @@ template <class F, class... A> KINASE_INLINE auto hvp(F &&f, const A &...a) {
 template <class F, class... A> KINASE_INLINE bool check_gradient(F &&f, const A &...a) {
   if constexpr (detail::takes_values<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
-    detail::requests<F, A...>::template pull<void>(detail::hold(f), shadows, a...);
+    detail::requests<F, A...>::template pull<void>(detail::hold(f), detail::budget_of(f), shadows,
+                                                   a...);
     auto *watched = detail::watch(detail::requests<F, A...>::call, detail::hold(f));
     return detail::agrees_with_differences(detail::hold(f), watched, shadows,
                                            std::index_sequence_for<A...>(), a...);

@@ -23,8 +23,8 @@ enum {
   /* A shorter tape is not worth a session, nor a look at the system's limits. */
   ShortestTape = 1 << 18,
   AlwaysFits = 1 << 24,
-  /* With no budget set, replaying is taken to be faster than touching more new pages than this. */
-  WorthReplaying = 1 << 26,
+  /* With no budget set, replaying is faster than touching more new pages than an arena keeps. */
+  WorthReplaying = KinaseMostCachedBytes,
   WorthNesting = 1 << 30,
   UsualSnapshotBytes = 1 << 25,
 };

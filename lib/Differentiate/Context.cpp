@@ -18,6 +18,7 @@
 #include "Support/Marks.h"
 #include "Support/Options.h"
 #include "Support/Worklist.h"
+#include "Target/LargeStack.h"
 #include "Target/Nvptx/Nvptx.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -132,6 +133,8 @@ void ModuleContext::finish() {
     if (!IsFinal)
       restoreTestsForNaN(Masks);
   }
+  if (IsFinal && Machine && !Machine->isGpu())
+    moveToLargeStacks(M, [&](const Function &F) { return hasAdded(F); });
   linkRuntimes(*this);
 }
 

@@ -38,6 +38,7 @@ void linkRuntimes(ModuleContext &C) {
       {"kinase_implicit_", "implicitRuntime"},
       {"kinase_journal_", "journal"},
       {"kinase_checkpoint_", "checkpointRuntime"},
+      {"kinase_stack_", "largeStack"},
       {"kinase_budget_", "budgetRuntime"},
       {"kinase_handover_", "handoverRuntime"},
       {"kinase_report_", "tapeReport"},

@@ -77,17 +77,38 @@ static Value *measure(IRBuilderBase &B, Operands A) {
                         traceSize(A[0], B.getInt64Ty(), Sizes));
 }
 
+/// A block that grows by little gets twice the room, so that growth takes linear time.
+///
+/// An allocator may tell a size that is up to a quarter more than was asked for, and nobody has
+/// cleared that part of a shadow. So a block stays only while it does not reach that far.
 static Value *reallocate(IRBuilderBase &B, Operands A) {
+  constexpr uint64_t Small = 256;
   Value *Old = A[0], *Size = A.size() == 2 ? A[1] : createArrayBytes(B, A[1], A[2]);
-  Value *New = callRoutine(B, "malloc", B.getPtrTy(), {Size});
-  Value *Failed = B.CreateIsNull(New);
-  Value *Kept = B.CreateBinaryIntrinsic(
-      Intrinsic::umin, Size, callRoutine(B, "kinase_block_size", Size->getType(), {Old}));
-  B.CreateMemCpy(New, Align(1), Old, Align(1),
-                 B.CreateSelect(Failed, Constant::getNullValue(Size->getType()), Kept));
+  Value *Room = callRoutine(B, "kinase_block_size", Size->getType(), {Old});
+  Value *Quarter = B.CreateLShr(Room, 2), *Zero = B.getInt64(0);
+  auto IsBetween = [&](Value *Least, Value *Most) {
+    return B.CreateAnd(
+        B.CreateICmpUGE(Size, B.CreateBinaryIntrinsic(Intrinsic::umax, Least, B.getInt64(Small))),
+        B.CreateICmpULE(Size, Most));
+  };
+  Value *Cleared = B.CreateSub(Room, Quarter), *Stays = IsBetween(Quarter, Cleared);
+  Value *Wanted =
+      B.CreateSelect(IsBetween(Cleared, B.CreateAdd(Room, Quarter)), B.CreateShl(Size, 1), Size);
+  Instruction *Rest = &*B.GetInsertPoint();
+  BasicBlock *Before = B.GetInsertBlock();
+  B.SetInsertPoint(
+      SplitBlockAndInsertIfThen(B.CreateNot(Stays), Rest->getIterator(), /*Unreachable=*/false));
+  Value *New = callRoutine(B, "malloc", B.getPtrTy(), {Wanted});
+  Value *Failed = B.CreateIsNull(New), *Kept = B.CreateBinaryIntrinsic(Intrinsic::umin, Size, Room);
+  B.CreateMemCpy(New, Align(1), Old, Align(1), B.CreateSelect(Failed, Zero, Kept));
   callRoutine(B, "free", B.getVoidTy(),
               {B.CreateSelect(Failed, Constant::getNullValue(Old->getType()), Old)});
-  return New;
+  BasicBlock *Moved = B.GetInsertBlock();
+  B.SetInsertPoint(Rest);
+  PHINode *Result = B.CreatePHI(B.getPtrTy(), 2);
+  Result->addIncoming(Old, Before);
+  Result->addIncoming(New, Moved);
+  return Result;
 }
 
 /// A failure leaves the caller's pointer as it was.

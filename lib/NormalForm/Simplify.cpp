@@ -39,6 +39,7 @@
 #include "llvm/Transforms/Scalar/LowerExpectIntrinsic.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
+#include "llvm/Transforms/Scalar/TailRecursionElimination.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/BuildLibCalls.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -245,10 +246,23 @@ void tidy(Function &F, FunctionAnalysisManager &Analyses) {
   lowerCalls(F, Analyses);
 }
 
+/// Makes a loop of a function that ends by calling itself, whose depth no stack may hold.
+static void eliminateTailRecursion(Function &F, FunctionAnalysisManager &Analyses) {
+  if (callsIn(F, [&](CallBase &Call) { return Call.getCalledFunction() == &F; }).size() != 1)
+    return;
+  FunctionPassManager Passes;
+  Passes.addPass(TailCallElimPass());
+  Passes.run(F, Analyses);
+  for (CallBase *Call : callsIn(F))
+    if (auto *Plain = dyn_cast<CallInst>(Call))
+      Plain->setTailCall(false);
+}
+
 void simplify(Function &F, FunctionAnalysisManager &Analyses) {
   localizeOutputs(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
   cleanUp(F, Analyses);
+  eliminateTailRecursion(F, Analyses);
   bool Changed = fixArrayLengths(F);
   if (forwardPackedMembers(F) || Changed) {
     Analyses.invalidate(F, PreservedAnalyses::none());

@@ -88,19 +88,18 @@ static void dropTargetAttributes(Function &F) {
 }
 
 GlobalObject *Importer::declare(const GlobalObject &Original) {
+  GlobalValue::LinkageTypes Linkage =
+      Original.isDeclaration() ? Original.getLinkage() : GlobalValue::ExternalLinkage;
   if (const auto *F = dyn_cast<Function>(&Original)) {
-    Function *Copy =
-        Function::Create(F->getFunctionType(), GlobalValue::ExternalLinkage, F->getName(), Target);
+    Function *Copy = Function::Create(F->getFunctionType(), Linkage, F->getName(), Target);
     Copy->setAttributes(F->getAttributes());
     dropTargetAttributes(*Copy);
     return Copy;
   }
   const auto &Variable = cast<GlobalVariable>(Original);
-  auto *Copy = new GlobalVariable(Target, Variable.getValueType(), Variable.isConstant(),
-                                  GlobalValue::ExternalLinkage, nullptr, Variable.getName());
+  auto *Copy = new GlobalVariable(Target, Variable.getValueType(), Variable.isConstant(), Linkage,
+                                  nullptr, Variable.getName());
   Copy->copyAttributesFrom(&Variable);
-  if (Variable.hasExternalWeakLinkage())
-    Copy->setLinkage(GlobalValue::ExternalWeakLinkage);
   return Copy;
 }
 

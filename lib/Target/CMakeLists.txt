@@ -1,6 +1,7 @@
-kinase_add_layer(Target Host.cpp Target.cpp VectorMath.cpp USES Analysis Core Rules)
+kinase_add_layer(Target Host.cpp LargeStack.cpp Target.cpp VectorMath.cpp USES Analysis Core Rules)
 kinase_embed_bitcode(hostRuntime HostRuntime.c -O2)
 kinase_embed_bitcode(budgetRuntime Budget.c -Os -fexceptions)
+kinase_embed_bitcode(largeStack LargeStack.c -Os)
 kinase_embed_bitcode(handoverRuntime Handover.c -O2)
 kinase_embed_bitcode(tapeReport TapeReport.c -O2)
 kinase_embed_bitcode(sharedColumns SharedColumns.c -O2)

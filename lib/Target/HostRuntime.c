@@ -23,8 +23,8 @@ struct KinaseChunk {
 
 enum { CacheSlots = 64, SmallestChunk = 1 << 16, LargestStep = 1 << 26 };
 
-/* A list keeps no more than the first, and a chunk past the second only while it is needed. */
-enum { MostCachedBytes = 1 << 28, MostIdleBytes = 1 << 24, MostTimesIdle = 16 };
+/* A list keeps the chunks past so many bytes only while they are needed. */
+enum { MostIdleBytes = 1 << 24, MostTimesIdle = 16 };
 
 /* The name has a version, as modules built by different releases may share it. */
 __attribute__((weak, visibility("hidden"))) struct KinaseChunk *KinaseChunkCache2[CacheSlots];
@@ -135,7 +135,7 @@ static void giveToCache(struct KinaseChunk *List) {
   struct KinaseChunk **Rest = &List;
   for (uint64_t Total = 0; *Rest; Rest = &(*Rest)->Next) {
     Total += (*Rest)->Bytes;
-    if (Total > ((*Rest)->TimesIdle++ < MostTimesIdle ? MostCachedBytes : MostIdleBytes))
+    if (Total > ((*Rest)->TimesIdle++ < MostTimesIdle ? KinaseMostCachedBytes : MostIdleBytes))
       break;
   }
   freeList(*Rest);

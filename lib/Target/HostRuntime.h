@@ -8,7 +8,11 @@
 extern "C" {
 #endif
 
-enum { KinaseBytesOnStack = 4096, KinaseSmallestRefused = 1 << 26 };
+enum {
+  KinaseBytesOnStack = 4096,
+  KinaseSmallestRefused = 1 << 26,
+  KinaseMostCachedBytes = 1 << 28
+};
 
 struct KinaseArena;
 struct KinaseBudget;

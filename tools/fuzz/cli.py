@@ -50,6 +50,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--levels", default="O0,O2,O3", help="default: %(default)s")
     add("--one-level", action="store_true", help="the seeds take turns at the levels")
     add("--differential", action="store_true", help="also build with everything taken as active")
+    add("--checkpoints", action="store_true", help="checkpoint every loop that can be")
     add("--flags", default="", help="more compiler flags, as in --flags='-g -march=native'")
     add("--switches", default="random", help="to turn off: random (default), none or NAME,NAME")
     kind = parser.add_mutually_exclusive_group().add_argument
@@ -91,6 +92,8 @@ def _stages(options: argparse.Namespace, ablation: Ablation, seed: int) -> Stage
     if options.reference_only:
         return tuple(toolchain.reference_stages())
     flags, off = tuple(shlex.split(options.flags)), ablation.switches_off(seed)
+    if options.checkpoints:
+        flags += ("-DFUZZ_CHECKPOINTS", *switches.CHECKPOINT_ALL_FLAGS)
     levels = options.levels.split(",")
     if options.one_level:
         # Each level gets a block of seeds with all switches on, and one with some off.

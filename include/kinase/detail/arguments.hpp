@@ -119,13 +119,29 @@ template <class... T> auto hand_over(std::tuple<T...> &shadows) {
     return gather(std::move(all));
 }
 
+/// What `kinase::with_budget` returns.
+template <class F> struct budgeted {
+  double bytes;
+  F f;
+};
+template <class F> inline constexpr bool is_budgeted = false;
+template <class F> inline constexpr bool is_budgeted<budgeted<F>> = true;
+
+template <class F> auto &function_in(F &f) {
+  if constexpr (is_budgeted<std::remove_const_t<F>>)
+    return f.f;
+  else
+    return f;
+}
+template <class F> using function_t = decltype(detail::function_in(std::declval<F &>()));
+
 template <class F, class... A>
-using result_t = std::decay_t<std::invoke_result_t<F &, value_t<A> &...>>;
+using result_t = std::decay_t<std::invoke_result_t<function_t<F>, value_t<A> &...>>;
 
 /// These say what is wrong with a call. Its body is left out unless they hold, so that the compiler
 /// says nothing more.
 template <class F, class... A> constexpr bool is_callable() {
-  constexpr bool callable = std::is_invocable_v<F &, value_t<A> &...>;
+  constexpr bool callable = std::is_invocable_v<function_t<F>, value_t<A> &...>;
   static_assert(callable, "kinase: the function can't be called with these arguments; it has to "
                           "take those with a derivative by value or by const reference");
   constexpr bool varies = count_of<kind::constant, A...> < sizeof...(A);
@@ -152,6 +168,12 @@ template <class F, class... A> constexpr bool is_scalar() {
     return scalar;
   }
   return false;
+}
+
+template <class F> constexpr bool has_no_budget() {
+  static_assert(!is_budgeted<std::decay_t<F>>,
+                "kinase: only gradient, value_and_gradient, vjp and check_gradient take a budget");
+  return !is_budgeted<std::decay_t<F>>;
 }
 
 template <class... A> constexpr bool takes_no_tangents() {

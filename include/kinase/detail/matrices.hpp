@@ -85,7 +85,7 @@ KINASE_INLINE auto rows_one_by_one(Held f, const A &...a) {
   auto rows = rows_for(seed, [&] { return zero_shadows(a...); });
   for (std::size_t row = 0; row < rows.size(); row++) {
     make_unit(seed, row);
-    Requests::pull(f, seed, rows[row], a...);
+    Requests::pull_weighted(f, usual_budget(), seed, rows[row], a...);
   }
   return rows;
 }

@@ -13,16 +13,31 @@
 
 namespace kinase::detail {
 
-extern int enzyme_const, enzyme_dup, enzyme_dupv, enzyme_width, enzyme_primal_return;
+extern int enzyme_const, enzyme_dup, enzyme_dupv, enzyme_width, enzyme_primal_return, enzyme_budget;
 template <class Result> Result __enzyme_autodiff(void *adapter, ...);
 void __enzyme_fwddiff(void *adapter, ...);
 
 /// A pointer to the function, to the member function, or to the function object.
 template <class F> KINASE_INLINE auto hold(F &f) {
-  if constexpr (std::is_pointer_v<F> || std::is_member_pointer_v<F>)
+  if constexpr (is_budgeted<std::remove_const_t<F>>)
+    return detail::hold(f.f);
+  else if constexpr (std::is_pointer_v<F> || std::is_member_pointer_v<F>)
     return f;
   else
     return std::addressof(f);
+}
+
+/// The operands for a request's budget.
+struct usual_budget {};
+struct given_budget {
+  double bytes;
+};
+
+template <class F> KINASE_INLINE auto budget_of([[maybe_unused]] const F &f) {
+  if constexpr (is_budgeted<F>)
+    return given_budget{f.bytes};
+  else
+    return usual_budget();
 }
 
 template <class Held, class... P> decltype(auto) call_held(Held f, P *...p) {
@@ -79,6 +94,10 @@ template <class Mode, std::size_t Left, class First, class... Rest>
 KINASE_INLINE auto spell(First first, Rest... rest) {
   if constexpr (Left == 0)
     return Mode::request(first, rest...);
+  else if constexpr (std::is_same_v<First, usual_budget>)
+    return spell<Mode, Left - 1>(rest...);
+  else if constexpr (std::is_same_v<First, given_budget>)
+    return spell<Mode, Left - 1>(rest..., &enzyme_budget, first.bytes);
   else if constexpr (std::is_same_v<First, fixed>)
     return spell<Mode, Left - 1>(rest..., &enzyme_const, first.value);
   else if constexpr (Mode::width == 1)
@@ -129,18 +148,21 @@ struct requests_for<Held, std::index_sequence<I...>, A...> {
   }
 
   /// Adds the gradient to `sum`. `Result` is `result` or `void`.
-  template <class Result> KINASE_INLINE static Result pull(Held f, shadows &sum, const A &...a) {
-    return request<reverse_mode<Result>>(call, f,
-                                         operands(a, destination(a, std::get<I>(sum)).get())...);
+  template <class Result, class Budget>
+  KINASE_INLINE static Result pull(Held f, Budget budget, shadows &sum, const A &...a) {
+    return request<reverse_mode<Result>>(
+        call, f, operands(a, destination(a, std::get<I>(sum)).get())..., budget);
   }
 
   /// The same, for the results weighted by `seed`.
-  KINASE_INLINE static void pull(Held f, const result &seed, shadows &sum, const A &...a) {
+  template <class Budget>
+  KINASE_INLINE static void pull_weighted(Held f, Budget budget, const result &seed, shadows &sum,
+                                          const A &...a) {
     result out = kinase::zeros_like(seed), weights = kinase::zeros_like(out);
     copy_floats(seed, weights);
     request<reverse_mode<void>>(call_into, f,
                                 moving{std::addressof(out), std::addressof(weights), 0},
-                                operands(a, destination(a, std::get<I>(sum)).get())...);
+                                operands(a, destination(a, std::get<I>(sum)).get())..., budget);
   }
 
   /// Forward mode for an adapter that writes to `out`, with arrays of `Width` tangents.

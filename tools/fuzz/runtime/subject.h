@@ -52,6 +52,24 @@ void __enzyme_fwddiff_void(void *, ...);
 #define FUZZ_PLAIN_CALL
 #endif
 
+#ifdef FUZZ_CHECKPOINTS // A gradient that is differentiated again has none.
+#define FUZZ_REVERSE firstOrder
+#define FUZZ_DEFINE_REVERSE FUZZ_GRADIENT(firstOrder)
+#else
+#define FUZZ_REVERSE gradient
+#define FUZZ_DEFINE_REVERSE
+#endif
+
+#define FUZZ_GRADIENT(name)                                                                        \
+  NOINLINE static void name(real *x, real *y, real *z, real *a, real *dx, real *dy, real *dz,      \
+                            real *da, FUZZ_CONSTANT_PARAMETERS) {                                  \
+    ValueAndDerivative r =                                                                         \
+        __enzyme_autodiff((void *)f, enzyme_primal_return, enzyme_dup, x, dx, enzyme_dup, y, dy,   \
+                          enzyme_dup, z, dz, enzyme_out, *a, FUZZ_MARKED_CONSTANTS());             \
+    *a = r.value;                                                                                  \
+    *da = r.derivative;                                                                            \
+  }
+
 #define FUZZ_ENTRY_POINTS(seed, usesFloat)                                                         \
   FUZZ_PLAIN_CALL                                                                                  \
   void forward(Active v, Active d, Inactive p) {                                                   \
@@ -61,16 +79,10 @@ void __enzyme_fwddiff_void(void *, ...);
     *v.scalar = r.value;                                                                           \
     *d.scalar = r.derivative;                                                                      \
   }                                                                                                \
-  NOINLINE static void gradient(real *x, real *y, real *z, real *a, real *dx, real *dy, real *dz,  \
-                                real *da, FUZZ_CONSTANT_PARAMETERS) {                              \
-    ValueAndDerivative r =                                                                         \
-        __enzyme_autodiff((void *)f, enzyme_primal_return, enzyme_dup, x, dx, enzyme_dup, y, dy,   \
-                          enzyme_dup, z, dz, enzyme_out, *a, FUZZ_MARKED_CONSTANTS());             \
-    *a = r.value;                                                                                  \
-    *da = r.derivative;                                                                            \
-  }                                                                                                \
+  FUZZ_GRADIENT(gradient)                                                                          \
+  FUZZ_DEFINE_REVERSE                                                                              \
   void reverse(Active v, Active d, Inactive p) {                                                   \
-    gradient(v.x, v.y, v.z, v.scalar, d.x, d.y, d.z, d.scalar, FUZZ_CONSTANTS(p));                 \
+    FUZZ_REVERSE(v.x, v.y, v.z, v.scalar, d.x, d.y, d.z, d.scalar, FUZZ_CONSTANTS(p));             \
   }                                                                                                \
   void forwardOverReverse(Active v, Active tv, Active d, Active td, Inactive p) {                  \
     __enzyme_fwddiff_void((void *)gradient, FUZZ_PAIRS(v, tv), enzyme_dup, v.scalar, tv.scalar,    \
