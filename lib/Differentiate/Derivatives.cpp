@@ -7,16 +7,19 @@
 #include "Loops/Counterparts.h"
 #include "Loops/Widener.h"
 #include "Reverse/Gradient.h"
+#include "Rules/IROperations.h"
 #include "Rules/OpenMPRoutines.h"
 #include "Rules/ThreadRoutines.h"
 #include "Shadow/ActivityTests.h"
 #include "Shortcuts/Shortcuts.h"
+#include "Support/Blocks.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 #include "Target/VectorMath.h"
 #include "VectorMode/Repeats.h"
 
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
@@ -253,6 +256,14 @@ static std::string findLoopToBlame(ArrayRef<LoopPlan> Plans) {
   return "";
 }
 
+/// Straight-line code needs no budget, and the optimiser can then drop its arena.
+static bool isStraightLine(Function &F) {
+  return !hasLoops(F) && all_of(instructions(F), [](Instruction &I) {
+    return isa<AllocaInst>(I) ? cast<AllocaInst>(I).isStaticAlloca()
+                              : !isa<CallBase>(I) || isa<IntrinsicInst>(I) || findScalarRule(I);
+  });
+}
+
 Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
                                               ArrayRef<Config::Parameter> Passed) {
   Expected<Derivative> Made = make(Key);
@@ -292,7 +303,7 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   std::optional<Budget> Allowed;
   if (NeedsArena) {
     Arena = Machine.openArena(B);
-    if (Q.Budget != BudgetKind::None)
+    if (Q.Budget != BudgetKind::None && !isStraightLine(*Key.Facts->F))
       Allowed.emplace(B, Machine, Arena, B.CreatePtrToInt(Given.Arena, B.getInt64Ty()), Throws,
                       findLoopToBlame(P.plans()));
     Given.Arena = Arena;

@@ -23,18 +23,20 @@ struct KinaseClaim {
 
 /* One for all modules. The name has a version, as the cache of chunks has. */
 __attribute__((weak, visibility("hidden"))) struct {
-  struct KinaseClaim *First;
+  struct KinaseClaim *First, *Spare;
   int Lock;
 } KinaseClaims1;
 
 static void claim(struct KinaseBudget *Budget) {
-  struct KinaseClaim *Abandoned = NULL, *New = Budget->Claim = allocateZeros(sizeof *New);
-  uintptr_t Arena = New->Arena = (uintptr_t)Budget->Root;
+  struct KinaseClaim *Abandoned = NULL;
+  uintptr_t Arena = (uintptr_t)Budget->Root;
   lock(&KinaseClaims1.Lock);
   MOVE_IF(larger(Entry->Arena, Arena) - smaller(Entry->Arena, Arena) < sizeof *Budget->Root,
           KinaseClaims1.First, Abandoned);
-  New->Next = KinaseClaims1.First;
-  KinaseClaims1.First = New;
+  struct KinaseClaim *New = KinaseClaims1.Spare ? KinaseClaims1.Spare : allocateZeros(sizeof *New);
+  KinaseClaims1.Spare = New->Next;
+  *New = (struct KinaseClaim){KinaseClaims1.First, Arena, NULL, NULL};
+  KinaseClaims1.First = Budget->Claim = New;
   unlock(&KinaseClaims1.Lock);
   for (const struct KinaseClaim *Each = Abandoned; Each; Each = Each->Next) {
     if (Each->Checkpoints)
@@ -154,9 +156,8 @@ OUT_OF_LINE static void settle(struct KinaseBudget *Budget, int HasFailed) {
   if (!Budget->Claim)
     return;
   lock(&KinaseClaims1.Lock);
-  *LINK_TO(KinaseClaims1.First, Arena, Budget->Claim->Arena) = Budget->Claim->Next;
+  MOVE_IF(Entry == Budget->Claim, KinaseClaims1.First, KinaseClaims1.Spare);
   unlock(&KinaseClaims1.Lock);
-  free(Budget->Claim);
 }
 
 /* Comes before the root's arena is closed. */

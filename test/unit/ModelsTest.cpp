@@ -174,7 +174,7 @@ TEST(Bitcode, DefinesOnlyWhatIsDeclared) {
   EXPECT_TRUE(M.getFunction("kinase_arena_close")->isDeclaration()) << "it has another type";
   EXPECT_EQ(M.getFunction("grow"), Own) << "the bitcode has a private one of this name";
   EXPECT_TRUE(M.named_metadata_empty());
-  GlobalVariable *Cache = M.getGlobalVariable("KinaseChunkCache1");
+  GlobalVariable *Cache = M.getGlobalVariable("KinaseChunkCache2");
   EXPECT_TRUE(Cache->isWeakForLinker() && Cache->hasHiddenVisibility());
 }
 
