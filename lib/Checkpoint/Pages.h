@@ -193,12 +193,17 @@ static void undo(const Marker *Snapshot) {
     putBack(Each->Of, Each->Old);
 }
 
+static void noteEntries(const Marker *Snapshot) {
+  for (Undo *Each = Snapshot->Log; Each; Each = Each->Next) {
+    Each->Of->Newest = Each;
+    Each->Of->NewestNumber = Snapshot->Number;
+  }
+}
+
 /* Empties the log of a snapshot. If `Into` is given, that earlier one takes over what it lacks. */
 OUT_OF_LINE static void dissolveLog(Session *S, Marker *Snapshot, Marker *Into) {
-  for (Undo *Each = Into ? Into->Log : NULL; Each; Each = Each->Next) {
-    Each->Of->Newest = Each;
-    Each->Of->NewestNumber = Into->Number;
-  }
+  if (Into)
+    noteEntries(Into);
   for (Undo *Each = NULL; (Each = Snapshot->Log);) {
     Page *P = Each->Of;
     if (Into && P->NewestNumber == Into->Number && Each->Old)

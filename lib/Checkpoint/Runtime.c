@@ -107,6 +107,7 @@ OUT_OF_LINE static void thin(Session *S) {
       S->Snapshots[Kept++] = Each;
   }
   S->Count = Kept;
+  noteEntries(S->Top);
   for (Marker *Each = NULL; (Each = Dropped);) {
     Dropped = Each->Earlier;
     dropMarker(S, Each);
@@ -120,7 +121,7 @@ static uint64_t capacityFor(const Session *S, uint64_t Units) {
   uint64_t Images = S->Pages.Count * sizeof(Copy), Each = S->Spent / S->Count + 1;
   uint64_t Fitting = leftOf(S->Allowance, Images) / Each, Wanted = Unknown;
   if (S->Loop->IsForced) {
-    Wanted = (80 - __builtin_clzll(Units)) / 6;
+    Wanted = (68 - __builtin_clzll(Units)) / 4;
   } else if (!S->Of->Budget->Limit) {
     /* No unit is replayed twice with the root of twice their number. */
     for (Wanted = UsualSnapshotBytes / Each + 1; Wanted * Wanted < 2 * Units;)
@@ -192,6 +193,7 @@ OUT_OF_LINE static Session *checkpoint(struct KinaseArena *Arena, const struct K
   S->Loop = Loop;
   S->Owner = Arena;
   S->Earlier = R->Sessions;
+  S->Around = Outer && Outer->Loop == Loop ? Outer : NULL;
   R->Sessions = R->Running = S;
   kinase_arena_open(&S->Scratch);
   kinase_arena_open(&S->Tape);
@@ -300,7 +302,9 @@ static void replayUpToLastUnit(Session *S) {
   R->Clock = S->Top->Clock;
   R->Cursor = S->Top->Cursor;
   for (uint64_t Unit = S->Top->Unit; Unit + 1 < Frontier;) {
-    uint64_t Free = roomIn(R->Budget) > S->Spent / S->Count ? leftOf(S->Capacity, S->Count) : 0;
+    /* Later snapshots may be larger than those that the capacity was judged by. */
+    uint64_t Fitting = leftOf(S->Allowance, S->Spent) / (S->Spent / S->Count + 1) + 1;
+    uint64_t Free = S->Spent < S->Allowance ? smaller(Fitting, leftOf(S->Capacity, S->Count)) : 0;
     uint64_t Left = Frontier - Unit, Usable = larger(Free + 1, fewestSnapshots(Left));
     for (uint64_t Target = Unit + bestAdvance(Left, Usable); Unit < Target; Unit++) {
       runUntaped(S, Unit, S->UnitSteps);
@@ -324,6 +328,17 @@ static void *tapeLastUnit(Session *S) {
   if (S->State->Exit && S->State->Exception)
     S->Loop->DropException(S->State->Exception);
   return Last;
+}
+
+/* A loop logs no reads of what only its own steps write. So a session needs the shadows of those
+ * around it too, which later steps have changed. */
+static void exchangeShadows(Session *S) {
+  bool Enters = !S->IsExchanged[1];
+  if (Enters && S->Around)
+    exchangeShadows(S->Around);
+  exchange(S, 1);
+  if (!Enters && S->Around)
+    exchangeShadows(S->Around);
 }
 
 /* Frees all but the dead blocks, and puts the final values back unless their memory may be gone. */
@@ -360,7 +375,7 @@ OUT_OF_LINE static void reverseSession(Session *S, void *Adjoints) {
   R->Running = S;
   exchange(S, 0);
   while (S->Frontier->Unit) {
-    exchange(S, 1);
+    exchangeShadows(S);
     Budget->Mode = KinaseReplaying | KinaseUntaped;
     replayUpToLastUnit(S);
     Budget->Mode = KinaseReplaying;
@@ -368,7 +383,7 @@ OUT_OF_LINE static void reverseSession(Session *S, void *Adjoints) {
     Budget->Mode = 0;
     R->Clock = Clock;
     R->Cursor = Cursor;
-    exchange(S, 1);
+    exchangeShadows(S);
     kinase_checkpoint_reverse(Last, S->Loop, Adjoints);
     kinase_arena_clear(&S->Tape);
     S->Tape.Protected = S->Owner->Protected;

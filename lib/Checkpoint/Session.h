@@ -95,6 +95,8 @@ typedef struct KinaseSession {
   /* An untaped step uses the first, and a unit that is being reversed the second. */
   struct KinaseArena Scratch, Tape;
   struct KinaseSession *Earlier;
+  /* The session of the same loop of which this one reverses a unit, or null. */
+  struct KinaseSession *Around;
   struct Request *Of;
   const struct KinaseLoop *Loop;
   struct KinaseArena *Owner;

@@ -7,6 +7,7 @@ A program passes when it compiles with the plugin, prints "checks passed" and ex
   // LEVELS: O2 O3   the optimisation levels at which the program applies
   // SLOW: why       it is optimised only in a run that names its levels
   // THRIFTY: why    it checks a cost that the analyses save, so a differential run leaves it out
+  // TAPED: why      it relies on a whole tape, so a run that checkpoints all loops leaves it out
   // LIBCXX: O2      the levels at which it is also built with libc++
   // ERROR: text     compilation must fail cleanly, with an error that has this text and
                      points at a line that ends in `// HERE`
@@ -70,6 +71,8 @@ class ProgramFormat(lit.formats.FileBasedTest):
             return
         source = Source(path)
         if self.differential and (source.directives("ERROR") or source.directives("THRIFTY")):
+            return
+        if switches.CHECKPOINT_ALL_FLAGS[1] in self.flags and source.directives("TAPED"):
             return
         common = [*self.flags, *(switches.ASSUME_ACTIVE_FLAGS if self.differential else ())]
         for flags in self.configurations(source) + self.libcxx_configurations(source):

@@ -1,6 +1,7 @@
 // A matrix is copied to the tape only if the program overwrites it, and only if it is needed.
 // Where that is only possible, it is copied once for each time that it happens.
 // FLAGS: -lopenblas -Wl,--wrap=malloc
+// TAPED: it counts the bytes that are allocated
 #include "check.h"
 #include <cblas.h>
 

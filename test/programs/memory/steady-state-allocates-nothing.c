@@ -1,4 +1,5 @@
 // After its first run, a gradient with a tape of many megabytes calls no allocator.
+// TAPED: snapshots are allocated anew
 #include "check.h"
 #include <stdlib.h>
 

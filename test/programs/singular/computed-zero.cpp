@@ -1,5 +1,6 @@
 // A zero that has been computed does not outweigh a pole: the slope is then NaN, and no finite guess.
 // A constant zero does, and so does an input that has no seed.
+// TAPED: a zero that leaves a checkpointed loop outweighs a pole
 #include "slopes.h"
 
 static volatile int three = 3;
