@@ -21,6 +21,11 @@ enum LogOperand { Logger, Start, Bytes, Kind, Counts };
 
 static bool isLog(const Instruction &I) { return calledSymbol(I) == LogName; }
 
+/// It does not matter what a run has logged if that stops it.
+static bool isLogOrCheck(const Instruction &I) {
+  return isLog(I) || calledSymbol(I) == "kinase_fail_if";
+}
+
 static SmallVector<Instruction *> logsIn(BasicBlock &Block) {
   return SmallVector<Instruction *>(make_pointer_range(make_filter_range(Block, isLog)));
 }
@@ -57,7 +62,7 @@ static bool absorb(Instruction &Earlier, const Instruction &Later, bool MayGrow,
 static void mergeLogs(BasicBlock &Block, ScalarEvolution &SE, const DominatorTree &Dominators) {
   constexpr size_t MostCompared = 32;
   auto IsBarrier = [](const Instruction &I) {
-    return isa<CallBase>(I) && I.mayHaveSideEffects() && !isLog(I) && !isa<IntrinsicInst>(I);
+    return isa<CallBase>(I) && I.mayHaveSideEffects() && !isLogOrCheck(I) && !isa<IntrinsicInst>(I);
   };
   SmallVector<Instruction *> Earlier;
   // A clamp stores again, under a branch, what has just been stored.
@@ -105,7 +110,7 @@ static bool runsEachStepToItsEnd(const Loop &L) {
   return L.isLoopSimplifyForm() && L.getExitingBlock() == L.getLoopLatch() &&
          all_of(L.blocks(), [](const BasicBlock *Block) {
            return all_of(*Block, [](const Instruction &I) {
-             return isLog(I) || isGuaranteedToTransferExecutionToSuccessor(&I);
+             return isLogOrCheck(I) || isGuaranteedToTransferExecutionToSuccessor(&I);
            });
          });
 }

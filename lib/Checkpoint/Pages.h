@@ -36,7 +36,7 @@ static uint64_t skipBits(const uint64_t *Mask, uint64_t At, bool Value) {
   return PageBytes;
 }
 
-/* Bytes that are equal are not written, as they may be read-only. */
+/* With `Compares`, bytes that are equal are not written, as they may be read-only. */
 OUT_OF_LINE static void copyBytes(char *To, const char *From, const uint64_t *Mask, bool Compares) {
   for (uint64_t Begin = 0, End = 0; (Begin = skipBits(Mask, End, false)) < PageBytes;) {
     End = skipBits(Mask, Begin, true);
@@ -66,7 +66,7 @@ OUT_OF_LINE static void putBack(const Page *P, const Copy *Old) {
     return;
   for (int Word = 0; Word < MaskWords; Word++)
     Mask[Word] = Old->Mask[Word] & P->Tracked[Word];
-  copyBytes(startOf(P), Old->Data, Mask, true);
+  copyBytes(startOf(P), Old->Data, Mask, !P->End);
 }
 
 /* Exchanges all values or all shadows with their other image.

@@ -160,6 +160,14 @@ RARE __attribute__((noreturn)) static void failForMemory(struct KinaseArena *Are
        "tape holds\n");
 }
 
+/* A tape is written from end to end, so huge pages waste little and save most of its faults. */
+static void askForHugePages(char *Start, uint64_t Bytes) {
+  enum { HugePage = 1 << 21 };
+  uint64_t Head = -(uintptr_t)Start & (HugePage - 1);
+  if (Bytes >= Head + 2 * (uint64_t)HugePage)
+    madvise(Start + Head, (Bytes - Head) / HugePage * HugePage, MADV_HUGEPAGE);
+}
+
 /* Moves on to the next chunk, which is replaced first if it is too small, or too large for the
  * budget. */
 RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Alignment) {
@@ -178,6 +186,7 @@ RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Align
     Chunk = malloc(Step);
     if (!Chunk)
       failForMemory(Arena, Needed);
+    askForHugePages((char *)Chunk, Step);
     *Chunk = (struct KinaseChunk){*Link, Step, 0};
     *Link = Chunk;
   }

@@ -84,8 +84,13 @@ static void add(struct Shares *Own, const char *Text, uint64_t Bytes) {
     *Link = allocateZeros(sizeof **Link);
     **Link = (struct Share){.Text = Text, .Line = lineFor(Text)};
   }
-  (*Link)->Bytes += Bytes;
-  (*Link)->Line->Now += Bytes;
+  /* The lines of the loop that is running stay at the front. */
+  struct Share *Found = *Link;
+  *Link = Found->Next;
+  Found->Next = Own->First;
+  Own->First = Found;
+  Found->Bytes += Bytes;
+  Found->Line->Now += Bytes;
   Own->Total += Bytes;
   REPORT.Now += Bytes;
 }

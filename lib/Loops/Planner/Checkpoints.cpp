@@ -119,10 +119,23 @@ Carries CheckpointPlanner::carriedBy(const LoopSummary &Summary, const Footprint
                           : C.hasFloat() || C.hasPointer()           ? Carries::Scalars
                                                                      : Carries::Nothing);
   }
-  for (Site S : Touched.sites())
-    Addends.insert(addendOf(S.instruction()));
+  // Where a step first fills an array with active data, that is taken for a temporary. Only an
+  // inner loop is passed over for that, as it may have filled no more than a boundary.
+  DenseMap<unsigned, uint64_t> Filled;
   for (Site S : Touched.sites()) {
-    if (Address A = Types.sourceAt(S).Target; A && !Addends.contains(&S.instruction()))
+    Addends.insert(addendOf(S.instruction()));
+    if (Address To = Types.destinationAt(S).Target;
+        To && Depth && isa<StoreInst>(S.instruction()) &&
+        Activity.isVaried(*S.In, S.instruction().getOperand(0)) &&
+        carriedBy(S, Summary.L) == Carries::Arrays) {
+      uint64_t &First = Filled.try_emplace(To.Node, UINT64_MAX).first->second;
+      First = std::min(First, S.position());
+    }
+  }
+  for (Site S : Touched.sites()) {
+    if (Address A = Types.sourceAt(S).Target;
+        A && !Addends.contains(&S.instruction()) &&
+        (!Filled.contains(A.Node) || S.position() < Filled[A.Node]))
       Read.set(A.Node);
     if (S.effects() && Activity.needsRule(S))
       Most = Carries::Arrays;
