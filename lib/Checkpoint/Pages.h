@@ -47,9 +47,11 @@ OUT_OF_LINE static void copyBytes(char *To, const char *From, const uint64_t *Ma
 
 /* Adds the bytes of `Mask` that a copy lacks, and makes the copy if there are any. */
 OUT_OF_LINE static void extend(Session *S, Copy **Own, const char *Data, const uint64_t *Mask) {
+  static const uint64_t Nothing[MaskWords];
+  const uint64_t *Held = *Own ? (*Own)->Mask : Nothing;
   uint64_t New[MaskWords], Any = 0;
   for (int Word = 0; Word < MaskWords; Word++)
-    Any |= New[Word] = Mask[Word] & ~(*Own ? (*Own)->Mask[Word] : 0);
+    Any |= New[Word] = Mask[Word] & ~Held[Word];
   if (!Any)
     return;
   if (!*Own)
@@ -59,10 +61,15 @@ OUT_OF_LINE static void extend(Session *S, Copy **Own, const char *Data, const u
     (*Own)->Mask[Word] |= New[Word];
 }
 
+static void keepTracked(Session *S, Copy **Own, const Page *P) {
+  if (P->TrackedWords)
+    extend(S, Own, startOf(P), P->Tracked);
+}
+
 /* Leaves out the bytes of blocks that have been released since. */
 OUT_OF_LINE static void putBack(const Page *P, const Copy *Old) {
   uint64_t Mask[MaskWords];
-  if (!Old)
+  if (!Old || !P->TrackedWords)
     return;
   for (int Word = 0; Word < MaskWords; Word++)
     Mask[Word] = Old->Mask[Word] & P->Tracked[Word];
@@ -75,12 +82,17 @@ OUT_OF_LINE static void putBack(const Page *P, const Copy *Old) {
  * from the start of the loop's reverse to its end, and the final values wait aside. Shadows hold
  * adjoints, which a replay would clear, so they are exchanged around each replay. */
 OUT_OF_LINE static void exchange(Session *S, int IsShadow) {
-  for (Page *P = S->Lists[IsShadow]; P; P = P->NextOfKind) {
+  for (Page **Link = &S->Lists[IsShadow], *P; (P = *Link);) {
     Copy *Present = NULL;
-    extend(S, &Present, startOf(P), P->Tracked);
+    keepTracked(S, &Present, P);
     putBack(P, P->Other);
     giveBack(S, P->Other, sizeof *P->Other);
     P->Other = Present;
+    P->IsListed = Present;
+    if (Present)
+      Link = &P->NextOfKind;
+    else
+      *Link = P->NextOfKind;
   }
   S->IsExchanged[IsShadow] = !S->IsExchanged[IsShadow];
 }
@@ -90,9 +102,12 @@ static Page *pageAt(Session *S, uintptr_t Address, int IsShadow) {
   if (!P) {
     P = takeZeros(S, sizeof *P);
     P->First = UINT64_MAX;
+    addEntry(&S->Pages, &P->ByNumber, keyOf(Address, IsShadow));
+  }
+  if (!P->IsListed) {
     P->NextOfKind = S->Lists[IsShadow];
     S->Lists[IsShadow] = P;
-    addEntry(&S->Pages, &P->ByNumber, keyOf(Address, IsShadow));
+    P->IsListed = true;
   }
   return P;
 }
@@ -105,7 +120,7 @@ OUT_OF_LINE static void enter(Session *S, Page *P) {
   *Entry = (Undo){S->Top->Log, P, NULL};
   S->Top->Log = P->Newest = Entry;
   P->NewestNumber = S->Top->Number;
-  extend(S, &Entry->Old, startOf(P), P->Tracked);
+  keepTracked(S, &Entry->Old, P);
 }
 
 enum Tracking {
@@ -134,7 +149,9 @@ static void trackInPage(Session *S, Page *P, uint64_t Begin, uint64_t End, enum 
   }
   for (uint64_t Word = FirstWord; (Missing || How == Forget) && Word < EndWord; Word++) {
     uint64_t Bits = bitsOf(Word, Begin, End), Old = P->Tracked[Word];
-    __atomic_store_n(&P->Tracked[Word], How == Forget ? Old & ~Bits : Old | Bits, __ATOMIC_RELEASE);
+    uint64_t New = How == Forget ? Old & ~Bits : Old | Bits;
+    P->TrackedWords += (New != 0) - (Old != 0);
+    __atomic_store_n(&P->Tracked[Word], New, __ATOMIC_RELEASE);
   }
   if (How == Read || How == Forget)
     return;
@@ -184,7 +201,7 @@ OUT_OF_LINE static void logSlowly(Session *S, const char *Start, uint64_t Bytes,
 static void copyWhatChanges(Session *S) {
   for (const Undo *Each = S->Top->Earlier->Log; Each; Each = Each->Next)
     if (Each->Of->End > S->Top->Unit && Each->Of->First < S->Frontier->Unit &&
-        skipBits(Each->Of->Tracked, 0, false) < PageBytes)
+        Each->Of->TrackedWords)
       enter(S, Each->Of);
 }
 

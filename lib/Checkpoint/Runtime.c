@@ -173,7 +173,7 @@ static void runFirst(Session *S, uint64_t Most) {
   S->End = S->Frontier = mark(S, Unit);
   for (int IsShadow = 0; IsShadow < 2; IsShadow++)
     for (Page *P = S->Lists[IsShadow]; P; P = P->NextOfKind)
-      extend(S, &P->Other, startOf(P), P->Tracked);
+      keepTracked(S, &P->Other, P);
   if (S->HandOver)
     S->HandOver(S);
   expectRoom(S->Owner);

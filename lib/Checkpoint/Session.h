@@ -39,6 +39,9 @@ typedef struct Page {
   Link ByNumber;
   /* One more than the last unit that writes there, or zero. The first is counted from zero. */
   uint64_t End, First;
+  /* How many words of `Tracked` are not zero. Most pages of dead blocks have none. */
+  int TrackedWords;
+  bool IsListed;
   /* The last word is for unaligned reads, and stays zero. */
   uint64_t Tracked[MaskWords + 1];
   /* Its entry in the newest snapshot that it is known to be in, and the number of that. */
@@ -101,7 +104,8 @@ typedef struct KinaseSession {
   const struct KinaseLoop *Loop;
   struct KinaseArena *Owner;
   Table Pages;
-  /* All pages of values, and of shadows; and which of the two are in their other image. */
+  /* The pages of values and of shadows that may have tracked bytes; and which of the two are in
+   * their other image. */
   Page *Lists[2];
   bool IsExchanged[2];
   /* One more than the unit that is running. */
