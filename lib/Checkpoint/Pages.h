@@ -152,6 +152,7 @@ static void trackInPage(Session *S, Page *P, uint64_t Begin, uint64_t End, enum 
     uint64_t New = How == Forget ? Old & ~Bits : Old | Bits;
     P->TrackedWords += (New != 0) - (Old != 0);
     __atomic_store_n(&P->Tracked[Word], New, __ATOMIC_RELEASE);
+    __atomic_store_n(&P->FullWords, P->FullWords + !~New - !~Old, __ATOMIC_RELEASE);
   }
   if (How == Read || How == Forget)
     return;
@@ -189,7 +190,8 @@ OUT_OF_LINE static void logSlowly(Session *S, const char *Start, uint64_t Bytes,
     uint64_t Offset = At % PageBytes, Length = smaller(End - At, PageBytes - Offset);
     const Page *P = findEntry(&S->Pages, keyOf(At, Kind & KinaseOfShadow));
     if (!P || ((Kind & KinaseWrites) && __atomic_load_n(&P->End, __ATOMIC_ACQUIRE) != S->Stamp) ||
-        skipBits(P->Tracked, Offset, true) < Offset + Length)
+        (__atomic_load_n(&P->FullWords, __ATOMIC_ACQUIRE) < MaskWords &&
+         skipBits(P->Tracked, Offset, true) < Offset + Length))
       track(S, Start + (At - (uintptr_t)Start), Length, Kind & KinaseOfShadow,
             Kind & KinaseWrites ? Write : Read);
     At += Length;

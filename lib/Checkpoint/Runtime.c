@@ -4,8 +4,7 @@
  * until its tape is too large, or is going to be. The remaining steps are a *session*:
  *
  * 1. Their *first run* keeps no tape. It logs what it accesses (Pages.h), records the results of
- *    calls with effects, and takes snapshots between *units*, runs of steps whose tape fits a
- * cache.
+ *    calls with effects, and takes snapshots between *units*, runs of steps whose tape is short.
  * 2. The reverse sweep moves a *frontier* from the last unit to the first. It restores the newest
  *    snapshot, replays the units up to the one before the frontier with more snapshots on the way
  *    (Binomial.h), tapes that one, and reverses it.
@@ -19,7 +18,6 @@
 #include "Limits.h"
 
 enum {
-  UnitBytes = 1 << 19,
   /* A shorter tape is not worth a session, nor a look at the system's limits. */
   ShortestTape = 1 << 18,
   AlwaysFits = 1 << 24,
@@ -184,6 +182,16 @@ typedef struct {
   uint64_t Steps, Bytes, Room;
 } Progress;
 
+/* A unit's tape is to stay in a cache, and to outweigh the copying of a snapshot. It is made longer
+ * if that leaves room for a snapshot before each, so that none is replayed. */
+static uint64_t stepsOfUnit(uint64_t Most, uint64_t PerStep, uint64_t Room) {
+  enum { NearBytes = 1 << 19, FarBytes = 1 << 21, MostBytes = 1 << 24, EnoughSteps = 32 };
+  uint64_t Bytes = smaller(larger(NearBytes, EnoughSteps * PerStep), FarBytes);
+  uint64_t Steps = larger(1, smaller(Bytes, Room / 24) / PerStep);
+  uint64_t Unreplayed = Most == Unknown ? 0 : Most / (Room / 2 / PerStep + 1) + 1;
+  return Unreplayed <= smaller(MostBytes, Room / 4) / PerStep ? larger(Steps, Unreplayed) : Steps;
+}
+
 OUT_OF_LINE static Session *checkpoint(struct KinaseArena *Arena, const struct KinaseLoop *Loop,
                                        struct KinaseOutcome *State, uint64_t Most, Progress Taped) {
   struct KinaseBudget *Budget = Arena->Budget;
@@ -204,7 +212,7 @@ OUT_OF_LINE static Session *checkpoint(struct KinaseArena *Arena, const struct K
   pageAt(S, 0, 0);
 
   uint64_t Room = leftOf(Taped.Room, Taped.Bytes), PerStep = Taped.Bytes / Taped.Steps + 1;
-  S->UnitSteps = larger(1, smaller(UnitBytes, Room / 64) / PerStep);
+  S->UnitSteps = stepsOfUnit(Most, PerStep, Room);
   if (Loop->IsForced)
     S->UnitSteps = Most == Unknown ? 1 : larger(1, Most / 64);
   Room = leftOf(Room, S->UnitSteps * PerStep / 4 * 5);

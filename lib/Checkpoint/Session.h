@@ -39,8 +39,8 @@ typedef struct Page {
   Link ByNumber;
   /* One more than the last unit that writes there, or zero. The first is counted from zero. */
   uint64_t End, First;
-  /* How many words of `Tracked` are not zero. Most pages of dead blocks have none. */
-  int TrackedWords;
+  /* How many words of `Tracked` have any bit, and how many have all. */
+  int TrackedWords, FullWords;
   bool IsListed;
   /* The last word is for unaligned reads, and stays zero. */
   uint64_t Tracked[MaskWords + 1];

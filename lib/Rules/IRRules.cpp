@@ -55,10 +55,10 @@ static Value *createReciprocal(IRBuilderBase &B, Value *V) {
     return Reciprocal ? B.CreateFMul(Reciprocal, ConstantFP::get(Ty, 0.5)) : nullptr;
   }
   constexpr int LargestExponent = 100;
-  bool IsModerate =
-      match(V, m_APFloat(Known))
-          ? Known->isNormal() && std::abs(ilogb(*Known)) < LargestExponent
-          : isa<SIToFPInst, UIToFPInst>(V) || match(V, m_Intrinsic<Intrinsic::sqrt>());
+  bool IsModerate = match(V, m_APFloat(Known))
+                        ? Known->isNormal() && std::abs(ilogb(*Known)) < LargestExponent
+                        : isa<SIToFPInst, UIToFPInst>(V) ||
+                              match(V, m_Intrinsic<Intrinsic::sqrt>()) || staysAboveZero(V);
   return IsModerate ? B.CreateFDiv(ConstantFP::get(Ty, 1), V) : nullptr;
 }
 

@@ -35,6 +35,7 @@ private:
   }
   bool advances(const Value *V, const Loop &L) const;
   Carries carriedBy(Site Write, const Loop &L) const;
+  bool writesOnlyTemporaries(const Loop &L, const Footprint &Touched) const;
   Carries carriedBy(const LoopSummary &Summary, const Footprint &Touched) const;
   bool isTimeLoop(const LoopSummary &Summary, const Footprint &Touched, LoopPlan &Plan) const;
   WhyNot againstSegment(const Loop &L) const;
@@ -109,6 +110,24 @@ static const Value *addendOf(const Instruction &I) {
   return Found == Sum->op_end() ? nullptr : Found->get();
 }
 
+/// Whether each step fills an array with active data before it reads any memory that it writes.
+/// That may be no more than a boundary, so this is only asked of a loop in a checkpointed one.
+bool CheckpointPlanner::writesOnlyTemporaries(const Loop &L, const Footprint &Touched) const {
+  DenseMap<unsigned, uint64_t> FirstFilled;
+  for (Site S : Touched.sites())
+    if (Address To = Types.destinationAt(S).Target; To && Activity.isShadowed(To)) {
+      const Instruction &I = S.instruction();
+      bool Fills = isa<StoreInst>(I) && Activity.isVaried(*S.In, I.getOperand(0)) &&
+                   carriedBy(S, L) == Carries::Arrays;
+      uint64_t &First = FirstFilled.try_emplace(To.Node, UINT64_MAX).first->second;
+      First = Fills ? std::min(First, S.position()) : First;
+    }
+  return all_of(Touched.sites(), [&](Site S) {
+    Address From = Types.sourceAt(S).Target;
+    return !From || FirstFilled.lookup(From.Node) <= S.position();
+  });
+}
+
 Carries CheckpointPlanner::carriedBy(const LoopSummary &Summary, const Footprint &Touched) const {
   DenseSet<const Value *> Addends;
   BitVector Read(Graph.nodeCount());
@@ -119,27 +138,16 @@ Carries CheckpointPlanner::carriedBy(const LoopSummary &Summary, const Footprint
                           : C.hasFloat() || C.hasPointer()           ? Carries::Scalars
                                                                      : Carries::Nothing);
   }
-  // Where a step first fills an array with active data, that is taken for a temporary. Only an
-  // inner loop is passed over for that, as it may have filled no more than a boundary.
-  DenseMap<unsigned, uint64_t> Filled;
-  for (Site S : Touched.sites()) {
+  for (Site S : Touched.sites())
     Addends.insert(addendOf(S.instruction()));
-    if (Address To = Types.destinationAt(S).Target;
-        To && Depth && isa<StoreInst>(S.instruction()) &&
-        Activity.isVaried(*S.In, S.instruction().getOperand(0)) &&
-        carriedBy(S, Summary.L) == Carries::Arrays) {
-      uint64_t &First = Filled.try_emplace(To.Node, UINT64_MAX).first->second;
-      First = std::min(First, S.position());
-    }
-  }
   for (Site S : Touched.sites()) {
-    if (Address A = Types.sourceAt(S).Target;
-        A && !Addends.contains(&S.instruction()) &&
-        (!Filled.contains(A.Node) || S.position() < Filled[A.Node]))
+    if (Address A = Types.sourceAt(S).Target; A && !Addends.contains(&S.instruction()))
       Read.set(A.Node);
     if (S.effects() && Activity.needsRule(S))
       Most = Carries::Arrays;
   }
+  if (Most == Carries::Nothing && Depth && writesOnlyTemporaries(Summary.L, Touched))
+    return Most;
   for (Site S : Touched.sites()) {
     Address To = Types.destinationAt(S).Target;
     if (To && Read[To.Node] && Activity.isShadowed(To))
@@ -176,7 +184,7 @@ bool CheckpointPlanner::isTimeLoop(const LoopSummary &Summary, const Footprint &
            (State != Carries::Nothing && !(IsFlat && Streams));
   if (State == Carries::Arrays && !IsFlat)
     return !Depth || !Streams;
-  return State != Carries::Nothing && Plan.MostTaped && L.isInnermost() && !Streams;
+  return State != Carries::Nothing && Plan.MostTaped && !Streams;
 }
 
 WhyNot CheckpointPlanner::againstSegment(const Loop &L) const {

@@ -66,7 +66,8 @@ static void checkShortage(double bytes) {
 
 int main() {
   double x = 0.7;
-  auto [value, slope] = kinase::value_and_gradient(kinase::with_budget(BUDGET, simulate), x, +steps);
+  auto [value, slope] =
+      kinase::value_and_gradient(kinase::with_budget(BUDGET, simulate), x, +steps);
   CHECK_EQ(handled, (STEPS + 6) / 7);
   CHECK_EQ(value, simulate(x, steps));
   CHECK_FD(slope, simulate(x, steps), x);

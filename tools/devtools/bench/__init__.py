@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--peer-cc", help="the clang that loads the peer's plugin")
     add("--repetitions", type=positive, help="default: 15; for --compile-time, 1")
     add("--json", type=Path, help="the report's path (default: in build/bench)")
-    add("--chart", type=Path, metavar="FILE", help="draw the times as an SVG bar chart")
+    add("--chart", type=Path, metavar="FILE", help="draw the times as an SVG chart")
     add("--markdown", action="store_true", help="print one table, in the form for the manual")
 
 
@@ -74,8 +74,10 @@ def check_options(options: argparse.Namespace) -> None:
         raise DevError(f"--{mode} takes no --linker")
     if options.libmvec and mode not in ("run-time", "scale", "ablate"):
         raise DevError(f"--{mode} takes no --libmvec")
-    if (options.chart or options.markdown) and mode != "run-time":
-        raise DevError(f"--{mode} takes neither --chart nor --markdown")
+    if options.markdown and mode != "run-time":
+        raise DevError(f"--{mode} takes no --markdown")
+    if options.chart and mode not in ("run-time", "budget"):
+        raise DevError(f"--{mode} takes no --chart")
     for plugin in (options.plugin, options.peer_plugin):
         if plugin and not plugin.is_file():
             raise DevError(f"{plugin} does not exist")

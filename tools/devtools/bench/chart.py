@@ -1,4 +1,4 @@
-"""An SVG bar chart of each plugin's time over the reference gradient's, on a log scale."""
+"""SVG charts: of each plugin's time over the reference gradient's, and of time against budget."""
 
 import math
 from dataclasses import dataclass
@@ -36,6 +36,12 @@ def rectangle(x: float, y: float, width: float, height: float, colour: str) -> s
 def label(x: float, y: float, text: str, anchor: str = "start", size: int = 12) -> str:
     place = f'x="{x:.1f}" y="{y}" text-anchor="{anchor}" font-size="{size}"'
     return f'<text {place} fill="#222">{escape(text)}</text>'
+
+
+def document(shapes: list[str], height: int) -> str:
+    frame = f'width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {frame} font-family="sans-serif">'
+    return "\n".join([opening, *shapes, "</svg>\n"])
 
 
 def heading(plugins: list[str]) -> list[str]:
@@ -82,6 +88,32 @@ def draw(rows: list[Row]) -> str:
         shapes.append(label(LEFT - 10, y + (pitch - GAP) // 2 + 4, name, "end"))
         for slot, ratio in enumerate(ratios):
             shapes += bar(axis, y + BAR * slot, ratio, COLOURS[plugins[slot]])
-    frame = f'width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {frame} font-family="sans-serif">'
-    return "\n".join([opening, *shapes, "</svg>\n"])
+    return document(shapes, height)
+
+
+def plot(title: str, ticks: list[str], curves: dict[str, list[float]]) -> str:
+    """Each curve has a value for each tick."""
+    height, left, right, floor = 300, 50, 130, 260
+    most = math.ceil(max(map(max, curves.values())))
+
+    def x(index: int) -> float:
+        return left + index * (WIDTH - left - right) / (len(ticks) - 1)
+
+    def y(value: float) -> int:
+        return round(floor - value / most * (floor - TOP))
+
+    shapes = [rectangle(0, 0, WIDTH, height, "#fff"), label(12, 20, title)]
+    for level in range(0, most + 1, math.ceil(most / 10)):
+        shapes.append(rectangle(left, y(level), WIDTH - left - right, 1, "#ddd"))
+        shapes.append(label(left - 8, y(level) + 4, str(level), "end"))
+    shapes += [label(x(index), floor + 20, tick, "middle") for index, tick in enumerate(ticks)]
+    for slot, ((name, values), colour) in enumerate(
+        zip(curves.items(), COLOURS.values(), strict=False)
+    ):
+        points = " ".join(f"{x(index):.1f},{y(value)}" for index, value in enumerate(values))
+        shapes.append(
+            f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
+        )
+        shapes.append(rectangle(WIDTH - right + 16, TOP + 20 * slot, BAR, BAR, colour))
+        shapes.append(label(WIDTH - right + 32, TOP + 20 * slot + BAR, name))
+    return document(shapes, height)
