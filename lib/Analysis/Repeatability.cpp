@@ -64,8 +64,8 @@ static bool isPure(const Function &F) {
 static Repetition repetitionOfRule(Site S) {
   auto &Call = cast<CallBase>(S.instruction());
   const Function &Callee = *Call.getCalledFunction();
-  if (S.effects() && (S.effects()->Collective || S.effects()->Exports))
-    return {false, "it exchanges data with other processes"};
+  if (S.effects() && S.effects()->Publishes)
+    return {false, "other processes may look at its memory"};
   if (none_of(Call.args(), isPointerTyped) && !isPointerTyped(&Call) && isPure(Callee))
     return {};
   return {false,

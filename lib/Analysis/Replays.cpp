@@ -29,6 +29,15 @@ static Address blockAt(const TypeAnalysis &Types, Site S) {
   return TakesBlock ? Types.of(*S.In, S.instruction().getOperand(Known->First)).Target : Address();
 }
 
+static const CallRule &ruleAt(const CallTree &Tree, Site S) {
+  return *Tree.registry().ruleFor(originalSymbol(*calledFunction(S.instruction())), Mode::Reverse);
+}
+
+static CallRule::Replay replayAt(const CallTree &Tree, Site S) {
+  return S.effects() ? ruleAt(Tree, S).replayOf(cast<CallBase>(S.instruction()))
+                     : CallRule::Replay::Repeated;
+}
+
 static std::string objectionAt(Site S, const Twine &Why) {
   return (Why + " (" + placeInUsersCode(S.instruction()) + ")").str();
 }
@@ -68,6 +77,7 @@ private:
   bool expose(Address A, bool MayGetFloats);
   bool exposeOperands(Site S, const LibraryFunction &Known);
   bool exposeOutside(Site S);
+  WhyNot inspectMessage(Site S, CallRule::Replay How);
   WhyNot inspectCall(Site S);
   WhyNot inspectAccess(Site S, Slot Pointer) const;
   WhyNot inspectLater(Site S) const;
@@ -78,6 +88,7 @@ private:
   /// The nodes of which the loop makes a block, and those that it accesses.
   BitVector Made, Used;
   std::optional<Outside> Shared;
+  bool HasMessages = false;
 };
 
 Replays::Inspection::Inspection(const Replays &All, ArrayRef<Site> Sites)
@@ -156,6 +167,24 @@ bool Replays::Inspection::exposeOutside(Site S) {
   return Can && all_of(Shared->knownArguments(), [&](Address A) { return expose(A, true); });
 }
 
+WhyNot Replays::Inspection::inspectMessage(Site S, CallRule::Replay How) {
+  if (How == CallRule::Replay::Impossible)
+    return "it sends packed floats, or has a persistent request or an uneven or non-blocking "
+           "collective";
+  if (S.In->InTeam)
+    return "a parallel region in it calls a function with effects";
+  HasMessages |= How == CallRule::Replay::Recorded;
+  if (How == CallRule::Replay::Recorded)
+    return nullptr;
+  Skipped.insert(S.position());
+  bool Can =
+      !Activity.needsRule(S) && all_of(Types.accessesOf(S), [&](const TypeAnalysis::Access &A) {
+        return !A.Does.Writes || !A.Pointer.Target ||
+               expose(A.Pointer.Target, A.Does.mayHoldFloats());
+      });
+  return Can ? nullptr : "a call that can't be repeated may write to its state";
+}
+
 WhyNot Replays::Inspection::inspectCall(Site S) {
   auto &Call = cast<CallBase>(S.instruction());
   auto ChangesLater = [&](const Value *V) {
@@ -165,12 +194,14 @@ WhyNot Replays::Inspection::inspectCall(Site S) {
   };
   if (isTrial(Call) && any_of(Call.args(), ChangesLater))
     return "a shortcut is tried on memory that changes after it";
-  if (S.effects()) {
-    const CallRule &Rule =
-        *Tree.registry().ruleFor(originalSymbol(*Call.getCalledFunction()), Mode::Reverse);
+  if (CallRule::Replay How = replayAt(Tree, S);
+      How != CallRule::Replay::Repeated && !S.effects()->Publishes)
+    return inspectMessage(S, How);
+  if (S.effects() && !S.effects()->Publishes) {
+    const CallRule &Rule = ruleAt(Tree, S);
     auto MayBeNull = [](const TypeAnalysis::Access &A) { return A.Pointer.Origins & FromUnneeded; };
-    if (!S.effects()->Collective && (!Rule.knowsExtents(Call) || Rule.changesValuesInReverse() ||
-                                     any_of(Types.accessesOf(S), MayBeNull)))
+    if (S.effects()->Collective || !Rule.knowsExtents(Call) || Rule.changesValuesInReverse() ||
+        any_of(Types.accessesOf(S), MayBeNull))
       return "it calls a library function of which Kinase can't tell what it writes";
   }
   Repetition How = repetitionOf(S);
@@ -190,7 +221,8 @@ WhyNot Replays::Inspection::inspectAccess(Site S, Slot Pointer) const {
   unsigned Node = Pointer.Target.Node;
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && (Exposed[Node] || !(S.In->InTeam || isOwn(Node))))
     return "it updates memory that other threads may use";
-  if (!Exposed[Node])
+  if (!Exposed[Node] ||
+      (replayAt(Tree, S) != CallRule::Replay::Repeated && !Activity.isShadowed(Pointer.Target)))
     return nullptr;
   bool IsFloat = isa<LoadInst, StoreInst>(I) && getLoadStoreType(&I)->isFPOrFPVectorTy();
   if (Activity.isShadowed(Pointer.Target) || S.In->InTeam || S.effects() || isView(I) ||
@@ -204,6 +236,9 @@ WhyNot Replays::Inspection::inspectAccess(Site S, Slot Pointer) const {
 WhyNot Replays::Inspection::inspectLater(Site S) const {
   if (WhyNot Why = againstEarlierLoops(S))
     return Why;
+  if (HasMessages && is_contained({"MPI_Type_free", "MPI_Comm_free", "MPI_Comm_disconnect"},
+                                  calledSymbol(S.instruction())))
+    return "a datatype or a communicator is freed";
   const auto *Call = dyn_cast<CallBase>(&S.instruction());
   if (!is_contained({Role::Unknown, Role::Inactive}, S.role()) || Call->onlyReadsMemory() ||
       isa<IntrinsicInst>(Call) || Call->isInlineAsm() || marks::LastArm.isOn(*Call) ||
@@ -308,11 +343,20 @@ void Replays::describeStep(Site S, uint64_t After, ReplayFacts &Facts) const {
     Facts.Does = ReplayFacts::Input;
   Facts.LogsWrite = isState(To);
   Facts.LogsRead |= isState(From) && !IsShared && Memory.isWrittenFrom(After, S);
-  if (!S.effects())
+  if (!S.effects() || Facts.Does == ReplayFacts::Effect)
     return;
-  Facts.Measured = Tree.registry().ruleFor(originalSymbol(*cast<CallBase>(I).getCalledFunction()),
-                                           Mode::Reverse);
   Facts.Operands.clear();
+  Facts.Outputs.clear();
+  if (replayAt(Tree, S) == CallRule::Replay::Recorded) {
+    Facts.Does = ReplayFacts::Recorded;
+    for (const TypeAnalysis::Access &A : Types.accessesOf(S))
+      if (Address Output = A.Pointer.Target; A.Does.Writes)
+        Facts.Outputs.emplace_back(A.Argument, isState(Output)     ? ReplayFacts::State
+                                               : isExposed(Output) ? ReplayFacts::Exposed
+                                                                   : ReplayFacts::Local);
+    return;
+  }
+  Facts.Measured = &ruleAt(Tree, S);
   for (const TypeAnalysis::Access &A : Types.accessesOf(S))
     if (isState(A.Pointer.Target))
       Facts.Operands.emplace_back(A.Argument, A.Does.Writes);

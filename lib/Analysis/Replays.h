@@ -5,6 +5,7 @@
 // - A call with effects runs once. A replay skips it, and takes its result from a record.
 // - What such a call may write is *exposed*. That is no state, as a replay could not compute it:
 //   loads from there are recorded, and stores are skipped.
+// - A call of MPI that moves floats runs once too, and its rule records what it writes.
 // - Blocks are noted as they are made and released, as those of the state have to stay where they
 //   are until the loop is reversed.
 //

@@ -30,7 +30,9 @@ ALWAYS_INLINE int kinase_checkpoint_is_replay(const struct KinaseArena *Arena) {
 }
 
 /* The record of some bytes, to which a first run adds them. */
-OUT_OF_LINE static const void *record(Request *R, const void *Start, uint64_t Bytes) {
+OUT_OF_LINE static const void *record(struct KinaseBudget *Budget, const void *Start,
+                                      uint64_t Bytes) {
+  Request *R = (Request *)Budget->Checkpoints;
   uint64_t Alignment = Bytes && Bytes < 16 ? Bytes & -Bytes : 16;
   uint64_t At = R->Cursor + (Bytes ? -R->Cursor & (Alignment - 1) : 0);
   R->Cursor = At + Bytes;
@@ -56,7 +58,7 @@ OUT_OF_LINE static const void *record(Request *R, const void *Start, uint64_t By
 /* Where to read bytes that a replay can't compute. */
 ALWAYS_INLINE const void *kinase_checkpoint_input(const struct KinaseArena *Arena,
                                                   const void *Start, uint64_t Bytes) {
-  return modeOf(Arena) ? record(requestBehind(Arena), Start, Bytes) : Start;
+  return modeOf(Arena) ? record(Arena->Budget, Start, Bytes) : Start;
 }
 
 /* Stands before and after a call that replays skip, which shows if it has thrown. */
@@ -66,6 +68,16 @@ ALWAYS_INLINE void kinase_checkpoint_effect(const struct KinaseArena *Arena, int
   Request *R = requestBehind(Arena);
   failIf(Begins && R->IsInEffect, R->Running, EffectThrew);
   R->IsInEffect = Begins;
+}
+
+/* Comes before a call that its rule records, for each of its outputs in turn. */
+ALWAYS_INLINE void kinase_checkpoint_output(const struct KinaseArena *Arena, int Count,
+                                            const void *Start, int Kind) {
+  if (!modeOf(Arena))
+    return;
+  Arena->Budget->OutputCount = Count;
+  Arena->Budget->Outputs[Count - 1].Start = Start;
+  Arena->Budget->Outputs[Count - 1].Kind = Kind;
 }
 
 /* Blocks. */

@@ -37,11 +37,17 @@ typedef struct Piece {
 } Piece;
 
 static void dispose(struct KinaseCheckpoints *Head, struct KinaseArena *Root, int HasFailed);
+static const void *record(struct KinaseBudget *Budget, const void *Start, uint64_t Bytes);
+
+static void logWrite(struct KinaseBudget *Budget, const void *Start, uint64_t Bytes) {
+  if (Budget->Logging)
+    logSlowly(Budget->Logging, Start, Bytes, KinaseWrites);
+}
 
 OUT_OF_LINE static Request *requestOf(struct KinaseBudget *Budget) {
   if (!Budget->Checkpoints) {
     Request *New = allocateZeros(sizeof *New);
-    *New = (Request){.Head = {dispose}, .Budget = Budget};
+    *New = (Request){.Head = {dispose, record, logWrite}, .Budget = Budget};
     Budget->Checkpoints = &New->Head;
     Budget->Charge(Budget->Root, 0);
   }
@@ -160,6 +166,8 @@ static void runFirst(Session *S, uint64_t Most) {
   for (uint64_t Gap = 1;;) {
     runUntaped(S, Unit++, smaller(S->UnitSteps, Most - S->Steps));
     failIf(S->Of->IsInEffect, S, EffectThrew);
+    failIf(S->Of->Budget->PendingReceives, S,
+           "a step leaves a receive pending, and the first did not");
     S->Steps += S->State->Steps;
     if (S->State->Exit || S->Steps == Most)
       break;
@@ -282,7 +290,7 @@ OUT_OF_LINE void *kinase_checkpoint_run(struct KinaseArena *Arena, const struct 
     Taped.Bytes = leftOf(spentBy(Arena), Start);
     if (State->Exit || Taped.Steps == Most)
       break;
-    if (Loop->IsForced || isTooLong(Budget, &Taped, Most)) {
+    if (!Budget->PendingReceives && (Loop->IsForced || isTooLong(Budget, &Taped, Most))) {
       Session *S =
           checkpoint(Arena, Loop, State, Most == Unknown ? Most : Most - Taped.Steps, Taped);
       Last = addPiece(Arena, (Piece){Last, NULL, S});

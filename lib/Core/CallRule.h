@@ -89,6 +89,15 @@ public:
     return {};
   }
 
+  /// What becomes of a call with stated effects when the step that makes it is replayed.
+  enum class Replay : uint8_t {
+    Repeated, ///< it is made again, if the rule knows its extents
+    Skipped,  ///< it has no derivative, and is made once
+    Recorded, ///< its augmented primal runs each time, and makes it once (see Target/Budget.h)
+    Impossible,
+  };
+  virtual Replay replayOf(const llvm::CallBase &) const { return Replay::Repeated; }
+
   /// Emits the tangent, or the augmented primal and the adjoint.
   virtual void define(const Emission &E) const = 0;
 };

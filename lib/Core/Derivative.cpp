@@ -18,9 +18,9 @@ DerivativeKey DerivativeKey::forCall(const Instruction &Call) const {
           ResultMatters,
           Width,
           About.Team.Callee != TeamRole::None ? About.Team.Callee : Team,
-          isUntaped()   ? Taping::None
-          : Checkpoints ? Taping::Budgeted
-                        : Taping::Whole};
+          isUntaped() && About.Replay.Does != ReplayFacts::Recorded ? Taping::None
+          : Checkpoints                                             ? Taping::Budgeted
+                                                                    : Taping::Whole};
 }
 
 /// Poison for the leaves of the primal's parameters or result, and for their derivative parts.

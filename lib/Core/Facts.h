@@ -162,6 +162,7 @@ struct ReplayFacts {
   enum Kind : uint8_t {
     Same,        ///< a replay does what the first run did
     Effect,      ///< a call that replays skip, and whose result is recorded
+    Recorded,    ///< a call whose rule sees to that
     Input,       ///< a load or a copy whose bytes are recorded
     Output,      ///< a write that replays skip
     Checkpoints, ///< the call of a segment, which may be run with no tape
@@ -171,6 +172,9 @@ struct ReplayFacts {
   /// For a call with a rule: that rule, and the arguments to log, each with whether it is written.
   const CallRule *Measured = nullptr;
   llvm::SmallVector<std::pair<unsigned, bool>, 0> Operands;
+  /// For one that is recorded: the arguments that it writes, and what their memory is.
+  enum Memory : uint8_t { Local, State, Exposed };
+  llvm::SmallVector<std::pair<unsigned, Memory>, 0> Outputs;
   /// For the making or release of a block: whether the run time is told, and whether a later step
   /// may reach the block. A local that is tracked moves to the arena.
   bool IsTracked = false, IsState = false;
@@ -179,8 +183,8 @@ struct ReplayFacts {
   bool IsOwned = false, HoldsOnlyFloats = false;
 
   auto members() const {
-    return std::tie(Does, LogsRead, LogsWrite, Measured, Operands, IsTracked, IsState, IsOwned,
-                    HoldsOnlyFloats);
+    return std::tie(Does, LogsRead, LogsWrite, Measured, Operands, Outputs, IsTracked, IsState,
+                    IsOwned, HoldsOnlyFloats);
   }
 };
 

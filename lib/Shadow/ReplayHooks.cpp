@@ -3,6 +3,7 @@
 #include "Core/CallRule.h"
 #include "Support/Calls.h"
 #include "Support/Functions.h"
+#include "Target/Budget.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -119,6 +120,16 @@ void ReplayHooks::logOperands(CallBase &New, const ReplayFacts &Facts) {
     if (auto [Start, Bytes] = Extents[Index]; Start)
       log(B, isa<AllocaInst>(Start) ? New.getArgOperand(Index) : Start, Bytes,
           IsWritten ? KinaseWrites : 0, B.getTrue());
+}
+
+void ReplayHooks::announceOutputs(CallBase &New, const ReplayFacts &Facts) const {
+  IRBuilder<> B(&New);
+  static_assert(int(ReplayFacts::State) == KinaseStateOutput &&
+                int(ReplayFacts::Exposed) == KinaseExposedOutput);
+  for (auto [Slot, Output] : enumerate(Facts.Outputs))
+    callRoutine(
+        B, "kinase_checkpoint_output", B.getVoidTy(),
+        {Arena, B.getInt32(Slot + 1), New.getArgOperand(Output.first), B.getInt32(Output.second)});
 }
 
 Value *ReplayHooks::allocate(IRBuilderBase &B, Value *Bytes, Value *Alignment,

@@ -23,6 +23,8 @@ public:
            llvm::Value *Counts);
   /// Logs the operands of a call with a rule.
   void logOperands(llvm::CallBase &New, const ReplayFacts &Facts);
+  /// For a call that its rule records.
+  void announceOutputs(llvm::CallBase &New, const ReplayFacts &Facts) const;
 
   /// In the place of a block of the arena. A shadow comes cleared.
   llvm::Value *allocate(llvm::IRBuilderBase &B, llvm::Value *Bytes, llvm::Value *Alignment,

@@ -513,7 +513,9 @@ ShadowedBody::Outcome ShadowedBody::emit(Instruction &Old, ArrayRef<Value *> Tan
     emitView(cast<CallInst>(Old));
     return {};
   }
-  if (About.When == Timing::Rerun || (E.Key.isUntaped() && About.Callee && About.Callee->Rule))
+  if (About.Replay.Does == ReplayFacts::Recorded)
+    Hooks.announceOutputs(*cast<CallBase>(New), About.Replay);
+  else if (About.When == Timing::Rerun || (E.Key.isUntaped() && About.Callee && About.Callee->Rule))
     return {};
   if (About.Callee)
     return emitCall(cast<CallBase>(Old), Tangents);

@@ -103,7 +103,7 @@ extern const char DerivedClass[] FROM_CXX("_ZTVN10__cxxabiv120__si_class_type_in
 __attribute__((noreturn)) static void exceed(struct KinaseArena *Arena, uint64_t Bytes) {
   struct KinaseBudget *Budget = Arena->Budget;
   char Local[sizeof Budget->Message];
-  int Throws = Budget->MayThrow && !isInTeam(Arena) && allocateException && throwException &&
+  int Throws = Budget->MayThrow && !isOfWorker(Arena) && allocateException && throwException &&
                BadAlloc && DerivedClass;
   int IsOwnLimit = Budget->Limit && Bytes >= roomIn(Budget);
   uint64_t Needed = larger(Bytes, Budget->Spent + Bytes);
@@ -132,7 +132,7 @@ ALWAYS_INLINE void kinase_budget_open(struct KinaseBudget *Budget, struct Kinase
     __atomic_store_n(&Usual, readEnvironment(), __ATOMIC_RELAXED);
   Budget->Limit = Limit ? Limit : __atomic_load_n(&Usual, __ATOMIC_RELAXED);
   Budget->MayThrow = MayThrow;
-  Budget->Mode = Budget->Depth = 0;
+  Budget->Mode = Budget->Depth = Budget->PendingReceives = 0;
   Budget->Spent = 0;
   Budget->Root = Root;
   Budget->Where = Where;

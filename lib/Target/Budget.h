@@ -16,7 +16,14 @@ struct KinaseSession;
 /* What a budget knows of Checkpoint/Runtime.c. `Root` is null if the request was abandoned. */
 struct KinaseCheckpoints {
   void (*Dispose)(struct KinaseCheckpoints *, struct KinaseArena *Root, int HasFailed);
+  /* For rules that record what their calls give. A replay gets the bytes that the first run had. */
+  const void *(*Record)(struct KinaseBudget *, const void *Start, uint64_t Bytes);
+  void (*LogWrite)(struct KinaseBudget *, const void *Start, uint64_t Bytes);
 };
+
+/* What the memory that such a call writes is to a replay: see Analysis/Replays.h. */
+enum KinaseOutputKind { KinaseLocalOutput, KinaseStateOutput, KinaseExposedOutput };
+enum { KinaseMostOutputs = 4 };
 
 /* How the code that is running came to run. */
 enum { KinaseUntaped = 1, KinaseReplaying = 2 };
@@ -27,6 +34,14 @@ struct KinaseBudget {
   int MayThrow, Mode;
   /* How many loops that may be checkpointed are running. */
   int Depth;
+  /* No snapshot can be taken while a message is on its way into memory. */
+  int PendingReceives;
+  /* Those of the next call that its rule records. */
+  int OutputCount;
+  struct {
+    const void *Start;
+    enum KinaseOutputKind Kind;
+  } Outputs[KinaseMostOutputs];
   /* The limit is zero unless the user has set one. */
   uint64_t Spent, Limit;
   struct KinaseArena *Root;
@@ -52,7 +67,7 @@ static inline uint64_t roomIn(const struct KinaseBudget *Budget) {
 }
 
 /* The thread of such an arena can't leave the request. */
-static inline int isInTeam(const struct KinaseArena *Arena) {
+static inline int isOfWorker(const struct KinaseArena *Arena) {
   return Arena->Crew && Arena->Crew->Leader != Arena;
 }
 

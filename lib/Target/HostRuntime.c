@@ -176,7 +176,7 @@ RARE static char *grow(struct KinaseArena *Arena, uint64_t Bytes, uint64_t Align
   struct KinaseChunk **Link = Arena->Current ? &Arena->Current->Next : &Arena->First;
   struct KinaseChunk *Chunk = *Link;
   uint64_t Needed = sizeof *Chunk + Bytes + Alignment, Room = roomIn(Arena->Budget);
-  if (Needed < Bytes || (Needed > Room && !isInTeam(Arena)))
+  if (Needed < Bytes || (Needed > Room && !isOfWorker(Arena)))
     failForMemory(Arena, Needed);
   if (!Chunk || Chunk->Bytes < Needed || Chunk->Bytes > larger(Needed, Room / 4)) {
     uint64_t Step = Arena->Current ? 2 * Arena->Current->Bytes : SmallestChunk;

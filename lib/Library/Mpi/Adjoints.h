@@ -52,6 +52,7 @@ static void noteSend(Conversation *Own, Call *C) {
   if (!M)
     return;
   M->On = channelOf(M->In->Comm, M->In->Name, (int)C->Sent.Peer, (int)C->Sent.Tag);
+  notePeer(Own, C, M);
   Event *E = eventOf(Own, C);
   M->Next = E->Sent;
   E->Sent = M;
@@ -88,6 +89,7 @@ static void noteCompletion(Conversation *Own, Call *C, Message *M, const Status 
     return;
   Event *E = eventOf(Own, C);
   M->On = channelOf(M->In->Comm, M->In->Name, Outcome->Source, Outcome->Tag);
+  notePeer(Own, C, M);
   M->Next = E->Completed;
   E->Completed = M;
 }
@@ -115,16 +117,21 @@ int kinase_mpi_send_forward(Call *C) {
   Handle Request;
   Conversation *Own = enter(C);
   noteSend(Own, C);
-  int Error = IsApart ? startSend(C, &Request) : send(C, &C->Sent);
+  expectOutputs(C);
+  int Error = IsApart ? startSend(C, &Request) : ONCE(C, NULL, send(C, &C->Sent));
   leave(Own);
   return IsApart && !Error ? MPI_Wait(&Request, IGNORED) : Error;
 }
 
 int kinase_mpi_receive_forward(Call *C) {
+  expectOutputs(C);
+  expectBuffer(C, &C->Received);
   Status Spare, *Outcome = statusOr(C, &Spare);
   Conversation *Own = enter(C);
   Message *M = noteReceive(Own, C);
-  int Error = isInTeam(C) ? receiveInTeam(Own, C, M, Outcome) : receive(C, &C->Received, Outcome);
+  int Error = isInTeam(C) ? receiveInTeam(Own, C, M, Outcome)
+                          : ONCE(C, Outcome, receive(C, &C->Received, Outcome));
+  deliverBuffer(C, &C->Received, bytesIn(Outcome));
   if (M)
     noteCompletion(Own, C, M, Outcome);
   leave(Own);
@@ -133,15 +140,19 @@ int kinase_mpi_receive_forward(Call *C) {
 
 int kinase_mpi_exchange_forward(Call *C) {
   bool Replaces = resolveInPlace(C);
+  expectOutputs(C);
+  expectBuffer(C, &C->Received);
   Status Spare, *Outcome = statusOr(C, &Spare);
   Handle Request;
   Conversation *Own = enter(C);
   noteSend(Own, C);
-  Parcel *Copy = Replaces ? wrap(C, &C->Sent) : NULL;
+  Parcel *Copy = Replaces && !isReplay(C) ? wrap(C, &C->Sent) : NULL;
   Message *M = noteReceive(Own, C);
-  int Error = isInTeam(C) ? startSend(C, &Request) : exchange(C, &C->Sent, &C->Received, Outcome);
+  int Error = isInTeam(C) ? startSend(C, &Request)
+                          : ONCE(C, Outcome, exchange(C, &C->Sent, &C->Received, Outcome));
   if (isInTeam(C) && !Error)
     Error = receiveInTeam(Own, C, M, Outcome);
+  deliverBuffer(C, &C->Received, bytesIn(Outcome));
   if (M)
     noteCompletion(Own, C, M, Outcome);
   leave(Own);
@@ -153,6 +164,7 @@ int kinase_mpi_exchange_forward(Call *C) {
 
 /* The call gets a reverse, so that a receive which is never completed shows. */
 static void noteStartedReceive(Conversation *Own, Call *C, Handle Request) {
+  noteArrival(Own, C, Request);
   Message *M = noteReceive(Own, C);
   if (!M)
     return;
@@ -165,7 +177,9 @@ static void noteStartedReceive(Conversation *Own, Call *C, Handle Request) {
 /* MPI_Irecv. */
 int kinase_mpi_post_forward(Call *C) {
   Conversation *Own = enter(C);
-  int Error = receive(C, &C->Received, NULL);
+  expectOutputs(C);
+  expectBuffer(C, &C->Received);
+  int Error = ONCE(C, NULL, receive(C, &C->Received, NULL));
   noteStartedReceive(Own, C, *(Handle *)C->Handles);
   leave(Own);
   return Error;
@@ -199,7 +213,7 @@ static void reverseReceive(Conversation *Own, Message *M) {
   lock(&Own->Lock);
   for (M->Adjoint = Adjoint; M && M->Adjoint && isDue(M); M = M->Before) {
     answer(M, MPI_Isend, &M->Adjoint->Request);
-    enqueue(&Own->Adjoints, M->Adjoint);
+    enqueue(&wholeOf(Own)->Adjoints, M->Adjoint);
   }
   unlock(&Own->Lock);
 }

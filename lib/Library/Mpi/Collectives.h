@@ -10,8 +10,8 @@
 #define KINASE_LIBRARY_MPI_COLLECTIVES_H
 
 #include "Blocks.h"
-#include "Circles.h"
 #include "Contests.h"
+#include "Replays.h"
 #include "Sessions.h"
 
 /* A collective on this rank, with MPI_IN_PLACE resolved. It is the frame too. */
@@ -211,21 +211,34 @@ static void noteCollective(const Call *C, Collective *X) {
     X->Next = Own->Unfinished;
     Own->Unfinished = X;
     Own->Unmatched = C->Unmatched;
+    countPending(C, 1);
   }
   leave(Own);
+}
+
+static int callPrimalOnce(const Call *C) {
+  Buffer Output = outputOf(C);
+  expectBuffer(C, &Output);
+  int Error = ONCE(C, NULL, callPrimal(C));
+  deliverBuffer(C, &Output, SIZE_MAX);
+  return Error;
 }
 
 int kinase_mpi_collective_forward(Call *C) {
   Collective Described;
   if (!describe(C, &Described))
-    return callPrimal(C);
+    return callPrimalOnce(C);
   Collective *X = C->Frame = memcpy(record(C, sizeof *X), &Described, sizeof *X);
   if ((X->RivalCount = countRivals(C, X))) {
     X->Argmins = record(C, X->RivalCount * sizeof(Rival));
-    enterRivals(C, X->Input.Shadow.Each, X->Argmins, X->RivalCount);
-    holdContest(X->Argmins, X->RivalCount, X->Comm, placeOfOwnRequest(X));
+    if (!isReplay(C)) {
+      enterRivals(C, X->Input.Shadow.Each, X->Argmins, X->RivalCount);
+      holdContest(X->Argmins, X->RivalCount, X->Comm, placeOfOwnRequest(X));
+    }
+    for (size_t I = 0; I < X->RivalCount; I++)
+      deliver(C, &X->Argmins[I].Rank, sizeof(int), KinaseLocalOutput);
   }
-  int Error = callPrimal(C);
+  int Error = callPrimalOnce(C);
   noteCollective(C, X);
   return Error;
 }

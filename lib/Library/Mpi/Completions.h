@@ -38,28 +38,36 @@ static const Status *outcomeOf(const Call *C, const Status *Outcomes, int Index)
 typedef struct {
   Message *Receive;
   Collective *Collectives;
+  Handle Request;
 } Awaited;
 
 /* Without a status the request is still pending. */
 static void settle(Conversation *Own, Call *C, Awaited A, const Status *Outcome) {
+  if (Outcome)
+    deliverArrival(Own, C, A.Request, Outcome);
+  for (const Collective *X = A.Collectives; Outcome && X; X = X->Next)
+    countPending(C, -1);
   if (A.Receive)
     Outcome ? noteCompletion(Own, C, A.Receive, Outcome) : notePending(Own, A.Receive);
   MOVE_IF(true, A.Collectives, *(Outcome ? &eventOf(Own, C)->Finished : &Own->Unfinished));
 }
 
 int kinase_mpi_complete_forward(Call *C) {
+  expectOutputs(C);
+  deliverHandles(C);
   int Count = (int)C->RequestCount;
   Status *Spare = allocateZeros((Count + 1) * sizeof(Status)), *Outcomes = statusOr(C, Spare);
   Handle *Given = C->Handles;
   Awaited *All = allocateZeros(Count * sizeof *All);
   Conversation *Own = enter(C);
   for (int I = 0; I < Count; I++) {
+    All[I].Request = Given[I];
     All[I].Receive = takePending(Own, Given[I]);
     // A library may give one handle to all requests that are complete at once.
     MOVE_IF(Entry->Key == Given[I], Own->Unfinished, All[I].Collectives);
   }
   unlock(&Own->Lock);
-  int Error = complete(C, Given, Outcomes);
+  int Error = ONCE(C, Outcomes, complete(C, Given, Outcomes));
   for (int I = 0; I < Count; I++)
     if (outcomeOf(C, Outcomes, I))
       awaitContests(All[I].Collectives);

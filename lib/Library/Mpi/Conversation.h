@@ -3,9 +3,11 @@
 #ifndef KINASE_LIBRARY_MPI_CONVERSATION_H
 #define KINASE_LIBRARY_MPI_CONVERSATION_H
 
+#include "../../Target/Budget.h"
 #include "Channels.h"
 #include "Parcels.h"
 
+struct Arrival;
 struct Circle;
 struct Collective;
 
@@ -30,16 +32,28 @@ typedef struct KinaseConversation {
   int Lock;
   /* The calls that have a reverse, and how many of those have been reversed. */
   uint64_t Calls, Reversed;
-  bool IsReversing;
+  bool IsReversing, HasLinks;
   struct Circle *Circles;
   Message *Latest, *Pending;
   struct Collective *Unfinished;
   const char *Unmatched, *Mistyped;
   Marks Marked;
   Outbox Adjoints;
+  /* See Replays.h. That of checkpointed steps has the one of the whole request, and that has a flag
+   * for each rank with which they exchange floats. */
+  struct KinaseConversation *Whole;
+  bool *Peers;
+  struct Arrival *Arrivals;
 } Conversation;
 
-/* The conversation of the call's request, locked. */
+static struct KinaseBudget *budgetOf(const Call *C) { return arenaOfRequest(C)->Budget; }
+
+/* Zero unless the call is made in a checkpointed step. */
+static int modeOf(const Call *C) { return budgetOf(C) ? budgetOf(C)->Mode : 0; }
+
+static void leave(Conversation *Own) { unlock(&Own->Lock); }
+
+/* The conversation of the call's request, or of its checkpointed steps, locked. */
 static Conversation *enter(const Call *C) {
   Conversation **Place = &arenaOfRequest(C)->Conversation;
   Conversation *Own = __atomic_load_n(Place, __ATOMIC_ACQUIRE);
@@ -48,11 +62,13 @@ static Conversation *enter(const Call *C) {
     if (__atomic_compare_exchange_n(Place, &Own, New, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
       Own = New;
   }
+  if (modeOf(C) && !Own->Whole && C->Arena != budgetOf(C)->Root)
+    leave(Own->Whole = enter(&(Call){.Arena = budgetOf(C)->Root}));
   lock(&Own->Lock);
   return Own;
 }
 
-static void leave(Conversation *Own) { unlock(&Own->Lock); }
+static Conversation *wholeOf(Conversation *Own) { return Own->Whole ? Own->Whole : Own; }
 
 /* Packed bytes need marks, which last as long as the tape. */
 static Marks *marksOf(Conversation *Own, const Call *C) {
@@ -92,10 +108,23 @@ static void arrangeMessages(Conversation *Own) {
   free((void *)Sorted);
 }
 
+/* Opens the links of all steps at once, by rising ranks. */
+static void openLinksOfSteps(Conversation *Whole) {
+  for (const Message *M = Whole->Latest; M; M = M->Older)
+    if (flatFormOf(M->Shadow).Count)
+      Whole->Peers[M->On.Peer] = true;
+  for (int Peer = 0, Count = sizeOf(WORLD); Peer < Count; Peer++)
+    if (Whole->Peers[Peer])
+      openLink(Peer);
+  Whole->HasLinks = true;
+}
+
 /* Starts the reverse of a call. */
 static void beginReverse(Conversation *Own) {
   lock(&Own->Lock);
   kinase_fail_if(Own->Pending || Own->Unfinished, Own->Unmatched);
+  if (wholeOf(Own)->Peers && !wholeOf(Own)->HasLinks)
+    openLinksOfSteps(wholeOf(Own));
   if (!Own->IsReversing && Own->Latest)
     arrangeMessages(Own);
   Own->IsReversing = true;
@@ -105,7 +134,7 @@ static void beginReverse(Conversation *Own) {
 /* The last call waits for all adjoints to have gone. */
 static void endReverse(Conversation *Own) {
   lock(&Own->Lock);
-  tidy(&Own->Adjoints, /*WaitsForAll=*/++Own->Reversed == Own->Calls);
+  tidy(&wholeOf(Own)->Adjoints, /*WaitsForAll=*/++Own->Reversed == Own->Calls && !Own->Whole);
   unlock(&Own->Lock);
 }
 

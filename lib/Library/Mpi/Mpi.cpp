@@ -98,6 +98,7 @@ public:
 
   Error verifyCall(const CallBase &Call) const override;
   std::optional<Effects> effectsOf(const CallBase &Call) const override;
+  Replay replayOf(const CallBase &Call) const override;
   void define(const Emission &E) const override;
 
 private:
@@ -133,6 +134,17 @@ std::optional<Effects> MpiRule::effectsOf(const CallBase &Call) const {
   Stated.Publishes = Channels.SharesMemory && !R.takes("packedbuf");
   Stated.WritesUnnamed = R.Forward == "startall";
   return Stated;
+}
+
+/// Replays.h has the method.
+CallRule::Replay MpiRule::replayOf(const CallBase &Call) const {
+  if (!isCollective(Call))
+    return Replay::Skipped;
+  bool IsPlain =
+      is_contained({"send", "receive", "post", "exchange", "complete", "collective"}, R.Forward) &&
+      !R.IsNonblocking && !Channels.PacksFloats &&
+      none_of(R.parameters(), [](const Parameter &P) { return P.K == Parameter::Numbers; });
+  return IsPlain ? Replay::Recorded : Replay::Impossible;
 }
 
 Error MpiRule::verifyCall(const CallBase &Call) const {

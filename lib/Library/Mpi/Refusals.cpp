@@ -133,6 +133,7 @@ public:
 
   Error verifyCall(const CallBase &Call) const override;
   std::optional<Effects> effectsOf(const CallBase &Call) const override;
+  Replay replayOf(const CallBase &) const override { return Replay::Skipped; }
   void define(const Emission &) const override { llvm_unreachable("every call is refused"); }
 
 private:
