@@ -58,3 +58,6 @@ auto cube_reverse(double x) {
   return std::pair(cube(x), [] {});
 }
 KINASE_REVERSE_RULE(cube, cube_reverse);
+
+// CHECK-DAG: error: {{.*}}kinase: only gradient, value_and_gradient, vjp and check_gradient take a budget
+void budget_without_tape() { kinase::hessian(kinase::with_budget(1e6, cube), 1.0); }
