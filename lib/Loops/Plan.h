@@ -99,6 +99,8 @@ struct LoopPlan {
   /// Whether it moves to a segment, for runs of over `MostTaped` steps, and that segment.
   bool IsCheckpointed = false;
   const llvm::Function *Segment = nullptr;
+  /// Its sums of which only the derivatives are needed. A segment would have to compute them.
+  llvm::SmallVector<llvm::PHINode *, 0> UnreadSums;
   /// For a loop that should be checkpointed, its place as messages give it.
   std::string Place;
 

@@ -1,5 +1,6 @@
 #include "Loops/Planner/Apply.h"
 
+#include "Core/Intrinsics.h"
 #include "Loops/Batch.h"
 #include "Loops/Coverage.h"
 #include "Loops/Jam.h"
@@ -7,12 +8,23 @@
 #include "Loops/Segments.h"
 #include "Loops/Views.h"
 #include "NormalForm/PrivateCopy.h"
+#include "Support/Functions.h"
 
 #include <map>
 
 using namespace llvm;
 
 namespace kinase {
+
+/// Leaves only the derivative of what each iteration adds to a sum.
+static void dropValue(PHINode &Sum, FunctionAnalysisManager &Analyses) {
+  const Loop &L = *Analyses.getResult<LoopAnalysis>(*Sum.getFunction())[Sum.getParent()];
+  auto *Next = dyn_cast<Instruction>(Sum.getIncomingValueForBlock(L.getLoopLatch()));
+  if (Next && Next != &Sum && L.contains(Next))
+    wrapUses(*Next, [&](IRBuilderBase &B) {
+      return createGraft(B, ConstantFP::getZero(Next->getType()), Next);
+    });
+}
 
 static constexpr WhyNot InTheWay = "another change to its nest is in the way";
 
@@ -112,6 +124,8 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
   for (LoopPlan &Plan : reverse(Plans))
     if (Plan.IsCheckpointed) {
       ValueToValueMapTy &Map = Maps[Plan.InstanceId];
+      for (PHINode *Sum : Plan.UnreadSums)
+        dropValue(*cast<PHINode>(Map[Sum]), Analyses);
       Plan.Segment =
           &outlineSegment(*cast<BasicBlock>(Map[Plan.Header]), Plan.MostTaped, Map, Analyses);
     }

@@ -5,6 +5,7 @@
 #include "Rules/IROperations.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
+#include "Support/Worklist.h"
 
 #include "llvm/IR/PatternMatch.h"
 
@@ -40,6 +41,7 @@ private:
   bool isTimeLoop(const LoopSummary &Summary, const Footprint &Touched, LoopPlan &Plan) const;
   WhyNot againstSegment(const Loop &L) const;
   void withdrawEarly(const Loop &L, const Footprint &Touched);
+  bool isUnread(const PHINode &Sum) const;
   void decide(const Loop &L, const Footprint &Touched, LoopPlan &Plan);
   void plan(const Loop &L, unsigned Around);
 
@@ -227,6 +229,25 @@ void CheckpointPlanner::withdrawEarly(const Loop &L, const Footprint &Touched) {
   }
 }
 
+/// Whether the sum is only added to, scaled by constants, and returned to no one.
+bool CheckpointPlanner::isUnread(const PHINode &Sum) const {
+  if (!In->Callers.empty() || Tree.config().NeedsResult || !Sum.getType()->isFloatingPointTy())
+    return false;
+  Worklist<const Value *> Totals(&Sum);
+  for (const Value *Total : Totals)
+    for (const Use &U : Total->uses()) {
+      const auto &I = *cast<Instruction>(U.getUser());
+      unsigned Place = U.getOperandNo();
+      bool IsScaled = (isProduct(I) && Place < 2) || (I.getOpcode() == Instruction::FDiv && !Place);
+      if (IsScaled ? Activity.isVaried(*In, I.getOperand(1 - Place))
+                   : !isa<PHINode, ReturnInst>(I) && !isProduct(I) &&
+                         !is_contained({Instruction::FAdd, Instruction::FSub}, I.getOpcode()))
+        return false;
+      Totals.insert(&I);
+    }
+  return true;
+}
+
 void CheckpointPlanner::decide(const Loop &L, const Footprint &Touched, LoopPlan &Plan) {
   std::string Place = placeInUsersCode(*L.getLoopLatch()->getTerminator());
   Plan.Place = StringRef(Place).starts_with("in '") ? Place : "at " + Place;
@@ -244,6 +265,9 @@ void CheckpointPlanner::decide(const Loop &L, const Footprint &Touched, LoopPlan
     return;
   SegmentsLeft--;
   Plan.IsCheckpointed = true;
+  for (PHINode &Phi : L.getHeader()->phis())
+    if (isUnread(Phi))
+      Plan.UnreadSums.push_back(&Phi);
   Plan.choose(Choice::Checkpoint,
               "if its tape grows too large, its steps are replayed from snapshots");
   withdrawEarly(L, Touched);
