@@ -9,6 +9,7 @@
 //   x                    a value with a derivative; an integer or an enum has none
 //   constant(x)          a value without one
 //   dual{x, dx}          a value with its tangent, for `jvp` and `hvp`
+//   output(x), state(x)  a value that the function writes, or reads and changes
 //   accumulate(x, sum)   a value whose gradient is added to `sum`
 //
 // A *gradient* has the type of the one argument with a derivative, or is a `std::tuple` of several.
@@ -28,7 +29,9 @@ template <class F> KINASE_INLINE detail::budgeted<F> with_budget(double bytes, F
 
 /// The gradient of a function that returns one float.
 template <class F, class... A> KINASE_INLINE auto gradient(F &&f, const A &...a) {
-  if constexpr (detail::takes_no_tangents<A...>() && detail::is_scalar<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::gradient(f, detail::with_owner(a)...);
+  } else if constexpr (detail::takes_no_tangents<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
     detail::requests<F, A...>::template pull<void>(detail::hold(f), detail::budget_of(f), shadows,
                                                    a...);
@@ -38,7 +41,9 @@ template <class F, class... A> KINASE_INLINE auto gradient(F &&f, const A &...a)
 
 /// A tuple of the function's value and the gradient of each argument, from one run.
 template <class F, class... A> KINASE_INLINE auto value_and_gradient(F &&f, const A &...a) {
-  if constexpr (detail::takes_no_tangents<A...>() && detail::is_scalar<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::value_and_gradient(f, detail::with_owner(a)...);
+  } else if constexpr (detail::takes_no_tangents<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
     auto value = detail::requests<F, A...>::template pull<detail::result_t<F, A...>>(
         detail::hold(f), detail::budget_of(f), shadows, a...);
@@ -49,8 +54,10 @@ template <class F, class... A> KINASE_INLINE auto value_and_gradient(F &&f, cons
 
 /// The function's value and its tangent, as a `dual`.
 template <class F, class... A> KINASE_INLINE auto jvp(F &&f, const A &...a) {
-  if constexpr (detail::has_no_budget<F>() && detail::takes_tangents<A...>() &&
-                detail::has_floats<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::jvp(f, detail::with_owner(a)...);
+  } else if constexpr (detail::has_no_budget<F>() && detail::takes_tangents<A...>() &&
+                       detail::has_floats<F, A...>()) {
     using requests = detail::requests<F, A...>;
     detail::shadows_t<A...> tangents{detail::tangent_shadow(a)...};
     auto value = requests::shape(detail::hold(f), a...);
@@ -64,7 +71,9 @@ template <class F, class... A> KINASE_INLINE auto jvp(F &&f, const A &...a) {
 /// The gradient of the sum of the function's results, each times its float in `seed`.
 template <class F, class Seed, class... A>
 KINASE_INLINE auto vjp(F &&f, const Seed &seed, const A &...a) {
-  if constexpr (detail::takes_no_tangents<A...>() && detail::has_floats<F, A...>()) {
+  if constexpr (detail::has_owner<Seed> || (detail::needs_owner<A> || ...)) {
+    return kinase::vjp(f, detail::owner_of(seed), detail::with_owner(a)...);
+  } else if constexpr (detail::takes_no_tangents<A...>() && detail::has_floats<F, A...>()) {
     constexpr bool fits = std::is_convertible_v<const Seed &, detail::result_t<F, A...>>;
     static_assert(fits,
                   "kinase: vjp takes a seed of the function's result type before the arguments");
@@ -80,8 +89,10 @@ KINASE_INLINE auto vjp(F &&f, const Seed &seed, const A &...a) {
 /// The gradient of each float in the result: a `std::array` if their number is fixed and small,
 /// else a `std::vector`. For a function that returns one float it is just the gradient.
 template <class F, class... A> KINASE_INLINE auto jacobian(F &&f, const A &...a) {
-  if constexpr (detail::has_no_budget<F>() && detail::takes_values<A...>() &&
-                detail::has_floats<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::jacobian(f, detail::with_owner(a)...);
+  } else if constexpr (detail::has_no_budget<F>() && detail::takes_values<A...>() &&
+                       detail::has_floats<F, A...>()) {
     using requests = detail::requests<F, A...>;
     using result = typename requests::result;
     if constexpr (detail::has_few_rows<result, detail::shadows_t<A...>>)
@@ -95,19 +106,22 @@ template <class F, class... A> KINASE_INLINE auto jacobian(F &&f, const A &...a)
 
 /// The Jacobian of the gradient.
 template <class F, class... A> KINASE_INLINE auto hessian(F &&f, const A &...a) {
-  if constexpr (detail::has_no_budget<F>() && detail::takes_values<A...>() &&
-                detail::is_scalar<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::hessian(f, detail::with_owner(a)...);
+  } else if constexpr (detail::has_no_budget<F>() && detail::takes_values<A...>() &&
+                       detail::is_scalar<F, A...>()) {
     using requests = detail::requests<F, A...>;
     using slope = decltype(detail::hand_over(std::declval<detail::shadows_t<A...> &>()));
-    return detail::hand_over_rows<slope>(detail::rows_by_columns<requests>(
-        requests::add_gradient, detail::hold(f), detail::zero_shadows(a...), a...));
+    return detail::hand_over_rows<slope>(detail::rows_of_hessian<requests>(detail::hold(f), a...));
   }
 }
 
 /// The Hessian times the tangents, at a few times the cost of a gradient.
 template <class F, class... A> KINASE_INLINE auto hvp(F &&f, const A &...a) {
-  if constexpr (detail::has_no_budget<F>() && detail::takes_tangents<A...>() &&
-                detail::is_scalar<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::hvp(f, detail::with_owner(a)...);
+  } else if constexpr (detail::has_no_budget<F>() && detail::takes_tangents<A...>() &&
+                       detail::is_scalar<F, A...>()) {
     using requests = detail::requests<F, A...>;
     detail::shadows_t<A...> tangents{detail::tangent_shadow(a)...};
     auto slope = detail::zero_shadows(a...), product = detail::zero_shadows(a...);
@@ -120,7 +134,9 @@ template <class F, class... A> KINASE_INLINE auto hvp(F &&f, const A &...a) {
 /// Whether the gradient agrees with finite differences. Where it does not, and why, is printed to
 /// `stderr`.
 template <class F, class... A> KINASE_INLINE bool check_gradient(F &&f, const A &...a) {
-  if constexpr (detail::takes_values<A...>() && detail::is_scalar<F, A...>()) {
+  if constexpr ((detail::needs_owner<A> || ...)) {
+    return kinase::check_gradient(f, detail::with_owner(a)...);
+  } else if constexpr (detail::takes_values<A...>() && detail::is_scalar<F, A...>()) {
     auto shadows = detail::zero_shadows(a...);
     detail::requests<F, A...>::template pull<void>(detail::hold(f), detail::budget_of(f), shadows,
                                                    a...);

@@ -56,7 +56,7 @@ struct Config {
   bool ActiveResult;
   bool NeedsResult = true;
   /// As in `FunctionFacts`.
-  bool StrongZero = false;
+  bool StrongZero = false, Traces = false;
   /// Whether the sweeps are separate requests. Between them the root returns, and its caller may
   /// change all memory that it can reach.
   bool Split = false;
@@ -88,10 +88,10 @@ struct Config {
   bool operator==(const Config &Other) const {
     return M == Other.M && Parameters == Other.Parameters && ActiveResult == Other.ActiveResult &&
            NeedsResult == Other.NeedsResult && StrongZero == Other.StrongZero &&
-           Split == Other.Split && Width == Other.Width && Threads == Other.Threads &&
-           Scratch == Other.Scratch && ArgumentsDiffer == Other.ArgumentsDiffer &&
-           Nested == Other.Nested && OwnsMemory == Other.OwnsMemory && Budget == Other.Budget &&
-           MayThrow == Other.MayThrow;
+           Traces == Other.Traces && Split == Other.Split && Width == Other.Width &&
+           Threads == Other.Threads && Scratch == Other.Scratch &&
+           ArgumentsDiffer == Other.ArgumentsDiffer && Nested == Other.Nested &&
+           OwnsMemory == Other.OwnsMemory && Budget == Other.Budget && MayThrow == Other.MayThrow;
   }
 };
 

@@ -230,6 +230,7 @@ void FactCollector::describe(const Instance &In) {
   Facts.Catchable = marks::Catchable.isOn(F);
   Facts.Reductions = In.Code.Iteration.Reductions;
   Facts.StrongZero = Tree.config().StrongZero;
+  Facts.Traces = Tree.config().Traces;
   auto Note = [&](const Value *V, ValueFacts About) {
     About.Carried = Activity.carrierOf(In, V);
     About.Interleaved = Interleaved.of(In, V);

@@ -48,7 +48,8 @@ unsigned FunctionFacts::reductionsOf(const Instruction &I) const {
 bool FunctionFacts::operator==(const FunctionFacts &Other) const {
   auto Members = [](const FunctionFacts &V) {
     return std::tie(V.F, V.Rule, V.Call, V.Operands, V.Parameters, V.Results, V.HasFloats,
-                    V.HandsOver, V.Catchable, V.StrongZero, V.TakesTurns, V.Sites, V.Unjoined);
+                    V.HandsOver, V.Catchable, V.StrongZero, V.Traces, V.TakesTurns, V.Sites,
+                    V.Unjoined);
   };
   return Members(*this) == Members(Other) && Values.size() == Other.Values.size() &&
          all_of(Values, [&](const auto &Entry) { return Entry.second == Other[Entry.first]; });

@@ -298,6 +298,8 @@ struct FunctionFacts {
   bool Catchable = false;
   /// Whether a derivative of zero has to stay zero under every partial, even an infinite one.
   bool StrongZero = false;
+  /// Whether its tangents are sets of inputs (see Forward/Trace.h).
+  bool Traces = false;
   /// For the callee of a fork: whether its threads take turns in the reverse sweep, and the highest
   /// `TeamFacts::Site` in it or below it. A root with spawns has the latter too.
   bool TakesTurns = false;

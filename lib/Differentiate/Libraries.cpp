@@ -29,19 +29,13 @@ void linkRuntimes(ModuleContext &C) {
   linkMpiRuntime(C.M, C.Analyses);
   // The bitcode for the functions with each prefix. It may need that of the rows after it.
   static constexpr std::pair<StringLiteral, StringLiteral> Runtimes[] = {
-      {"kinase_thread_", "threadReversal"},
-      {"kinase_thread_", "threadStarts"},
-      {"kinase_once_", "onceRuntime"},
-      {"kinase_team_", "teamPlans"},
-      {"kinase_team_", "teamRuntime"},
-      {"kinase_counted_", "countedBlocks"},
-      {"kinase_implicit_", "implicitRuntime"},
-      {"kinase_journal_", "journal"},
-      {"kinase_checkpoint_", "checkpointRuntime"},
-      {"kinase_stack_", "largeStack"},
-      {"kinase_budget_", "budgetRuntime"},
-      {"kinase_handover_", "handoverRuntime"},
-      {"kinase_report_", "tapeReport"},
+      {"kinase_thread_", "threadReversal"},    {"kinase_thread_", "threadStarts"},
+      {"kinase_once_", "onceRuntime"},         {"kinase_team_", "teamPlans"},
+      {"kinase_team_", "teamRuntime"},         {"kinase_counted_", "countedBlocks"},
+      {"kinase_implicit_", "implicitRuntime"}, {"kinase_sparse_", "sparseRuntime"},
+      {"kinase_journal_", "journal"},          {"kinase_checkpoint_", "checkpointRuntime"},
+      {"kinase_stack_", "largeStack"},         {"kinase_budget_", "budgetRuntime"},
+      {"kinase_handover_", "handoverRuntime"}, {"kinase_report_", "tapeReport"},
       {"kinase_share_", "sharedColumns"}};
   for (const auto &Row : Runtimes)
     if (any_of(C.M, [&](Function &F) {

@@ -1,1 +1,1 @@
-kinase_add_layer(Forward Tangent.cpp USES Shadow)
+kinase_add_layer(Forward Tangent.cpp Trace.cpp USES Shadow)

@@ -7,6 +7,7 @@
 #include "Forward/Tangent.h"
 
 #include "Core/Intrinsics.h"
+#include "Forward/Trace.h"
 #include "NormalForm/ControlFlow.h"
 #include "Rules/BitOperations.h"
 #include "Rules/Poles.h"
@@ -41,6 +42,8 @@ private:
   Value *ofMove(Instruction &Old, ArrayRef<unsigned> Operands);
   Value *flagOfMove(Instruction &Old);
   Change of(Instruction &Old);
+  std::optional<Value *> setOf(Instruction &Old);
+  void traceRule(CallBase &Old);
   void visitAtomicSum(AtomicRMWInst &Old);
   void visit(Instruction &Old);
 
@@ -169,8 +172,36 @@ Value *TangentEmitter::flagOfMove(Instruction &Old) {
   return Body.createPhi(*Phi, flagTypeFor(Phi->getType()), [this](Value *V) { return flagOf(V); });
 }
 
+/// In a trace. Nothing if the instruction only moves its operands.
+std::optional<Value *> TangentEmitter::setOf(Instruction &Old) {
+  const ScalarRule *Rule = findScalarRule(Old);
+  if (!Old.getType()->isFPOrFPVectorTy() || !(Rule || isa<SelectInst, FPExtInst, FPTruncInst>(Old)))
+    return std::nullopt;
+  Values Sets;
+  for (Use &Operand : Old.operands())
+    if (Value *Set = Tangents.lookup(Operand).V;
+        Set && (!Rule || dependsOn(*Rule, Operand.getOperandNo())) && !is_contained(Sets, Set))
+      Sets.push_back(Set);
+  return createUnion(B, Old.getType(), Sets);
+}
+
+void TangentEmitter::traceRule(CallBase &Old) {
+  Values Sets, Zeros;
+  for (Value *Leaf : suppliedLeaves(Old)) {
+    Zeros.push_back(Constant::getNullValue(Leaf->getType()));
+    if (Value *Set = Tangents.lookup(Leaf).V)
+      Sets.push_back(Set);
+  }
+  B.SetInsertPoint(cast<Instruction>(Body.primal(&Old)));
+  for (Value *Leaf : receivedLeaves(&Old))
+    bind(Leaf, Change(Leaf ? createUnion(B, Leaf->getType(), Sets) : nullptr));
+  Body.emit(Old, Zeros);
+}
+
 Change TangentEmitter::of(Instruction &Old) {
   setInsertPointAfter(B, *Body.primal(&Old));
+  if (std::optional<Value *> Set = Facts.Traces ? setOf(Old) : std::nullopt)
+    return *Set;
   if (auto *Phi = dyn_cast<PHINode>(&Old))
     return {Body.createPhi(*Phi, Phi->getType(), [this](Value *V) { return tangentOrZero(V); }),
             flagOfMove(Old)};
@@ -199,6 +230,13 @@ void TangentEmitter::visitAtomicSum(AtomicRMWInst &Old) {
 
 void TangentEmitter::visit(Instruction &Old) {
   const ValueFacts &About = Facts[&Old];
+  if (Facts.Traces && defeatsTrace(Old, Facts)) {
+    BasicBlock *Block = cast<Instruction>(Body.primal(&Old))->getParent();
+    B.SetInsertPoint(Block, Block->getFirstInsertionPt());
+    createGiveUp(B);
+  }
+  if (Facts.Traces && callsRuleOfNumbers(Old, About))
+    return traceRule(cast<CallBase>(Old));
   if (About.Callee) {
     Values Given = tangentsOrZeros(suppliedLeaves(cast<CallBase>(Old)));
     return bind(receivedLeaves(&Old), Body.emit(Old, Given).Tangents);

@@ -117,6 +117,7 @@ static std::pair<Marker, std::string> markerCalled(StringRef Name) {
                     .Case("noret", Marker::NoReturn)
                     .Case("width", Marker::Width)
                     .Case("interleave", Marker::Interleave)
+                    .Case("trace", Marker::Trace)
                     .Case("strong_zero", Marker::StrongZero)
                     .Case("allocated", Marker::Allocated)
                     .Case("tape", Marker::Tape)

@@ -79,6 +79,8 @@ enum class Marker : uint8_t {
   Width,
   Interleave,
   StrongZero,
+  /// For <kinase/sparse.h> alone.
+  Trace,
   Allocated,
   Tape,
   NoFree,

@@ -257,6 +257,7 @@ Config Request::configure(ModuleContext &Context) const {
   Config Q = {&Context, M, {}, !ConstantResult};
   Q.NeedsResult = WantsResult || (returnsTangent() && !resultType()->isFPOrFPVectorTy());
   Q.StrongZero = StrongZero || flags::StrongZero;
+  Q.Traces = Traces;
   Q.Width = Width;
   Q.Split = usesTape(Kind);
   Q.Nested = mayBeNested(*Call);

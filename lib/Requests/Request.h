@@ -53,7 +53,7 @@ struct Request {
   TapeOptions Tape = {};
   /// The bytes that follow `enzyme_budget`, or null.
   llvm::Value *Budget = nullptr;
-  bool WantsResult = false, ConstantResult = false, StrongZero = false;
+  bool WantsResult = false, ConstantResult = false, StrongZero = false, Traces = false;
   llvm::SmallVector<Objection, 0> Objections = {};
 
   /// The type of the function's result, wherever it is returned.

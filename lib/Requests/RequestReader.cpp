@@ -141,6 +141,7 @@ Error Reader::readOption(Marker Kind, StringRef Spelling) {
   R.WantsResult |= Kind == Marker::PrimalReturn;
   R.ConstantResult |= Kind == Marker::ConstReturn;
   R.StrongZero |= Kind == Marker::StrongZero;
+  R.Traces |= Kind == Marker::Trace;
   R.Tape.Kept |= Kind == Marker::NoFree;
   Interleaves |= Kind == Marker::Interleave;
   return Error::success();

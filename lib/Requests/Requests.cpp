@@ -33,7 +33,8 @@ namespace kinase {
 
 bool usesInterface(const Module &M) {
   return flags::Enable && any_of(M.global_objects(), [](const GlobalObject &G) {
-           return G.getName().contains("__enzyme_");
+           return G.getName().contains("__enzyme_") ||
+                  (G.isDeclaration() && G.getName().starts_with("kinase_sparse_"));
          });
 }
 

@@ -67,6 +67,17 @@ USER_LIBRARIES = [
     header("fftw3.h", "libfftw3-dev"),
     header("trilinos/Kokkos_Core.hpp", "libtrilinos-kokkos-dev"),
 ]
+SPARSE_CLIENTS = [
+    header("coin/IpTNLP.hpp", "coinor-libipopt-dev"),
+    header("suitesparse/klu.h", "libsuitesparse-dev"),
+    header("pybind11/pybind11.h", "pybind11-dev"),
+    multiarch_file("include/python3*/Python.h", "python3-dev"),
+    multiarch_file("lib/python3/dist-packages/scipy", "python3-scipy"),
+]
+SPARSE_PEER = [
+    header("adolc/adolc_sparse.h", "libadolc-dev"),
+    header("ColPack/ColPackHeaders.h", "libcolpack-dev"),
+]
 LIBCXX = [
     llvm_file("include/c++/v1/vector", "libc++-22-dev"),
     llvm_file("lib/libc++abi.so", "libc++abi-22-dev"),
@@ -95,6 +106,7 @@ TEST = [
     *SANITIZERS,
     *LIBCXX,
     *USER_LIBRARIES,
+    *SPARSE_CLIENTS,
     *BLAS,
     *MPI,
 ]

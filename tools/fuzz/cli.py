@@ -51,6 +51,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--one-level", action="store_true", help="the seeds take turns at the levels")
     add("--differential", action="store_true", help="also build with everything taken as active")
     add("--checkpoints", action="store_true", help="checkpoint every loop that can be")
+    add("--sparse", action="store_true", help="take the derivatives from sparse matrices")
     add("--flags", default="", help="more compiler flags, as in --flags='-g -march=native'")
     add("--switches", default="random", help="to turn off: random (default), none or NAME,NAME")
     kind = parser.add_mutually_exclusive_group().add_argument
@@ -92,6 +93,8 @@ def _stages(options: argparse.Namespace, ablation: Ablation, seed: int) -> Stage
     if options.reference_only:
         return tuple(toolchain.reference_stages())
     flags, off = tuple(shlex.split(options.flags)), ablation.switches_off(seed)
+    if options.sparse:
+        flags += ("-DFUZZ_SPARSE", f"-I{Path(__file__).resolve().parents[2] / 'include'}")
     if options.checkpoints:
         flags += ("-DFUZZ_CHECKPOINTS", *switches.CHECKPOINT_ALL_FLAGS)
     levels = options.levels.split(",")

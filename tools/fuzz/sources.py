@@ -18,7 +18,8 @@ def batch(programs: Sequence[Program]) -> str:
         "".join(f"#include <{header}>\n" for header in headers)
         + '#include "interface.h"\n'
         + '#ifdef FUZZ_SUBJECT\n#include "subject.h"\n#else\n#include "reference.h"\n#endif\n'
-        + '#ifdef FUZZ_LANES\n#include "lanes.h"\n#endif\n\n'
+        + '#ifdef FUZZ_LANES\n#include "lanes.h"\n#endif\n'
+        + '#if defined FUZZ_SPARSE && defined FUZZ_SUBJECT\n#include "matrices.h"\n#endif\n\n'
         + "\n".join(program.text() for program in programs)
     )
 

@@ -169,6 +169,8 @@ void explain_difference(long double slope, estimate central, Real &x, Evaluate &
 template <class A> auto probe_for(const A &a) {
   if constexpr (!needs_shadow<A>)
     return role<A>::address(a);
+  else if constexpr (is_adapted<A>)
+    return detail::probe_for(a.owned);
   else if constexpr (is_plain<A>() || std::is_trivially_copyable_v<A>)
     return a;
   else
@@ -207,7 +209,7 @@ template <class Held, class Adapter, std::size_t... I, class... A>
 bool agrees_with_differences(Held f, Adapter *watched_copy, shadows_t<A...> &gradient,
                              std::index_sequence<I...>, const A &...a) {
   std::tuple<decltype(probe_for(a))...> probes(probe_for(a)...);
-  auto evaluate = [&] { return call_held(f, address_in(std::get<I>(probes))...); };
+  auto evaluate = [&] { return call_held<A...>(f, address_in(std::get<I>(probes))...); };
   auto watched = [&] { return watched_copy(f, address_in(std::get<I>(probes))...); };
   std::size_t wrong = 0;
   ((wrong +=

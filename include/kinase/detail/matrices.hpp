@@ -74,6 +74,29 @@ KINASE_INLINE auto rows_by_columns(Adapter adapter, Held f, Out out, const A &..
   return rows;
 }
 
+/// The same for a gradient. Its Jacobian is symmetric, so each column is a row as it is.
+template <class Requests, class Held, class... A>
+KINASE_INLINE auto rows_of_hessian(Held f, const A &...a) {
+  constexpr std::size_t known = static_count<shadows_t<A...>>();
+  constexpr std::size_t width = known == 0 ? 1 : known < most_directions ? known : most_directions;
+  auto make = [&] { return zero_shadows(a...); };
+  auto slope = make();
+  auto rows = rows_for(slope, make);
+  auto inputs = array_of(make, std::make_index_sequence<width>());
+  auto outputs = array_of(make, std::make_index_sequence<width>());
+  for (std::size_t first = 0; first < rows.size(); first += width) {
+    for (std::size_t direction = 0; direction < width; direction++) {
+      make_unit(inputs[direction], first + direction);
+      make_unit(outputs[direction], dynamic);
+    }
+    Requests::template push<width>(Requests::add_gradient, f, slope, outputs.data(), inputs.data(),
+                                   a...);
+    for (std::size_t row = first; row < std::min(first + width, rows.size()); row++)
+      copy_floats(outputs[row - first], rows[row]);
+  }
+  return rows;
+}
+
 /// Whether reverse mode for each row is likely to be faster than forward mode for the columns.
 template <class Out, class In>
 inline constexpr bool has_few_rows =

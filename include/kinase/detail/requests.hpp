@@ -17,16 +17,6 @@ extern int enzyme_const, enzyme_dup, enzyme_dupv, enzyme_width, enzyme_primal_re
 template <class Result> Result __enzyme_autodiff(void *adapter, ...);
 void __enzyme_fwddiff(void *adapter, ...);
 
-/// A pointer to the function, to the member function, or to the function object.
-template <class F> KINASE_INLINE auto hold(F &f) {
-  if constexpr (is_budgeted<std::remove_const_t<F>>)
-    return detail::hold(f.f);
-  else if constexpr (std::is_pointer_v<F> || std::is_member_pointer_v<F>)
-    return f;
-  else
-    return std::addressof(f);
-}
-
 /// The operands for a request's budget.
 struct usual_budget {};
 struct given_budget {
@@ -38,13 +28,6 @@ template <class F> KINASE_INLINE auto budget_of([[maybe_unused]] const F &f) {
     return given_budget{f.bytes};
   else
     return usual_budget();
-}
-
-template <class Held, class... P> decltype(auto) call_held(Held f, P *...p) {
-  if constexpr (std::is_member_pointer_v<Held>)
-    return std::invoke(f, *p...);
-  else
-    return (*f)(*p...);
 }
 
 /// The operands for one of an adapter's parameters. Directions are `stride` bytes apart.
@@ -123,16 +106,16 @@ template <class Held, class Indices, class... A> struct requests_for;
 
 template <class Held, std::size_t... I, class... A>
 struct requests_for<Held, std::index_sequence<I...>, A...> {
-  using result = std::decay_t<decltype(call_held(Held(), std::declval<value_t<A> *>()...))>;
+  using result = std::decay_t<decltype(call_held<A...>(Held(), std::declval<value_t<A> *>()...))>;
   using shadows = shadows_t<A...>;
 
-  static result call(Held f, value_t<A> *...p) { return call_held(f, p...); }
+  static result call(Held f, value_t<A> *...p) { return call_held<A...>(f, p...); }
 
   static void call_into(Held f, result *out, value_t<A> *...p) {
     if constexpr (is_flat<result>)
-      *out = call_held(f, p...);
+      *out = call_held<A...>(f, p...);
     else
-      copy_floats<result>(call_held(f, p...), *out);
+      copy_floats<result>(call_held<A...>(f, p...), *out);
   }
 
   static void add_gradient(Held f, shadows *sum, value_t<A> *...p) {

@@ -15,8 +15,9 @@ template <class T> using eigen_view = std::enable_if_t<!std::is_same_v<T, typena
 template <class T> constexpr bool can_have_shadow() {
   constexpr bool view = !has<own_members, T> && (std::is_pointer_v<T> || has<span_extent, T> ||
                                                  (has<eigen_view, T> && !is_plain<T>()));
-  static_assert(!view, "kinase: a pointer, a view or an expression can't hold a derivative; use a "
-                       "container, or pass the argument as kinase::constant(x)");
+  static_assert(
+      !view, "kinase: a pointer, a view or an expression can't hold a derivative; use a container, "
+             "or pass the argument as kinase::elements(pointer, length) or kinase::constant(x)");
   constexpr bool unnamed =
       !has<own_members, T> || (is_plain<T>() && std::is_copy_constructible_v<T>);
   static_assert(unnamed,

@@ -39,10 +39,13 @@ template <class T, std::size_t Extent = dynamic> struct run {
 
   T *begin() const { return first; }
   T *end() const { return first + count; }
+  T *data() const { return first; }
+  std::size_t size() const { return count; }
+  T &operator[](std::size_t index) const { return first[index]; }
 };
 } // namespace detail
 
-/// An array that a class owns, for `members`.
+/// A pointer with a length: an argument, or for `members` an array that a class owns.
 template <class T> detail::run<T> elements(T *first, std::size_t count) { return {first, count}; }
 
 namespace detail {

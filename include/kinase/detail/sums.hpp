@@ -7,8 +7,6 @@
 
 namespace kinase::detail {
 
-template <class T> using eigen_strides = decltype(std::declval<T &>().innerStride());
-
 /// Equal maps and deques can be laid out differently, according to their pasts.
 struct find_free_layouts {
   using is_idempotent = void;

@@ -389,6 +389,10 @@ int draw() noexcept {
   return Random(events.count).below(size);
 }
 
+static Events savedEvents;
+void saveEvents() { savedEvents = events; }
+void restoreEvents() { events = savedEvents; }
+
 bool registerCase(const Case &program) {
   if (caseCount == maxCases)
     abort();

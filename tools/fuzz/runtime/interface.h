@@ -50,6 +50,9 @@ void record(unsigned long event) noexcept;
 /// Input: the next of a fixed series of numbers in 0..7.
 int draw() noexcept;
 
+/// For a subject that runs a program several times in the place of one run.
+void saveEvents(), restoreEvents();
+
 /// The active arguments of a program, or their shadows.
 template <class Real> struct Variables {
   Real *x, *y;

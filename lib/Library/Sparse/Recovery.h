@@ -1,0 +1,217 @@
+/* Computes the entries of a pattern from a direction for each colour.
+ *
+ * An entry outside the pattern would be added to another of its colour. So one more direction, with
+ * a random weight in each column, *checks* the result: it has to give the matrix times the weights.
+ */
+#ifndef KINASE_LIBRARY_SPARSE_RECOVERY_H
+#define KINASE_LIBRARY_SPARSE_RECOVERY_H
+
+#include "Colouring.h"
+#include "Passes.h"
+
+#include <math.h>
+
+/* The requests of one mode. */
+typedef struct {
+  Index Colours, Width;
+  /* A row for each colour, with its columns, or in reverse mode its rows. */
+  Pattern Members;
+  /* A row for each request, with the entries that it gives. */
+  Pattern Entries;
+} Mode;
+
+typedef struct {
+  Mode Forward, Reverse;
+  /* Where each entry's request leaves it. The forward tangents and the values are one array, and an
+   * entry that the last request does not give is its own source in `Last`. */
+  Index *Sources, *Last;
+  double *Values, *Weights;
+  /* The forward request whose seeds are in place, or `None`. */
+  Index Seeded;
+} Recovery;
+
+static void freeRecovery(Recovery *R) {
+  for (Mode *Each = &R->Forward; Each <= &R->Reverse; Each++) {
+    freePattern(&Each->Members);
+    freePattern(&Each->Entries);
+  }
+  free(R->Sources);
+  free(R->Last);
+  free(R->Weights);
+  *R = (Recovery){0};
+}
+
+/* Colours the columns of the rows up to some length, or else the longer rows. */
+static Colouring colourPart(Pattern P, Index Longest, bool IsReverse) {
+  Pattern Part = emptyPattern(P.Rows, P.Columns, countOf(P));
+  for (Index Row = 0; Row < P.Rows; Row++) {
+    Index Length = (lengthOf(P, Row) > Longest) == IsReverse ? lengthOf(P, Row) : 0;
+    memcpy(Part.Indices + Part.Starts[Row], P.Indices + P.Starts[Row], Length * sizeof(Index));
+    Part.Starts[Row + 1] = Part.Starts[Row] + Length;
+  }
+  Pattern ByColumns = transposed(Part, NULL);
+  Colouring C = IsReverse ? colourColumns(ByColumns, Part) : colourColumns(Part, ByColumns);
+  freePattern(&Part);
+  freePattern(&ByColumns);
+  return C;
+}
+
+static Index lastRequestOf(const Recovery *R) { return R->Forward.Colours / KINASE_WIDE; }
+
+/* `IsMirrored` is null but for a Hessian. */
+static void placeEntries(Recovery *R, const Passes *P, Pattern Known, Colouring Columns,
+                         Colouring Rows, const bool *IsMirrored) {
+  Index Count = countOf(Known), *Forward = uncoloured(Count).Of, *Reverse = uncoloured(Count).Of;
+  R->Sources = ZEROS(Index, Count);
+  R->Last = ZEROS(Index, Count);
+  for (Index Row = 0; Row < Known.Rows; Row++)
+    FOR_EACH_IN_ROW (Entry, Known, Row) {
+      Index Column = Known.Indices[Entry];
+      if (Rows.Count && Rows.Of[Row] != None) {
+        Reverse[Entry] = Rows.Of[Row] / KINASE_REVERSE_WIDTH;
+        R->Sources[Entry] = Rows.Of[Row] % KINASE_REVERSE_WIDTH * P->InStride + Column;
+      } else {
+        bool Turns = IsMirrored && IsMirrored[Entry];
+        Index Colour = Columns.Of[Turns ? Row : Column];
+        Forward[Entry] = Colour / KINASE_WIDE;
+        R->Sources[Entry] = Colour % KINASE_WIDE * P->OutStride + (Turns ? Column : Row);
+      }
+      R->Last[Entry] = Forward[Entry] == lastRequestOf(R) ? R->Sources[Entry]
+                                                          : KINASE_WIDE * P->OutStride + Entry;
+    }
+  R->Forward.Entries = itemsByKey(Forward, Count, lastRequestOf(R));
+  R->Reverse.Entries = itemsByKey(Reverse, Rows.Count ? Count : 0,
+                                  (Rows.Count + KINASE_REVERSE_WIDTH - 1) / KINASE_REVERSE_WIDTH);
+  free(Forward);
+  free(Reverse);
+}
+
+OUT_OF_LINE static void prepare(Recovery *R, Passes *P, Pattern Known) {
+  freeRecovery(R);
+  Colouring Columns, Rows = {0};
+  bool *IsMirrored = NULL;
+  if (P->Function->is_hessian) {
+    Index *Mirror = ZEROS(Index, countOf(Known));
+    Pattern Same = transposed(Known, Mirror);
+    freePattern(&Same);
+    Columns = colourStars(Known, Mirror, IsMirrored = ZEROS(bool, countOf(Known)));
+    free(Mirror);
+  } else {
+    Index Longest = P->Function->reverse ? longestForwardRow(Known) : None;
+    Columns = colourPart(Known, Longest, false);
+    if (Longest < longestRowOf(Known))
+      Rows = colourPart(Known, Longest, true);
+  }
+  R->Forward =
+      (Mode){Columns.Count, KINASE_WIDE, itemsByKey(Columns.Of, P->Columns, Columns.Count)};
+  R->Reverse = (Mode){Rows.Count, KINASE_REVERSE_WIDTH,
+                      itemsByKey(Rows.Of, Rows.Count ? P->Rows : 0, Rows.Count)};
+  placeEntries(R, P, Known, Columns, Rows, IsMirrored);
+  free(IsMirrored);
+  free(Columns.Of);
+  free(Rows.Of);
+  free(P->Tangents);
+  P->Tangents = ZEROS(double, KINASE_WIDE * P->OutStride + countOf(Known));
+  R->Values = P->Tangents + KINASE_WIDE * P->OutStride;
+  R->Weights = ZEROS(double, P->Columns);
+  for (Index Column = 0; Column < P->Columns; Column++)
+    R->Weights[Column] = weightOf(Column);
+  R->Seeded = None;
+}
+
+static void fillSeeds(const Mode *M, Index Request, double *Seeds, size_t Stride, double Value) {
+  for (Index Lane = 0; Lane < M->Width && Request * M->Width + Lane < M->Colours; Lane++)
+    FOR_EACH_IN_ROW (Member, M->Members, Request * M->Width + Lane)
+      Seeds[Lane * Stride + M->Members.Indices[Member]] = Value;
+}
+
+static void seedForward(Recovery *R, const Passes *P, Index Request) {
+  double *Check = P->Seeds + R->Forward.Colours % KINASE_WIDE * P->InStride;
+  if (R->Seeded == Request)
+    return;
+  if (R->Seeded == None)
+    clearSeeds(P);
+  else
+    fillSeeds(&R->Forward, R->Seeded, P->Seeds, P->InStride, 0);
+  if (R->Seeded == lastRequestOf(R))
+    memset(Check, 0, P->Columns * sizeof *Check);
+  fillSeeds(&R->Forward, R->Seeded = Request, P->Seeds, P->InStride, 1);
+  if (Request == lastRequestOf(R))
+    memcpy(Check, R->Weights, P->Columns * sizeof *Check);
+}
+
+static void takeEntries(const Recovery *R, const Mode *M, Index Request, const double *From) {
+  FOR_EACH_IN_ROW (Each, M->Entries, Request)
+    R->Values[M->Entries.Indices[Each]] = From[R->Sources[M->Entries.Indices[Each]]];
+}
+
+/* What rounding may do to the check of a row: a share of the size of its terms, and one of the
+ * largest size in any row. */
+typedef struct {
+  double OfRow, OfMatrix;
+} Noise;
+
+typedef struct {
+  double Size, Gap;
+} Check;
+
+/* Takes the last entries of a row on the way. */
+INLINE Check checkRow(const Recovery *R, const Passes *P, Pattern Known, Index Row) {
+  double Size = 0, Sum = 0;
+  FOR_EACH_IN_ROW (Entry, Known, Row) {
+    double Term =
+        (R->Values[Entry] = P->Tangents[R->Last[Entry]]) * R->Weights[Known.Indices[Entry]];
+    Sum += Term;
+    Size += fabs(Term);
+  }
+  return (Check){Size,
+                 fabs(Sum - P->Tangents[R->Forward.Colours % KINASE_WIDE * P->OutStride + Row])};
+}
+
+/* Returns the largest size of a row, and the largest gap beyond a row's own noise. That is infinite
+ * if any is no number. */
+OUT_OF_LINE static Check recover(Recovery *R, Passes *P, Pattern Known, double OfRow) {
+  for (Index Request = 0; Request < R->Reverse.Entries.Rows; Request++) {
+    clearTangents(P, KINASE_REVERSE_WIDTH);
+    fillSeeds(&R->Reverse, Request, P->Tangents, P->OutStride, 1);
+    pullBack(P);
+    takeEntries(R, &R->Reverse, Request, P->Gradients);
+  }
+  for (Index Request = 0; Request < lastRequestOf(R); Request++) {
+    seedForward(R, P, Request);
+    pushForward(P, KINASE_WIDE);
+    takeEntries(R, &R->Forward, Request, P->Tangents);
+  }
+  seedForward(R, P, lastRequestOf(R));
+  pushForward(P, R->Forward.Colours % KINASE_WIDE < KINASE_NARROW ? KINASE_NARROW : KINASE_WIDE);
+  Check Worst = {0, 0};
+  const Recovery Own = *R;
+  const Passes Memory = *P;
+  for (Index Row = 0; Row < Known.Rows; Row++) {
+    Check C = checkRow(&Own, &Memory, Known, Row);
+    double Beyond = C.Gap - OfRow * C.Size;
+    Worst.Size = C.Size > Worst.Size && C.Size < INFINITY ? C.Size : Worst.Size;
+    if (__builtin_expect(!(Beyond <= Worst.Gap), 0))
+      Worst.Gap = isnan(Beyond) ? INFINITY : Beyond;
+  }
+  return Worst;
+}
+
+/* The check has failed though no entry is missing. So the function loses digits, as one that works
+ * in `float` does, and later checks allow for as much, up to a point. */
+OUT_OF_LINE static void allowForNoise(const Recovery *R, const Passes *P, Pattern Known,
+                                      double LargestSize, Noise *Allowed) {
+  static const double Margin = 8, MostOfRow = 1e-5, MostOfMatrix = 1e-7;
+  for (Index Row = 0; Row < Known.Rows; Row++) {
+    Check C = checkRow(R, P, Known, Row);
+    if (C.Gap <= Allowed->OfRow * C.Size)
+      continue;
+    if (Margin * C.Gap < MostOfRow * C.Size)
+      Allowed->OfRow = Margin * C.Gap / C.Size;
+    else if (Margin * C.Gap < MostOfMatrix * LargestSize &&
+             Margin * C.Gap > Allowed->OfMatrix * LargestSize)
+      Allowed->OfMatrix = Margin * C.Gap / LargestSize;
+  }
+}
+
+#endif
