@@ -31,7 +31,9 @@ double secondsOf(const std::function<void()> &work) {
   return double(after.tv_sec - before.tv_sec) + 1e-9 * double(after.tv_nsec - before.tv_nsec);
 }
 
-template <class Index> double digestOf(size_t count, const Index *rows, const Index *columns, const double *values, bool isSymmetric) {
+template <class Index>
+double digestOf(size_t count, const Index *rows, const Index *columns, const double *values,
+                bool isSymmetric) {
   double sum = 0;
   for (size_t e = 0; e < count; e++)
     sum += values[e] * (2 + std::sin(rows[e] + (isSymmetric ? 1.0 : 0.3) * columns[e]));
@@ -49,7 +51,8 @@ struct Contestant {
 
 template <class Problem> class Contest {
 public:
-  explicit Contest(int unknowns) : problem(unknowns), x(problem.inputs), multipliers(problem.outputs) {
+  explicit Contest(int unknowns)
+      : problem(unknowns), x(problem.inputs), multipliers(problem.outputs) {
     for (size_t i = 0; i < x.size(); i++)
       x[i] = 0.5 * std::sin(0.37 * double(i));
     for (size_t i = 0; i < multipliers.size(); i++)
@@ -66,20 +69,24 @@ public:
         each.evaluating = std::min(each.evaluating, secondsOf(each.evaluate));
       }
     for (const Contestant &each : all)
-      std::printf("%s %zu %g %g %.15g\n", each.name, each.colours, each.preparing, each.evaluating, each.digest());
+      std::printf("%s %zu %g %g %.15g\n", each.name, each.colours, each.preparing, each.evaluating,
+                  each.digest());
   }
 
 private:
   kinase::sparse_matrix makeMatrix() {
     auto results = [this](const double *at, double *y) { problem(at, y); };
     if constexpr (isHessian<Problem>)
-      return kinase::sparse_hessian([this](const double *at) { return problem.effort(at); }, results, x, problem.outputs);
+      return kinase::sparse_hessian([this](const double *at) { return problem.effort(at); },
+                                    results, x, problem.outputs);
     else
       return kinase::sparse_jacobian(results, x, problem.outputs);
   }
 
   Contestant ofKinase() {
-    auto evaluate = [this] { isHessian<Problem> ? matrix.evaluate(x, 1, multipliers) : matrix.evaluate(x); };
+    auto evaluate = [this] {
+      isHessian<Problem> ? matrix.evaluate(x, 1, multipliers) : matrix.evaluate(x);
+    };
     double preparing = secondsOf([&] {
       evaluate();
       matrix.write_triplets(rows, columns, values);
@@ -89,7 +96,10 @@ private:
               evaluate();
               kinase_sparse_triplets(matrix.get(), nullptr, nullptr, values.data(), values.size());
             },
-            [this] { return digestOf(values.size(), rows.data(), columns.data(), values.data(), isHessian<Problem>); }};
+            [this] {
+              return digestOf(values.size(), rows.data(), columns.data(), values.data(),
+                              isHessian<Problem>);
+            }};
   }
 
   static double lagrangian(const double *__restrict at, double *__restrict y, const Contest *self) {
@@ -104,7 +114,8 @@ private:
     if constexpr (isHessian<Problem>) {
       double *work = y + self->problem.inputs;
       std::fill(y, work, 0);
-      __enzyme_autodiff((void *)lagrangian, at, y, work, work + self->problem.outputs, enzyme_const, self);
+      __enzyme_autodiff((void *)lagrangian, at, y, work, work + self->problem.outputs, enzyme_const,
+                        self);
     } else {
       self->problem(at, y);
     }
@@ -148,7 +159,10 @@ private:
               for (size_t e = 0; e < sources.size(); e++)
                 ownValues[e] = tangents[sources[e]];
             },
-            [this] { return digestOf(values.size(), rows.data(), columns.data(), ownValues.data(), isHessian<Problem>); }};
+            [this] {
+              return digestOf(values.size(), rows.data(), columns.data(), ownValues.data(),
+                              isHessian<Problem>);
+            }};
   }
 
   /// With buffers that keep the tape in memory.
@@ -192,16 +206,20 @@ private:
     auto evaluate = [this](int repeats) {
       int options[4] = {0, isHessian<Problem>};
       if constexpr (isHessian<Problem>)
-        sparse_hess(1, problem.inputs, repeats, x.data(), &peer.count, &peer.rows, &peer.columns, &peer.values, options);
+        sparse_hess(1, problem.inputs, repeats, x.data(), &peer.count, &peer.rows, &peer.columns,
+                    &peer.values, options);
       else
-        sparse_jac(1, problem.outputs, problem.inputs, repeats, x.data(), &peer.count, &peer.rows, &peer.columns, &peer.values, options);
+        sparse_jac(1, problem.outputs, problem.inputs, repeats, x.data(), &peer.count, &peer.rows,
+                   &peer.columns, &peer.values, options);
     };
     double preparing = secondsOf([&] {
       record();
       evaluate(0);
     });
     return {"adol-c", coloursOfColpack(), preparing, [evaluate] { evaluate(1); },
-            [this] { return digestOf(peer.count, peer.rows, peer.columns, peer.values, isHessian<Problem>); }};
+            [this] {
+              return digestOf(peer.count, peer.rows, peer.columns, peer.values, isHessian<Problem>);
+            }};
   }
 
   Problem problem;

@@ -10,7 +10,8 @@
 
 /// A nonlinear five-point stencil. Its boundary is fixed.
 struct Stencil {
-  explicit Stencil(int unknowns) : side(int(std::sqrt(unknowns))), inputs(side * side), outputs(inputs) {}
+  explicit Stencil(int unknowns)
+      : side(int(std::sqrt(unknowns))), inputs(side * side), outputs(inputs) {}
 
   template <class Real> void operator()(const Real *u, Real *r) const {
     for (int k = 0, n = side; k < n; k++)
@@ -18,7 +19,8 @@ struct Stencil {
         r[i] = u[i];
     for (int i = 1, n = side; i < n - 1; i++)
       for (int k = i * n + 1; k < i * n + n - 1; k++)
-        r[k] = (1 + u[k] * u[k]) * (4 * u[k] - u[k - 1] - u[k + 1] - u[k - n] - u[k + n]) - exp(u[k]);
+        r[k] =
+            (1 + u[k] * u[k]) * (4 * u[k] - u[k - 1] - u[k + 1] - u[k - n] - u[k + n]) - exp(u[k]);
   }
 
   int colourOf(int column) const { return (column % side + 2 * (column / side)) % 5; }
@@ -29,7 +31,8 @@ struct Stencil {
 /// Nonlinear diffusion on linear triangles. A grid's cells are cut along random diagonals, and its
 /// nodes are moved, and numbered at random within patches.
 struct Elements {
-  explicit Elements(int unknowns) : side(int(std::sqrt(unknowns))), inputs(side * side), outputs(inputs), places(inputs) {
+  explicit Elements(int unknowns)
+      : side(int(std::sqrt(unknowns))), inputs(side * side), outputs(inputs), places(inputs) {
     std::mt19937 random(1);
     std::vector<int> number(inputs);
     for (int i = 0; i < inputs; i++)
@@ -41,7 +44,8 @@ struct Elements {
       places[number[i]] = {i % side + shift(), int(i / side) + shift()};
       if (i % side == side - 1 || i / side == side - 1)
         continue;
-      std::array<int, 4> corners = {number[i], number[i + 1], number[i + side + 1], number[i + side]};
+      std::array<int, 4> corners = {number[i], number[i + 1], number[i + side + 1],
+                                    number[i + side]};
       std::rotate(corners.begin(), corners.begin() + int(random() % 2), corners.end());
       triangles.push_back({corners[0], corners[1], corners[2]});
       triangles.push_back({corners[0], corners[2], corners[3]});
@@ -71,9 +75,11 @@ struct Elements {
   std::vector<std::array<int, 3>> triangles;
 };
 
-/// The control problem of docs/examples/ipopt-control.cpp, whose Lagrangian is differentiated twice.
+/// The control problem of docs/examples/ipopt-control.cpp, whose Lagrangian is differentiated
+/// twice.
 struct Control {
-  explicit Control(int unknowns) : points(unknowns / 3), inputs(3 * points), outputs(2 * (points - 1)), step(10.0 / points) {}
+  explicit Control(int unknowns)
+      : points(unknowns / 3), inputs(3 * points), outputs(2 * (points - 1)), step(10.0 / points) {}
 
   template <class Real> Real effort(const Real *x) const {
     Real sum = 0;

@@ -23,7 +23,8 @@ static void rates(const double *y, double *change, const struct Model *model) {
     change[i] = 1 + made - y[i];
     change[i + 1] = -made;
     for (int k = i; k < i + 2; k++) {
-      double left = i > 0 ? y[k - 2] : wall[k - i], right = i + 2 < UNKNOWNS ? y[k + 2] : wall[k - i];
+      double left = i > 0 ? y[k - 2] : wall[k - i],
+             right = i + 2 < UNKNOWNS ? y[k + 2] : wall[k - i];
       change[k] += model->diffusion * (left - 2 * y[k] + right);
     }
   }

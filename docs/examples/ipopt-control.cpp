@@ -1,6 +1,5 @@
-// Steers a Van der Pol oscillator to rest, with IPOPT. The problem has 10,002 variables, and all its
-// derivatives come from `effort` and `dynamics`.
-// FLAGS: -DHAVE_CSTDDEF -lipopt
+// Steers a Van der Pol oscillator to rest, with IPOPT. The problem has 10,002 variables, and all
+// its derivatives come from `effort` and `dynamics`. FLAGS: -DHAVE_CSTDDEF -lipopt
 #include <kinase/kinase.hpp>
 #include <kinase/sparse.hpp>
 
@@ -31,14 +30,16 @@ void dynamics(const double *x, double *defects) {
 }
 
 class Control : public Ipopt::TNLP {
-  bool get_nlp_info(int &n, int &m, int &inJacobian, int &inHessian, IndexStyleEnum &style) override {
+  bool get_nlp_info(int &n, int &m, int &inJacobian, int &inHessian,
+                    IndexStyleEnum &style) override {
     n = variables, m = equations, style = C_STYLE;
     inJacobian = int(jacobian.widen(start).count());
     inHessian = int(hessian.widen(start).count());
     return true;
   }
 
-  bool get_bounds_info(int n, double *low, double *high, int m, double *least, double *most) override {
+  bool get_bounds_info(int n, double *low, double *high, int m, double *least,
+                       double *most) override {
     for (int i = 0; i < n; i++)
       high[i] = i % 3 == 2 ? 0.75 : 1e20, low[i] = -high[i];
     low[0] = high[0] = 1, low[1] = high[1] = 0;
@@ -46,12 +47,15 @@ class Control : public Ipopt::TNLP {
     return true;
   }
 
-  bool get_starting_point(int, bool, double *x, bool, double *, double *, int, bool, double *) override {
+  bool get_starting_point(int, bool, double *x, bool, double *, double *, int, bool,
+                          double *) override {
     std::copy(start.begin(), start.end(), x);
     return true;
   }
 
-  bool eval_f(int, const double *x, bool, double &value) override { return value = effort(x), true; }
+  bool eval_f(int, const double *x, bool, double &value) override {
+    return value = effort(x), true;
+  }
 
   bool eval_g(int, const double *x, bool, int, double *g) override { return dynamics(x, g), true; }
 
@@ -78,8 +82,8 @@ class Control : public Ipopt::TNLP {
     return true;
   }
 
-  void finalize_solution(Ipopt::SolverReturn, int n, const double *x, const double *, const double *,
-                         int, const double *, const double *, double value,
+  void finalize_solution(Ipopt::SolverReturn, int n, const double *x, const double *,
+                         const double *, int, const double *, const double *, double value,
                          const Ipopt::IpoptData *, Ipopt::IpoptCalculatedQuantities *) override {
     std::printf("effort %.3f, final position %.3f\n", value, std::abs(x[n - 3]));
   }

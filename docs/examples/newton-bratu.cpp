@@ -9,7 +9,9 @@ using Eigen::VectorXd;
 constexpr int side = 100;
 
 void residual(const VectorXd &u, VectorXd &r) {
-  auto at = [&](int i, int j) { return i < 0 || j < 0 || i == side || j == side ? 0 : u[i * side + j]; };
+  auto at = [&](int i, int j) {
+    return i < 0 || j < 0 || i == side || j == side ? 0 : u[i * side + j];
+  };
   for (int i = 0; i < side; i++)
     for (int j = 0; j < side; j++)
       r[i * side + j] = 4 * at(i, j) - at(i - 1, j) - at(i + 1, j) - at(i, j - 1) - at(i, j + 1) -
@@ -27,7 +29,8 @@ int main() {
       solver.analyzePattern(matrix);
     Eigen::Map<const VectorXd> r(jacobian.results().data(), u.size());
     if (r.norm() < 1e-12) {
-      std::printf("%zu entries; %d steps; the peak is %.3f\n", jacobian.count(), step, u.maxCoeff());
+      std::printf("%zu entries; %d steps; the peak is %.3f\n", jacobian.count(), step,
+                  u.maxCoeff());
       return 0;
     }
     solver.factorize(matrix);

@@ -27,7 +27,8 @@ double cost(const Vector &x) {
 
 PYBIND11_MODULE(chain, module) {
   module.def("residual", residual);
-  module.def("cost_and_gradient", [](const Vector &x) { return kinase::value_and_gradient(cost, x); });
+  module.def("cost_and_gradient",
+             [](const Vector &x) { return kinase::value_and_gradient(cost, x); });
 
   pybind11::class_<kinase::sparse_matrix>(module, "Jacobian")
       .def(pybind11::init([](const Vector &x) {

@@ -183,12 +183,12 @@ OUT_OF_LINE void *kinase_checkpoint_local(struct KinaseArena *Arena, uint64_t By
 
 static void handOver(Session *S) {
   struct KinaseArena *Root = S->Of->Budget->Root;
-  FOR_EACH_ENTRY(Each, &S->Words) {
+  FOR_EACH_ENTRY (Each, &S->Words) {
     const OldWord *Word = (OldWord *)Each;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     kinase_handover_word(Root, (char *)Each->Key, Word->Old, Word->Primal, Word->WasRead);
   }
-  FOR_EACH_ENTRY(Each, &S->Of->ByAddress) {
+  FOR_EACH_ENTRY (Each, &S->Of->ByAddress) {
     Block *B = (Block *)Each;
     if (B->Contents && !B->Death)
       kinase_handover_made(Root, addressOf(B), B->Bytes, B->Contents, B->HeirsRelease);

@@ -367,12 +367,12 @@ OUT_OF_LINE static void closeSession(Session *S, bool Restores) {
   kinase_arena_close(&S->Tape);
   for (Marker *Each = S->Top; Each; Each = Each->Earlier)
     dissolveLog(S, Each, NULL);
-  FOR_EACH_ENTRY(Each, &S->Pages) {
+  FOR_EACH_ENTRY (Each, &S->Pages) {
     giveBack(S, ((Page *)Each)->Other, sizeof(Copy));
     giveBack(S, Each, sizeof(Page));
   }
-  FOR_EACH_ENTRY(Each, &S->Words)
-  giveBack(S, Each, sizeof(OldWord));
+  FOR_EACH_ENTRY (Each, &S->Words)
+    giveBack(S, Each, sizeof(OldWord));
   freeList(S->Pages.Array);
   freeList(S->Words.Array);
   S->Of->Sessions = S->Earlier;
@@ -452,7 +452,7 @@ static void dispose(struct KinaseCheckpoints *Head, struct KinaseArena *Root, in
     free(S->End);
     free((void *)S->Snapshots);
   }
-  FOR_EACH_ENTRY(Each, &R->ByAddress) {
+  FOR_EACH_ENTRY (Each, &R->ByAddress) {
     Block *B = (Block *)Each;
     B->Release = B->Death || HasFailed ? B->Release : NULL;
     release(R, B, Root);

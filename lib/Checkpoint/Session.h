@@ -198,8 +198,8 @@ OUT_OF_LINE static void addEntry(Table *T, Link *Entry, uint64_t Key) {
     uint64_t Shift = T->Array ? T->Array->Shift - 1 : 64 - FewestBits;
     Buckets *Array = allocateZeros(sizeof *Array + (sizeof(Link *) << (64 - Shift)));
     *Array = (Buckets){T->Array, Shift};
-    FOR_EACH_ENTRY(Each, T)
-    addToChain(Array, Each);
+    FOR_EACH_ENTRY (Each, T)
+      addToChain(Array, Each);
     __atomic_store_n(&T->Array, Array, __ATOMIC_RELEASE);
   }
   Entry->Key = Key;

@@ -69,7 +69,12 @@ def check(options: argparse.Namespace) -> bool:
     """Check the sources with clang-format, clang-tidy, ruff, mypy and shellcheck."""
     files = Files(options.paths)
     packages.require(
-        packages.BUILD + packages.TEST + packages.BENCH + packages.SPARSE_PEER + packages.FORMAT + packages.LINT
+        packages.BUILD
+        + packages.TEST
+        + packages.BENCH
+        + packages.SPARSE_PEER
+        + packages.FORMAT
+        + packages.LINT
     )
     ruff = packages.ruff()
     build = Build.from_options(options)

@@ -33,7 +33,7 @@ static void findScales(const struct Iteration *S) {
   const struct Pattern *A = &S->A;
   clear(S->Size, S->Scales);
   for (int64_t J = 0; J < A->Outer; J++)
-    FOR_EACH_ENTRY(A, J, Entry) {
+    FOR_EACH_ENTRY (A, J, Entry) {
       int64_t I = innerOf(A, J, Entry);
       if (S->IsNormal && !isLeftOut(A, I, J))
         S->Scales[A->IsRowMajor ? I : J] += S->Values[Entry] * S->Values[Entry];

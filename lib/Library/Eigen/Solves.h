@@ -172,7 +172,7 @@ static void subtractOuterProduct(const struct Solve *S, const Real *Left, const 
   const struct Pattern A = S->A;
   const Real *ByOuter = A.IsRowMajor ? Left : Right, *ByInner = A.IsRowMajor ? Right : Left;
   for (int64_t J = 0; J < A.Outer; J++)
-    FOR_EACH_ENTRY(&A, J, Entry) {
+    FOR_EACH_ENTRY (&A, J, Entry) {
       int64_t I = innerOf(&A, J, Entry);
       if (isLeftOut(&A, I, J))
         continue;

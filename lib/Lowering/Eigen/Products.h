@@ -37,7 +37,9 @@ static inline void addGathered(struct Pattern A, const Real *Values, Real Sign, 
                                Real *Y) {
   for (int64_t J = 0; J < A.Outer; J++) {
     Real Sum = 0;
-    FOR_EACH_ENTRY(&A, J, Entry) { Sum += Values[Entry] * X[innerOf(&A, J, Entry)]; }
+    FOR_EACH_ENTRY (&A, J, Entry) {
+      Sum += Values[Entry] * X[innerOf(&A, J, Entry)];
+    }
     Y[J] += Sign * Sum;
   }
 }
@@ -46,7 +48,9 @@ static inline void addScattered(struct Pattern A, const Real *Values, Real Sign,
                                 Real *Y) {
   for (int64_t J = 0; J < A.Outer; J++) {
     Real Factor = Sign * X[J];
-    FOR_EACH_ENTRY(&A, J, Entry) { Y[innerOf(&A, J, Entry)] += Values[Entry] * Factor; }
+    FOR_EACH_ENTRY (&A, J, Entry) {
+      Y[innerOf(&A, J, Entry)] += Values[Entry] * Factor;
+    }
   }
 }
 
@@ -54,7 +58,7 @@ static inline void addMirrored(struct Pattern A, const Real *Values, Real Sign, 
                                Real *Y) {
   for (int64_t J = 0; J < A.Outer; J++) {
     Real Factor = Sign * X[J], Sum = 0;
-    FOR_EACH_ENTRY(&A, J, Entry) {
+    FOR_EACH_ENTRY (&A, J, Entry) {
       int64_t I = innerOf(&A, J, Entry);
       if (isLeftOut(&A, I, J))
         continue;

@@ -36,7 +36,8 @@ int main(int, char **argv) {
   // ROOM: the argument 'room' for a sparse matrix is 2, but it has 3 entries
   // UNTOLD: the values of a sparse matrix are read, but its indices never were
   if (test != "untold")
-    kinase_sparse_triplets(matrix.get(), rows.data(), columns.data(), values, test == "room" ? 2 : 3);
+    kinase_sparse_triplets(matrix.get(), rows.data(), columns.data(), values,
+                           test == "room" ? 2 : 3);
   kinase_sparse_triplets(matrix.get(), nullptr, nullptr, values, 3);
 
   // GIVEN: the pattern that was given for a sparse matrix lacks the entry in row 1 and column 2, which is -2

@@ -20,8 +20,8 @@ static void stencil(const double *u, double *r, const int *side) {
   for (int i = 0, n = *side; i < n; i++)
     for (int j = 0; j < n; j++) {
       const double *at = u + i * n + j;
-      r[i * n + j] = *at * ((i ? at[-n] : 1) + (j ? at[-1] : 1)) +
-                     (i < n - 1 ? at[n] * at[n] : 0) - (j < n - 1 ? sin(at[1]) : 0);
+      r[i * n + j] = *at * ((i ? at[-n] : 1) + (j ? at[-1] : 1)) + (i < n - 1 ? at[n] * at[n] : 0) -
+                     (j < n - 1 ? sin(at[1]) : 0);
     }
 }
 KINASE_JACOBIAN(of_stencil, stencil);

@@ -1,4 +1,5 @@
-// The derivatives of subject.h, as products with sparse matrices whose patterns were found elsewhere.
+// The derivatives of subject.h, as products with sparse matrices whose patterns were found
+// elsewhere.
 #pragma once
 #include "subject.h"
 
