@@ -4,20 +4,18 @@
 //
 // Each contestant gets a line with its colours, its time to prepare and that to evaluate, and a
 // digest of its entries.
-// FLAGS: -ladolc
+// FLAGS: -ladolc -lColPack
+#include "peer.h"
 #include "problems.h"
 
 #include <kinase/kinase.h>
 #include <kinase/sparse.hpp>
 
-#include <adolc/adolc.h>
-#include <adolc/adolc_sparse.h>
 #include <cstdio>
 #include <ctime>
 #include <functional>
+#include <memory>
 #include <string>
-
-namespace {
 
 using Vector = std::vector<double>;
 
@@ -168,7 +166,7 @@ private:
   /// With buffers that keep the tape in memory.
   void record() {
     unsigned room = 400 * problem.inputs;
-    trace_on(1, 0, room, 3 * room, room, room);
+    trace_on(tape, 0, room, 3 * room, room, room);
     {
       std::vector<adouble> at(x.size()), y(problem.outputs);
       double unused = 0;
@@ -188,52 +186,26 @@ private:
     trace_off();
   }
 
-  size_t coloursOfColpack() {
-    int n = problem.inputs, m = problem.outputs, count = 0, options[3] = {};
-    std::vector<unsigned *> pattern(std::max(m, n));
-    double **seed = nullptr;
-    if constexpr (isHessian<Problem>) {
-      hess_pat(1, n, x.data(), pattern.data(), 0);
-      generate_seed_hess(n, pattern.data(), &seed, &count, 1);
-    } else {
-      jac_pat(1, m, n, x.data(), pattern.data(), options);
-      generate_seed_jac(m, n, pattern.data(), &seed, &count, 0);
-    }
-    return count;
-  }
-
   Contestant ofAdolc() {
-    auto evaluate = [this](int repeats) {
-      int options[4] = {0, isHessian<Problem>};
-      if constexpr (isHessian<Problem>)
-        sparse_hess(1, problem.inputs, repeats, x.data(), &peer.count, &peer.rows, &peer.columns,
-                    &peer.values, options);
-      else
-        sparse_jac(1, problem.outputs, problem.inputs, repeats, x.data(), &peer.count, &peer.rows,
-                   &peer.columns, &peer.values, options);
-    };
     double preparing = secondsOf([&] {
       record();
-      evaluate(0);
+      peer = std::make_unique<Peer>(problem.outputs, problem.inputs, x.data());
     });
-    return {"adol-c", coloursOfColpack(), preparing, [evaluate] { evaluate(1); },
+    return {"adol-c", size_t(peer->colours), preparing, [this] { peer->evaluate(); },
             [this] {
-              return digestOf(peer.count, peer.rows, peer.columns, peer.values, isHessian<Problem>);
+              return digestOf(peer->count, peer->rows, peer->columns, peer->values,
+                              isHessian<Problem>);
             }};
   }
+
+  using Peer = std::conditional_t<isHessian<Problem>, PeerHessian, PeerJacobian>;
 
   Problem problem;
   Vector x, multipliers, values, ownValues, seeds, tangents, results;
   std::vector<int> rows, columns, sources;
   kinase::sparse_matrix matrix = makeMatrix();
-  struct {
-    int count = 0;
-    unsigned *rows = nullptr, *columns = nullptr;
-    double *values = nullptr;
-  } peer;
+  std::unique_ptr<Peer> peer;
 };
-
-} // namespace
 
 int main(int count, char **arguments) {
   if (count != 5)

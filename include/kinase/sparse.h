@@ -92,7 +92,7 @@ const double *kinase_sparse_results(const kinase_sparse *matrix);
 
 /* The rest serves those macros. */
 
-enum { KINASE_WIDE = 6, KINASE_NARROW = 2, KINASE_REVERSE_WIDTH = 4 };
+enum { KINASE_WIDE = 6, KINASE_NARROW = 3, KINASE_REVERSE_WIDTH = 4 };
 enum kinase_sparse_format { KINASE_CSR, KINASE_CSC, KINASE_TRIPLETS };
 
 struct kinase_sparse_context {

@@ -65,6 +65,20 @@ static void enqueue(Waiting *All, Index Column, Index Head) {
   All[Head].Before = Column;
 }
 
+/* A column with the most neighbours, counted once for each row that they share. */
+static Index busiestColumnOf(Pattern P, Pattern ByColumns) {
+  Index Best = 0;
+  uint64_t Most = 0;
+  for (Index Column = 0; Column < P.Columns; Column++) {
+    uint64_t Neighbours = 0;
+    FOR_EACH_IN_ROW (Own, ByColumns, Column)
+      Neighbours += lengthOf(P, ByColumns.Indices[Own]);
+    Best = Neighbours > Most ? Column : Best;
+    Most = larger(Most, Neighbours);
+  }
+  return Best;
+}
+
 /* Brelaz's DSATUR takes the most saturated column next. It stops on reaching `Most` colours. */
 static Colouring colourBySaturation(Pattern P, Pattern ByColumns, Index Most) {
   Colouring C = uncoloured(P.Columns);
@@ -72,9 +86,9 @@ static Colouring colourBySaturation(Pattern P, Pattern ByColumns, Index Most) {
   Waiting *All = ZEROS(Waiting, Heads + Most + 1);
   for (Index Head = Heads; Head <= Heads + Most; Head++)
     All[Head].Before = All[Head].After = Head;
-  for (Index Column = 0; Column < P.Columns; Column++)
-    if (lengthOf(ByColumns, Column))
-      enqueue(All, Column, Heads);
+  for (Index Step = 0, First = busiestColumnOf(P, ByColumns); Step < P.Columns; Step++)
+    if (lengthOf(ByColumns, (First + Step) % P.Columns))
+      enqueue(All, (First + Step) % P.Columns, Heads);
   while (C.Count < Most) {
     while (Level && All[Heads + Level].After >= Heads)
       Level--;

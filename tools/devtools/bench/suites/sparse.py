@@ -13,6 +13,7 @@ from ..report import Report, processor, show_ratio, table
 
 SOURCE = ROOT / "bench" / "sparse" / "matrices.cpp"
 FLAGS = ["--driver-mode=g++", "-O3", "-march=native", "-fno-math-errno", f"-I{ROOT / 'include'}"]
+LIBRARIES = ["-ladolc", "-lColPack"]
 HEADING = [
     "Problem",
     "Evaluation",
@@ -53,7 +54,7 @@ def results_of(program: Path, *arguments: object) -> dict[str, Result]:
 def measure(_build: Build, plugin: Path, folder: Path, options: Namespace) -> Report:
     packages.require(packages.SPARSE_PEER)
     program = folder / "matrices"
-    run([CLANG, *FLAGS, f"-fpass-plugin={plugin}", SOURCE, "-ladolc", "-o", program])
+    run([CLANG, *FLAGS, f"-fpass-plugin={plugin}", SOURCE, *LIBRARIES, "-o", program])
     repetitions = options.repetitions or 15
     rows, data, succeeded = [HEADING], {}, True
     for name in filter(options.filter.search, ["stencil", "elements", "control"]):
