@@ -17,10 +17,13 @@ endif()
 add_library(KinaseMLIR MODULE
   Plugin.cpp
   Dialect/Dialect.cpp
-  Support/Generics.cpp Support/Values.cpp
-  Differentiate/Activity.cpp Differentiate/Derivatives.cpp Differentiate/Effects.cpp
-  Differentiate/NormalForm.cpp Differentiate/Partials.cpp Differentiate/Requests.cpp
-  Differentiate/Sweep.cpp
+  Support/Checks.cpp Support/DeadCode.cpp Support/Effects.cpp Support/Generics.cpp
+  Support/Origins.cpp Support/Strands.cpp Support/Ties.cpp Support/Values.cpp
+  Normalize/Contents.cpp Normalize/ControlFlow.cpp Normalize/Generalize.cpp Normalize/NormalForm.cpp
+  Normalize/Transfers.cpp Normalize/Vectors.cpp
+  Differentiate/Activity.cpp Differentiate/Derivatives.cpp Differentiate/HandOver.cpp
+  Differentiate/Partials.cpp Differentiate/Requests.cpp Differentiate/Sweep.cpp
+  Reverse/Loops.cpp Reverse/Residuals.cpp Reverse/Snapshots.cpp Reverse/Tapes.cpp
   Rules/Arith.cpp Rules/Complex.cpp Rules/Func.cpp Rules/Linalg.cpp Rules/SCF.cpp Rules/Table.cpp
   Rules/Tensor.cpp
   CleanUp/Contractions.cpp CleanUp/Fusion.cpp CleanUp/Rewriting.cpp CleanUp/Views.cpp

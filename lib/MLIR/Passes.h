@@ -7,7 +7,13 @@
 namespace mlir::kinase {
 
 LogicalResult differentiate(ModuleOp Module);
+LogicalResult differentiateBuffers(ModuleOp Module);
+/// Removes what means something only to a request: rules, snapshots and `kinase.stop_gradient`.
+void removeAnnotations(ModuleOp Module);
 
+LogicalResult inlineFunctions(ModuleOp Module);
+LogicalResult canonicalize(ModuleOp Module);
+LogicalResult resolveSizes(ModuleOp Module);
 LogicalResult foldTransposes(ModuleOp Module);
 LogicalResult foldConjugates(ModuleOp Module);
 LogicalResult removeZeros(ModuleOp Module);
@@ -16,6 +22,7 @@ LogicalResult fuseElementwise(ModuleOp Module);
 
 LogicalResult prepareBuffers(ModuleOp Module);
 LogicalResult packBuffers(ModuleOp Module);
+LogicalResult freeBuffers(ModuleOp Module);
 LogicalResult separateResults(ModuleOp Module);
 void vectorize(ModuleOp Module, unsigned VectorBits);
 

@@ -17,6 +17,10 @@ struct Transform {
 
 static constexpr Transform Transforms[] = {
     {"kinase-differentiate", "Replace requests with calls of derivatives", differentiate},
+    {"kinase-differentiate-buffers", "Differentiate, and leave the rest to the LLVM plugin",
+     differentiateBuffers},
+    {"kinase-inline", "Inline, and keep the derivatives at ties", inlineFunctions},
+    {"kinase-canonicalize", "Canonicalize, and keep the derivatives at ties", canonicalize},
     {"kinase-fold-transposes", "Fold transposes and broadcasts into indexing maps", foldTransposes},
     {"kinase-fold-conjugates", "Conjugate elements where they are used", foldConjugates},
     {"kinase-remove-zeros", "Remove work on tensors of zeros", removeZeros},
@@ -24,6 +28,7 @@ static constexpr Transform Transforms[] = {
     {"kinase-fuse-elementwise", "Fuse elementwise operations, and repeat no work", fuseElementwise},
     {"kinase-prepare-buffers", "Give each operation a destination of its own", prepareBuffers},
     {"kinase-pack-buffers", "Put a block's temporaries in one allocation", packBuffers},
+    {"kinase-free-buffers", "Free the buffers that the program does not free", freeBuffers},
     {"kinase-separate-results", "Give each public result a buffer of its own", separateResults}};
 
 template <class Derived> struct KinasePass : PassWrapper<Derived, OperationPass<ModuleOp>> {
@@ -83,29 +88,31 @@ static void add(OpPassManager &Manager, const Twine &Passes) {
 }
 
 static void addCleanUp(OpPassManager &Manager) {
-  add(Manager, "inline, kinase-fold-transposes, kinase-fold-conjugates, kinase-remove-zeros,"
-               "kinase-share-contractions, kinase-fuse-elementwise, canonicalize, cse");
+  add(Manager, "kinase-inline, kinase-fold-transposes, kinase-fold-conjugates, kinase-remove-zeros,"
+               "kinase-share-contractions, kinase-fuse-elementwise, kinase-canonicalize");
 }
 
 static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
-  add(Manager, "symbol-dce, resolve-ranked-shaped-type-result-dims, kinase-prepare-buffers,"
+  add(Manager, "symbol-dce, func.func(lower-vector-mask, lower-vector-multi-reduction), "
+               "kinase-prepare-buffers,"
                "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
                "function-boundary-type-conversion=identity-layout-map},"
-               "cse, canonicalize, kinase-pack-buffers, buffer-deallocation-pipeline,"
+               "cse, canonicalize, kinase-pack-buffers, kinase-free-buffers,"
                "kinase-separate-results, convert-bufferization-to-memref");
   add(Manager, "kinase-vectorize{vector-bits=" + Twine(Options.VectorBits.getValue()) + "}");
   add(Manager, "convert-linalg-to-loops, convert-complex-to-standard, func.func(memref-expand), "
-               "expand-strided-metadata,"
+               "convert-vector-to-scf{full-unroll}, expand-strided-metadata,"
                "lower-affine, arith-expand, math-expand-ops{ops=clampf}, cse, canonicalize,"
                "convert-math-to-funcs{min-width-of-fpowi-exponent=64}, convert-math-to-llvm,"
-               "convert-math-to-libm, convert-vector-to-scf, convert-scf-to-cf,"
+               "convert-math-to-libm, convert-scf-to-cf,"
                "convert-vector-to-llvm, convert-to-llvm, reconcile-unrealized-casts");
 }
 
-static void addCompilation(OpPassManager &Manager, const CompileOptions &Options) {
+static void addCompilation(OpPassManager &Manager, const CompileOptions &Options,
+                           StringRef Differentiation) {
   if (Options.Before)
     addCleanUp(Manager);
-  add(Manager, "kinase-differentiate");
+  add(Manager, Differentiation);
   if (Options.After)
     addCleanUp(Manager);
   addLowering(Manager, Options);
@@ -119,7 +126,15 @@ static void registerPasses() {
   PassPipelineRegistration<LowerOptions>(
       "kinase-lower", "Lower a tensor program to vectorised LLVM code", addLowering);
   PassPipelineRegistration<CompileOptions>(
-      "kinase-compile", "Clean up, differentiate, clean up again, and lower", addCompilation);
+      "kinase-compile", "Clean up, differentiate, clean up again, and lower",
+      [](OpPassManager &Manager, const CompileOptions &Options) {
+        addCompilation(Manager, Options, "kinase-differentiate");
+      });
+  PassPipelineRegistration<CompileOptions>(
+      "kinase-compile-buffers", "Compile, and leave requests on memory to the LLVM plugin",
+      [](OpPassManager &Manager, const CompileOptions &Options) {
+        addCompilation(Manager, Options, "kinase-differentiate-buffers");
+      });
 }
 
 static void registerDialect(DialectRegistry *Registry) {

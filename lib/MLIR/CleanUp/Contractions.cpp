@@ -5,6 +5,7 @@
 // factors in either order, is at most a transpose of it.
 
 #include "MLIR/CleanUp/Rewriting.h"
+#include "MLIR/Support/Ties.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
@@ -37,7 +38,8 @@ static std::optional<Factor> factorOf(linalg::GenericOp Op, Value Element) {
 
 /// Matches a sum, from zero, of products of two elements.
 static std::optional<Contraction> contractionOf(linalg::GenericOp Op) {
-  if (Op.getNumResults() != 1 || !isPure(Op) || !isSum(Op) || !isZero(Op.getOutputs()[0]) ||
+  if (Op.getNumResults() != 1 || !isPure(Op) || !isSum(Op) ||
+      zeroIn(Op.getOutputs()[0]) != Zero::Positive ||
       !all_of(Op.getIndexingMapsArray(), [](AffineMap M) { return M.isProjectedPermutation(); }))
     return std::nullopt;
   Operation *Add = yielded(Op, 0).getDefiningOp();
@@ -68,14 +70,13 @@ static Contraction renumbered(Contraction C) {
 static void replaceWithView(linalg::GenericOp Op, AffineMap Map, Indexed Earlier) {
   Emitter B(Op.getLoc(), Op);
   Earlier.Map = compressUnusedDims(Earlier.Map);
-  auto Copy = [](ValueRange X) -> SmallVector<Value> { return {X[0]}; };
   IRRewriter(Op).replaceOp(
-      Op, buildGeneric(B, Earlier, {{emptyLike(B, Op.getOutputs()[0]), compressUnusedDims(Map)}},
-                       Copy));
+      Op, buildCopy(B, Earlier, {emptyLike(B, Op.getOutputs()[0]), compressUnusedDims(Map)}));
 }
 
 /// Returns whether it replaced any.
 static bool share(ModuleOp Module) {
+  PinnedTies Pins(Module);
   DominanceInfo Dominance(Module);
   IRRewriter Rewriter(Module.getContext());
   eliminateCommonSubExpressions(Rewriter, Dominance, Module);

@@ -16,6 +16,9 @@ namespace mlir::kinase {
 /// Whether the operation, or one that it holds or calls, may put a float's bits in an integer.
 bool mayDisguise(Operation *Op);
 
+inline constexpr StringLiteral BufferCure =
+    "use the pipeline 'kinase-compile-buffers', which leaves the request to the LLVM plugin";
+
 /// The graph, as the rules see it.
 class Flow {
 public:
@@ -54,13 +57,16 @@ public:
     return any_of(Op->getResults(), [&](Value Result) { return isActive(Result); });
   }
 
-  /// Whether it leads to a side of an `arith.select`, which may drop it even if it is a NaN.
+  /// Whether it leads to an operation that may ignore it, or a part of it, even if that is a NaN.
   bool mayBeDropped(Value V) const { return Droppable.contains(V); }
 
+  bool hasObstacles() const { return !obstacles().empty(); }
   /// Reports each operation that needs a derivative and has none.
   LogicalResult reportObstacles() const;
 
 private:
+  SmallVector<const Flow::Refusal *> obstacles() const;
+
   Flow Graph;
   DenseSet<Value> Varied, Useful, Droppable;
 };

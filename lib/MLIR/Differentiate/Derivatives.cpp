@@ -1,23 +1,26 @@
 #include "MLIR/Differentiate/Derivatives.h"
 
-#include "MLIR/Differentiate/Effects.h"
-#include "MLIR/Differentiate/NormalForm.h"
+#include "MLIR/Differentiate/HandOver.h"
 #include "MLIR/Differentiate/Sweep.h"
+#include "MLIR/Normalize/Forms.h"
+#include "MLIR/Normalize/NormalForm.h"
+#include "MLIR/Support/Checks.h"
+#include "MLIR/Support/Effects.h"
+#include "MLIR/Support/Origins.h"
 
 namespace mlir::kinase {
 
-func::FuncOp Derivatives::get(func::FuncOp Primal, Mode Direction, ArrayRef<int64_t> Wrt) {
-  func::FuncOp &Derivative = Known[{Primal, Direction, SmallVector<int64_t>(Wrt)}];
+func::FuncOp Derivatives::get(func::FuncOp Primal, const Request &Wanted) {
+  func::FuncOp &Derivative = Known[{Primal, Wanted}];
   if (Derivative)
     return Derivative;
-  std::string Name = (Primal.getName() + (Direction == Mode::Forward ? ".jvp" : ".vjp")).str();
-  Derivative = func::FuncOp::create(Primal.getLoc(), Name,
-                                    derivativeType(Primal.getFunctionType(), Direction, Wrt));
+  Derivative =
+      func::FuncOp::create(Primal.getLoc(), (Primal.getName() + "." + Wanted.mnemonic()).str(),
+                           Wanted.typeFor(Primal.getFunctionType()));
   Derivative.setPrivate();
   Derivative.addEntryBlock();
-  Symbols.getSymbolTable(Primal->getParentOp())
-      .insert(Derivative, std::next(Primal->getIterator()));
-  Pending.push_back({Primal, Derivative, Direction, SmallVector<int64_t>(Wrt)});
+  SymbolTable(Primal->getParentOp()).insert(Derivative, std::next(Primal->getIterator()));
+  Pending.push_back({Primal, Derivative, Wanted});
   return Derivative;
 }
 
@@ -30,22 +33,16 @@ LogicalResult Derivatives::definePending() {
 
 /// Types leave dynamic sizes open, and a change that is too short would be read past its end.
 static void checkSizes(Sweep &S, Value Change, Value Of, const Twine &What) {
-  if (!isTensor(Change) || !isDifferentiable(Change.getType()))
-    return;
-  Emitter &B = S.B;
-  Value Primal = S.primal(originOfShape(Of));
-  for (auto [Dim, Size] : llvm::enumerate(cast<ShapedType>(Change.getType()).getShape()))
-    if (ShapedType::isDynamic(Size))
-      assertEqual(B, tensor::DimOp::create(B, Change, Dim), tensor::DimOp::create(B, Primal, Dim),
-                  What + " differs from it in dimension " + Twine(Dim) + "; give both one shape");
+  if (isDifferentiable(Change.getType()))
+    requireShape(S.B, Change, S.primal(originOfShape(Of)), What);
 }
 
-static SmallVector<Value> emitSweep(Sweep &S, Block &Body, Mode Direction, ArrayRef<int64_t> Wrt,
+static SmallVector<Value> emitSweep(Sweep &S, Block &Body, const Request &Wanted,
                                     ValueRange Given) {
-  auto Chosen = map_to_vector(Wrt, [&](int64_t I) -> Value { return Body.getArgument(I); });
+  auto Chosen = map_to_vector(Wanted.Wrt, [&](int64_t I) -> Value { return Body.getArgument(I); });
   ValueRange Returned = Body.getTerminator()->getOperands();
-  if (Direction == Mode::Forward) {
-    for (auto [Index, Argument, Tangent] : zip_equal(Wrt, Chosen, Given))
+  if (Wanted.Direction == Mode::Forward) {
+    for (auto [Index, Argument, Tangent] : zip_equal(Wanted.Wrt, Chosen, Given))
       checkSizes(S, Tangent, Argument, "the tangent of argument " + Twine(Index));
     S.setChanges(Chosen, Given);
     S.emitTangents(Body);
@@ -60,31 +57,51 @@ static SmallVector<Value> emitSweep(Sweep &S, Block &Body, Mode Direction, Array
   return S.changesOrZeros(Chosen);
 }
 
-LogicalResult Derivatives::define(Job Work) {
-  if (!Work.Primal.getBody().hasOneBlock())
-    return emitError(Work.Primal.getLoc())
-           << "can't differentiate @" << Work.Primal.getName()
-           << ": it has several blocks; use scf.if and scf.for in place of branches";
+/// A function that only calls this one. It stands in the module, so that calls find their callees.
+static func::FuncOp callerOf(func::FuncOp Primal, const Twine &Name) {
+  Emitter B(Primal.getLoc(), Primal);
+  auto Caller = func::FuncOp::create(B, Name.str(), Primal.getFunctionType());
+  B.setInsertionPointToStart(Caller.addEntryBlock());
+  func::ReturnOp::create(B, func::CallOp::create(B, Primal, Caller.getArguments()).getResults());
+  return Caller;
+}
 
-  // The copy stands in the module for a while, so that its calls find their callees.
-  OwningOpRef<func::FuncOp> Normal = Work.Primal.clone();
-  OpBuilder(Work.Primal).insert(*Normal);
-  Normal->setName((Work.Derivative.getName() + ".primal").str());
-  normalize(*Normal, Work.Wrt);
-  Activity Active(*Normal, Work.Wrt);
+static SmallVector<Value> convertAll(Emitter &B, TypeRange Types, ValueRange Values) {
+  SmallVector<Value> Converted;
+  for (auto [Ty, V] : zip_equal(Types, Values))
+    Converted.push_back(convertTo(B, Ty, V));
+  return Converted;
+}
+
+LogicalResult Derivatives::define(Job Work) {
+  auto &[Primal, Derivative, Wanted] = Work;
+  OwningOpRef<func::FuncOp> Normal = callerOf(Primal, Derivative.getName() + ".primal");
+  if (failed(normalize(*Normal, Wanted)))
+    return failure();
+  Activity Active(*Normal, Wanted.Wrt);
+  bool HasShadows =
+      any_of(Wanted.Wrt, [&](int64_t I) { return isa<MemRefType>(Normal->getArgumentTypes()[I]); });
+  if (Allowed == Engines::TensorsAndLLVM && (HasShadows || Active.hasObstacles()))
+    return handOver(HandedOver.emplace_back(Primal), Wanted, Derivative);
+  if (HasShadows)
+    return emitError(Primal.getLoc())
+           << "can't differentiate @" << Primal.getName() << " by a memref; " << BufferCure;
   if (failed(Active.reportObstacles()))
     return failure();
 
-  Block &Body = Work.Derivative.front();
-  Emitter B = Emitter::atBlockEnd(Work.Primal.getLoc(), &Body);
+  Emitter B = Emitter::atBlockEnd(Primal.getLoc(), &Derivative.front());
   IRMapping Primals;
   Sweep S(B, Active, Primals, *this);
-  ValueRange Arguments = Body.getArguments();
-  unsigned NumPrimal = Normal->getNumArguments();
-  S.setPrimals(Normal->getArguments(), Arguments.take_front(NumPrimal));
-  func::ReturnOp::create(
-      B, emitSweep(S, Normal->front(), Work.Direction, Work.Wrt, Arguments.drop_front(NumPrimal)));
-  return dropRepeatedEffects(Work.Derivative);
+  Block &Body = Normal->front();
+  SmallVector<Value> Arguments = convertAll(
+      B, Wanted.typeFor(Normal->getFunctionType()).getInputs(), Derivative.getArguments());
+  S.setPrimals(Body.getArguments(), ValueRange(Arguments).take_front(Body.getNumArguments()));
+  SmallVector<Value> Results =
+      emitSweep(S, Body, Wanted, ValueRange(Arguments).drop_front(Body.getNumArguments()));
+  if (Wanted.WithValue)
+    Results = join(S.primals(Body.getTerminator()->getOperands()), Results);
+  func::ReturnOp::create(B, convertAll(B, Derivative.getResultTypes(), Results));
+  return dropRepeatedEffects(Derivative);
 }
 
 } // namespace mlir::kinase

@@ -8,27 +8,34 @@
 
 namespace mlir::kinase {
 
+/// Whether a function that the rules can't differentiate is refused, or goes to the LLVM plugin.
+enum class Engines { Tensors, TensorsAndLLVM };
+
 class Derivatives {
 public:
-  /// The derivative of a function that has a body, with the type of the request for it. It is
+  explicit Derivatives(Engines Allowed) : Allowed(Allowed) {}
+
+  /// The derivative of a function, with the type of the request for it. It is
   /// declared at once, and defined by `definePending`, so derivatives can be recursive.
-  func::FuncOp get(func::FuncOp Primal, Mode Direction, ArrayRef<int64_t> Wrt);
+  func::FuncOp get(func::FuncOp Primal, const Request &Wanted);
 
   /// Defines all that were asked for. Their primals must hold no requests, nor call any that do.
   LogicalResult definePending();
 
+  ArrayRef<func::FuncOp> handedOver() const { return HandedOver; }
+
 private:
   struct Job {
     func::FuncOp Primal, Derivative;
-    Mode Direction;
-    SmallVector<int64_t> Wrt;
+    Request Wanted;
   };
 
   LogicalResult define(Job Work);
 
-  std::map<std::tuple<Operation *, Mode, SmallVector<int64_t>>, func::FuncOp> Known;
+  Engines Allowed;
+  std::map<std::pair<Operation *, Request>, func::FuncOp> Known;
+  SmallVector<func::FuncOp> HandedOver;
   SmallVector<Job> Pending;
-  SymbolTableCollection Symbols;
 };
 
 } // namespace mlir::kinase

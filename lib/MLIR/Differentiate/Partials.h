@@ -22,7 +22,7 @@ struct ScalarPoint {
   StringRef Row;
   SmallVector<Value, 3> Operands;
   Value Result;
-  /// A select may drop the result, so even a product may meet a change of zero with a NaN.
+  /// The result may be unused, so even a product may meet a change of zero with a NaN.
   bool MayBeDropped = false;
 };
 

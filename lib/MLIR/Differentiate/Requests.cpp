@@ -2,8 +2,9 @@
 // inner derivative as ordinary code.
 
 #include "MLIR/Differentiate/Derivatives.h"
-#include "MLIR/Differentiate/Effects.h"
+#include "MLIR/Differentiate/HandOver.h"
 #include "MLIR/Passes.h"
+#include "MLIR/Support/Effects.h"
 
 namespace mlir::kinase {
 
@@ -16,18 +17,27 @@ static SmallVector<Operation *> requestsIn(Operation *Root) {
   return Found;
 }
 
-/// The requests that run when this one does.
+/// The requests that may run when this one does, also in the rules of the functions that it calls.
 static SmallVector<Operation *> requestsUnder(Operation *Request) {
+  SetVector<func::FuncOp> Functions;
+  auto Visit = [&](Operation *Op) {
+    func::FuncOp Callee = calleeOf(Op);
+    if (Callee && !hasRule(Callee))
+      Functions.insert(Callee);
+    for (Mode Direction : {Mode::Forward, Mode::Reverse})
+      if (func::FuncOp Rule = Callee ? ruleOf(Callee, Direction) : nullptr)
+        Functions.insert(Rule);
+  };
+  Visit(Request);
   SmallVector<Operation *> Found;
-  for (func::FuncOp Callee : reachableFrom(Request))
-    append_range(Found, requestsIn(Callee));
+  for (size_t Next = 0; Next < Functions.size(); ++Next) {
+    Functions[Next]->walk(Visit);
+    append_range(Found, requestsIn(Functions[Next]));
+  }
   return Found;
 }
 
 static LogicalResult check(Operation *Request) {
-  if (!definedCallee(Request))
-    return emitError(Request->getLoc()) << "can't differentiate " << Request->getAttr("callee")
-                                        << ": it has no body; define it in this module";
   if (is_contained(requestsUnder(Request), Request))
     return emitError(Request->getLoc())
            << "the derivative of " << Request->getAttr("callee")
@@ -36,9 +46,7 @@ static LogicalResult check(Operation *Request) {
 }
 
 static LogicalResult serve(Operation *Request, Derivatives &Functions) {
-  func::FuncOp Derivative =
-      Functions.get(definedCallee(Request), isa<JvpOp>(Request) ? Mode::Forward : Mode::Reverse,
-                    Request->getAttrOfType<DenseI64ArrayAttr>("wrt"));
+  func::FuncOp Derivative = Functions.get(calleeOf(Request), requestOf(Request));
   if (failed(Functions.definePending())) {
     emitRemark(Request->getLoc(), "the derivative is requested here");
     return failure();
@@ -47,7 +55,17 @@ static LogicalResult serve(Operation *Request, Derivatives &Functions) {
   return success();
 }
 
-LogicalResult differentiate(ModuleOp Module) {
+void removeAnnotations(ModuleOp Module) {
+  Module.walk([](Operation *Op) {
+    for (StringRef Name : {ruleAttribute(Mode::Forward), ruleAttribute(Mode::Reverse),
+                           StringRef(SnapshotsAttribute)})
+      Op->removeDiscardableAttr(Name);
+    if (isa<StopGradientOp>(Op))
+      IRRewriter(Op).replaceOp(Op, Op->getOperands());
+  });
+}
+
+static LogicalResult serveAll(ModuleOp Module, Engines Allowed) {
   // A request has more requests under it than any of those has.
   SmallVector<std::pair<size_t, Operation *>> Order;
   for (Operation *Request : requestsIn(Module)) {
@@ -57,9 +75,19 @@ LogicalResult differentiate(ModuleOp Module) {
   }
   llvm::sort(Order, llvm::less_first());
 
-  Derivatives Functions;
-  return success(all_of(llvm::make_second_range(Order),
-                        [&](Operation *Request) { return succeeded(serve(Request, Functions)); }));
+  Derivatives Functions(Allowed);
+  for (Operation *Request : llvm::make_second_range(Order))
+    if (failed(serve(Request, Functions)))
+      return failure();
+  for_each(Functions.handedOver(), keepTiesForLLVM);
+  removeAnnotations(Module);
+  return success();
+}
+
+LogicalResult differentiate(ModuleOp Module) { return serveAll(Module, Engines::Tensors); }
+
+LogicalResult differentiateBuffers(ModuleOp Module) {
+  return serveAll(Module, Engines::TensorsAndLLVM);
 }
 
 } // namespace mlir::kinase

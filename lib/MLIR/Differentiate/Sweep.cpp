@@ -1,10 +1,11 @@
 #include "MLIR/Differentiate/Sweep.h"
 
-#include "MLIR/Differentiate/Effects.h"
+#include "MLIR/Support/Effects.h"
+#include "MLIR/Support/Origins.h"
 
 namespace mlir::kinase {
 
-Sweep Sweep::repeat() const {
+Sweep Sweep::nested() const {
   Sweep Nested(B, Active, Primals, Callees);
   Nested.Repeats = true;
   return Nested;
@@ -18,7 +19,9 @@ SmallVector<Value> Sweep::primals(ValueRange Values) const {
   return map_to_vector(Values, [&](Value V) { return primal(V); });
 }
 
-Value Sweep::changeOrZero(Value V) { return change(V) ? change(V) : zeroLike(B, primal(V)); }
+Value Sweep::changeOrZero(Value V) {
+  return change(V) ? change(V) : zeroLike(B, primal(originOfShape(V)));
+}
 
 SmallVector<Value> Sweep::changesOrZeros(ValueRange Values) {
   SmallVector<Value> Found;

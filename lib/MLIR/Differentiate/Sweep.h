@@ -18,8 +18,8 @@ public:
   Sweep(Emitter &B, const Activity &Active, IRMapping &Primals, Derivatives &Callees)
       : B(B), Callees(Callees), Active(Active), Primals(Primals) {}
 
-  /// A sweep that runs a nested block for the second time. It starts with no changes.
-  Sweep repeat() const;
+  /// A sweep for a nested block, of which any copy is a second run. It starts with no changes.
+  Sweep nested() const;
 
   bool isActive(Value V) const { return Active.isActive(V); }
   bool mayBeDropped(Value V) const { return Active.mayBeDropped(V); }
@@ -50,6 +50,8 @@ public:
 
   Emitter &B;
   Derivatives &Callees;
+  /// Whether a product keeps an adjoint of zero from meeting an infinity or a NaN.
+  bool GuardsProducts = true;
 
 private:
   void copy(Operation &Op);

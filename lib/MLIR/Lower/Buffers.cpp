@@ -4,12 +4,23 @@
 // pages back to the system, and the next call faults them in again. One block is kept by malloc,
 // and lets a temporary take the place, still in the cache, of one that has just died.
 
+#include "MLIR/Normalize/Forms.h"
 #include "MLIR/Passes.h"
+#include "MLIR/Support/DeadCode.h"
+#include "MLIR/Support/Effects.h"
 #include "MLIR/Support/Generics.h"
+#include "MLIR/Support/Ties.h"
 
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace mlir::kinase {
+
+/// Marks a function whose buffers are all the program's own business.
+static constexpr StringLiteral FreesByHand = "frees_by_hand";
+static constexpr StringLiteral ManualDeallocation =
+    bufferization::BufferizationDialect::kManualDeallocation;
 
 /// After CSE many operations start from one tensor of zeros, which bufferization would copy.
 static Value freshCopy(Emitter &B, Value Init) {
@@ -78,7 +89,7 @@ static bool onlyBorrows(OpOperand &Use) {
     return Store.getValue() != Use.get();
   return isa<linalg::LinalgOp, ViewLikeOpInterface, memref::LoadOp, memref::CopyOp, memref::DimOp,
              memref::CastOp, memref::ReshapeOp, arith::SelectOp, func::CallOp, scf::ForOp,
-             scf::YieldOp>(Op);
+             scf::YieldOp, vector::TransferReadOp, vector::TransferWriteOp>(Op);
 }
 
 static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc,
@@ -87,7 +98,7 @@ static std::optional<Temporary> temporaryOf(memref::AllocOp Alloc,
   Type Element = Ty.getElementType();
   if (!Ty.hasStaticShape() || !Ty.getLayout().isIdentity() || Ty.getMemorySpace() ||
       !(Element.isIntOrIndexOrFloat() || isa<ComplexType>(Element)) || Alloc->use_empty() ||
-      Alloc.getAlignment().value_or(0) > CacheLine)
+      Alloc->hasAttr(ManualDeallocation) || Alloc.getAlignment().value_or(0) > CacheLine)
     return std::nullopt;
 
   Temporary Found{Alloc};
@@ -147,9 +158,7 @@ static void pack(Block *Body, const BufferViewFlowAnalysis &Aliases) {
 }
 
 /// Two gradients are often one value, and the caller frees each.
-static void separate(func::ReturnOp Return) {
-  if (!Return.getParentOp().isPublic())
-    return;
+static void copySharedResults(func::ReturnOp Return) {
   Emitter B(Return.getLoc(), Return);
   SmallVector<Value> Earlier;
   for (OpOperand &Result : Return->getOpOperands()) {
@@ -171,8 +180,56 @@ static void separate(func::ReturnOp Return) {
   }
 }
 
+template <class Kind> static bool hasType(TypeRange Types) {
+  return any_of(Types, llvm::IsaPred<Kind>);
+}
+
+static bool hasTensors(func::FuncOp Function) {
+  return hasType<TensorType>(Function.getArgumentTypes()) ||
+         holds(Function, [](Operation *Op) { return hasType<TensorType>(Op->getResultTypes()); });
+}
+
+/// Whether it may come to own a buffer, or has to hand one to its caller.
+static bool tradesBuffers(func::FuncOp Function) {
+  return hasType<BaseMemRefType>(Function.getResultTypes()) || holds(Function, [](Operation *Op) {
+           return isa<memref::AllocOp, bufferization::CloneOp, CallOpInterface>(Op) &&
+                  hasType<BaseMemRefType>(Op->getResultTypes());
+         });
+}
+
+/// Bufferization frees what the program allocates, unless the program frees anything itself.
+static void markManualBuffers(ModuleOp Module) {
+  auto IsFree = llvm::IsaPred<memref::DeallocOp>;
+  bool ProgramFrees = anyUnder(Module, IsFree);
+  Module.walk([&](func::FuncOp Function) {
+    UnitAttr Set = UnitAttr::get(Module.getContext());
+    if (!hasTensors(Function) && (ProgramFrees || !tradesBuffers(Function)))
+      Function->setAttr(FreesByHand, Set);
+    if (Function->hasAttr(FreesByHand) || anyUnder(Function, IsFree))
+      Function.walk([&](Operation *Op) {
+        if (isa<memref::AllocOp, memref::DeallocOp, bufferization::CloneOp>(Op))
+          Op->setAttr(ManualDeallocation, Set);
+      });
+  });
+}
+
 LogicalResult prepareBuffers(ModuleOp Module) {
+  removeAnnotations(Module);
+  markManualBuffers(Module);
+  // Freeing needs structured loops, and bufferization a region that has one exit.
+  auto Structure = [](func::FuncOp Function) {
+    bool IsFine =
+        Function->hasAttr(FreesByHand) && !holds(Function, llvm::IsaPred<scf::ExecuteRegionOp>);
+    return WalkResult(IsFine ? success() : structure(Function));
+  };
+  if (Module.walk(Structure).wasInterrupted())
+    return failure();
+  RewritePatternSet Patterns(Module.getContext());
+  vector::populateVectorScanLoweringPatterns(Patterns);
+  walkAndApplyPatterns(Module, std::move(Patterns));
   generalize(Module);
+  if (failed(resolveSizes(Module)))
+    return failure();
   Module.walk(prepare);
   return success();
 }
@@ -183,8 +240,25 @@ LogicalResult packBuffers(ModuleOp Module) {
   return success();
 }
 
+LogicalResult freeBuffers(ModuleOp Module) {
+  auto Free = [](func::FuncOp Function) {
+    return WalkResult(
+        runUpstream(Function, Function->hasAttr(FreesByHand)
+                                  ? "expand-realloc"
+                                  : "expand-realloc{emit-deallocs=false}, canonicalize, "
+                                    "ownership-based-buffer-deallocation"));
+  };
+  if (Module.walk(Free).wasInterrupted())
+    return failure();
+  return runUpstream(Module, "canonicalize, buffer-deallocation-simplification,"
+                             "bufferization-lower-deallocations, cse, canonicalize");
+}
+
 LogicalResult separateResults(ModuleOp Module) {
-  Module.walk(separate);
+  Module.walk([](func::FuncOp Function) {
+    if (!Function->removeAttr(FreesByHand) && Function.isPublic())
+      Function.walk(copySharedResults);
+  });
   return success();
 }
 

@@ -16,7 +16,7 @@ static bool canEmit(Operation &Op) {
     return false;
   if (isa<linalg::YieldOp, linalg::IndexOp, arith::ConstantOp, complex::ConstantOp, complex::AddOp,
           complex::SubOp, complex::MulOp, complex::NegOp, complex::ConjOp, complex::CreateOp,
-          complex::ReOp, complex::ImOp>(Op))
+          complex::ReOp, complex::ImOp, complex::EqualOp>(Op))
     return true;
   // LLVM's powi takes one exponent for all lanes.
   return Op.getNumResults() == 1 && OpTrait::hasElementwiseMappableTraits(&Op) &&
@@ -120,6 +120,11 @@ Parts LaneEmitter::emitComplex(Operation &Op, ArrayRef<Parts> X) {
     return {Add(A, C), Add(Ai, Ci)};
   if (isa<complex::SubOp>(Op))
     return {Sub(A, C), Sub(Ai, Ci)};
+  auto Equal = [&](Value L, Value R) -> Value {
+    return arith::CmpFOp::create(B, arith::CmpFPredicate::OEQ, L, R);
+  };
+  if (isa<complex::EqualOp>(Op))
+    return {arith::AndIOp::create(B, Equal(A, C), Equal(Ai, Ci))};
   if (isa<complex::NegOp>(Op))
     return {Neg(A), Neg(Ai)};
   if (isa<complex::ConjOp>(Op))
@@ -145,13 +150,6 @@ Parts LaneEmitter::emit(Operation &Op, ArrayRef<Parts> Operands) {
     Result.push_back(Wide->getResult(0));
   }
   return Result;
-}
-
-/// Whether the body is `total + a * b`, with perhaps conjugates of the factors.
-static bool isContraction(linalg::LinalgOp Op) {
-  auto Count = [&](auto Test) { return count_if(*Op.getBlock(), Test); };
-  return isSum(Op) && Count(llvm::IsaPred<arith::MulFOp, complex::MulOp>) == 1 &&
-         Count([](Operation &Inner) { return !isa<complex::ConjOp, linalg::YieldOp>(Inner); }) == 2;
 }
 
 /// Rewrites `total + a b`, or `total + (a b + c d)`, as a chain that LLVM may fuse.

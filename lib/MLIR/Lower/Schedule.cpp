@@ -1,10 +1,13 @@
 // Choosing a schedule, from the strides alone.
 //
-// 1. Loops that are adjacent in every operand are merged. A gate on a tensor of rank 12 is then a
+// 1. Where an index of the result is a sum of loops, as in the gradient of a convolution, all but
+//    the longest of them are serial, so that a tile has each element once.
+// 2. Loops that are adjacent in every operand are merged. A gate on a tensor of rank 12 is then a
 //    nest of four loops.
-// 2. The lanes go to the loop along which the operands are cheapest to load.
-// 3. Parallel loops are unrolled around the reductions until the accumulators fill the registers,
+// 3. The lanes go to the loop along which the operands are cheapest to load.
+// 4. Parallel loops are unrolled around the reductions until the accumulators fill the registers,
 //    so that each load feeds several of them.
+// 5. Outer reductions become serial until the terms of a tile stay in the cache for the next.
 
 #include "MLIR/Lower/Schedule.h"
 
@@ -18,29 +21,71 @@ static constexpr unsigned AccumulatorRegisters = 8;
 
 /// Stands for a size or a stride that is not known.
 static constexpr int64_t Large = 1024;
-static int64_t estimate(int64_t Number) { return ShapedType::isDynamic(Number) ? Large : Number; }
+static int64_t estimate(int64_t Number) {
+  return ShapedType::isDynamic(Number) ? Large : std::abs(Number);
+}
+
+bool isLinear(AffineMap Map) {
+  bool Linear = Map.getNumSymbols() == 0;
+  for (AffineExpr Index : Map.getResults())
+    Index.walk([&](AffineExpr Part) {
+      Linear &= !is_contained(
+          {AffineExprKind::Mod, AffineExprKind::FloorDiv, AffineExprKind::CeilDiv}, Part.getKind());
+    });
+  return Linear;
+}
+
+SmallVector<int64_t> stepsOf(AffineMap Map, unsigned Loop) {
+  SmallVector<int64_t> Counters(Map.getNumDims());
+  SmallVector<int64_t> First(Map.compose(Counters));
+  Counters[Loop] = 1;
+  SmallVector<int64_t> Steps(Map.compose(Counters));
+  for (auto [Step, Start] : zip_equal(Steps, First))
+    Step -= Start;
+  return Steps;
+}
+
+static int64_t strideOf(Indexed Operand, unsigned Loop) {
+  auto Buffer = dyn_cast<MemRefType>(Operand.V.getType());
+  if (!Buffer)
+    return 0;
+  int64_t Total = 0;
+  for (auto [Step, Stride] :
+       zip_equal(stepsOf(Operand.Map, Loop), Buffer.getStridesAndOffset().first)) {
+    if (Step != 0 && ShapedType::isDynamic(Stride))
+      return Stride;
+    Total += Step * Stride;
+  }
+  return Total;
+}
 
 static Schedule loopsOf(linalg::LinalgOp Op) {
   Schedule Loops;
   AffineMap Output = Op.getIndexingMapsArray().back();
-  for (auto [Dim, Size] : llvm::enumerate(Op.getStaticLoopRanges()))
-    Loops.push_back({static_cast<unsigned>(Dim), Size, !Output.isFunctionOfDim(Dim),
-                     SmallVector<int64_t>(Op->getNumOperands())});
-  for (OpOperand &Operand : Op->getOpOperands()) {
-    auto Buffer = dyn_cast<MemRefType>(Operand.get().getType());
-    if (!Buffer)
-      continue;
-    SmallVector<int64_t> Strides = Buffer.getStridesAndOffset().first;
-    for (auto [Index, Stride] : zip_equal(indexed(Op, Operand).Map.getResults(), Strides))
-      if (auto Dim = dyn_cast<AffineDimExpr>(Index))
-        Loops[Dim.getPosition()].Strides[Operand.getOperandNumber()] = Stride;
+  for (auto [Dim, Size] : llvm::enumerate(Op.getStaticLoopRanges())) {
+    unsigned Loop = Dim;
+    auto Stride = [&](OpOperand &Operand) { return strideOf(indexed(Op, Operand), Loop); };
+    Loops.push_back(
+        {Loop, Size, !Output.isFunctionOfDim(Loop), map_to_vector(Op->getOpOperands(), Stride)});
+  }
+  for (AffineExpr Index : Output.getResults()) {
+    ScheduledLoop *Longest = nullptr;
+    for (ScheduledLoop &Loop : Loops) {
+      if (Loop.IsSerial || !Index.isFunctionOfDim(Loop.Dim))
+        continue;
+      ScheduledLoop *Shorter = &Loop;
+      if (!Longest || estimate(Loop.Size) > estimate(Longest->Size))
+        std::swap(Shorter, Longest);
+      if (Shorter)
+        Shorter->IsSerial = true;
+    }
   }
   return Loops;
 }
 
 static bool continues(const ScheduledLoop &Outer, const ScheduledLoop &Inner) {
-  if (Outer.Reduces != Inner.Reduces || ShapedType::isDynamic(Outer.Size) ||
-      ShapedType::isDynamic(Inner.Size))
+  if (Outer.Reduces != Inner.Reduces || Outer.IsSerial || Inner.IsSerial ||
+      ShapedType::isDynamic(Outer.Size) || ShapedType::isDynamic(Inner.Size))
     return false;
   return llvm::equal(Outer.Strides, Inner.Strides, [&](int64_t Long, int64_t Short) {
     return !ShapedType::isDynamic(Short) && Long == Short * Inner.Size;
@@ -109,7 +154,7 @@ static void unroll(linalg::LinalgOp Op, Schedule &Loops) {
     ScheduledLoop *Best = nullptr;
     double Lowest = tileCost(Op, Loops);
     for (ScheduledLoop &Loop : llvm::reverse(Loops)) {
-      if (Loop.Reduces || 2 * Loop.Copies * Loop.Lanes > estimate(Loop.Size))
+      if (Loop.Reduces || Loop.IsSerial || 2 * Loop.Copies * Loop.Lanes > estimate(Loop.Size))
         continue;
       Loop.Copies *= 2;
       if (double Cost = tileCost(Op, Loops); Cost < Lowest)
@@ -129,31 +174,85 @@ static int64_t reach(const ScheduledLoop &Loop) {
   return Total;
 }
 
-Schedule schedule(linalg::LinalgOp Op, unsigned MaxLanes) {
+/// The loop whose iterations are cheapest as lanes, or null.
+static ScheduledLoop *laneLoop(linalg::LinalgOp Op, Schedule &Loops, unsigned MaxLanes) {
+  ScheduledLoop *Best = nullptr;
+  for (ScheduledLoop &Loop : llvm::reverse(Loops))
+    if (!Loop.IsSerial && (!Loop.Reduces || isSum(Op)) &&
+        (!Best || laneCost(Op, Loops, Loop, MaxLanes) < laneCost(Op, Loops, *Best, MaxLanes)))
+      Best = &Loop;
+  return Best;
+}
+
+static void blockForCache(Schedule &Loops) {
+  constexpr double MostSteps = 512, FewestSteps = 24;
+  auto StepsOf = [](const ScheduledLoop &Loop) {
+    return 1.0 * estimate(Loop.Size) / (Loop.Lanes * Loop.Copies);
+  };
+  double Tiles = 1, Steps = 1;
+  for (const ScheduledLoop &Loop : Loops)
+    (Loop.Reduces ? Steps : Tiles) *= StepsOf(Loop);
+  auto *Outer = find_if(Loops, [](const ScheduledLoop &Loop) { return Loop.Reduces; });
+  for (auto *Place = Loops.begin(); Tiles > 1 && Steps > MostSteps && Outer->Lanes == 1 &&
+                                    Steps / StepsOf(*Outer) >= FewestSteps;
+       ++Outer) {
+    Steps /= StepsOf(*Outer);
+    Outer->Reduces = false;
+    Outer->IsSerial = true;
+    std::rotate(Place++, Outer, Outer + 1);
+  }
+}
+
+static Schedule mergedLoopsOf(linalg::LinalgOp Op) {
   Schedule Loops = loopsOf(Op);
-  bool AnyOrder = isSum(Op); // Other reductions keep the order of their terms.
   if (!Op.hasIndexSemantics()) {
     erase_if(Loops, [](const ScheduledLoop &Loop) { return Loop.Size == 1; });
-    while (mergeOnePair(Loops, AnyOrder))
+    while (mergeOnePair(Loops, isSum(Op)))
       ;
   }
+  return Loops;
+}
+
+Schedule schedule(linalg::LinalgOp Op, unsigned MaxLanes) {
+  Schedule Loops = mergedLoopsOf(Op);
+  bool AnyOrder = isSum(Op); // Other reductions keep the order of their terms.
   llvm::sort(Loops, [&](const ScheduledLoop &A, const ScheduledLoop &B) {
     auto Rank = [&](const ScheduledLoop &Loop) {
       return std::tuple(Loop.Reduces, AnyOrder || !Loop.Reduces ? -reach(Loop) : 0, Loop.Dim);
     };
     return Rank(A) < Rank(B);
   });
-
-  ScheduledLoop *Best = nullptr;
-  for (ScheduledLoop &Loop : llvm::reverse(Loops))
-    if ((AnyOrder || !Loop.Reduces) &&
-        (!Best || laneCost(Op, Loops, Loop, MaxLanes) < laneCost(Op, Loops, *Best, MaxLanes)))
-      Best = &Loop;
-  if (Best)
+  if (ScheduledLoop *Best = laneLoop(Op, Loops, MaxLanes))
     Best->Lanes = lanesFor(*Best, MaxLanes);
-  if (!Loops.empty() && Loops.back().Reduces)
+  if (!Loops.empty() && Loops.back().Reduces) {
     unroll(Op, Loops);
+    blockForCache(Loops);
+  }
   return Loops;
+}
+
+std::optional<Packing> choosePacking(linalg::LinalgOp Op, unsigned MaxLanes) {
+  constexpr double FewestReads = 256, Margin = 0.9;
+  Schedule Loops = mergedLoopsOf(Op);
+  ScheduledLoop *Usual = laneLoop(Op, Loops, MaxLanes);
+  if (!Usual || !isContraction(Op))
+    return std::nullopt;
+  double Lowest = Margin * laneCost(Op, Loops, *Usual, MaxLanes);
+  std::optional<Packing> Best;
+  for (auto [Index, Input] : llvm::enumerate(inputsOf(Op))) {
+    double Reads = 1;
+    for (const ScheduledLoop &Loop : Loops)
+      Reads *= Loop.Strides[Index] == 0 ? estimate(Loop.Size) : 1;
+    if (Reads < FewestReads || !Input.Map.isProjectedPermutation())
+      continue;
+    for (ScheduledLoop Loop : loopsOf(Op)) {
+      if (Loop.Reduces || Loop.IsSerial || std::exchange(Loop.Strides[Index], 1) == 0)
+        continue;
+      if (double Cost = laneCost(Op, Loops, Loop, MaxLanes); Cost < Lowest)
+        std::tie(Best, Lowest) = std::pair(Packing{static_cast<unsigned>(Index), Loop.Dim}, Cost);
+    }
+  }
+  return Best;
 }
 
 } // namespace mlir::kinase

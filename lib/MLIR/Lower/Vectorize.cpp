@@ -201,29 +201,35 @@ static Layout layoutOf(Emitter &B, linalg::LinalgOp Op, OpOperand &Operand, cons
   auto Metadata = memref::ExtractStridedMetadataOp::create(B, Buffer);
   Value Address = arith::IndexCastOp::create(
       B, B.getI64Type(), memref::ExtractAlignedPointerAsIndexOp::create(B, Buffer));
+  auto Advance = [&](Value From, ArrayRef<int64_t> Steps) {
+    for (auto [Step, Stride] : zip_equal(Steps, Metadata.getConstifiedMixedStrides()))
+      if (Step != 0)
+        From = B.createOrFold<arith::AddIOp>(
+            From,
+            B.createOrFold<arith::MulIOp>(getValueOrCreateConstantIndexOp(B, B.getLoc(), Stride),
+                                          indexConstant(B, Step)));
+    return From;
+  };
+  Value Offset =
+      getValueOrCreateConstantIndexOp(B, B.getLoc(), Metadata.getConstifiedMixedOffset());
   Layout Found{LLVM::IntToPtrOp::create(B, LLVM::LLVMPointerType::get(B.getContext()), Address),
-               getValueOrCreateConstantIndexOp(B, B.getLoc(), Metadata.getConstifiedMixedOffset()),
+               Advance(Offset, Map.compose(SmallVector<int64_t>(Map.getNumDims()))),
                {}};
   for (const ScheduledLoop &Loop : Loops) {
     int64_t Stride = Loop.Strides[Operand.getOperandNumber()];
-    Found.Strides.push_back(
-        ShapedType::isDynamic(Stride)
-            ? Metadata.getStrides()[*Map.getResultPosition(B.getAffineDimExpr(Loop.Dim))]
-            : indexConstant(B, Stride));
+    Found.Strides.push_back(ShapedType::isDynamic(Stride)
+                                ? Advance(indexConstant(B, 0), stepsOf(Map, Loop.Dim))
+                                : indexConstant(B, Stride));
   }
   return Found;
 }
 
 static SmallVector<Piece> piecesOf(Emitter &B, linalg::LinalgOp Op, const ScheduledLoop &Loop) {
-  Value Begin = indexConstant(B, 0), Size;
-  if (ShapedType::isDynamic(Loop.Size)) {
-    Value Buffer;
-    unsigned Dim = 0;
-    (void)Op.mapIterationSpaceDimToOperandDim(Loop.Dim, Buffer, Dim);
-    Size = memref::DimOp::create(B, Buffer, Dim);
-  } else {
-    Size = indexConstant(B, Loop.Size);
-  }
+  Value Begin = indexConstant(B, 0);
+  Value Size = ShapedType::isDynamic(Loop.Size)
+                   ? getValueOrCreateConstantIndexOp(
+                         B, B.getLoc(), Op.createLoopRanges(B, B.getLoc())[Loop.Dim].size)
+                   : indexConstant(B, Loop.Size);
 
   SmallVector<std::pair<unsigned, unsigned>> Shapes = {
       {Loop.Lanes, Loop.Copies}, {Loop.Lanes, 1}, {1, 1}};
@@ -255,8 +261,9 @@ static bool hasSimpleOperands(linalg::LinalgOp Op) {
     auto Buffer = dyn_cast<MemRefType>(Ty);
     return Buffer ? Buffer.isStrided() && !Buffer.getMemorySpace() : !isa<ShapedType>(Ty);
   };
-  return hasPlainResults(Op) && all_of(Op.getIndexingMapsArray(), isPlain) &&
-         all_of(Op->getOperandTypes(), IsSimple) && !is_contained(Op.getStaticLoopRanges(), 0);
+  return (hasPlainResults(Op) || (Op.getNumDpsInits() == 1 && isSum(Op))) &&
+         all_of(Op.getIndexingMapsArray(), isLinear) && all_of(Op->getOperandTypes(), IsSimple) &&
+         !is_contained(Op.getStaticLoopRanges(), 0);
 }
 
 static bool isWorthACall(const Schedule &Loops) {
@@ -269,14 +276,41 @@ static bool isWorthACall(const Schedule &Loops) {
   return false;
 }
 
+/// Makes the generic read a copy of the input in the chosen order. Returns the copying generic.
+static linalg::LinalgOp pack(linalg::GenericOp Op, Packing Chosen) {
+  Emitter B(Op.getLoc(), Op);
+  OpOperand &Input = Op->getOpOperand(Chosen.Input);
+  SmallVector<AffineMap> Maps = Op.getIndexingMapsArray();
+  AffineMap &Map = Maps[Chosen.Input];
+  auto Order = llvm::to_vector(llvm::seq<int64_t>(Map.getNumResults()));
+  auto *Moved = Order.begin() + *Map.getResultPosition(B.getAffineDimExpr(Chosen.Loop));
+  std::rotate(Moved, Moved + 1, Order.end());
+  Value Packed = memref::AllocOp::create(
+      B, applyPermutation(memref::getMixedSizes(B, B.getLoc(), Input.get()), Order),
+      getElementTypeOrSelf(Input.get()));
+  auto Copy = linalg::TransposeOp::create(B, Input.get(), Packed, Order);
+  Input.set(Packed);
+  Map = AffineMap::getPermutationMap(Order, B.getContext()).compose(Map);
+  Op.setIndexingMapsAttr(B.getAffineMapArrayAttr(Maps));
+  B.setInsertionPointAfter(Op);
+  memref::DeallocOp::create(B, Packed);
+  return Copy;
+}
+
 static void vectorize(linalg::LinalgOp Op, unsigned VectorBits, Kernels &Shared) {
   std::optional<unsigned> PartBits = widestPartBits(Op);
   if (!PartBits || !hasSimpleOperands(Op))
     return;
-  Schedule Loops = schedule(Op, std::max(VectorBits / *PartBits, 1U));
+  unsigned MaxLanes = std::max(VectorBits / *PartBits, 1U);
+  linalg::FillOp Fill = fillBefore(Op);
+  if (auto Generic = dyn_cast<linalg::GenericOp>(*Op))
+    if (std::optional<Packing> Chosen = choosePacking(Op, MaxLanes))
+      vectorize(pack(Generic, *Chosen), VectorBits, Shared);
+  Schedule Loops = schedule(Op, MaxLanes);
+  if (any_of(Loops, [](const ScheduledLoop &Loop) { return Loop.IsSerial; }))
+    Fill = nullptr;
 
   Emitter B(Op.getLoc(), Op);
-  linalg::FillOp Fill = fillBefore(Op);
   auto Layouts = map_to_vector(Op->getOpOperands(),
                                [&](OpOperand &Operand) { return layoutOf(B, Op, Operand, Loops); });
   SmallVector<SmallVector<Piece>> Choices = {{}};

@@ -6,7 +6,11 @@
 //
 //   C[i,j] += A[i,k] * B[k,j]      becomes      dA[i,k] += dC[i,j] * conj(B[k,j])
 //
-// So the derivative of a contraction is contractions, and nothing is ever transposed.
+// So the derivative of a contraction is contractions, and nothing is ever transposed. The maps may
+// be any: that of a convolution's image makes its adjoint a sum into overlapping windows.
+//
+// Where a result may be dropped, its adjoint of zero must not meet a NaN factor. A guard would slow
+// a contraction's innermost loop, so that runs without, and runs again only if it gave a NaN.
 
 #include "MLIR/Rules/Rules.h"
 #include "MLIR/Support/Generics.h"
@@ -38,6 +42,8 @@ private:
   }
   SmallVector<Source> sources();
   Value build(ArrayRef<Indexed> Changes, Indexed Like, Value Total, BodyFn Body);
+  Value adjoint(const Source &Of, Value Like, Value Total, bool Guarded);
+  Value adjoint(const Source &Of, Value Like, Value Total);
   Value tangent(OpResult Result, ArrayRef<Source> From, Value Total);
 
   linalg::LinalgOp Op;
@@ -93,7 +99,7 @@ Value Derivation::build(ArrayRef<Indexed> Changes, Indexed Like, Value Total, Bo
   Value Init = !Reduces ? emptyLike(B, Like.V) : Total ? Total : zeroLike(B, Like.V);
 
   auto Fill = [&](ValueRange X) -> SmallVector<Value> {
-    Sweep Inner = S.repeat();
+    Sweep Inner = S.nested();
     Inner.setPrimals(Op.getBlock()->getArguments(), X.slice(Changes.size(), Op->getNumOperands()));
     Value Term = Body(Inner, X.take_front(Changes.size()));
     // A partial that is stated in terms of a result reads it, and does not compute it again.
@@ -136,7 +142,7 @@ void Derivation::emitTangents() {
   }
 }
 
-void Derivation::emitAdjoints() {
+Value Derivation::adjoint(const Source &Of, Value Like, Value Total, bool Guarded) {
   SmallVector<Indexed> Seeds;
   SmallVector<Value> Seeded;
   for (OpResult Result : Op->getResults()) {
@@ -145,22 +151,51 @@ void Derivation::emitAdjoints() {
       Seeded.push_back(yielded(Op, Result.getResultNumber()));
     }
   }
+  return build(Seeds, {Like, Of.Outer.Map}, Total, [&](Sweep &Inner, ValueRange Elements) {
+    Inner.GuardsProducts = Guarded;
+    Inner.emitPrimals(*Op.getBlock());
+    for (auto [Yielded, Seed] : zip_equal(Seeded, Elements))
+      Inner.addChange(Yielded, Seed);
+    Inner.emitAdjoints(*Op.getBlock());
+    return Inner.change(Of.Inner);
+  });
+}
 
+/// True if the tensor holds a NaN, and perhaps if it holds infinities.
+static Value mayHoldNaN(Emitter &B, Value Tensor) {
+  AffineMap All = B.getMultiDimIdentityMap(cast<ShapedType>(Tensor.getType()).getRank());
+  Value Start = zeroLike(B, blankOf(B, RankedTensorType::get({}, getElementTypeOrSelf(Tensor))));
+  auto Add = [&](ValueRange X) -> SmallVector<Value> { return {sum(B, X[1], X[0])}; };
+  Value Total = buildGeneric(B, {{Tensor, All}}, {{Start, All.getSubMap({})}}, Add).getResult(0);
+  Total = tensor::ExtractOp::create(B, Total, ValueRange());
+  if (isComplex(Total))
+    return complex::NotEqualOp::create(B, Total, Total);
+  return arith::CmpFOp::create(B, arith::CmpFPredicate::UNO, Total, Total);
+}
+
+/// Returns `Total`, which may be null, plus the adjoint of one source.
+Value Derivation::adjoint(const Source &Of, Value Like, Value Total) {
+  bool Guarded = !isContraction(Op) || S.mayBeDropped(Op->getResult(0));
+  if (!Guarded || !isContraction(Op) || Of.Outer.Map.isPermutation())
+    return adjoint(Of, Like, Total, Guarded);
+  Value Fast = adjoint(Of, Like, {}, false);
+  auto Again = [&](OpBuilder &, Location) {
+    Value Zeros = filled(B, Fast, constant(B, getElementTypeOrSelf(Fast), 0));
+    scf::YieldOp::create(B, adjoint(Of, Like, Zeros, true));
+  };
+  auto Keep = [&](OpBuilder &, Location) { scf::YieldOp::create(B, Fast); };
+  return sum(B, Total, scf::IfOp::create(B, mayHoldNaN(B, Fast), Again, Keep).getResult(0));
+}
+
+void Derivation::emitAdjoints() {
   for (const Source &Each : sources()) {
-    auto Body = [&](Sweep &Inner, ValueRange Elements) {
-      Inner.emitPrimals(*Op.getBlock());
-      for (auto [Yielded, Seed] : zip_equal(Seeded, Elements))
-        Inner.addChange(Yielded, Seed);
-      Inner.emitAdjoints(*Op.getBlock());
-      return Inner.change(Each.Inner);
-    };
-    auto [V, Map] = Each.Outer;
+    Value V = Each.Outer.V;
     if (isTensor(V)) {
-      S.setChange(V, build(Seeds, {S.primal(V), Map}, S.change(V), Body));
+      S.setChange(V, adjoint(Each, S.primal(V), S.change(V)));
       continue;
     }
     Value Cell = tensor::EmptyOp::create(B, ArrayRef<int64_t>(), V.getType());
-    S.addChange(V, tensor::ExtractOp::create(B, build(Seeds, {Cell, Map}, {}, Body), ValueRange()));
+    S.addChange(V, tensor::ExtractOp::create(B, adjoint(Each, Cell, {}), ValueRange()));
   }
 
   if (!isPointwise(Op))

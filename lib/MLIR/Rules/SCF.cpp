@@ -1,305 +1,203 @@
 // Loops and branches.
 //
-// Forward mode carries a tangent beside each active value. Reverse mode runs a body again and then
-// goes back through it, carrying the adjoints of the values that the body uses from outside. To run
-// an iteration again it needs the values that the loop carried into it. Those that the adjoint
-// turns out to use are saved on a *tape*: a tensor with a row for each iteration.
+// Forward mode adds a strand of tangents beside each active strand. Reverse mode goes back through
+// a body, and carries the adjoints of the values that the body uses from outside. It never meets an
+// `scf.while`, which the normal form has counted.
 
+#include "MLIR/Reverse/Residuals.h"
+#include "MLIR/Reverse/Snapshots.h"
+#include "MLIR/Reverse/Tapes.h"
 #include "MLIR/Rules/Rules.h"
+#include "MLIR/Support/Origins.h"
+#include "MLIR/Support/Strands.h"
 
 namespace mlir::kinase {
-
-static ValueRange yields(Block &Body) { return Body.getTerminator()->getOperands(); }
 
 static SmallVector<Value> pick(ValueRange Values, ArrayRef<unsigned> Positions) {
   return map_to_vector(Positions, [&](unsigned I) { return Values[I]; });
 }
 
-static SmallVector<Value> join(SmallVector<Value> First, ValueRange Second) {
-  append_range(First, Second);
-  return First;
-}
-
-/// Emits a body in forward mode. It yields its primals, and then the tangents at `Active`.
-static void emitTangentBody(Sweep &S, Block &Body, ArrayRef<unsigned> Active) {
-  S.emitTangents(Body);
-  scf::YieldOp::create(S.B,
-                       join(S.primals(yields(Body)), S.changesOrZeros(pick(yields(Body), Active))));
-}
-
-/// Makes `Joint`, which gives primals and then tangents, the copy of `Op`.
-static void replaceCopy(Sweep &S, Operation *Op, Operation *Joint, ArrayRef<unsigned> Active) {
-  S.primal(Op->getResult(0)).getDefiningOp()->erase();
-  S.setPrimals(Op->getResults(), Joint->getResults().drop_back(Active.size()));
-  S.setChanges(pick(Op->getResults(), Active), Joint->getResults().take_back(Active.size()));
-}
-
-static void emitAdjointBody(Sweep &S, Block &Body, ValueRange Yielded, ValueRange Seeds) {
-  S.emitPrimals(Body);
-  for (auto [V, Seed] : zip_equal(Yielded, Seeds))
-    S.addChange(V, Seed);
-  S.emitAdjoints(Body);
-}
-
-/// By default, bufferization wants a loop to yield each tensor in the place of the one that it was
-/// given. This copies those that have a fixed shape there; the clean-up drops the copies again.
-static void yieldInPlace(Emitter &B, scf::ForOp Loop, ArrayRef<bool> HasFixedShape) {
-  OpBuilder::InsertionGuard Guard(B);
-  B.setInsertionPoint(Loop.getBody()->getTerminator());
-  auto IsPartial = [](OpResult Update) { return !isa<linalg::LinalgOp>(Update.getOwner()); };
-  auto Copy = [&](Value From, Value To) {
-    return linalg::CopyOp::create(B, From, To).getResult(0);
-  };
-  SmallVector<std::pair<OpOperand *, Value>> Moves;
-  for (auto [Yielded, Argument, IsFixed] :
-       zip_equal(*Loop.getYieldedValuesMutable(), Loop.getRegionIterArgs(), HasFixedShape)) {
-    Value New = Yielded.get();
-    if (!IsFixed || originOf(New, IsPartial) == Argument)
-      continue;
-    // It may lie where another is about to go.
-    if (!originOf(New, [](OpResult) { return true; }).getDefiningOp<tensor::EmptyOp>())
-      Yielded.set(Copy(New, emptyLike(B, New)));
-    Moves.emplace_back(&Yielded, Argument);
-  }
-  for (auto [Yielded, Argument] : Moves)
-    Yielded->set(Copy(Yielded->get(), Argument));
-}
-
 namespace {
 
-struct IfRule : Rule<IfRule> {
-  void describeFlow(Operation *Op, Flow &Graph) const {
-    for (Region &Branch : Op->getRegions()) {
-      for (Block &Body : Branch) {
-        Graph.visit(Body);
-        for (auto [Yielded, Result] : zip_equal(yields(Body), Op->getResults()))
-          Graph.connect(Yielded, Result);
+/// Emits the operation that gives primals and then tangents.
+class JointOperation {
+public:
+  JointOperation(Operation *Op, Sweep &S) : Op(Op), S(S) {
+    for (const Strand &Each : strandsOf(Op)) {
+      if (any_of(Each.Values, [&](Value V) { return S.isActive(V); })) {
+        Sources.insert_range(Each.Sources);
+        Values.insert_range(Each.Values);
       }
     }
   }
 
-  /// Builds a branch on the same condition. `Fill` gets each of the original's blocks.
-  static scf::IfOp build(Operation *Op, Sweep &S, ValueRange Like,
-                         function_ref<void(Block &)> Fill) {
-    auto New = scf::IfOp::create(S.B, Like.getTypes(), S.primal(Op->getOperand(0)),
-                                 /*addThenBlock=*/true, /*addElseBlock=*/true);
-    for (auto [From, To] : zip_equal(Op->getRegions(), New->getRegions())) {
-      S.B.setInsertionPointToEnd(&To.front());
-      Fill(From.front());
+  Operation *emit() {
+    S.primal(Op->getResult(0)).getDefiningOp()->erase();
+    Operation *Joint = emitShell(Op);
+    for (auto [From, To] : zip_equal(Op->getRegions(), Joint->getRegions())) {
+      Block &Body = From.front(), *New = S.B.createBlock(&To);
+      for (Value Argument : withTangents(Body.getArguments()))
+        New->addArgument(Argument.getType(), Argument.getLoc());
+      bind(Body.getArguments(), New->getArguments());
+      S.emitTangents(Body);
+      emitShell(Body.getTerminator());
     }
-    S.B.setInsertionPointAfter(New);
-    return New;
+    S.B.setInsertionPointAfter(Joint);
+    bind(Op->getResults(), Joint->getResults());
+    return Joint;
   }
 
-  void emitTangent(Operation *Op, Sweep &S) const {
-    auto Active = filter_to_vector(llvm::seq(Op->getNumResults()),
-                                   [&](unsigned I) { return S.isActive(Op->getResult(I)); });
-    scf::IfOp Joint = build(Op, S, join(Op->getResults(), pick(Op->getResults(), Active)),
-                            [&](Block &Body) { emitTangentBody(S, Body, Active); });
-    replaceCopy(S, Op, Joint, Active);
-  }
-
-  void emitAdjoint(Operation *Op, Sweep &S) const {
-    auto Seeded = filter_to_vector(llvm::seq(Op->getNumResults()),
-                                   [&](unsigned I) { return S.change(Op->getResult(I)); });
-    SmallVector<Value> Seeds = S.changesOrZeros(pick(Op->getResults(), Seeded));
-    SmallVector<Value> Captured = S.activeCaptures(Op);
-    scf::IfOp Reverse = build(Op, S, Captured, [&](Block &Body) {
-      Sweep Inner = S.repeat();
-      for (Value V : Captured)
-        Inner.setChange(V, S.change(V));
-      emitAdjointBody(Inner, Body, pick(yields(Body), Seeded), Seeds);
-      scf::YieldOp::create(S.B, Inner.changesOrZeros(Captured));
-    });
-    S.setChanges(Captured, Reverse.getResults());
-  }
-};
-
-/// Numbers a loop's iterations from zero.
-class Trips {
-public:
-  Trips(Emitter &B, scf::ForOp Loop)
-      : B(B), Loop(Loop), Begin(toIndex(Loop.getLowerBound())), Step(toIndex(Loop.getStep())) {
-    Value Span = B.createOrFold<arith::SubIOp>(toIndex(Loop.getUpperBound()), Begin);
-    Count = B.createOrFold<arith::MaxSIOp>(B.createOrFold<arith::CeilDivSIOp>(Span, Step),
-                                           indexConstant(B, 0));
-  }
-
-  Value count() const { return Count; }
-  Value numberOf(Value Counter) {
-    return B.createOrFold<arith::DivUIOp>(B.createOrFold<arith::SubIOp>(toIndex(Counter), Begin),
-                                          Step);
-  }
-  Value counterAt(Value Number) {
-    Value Counter =
-        B.createOrFold<arith::AddIOp>(B.createOrFold<arith::MulIOp>(Number, Step), Begin);
-    return getValueOrCreateCastToIndexLike(B, B.getLoc(), Loop.getStep().getType(), Counter);
+  /// The values, and again those that have tangents.
+  SmallVector<Value> withTangents(ValueRange All) const {
+    return join(All, filter_to_vector(All, [&](Value V) { return Values.contains(V); }));
   }
 
 private:
-  Value toIndex(Value V) {
-    if (Loop.getUnsignedCmp() && !V.getType().isIndex())
-      return arith::IndexCastUIOp::create(B, B.getIndexType(), V);
-    return getValueOrCreateCastToIndexLike(B, B.getLoc(), B.getIndexType(), V);
+  /// A copy with tangents among its operands and results, whose regions are empty.
+  Operation *emitShell(Operation *Of) {
+    SmallVector<Value> Operands = S.primals(Of->getOperands());
+    for (OpOperand &Use : Of->getOpOperands())
+      if (Sources.contains(&Use))
+        Operands.push_back(S.changeOrZero(Use.get()));
+    return cloneWithoutRegions(S.B, Of, ValueRange(withTangents(Of->getResults())).getTypes(),
+                               Operands);
   }
 
-  Emitter &B;
-  scf::ForOp Loop;
-  Value Begin, Step, Count;
+  void bind(ValueRange Originals, ValueRange Joint) {
+    size_t Count = Originals.size();
+    S.setPrimals(Originals, Joint.take_front(Count));
+    S.setChanges(ValueRange(withTangents(Originals)).drop_front(Count), Joint.drop_front(Count));
+  }
+
+  Operation *Op;
+  Sweep &S;
+  DenseSet<OpOperand *> Sources;
+  DenseSet<Value> Values;
 };
 
-/// The values that one argument of a loop takes.
-class Tape {
+/// Emits a loop that carries the adjoints of the active strands, and then those of the captures.
+class ReverseLoop {
 public:
-  Tape(Emitter &B, Value First, Value NumTrips) : Row(dyn_cast<RankedTensorType>(First.getType())) {
-    if (Row)
-      Sizes = tensor::getMixedSizes(B, B.getLoc(), First);
-    Sizes.insert(Sizes.begin(), getAsOpFoldResult(NumTrips));
-    Empty = tensor::EmptyOp::create(B, Sizes, getElementTypeOrSelf(First));
-    Sizes.front() = B.getIndexAttr(1);
+  ReverseLoop(scf::ForOp Loop, Sweep &S)
+      : Loop(Loop), S(S), B(S.B), Forward(S.copyOf(Loop)), Trip(Forward),
+        Captured(S.activeCaptures(Loop)) {
+    for (unsigned I : llvm::seq(Loop.getNumResults()))
+      if (S.isActive(Loop.getRegionIterArg(I)) || S.isActive(Loop.getResult(I)))
+        Active.push_back(I);
   }
 
-  /// What `read` reads from, until the loop is made to fill it.
-  Value blank() const { return Empty; }
-
-  Value read(Emitter &B, Value Trip) const {
-    if (!Row)
-      return tensor::ExtractOp::create(B, Empty, Trip);
-    return tensor::ExtractSliceOp::create(B, Row, Empty, offsets(B, Trip), Sizes, strides(B));
-  }
-
-  Value write(Emitter &B, Value Saved, Value Into, Value Trip) const {
-    if (!Row)
-      return tensor::InsertOp::create(B, Saved, Into, Trip);
-    for (auto [Dim, Size] : llvm::enumerate(drop_begin(Sizes)))
-      if (auto First = dyn_cast<Value>(Size))
-        assertEqual(B, tensor::DimOp::create(B, Saved, Dim), First,
-                    "reverse mode must save a tensor whose shape changes between iterations; pad "
-                    "it to one shape");
-    return tensor::InsertSliceOp::create(B, Saved, Into, offsets(B, Trip), Sizes, strides(B));
-  }
-
-private:
-  SmallVector<OpFoldResult> offsets(Emitter &B, Value Trip) const {
-    SmallVector<OpFoldResult> Offsets(Sizes.size(), B.getIndexAttr(0));
-    Offsets.front() = Trip;
-    return Offsets;
-  }
-  SmallVector<OpFoldResult> strides(Emitter &B) const {
-    return SmallVector<OpFoldResult>(Sizes.size(), B.getIndexAttr(1));
-  }
-
-  RankedTensorType Row; ///< Null for a scalar.
-  SmallVector<OpFoldResult> Sizes;
-  Value Empty;
-};
-
-struct ForRule : Rule<ForRule> {
-  void describeFlow(Operation *Op, Flow &Graph) const {
-    auto Loop = cast<scf::ForOp>(Op);
-    Graph.visit(*Loop.getBody());
-    for (auto [Init, Argument, Yielded, Result] :
-         zip_equal(Loop.getInitArgs(), Loop.getRegionIterArgs(), Loop.getYieldedValues(),
-                   Loop.getResults()))
-      for (Value From : {Init, Yielded})
-        for (Value To : {Value(Argument), Value(Result)})
-          Graph.connect(From, To);
-  }
-
-  static SmallVector<unsigned> activePositions(scf::ForOp Loop, Sweep &S) {
-    return filter_to_vector(llvm::seq(Loop.getNumResults()), [&](unsigned I) {
-      return S.isActive(Loop.getRegionIterArg(I)) || S.isActive(Loop.getResult(I));
-    });
-  }
-
-  void emitTangent(Operation *Op, Sweep &S) const {
-    auto Loop = cast<scf::ForOp>(Op);
-    scf::ForOp Copy = S.copyOf(Loop);
-    SmallVector<unsigned> Active = activePositions(Loop, S);
-    auto Body = [&](OpBuilder &, Location, Value Counter, ValueRange Carried) {
-      S.setPrimals(Loop.getBody()->getArguments(),
-                   join({Counter}, Carried.drop_back(Active.size())));
-      S.setChanges(pick(Loop.getRegionIterArgs(), Active), Carried.take_back(Active.size()));
-      emitTangentBody(S, *Loop.getBody(), Active);
-    };
-    SmallVector<Value> Inits =
-        join(Copy.getInitArgs(), S.changesOrZeros(pick(Loop.getInitArgs(), Active)));
-    auto Joint = scf::ForOp::create(S.B, Copy.getLowerBound(), Copy.getUpperBound(), Copy.getStep(),
-                                    Inits, Body, Copy.getUnsignedCmp());
-    auto IsFixed = [&](unsigned Position) { return keepsShape(Loop, Position); };
-    auto HasFixedShape = map_to_vector(llvm::seq(Loop.getNumResults()), IsFixed);
-    append_range(HasFixedShape, map_range(Active, IsFixed));
-    yieldInPlace(S.B, Joint, HasFixedShape);
-    replaceCopy(S, Op, Joint, Active);
-  }
-
-  /// Makes the forward loop fill the tapes that are read, and returns what it has become.
-  static scf::ForOp record(Emitter &B, scf::ForOp Forward, Trips &Trip, ArrayRef<Tape> Tapes) {
-    OpBuilder::InsertionGuard Guard(B);
-    IRRewriter Rewriter(B.getContext());
-    for (auto [Position, Each] : llvm::enumerate(Tapes)) {
-      Value Blank = Each.blank();
-      if (Blank.use_empty())
-        continue;
-      Forward =
-          cast<scf::ForOp>(**Forward.replaceWithAdditionalIterOperands(Rewriter, Blank, false));
-      Blank.replaceAllUsesExcept(Forward.getResults().back(), Forward);
-      B.setInsertionPointToStart(Forward.getBody());
-      Forward.getYieldedValuesMutable()->back().set(
-          Each.write(B, Forward.getRegionIterArg(Position), Forward.getRegionIterArgs().back(),
-                     Trip.numberOf(Forward.getInductionVar())));
-    }
-    return Forward;
-  }
-
-  void emitAdjoint(Operation *Op, Sweep &S) const {
-    Emitter &B = S.B;
-    auto Loop = cast<scf::ForOp>(Op);
-    scf::ForOp Forward = S.copyOf(Loop);
-    OpBuilder::InsertPoint End = B.saveInsertionPoint();
-    B.setInsertionPoint(Forward);
-    Trips Trip(B, Forward);
-    auto Tapes = map_to_vector(Forward.getInitArgs(),
-                               [&](Value Init) { return Tape(B, Init, Trip.count()); });
-    B.restoreInsertionPoint(End);
-
-    SmallVector<unsigned> Active = activePositions(Loop, S);
-    SmallVector<Value> Captured = S.activeCaptures(Loop);
-    Value Zero = indexConstant(B, 0), One = indexConstant(B, 1);
-    Value Last = B.createOrFold<arith::SubIOp>(Trip.count(), One);
-    auto Body = [&](OpBuilder &, Location, Value Done, ValueRange Carried) {
-      Sweep Inner = S.repeat();
-      Value Number = arith::SubIOp::create(B, Last, Done);
-      SmallVector<Value> Arguments = {Trip.counterAt(Number)};
-      for (const Tape &Each : Tapes)
-        Arguments.push_back(Each.read(B, Number));
-      Inner.setPrimals(Loop.getBody()->getArguments(), Arguments);
-      Inner.setChanges(Captured, Carried.drop_front(Active.size()));
-      emitAdjointBody(Inner, *Loop.getBody(), pick(Loop.getYieldedValues(), Active),
-                      Carried.take_front(Active.size()));
-      scf::YieldOp::create(
-          B, Inner.changesOrZeros(join(pick(Loop.getRegionIterArgs(), Active), Captured)));
-    };
+  void emit() {
+    Last = B.createOrFold<arith::SubIOp>(Trip.count(), indexConstant(B, 1));
     SmallVector<Value> Seeds = S.changesOrZeros(join(pick(Loop.getResults(), Active), Captured));
-    auto Reverse = scf::ForOp::create(B, Zero, Trip.count(), One, Seeds, Body);
-    eraseDeadCode(*Reverse.getBody());
+    auto Limit = Loop->getAttrOfType<IntegerAttr>(SnapshotsAttribute);
+    scf::ForOp Reverse =
+        Limit ? emitWithSnapshots(Seeds, Limit.getValue().getSExtValue()) : emitWithTapes(Seeds);
     auto HasFixedShape = map_to_vector(Active, [&](unsigned I) { return keepsShape(Loop, I); });
     append_range(HasFixedShape, map_range(Captured, isTensor));
-    yieldInPlace(B, Reverse, HasFixedShape);
+    yieldInPlace(Reverse, HasFixedShape);
 
-    Forward = record(B, Forward, Trip, Tapes);
-    S.setPrimals(Loop.getResults(), Forward.getResults().take_front(Loop.getNumResults()));
-    S.setChanges(Captured, Reverse.getResults().drop_front(Active.size()));
+    S.setChanges(Captured, Reverse.getResults().slice(Active.size(), Captured.size()));
     for (auto [Init, Adjoint] : zip(pick(Loop.getInitArgs(), Active), Reverse.getResults()))
       S.addChange(Init, Adjoint);
+  }
+
+private:
+  scf::ForOp emitLoop(ValueRange Inits, function_ref<SmallVector<Value>(Value, ValueRange)> Body) {
+    return buildLoop(B, indexConstant(B, 0), Trip.count(), Inits, Body);
+  }
+
+  SmallVector<Value> emitStep(Sweep Inner, ValueRange Adjoints) {
+    Inner.setChanges(Captured, Adjoints.drop_front(Active.size()));
+    for (auto [Yielded, Seed] : zip(pick(Loop.getYieldedValues(), Active), Adjoints))
+      Inner.addChange(Yielded, Seed);
+    Inner.emitAdjoints(*Loop.getBody());
+    return Inner.changesOrZeros(join(pick(Loop.getRegionIterArgs(), Active), Captured));
+  }
+
+  scf::ForOp emitWithTapes(ValueRange Seeds) {
+    scf::ForOp Reverse =
+        emitLoop(Seeds, [&](Value, ValueRange Adjoints) { return emitStep(S.nested(), Adjoints); });
+    ValueRange Results = separate(Forward, Reverse, Trip, Last).getResults();
+    S.setPrimals(Loop.getResults(), Results.take_front(Loop.getNumResults()));
+    return Reverse;
+  }
+
+  scf::ForOp emitWithSnapshots(ValueRange Seeds, int64_t Limit) {
+    Snapshots Kept(B, Forward, Trip, Limit);
+    return emitLoop(join(Seeds, Kept.Stack), [&](Value Done, ValueRange Carried) {
+      Kept.Stack = Carried.drop_front(Seeds.size());
+      Sweep Inner = S.nested();
+      Inner.setPrimals(Loop.getBody()->getArguments(),
+                       Kept.restore(arith::SubIOp::create(B, Last, Done)));
+      Inner.emitPrimals(*Loop.getBody());
+      return join(emitStep(Inner, Carried.take_front(Seeds.size())), Kept.Stack);
+    });
+  }
+
+  scf::ForOp Loop;
+  Sweep &S;
+  Emitter &B;
+  scf::ForOp Forward;
+  Trips Trip;
+  SmallVector<Value> Captured;
+  SmallVector<unsigned> Active;
+  Value Last;
+};
+
+void reverseBranch(scf::IfOp Op, Sweep &S) {
+  scf::IfOp Forward = S.copyOf(Op);
+  SmallVector<Value> Captured = S.activeCaptures(Op);
+  auto Reverse = scf::IfOp::create(S.B, ValueRange(Captured).getTypes(), Forward.getCondition(),
+                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
+  for (auto [From, To] : zip_equal(Op->getRegions(), Reverse->getRegions())) {
+    S.B.setInsertionPointToEnd(&To.front());
+    Sweep Inner = S.nested();
+    for (Value V : Captured)
+      Inner.setChange(V, S.change(V));
+    for (auto [Yielded, Result] :
+         zip_equal(From.front().getTerminator()->getOperands(), Op->getResults()))
+      Inner.addChange(Yielded, S.change(Result));
+    Inner.emitAdjoints(From.front());
+    scf::YieldOp::create(S.B, Inner.changesOrZeros(Captured));
+  }
+  S.B.setInsertionPointAfter(Reverse);
+  S.setPrimals(Op->getResults(),
+               separate(Forward, Reverse).getResults().take_front(Op->getNumResults()));
+  S.setChanges(Captured, Reverse.getResults());
+}
+
+struct StrandRule : Rule<StrandRule> {
+  void describeFlow(Operation *Op, Flow &Graph) const {
+    for (Region &Nested : Op->getRegions())
+      for (Block &Body : Nested)
+        Graph.visit(Body);
+    for (const Strand &Each : strandsOf(Op))
+      for (OpOperand *Source : Each.Sources)
+        for (Value To : Each.Values)
+          Graph.connect(Source->get(), To);
+  }
+
+  void emitTangent(Operation *Op, Sweep &S) const {
+    JointOperation Joint(Op, S);
+    auto Loop = dyn_cast<scf::ForOp>(Joint.emit());
+    auto IsFixed = [&](Value Result) {
+      return keepsShape(cast<scf::ForOp>(Op), cast<OpResult>(Result).getResultNumber());
+    };
+    if (Loop)
+      yieldInPlace(Loop, map_to_vector(Joint.withTangents(Op->getResults()), IsFixed));
+  }
+
+  void emitAdjoint(Operation *Op, Sweep &S) const {
+    if (auto If = dyn_cast<scf::IfOp>(Op))
+      return reverseBranch(If, S);
+    ReverseLoop(cast<scf::ForOp>(Op), S).emit();
   }
 };
 
 } // namespace
 
 void attachSCFRules(MLIRContext &Context) {
-  IfRule::attachTo<scf::IfOp>(Context);
-  ForRule::attachTo<scf::ForOp>(Context);
+  StrandRule::attachTo<scf::ForOp, scf::IfOp, scf::WhileOp>(Context);
 }
 
 } // namespace mlir::kinase

@@ -6,12 +6,6 @@
 namespace mlir::kinase {
 namespace {
 
-/// A guard there would slow a contraction's innermost loop.
-bool isTermOfReduction(Operation *Op) {
-  auto Generic = dyn_cast<linalg::LinalgOp>(Op->getParentOp());
-  return Generic && Generic.getNumReductionLoops() > 0;
-}
-
 struct TableRule : Rule<TableRule> {
   void describeFlow(Operation *Op, Flow &Graph) const {
     for (Value Result : Op->getResults())
@@ -30,7 +24,7 @@ struct TableRule : Rule<TableRule> {
   void emitAdjoint(Operation *Op, Sweep &S) const {
     for (Value Result : Op->getResults()) {
       ScalarPoint At = pointOf(S.primal(Result));
-      At.MayBeDropped = S.mayBeDropped(Result) && !isTermOfReduction(Op);
+      At.MayBeDropped = S.GuardsProducts;
       for (auto [Index, Operand] : llvm::enumerate(Op->getOperands()))
         if (S.isActive(Operand))
           S.addChange(Operand, applyPartial(S.B, At, Index, S.change(Result), Mode::Reverse));

@@ -1,6 +1,6 @@
 #include "MLIR/Support/Generics.h"
 
-#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "MLIR/Support/DeadCode.h"
 
 namespace mlir::kinase {
 
@@ -39,6 +39,12 @@ bool isSum(linalg::LinalgOp Op) {
   return true;
 }
 
+bool isContraction(linalg::LinalgOp Op) {
+  auto Count = [&](auto Test) { return count_if(*Op.getBlock(), Test); };
+  return isSum(Op) && Count(llvm::IsaPred<arith::MulFOp, complex::MulOp>) == 1 &&
+         Count([](Operation &Inner) { return !isa<complex::ConjOp, linalg::YieldOp>(Inner); }) == 2;
+}
+
 bool hasPlainResults(linalg::LinalgOp Op) {
   if (Op.getNumDpsInits() == 0)
     return false;
@@ -59,8 +65,9 @@ linalg::GenericOp buildGeneric(Emitter &B, ArrayRef<Indexed> Inputs, ArrayRef<In
   }
   SmallVector<utils::IteratorType> Loops;
   for (unsigned Loop = 0; Loop < Outputs[0].Map.getNumDims(); ++Loop)
-    Loops.push_back(Outputs[0].Map.isFunctionOfDim(Loop) ? utils::IteratorType::parallel
-                                                         : utils::IteratorType::reduction);
+    Loops.push_back(Outputs[0].Map.getResultPosition(B.getAffineDimExpr(Loop))
+                        ? utils::IteratorType::parallel
+                        : utils::IteratorType::reduction);
   ValueRange Inits = ValueRange(Operands).take_back(Outputs.size());
   auto Op = linalg::GenericOp::create(
       B, Inits.getTypes(), ValueRange(Operands).take_front(Inputs.size()), Inits, Maps, Loops);
@@ -86,6 +93,20 @@ Value buildMap(Emitter &B, ValueRange Tensors, function_ref<Value(ValueRange)> B
       .getResult(0);
 }
 
+Value buildCopy(Emitter &B, Indexed From, Indexed To) {
+  auto Copy = [](ValueRange X) -> SmallVector<Value> { return {X[0]}; };
+  return buildGeneric(B, From, To, Copy).getResult(0);
+}
+
+Value buildTable(Emitter &B, Value Empty, function_ref<Value(ValueRange)> Body) {
+  int64_t Rank = cast<ShapedType>(Empty.getType()).getRank();
+  auto Element = [&](ValueRange) -> SmallVector<Value> {
+    auto Index = [&](int64_t Dim) -> Value { return linalg::IndexOp::create(B, Dim); };
+    return {Body(map_to_vector(llvm::seq(Rank), Index))};
+  };
+  return buildGeneric(B, {}, {{Empty, B.getMultiDimIdentityMap(Rank)}}, Element).getResult(0);
+}
+
 Value buildFlatIndex(Emitter &B, ArrayRef<int64_t> Loops, ValueRange Sizes) {
   Value Flat = indexConstant(B, 0);
   for (int64_t Loop : Loops)
@@ -104,12 +125,10 @@ Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,
   for (auto [Dim, Extent] : llvm::enumerate(Extents))
     if (Ty.isDynamicDim(Dim))
       Dynamic.push_back(Extent);
-  Indexed Result{tensor::EmptyOp::create(B, Ty, Dynamic), B.getMultiDimIdentityMap(Ty.getRank())};
   auto Flatten = [&](ArrayRef<int64_t> Group) { return buildFlatIndex(B, Group, Extents); };
-  auto Read = [&](ValueRange) -> SmallVector<Value> {
-    return {tensor::ExtractOp::create(B, Source, map_to_vector(Groups, Flatten))};
-  };
-  return buildGeneric(B, {}, Result, Read).getResult(0);
+  return buildTable(B, tensor::EmptyOp::create(B, Ty, Dynamic), [&](ValueRange) -> Value {
+    return tensor::ExtractOp::create(B, Source, map_to_vector(Groups, Flatten));
+  });
 }
 
 SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Arguments,
@@ -123,41 +142,6 @@ SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Argume
       B.clone(Inner, Copies);
   return map_to_vector(Op.getBlock()->getTerminator()->getOperands(),
                        [&](Value V) { return Copies.lookupOrDefault(V); });
-}
-
-/// Simpler operations with the same result, or null.
-static Value decompose(Operation *Op) {
-  Emitter B(Op->getLoc(), Op);
-  if (auto Splat = dyn_cast<tensor::SplatOp>(Op))
-    return filled(B, tensor::EmptyOp::create(B, Splat.getType(), Splat.getDynamicSizes()),
-                  Splat.getInput());
-  FailureOr<SmallVector<Value>> Parts = failure();
-  if (auto Concat = dyn_cast<tensor::ConcatOp>(Op))
-    Parts = Concat.decomposeOperation(B);
-  if (auto Softmax = dyn_cast<linalg::SoftmaxOp>(Op); Softmax && Softmax.hasPureTensorSemantics())
-    Parts = Softmax.decomposeOperation(B);
-  return succeeded(Parts) ? Parts->front() : Value();
-}
-
-void generalize(Operation *Root) {
-  RewritePatternSet Patterns(Root->getContext());
-  linalg::populateElementwiseToLinalgConversionPatterns(Patterns);
-  linalg::populateDecomposePadPatterns(Patterns);
-  walkAndApplyPatterns(Root, std::move(Patterns));
-
-  IRRewriter Rewriter(Root->getContext());
-  Root->walk([&](Operation *Op) {
-    Rewriter.setInsertionPoint(Op);
-    if (auto Generate = dyn_cast<tensor::GenerateOp>(Op))
-      (void)linalg::rewriteInDestinationPassingStyle(Rewriter, Generate);
-    else if (Value Simpler = decompose(Op))
-      Rewriter.replaceOp(Op, Simpler);
-  });
-  Root->walk([&](linalg::LinalgOp Op) {
-    Rewriter.setInsertionPoint(Op);
-    if (!isa<linalg::FillOp, linalg::GenericOp>(Op))
-      (void)linalg::generalizeNamedOp(Rewriter, Op);
-  });
 }
 
 } // namespace mlir::kinase

@@ -27,17 +27,26 @@ bool isPointwise(linalg::LinalgOp Op);
 /// Whether the body only adds to each result, and looks at none.
 bool isSum(linalg::LinalgOp Op);
 
+/// Whether the body is `total + a * b`, with perhaps conjugates of the factors.
+bool isContraction(linalg::LinalgOp Op);
+
 /// Whether all results have plain maps that use the same loops. The others are the reductions.
 bool hasPlainResults(linalg::LinalgOp Op);
 
-/// Builds a generic whose body gets an element of each input and output. The loops that the first
-/// output does not use are reductions. Inputs that turn out not to be needed are dropped. The
-/// emitter must have no listener, as dead code is erased behind its back.
+/// Builds a generic whose body gets an element of each input and output. The loops that are not
+/// an index of the first output are reductions. Inputs that turn out not to be needed are dropped.
+/// The emitter must have no listener, as dead code is erased behind its back.
 linalg::GenericOp buildGeneric(Emitter &B, ArrayRef<Indexed> Inputs, ArrayRef<Indexed> Outputs,
                                function_ref<SmallVector<Value>(ValueRange)> Body);
 
 /// Applies a function to tensors of one shape. The result has the type of the first.
 Value buildMap(Emitter &B, ValueRange Tensors, function_ref<Value(ValueRange)> Body);
+
+/// A generic that only moves elements.
+Value buildCopy(Emitter &B, Indexed From, Indexed To);
+
+/// A tensor like `Empty` whose elements are a function of their indices.
+Value buildTable(Emitter &B, Value Empty, function_ref<Value(ValueRange)> Body);
 
 /// In a generic's body, the number of the iteration of these loops. `Sizes` are those of all loops.
 Value buildFlatIndex(Emitter &B, ArrayRef<int64_t> Loops, ValueRange Sizes);
@@ -51,10 +60,6 @@ Value buildExpansion(Emitter &B, Value Source, RankedTensorType Ty,
 /// take the place of `linalg.index`.
 SmallVector<Value> inlineBody(Emitter &B, linalg::LinalgOp Op, ValueRange Arguments,
                               ValueRange Counters = {});
-
-/// Rewrites as generics all named linalg operations but `fill`, arithmetic on whole tensors, and
-/// the tensor operations that compute elements. It folds nothing, so no operands change places.
-void generalize(Operation *Root);
 
 } // namespace mlir::kinase
 

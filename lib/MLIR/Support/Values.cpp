@@ -2,6 +2,8 @@
 
 #include "MLIR/Support/Generics.h"
 
+#include "mlir/Dialect/UB/IR/UBOps.h"
+
 namespace mlir::kinase {
 
 Value constant(Emitter &B, Type Ty, double Number) {
@@ -29,19 +31,21 @@ Value filled(Emitter &B, Value Tensor, Value Element) {
 }
 
 Value zeroLike(Emitter &B, Value V) {
-  Value Zero = constant(B, getElementTypeOrSelf(V), 0);
-  return isTensor(V) ? filled(B, emptyLike(B, V), Zero) : Zero;
+  if (!isTensor(V))
+    return blankOf(B, V.getType());
+  Value Element = constant(B, getElementTypeOrSelf(V), 0);
+  return filled(B, emptyLike(B, V), Element);
 }
 
-bool isZero(Value V) {
-  if (auto Fill = V.getDefiningOp<linalg::FillOp>())
-    return isZero(Fill.value());
-  if (auto Complex = V.getDefiningOp<complex::ConstantOp>())
-    return all_of(Complex.getValue(),
-                  [](Attribute A) { return matchPattern(A, m_AnyZeroFloat()); });
-  if (auto Complex = V.getDefiningOp<complex::CreateOp>())
-    return isZero(Complex.getReal()) && isZero(Complex.getImaginary());
-  return matchPattern(V, m_AnyZeroFloat());
+Value blankOf(Emitter &B, Type Ty) {
+  if (auto Tensor = dyn_cast<RankedTensorType>(Ty))
+    return tensor::EmptyOp::create(
+        B, Tensor, SmallVector<Value>(Tensor.getNumDynamicDims(), indexConstant(B, 0)));
+  if (Ty.isIntOrIndexOrFloat() || isa<ComplexType>(Ty))
+    return constant(B, Ty, 0);
+  if (isa<VectorType>(Ty))
+    return arith::ConstantOp::create(B, B.getZeroAttr(Ty));
+  return ub::PoisonOp::create(B, Ty);
 }
 
 Value sum(Emitter &B, Value Left, Value Right) {
@@ -50,56 +54,40 @@ Value sum(Emitter &B, Value Left, Value Right) {
   if (isTensor(Left))
     return buildMap(B, {Left, Right}, [&](ValueRange X) { return sum(B, X[0], X[1]); });
   if (isComplex(Left))
-    return complex::AddOp::create(B, Left, Right);
-  return arith::AddFOp::create(B, Left, Right);
+    return complex::AddOp::create(B, Left, Right, arith::FastMathFlags::nsz);
+  return arith::AddFOp::create(B, Left, Right, arith::FastMathFlags::nsz);
 }
 
-void assertEqual(Emitter &B, Value Left, Value Right, const Twine &CauseAndCure) {
-  std::string Place;
-  if (auto Where = B.getLoc()->findInstanceOf<FileLineColLoc>())
-    llvm::raw_string_ostream(Place) << Where.getFilename().getValue() << ':' << Where.getLine()
-                                    << ':' << Where.getColumn() << ": ";
-  cf::AssertOp::create(B, arith::CmpIOp::create(B, arith::CmpIPredicate::eq, Left, Right),
-                       (Place + "error: " + CauseAndCure).str());
+static Zero both(Zero Real, Zero Imaginary) { return Real == Imaginary ? Real : Zero::None; }
+
+static Zero zeroIn(Attribute Number) {
+  if (auto Splat = dyn_cast<SplatElementsAttr>(Number))
+    return zeroIn(Splat.getSplatValue<Attribute>());
+  if (auto Parts = dyn_cast<ArrayAttr>(Number))
+    return both(zeroIn(Parts[0]), zeroIn(Parts[1]));
+  auto Real = dyn_cast<FloatAttr>(Number);
+  if (!Real || !Real.getValue().isZero())
+    return Zero::None;
+  return Real.getValue().isNegative() ? Zero::Negative : Zero::Positive;
 }
 
-void eraseDeadCode(Block &Body) {
-  for (Operation &Op : make_early_inc_range(llvm::reverse(Body))) {
-    if (isOpTriviallyDead(&Op)) {
-      Op.erase();
-      continue;
-    }
-    for (Region &Nested : Op.getRegions())
-      for (Block &Inner : Nested)
-        eraseDeadCode(Inner);
-  }
-}
-
-Value originOf(Value V, function_ref<bool(OpResult)> Follows) {
-  auto Result = dyn_cast<OpResult>(V);
-  if (auto Loop = V.getDefiningOp<scf::ForOp>(); Loop && Follows(Result))
-    return originOf(Loop.getTiedLoopInit(Result)->get(), Follows);
-  auto Update = V.getDefiningOp<DestinationStyleOpInterface>();
-  return Update && Follows(Result) ? originOf(Update.getTiedOpOperand(Result)->get(), Follows) : V;
-}
-
-Value originOfShape(Value V) {
-  return originOf(V, [](OpResult Result) {
-    auto Loop = dyn_cast<scf::ForOp>(Result.getOwner());
-    return !Loop || keepsShape(Loop, Result.getResultNumber());
-  });
-}
-
-bool keepsShape(scf::ForOp Loop, unsigned Position) {
-  Value Argument = Loop.getRegionIterArg(Position);
-  return isTensor(Argument) && (cast<ShapedType>(Argument.getType()).hasStaticShape() ||
-                                originOfShape(Loop.getYieldedValues()[Position]) == Argument);
+Zero zeroIn(Value V) {
+  if (auto Fill = V.getDefiningOp<linalg::FillOp>())
+    return Fill.value().getType() == getElementTypeOrSelf(V) ? zeroIn(Fill.value()) : Zero::None;
+  if (auto Complex = V.getDefiningOp<complex::CreateOp>())
+    return both(zeroIn(Complex.getReal()), zeroIn(Complex.getImaginary()));
+  Attribute Number;
+  return matchPattern(V, m_Constant(&Number)) ? zeroIn(Number) : Zero::None;
 }
 
 SetVector<Value> capturedBy(Operation *Op) {
   SetVector<Value> Captured;
   getUsedValuesDefinedAbove(Op->getRegions(), Captured);
   return Captured;
+}
+
+SmallVector<Value> valuesUsedBy(Operation *Op) {
+  return join(Op->getOperands(), capturedBy(Op).getArrayRef());
 }
 
 } // namespace mlir::kinase

@@ -20,26 +20,26 @@ Value emptyLike(Emitter &B, Value Tensor, Type Element = {});
 Value filled(Emitter &B, Value Tensor, Value Element);
 Value zeroLike(Emitter &B, Value V);
 
-/// Whether this is a constant zero, or a tensor that is known to hold only zeros.
-bool isZero(Value V);
+/// Some value of this type: zero for numbers, and an empty tensor whose dynamic sizes are zero.
+Value blankOf(Emitter &B, Type Ty);
 
-/// The sum of scalars or tensors. A null value stands for zero.
+/// The sum of two changes, scalars or tensors, to which the sign of a zero means nothing. A null
+/// value stands for zero.
 Value sum(Emitter &B, Value Left, Value Right);
 
-/// Stops the program, with the emitter's location and this message, unless two integers are equal.
-void assertEqual(Emitter &B, Value Left, Value Right, const Twine &CauseAndCure);
-
-/// Erases the operations in the block, at any depth, that have neither uses nor effects.
-void eraseDeadCode(Block &Body);
-
-/// Follows a tensor back through the operations that update it, while their results pass the test.
-Value originOf(Value V, function_ref<bool(OpResult)> Follows);
-/// An earlier value of the same shape, so that asking for a size keeps little code alive.
-Value originOfShape(Value V);
-bool keepsShape(scf::ForOp Loop, unsigned Position);
+/// A zero, or a tensor that is known to hold only zeros of one sign.
+enum class Zero { None, Positive, Negative };
+Zero zeroIn(Value V);
 
 /// The values that the operation's regions use, but do not define.
 SetVector<Value> capturedBy(Operation *Op);
+/// Its operands, and those.
+SmallVector<Value> valuesUsedBy(Operation *Op);
+
+inline SmallVector<Value> join(SmallVector<Value> First, ValueRange Second) {
+  append_range(First, Second);
+  return First;
+}
 
 } // namespace mlir::kinase
 

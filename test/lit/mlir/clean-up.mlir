@@ -57,8 +57,8 @@ func.func @conjugate_pair(%a: !c) -> !c {
 func.func @zero_adjoint(%a: !m, %b: !m) -> !m {
   %zeros = arith.constant dense<0.0> : !m
   %p = arith.negf %zeros : !m
-  %q = arith.mulf %p, %a fastmath<nnan> : !m
-  %r = arith.addf %q, %b : !m
+  %q = arith.mulf %p, %a fastmath<nnan,nsz> : !m
+  %r = arith.addf %q, %b fastmath<nsz> : !m
   return %r : !m
 }
 

@@ -1,25 +1,6 @@
 // RUN: %mlir-opt %s --split-input-file --verify-diagnostics \
 // RUN:   --pass-pipeline='builtin.module(kinase-differentiate)' -o /dev/null
 
-func.func @f(%x: f64) -> f64 {
-  // expected-error @+1 {{can't differentiate 'scf.while': it has no rule}}
-  %y = scf.while (%a = %x) : (f64) -> f64 {
-    %c = arith.cmpf olt, %a, %x : f64
-    scf.condition(%c) %a : f64
-  } do {
-  ^bb0(%a: f64):
-    scf.yield %a : f64
-  }
-  return %y : f64
-}
-func.func @g(%x: f64) -> f64 {
-  // expected-remark @+1 {{requested here}}
-  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
-  return %0 : f64
-}
-
-// -----
-
 func.func private @elsewhere(f64) -> f64
 func.func @f(%x: f64) -> f64 {
   // expected-error @+1 {{can't differentiate 'func.call': @elsewhere has no body}}
@@ -35,8 +16,8 @@ func.func @g(%x: f64) -> f64 {
 // -----
 
 func.func @f(%x: f64) -> f64 {
-  %cell = memref.alloca() : memref<f64>
-  // expected-error @+1 {{can't differentiate 'memref.store'}}
+  %cell = memref.alloc() : memref<f64>
+  // expected-error @+1 {{'memref.store': it passes active values through memory; use the pipeline 'kinase-compile-buffers'}}
   memref.store %x, %cell[] : memref<f64>
   %y = memref.load %cell[] : memref<f64>
   return %y : f64
@@ -73,7 +54,7 @@ func.func @f(%x: f64) -> f64 {
     %r = func.call @draw() : () -> f64
     %p = arith.mulf %a, %r : f64
     scf.yield %p : f64
-  }
+  } {kinase.snapshots = 2}
   return %y : f64
 }
 func.func @g(%x: f64) -> f64 {
@@ -84,23 +65,10 @@ func.func @g(%x: f64) -> f64 {
 
 // -----
 
-// expected-error @+1 {{it has several blocks}}
-func.func @f(%x: f64) -> f64 {
-  cf.br ^next(%x : f64)
-^next(%y: f64):
-  return %y : f64
-}
-func.func @g(%x: f64) -> f64 {
-  // expected-remark @+1 {{requested here}}
-  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
-  return %0 : f64
-}
-
-// -----
-
+// expected-error @+1 {{@f has no body; define it in this module, or name its rule}}
 func.func private @f(f64) -> f64
 func.func @g(%x: f64) -> f64 {
-  // expected-error @+1 {{can't differentiate @f: it has no body}}
+  // expected-remark @+1 {{requested here}}
   %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
   return %0 : f64
 }
@@ -119,52 +87,10 @@ func.func @g(%x: f64) -> f64 {
 
 // -----
 
-func.func @f(%x: tensor<4xf64>) -> tensor<4xf64> {
-  %empty = tensor.empty() : tensor<4xf64>
-  // expected-error @+1 {{can't differentiate 'scf.forall': it has no rule}}
-  %y = scf.forall (%i) = (0) to (4) step (2) shared_outs(%out = %empty) -> tensor<4xf64> {
-    %tile = tensor.extract_slice %x[%i] [2] [1] : tensor<4xf64> to tensor<2xf64>
-    %square = arith.mulf %tile, %tile : tensor<2xf64>
-    scf.forall.in_parallel {
-      tensor.parallel_insert_slice %square into %out[%i] [2] [1] : tensor<2xf64> into tensor<4xf64>
-    }
-  }
-  return %y : tensor<4xf64>
-}
-func.func @g(%x: tensor<4xf64>) -> tensor<4xf64> {
-  // expected-remark @+1 {{requested here}}
-  %0 = kinase.vjp @f(%x, %x) wrt [0] : (tensor<4xf64>, tensor<4xf64>) -> tensor<4xf64>
-  return %0 : tensor<4xf64>
-}
-
-// -----
-
-func.func @f(%x: f64) -> f64 {
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %zero = arith.constant 0.0 : f64
-  // expected-error @+1 {{can't differentiate 'scf.parallel': it has no rule}}
-  %y = scf.parallel (%i) = (%c0) to (%c1) step (%c1) init (%zero) -> f64 {
-    scf.reduce(%zero : f64) {
-    ^bb0(%a: f64, %b: f64):
-      %s = arith.addf %a, %x : f64
-      scf.reduce.return %s : f64
-    }
-  }
-  return %y : f64
-}
-func.func @g(%x: f64) -> f64 {
-  // expected-remark @+1 {{requested here}}
-  %0 = kinase.vjp @f(%x, %x) wrt [0] : (f64, f64) -> f64
-  return %0 : f64
-}
-
-// -----
-
 func.func @f(%x: f64) -> tensor<2xf64> {
   %cells = memref.alloc() : memref<2xf64>
-  // expected-error @+1 {{can't differentiate 'affine.for': it has no rule}}
   affine.for %i = 0 to 2 {
+    // expected-error @+1 {{it passes active values through memory}}
     affine.store %x, %cells[%i] : memref<2xf64>
   }
   %y = bufferization.to_tensor %cells restrict : memref<2xf64> to tensor<2xf64>
@@ -211,9 +137,16 @@ func.func @g(%x: f64) -> f64 {
 // -----
 
 func.func private @pack(%x: f64) -> i64 {
-  cf.br ^next
-^next:
-  %bits = arith.bitcast %x : f64 to i64
+  %one = arith.constant 1.0 : f64
+  %large = arith.cmpf ogt, %x, %one : f64
+  %bits = scf.if %large -> i64 {
+    %less = arith.subf %x, %one : f64
+    %rest = func.call @pack(%less) : (f64) -> i64
+    scf.yield %rest : i64
+  } else {
+    %own = arith.bitcast %x : f64 to i64
+    scf.yield %own : i64
+  }
   return %bits : i64
 }
 func.func @f(%x: f64) -> f64 {

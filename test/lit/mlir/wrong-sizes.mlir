@@ -1,13 +1,13 @@
 // A seed or a tangent that has other sizes than its value stops the program.
 // RUN: %mlir-opt --pass-pipeline='builtin.module(kinase-compile)' %s -o %t
-// DEFINE: %{run} = not --crash stdbuf -oL mlir-runner %t -entry-point-result=f32
-// RUN: %{run} -e reverse | FileCheck %s --check-prefix=SEED
-// RUN: %{run} -e forward | FileCheck %s --check-prefix=TANGENT
+// DEFINE: %{run} = not --crash mlir-runner %t -entry-point-result=f32
+// RUN: %{run} -e reverse 2>&1 | FileCheck %s --check-prefix=SEED
+// RUN: %{run} -e forward 2>&1 | FileCheck %s --check-prefix=TANGENT
 
 !t = tensor<?xf32>
 
-// SEED: wrong-sizes.mlir:[[@LINE+2]]:1: error: the seed of result 0 differs from it in dimension 0
-// TANGENT: wrong-sizes.mlir:[[@LINE+1]]:1: error: the tangent of argument 0 differs from it
+// SEED: wrong-sizes.mlir:[[@LINE+2]]:1: error: the seed of result 0 has the shape [2], but its value has [4]
+// TANGENT: wrong-sizes.mlir:[[@LINE+1]]:1: error: the tangent of argument 0 has the shape [2], but its value has [4]
 func.func private @squares(%x: !t) -> !t {
   %y = arith.mulf %x, %x : !t
   return %y : !t

@@ -25,14 +25,15 @@ STEP = 1e-6
 
 # Lowering to scalar loops with upstream's passes alone.
 STOCK_LOWERING = (
-    "symbol-dce,convert-elementwise-to-linalg,"
+    "symbol-dce,lower-affine,convert-elementwise-to-linalg,"
+    "func.func(lower-vector-mask,lower-vector-multi-reduction),"
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
     "function-boundary-type-conversion=identity-layout-map},"
     "buffer-deallocation-pipeline,convert-bufferization-to-memref,convert-linalg-to-loops,"
-    "convert-complex-to-standard,func.func(memref-expand),expand-strided-metadata,lower-affine,arith-expand,"
-    "math-expand-ops{ops=clampf},"
-    "convert-math-to-llvm,convert-math-to-libm,convert-scf-to-cf,convert-to-llvm,"
-    "reconcile-unrealized-casts"
+    "convert-complex-to-standard,func.func(memref-expand),convert-vector-to-scf{full-unroll},"
+    "expand-strided-metadata,lower-affine,arith-expand,math-expand-ops{ops=clampf},"
+    "convert-math-to-llvm,convert-math-to-libm,convert-scf-to-cf,convert-vector-to-llvm,"
+    "convert-to-llvm,reconcile-unrealized-casts"
 )
 
 
@@ -123,6 +124,12 @@ def main() -> int:
     parser.add_argument(
         "--stock", action="store_true", help="lower without clean-up as upstream does by default"
     )
+    parser.add_argument(
+        "--reference-passes", default="symbol-dce", help="run these before upstream's lowering"
+    )
+    parser.add_argument(
+        "--llvm-plugin", help="hand requests on memory to this plugin, instead of refusing them"
+    )
     parser.add_argument("source", type=Path)
     parser.add_argument("folder", type=Path)
     options = parser.parse_args()
@@ -139,7 +146,12 @@ def main() -> int:
 
     folder = llvm_root() / "lib"
     utilities = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lmlir_c_runner_utils"]
-    reference = build("reference", text, f"kinase-differentiate,{STOCK_LOWERING}", utilities)
+    passes = f"kinase-differentiate,{options.reference_passes},{STOCK_LOWERING}"
+    reference = build("reference", text, passes, [*options.flags, *utilities])
+    suffix, flags = "", [*options.flags, *(utilities if options.stock or "vector.print" in text else [])]
+    if options.llvm_plugin:
+        suffix = "-buffers"
+        flags.append(f"-fpass-plugin={options.llvm_plugin}")
     cases = [Case(function, reference, keeps_arguments=not options.stock) for function in functions]
     failures = 0
     by_default = STOCK_LOWERING.replace("allow-return-allocs-from-loops", "")
@@ -147,13 +159,8 @@ def main() -> int:
     for name, cleaned in [("plain", False), ("cleaned", True)]:
         work = [(case, wrt) for case in cases for wrt in choices_of_wrt(case.function, cleaned)]
         requests = [c.function.request(mode, wrt)[1] for c, wrt in work for mode in ("jvp", "vjp")]
-        passes = "kinase-compile" if cleaned else f"kinase-differentiate,{lowering}"
-        library = build(
-            name,
-            "".join([text, *requests]),
-            passes,
-            [*options.flags, *(utilities if options.stock else [])],
-        )
+        passes = f"kinase-compile{suffix}" if cleaned else f"kinase-differentiate{suffix},{lowering}"
+        library = build(name, "".join([text, *requests]), passes, flags)
         for case, wrt in work:
             try:
                 case.check(library, wrt)

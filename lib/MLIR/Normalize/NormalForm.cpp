@@ -3,14 +3,16 @@
 //
 // - A maximum or a minimum becomes a search for its position, the argmin, which is an integer and
 //   has no derivative, and then a sum of the one term at that position.
-// - Anything else, such as a product, a convolution or a gather, becomes `scf.for` loops.
+// - Anything else, such as a product or a gather, becomes `scf.for` loops.
 
-#include "MLIR/Differentiate/NormalForm.h"
+#include "MLIR/Normalize/NormalForm.h"
 
 #include "MLIR/Differentiate/Activity.h"
-#include "MLIR/Differentiate/Effects.h"
 #include "MLIR/Differentiate/Partials.h"
+#include "MLIR/Normalize/Forms.h"
+#include "MLIR/Support/Effects.h"
 #include "MLIR/Support/Generics.h"
+#include "MLIR/Support/Ties.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
@@ -18,26 +20,25 @@
 
 namespace mlir::kinase {
 
-static void inlineCalls(Operation *Root) {
-  Root->walk([](func::CallOp Call) {
+/// Each call becomes an `scf.execute_region`, as the callee may have several blocks.
+static void inlineCalls(Operation *Root, bool IsOutermost) {
+  Root->walk([&](func::CallOp Call) {
     func::FuncOp Callee = definedCallee(Call);
-    if (!Callee || !Callee.getBody().hasOneBlock() || reachableFrom(Callee).contains(Callee))
+    if (!Callee || (!IsOutermost && reachableFrom(Callee).contains(Callee)))
       return;
-    OpBuilder B(Call);
+    IRRewriter B(Call);
+    auto Inlined = scf::ExecuteRegionOp::create(B, Call.getLoc(), Call.getResultTypes());
     IRMapping Copies;
     Copies.map(Callee.getArguments(), Call.getOperands());
-    SmallVector<Operation *> Inlined;
-    for (Operation &Op : Callee.front()) {
-      Inlined.push_back(B.clone(Op, Copies));
-      Inlined.back()->walk(
-          [&](Operation *New) { New->setLoc(CallSiteLoc::get(New->getLoc(), Call.getLoc())); });
-    }
-    Operation *Return = Inlined.pop_back_val();
-    Call->replaceAllUsesWith(Return->getOperands());
-    Return->erase();
-    Call.erase();
-    for (Operation *Op : Inlined)
-      inlineCalls(Op);
+    Callee.getBody().cloneInto(&Inlined.getRegion(), Copies);
+    Inlined.getRegion().walk([&](Operation *New) {
+      if (!IsOutermost)
+        New->setLoc(CallSiteLoc::get(New->getLoc(), Call.getLoc()));
+      if (B.setInsertionPoint(New); isa<func::ReturnOp>(New))
+        B.replaceOpWithNewOp<scf::YieldOp>(New, New->getOperands());
+    });
+    B.replaceOp(Call, Inlined);
+    inlineCalls(Inlined, false);
   });
 }
 
@@ -99,7 +100,8 @@ static void rewriteExtremum(linalg::LinalgOp Op, unsigned Term) {
         SmallVector<Value> Arguments(X.drop_back(2));
         Arguments.push_back(X.back());
         Value Candidate = inlineBody(B, Op, Arguments)[0].getDefiningOp()->getOperand(Term);
-        return {sum(B, X.back(), KeepIfEqual(X[X.size() - 2], Position(), Candidate))};
+        return {arith::AddFOp::create(B, X.back(),
+                                      KeepIfEqual(X[X.size() - 2], Position(), Candidate))};
       });
   IRRewriter(Op).replaceOp(Op, Sum);
 }
@@ -152,33 +154,48 @@ static void rewriteAsLoops(linalg::LinalgOp Op) {
   IRRewriter(Op).replaceOp(Op, Nest(true, Op.getDpsInits(), Element));
 }
 
-/// Whether the derivative can't send a change to each element that the generic reads.
-static bool readsIrregularly(linalg::LinalgOp Op, const Activity &Active) {
-  return any_of(capturedBy(Op), [&](Value V) { return isTensor(V) && Active.isActive(V); }) ||
-         any_of(Op->getOpOperands(), [&](OpOperand &Operand) {
-           return Active.isActive(Op.getMatchingBlockArgument(&Operand)) &&
-                  !isPlain(indexed(Op, Operand).Map);
-         });
-}
-
-void normalize(func::FuncOp Function, ArrayRef<int64_t> Wrt) {
-  inlineCalls(Function);
-  generalize(Function);
-  expandClamps(Function);
-
+static void rewriteGenerics(func::FuncOp Function, ArrayRef<int64_t> Wrt) {
   SmallVector<linalg::LinalgOp> Extrema, Irregular;
   Activity Active(Function, Wrt);
   Function.walk([&](linalg::GenericOp Op) {
     if (!Active.isActive(Op.getOperation()) || !Op.hasPureTensorSemantics())
       return;
-    bool IsRegular = hasPlainResults(Op) && !readsIrregularly(Op, Active);
-    if (!IsRegular || !(isPointwise(Op) || isSum(Op)))
-      (IsRegular && extremumUse(Op) ? Extrema : Irregular).push_back(Op);
+    bool Gathers =
+        any_of(capturedBy(Op), [&](Value V) { return isTensor(V) && Active.isActive(V); });
+    if (Gathers || !(isPointwise(Op) || isSum(Op)))
+      (!Gathers && extremumUse(Op) ? Extrema : Irregular).push_back(Op);
   });
   for (linalg::LinalgOp Op : Extrema)
     rewriteExtremum(Op, 1 - extremumUse(Op)->getOperandNumber());
   for (linalg::LinalgOp Op : Irregular)
     rewriteAsLoops(Op);
+}
+
+static void countLoops(func::FuncOp Function, ArrayRef<int64_t> Wrt) {
+  SmallVector<scf::WhileOp> Loops;
+  Function.walk([&](scf::WhileOp Loop) { Loops.push_back(Loop); });
+  if (Loops.empty())
+    return;
+  Activity Active(Function, Wrt);
+  erase_if(Loops, [&](Operation *Loop) { return !Active.isActive(Loop); });
+  for_each(Loops, rewriteAsCounted);
+}
+
+LogicalResult normalize(func::FuncOp Function, const Request &Wanted) {
+  inlineCalls(Function, true);
+  if (failed(structure(Function)))
+    return failure();
+  if (holds(Function, llvm::IsaPred<memref::AllocaOp>) &&
+      failed(runUpstream(Function, "sroa, mem2reg")))
+    return failure();
+  removeBuffers(Function);
+  removeVectors(Function);
+  generalize(Function);
+  expandClamps(Function);
+  rewriteGenerics(Function, Wanted.Wrt);
+  if (Wanted.Direction == Mode::Reverse)
+    countLoops(Function, Wanted.Wrt);
+  return success();
 }
 
 } // namespace mlir::kinase

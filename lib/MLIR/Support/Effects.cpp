@@ -1,18 +1,23 @@
-#include "MLIR/Differentiate/Effects.h"
+#include "MLIR/Support/Effects.h"
 
 #include "MLIR/Dialect/Dialect.h"
-#include "MLIR/Support/Values.h"
+#include "MLIR/Support/Checks.h"
+#include "MLIR/Support/DeadCode.h"
 
 namespace mlir::kinase {
 
 static constexpr StringLiteral Repeated = "kinase.repeated";
 
-func::FuncOp definedCallee(Operation *Op) {
+func::FuncOp calleeOf(Operation *Op) {
   if (!isa<func::CallOp, JvpOp, VjpOp>(Op))
     return {};
-  auto Callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+  return SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
       Op, Op->getAttrOfType<FlatSymbolRefAttr>("callee"));
-  return Callee && !Callee.isExternal() ? Callee : nullptr;
+}
+
+func::FuncOp definedCallee(Operation *Op) {
+  func::FuncOp Callee = calleeOf(Op);
+  return Callee && !Callee.isExternal() && !hasRule(Callee) ? Callee : nullptr;
 }
 
 SetVector<func::FuncOp> reachableFrom(Operation *Op) {
@@ -27,27 +32,25 @@ SetVector<func::FuncOp> reachableFrom(Operation *Op) {
   return Found;
 }
 
-bool anyUnder(Operation *Op, function_ref<bool(Operation *)> Test) {
-  auto Holds = [&](Operation *Root) {
-    auto Visit = [&](Operation *Inner) { return WalkResult(failure(Test(Inner))); };
-    return Root->walk(Visit).wasInterrupted();
-  };
-  return Holds(Op) || any_of(reachableFrom(Op), Holds);
+bool holds(Operation *Op, function_ref<bool(Operation *)> Test) {
+  return Op->walk([&](Operation *Inner) { return WalkResult(failure(Test(Inner))); })
+      .wasInterrupted();
 }
 
-static bool onlyReports(Operation *Op) { return isa<cf::AssertOp, vector::PrintOp>(Op); }
+bool anyUnder(Operation *Op, function_ref<bool(Operation *)> Test) {
+  return holds(Op, Test) ||
+         any_of(reachableFrom(Op), [&](Operation *Callee) { return holds(Callee, Test); });
+}
 
-/// Whether the operation has no effects but those of the code that it holds or calls.
-static bool isTransparent(Operation *Op) {
-  if (auto Linalg = dyn_cast<linalg::LinalgOp>(Op))
-    return Linalg.hasPureTensorSemantics();
-  return isa<func::FuncOp>(Op) ||
-         (Op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() && !isa<MemoryEffectOpInterface>(Op));
+static bool onlyReports(Operation *Op) {
+  return isa<cf::AssertOp, vector::PrintOp>(Op) || isStop(Op);
 }
 
 template <class... Kinds> static bool mayHave(Operation *Op) {
-  if (isTransparent(Op) || onlyReports(Op) || definedCallee(Op))
+  if (isTransparent(Op) || onlyReports(Op))
     return false;
+  if (func::FuncOp Callee = calleeOf(Op))
+    return Callee.isExternal() && !hasRule(Callee);
   return !isa<MemoryEffectOpInterface>(Op) || hasEffect<Kinds...>(Op);
 }
 
@@ -63,17 +66,12 @@ void markAsRepeated(Operation *Op) {
   });
 }
 
-LogicalResult dropRepeatedEffects(func::FuncOp Derivative) {
-  for (bool Changed = true; std::exchange(Changed, false);) {
-    eraseDeadCode(Derivative.front());
-    Derivative.walk([&](Operation *Op) {
-      if (Op->hasAttr(Repeated) && Op->use_empty()) {
-        Op->erase();
-        Changed = true;
-      }
-    });
-  }
+void eraseUnneeded(Block &Body) {
+  eraseDeadCode(Body, [](Operation *Op) { return Op->hasAttr(Repeated); });
+}
 
+LogicalResult dropRepeatedEffects(func::FuncOp Derivative) {
+  eraseUnneeded(Derivative.front());
   bool Writes = effectsOf(Derivative).Writes;
   WalkResult Outcome = Derivative.walk([&](Operation *Op) {
     if (!Op->removeAttr(Repeated))
@@ -83,7 +81,7 @@ LogicalResult dropRepeatedEffects(func::FuncOp Derivative) {
       return WalkResult::advance();
     emitError(Op->getLoc()) << "the derivative would run '" << Op->getName()
                             << "' a second time, when it may give another result; move it out of "
-                               "the loop or branch, and pass its results in as tensors";
+                               "the loop, and pass its results in as tensors";
     return WalkResult::interrupt();
   });
   return failure(Outcome.wasInterrupted());

@@ -1,0 +1,81 @@
+// A buffer that gets its contents at once, and is then only read, is a tensor by another name.
+
+#include "MLIR/Normalize/Forms.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::kinase {
+
+static bool isOnlyRead(Value Buffer, Operation *Writer) {
+  return all_of(Buffer.getUsers(), [&](Operation *User) {
+    if (User == Writer)
+      return true;
+    Operation *Beside = Writer->getBlock()->findAncestorOpInBlock(*User);
+    if (!Beside || Beside->isBeforeInBlock(Writer))
+      return false;
+    if (isa<bufferization::CloneOp, memref::CastOp>(User))
+      return isa<MemRefType>(User->getResult(0).getType()) && isOnlyRead(User->getResult(0), User);
+    return isa<bufferization::ToTensorOp, memref::DeallocOp, memref::DimOp, memref::LoadOp,
+               vector::TransferReadOp>(User);
+  });
+}
+
+/// Makes all that read the buffer read the tensor, and erases them.
+static void readInstead(Value Buffer, Value Tensor) {
+  for (Operation *User : llvm::to_vector(Buffer.getUsers())) {
+    Emitter B(User->getLoc(), User);
+    auto Replace = [&](ValueRange New) { IRRewriter(User).replaceOp(User, New); };
+    llvm::TypeSwitch<Operation *>(User)
+        .Case([&](bufferization::ToTensorOp Op) {
+          Replace(B.createOrFold<tensor::CastOp>(Op.getType(), Tensor));
+        })
+        .Case([&](memref::LoadOp Op) {
+          Replace({tensor::ExtractOp::create(B, Tensor, Op.getIndices())});
+        })
+        .Case([&](memref::DimOp Op) { Replace({tensor::DimOp::create(B, Tensor, Op.getIndex())}); })
+        .Case([&](vector::TransferReadOp Op) { Op.getBaseMutable().set(Tensor); })
+        .Default([&](Operation *) {
+          for (Value Copy : User->getResults())
+            readInstead(Copy, Tensor);
+          User->erase();
+        });
+  }
+}
+
+static void removeBuffer(Operation *Writer) {
+  Value Tensor = Writer->getOperand(0);
+  auto Store = dyn_cast<bufferization::MaterializeInDestinationOp>(Writer);
+  Value Buffer = Store ? Value(Store.getDest()) : Writer->getResult(0);
+  Operation *Maker = Buffer.getDefiningOp();
+  if (!isTensor(Tensor) || (Store && !isa_and_present<memref::AllocOp, memref::AllocaOp>(Maker)) ||
+      !isOnlyRead(Buffer, Writer))
+    return;
+  readInstead(Buffer, Tensor);
+  Maker->erase();
+}
+
+void removeBuffers(func::FuncOp Function) {
+  SmallVector<Operation *> Writers;
+  Function.walk([&](Operation *Op) {
+    IRRewriter B(Op);
+    llvm::TypeSwitch<Operation *>(Op)
+        .Case([&](bufferization::AllocTensorOp Alloc) {
+          if (Value Source = Alloc.getCopy())
+            B.replaceOp(Op, Source);
+          else
+            B.replaceOpWithNewOp<tensor::EmptyOp>(Op, Alloc.getType(), Alloc.getDynamicSizes());
+        })
+        .Case([&](bufferization::DeallocTensorOp) { Op->erase(); })
+        .Case([&](bufferization::ToBufferOp) { Writers.push_back(Op); })
+        .Case([&](bufferization::MaterializeInDestinationOp Store) {
+          if (isTensor(Store.getDest()))
+            B.replaceOp(Op, B.createOrFold<tensor::CastOp>(Op->getLoc(), Store.getDest().getType(),
+                                                           Store.getSource()));
+          else
+            Writers.push_back(Op);
+        });
+  });
+  for_each(Writers, removeBuffer);
+}
+
+} // namespace mlir::kinase

@@ -1,0 +1,116 @@
+#include "MLIR/Normalize/Forms.h"
+#include "MLIR/Support/Generics.h"
+
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace mlir::kinase {
+
+/// The tiles of a `linalg.pack` or a `linalg.unpack`.
+template <class OpT> static SmallVector<Value> tilesOf(Emitter &B, OpT Op) {
+  return getValueOrCreateConstantIndexOp(B, B.getLoc(), Op.getMixedTiles());
+}
+
+/// Upstream's lowering of these two takes only tiles of static size.
+static Value packByElement(Emitter &B, linalg::PackOp Op) {
+  SmallVector<Value> Tiles = tilesOf(B, Op);
+  return buildTable(B, Op.getDest(), [&](ValueRange Packed) -> Value {
+    SmallVector<Value> At = Packed.drop_back(Tiles.size());
+    if (!Op.getOuterDimsPerm().empty())
+      applyPermutationToVector(At, invertPermutationVector(Op.getOuterDimsPerm()));
+    Value Inside = constant(B, B.getI1Type(), 1);
+    for (auto [Dim, Tile, Inner] :
+         zip_equal(Op.getInnerDimsPos(), Tiles, Packed.take_back(Tiles.size()))) {
+      Value Index = arith::AddIOp::create(B, arith::MulIOp::create(B, At[Dim], Tile), Inner);
+      Value Fits = arith::CmpIOp::create(B, arith::CmpIPredicate::ult, Index,
+                                         tensor::DimOp::create(B, Op.getSource(), Dim));
+      At[Dim] = arith::SelectOp::create(B, Fits, Index, indexConstant(B, 0));
+      Inside = arith::AndIOp::create(B, Inside, Fits);
+    }
+    Value Element = tensor::ExtractOp::create(B, Op.getSource(), At);
+    if (Value Padding = Op.getPaddingValue())
+      return arith::SelectOp::create(B, Inside, Element, Padding);
+    return Element;
+  });
+}
+
+static Value unpackByElement(Emitter &B, linalg::UnPackOp Op) {
+  SmallVector<Value> Tiles = tilesOf(B, Op);
+  return buildTable(B, Op.getDest(), [&](ValueRange Plain) -> Value {
+    SmallVector<Value> Outer = Plain, Inner;
+    for (auto [Dim, Tile] : zip_equal(Op.getInnerDimsPos(), Tiles)) {
+      Outer[Dim] = arith::DivUIOp::create(B, Plain[Dim], Tile);
+      Inner.push_back(arith::RemUIOp::create(B, Plain[Dim], Tile));
+    }
+    if (!Op.getOuterDimsPerm().empty())
+      applyPermutationToVector(Outer, Op.getOuterDimsPerm());
+    return tensor::ExtractOp::create(B, Op.getSource(), join(Outer, Inner));
+  });
+}
+
+static void lowerPacking(Operation *Op) {
+  if (!isa<linalg::PackOp, linalg::UnPackOp>(Op) || !isTensor(Op->getOperand(0)))
+    return;
+  IRRewriter Rewriter(Op);
+  Emitter B(Op->getLoc(), Op);
+  if (auto Pack = dyn_cast<linalg::PackOp>(Op)) {
+    if (!ShapedType::isStaticShape(Pack.getStaticInnerTiles()) ||
+        failed(linalg::lowerPack(Rewriter, Pack, false)))
+      Rewriter.replaceOp(Op, packByElement(B, Pack));
+    return;
+  }
+  auto Unpack = cast<linalg::UnPackOp>(Op);
+  if (!ShapedType::isStaticShape(Unpack.getStaticInnerTiles()) ||
+      failed(linalg::lowerUnPack(Rewriter, Unpack, false)))
+    Rewriter.replaceOp(Op, unpackByElement(B, Unpack));
+}
+
+/// One condition chooses between whole tensors, which need not have the same sizes.
+static void lowerChoice(Operation *Op) {
+  auto Select = dyn_cast<arith::SelectOp>(Op);
+  if (!Select || !isTensor(Select) || isTensor(Select.getCondition()))
+    return;
+  auto Yield = [](Value V) {
+    return [V](OpBuilder &B, Location Where) { scf::YieldOp::create(B, Where, V); };
+  };
+  IRRewriter(Op).replaceOpWithNewOp<scf::IfOp>(
+      Op, Select.getCondition(), Yield(Select.getTrueValue()), Yield(Select.getFalseValue()));
+}
+
+/// Simpler operations with the same result, or null.
+static Value decompose(Operation *Op) {
+  Emitter B(Op->getLoc(), Op);
+  if (auto Splat = dyn_cast<tensor::SplatOp>(Op))
+    return filled(B, tensor::EmptyOp::create(B, Splat.getType(), Splat.getDynamicSizes()),
+                  Splat.getInput());
+  FailureOr<SmallVector<Value>> Parts = failure();
+  if (auto Concat = dyn_cast<tensor::ConcatOp>(Op))
+    Parts = Concat.decomposeOperation(B);
+  if (auto Softmax = dyn_cast<linalg::SoftmaxOp>(Op); Softmax && Softmax.hasPureTensorSemantics())
+    Parts = Softmax.decomposeOperation(B);
+  return succeeded(Parts) ? Parts->front() : Value();
+}
+
+void generalize(Operation *Root) {
+  Root->walk(lowerPacking);
+  Root->walk(lowerChoice);
+  RewritePatternSet Patterns(Root->getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(Patterns);
+  linalg::populateDecomposePadPatterns(Patterns);
+  walkAndApplyPatterns(Root, std::move(Patterns));
+
+  IRRewriter Rewriter(Root->getContext());
+  Root->walk([&](Operation *Op) {
+    Rewriter.setInsertionPoint(Op);
+    if (auto Generate = dyn_cast<tensor::GenerateOp>(Op))
+      (void)linalg::rewriteInDestinationPassingStyle(Rewriter, Generate);
+    else if (Value Simpler = decompose(Op))
+      Rewriter.replaceOp(Op, Simpler);
+  });
+  Root->walk([&](linalg::LinalgOp Op) {
+    Rewriter.setInsertionPoint(Op);
+    if (!isa<linalg::FillOp, linalg::GenericOp>(Op))
+      (void)linalg::generalizeNamedOp(Rewriter, Op);
+  });
+}
+
+} // namespace mlir::kinase
