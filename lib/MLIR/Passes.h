@@ -20,6 +20,8 @@ LogicalResult removeZeros(ModuleOp Module);
 LogicalResult shareContractions(ModuleOp Module);
 LogicalResult fuseElementwise(ModuleOp Module);
 
+LogicalResult gatherWindows(ModuleOp Module);
+LogicalResult delayTensors(ModuleOp Module);
 LogicalResult prepareBuffers(ModuleOp Module);
 LogicalResult packBuffers(ModuleOp Module);
 LogicalResult freeBuffers(ModuleOp Module);

@@ -26,6 +26,9 @@ static constexpr Transform Transforms[] = {
     {"kinase-remove-zeros", "Remove work on tensors of zeros", removeZeros},
     {"kinase-share-contractions", "Compute equivalent contractions once", shareContractions},
     {"kinase-fuse-elementwise", "Fuse elementwise operations, and repeat no work", fuseElementwise},
+    {"kinase-gather-windows", "Turn sums into overlapping windows into convolutions",
+     gatherWindows},
+    {"kinase-delay-tensors", "Compute tensors just before they are needed", delayTensors},
     {"kinase-prepare-buffers", "Give each operation a destination of its own", prepareBuffers},
     {"kinase-pack-buffers", "Put a block's temporaries in one allocation", packBuffers},
     {"kinase-free-buffers", "Free the buffers that the program does not free", freeBuffers},
@@ -94,7 +97,7 @@ static void addCleanUp(OpPassManager &Manager) {
 
 static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
   add(Manager, "symbol-dce, func.func(lower-vector-mask, lower-vector-multi-reduction), "
-               "kinase-prepare-buffers,"
+               "kinase-gather-windows, kinase-delay-tensors, kinase-prepare-buffers,"
                "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
                "function-boundary-type-conversion=identity-layout-map},"
                "cse, canonicalize, kinase-pack-buffers, kinase-free-buffers,"

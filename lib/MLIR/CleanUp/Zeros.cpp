@@ -8,11 +8,6 @@
 
 namespace mlir::kinase {
 
-static bool allows(Operation *Op, arith::FastMathFlags Flags) {
-  return bitEnumContainsAll(
-      cast<arith::ArithFastMathInterface>(Op).getFastMathFlagsAttr().getValue(), Flags);
-}
-
 static Value zeroOf(Emitter &B, Type Ty, Zero Sign) {
   if (auto Complex = dyn_cast<ComplexType>(Ty)) {
     Value Part = zeroOf(B, Complex.getElementType(), Sign);

@@ -108,6 +108,9 @@ static std::string reasonToRefuse(Operation *Op) {
     return ("it passes active values through memory; " + BufferCure).str();
   if (isa_and_present<LLVM::LLVMDialect>(Op->getDialect()))
     return ("it has no rule; " + BufferCure).str();
+  if (isa<func::CallOp>(Op))
+    return "a call that can't be inlined passes an unsupported type; use scalars and dense ranked "
+           "tensors";
   if (isa<Differentiable>(Op))
     return "it works on an unsupported type; use scalars, dense ranked tensors, and vectors of "
            "fixed size";

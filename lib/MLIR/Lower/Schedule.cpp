@@ -16,12 +16,12 @@
 
 namespace mlir::kinase {
 
-/// Half of the sixteen vector registers of AVX2.
-static constexpr unsigned AccumulatorRegisters = 8;
+/// Of the sixteen vector registers of AVX2, how many a tile takes, and how many it may be stretched
+/// to.
+static constexpr unsigned AccumulatorRegisters = 8, MostAccumulatorRegisters = 12;
 
-/// Stands for a size or a stride that is not known.
-static constexpr int64_t Large = 1024;
-static int64_t estimate(int64_t Number) {
+int64_t estimate(int64_t Number) {
+  constexpr int64_t Large = 1024;
   return ShapedType::isDynamic(Number) ? Large : std::abs(Number);
 }
 
@@ -162,8 +162,14 @@ static void unroll(linalg::LinalgOp Op, Schedule &Loops) {
       Loop.Copies /= 2;
     }
     if (!Best)
-      return;
+      break;
     Best->Copies *= 2;
+  }
+  // A step that is left over has too few accumulators to hide the latency of their sums.
+  for (ScheduledLoop &Loop : llvm::reverse(Loops)) {
+    int64_t All = estimate(Loop.Size) / Loop.Lanes, Stretched = Registers / Loop.Copies * All;
+    if (Loop.Copies > 1 && All < 2 * Loop.Copies && Stretched <= MostAccumulatorRegisters)
+      std::tie(Loop.Copies, Registers) = std::pair(All, Stretched);
   }
 }
 
@@ -203,6 +209,15 @@ static void blockForCache(Schedule &Loops) {
   }
 }
 
+/// A load that overlaps a recent store only in part must wait for it, so a serial loop that shifts
+/// the vectors of the result by less than their length goes outside the loop with the lanes.
+static void separateOverlaps(Schedule &Loops, ScheduledLoop *Wide) {
+  int64_t Length = Wide->Lanes * estimate(Wide->Strides.back());
+  for (ScheduledLoop *Inner = Wide + 1; Inner != Loops.end(); ++Inner)
+    if (Inner->IsSerial && estimate(Inner->Strides.back()) < Length)
+      Wide = std::rotate(Wide, Inner, Inner + 1);
+}
+
 static Schedule mergedLoopsOf(linalg::LinalgOp Op) {
   Schedule Loops = loopsOf(Op);
   if (!Op.hasIndexSemantics()) {
@@ -222,8 +237,10 @@ Schedule schedule(linalg::LinalgOp Op, unsigned MaxLanes) {
     };
     return Rank(A) < Rank(B);
   });
-  if (ScheduledLoop *Best = laneLoop(Op, Loops, MaxLanes))
+  if (ScheduledLoop *Best = laneLoop(Op, Loops, MaxLanes)) {
     Best->Lanes = lanesFor(*Best, MaxLanes);
+    separateOverlaps(Loops, Best);
+  }
   if (!Loops.empty() && Loops.back().Reduces) {
     unroll(Op, Loops);
     blockForCache(Loops);

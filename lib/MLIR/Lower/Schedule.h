@@ -19,6 +19,9 @@ struct ScheduledLoop {
 /// The parallel loops and then the reductions, each from the outside in.
 using Schedule = SmallVector<ScheduledLoop>;
 
+/// The magnitude of a size or a stride. One that is not known counts as large.
+int64_t estimate(int64_t Number);
+
 /// Whether each index is a sum of multiples of the loops, and a constant.
 bool isLinear(AffineMap Map);
 /// By how much each index of a linear map grows with one step of a loop.

@@ -1,8 +1,8 @@
 // Turning generics on buffers into loops over vectors, as their schedules say.
 //
-// A loop is cut into *pieces*: whole steps, then single vectors, then single elements. Each choice
-// of a piece for every loop is a nest of its own. Its parallel loops step over *tiles*, each a few
-// vectors of the results, which stay in registers while the reductions run.
+// A loop is cut into *pieces*: whole steps, then fewer or shorter vectors, then single elements.
+// Each choice of a piece for every loop is a nest of its own. Its parallel loops step over *tiles*,
+// each a few vectors of the results, which stay in registers while the reductions run.
 //
 // A generic that doesn't fit is left to upstream's lowering to scalar loops.
 
@@ -233,10 +233,17 @@ static SmallVector<Piece> piecesOf(Emitter &B, linalg::LinalgOp Op, const Schedu
 
   SmallVector<std::pair<unsigned, unsigned>> Shapes = {
       {Loop.Lanes, Loop.Copies}, {Loop.Lanes, 1}, {1, 1}};
+  if (ShapedType::isStatic(Loop.Size)) {
+    Shapes[1].second = std::max<unsigned>(Loop.Size / Loop.Lanes % Loop.Copies, 1);
+    Shapes.insert(Shapes.end() - 1,
+                  {std::max(llvm::bit_floor<unsigned>(Loop.Size % Loop.Lanes), 1U), 1});
+  }
   Shapes.erase(llvm::unique(Shapes), Shapes.end());
   SmallVector<Piece> Pieces;
   for (auto [Lanes, Copies] : Shapes) {
-    Value End = B.createOrFold<arith::AndIOp>(Size, indexConstant(B, -int64_t(Lanes * Copies)));
+    Value Left = B.createOrFold<arith::RemUIOp>(B.createOrFold<arith::SubIOp>(Size, Begin),
+                                                indexConstant(B, Lanes * Copies));
+    Value End = B.createOrFold<arith::SubIOp>(Size, Left);
     if (!isEqualConstantIntOrValue(Begin, End))
       Pieces.push_back({std::exchange(Begin, End), End, Lanes, Copies, Pieces.empty()});
   }

@@ -161,18 +161,6 @@ Value Derivation::adjoint(const Source &Of, Value Like, Value Total, bool Guarde
   });
 }
 
-/// True if the tensor holds a NaN, and perhaps if it holds infinities.
-static Value mayHoldNaN(Emitter &B, Value Tensor) {
-  AffineMap All = B.getMultiDimIdentityMap(cast<ShapedType>(Tensor.getType()).getRank());
-  Value Start = zeroLike(B, blankOf(B, RankedTensorType::get({}, getElementTypeOrSelf(Tensor))));
-  auto Add = [&](ValueRange X) -> SmallVector<Value> { return {sum(B, X[1], X[0])}; };
-  Value Total = buildGeneric(B, {{Tensor, All}}, {{Start, All.getSubMap({})}}, Add).getResult(0);
-  Total = tensor::ExtractOp::create(B, Total, ValueRange());
-  if (isComplex(Total))
-    return complex::NotEqualOp::create(B, Total, Total);
-  return arith::CmpFOp::create(B, arith::CmpFPredicate::UNO, Total, Total);
-}
-
 /// Returns `Total`, which may be null, plus the adjoint of one source.
 Value Derivation::adjoint(const Source &Of, Value Like, Value Total) {
   bool Guarded = !isContraction(Op) || S.mayBeDropped(Op->getResult(0));
@@ -184,7 +172,7 @@ Value Derivation::adjoint(const Source &Of, Value Like, Value Total) {
     scf::YieldOp::create(B, adjoint(Of, Like, Zeros, true));
   };
   auto Keep = [&](OpBuilder &, Location) { scf::YieldOp::create(B, Fast); };
-  return sum(B, Total, scf::IfOp::create(B, mayHoldNaN(B, Fast), Again, Keep).getResult(0));
+  return sum(B, Total, scf::IfOp::create(B, mayNotBeFinite(B, Fast), Again, Keep).getResult(0));
 }
 
 void Derivation::emitAdjoints() {

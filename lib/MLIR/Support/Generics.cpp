@@ -107,6 +107,20 @@ Value buildTable(Emitter &B, Value Empty, function_ref<Value(ValueRange)> Body) 
   return buildGeneric(B, {}, {{Empty, B.getMultiDimIdentityMap(Rank)}}, Element).getResult(0);
 }
 
+Value mayNotBeFinite(Emitter &B, Value Tensor) {
+  AffineMap All = B.getMultiDimIdentityMap(cast<ShapedType>(Tensor.getType()).getRank());
+  Value Start = zeroLike(B, blankOf(B, RankedTensorType::get({}, getElementTypeOrSelf(Tensor))));
+  auto Add = [&](ValueRange X) -> SmallVector<Value> { return {sum(B, X[1], X[0])}; };
+  Value Total = buildGeneric(B, {{Tensor, All}}, {{Start, All.getSubMap({})}}, Add).getResult(0);
+  Total = tensor::ExtractOp::create(B, Total, ValueRange());
+  if (isComplex(Total)) {
+    Value Real = complex::ReOp::create(B, Total);
+    Total = sum(B, Real, complex::ImOp::create(B, Total));
+  }
+  Value Nothing = arith::SubFOp::create(B, Total, Total);
+  return arith::CmpFOp::create(B, arith::CmpFPredicate::UNO, Nothing, Nothing);
+}
+
 Value buildFlatIndex(Emitter &B, ArrayRef<int64_t> Loops, ValueRange Sizes) {
   Value Flat = indexConstant(B, 0);
   for (int64_t Loop : Loops)

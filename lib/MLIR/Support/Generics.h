@@ -48,6 +48,9 @@ Value buildCopy(Emitter &B, Indexed From, Indexed To);
 /// A tensor like `Empty` whose elements are a function of their indices.
 Value buildTable(Emitter &B, Value Empty, function_ref<Value(ValueRange)> Body);
 
+/// True if the tensor holds a NaN or an infinity, and perhaps if its elements are huge.
+Value mayNotBeFinite(Emitter &B, Value Tensor);
+
 /// In a generic's body, the number of the iteration of these loops. `Sizes` are those of all loops.
 Value buildFlatIndex(Emitter &B, ArrayRef<int64_t> Loops, ValueRange Sizes);
 

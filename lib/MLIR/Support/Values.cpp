@@ -58,6 +58,11 @@ Value sum(Emitter &B, Value Left, Value Right) {
   return arith::AddFOp::create(B, Left, Right, arith::FastMathFlags::nsz);
 }
 
+bool allows(Operation *Op, arith::FastMathFlags Flags) {
+  auto Flagged = dyn_cast_if_present<arith::ArithFastMathInterface>(Op);
+  return Flagged && bitEnumContainsAll(Flagged.getFastMathFlagsAttr().getValue(), Flags);
+}
+
 static Zero both(Zero Real, Zero Imaginary) { return Real == Imaginary ? Real : Zero::None; }
 
 static Zero zeroIn(Attribute Number) {

@@ -27,6 +27,9 @@ Value blankOf(Emitter &B, Type Ty);
 /// value stands for zero.
 Value sum(Emitter &B, Value Left, Value Right);
 
+/// Whether an operation of `arith`, `math` or `complex` has all of these flags.
+bool allows(Operation *Op, arith::FastMathFlags Flags);
+
 /// A zero, or a tensor that is known to hold only zeros of one sign.
 enum class Zero { None, Positive, Negative };
 Zero zeroIn(Value V);

@@ -51,6 +51,14 @@ func.func private @masked_product(%x: !t) -> !t {
   return %y : !t
 }
 
+// The infinite weight meets only the first 31 elements.
+func.func private @filter(%x: tensor<38xf64>, %w: tensor<8xf64>) -> tensor<31xf64> {
+  %zeros = arith.constant dense<0.0> : tensor<31xf64>
+  %y = linalg.conv_1d ins(%x, %w : tensor<38xf64>, tensor<8xf64>)
+                      outs(%zeros : tensor<31xf64>) -> tensor<31xf64>
+  return %y : tensor<31xf64>
+}
+
 func.func private @times_zeros(%x: !t) -> !t attributes {no_inline} {
   %w = arith.constant dense<0.0> : tensor<4x4xf64>
   %zeros = arith.constant dense<0.0> : !t
@@ -88,6 +96,15 @@ func.func @main() {
   call @show(%4) : (!t) -> ()
   %5 = kinase.vjp @masked_product(%x, %ones) wrt [0] : (!t, !t) -> !t
   call @show(%5) : (!t) -> ()
+
+  // CHECK-NEXT: ( inf, inf, 7, 6 )
+  %signal = arith.constant dense<1.0> : tensor<38xf64>
+  %seed = arith.constant dense<1.0> : tensor<31xf64>
+  %w = arith.constant dense<[0x7FF0000000000000, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0]> : tensor<8xf64>
+  %slopes = kinase.vjp @filter(%signal, %w, %seed) wrt [0]
+      : (tensor<38xf64>, tensor<8xf64>, tensor<31xf64>) -> tensor<38xf64>
+  %edge = tensor.extract_slice %slopes[29] [4] [1] : tensor<38xf64> to !t
+  call @show(%edge) : (!t) -> ()
 
   // Values that have nothing to do with a request.
   // CHECK-NEXT: ( nan, nan, nan, nan )
