@@ -148,7 +148,10 @@ def main() -> int:
     utilities = [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lmlir_c_runner_utils"]
     passes = f"kinase-differentiate,{options.reference_passes},{STOCK_LOWERING}"
     reference = build("reference", text, passes, [*options.flags, *utilities])
-    suffix, flags = "", [*options.flags, *(utilities if options.stock or "vector.print" in text else [])]
+    suffix, flags = (
+        "",
+        [*options.flags, *(utilities if options.stock or "vector.print" in text else [])],
+    )
     if options.llvm_plugin:
         suffix = "-buffers"
         flags.append(f"-fpass-plugin={options.llvm_plugin}")
@@ -159,7 +162,9 @@ def main() -> int:
     for name, cleaned in [("plain", False), ("cleaned", True)]:
         work = [(case, wrt) for case in cases for wrt in choices_of_wrt(case.function, cleaned)]
         requests = [c.function.request(mode, wrt)[1] for c, wrt in work for mode in ("jvp", "vjp")]
-        passes = f"kinase-compile{suffix}" if cleaned else f"kinase-differentiate{suffix},{lowering}"
+        passes = (
+            f"kinase-compile{suffix}" if cleaned else f"kinase-differentiate{suffix},{lowering}"
+        )
         library = build(name, "".join([text, *requests]), passes, flags)
         for case, wrt in work:
             try:

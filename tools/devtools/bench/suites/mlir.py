@@ -1,7 +1,7 @@
 """Gradients of the tensor programs in bench/mlir, with each choice of clean-up.
 
 They are compared with Kinase.so on the lowered program, and with JAX if this Python has it, or the
-one that KINASE_JAX_PYTHON names.
+one that KINASE_JAX_PYTHON names. The gradients of convolutions are compared with a matrix product.
 """
 
 import ctypes
@@ -18,6 +18,7 @@ from array import array
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ... import mlir, packages
@@ -47,13 +48,59 @@ class Workload:
     wrt: list[int]
     magnitude: float  # Of the random arguments.
     is_circuit: bool
+    step: float = 1e-5  # Of finite differences.
+    in_jax: bool = False
+
+
+def from_template(name: str, **parts: object) -> str:
+    text = (SOURCES / name).read_text()
+    return re.sub("|".join(parts), lambda found: str(parts[found[0]]), text)
+
+
+def circuit() -> str:
+    return capture([sys.executable, SOURCES / "vqe.py"]).output
 
 
 WORKLOADS = [
-    Workload(
-        "vqe", lambda: capture([sys.executable, SOURCES / "vqe.py"]).output, [0], math.pi, True
+    Workload("vqe", circuit, [0], math.pi, True, in_jax=True),
+    Workload("mlp", (SOURCES / "mlp.mlir").read_text, list(range(6)), 0.25, False, 1e-8, True),
+    *(
+        Workload(
+            f"recurrence-{n}", partial(from_template, "recurrence.mlir", SIZE=n), [0], 0.5, False
+        )
+        for n in (16000, 160000)
     ),
-    Workload("mlp", (SOURCES / "mlp.mlir").read_text, list(range(6)), 0.25, False),
+]
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+    operation: str
+    shapes: str  # Of both factors and of the result.
+    terms: int  # For each element of the result.
+
+    @property
+    def operations(self) -> int:
+        return 2 * self.terms * math.prod(map(int, self.shapes.split()[2].split("x")))
+
+    def workload(self, wrt: int) -> Workload:
+        a, b, c = self.shapes.split()
+        parts = {"A_SHAPE": a, "B_SHAPE": b, "C_SHAPE": c, "OPERATION": f"linalg.{self.operation}"}
+        parts["C_DIMENSIONS"] = str(list(range(c.count("x") + 1)))
+        source = partial(from_template, "product.mlir", **parts)
+        return Workload(f"{self.name}-{wrt}", source, [wrt], 1, False)
+
+
+STRIDED = "conv_2d_nhwc_fhwc {strides = dense<2> : tensor<2xi64>}"
+PRODUCTS = [
+    Product("matmul", "matmul", "128x128 128x128 128x128", 128),
+    Product("conv-nhwc", "conv_2d_nhwc_fhwc", "8x32x32x16 32x3x3x16 8x30x30x32", 144),
+    Product("conv-nchw", "conv_2d_nchw_fchw", "8x16x32x32 32x16x3x3 8x32x30x30", 144),
+    Product("conv-strided", STRIDED, "4x33x33x16 32x3x3x16 4x16x16x32", 144),
+    Product("conv-rgb", "conv_2d_nhwc_fhwc", "8x32x32x3 16x5x5x3 8x28x28x16", 75),
+    Product("conv-plane", "conv_2d", "132x132 5x5 128x128", 25),
+    Product("conv-depthwise", "depthwise_conv_2d_nhwc_hwc", "4x18x18x32 3x3x32 4x16x16x32", 9),
 ]
 
 
@@ -189,7 +236,10 @@ class Problem:
         slopes = [
             math.fsum(g * d for g, d in zip(gradient, each, strict=True)) for each in directions
         ]
-        return agree(slopes, [self.difference(each, 1e-8) / 2e-8 for each in directions], 1e-5)
+        step = self.workload.step
+        return agree(
+            slopes, [self.difference(each, step) / (2 * step) for each in directions], 1e-5
+        )
 
 
 def agree(got: list[float], wanted: list[float], tolerance: float) -> bool:
@@ -199,12 +249,11 @@ def agree(got: list[float], wanted: list[float], tolerance: float) -> bool:
     )
 
 
-def race(
-    problem: Problem, contestants: dict[str, Contestant], rounds: int
-) -> dict[str, Measurement]:
+def race(entries: dict[str, tuple[Problem, Contestant]], rounds: int) -> dict[str, Measurement]:
     """Times the contestants in turns, after a call that warms the cache for each."""
-    results = {}
-    for name, each in contestants.items():
+    contestants = {name: each for name, (_, each) in entries.items()}
+    results, order = {}, random.Random(0)
+    for name, (problem, each) in entries.items():
         right = each.gradient is None or problem.is_right(each.gradient)
         results[name] = Measurement("ok" if right else "WRONG", [], None, None)
     names = [name for name, each in results.items() if each.verdict == "ok"]
@@ -212,7 +261,7 @@ def race(
         name: math.ceil(SAMPLE_SECONDS / max(contestants[name].seconds(1), 1e-4)) for name in names
     }
     for _ in range(rounds):
-        for name in problem.random.sample(names, len(names)):
+        for name in order.sample(names, len(names)):
             contestants[name].seconds(1)
             results[name].nanoseconds.append(
                 1e9 * contestants[name].seconds(calls[name]) / calls[name]
@@ -237,20 +286,55 @@ def find_jax() -> str | None:
     return None
 
 
-def make_report(results: dict[str, dict[str, Measurement]], transposes: dict[str, int]) -> Report:
+def ratio_table(results: dict[str, dict[str, Measurement]], transposes: dict[str, int]) -> str:
     rows = [["", *(cell for name in results for cell in (name, "/ primal"))]]
     for name in next(iter(results.values())):
         rows.append([name])
         for each in results.values():
-            ratio = quotient(each[name].median, each["primal"].median)
-            rows[-1] += [each[name].show_time(), show_ratio(ratio)]
+            measured = each.get(name, Measurement("-", [], None, None))
+            ratio = quotient(measured.median, each["primal"].median)
+            rows[-1] += [measured.show_time(), show_ratio(ratio)]
     rows.append(["transposes left", *(cell for n in transposes.values() for cell in (str(n), ""))])
+    return table(rows)
+
+
+def race_products(
+    products: list[Product], mlir_opt: Command, folder: Path, rounds: int
+) -> dict[str, Measurement]:
+    entries = {}
+    for product in products:
+        progress(f"Compiling {product.name}")
+        for wrt in (0, 1):
+            problem = Problem(product.workload(wrt), mlir_opt, folder)
+            entries.setdefault(f"{product.name} primal", (problem, problem.with_primal()))
+            entries[f"{product.name} by {wrt}"] = problem, problem.with_tensors("all")
+    return race(entries, rounds)
+
+
+def rate_table(products: list[Product], results: dict[str, Measurement]) -> str:
+    rows = [["GFLOP/s", "primal", "by input", "/ matmul", "by weights", "/ matmul"]]
+    base = quotient(PRODUCTS[0].operations, results["matmul primal"].median)
+    for each in products:
+        rows.append([each.name])
+        for part in ("primal", "by 0", "by 1"):
+            measured = results[f"{each.name} {part}"]
+            rate = quotient(each.operations, measured.median)
+            rows[-1] += [f"{rate:.1f}" if rate else measured.verdict]
+            rows[-1] += [] if part == "primal" else [show_ratio(quotient(rate, base))]
+    return table(rows)
+
+
+def make_report(
+    tables: list[str], results: dict[str, dict[str, Measurement]], transposes: dict[str, int]
+) -> Report:
     data = {
         workload: {name: vars(measured) for name, measured in each.items()}
         for workload, each in results.items()
     }
     return Report(
-        f"{table(rows)}\n\nMedian CPU time ± half the interquartile range, on {processor()}.",
+        "\n\n".join(
+            [*tables, f"Median CPU time ± half the interquartile range, on {processor()}."]
+        ),
         {"processor": processor(), "workloads": data, "transposes": transposes},
         all(m.verdict == "ok" for each in results.values() for m in each.values()),
     )
@@ -258,7 +342,8 @@ def make_report(results: dict[str, dict[str, Measurement]], transposes: dict[str
 
 def measure(build: Build, plugin: Path, folder: Path, options: Namespace) -> Report:
     workloads = [each for each in WORKLOADS if re.search(options.filter, each.name)]
-    if not workloads:
+    products = [each for each in PRODUCTS if re.search(options.filter, each.name)]
+    if not workloads and not products:
         raise DevError("no workload matches the filter")
     packages.require(packages.MLIR)
     if not options.plugin:
@@ -269,7 +354,7 @@ def measure(build: Build, plugin: Path, folder: Path, options: Namespace) -> Rep
     python = find_jax()
     keep_freed_memory()
 
-    results, transposes = {}, {}
+    results, transposes, rounds = {}, {}, options.repetitions or 15
     for workload in workloads:
         progress(f"Compiling {workload.name}")
         problem = Problem(workload, mlir_opt, folder)
@@ -277,9 +362,15 @@ def measure(build: Build, plugin: Path, folder: Path, options: Namespace) -> Rep
             contestants = {"primal": problem.with_primal()}
             contestants |= {f"clean-up: {name}": problem.with_tensors(name) for name in CLEAN_UPS}
             contestants["after lowering"] = problem.after_lowering(plugin)
-            if python:
+            if python and workload.in_jax:
                 contestants["JAX"] = problem.with_jax(python, stack)
             progress("Checking and timing")
-            results[workload.name] = race(problem, contestants, options.repetitions or 15)
+            entries = {name: (problem, each) for name, each in contestants.items()}
+            results[workload.name] = race(entries, rounds)
         transposes[workload.name] = problem.transposes_left()
-    return make_report(results, transposes)
+    tables = [ratio_table(results, transposes)] if workloads else []
+    if products:
+        products = list(dict.fromkeys([PRODUCTS[0], *products]))
+        results["products"] = race_products(products, mlir_opt, folder, rounds)
+        tables.append(rate_table(products, results["products"]))
+    return make_report(tables, results, transposes)
