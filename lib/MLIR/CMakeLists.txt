@@ -28,8 +28,8 @@ add_library(KinaseMLIR MODULE
   Rules/Tensor.cpp
   CleanUp/Contractions.cpp CleanUp/Fusion.cpp CleanUp/Rewriting.cpp CleanUp/Views.cpp
   CleanUp/Zeros.cpp
-  Lower/Buffers.cpp Lower/Kernels.cpp Lower/Lanes.cpp Lower/Order.cpp Lower/Schedule.cpp
-  Lower/Vectorize.cpp Lower/Windows.cpp)
+  Lower/Bufferize.cpp Lower/Buffers.cpp Lower/Kernels.cpp Lower/Lanes.cpp Lower/Order.cpp
+  Lower/Schedule.cpp Lower/Vectorize.cpp Lower/Windows.cpp)
 
 # kinase_tablegen(<source> <output> <generator>) makes generated/<output>.inc.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

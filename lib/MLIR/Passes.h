@@ -23,6 +23,8 @@ LogicalResult fuseElementwise(ModuleOp Module);
 LogicalResult gatherWindows(ModuleOp Module);
 LogicalResult delayTensors(ModuleOp Module);
 LogicalResult prepareBuffers(ModuleOp Module);
+void protectPartialWrites(ModuleOp Module);
+LogicalResult bufferize(ModuleOp Module);
 LogicalResult packBuffers(ModuleOp Module);
 LogicalResult freeBuffers(ModuleOp Module);
 LogicalResult separateResults(ModuleOp Module);

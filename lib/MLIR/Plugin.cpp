@@ -30,6 +30,7 @@ static constexpr Transform Transforms[] = {
      gatherWindows},
     {"kinase-delay-tensors", "Compute tensors just before they are needed", delayTensors},
     {"kinase-prepare-buffers", "Give each operation a destination of its own", prepareBuffers},
+    {"kinase-bufferize", "Turn tensors into buffers, which are dense between functions", bufferize},
     {"kinase-pack-buffers", "Put a block's temporaries in one allocation", packBuffers},
     {"kinase-free-buffers", "Free the buffers that the program does not free", freeBuffers},
     {"kinase-separate-results", "Give each public result a buffer of its own", separateResults}};
@@ -98,9 +99,7 @@ static void addCleanUp(OpPassManager &Manager) {
 static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
   add(Manager, "symbol-dce, func.func(lower-vector-mask, lower-vector-multi-reduction), "
                "kinase-gather-windows, kinase-delay-tensors, kinase-prepare-buffers,"
-               "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "
-               "function-boundary-type-conversion=identity-layout-map},"
-               "cse, canonicalize, kinase-pack-buffers, kinase-free-buffers,"
+               "kinase-bufferize, cse, canonicalize, kinase-pack-buffers, kinase-free-buffers,"
                "kinase-separate-results, convert-bufferization-to-memref");
   add(Manager, "kinase-vectorize{vector-bits=" + Twine(Options.VectorBits.getValue()) + "}");
   add(Manager, "convert-linalg-to-loops, convert-complex-to-standard, func.func(memref-expand), "

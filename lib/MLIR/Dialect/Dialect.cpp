@@ -153,6 +153,11 @@ static LogicalResult verifyRule(Operation *Op, Mode Direction) {
   if (!Function.isExternal() && !Function.getNoInline())
     return Op->emitError() << "inlining @" << Function.getName()
                            << " would lose its rule; give it the attribute 'no_inline'";
+  if (any_of(llvm::concat<const Type>(Function.getArgumentTypes(), Function.getResultTypes()),
+             llvm::IsaPred<BaseMemRefType, LLVM::LLVMPointerType>))
+    return Op->emitError()
+           << "a rule can't describe what @" << Function.getName()
+           << " does to memory; give the rule to a function on tensors that calls it";
   FunctionType Expected = requestForRule(Function, Direction).typeFor(Function.getFunctionType());
   if (Rule.getFunctionType() == Expected)
     return success();

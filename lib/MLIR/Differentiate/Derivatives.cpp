@@ -73,35 +73,50 @@ static SmallVector<Value> convertAll(Emitter &B, TypeRange Types, ValueRange Val
   return Converted;
 }
 
-LogicalResult Derivatives::define(Job Work) {
-  auto &[Primal, Derivative, Wanted] = Work;
-  OwningOpRef<func::FuncOp> Normal = callerOf(Primal, Derivative.getName() + ".primal");
-  if (failed(normalize(*Normal, Wanted)))
-    return failure();
-  Activity Active(*Normal, Wanted.Wrt);
-  bool HasShadows =
-      any_of(Wanted.Wrt, [&](int64_t I) { return isa<MemRefType>(Normal->getArgumentTypes()[I]); });
-  if (Allowed == Engines::TensorsAndLLVM && (HasShadows || Active.hasObstacles()))
-    return handOver(HandedOver.emplace_back(Primal), Wanted, Derivative);
-  if (HasShadows)
-    return emitError(Primal.getLoc())
-           << "can't differentiate @" << Primal.getName() << " by a memref; " << BufferCure;
-  if (failed(Active.reportObstacles()))
-    return failure();
-
+void Derivatives::emitBody(const Job &Work, func::FuncOp Normal, const Activity &Active) {
+  auto [Primal, Derivative, Wanted] = Work;
   Emitter B = Emitter::atBlockEnd(Primal.getLoc(), &Derivative.front());
   IRMapping Primals;
   Sweep S(B, Active, Primals, *this);
-  Block &Body = Normal->front();
-  SmallVector<Value> Arguments = convertAll(
-      B, Wanted.typeFor(Normal->getFunctionType()).getInputs(), Derivative.getArguments());
+  Block &Body = Normal.front();
+  SmallVector<Value> Arguments = convertAll(B, Wanted.typeFor(Normal.getFunctionType()).getInputs(),
+                                            Derivative.getArguments());
   S.setPrimals(Body.getArguments(), ValueRange(Arguments).take_front(Body.getNumArguments()));
   SmallVector<Value> Results =
       emitSweep(S, Body, Wanted, ValueRange(Arguments).drop_front(Body.getNumArguments()));
   if (Wanted.WithValue)
     Results = join(S.primals(Body.getTerminator()->getOperands()), Results);
   func::ReturnOp::create(B, convertAll(B, Derivative.getResultTypes(), Results));
-  return dropRepeatedEffects(Derivative);
+}
+
+LogicalResult Derivatives::define(Job Work) {
+  auto &[Primal, Derivative, Wanted] = Work;
+  OwningOpRef<func::FuncOp> Normal = callerOf(Primal, Derivative.getName() + ".primal");
+  if (failed(normalize(*Normal, Wanted)))
+    return failure();
+  Activity Active(*Normal, Wanted.Wrt);
+  ArrayRef<Type> Inputs = Primal.getArgumentTypes();
+  bool HasShadows = any_of(Wanted.Wrt, [&](int64_t I) { return isa<MemRefType>(Inputs[I]); });
+  Operation *Repeated = nullptr;
+  if (!HasShadows && !Active.hasObstacles()) {
+    emitBody(Work, *Normal, Active);
+    if (Repeated = dropRepeatedEffects(Derivative); !Repeated)
+      return success();
+  }
+
+  if (Allowed == Engines::TensorsAndLLVM) {
+    Derivative.front().clear();
+    return handOver(HandedOver.emplace_back(Primal), Wanted, Derivative);
+  }
+  if (HasShadows)
+    return emitError(Primal.getLoc())
+           << "can't differentiate @" << Primal.getName() << " by a memref; " << BufferCure;
+  if (Repeated)
+    return emitError(Repeated->getLoc())
+           << "the derivative would run '" << Repeated->getName()
+           << "' a second time, when it may give another result; move it out of the loop, or "
+           << BufferCure;
+  return Active.reportObstacles();
 }
 
 } // namespace mlir::kinase

@@ -8,6 +8,8 @@
 
 namespace mlir::kinase {
 
+class Activity;
+
 /// Whether a function that the rules can't differentiate is refused, or goes to the LLVM plugin.
 enum class Engines { Tensors, TensorsAndLLVM };
 
@@ -31,6 +33,7 @@ private:
   };
 
   LogicalResult define(Job Work);
+  void emitBody(const Job &Work, func::FuncOp Normal, const Activity &Active);
 
   Engines Allowed;
   std::map<std::pair<Operation *, Request>, func::FuncOp> Known;

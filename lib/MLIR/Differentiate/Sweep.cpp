@@ -12,7 +12,11 @@ Sweep Sweep::nested() const {
 }
 
 SmallVector<Value> Sweep::activeCaptures(Operation *Op) const {
-  return filter_to_vector(capturedBy(Op), [&](Value V) { return isActive(V); });
+  auto ReadsElements = [&](Operation *User) {
+    return Op->isProperAncestor(User) && !isa<tensor::DimOp>(User);
+  };
+  return filter_to_vector(
+      capturedBy(Op), [&](Value V) { return isActive(V) && any_of(V.getUsers(), ReadsElements); });
 }
 
 SmallVector<Value> Sweep::primals(ValueRange Values) const {

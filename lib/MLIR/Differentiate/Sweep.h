@@ -23,7 +23,7 @@ public:
 
   bool isActive(Value V) const { return Active.isActive(V); }
   bool mayBeDropped(Value V) const { return Active.mayBeDropped(V); }
-  /// The active values that the operation's regions use from outside.
+  /// The active values that the operation's regions use from outside, other than for their sizes.
   SmallVector<Value> activeCaptures(Operation *Op) const;
 
   Value primal(Value V) const { return Primals.lookup(V); }

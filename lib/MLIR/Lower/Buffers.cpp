@@ -49,15 +49,6 @@ static void prepare(func::FuncOp Function) {
     for (OpOperand &Init : Op.getDpsInitsMutable())
       Init.set(freshCopy(B, Init.get()));
   });
-  // Bufferization takes a destination that the body does not read to be overwritten everywhere.
-  Function.walk([](linalg::GenericOp Op) {
-    Emitter B(Op.getLoc(), Op);
-    for (OpOperand &Init : Op.getDpsInitsMutable())
-      if (isTensor(Init.get()) && !Op.payloadUsesValueFromOperand(&Init) &&
-          !indexed(Op, Init).Map.isProjectedPermutation())
-        Init.set(bufferization::AllocTensorOp::create(
-            B, cast<RankedTensorType>(Init.get().getType()), ValueRange(), Init.get()));
-  });
   for (Block &Body : Function.getBody())
     eraseDeadCode(Body);
 
@@ -231,6 +222,7 @@ LogicalResult prepareBuffers(ModuleOp Module) {
   if (failed(resolveSizes(Module)))
     return failure();
   Module.walk(prepare);
+  protectPartialWrites(Module);
   return success();
 }
 

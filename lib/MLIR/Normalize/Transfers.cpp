@@ -49,6 +49,17 @@ static Value accessLane(Emitter &B, VectorTransferOpInterface Op, ValueRange Lan
   return choose(B, Exists, [&] { return Access(At); }, Otherwise);
 }
 
+static Value updateByLane(Emitter &B, VectorType Ty, Value Tensor,
+                          function_ref<Value(ValueRange, Value)> Update) {
+  auto Ends = map_to_vector(Ty.getShape(), [&](int64_t Size) { return indexConstant(B, Size); });
+  SmallVector<Value> Begins(Ends.size(), indexConstant(B, 0)),
+      Steps(Ends.size(), indexConstant(B, 1));
+  auto Body = [&](OpBuilder &, Location, ValueRange Lane, ValueRange Whole) -> scf::ValueVector {
+    return {Update(Lane, Whole[0])};
+  };
+  return scf::buildLoopNest(B, B.getLoc(), Begins, Ends, Steps, Tensor, Body).results[0];
+}
+
 Value lowerRead(Emitter &B, vector::TransferReadOp Op, Value Empty, Value Mask) {
   if (!isOnTensor(Op))
     return {};
@@ -72,39 +83,50 @@ Value lowerWrite(Emitter &B, vector::TransferWriteOp Op, Value Vector, Value Mas
     return tensor::InsertSliceOp::create(B, Part, Op.getBase(), Where.getMixedOffsets(),
                                          Where.getMixedSizes(), Where.getMixedStrides());
   }
-  auto Ends = map_to_vector(Op.getVectorType().getShape(),
-                            [&](int64_t Size) { return indexConstant(B, Size); });
-  SmallVector<Value> Begins(Ends.size(), indexConstant(B, 0)),
-      Steps(Ends.size(), indexConstant(B, 1));
-  auto Body = [&](OpBuilder &, Location, ValueRange Lane, ValueRange Whole) -> scf::ValueVector {
+  return updateByLane(B, Op.getVectorType(), Op.getBase(), [&](ValueRange Lane, Value Whole) {
     auto Write = [&](ValueRange At) -> Value {
-      return tensor::InsertOp::create(B, tensor::ExtractOp::create(B, Vector, Lane), Whole[0], At);
+      return tensor::InsertOp::create(B, tensor::ExtractOp::create(B, Vector, Lane), Whole, At);
     };
-    return {accessLane(B, Op, Lane, Mask, Write, Whole[0])};
-  };
-  return scf::buildLoopNest(B, B.getLoc(), Begins, Ends, Steps, Op.getBase(), Body).results[0];
+    return accessLane(B, Op, Lane, Mask, Write, Whole);
+  });
+}
+
+/// The place of a lane of a gather or a scatter. An index may lead past a row, into the next.
+template <class OpT>
+static SmallVector<Value> placeOf(Emitter &B, OpT Op, Value Indices, ValueRange Lane) {
+  SmallVector<Value> At = Op.getOffsets();
+  Value Carry = getValueOrCreateCastToIndexLike(B, B.getLoc(), B.getIndexType(),
+                                                tensor::ExtractOp::create(B, Indices, Lane));
+  for (int64_t Dim = At.size() - 1; Dim > 0; --Dim) {
+    Value Index = arith::AddIOp::create(B, At[Dim], Carry);
+    Value Size = tensor::DimOp::create(B, Op.getBase(), Dim);
+    Carry = arith::FloorDivSIOp::create(B, Index, Size);
+    At[Dim] = arith::SubIOp::create(B, Index, arith::MulIOp::create(B, Carry, Size));
+  }
+  if (!At.empty())
+    At[0] = arith::AddIOp::create(B, At[0], Carry);
+  return At;
 }
 
 Value lowerGather(Emitter &B, vector::GatherOp Op, Value Indices, Value Otherwise, Value Mask) {
   if (!isTensor(Op.getBase()))
     return {};
-  // An index may lead past the end of a row, into the next.
-  Value First = indexConstant(B, 0);
-  for (auto [Dim, Offset] : llvm::enumerate(Op.getOffsets()))
-    First = arith::AddIOp::create(
-        B, arith::MulIOp::create(B, First, tensor::DimOp::create(B, Op.getBase(), Dim)), Offset);
-  Value Flat = Op.getBase();
-  if (int64_t Rank = Op.getOffsets().size(); Rank > 1)
-    Flat = tensor::CollapseShapeOp::create(B, Flat,
-                                           ReassociationIndices(llvm::to_vector(llvm::seq(Rank))));
   return buildTable(B, emptyLike(B, Otherwise), [&](ValueRange Lane) {
     auto Read = [&]() -> Value {
-      Value Index = getValueOrCreateCastToIndexLike(B, B.getLoc(), B.getIndexType(),
-                                                    tensor::ExtractOp::create(B, Indices, Lane));
-      return tensor::ExtractOp::create(B, Flat, ValueRange(arith::AddIOp::create(B, First, Index)));
+      return tensor::ExtractOp::create(B, Op.getBase(), placeOf(B, Op, Indices, Lane));
     };
     Value IsSet = tensor::ExtractOp::create(B, Mask, Lane);
     return choose(B, IsSet, Read, tensor::ExtractOp::create(B, Otherwise, Lane));
+  });
+}
+
+Value lowerScatter(Emitter &B, vector::ScatterOp Op, Value Indices, Value Vector, Value Mask) {
+  return updateByLane(B, Op.getVectorType(), Op.getBase(), [&](ValueRange Lane, Value Whole) {
+    auto Write = [&]() -> Value {
+      Value Element = tensor::ExtractOp::create(B, Vector, Lane);
+      return tensor::InsertOp::create(B, Element, Whole, placeOf(B, Op, Indices, Lane));
+    };
+    return choose(B, tensor::ExtractOp::create(B, Mask, Lane), Write, Whole);
   });
 }
 

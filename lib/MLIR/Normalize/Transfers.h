@@ -12,6 +12,7 @@ namespace mlir::kinase {
 Value lowerRead(Emitter &B, vector::TransferReadOp Op, Value Empty, Value Mask);
 Value lowerWrite(Emitter &B, vector::TransferWriteOp Op, Value Vector, Value Mask);
 Value lowerGather(Emitter &B, vector::GatherOp Op, Value Indices, Value Otherwise, Value Mask);
+Value lowerScatter(Emitter &B, vector::ScatterOp Op, Value Indices, Value Vector, Value Mask);
 
 } // namespace mlir::kinase
 

@@ -282,6 +282,10 @@ VectorRewriter::Results VectorRewriter::lowerMaskable(Operation *Op, Value Mask)
           .Case([&](vector::GatherOp Of) {
             return lowerGather(B, Of, in(Of.getIndices()), in(Of.getPassThru()), in(Of.getMask()));
           })
+          .Case([&](vector::ScatterOp Of) {
+            return lowerScatter(B, Of, in(Of.getIndices()), in(Of.getValueToStore()),
+                                in(Of.getMask()));
+          })
           .Default(Value());
   return Result ? Results{Result} : Results();
 }

@@ -70,21 +70,17 @@ void eraseUnneeded(Block &Body) {
   eraseDeadCode(Body, [](Operation *Op) { return Op->hasAttr(Repeated); });
 }
 
-LogicalResult dropRepeatedEffects(func::FuncOp Derivative) {
+Operation *dropRepeatedEffects(func::FuncOp Derivative) {
   eraseUnneeded(Derivative.front());
   bool Writes = effectsOf(Derivative).Writes;
-  WalkResult Outcome = Derivative.walk([&](Operation *Op) {
-    if (!Op->removeAttr(Repeated))
-      return WalkResult::advance();
-    Effects Own = effectsOf(Op);
-    if (!Own.Writes && !(Own.Reads && Writes))
-      return WalkResult::advance();
-    emitError(Op->getLoc()) << "the derivative would run '" << Op->getName()
-                            << "' a second time, when it may give another result; move it out of "
-                               "the loop, and pass its results in as tensors";
-    return WalkResult::interrupt();
+  Operation *Needed = nullptr;
+  Derivative.walk([&](Operation *Op) {
+    if (!Op->removeAttr(Repeated) || Needed)
+      return;
+    if (Effects Own = effectsOf(Op); Own.Writes || (Own.Reads && Writes))
+      Needed = Op;
   });
-  return failure(Outcome.wasInterrupted());
+  return Needed;
 }
 
 } // namespace mlir::kinase

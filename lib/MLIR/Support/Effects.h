@@ -34,9 +34,9 @@ void markAsRepeated(Operation *Op);
 /// Erases dead code, to which repeated operations belong if their results are not needed.
 void eraseUnneeded(Block &Body);
 
-/// Erases the repeated operations that have effects. It is an error if one is needed, unless it
-/// only reads, and the function writes nothing.
-LogicalResult dropRepeatedEffects(func::FuncOp Derivative);
+/// Erases the repeated operations that have effects. Returns one that is needed all the same, or
+/// null. One that only reads does not count if the function writes nothing.
+Operation *dropRepeatedEffects(func::FuncOp Derivative);
 
 } // namespace mlir::kinase
 

@@ -29,3 +29,27 @@ func.func @dynamic_size(%t: tensor<?xf64>, %z: complex<f64>) -> complex<f64> {
   %r = memref.load %cell[] : memref<complex<f64>>
   return %r : complex<f64>
 }
+
+// The loop counts in memory, so it can't be run twice.
+func.func @counter(%x: f64) -> f64 {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c3 = arith.constant 3 : i32
+  %cell = memref.alloc() : memref<i32>
+  memref.store %c0, %cell[] : memref<i32>
+  %r = scf.while (%a = %x) : (f64) -> f64 {
+    %i = memref.load %cell[] : memref<i32>
+    %j = arith.addi %i, %c1 : i32
+    memref.store %j, %cell[] : memref<i32>
+    %more = arith.cmpi slt, %i, %c3 : i32
+    scf.condition(%more) %a : f64
+  } do {
+  ^bb0(%a: f64):
+    %i = memref.load %cell[] : memref<i32>
+    %k = arith.sitofp %i : i32 to f64
+    %p = arith.mulf %k, %a : f64
+    %s = math.sin %p : f64
+    scf.yield %s : f64
+  }
+  return %r : f64
+}

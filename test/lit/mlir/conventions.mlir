@@ -30,13 +30,20 @@ func.func private @noisy_power(%x: f32, %n: index) -> (f32, index) {
   return %r, %n : f32, index
 }
 
-func.func private @entropy(%x: tensor<3xf32>) -> tensor<3xf32> {
-  %zeros = arith.constant dense<0.0> : tensor<3xf32>
-  %positive = arith.cmpf ogt, %x, %zeros : tensor<3xf32>
-  %log = math.log %x : tensor<3xf32>
-  %term = arith.mulf %x, %log : tensor<3xf32>
-  %y = arith.select %positive, %term, %zeros : tensor<3xi1>, tensor<3xf32>
-  return %y : tensor<3xf32>
+// x² as a value, but x as a slope.
+func.func private @half_stopped(%x: f32) -> f32 {
+  %fixed = kinase.stop_gradient %x : f32
+  %y = arith.mulf %x, %fixed : f32
+  return %y : f32
+}
+
+// Rounding with the slope 1, whatever its body says.
+func.func private @straight_through(%x: f32) -> f32 attributes {no_inline, kinase.vjp = @pass_on} {
+  %y = math.floor %x : f32
+  return %y : f32
+}
+func.func private @pass_on(%x: f32, %seed: f32) -> f32 {
+  return %seed : f32
 }
 
 func.func @main() {
@@ -67,12 +74,19 @@ func.func @main() {
   %dx = kinase.vjp @noisy_power(%three, %c2, %one, %c2) wrt [0] : (f32, index, f32, index) -> f32
   vector.print %dx : f32
 
-  // The side that is not chosen adds nothing, not even a NaN. The other gives 1 + log(2).
-  // CHECK-NEXT: ( 0, 0, 1.69315 )
-  %p = arith.constant dense<[-1.0, 0.0, 2.0]> : tensor<3xf32>
-  %ones = arith.constant dense<1.0> : tensor<3xf32>
-  %dp = kinase.vjp @entropy(%p, %ones) wrt [0] : (tensor<3xf32>, tensor<3xf32>) -> tensor<3xf32>
-  %slopes = vector.transfer_read %dp[%c0], %one : tensor<3xf32>, vector<3xf32>
-  vector.print %slopes : vector<3xf32>
+  // CHECK-NEXT: 9
+  // CHECK-NEXT: 3
+  // CHECK-NEXT: 9
+  // CHECK-NEXT: 3
+  %reverse:2 = kinase.vjp @half_stopped(%three, %one) wrt [0] with_value : (f32, f32) -> (f32, f32)
+  vector.print %reverse#0 : f32
+  vector.print %reverse#1 : f32
+  %forward:2 = kinase.jvp @half_stopped(%three, %one) wrt [0] with_value : (f32, f32) -> (f32, f32)
+  vector.print %forward#0 : f32
+  vector.print %forward#1 : f32
+
+  // CHECK-NEXT: 3
+  %passed = kinase.vjp @straight_through(%one, %three) wrt [0] : (f32, f32) -> f32
+  vector.print %passed : f32
   return
 }

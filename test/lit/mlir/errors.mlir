@@ -163,6 +163,32 @@ func.func @g(%x: f64) -> f64 {
 
 // -----
 
+func.func @f(%x: tensor<2xf32>) -> tensor<2xf32> {
+  // expected-error @+1 {{'tosa.tanh': it has no rule; lower it first with 'tosa-to-scf', 'tosa-to-linalg-named'}}
+  %y = tosa.tanh %x : (tensor<2xf32>) -> tensor<2xf32>
+  return %y : tensor<2xf32>
+}
+func.func @g(%x: tensor<2xf32>) -> tensor<2xf32> {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.vjp @f(%x, %x) wrt [0] : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+
+// -----
+
+// expected-error @+1 {{can't differentiate @f by a memref; use the pipeline 'kinase-compile-buffers'}}
+func.func @f(%x: memref<f64>) -> f64 {
+  %y = memref.load %x[] : memref<f64>
+  return %y : f64
+}
+func.func @g(%x: memref<f64>, %dx: memref<f64>) -> f64 {
+  // expected-remark @+1 {{requested here}}
+  %0 = kinase.jvp @f(%x, %dx) wrt [0] : (memref<f64>, memref<f64>) -> f64
+  return %0 : f64
+}
+
+// -----
+
 // Operations without a rule are fine where they are not active.
 func.func private @elsewhere(f64) -> f64
 func.func @f(%x: f64) -> f64 {

@@ -78,7 +78,10 @@ func.func @transfers(%t: tensor<?xf64>, %x: f64) -> tensor<?xf64> {
   %g = vector.gather %t[%c1] [%at], %mask, %v
       : tensor<?xf64>, vector<4xi32>, vector<4xi1>, vector<4xf64> into vector<4xf64>
   %p = arith.mulf %g, %v : vector<4xf64>
-  %r = vector.transfer_write %p, %t[%c4], %mask : vector<4xf64>, tensor<?xf64>
+  %w = vector.transfer_write %p, %t[%c4], %mask : vector<4xf64>, tensor<?xf64>
+  %to = arith.constant dense<[2, 4, 0, 1]> : vector<4xi32>
+  %r = vector.scatter %w[%c1] [%to], %mask, %g
+      : tensor<?xf64>, vector<4xi32>, vector<4xi1>, vector<4xf64> -> tensor<?xf64>
   return %r : tensor<?xf64>
 }
 

@@ -81,3 +81,32 @@ func.func @g(%x: f64) {
   %0 = kinase.jvp @f(%x, %x) wrt [0] : (f64, f64) -> f64
   return
 }
+
+// -----
+
+// expected-error @+1 {{the rule @rule must have type '(f64, i32, f64) -> f64'}}
+func.func private @f(f64, i32) -> f64 attributes {kinase.vjp = @rule}
+func.func private @rule(f64, f64) -> f64
+
+// -----
+
+// expected-error @+1 {{inlining @f would lose its rule; give it the attribute 'no_inline'}}
+func.func private @f(%x: f64) -> f64 attributes {kinase.jvp = @rule} {
+  return %x : f64
+}
+func.func private @rule(f64, f64) -> f64
+
+// -----
+
+// expected-error @+1 {{a rule can't describe what @f does to memory}}
+func.func private @f(f64, memref<f64>) attributes {kinase.vjp = @rule}
+func.func private @rule(f64, memref<f64>) -> f64
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @+1 {{'kinase.snapshots' must be on an 'scf.for', and be a positive integer}}
+  scf.for %i = %n to %n step %n {
+  } {kinase.snapshots = 0}
+  return
+}
