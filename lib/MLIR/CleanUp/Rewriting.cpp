@@ -2,6 +2,7 @@
 
 #include "MLIR/Normalize/Forms.h"
 #include "MLIR/Support/DeadCode.h"
+#include "MLIR/Support/Effects.h"
 #include "MLIR/Support/Ties.h"
 
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
@@ -32,7 +33,14 @@ LogicalResult resolveSizes(ModuleOp Module) {
       GreedyRewriteConfig().setMaxIterations(GreedyRewriteConfig::kNoLimit));
 }
 
-LogicalResult inlineFunctions(ModuleOp Module) { return runUpstream(Module, "inline"); }
+LogicalResult inlineFunctions(ModuleOp Module) {
+  // Upstream would unroll a recursion, which only makes it larger.
+  Module.walk([](func::FuncOp Function) {
+    if (reachableFrom(Function).contains(Function))
+      Function.setNoInline(true);
+  });
+  return runUpstream(Module, "inline");
+}
 
 LogicalResult canonicalize(ModuleOp Module) {
   Module.walk([](func::FuncOp Function) {

@@ -1,8 +1,8 @@
 // All that passes between the two sides is put in *boxes*, which are memrefs, so that one form of
 // request serves for every type:
 //
-//   __enzyme_autodiff(f.boxed, enzyme_const, boxes..., enzyme_dup, boxes..., enzyme_interleave,
-//   shadows...)
+//   __enzyme_autodiff(f.boxed, enzyme_const, boxes...,
+//                     enzyme_dup, boxes..., enzyme_interleave, shadows...)
 //
 // `f.boxed` opens its boxes, calls `f`, and writes the results to further boxes. Their shadows hold
 // the seeds in reverse mode, and get the tangents in forward mode. Lowering expands each memref to
@@ -13,6 +13,7 @@
 #include "MLIR/Normalize/Forms.h"
 #include "MLIR/Support/Checks.h"
 #include "MLIR/Support/Effects.h"
+#include "MLIR/Support/Generics.h"
 
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 
@@ -65,18 +66,25 @@ static LogicalResult checkForLLVM(func::FuncOp Primal) {
              << "can't differentiate @" << Primal.getName()
              << ": it passes active values through memory, and returns a tensor of dynamic size; "
                 "write that to a memref argument";
-  auto IsOnlyKnownHere = [](Operation *Op) {
+  auto UsesRule = [](Operation *Op) {
     func::FuncOp Callee = calleeOf(Op);
-    if (!isa<StopGradientOp>(Op) && !(Callee && hasRule(Callee)))
+    if (!Callee || !hasRule(Callee))
       return false;
-    emitError(Op->getLoc()) << "a function that the LLVM plugin differentiates can't use "
-                            << (Callee
-                                    ? "a rule in MLIR; register it as in C"
-                                    : "'kinase.stop_gradient'; call '__enzyme_ignore_derivatives'")
-                            << ", or keep the active values in tensors";
+    emitError(Op->getLoc())
+        << "a function that the LLVM plugin differentiates can't use the rule of @"
+        << Callee.getName() << "; register it as in C, or keep the active values in tensors";
     return true;
   };
-  return failure(anyUnder(Primal, IsOnlyKnownHere));
+  return failure(anyUnder(Primal, UsesRule));
+}
+
+static func::FuncOp declare(Location Where, SymbolTable &Symbols, const Twine &Name,
+                            TypeRange Inputs, TypeRange Results = {}) {
+  auto New = func::FuncOp::create(Where, Name.str(),
+                                  FunctionType::get(Where.getContext(), Inputs, Results));
+  New.setPrivate();
+  Symbols.insert(New);
+  return New;
 }
 
 namespace {
@@ -93,7 +101,6 @@ public:
 private:
   Value shadowOfArgument(int64_t Index, ValueRange &Given);
   Value marker(StringRef Name);
-  func::FuncOp declare(const Twine &Name, TypeRange Inputs);
   func::FuncOp defineBoxed(ArrayRef<unsigned> Order);
   void emitCall();
 
@@ -106,13 +113,6 @@ private:
 
 } // namespace
 
-func::FuncOp BoxedRequest::declare(const Twine &Name, TypeRange Inputs) {
-  auto New = func::FuncOp::create(B.getLoc(), Name.str(), B.getFunctionType(Inputs, {}));
-  New.setPrivate();
-  Symbols.insert(New);
-  return New;
-}
-
 Value BoxedRequest::marker(StringRef Name) {
   if (!Symbols.lookup(Name)) {
     Emitter Detached(B.getLoc(), B.getContext());
@@ -124,7 +124,7 @@ Value BoxedRequest::marker(StringRef Name) {
 
 func::FuncOp BoxedRequest::defineBoxed(ArrayRef<unsigned> Order) {
   func::FuncOp Boxed =
-      declare(Primal.getName() + ".boxed",
+      declare(B.getLoc(), Symbols, Primal.getName() + ".boxed",
               map_to_vector(Order, [&](unsigned I) { return Boxes[I].getType(); }));
   Emitter In = Emitter::atBlockEnd(B.getLoc(), Boxed.addEntryBlock());
   auto Box = [&](unsigned I) { return Boxed.getArgument(llvm::find(Order, I) - Order.begin()); };
@@ -155,8 +155,9 @@ void BoxedRequest::emitCall() {
   Operands.insert(Operands.begin(),
                   func::ConstantOp::create(B, Boxed.getFunctionType(), Boxed.getName()));
   StringRef Entry = Wanted.Direction == Mode::Forward ? "__enzyme_fwddiff." : "__enzyme_autodiff.";
-  func::CallOp::create(B, declare(Entry + Primal.getName(), ValueRange(Operands).getTypes()),
-                       Operands);
+  func::CallOp::create(
+      B, declare(B.getLoc(), Symbols, Entry + Primal.getName(), ValueRange(Operands).getTypes()),
+      Operands);
 }
 
 /// The shadow of a memref is reached through the offset and the strides of the memref.
@@ -174,6 +175,18 @@ static void requireLayout(Emitter &B, Value Shadow, Value Buffer, const Twine &W
                    " has the offset and strides {0}, but its value has {1}; give both one layout");
 }
 
+/// The LLVM plugin takes memory that is its own shadow to be constant.
+static void requireApart(Emitter &B, Value Shadow, Value Buffer, const Twine &What) {
+  if (!isa<MemRefType>(Buffer.getType()))
+    return;
+  Value Start = memref::ExtractAlignedPointerAsIndexOp::create(B, Buffer);
+  Value Same = arith::CmpIOp::create(B, arith::CmpIPredicate::eq, Start,
+                                     memref::ExtractAlignedPointerAsIndexOp::create(B, Shadow));
+  Value Exists = arith::CmpIOp::create(B, arith::CmpIPredicate::ne, Start, indexConstant(B, 0));
+  forbid(B, arith::AndIOp::create(B, Same, Exists),
+         What + " is the argument itself; give it memory of its own");
+}
+
 Value BoxedRequest::shadowOfArgument(int64_t Index, ValueRange &Given) {
   Value Argument = Derivative.getArgument(Index);
   if (Wanted.Direction == Mode::Reverse && !isa<MemRefType>(Argument.getType()))
@@ -182,6 +195,7 @@ Value BoxedRequest::shadowOfArgument(int64_t Index, ValueRange &Given) {
   std::string What = "the shadow of argument " + std::to_string(Index);
   requireShape(B, Shadow, Argument, What);
   requireLayout(B, Shadow, Argument, What);
+  requireApart(B, Shadow, Argument, What);
   return box(B, Shadow);
 }
 
@@ -231,10 +245,28 @@ template <class From, class To> static void replaceAll(Operation *Root) {
   });
 }
 
-void keepTiesForLLVM(func::FuncOp Primal) {
+static Value ignoreDerivatives(Emitter &B, SymbolTable &Symbols, Value V) {
+  if (isTensor(V))
+    return buildMap(B, V, [&](ValueRange X) { return ignoreDerivatives(B, Symbols, X[0]); });
+  if (isComplex(V)) {
+    Value Real = ignoreDerivatives(B, Symbols, complex::ReOp::create(B, V));
+    Value Imaginary = ignoreDerivatives(B, Symbols, complex::ImOp::create(B, V));
+    return complex::CreateOp::create(B, V.getType(), Real, Imaginary);
+  }
+  func::FuncOp Callee =
+      declare(B.getLoc(), Symbols, "__enzyme_ignore_derivatives.stop", V.getType(), V.getType());
+  return func::CallOp::create(B, Callee, V).getResult(0);
+}
+
+void prepareForLLVM(func::FuncOp Primal) {
   SetVector<func::FuncOp> Functions = reachableFrom(Primal);
   Functions.insert(Primal);
   for (func::FuncOp Each : Functions) {
+    Each.walk([&](StopGradientOp Op) {
+      Emitter B(Op.getLoc(), Op);
+      SymbolTable Symbols(Each->getParentOp());
+      IRRewriter(Op).replaceOp(Op, ignoreDerivatives(B, Symbols, Op.getInput()));
+    });
     generalize(Each);
     replaceAll<arith::MaximumFOp, LLVM::MaximumOp>(Each);
     replaceAll<arith::MinimumFOp, LLVM::MinimumOp>(Each);

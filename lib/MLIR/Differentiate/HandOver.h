@@ -11,7 +11,7 @@ LogicalResult handOver(func::FuncOp Primal, const Request &Wanted, func::FuncOp 
 
 /// Keeps lowering from changing the derivatives of a function that was handed over. Afterwards only
 /// the LLVM plugin can differentiate it, or those that it calls.
-void keepTiesForLLVM(func::FuncOp Primal);
+void prepareForLLVM(func::FuncOp Primal);
 
 } // namespace mlir::kinase
 

@@ -79,7 +79,7 @@ static LogicalResult serveAll(ModuleOp Module, Engines Allowed) {
   for (Operation *Request : llvm::make_second_range(Order))
     if (failed(serve(Request, Functions)))
       return failure();
-  for_each(Functions.handedOver(), keepTiesForLLVM);
+  for_each(Functions.handedOver(), prepareForLLVM);
   removeAnnotations(Module);
   return success();
 }

@@ -35,14 +35,17 @@ bool isLinear(AffineMap Map) {
   return Linear;
 }
 
+static int64_t stepOf(AffineExpr Index, unsigned Loop) {
+  auto Both = dyn_cast<AffineBinaryOpExpr>(Index);
+  if (!Both)
+    return Index.isFunctionOfDim(Loop);
+  if (Both.getKind() == AffineExprKind::Add)
+    return stepOf(Both.getLHS(), Loop) + stepOf(Both.getRHS(), Loop);
+  return stepOf(Both.getLHS(), Loop) * cast<AffineConstantExpr>(Both.getRHS()).getValue();
+}
+
 SmallVector<int64_t> stepsOf(AffineMap Map, unsigned Loop) {
-  SmallVector<int64_t> Counters(Map.getNumDims());
-  SmallVector<int64_t> First(Map.compose(Counters));
-  Counters[Loop] = 1;
-  SmallVector<int64_t> Steps(Map.compose(Counters));
-  for (auto [Step, Start] : zip_equal(Steps, First))
-    Step -= Start;
-  return Steps;
+  return map_to_vector(Map.getResults(), [&](AffineExpr Index) { return stepOf(Index, Loop); });
 }
 
 static int64_t strideOf(Indexed Operand, unsigned Loop) {
@@ -50,8 +53,9 @@ static int64_t strideOf(Indexed Operand, unsigned Loop) {
   if (!Buffer)
     return 0;
   int64_t Total = 0;
-  for (auto [Step, Stride] :
-       zip_equal(stepsOf(Operand.Map, Loop), Buffer.getStridesAndOffset().first)) {
+  SmallVector<int64_t> Strides = Buffer.getStridesAndOffset().first;
+  for (auto [Dim, Index] : llvm::enumerate(Operand.Map.getResults())) {
+    int64_t Step = stepOf(Index, Loop), Stride = Strides[Dim];
     if (Step != 0 && ShapedType::isDynamic(Stride))
       return Stride;
     Total += Step * Stride;
@@ -218,8 +222,7 @@ static void separateOverlaps(Schedule &Loops, ScheduledLoop *Wide) {
       Wide = std::rotate(Wide, Inner, Inner + 1);
 }
 
-static Schedule mergedLoopsOf(linalg::LinalgOp Op) {
-  Schedule Loops = loopsOf(Op);
+static Schedule merged(linalg::LinalgOp Op, Schedule Loops) {
   if (!Op.hasIndexSemantics()) {
     erase_if(Loops, [](const ScheduledLoop &Loop) { return Loop.Size == 1; });
     while (mergeOnePair(Loops, isSum(Op)))
@@ -229,7 +232,7 @@ static Schedule mergedLoopsOf(linalg::LinalgOp Op) {
 }
 
 Schedule schedule(linalg::LinalgOp Op, unsigned MaxLanes) {
-  Schedule Loops = mergedLoopsOf(Op);
+  Schedule Loops = merged(Op, loopsOf(Op));
   bool AnyOrder = isSum(Op); // Other reductions keep the order of their terms.
   llvm::sort(Loops, [&](const ScheduledLoop &A, const ScheduledLoop &B) {
     auto Rank = [&](const ScheduledLoop &Loop) {
@@ -250,9 +253,11 @@ Schedule schedule(linalg::LinalgOp Op, unsigned MaxLanes) {
 
 std::optional<Packing> choosePacking(linalg::LinalgOp Op, unsigned MaxLanes) {
   constexpr double FewestReads = 256, Margin = 0.9;
-  Schedule Loops = mergedLoopsOf(Op);
+  if (!isContraction(Op))
+    return std::nullopt;
+  Schedule Unmerged = loopsOf(Op), Loops = merged(Op, Unmerged);
   ScheduledLoop *Usual = laneLoop(Op, Loops, MaxLanes);
-  if (!Usual || !isContraction(Op))
+  if (!Usual)
     return std::nullopt;
   double Lowest = Margin * laneCost(Op, Loops, *Usual, MaxLanes);
   std::optional<Packing> Best;
@@ -262,7 +267,7 @@ std::optional<Packing> choosePacking(linalg::LinalgOp Op, unsigned MaxLanes) {
       Reads *= Loop.Strides[Index] == 0 ? estimate(Loop.Size) : 1;
     if (Reads < FewestReads || !Input.Map.isProjectedPermutation())
       continue;
-    for (ScheduledLoop Loop : loopsOf(Op)) {
+    for (ScheduledLoop Loop : Unmerged) {
       if (Loop.Reduces || Loop.IsSerial || std::exchange(Loop.Strides[Index], 1) == 0)
         continue;
       if (double Cost = laneCost(Op, Loops, Loop, MaxLanes); Cost < Lowest)

@@ -62,7 +62,7 @@ static std::optional<Scatter> scatterOf(linalg::GenericOp Op) {
     return isTensor(In->get()) && Op.payloadUsesValueFromOperand(In) &&
            indexed(Op, *In).Map.isProjectedPermutation();
   };
-  if (Inputs.size() != 2 || Op.getNumResults() != 1 || !isContraction(Op) ||
+  if (Inputs.size() != 2 || Op.getNumResults() != 1 || hasPlainResults(Op) || !isContraction(Op) ||
       !all_of(Op.getDpsInputOperands(), IsFactor) ||
       !allows(yielded(Op, 0).getDefiningOp(), arith::FastMathFlags::nsz))
     return std::nullopt;

@@ -63,14 +63,27 @@ static LLVM::LLVMFuncOp defineStop(Location Where, SymbolTable &Symbols, StringR
   return Stop;
 }
 
-static std::string formatOf(Location Where, const Twine &CauseAndCure, size_t Length) {
-  std::string Format, List = "[" + llvm::join(SmallVector<StringRef>(Length, "%lld"), ", ") + "]";
-  llvm::raw_string_ostream Out(Format);
-  if (auto Place = Where->findInstanceOf<FileLineColLoc>())
+/// `Format` is for `printf`, and takes the indices.
+static void stopIf(Emitter &B, Value Condition, const Twine &Format, ValueRange Indices) {
+  std::string Line;
+  llvm::raw_string_ostream Out(Line);
+  if (auto Place = B.getLoc()->findInstanceOf<FileLineColLoc>())
     Out << llvm::join(llvm::split(Place.getFilename().getValue(), '%'), "%%") << ':'
         << Place.getLine() << ':' << Place.getColumn() << ": ";
-  Out << "error: " << llvm::formatv(CauseAndCure.str().c_str(), List, List) << '\n' << '\0';
-  return Format;
+  Out << "error: " << Format << '\n' << '\0';
+
+  auto If = scf::IfOp::create(B, Condition);
+  OpBuilder::InsertionGuard Guard(B);
+  B.setInsertionPointToStart(If.thenBlock());
+  auto Integers = map_to_vector(Indices, [&](Value Index) -> Value {
+    return arith::IndexCastOp::create(B, B.getI64Type(), Index);
+  });
+  SymbolTable Symbols(SymbolTable::getNearestSymbolTable(If));
+  LLVM::CallOp::create(B, defineStop(B.getLoc(), Symbols, Line, ValueRange(Integers)), Integers);
+}
+
+void forbid(Emitter &B, Value Condition, const Twine &CauseAndCure) {
+  stopIf(B, Condition, CauseAndCure, {});
 }
 
 void requireEqual(Emitter &B, ArrayRef<OpFoldResult> Left, ArrayRef<OpFoldResult> Right,
@@ -83,16 +96,8 @@ void requireEqual(Emitter &B, ArrayRef<OpFoldResult> Left, ArrayRef<OpFoldResult
   for (auto [X, Y] : zip_equal(Got, Wanted))
     Differs = B.createOrFold<arith::OrIOp>(
         B.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ne, X, Y), Differs);
-
-  auto If = scf::IfOp::create(B, Differs);
-  OpBuilder::InsertionGuard Guard(B);
-  B.setInsertionPointToStart(If.thenBlock());
-  auto Integers = map_to_vector(join(Got, Wanted), [&](Value Index) -> Value {
-    return arith::IndexCastOp::create(B, B.getI64Type(), Index);
-  });
-  SymbolTable Symbols(SymbolTable::getNearestSymbolTable(If));
-  std::string Format = formatOf(B.getLoc(), CauseAndCure, Left.size());
-  LLVM::CallOp::create(B, defineStop(B.getLoc(), Symbols, Format, ValueRange(Integers)), Integers);
+  std::string List = "[" + llvm::join(SmallVector<StringRef>(Left.size(), "%lld"), ", ") + "]";
+  stopIf(B, Differs, llvm::formatv(CauseAndCure.str().c_str(), List, List), join(Got, Wanted));
 }
 
 void requireShape(Emitter &B, Value V, Value Like, const Twine &What) {

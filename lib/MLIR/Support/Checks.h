@@ -6,8 +6,11 @@
 
 namespace mlir::kinase {
 
-/// Stops the program unless two lists of indices are equal. It prints the emitter's location and
-/// the message, which has `{0}` and `{1}` in place of the lists, to standard error.
+/// Stops the program if the condition holds. It prints the emitter's location and the message to
+/// standard error.
+void forbid(Emitter &B, Value Condition, const Twine &CauseAndCure);
+
+/// Stops it unless two lists of indices are equal. The message has `{0}` and `{1}` in their place.
 void requireEqual(Emitter &B, ArrayRef<OpFoldResult> Left, ArrayRef<OpFoldResult> Right,
                   const Twine &CauseAndCure);
 
