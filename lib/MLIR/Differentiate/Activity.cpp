@@ -178,9 +178,9 @@ SmallVector<const Flow::Refusal *> Activity::obstacles() const {
   auto IsActiveFloat = [&](Value V) { return isActive(V) && !isInteger(V); };
   SmallVector<const Flow::Refusal *> Found;
   for (const Flow::Refusal &Each : Graph.Refusals)
-    // Nor are the conversions around an operation that has kept its vectors.
+    // Nor is what the normal form puts around an operation that has kept its vectors or buffers.
     if (any_of(Each.Inputs, IsActiveFloat) && any_of(Each.Outputs, IsActive) &&
-        !isa<vector::FromElementsOp, vector::ToElementsOp>(Each.Op))
+        !isa<vector::FromElementsOp, vector::ToElementsOp, bufferization::AllocTensorOp>(Each.Op))
       Found.push_back(&Each);
   return Found;
 }

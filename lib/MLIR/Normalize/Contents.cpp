@@ -1,6 +1,7 @@
 // A buffer that gets its contents at once, and is then only read, is a tensor by another name.
 
 #include "MLIR/Normalize/Forms.h"
+#include "MLIR/Support/Effects.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -54,6 +55,16 @@ static void removeBuffer(Operation *Writer) {
   Maker->erase();
 }
 
+/// A derivative may read the tensor after the function has overwritten or freed its buffer.
+static void copyAtOnce(bufferization::ToTensorOp Op) {
+  auto Ty = dyn_cast<RankedTensorType>(Op.getType());
+  if (!Ty)
+    return;
+  Emitter B(Op.getLoc(), Op->getNextNode());
+  auto Copy = bufferization::AllocTensorOp::create(B, Ty, ValueRange(), Op.getResult());
+  Op.getResult().replaceAllUsesExcept(Copy, Copy);
+}
+
 void removeBuffers(func::FuncOp Function) {
   SmallVector<Operation *> Writers;
   Function.walk([&](Operation *Op) {
@@ -76,6 +87,8 @@ void removeBuffers(func::FuncOp Function) {
         });
   });
   for_each(Writers, removeBuffer);
+  if (holds(Function, llvm::IsaPred<bufferization::ToTensorOp>) && effectsOf(Function).Writes)
+    Function.walk(copyAtOnce);
 }
 
 } // namespace mlir::kinase

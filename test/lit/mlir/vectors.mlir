@@ -101,3 +101,15 @@ func.func @bufferization(%t: tensor<?xf64>) -> tensor<?xf64> {
   %r = bufferization.materialize_in_destination %s in %room : (tensor<?xf64>, tensor<?xf64>) -> tensor<?xf64>
   return %r : tensor<?xf64>
 }
+
+// The reverse sweep needs the weights that the buffer held at the time.
+func.func @reused_buffer(%t: tensor<3xf64>) -> tensor<3xf64> {
+  %two = arith.constant 2.0 : f64
+  %five = arith.constant 5.0 : f64
+  %memory = memref.alloc() : memref<3xf64>
+  linalg.fill ins(%two : f64) outs(%memory : memref<3xf64>)
+  %w = bufferization.to_tensor %memory restrict : memref<3xf64> to tensor<3xf64>
+  %r = arith.mulf %t, %w : tensor<3xf64>
+  linalg.fill ins(%five : f64) outs(%memory : memref<3xf64>)
+  return %r : tensor<3xf64>
+}
