@@ -28,9 +28,15 @@ static void transposeConj(complex::ConjOp Op, Value Seed, Sweep &S) {
   S.addChange(Op.getComplex(), complex::ConjOp::create(S.B, Seed));
 }
 
-/// Re(conj(X) Y), the inner product of two pairs.
-static Value inner(Emitter &B, Value X, Value Y) {
-  return re(B, complex::MulOp::create(B, complex::ConjOp::create(B, X), Y));
+/// Re(conj(Z) Seed), the inner product of two pairs. A seed of zero gives zero, whatever Z is.
+static Value inner(Emitter &B, Value Z, Value Seed) {
+  Value Total;
+  for (auto Part : {re, im}) {
+    Value Change = Part(B, Seed), Factor = Part(B, Z);
+    ScalarPoint Product{"fmul", {Change, Factor}, arith::MulFOp::create(B, Change, Factor), true};
+    Total = sum(B, Total, applyPartial(B, Product, 0, Change, Mode::Reverse));
+  }
+  return Total;
 }
 
 static Value scale(Emitter &B, Value Z, Value Real) {
@@ -74,6 +80,7 @@ struct PolarRule : Rule<PolarRule> {
 
   void emitAdjoint(Operation *Op, Sweep &S) const {
     Point P = point(Op, S);
+    P.At.MayBeDropped = S.GuardsProducts;
     Value Seed = S.change(Op->getResult(0));
     if (P.Along)
       Seed = inner(S.B, P.Along, Seed);

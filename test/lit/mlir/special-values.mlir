@@ -39,6 +39,21 @@ func.func private @entropy(%x: !t) -> !t {
   return %y : !t
 }
 
+// Where x is not positive, the result is x, and all the complex numbers are NaN.
+func.func private @polar(%x: f64) -> f64 {
+  %zero = arith.constant 0.0 : f64
+  %log = math.log %x : f64
+  %z = complex.create %log, %x : complex<f64>
+  %sign = complex.sign %z : complex<f64>
+  %product = complex.mul %sign, %z : complex<f64>
+  %abs = complex.abs %product : complex<f64>
+  %angle = complex.angle %z : complex<f64>
+  %term = arith.mulf %abs, %angle : f64
+  %positive = arith.cmpf ogt, %x, %zero : f64
+  %y = arith.select %positive, %term, %x : f64
+  return %y : f64
+}
+
 // The first row of the matrix is NaN, and only the second reaches the result.
 func.func private @masked_product(%x: !t) -> !t {
   %zeros = arith.constant dense<0.0> : !m
@@ -96,6 +111,11 @@ func.func @main() {
   call @show(%4) : (!t) -> ()
   %5 = kinase.vjp @masked_product(%x, %ones) wrt [0] : (!t, !t) -> !t
   call @show(%5) : (!t) -> ()
+
+  // CHECK-NEXT: -1
+  %minus = arith.constant -1.0 : f64
+  %slope = kinase.vjp @polar(%minus, %minus) wrt [0] : (f64, f64) -> f64
+  vector.print %slope : f64
 
   // CHECK-NEXT: ( inf, inf, 7, 6 )
   %signal = arith.constant dense<1.0> : tensor<38xf64>

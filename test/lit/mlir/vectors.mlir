@@ -90,7 +90,8 @@ func.func @bufferization(%t: tensor<?xf64>) -> tensor<?xf64> {
   %n = tensor.dim %t, %c0 : tensor<?xf64>
   %copy = bufferization.alloc_tensor() copy(%t) : tensor<?xf64>
   %buffer = bufferization.to_buffer %copy read_only : tensor<?xf64> to memref<?xf64>
-  %first = memref.load %buffer[%c0] : memref<?xf64>
+  %clone = bufferization.clone %buffer : memref<?xf64> to memref<?xf64>
+  %first = memref.load %clone[%c0] : memref<?xf64>
   %room = bufferization.alloc_tensor(%n) : tensor<?xf64>
   %all = linalg.fill ins(%first : f64) outs(%room : tensor<?xf64>) -> tensor<?xf64>
   %p = arith.mulf %all, %t : tensor<?xf64>

@@ -301,7 +301,7 @@ def ratio_table(results: dict[str, dict[str, Measurement]], transposes: dict[str
 def race_products(
     products: list[Product], mlir_opt: Command, folder: Path, rounds: int
 ) -> dict[str, Measurement]:
-    entries = {}
+    entries: dict[str, tuple[Problem, Contestant]] = {}
     for product in products:
         progress(f"Compiling {product.name}")
         for wrt in (0, 1):
