@@ -5,6 +5,7 @@
 #include "MLIR/Rules/Rules.h"
 #include "MLIR/Support/Checks.h"
 #include "MLIR/Support/Effects.h"
+#include "MLIR/Support/Generics.h"
 
 namespace mlir::kinase {
 
@@ -22,6 +23,35 @@ static ValueRange callTransposed(Sweep &S, func::FuncOp Rule, Operation *Op, Val
   return call(S, S.Callees.get(Rule, ByChanges), Op, join(Zeros, S.changesOrZeros(From)));
 }
 
+static Value areEqual(Emitter &B, Value Left, Value Right) {
+  if (isComplex(Left))
+    return complex::EqualOp::create(B, Left, Right);
+  return arith::CmpFOp::create(B, arith::CmpFPredicate::OEQ, Left, Right);
+}
+
+/// Whether the changes of these values are all zero. Null if one is a tensor, whose zeros only the
+/// rule can follow.
+static Value areAllZero(Sweep &S, ValueRange Values) {
+  Value All = constant(S.B, S.B.getI1Type(), 1);
+  for (Value V : Values) {
+    Value Change = S.change(V);
+    if (Change && isTensor(Change))
+      return {};
+    if (Change)
+      All = arith::AndIOp::create(S.B, All, areEqual(S.B, Change, zeroLike(S.B, Change)));
+  }
+  return All;
+}
+
+/// Takes away the NaNs that a rule makes of zero. A number stays, as it may have a derivative.
+static Value keepZero(Emitter &B, Value Change, Value WasZero) {
+  if (isTensor(Change))
+    return buildMap(B, Change, [&](ValueRange X) { return keepZero(B, X[0], WasZero); });
+  Value Zero = zeroLike(B, Change), IsNumber = areEqual(B, Change, Change);
+  return arith::SelectOp::create(B, IsNumber, Change,
+                                 arith::SelectOp::create(B, WasZero, Zero, Change));
+}
+
 static void applyUsersRule(Operation *Op, Sweep &S, Mode Direction) {
   auto HoldsFloats = [](Value V) { return isDifferentiable(V.getType()); };
   SmallVector<Value> From = filter_to_vector(ValueRange(Op->getOperands()), HoldsFloats),
@@ -36,9 +66,10 @@ static void applyUsersRule(Operation *Op, Sweep &S, Mode Direction) {
     Rule = ruleOf(Callee, Direction == Mode::Forward ? Mode::Reverse : Mode::Forward);
     Changes = callTransposed(S, Rule, Op, From, To);
   }
+  Value WasZero = areAllZero(S, From);
   for (auto [V, Change] : zip_equal(filter_to_vector(To, HoldsFloats), Changes)) {
     requireShape(S.B, Change, S.primal(V), "a derivative that the rule gives");
-    S.addChange(V, Change);
+    S.addChange(V, WasZero ? keepZero(S.B, Change, WasZero) : Change);
   }
 }
 

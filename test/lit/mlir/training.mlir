@@ -25,6 +25,27 @@ func.func @second_derivative_of_rule(%x: f64) -> f64 {
   return %d : f64
 }
 
+// The rule gives a NaN on the side that is not taken.
+func.func private @root(%x: f64) -> f64 attributes {no_inline, kinase.vjp = @root_adjoint} {
+  %y = math.sqrt %x : f64
+  return %y : f64
+}
+func.func private @root_adjoint(%x: f64, %seed: f64) -> f64 {
+  %y = math.sqrt %x : f64
+  %twice = arith.addf %y, %y : f64
+  %dx = arith.divf %seed, %twice : f64
+  return %dx : f64
+}
+
+func.func @guarded_rule(%x: f64) -> f64 {
+  %minus = arith.negf %x : f64
+  %a = call @root(%x) : (f64) -> f64
+  %b = call @root(%minus) : (f64) -> f64
+  %positive = arith.cmpf ogt, %x, %minus : f64
+  %y = arith.select %positive, %a, %b : f64
+  return %y : f64
+}
+
 // Its body has no derivative, so only the rule can give the right one.
 func.func private @scaled(%t: tensor<?xf64>, %n: i32, %k: f64) -> tensor<?xf64>
     attributes {no_inline, kinase.vjp = @scaled_adjoint} {
