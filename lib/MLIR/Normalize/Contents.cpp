@@ -2,6 +2,7 @@
 
 #include "MLIR/Normalize/Forms.h"
 #include "MLIR/Support/Effects.h"
+#include "MLIR/Support/Origins.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -65,7 +66,32 @@ static void copyAtOnce(bufferization::ToTensorOp Op) {
   Op.getResult().replaceAllUsesExcept(Copy, Copy);
 }
 
+/// The memory of the program in which the tensor lies and may be written, or null.
+static Value bufferBehind(Emitter &B, Value Tensor) {
+  Value Place = originOfPlace(Tensor);
+  if (auto View = Place.getDefiningOp<bufferization::ToTensorOp>())
+    return View.getWritable() ? View.getBuffer() : Value();
+  auto Slice = Place.getDefiningOp<tensor::ExtractSliceOp>();
+  Value Whole = Slice ? bufferBehind(B, Slice.getSource()) : Value();
+  if (!Whole)
+    return {};
+  SmallVector<OpFoldResult> Offsets = Slice.getMixedOffsets(), Sizes = Slice.getMixedSizes(),
+                            Strides = Slice.getMixedStrides();
+  MemRefType Ty = memref::SubViewOp::inferRankReducedResultType(
+      Slice.getType().getShape(), cast<MemRefType>(Whole.getType()), Offsets, Sizes, Strides);
+  return memref::SubViewOp::create(B, Ty, Whole, Offsets, Sizes, Strides);
+}
+
+/// A destination that is a view of memory makes it a store, which later loads see.
+static void keepStore(bufferization::MaterializeInDestinationOp Store) {
+  Emitter B(Store.getLoc(), Store);
+  if (Value Buffer = bufferBehind(B, Store.getDest()))
+    bufferization::MaterializeInDestinationOp::create(B, Type(), Store.getSource(), Buffer,
+                                                      /*restrict=*/false, /*writable=*/true);
+}
+
 void removeBuffers(func::FuncOp Function) {
+  Function.walk(keepStore);
   SmallVector<Operation *> Writers;
   Function.walk([&](Operation *Op) {
     IRRewriter B(Op);

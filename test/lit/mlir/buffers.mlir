@@ -53,3 +53,18 @@ func.func @counter(%x: f64) -> f64 {
   }
   return %r : f64
 }
+
+// The destination is a view of the memory, so the load sees what is put there.
+func.func @view_as_destination(%t: tensor<2xf64>) -> f64 {
+  %c1 = arith.constant 1 : index
+  %one = arith.constant 1.0 : f64
+  %cells = memref.alloc() : memref<3xf64>
+  linalg.fill ins(%one : f64) outs(%cells : memref<3xf64>)
+  %view = bufferization.to_tensor %cells restrict writable : memref<3xf64> to tensor<3xf64>
+  %part = tensor.extract_slice %view[1] [2] [1] : tensor<3xf64> to tensor<2xf64>
+  %put = bufferization.materialize_in_destination %t in %part : (tensor<2xf64>, tensor<2xf64>) -> tensor<2xf64>
+  %a = tensor.extract %put[%c1] : tensor<2xf64>
+  %b = memref.load %cells[%c1] : memref<3xf64>
+  %r = arith.mulf %a, %b : f64
+  return %r : f64
+}
