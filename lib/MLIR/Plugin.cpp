@@ -97,8 +97,8 @@ static void addCleanUp(OpPassManager &Manager) {
 }
 
 static void addLowering(OpPassManager &Manager, const LowerOptions &Options) {
-  add(Manager, "symbol-dce, func.func(lower-vector-mask, lower-vector-multi-reduction), "
-               "kinase-gather-windows, kinase-delay-tensors, kinase-prepare-buffers,"
+  add(Manager, "symbol-dce, kinase-gather-windows, kinase-delay-tensors, kinase-prepare-buffers,"
+               "func.func(lower-vector-multi-reduction),"
                "kinase-bufferize, cse, canonicalize, kinase-pack-buffers, kinase-free-buffers,"
                "kinase-separate-results, convert-bufferization-to-memref");
   add(Manager, "kinase-vectorize{vector-bits=" + Twine(Options.VectorBits.getValue()) + "}");

@@ -39,6 +39,7 @@ LogicalResult inlineFunctions(ModuleOp Module) {
     if (reachableFrom(Function).contains(Function))
       Function.setNoInline(true);
   });
+  lowerBeforeFolding(Module);
   return runUpstream(Module, "inline");
 }
 
@@ -47,6 +48,7 @@ LogicalResult canonicalize(ModuleOp Module) {
     for (Block &Body : Function.getBody())
       eraseDeadCode(Body);
   });
+  lowerBeforeFolding(Module);
   return runUpstream(Module, "canonicalize, cse");
 }
 

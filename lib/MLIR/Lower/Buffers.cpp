@@ -206,11 +206,14 @@ static void markManualBuffers(ModuleOp Module) {
 
 LogicalResult prepareBuffers(ModuleOp Module) {
   removeAnnotations(Module);
+  // The buffers of tensors are always freed for the program.
+  Module.walk([](bufferization::DeallocTensorOp Op) { Op.erase(); });
   markManualBuffers(Module);
-  // Freeing needs structured loops, and bufferization a region that has one exit.
+  // Freeing needs structured loops, and bufferization a region that has one exit. Upstream lowers a
+  // switch by the low 32 bits of its index.
   auto Structure = [](func::FuncOp Function) {
-    bool IsFine =
-        Function->hasAttr(FreesByHand) && !holds(Function, llvm::IsaPred<scf::ExecuteRegionOp>);
+    bool IsFine = Function->hasAttr(FreesByHand) &&
+                  !holds(Function, llvm::IsaPred<scf::ExecuteRegionOp, scf::IndexSwitchOp>);
     return WalkResult(IsFine ? success() : structure(Function));
   };
   if (Module.walk(Structure).wasInterrupted())

@@ -103,6 +103,7 @@ static void returnInstead(Operation *Op) {
 }
 
 LogicalResult structure(func::FuncOp Function) {
+  lowerBeforeFolding(Function);
   bool HasAffineRegions = false, HasBranches = false;
   Function.walk([&](Operation *Op) {
     HasAffineRegions |=

@@ -6,6 +6,10 @@
 
 namespace mlir::kinase {
 
+/// Lowers packing and the masks around transfers, since upstream's folds may overlook a padding
+/// value or a mask. `generalize` and `structure` begin with this.
+void lowerBeforeFolding(Operation *Root);
+
 /// Rewrites as generics all named linalg operations but `fill`, arithmetic on whole tensors, and
 /// the operations that compute or pack elements.
 void generalize(Operation *Root);

@@ -1,6 +1,7 @@
 #include "MLIR/Normalize/Forms.h"
 #include "MLIR/Support/Generics.h"
 
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 namespace mlir::kinase {
@@ -53,6 +54,10 @@ static void lowerPacking(Operation *Op) {
   IRRewriter Rewriter(Op);
   Emitter B(Op->getLoc(), Op);
   if (auto Pack = dyn_cast<linalg::PackOp>(Op)) {
+    // Upstream would make up a zero, and has none for complex numbers.
+    if (Type Element = getElementTypeOrSelf(Pack.getSource());
+        !Pack.getPaddingValue() && isa<ComplexType>(Element))
+      Pack.getPaddingValueMutable().assign(blankOf(B, Element));
     if (!ShapedType::isStaticShape(Pack.getStaticInnerTiles()) ||
         failed(linalg::lowerPack(Rewriter, Pack, false)))
       Rewriter.replaceOp(Op, packByElement(B, Pack));
@@ -90,8 +95,44 @@ static Value decompose(Operation *Op) {
   return succeeded(Parts) ? Parts->front() : Value();
 }
 
-void generalize(Operation *Root) {
+/// Upstream folds a write of all that was read to the tensor that was read, whatever the masks. A
+/// choice by the mask between the two changes no value, and hides the one from the other.
+static void repeatMask(VectorTransferOpInterface Op) {
+  Value Mask = Op.getMask(), Lanes = Op.getVector();
+  if (!Mask || !isTensor(Op.getBase()) || !Op.getPermutationMap().isIdentity())
+    return;
+  auto Repeats = [&](Operation *Other) {
+    return isa_and_present<arith::SelectOp>(Other) && Other->getOperand(0) == Mask;
+  };
+  Emitter B(Op.getLoc(), Op);
+  if (auto Write = dyn_cast<vector::TransferWriteOp>(*Op)) {
+    if (!Repeats(Lanes.getDefiningOp()))
+      Write.getValueToStoreMutable().set(
+          arith::SelectOp::create(B, Mask, Lanes, zeroLike(B, Lanes)));
+  } else if (!all_of(Lanes.getUsers(), Repeats)) {
+    B.setInsertionPointAfter(Op);
+    Value Padding = vector::BroadcastOp::create(B, Lanes.getType(),
+                                                cast<vector::TransferReadOp>(*Op).getPadding());
+    auto Choice = arith::SelectOp::create(B, Mask, Lanes, Padding);
+    Lanes.replaceAllUsesExcept(Choice, Choice);
+  }
+}
+
+void lowerBeforeFolding(Operation *Root) {
   Root->walk(lowerPacking);
+  SmallVector<Operation *> Masks;
+  Root->walk([&](vector::MaskOp Op) { Masks.push_back(Op); });
+  RewritePatternSet Patterns(Root->getContext());
+  vector::populateVectorMaskLoweringPatternsForSideEffectingOps(Patterns);
+  vector::MaskOp::getCanonicalizationPatterns(Patterns, Root->getContext());
+  (void)applyOpPatternsGreedily(
+      Masks, std::move(Patterns),
+      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
+  Root->walk(repeatMask);
+}
+
+void generalize(Operation *Root) {
+  lowerBeforeFolding(Root);
   Root->walk(lowerChoice);
   RewritePatternSet Patterns(Root->getContext());
   linalg::populateElementwiseToLinalgConversionPatterns(Patterns);

@@ -245,7 +245,6 @@ VectorRewriter::Results VectorRewriter::lowerMaskable(Operation *Op, Value Mask)
   auto Neutral = [&](vector::CombiningKind Kind) {
     return constant(B, getElementTypeOrSelf(Ty), neutralOf(Kind));
   };
-  auto MaskOr = [&](Value Own) { return in(Mask ? Mask : Own); };
   Value Result =
       llvm::TypeSwitch<Operation *, Value>(Op)
           .Case([&](vector::ReductionOp Of) {
@@ -274,10 +273,10 @@ VectorRewriter::Results VectorRewriter::lowerMaskable(Operation *Op, Value Mask)
                 {Start, All}, Of.getKind(), Mask);
           })
           .Case([&](vector::TransferReadOp Of) {
-            return lowerRead(B, Of, empty(Ty), MaskOr(Of.getMask()));
+            return lowerRead(B, Of, empty(Ty), in(Of.getMask()));
           })
           .Case([&](vector::TransferWriteOp Of) {
-            return lowerWrite(B, Of, in(Of.getVector()), MaskOr(Of.getMask()));
+            return lowerWrite(B, Of, in(Of.getVector()), in(Of.getMask()));
           })
           .Case([&](vector::GatherOp Of) {
             return lowerGather(B, Of, in(Of.getIndices()), in(Of.getPassThru()), in(Of.getMask()));
@@ -295,10 +294,9 @@ void VectorRewriter::rewrite(Operation *Op) {
   B.setLoc(Op->getLoc());
   Results New;
   if (auto Masked = dyn_cast<vector::MaskOp>(Op)) {
-    if (Operation *Inner = Masked.getMaskableOp(); Inner && !isa<vector::GatherOp>(Inner))
+    // Transfers and gathers have their masks as operands by now.
+    if (Operation *Inner = Masked.getMaskableOp())
       New = lowerMaskable(Inner, Masked.getMask());
-    if (!New.empty() && Masked.getPassthru())
-      New[0] = arith::SelectOp::create(B, in(Masked.getMask()), New[0], in(Masked.getPassthru()));
   } else {
     New = lowerMaskable(Op, {});
     for (auto Lower : {&VectorRewriter::lowerMove, &VectorRewriter::lowerShuffle,

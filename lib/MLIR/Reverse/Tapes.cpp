@@ -4,6 +4,8 @@
 #include "MLIR/Support/Effects.h"
 #include "MLIR/Support/Origins.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+
 namespace mlir::kinase {
 namespace {
 
@@ -54,6 +56,15 @@ Value Recorder::hoistedSize(tensor::DimOp Query) {
   return Again && Again.getSource() == Origin ? Value() : hoisted(Size);
 }
 
+/// Upstream counts some divisions as pure, but a loop with no iterations must not divide by zero.
+static bool mayDivideByZero(Operation *Op) {
+  if (isa<arith::FloorDivSIOp, arith::RemSIOp, arith::RemUIOp>(Op))
+    return !matchPattern(Op->getOperand(1), m_NonZero());
+  auto Map = Op->getAttrOfType<AffineMapAttr>("map");
+  return isa<affine::AffineDelinearizeIndexOp>(Op) ||
+         (Map && !all_of(Map.getValue().getResults(), std::mem_fn(&AffineExpr::isPureAffine)));
+}
+
 /// The same value before the loop, or null if it may change. It computes only integers there.
 Value Recorder::hoisted(Value V) {
   if (Forward.isDefinedOutsideOfLoop(V))
@@ -70,8 +81,8 @@ Value Recorder::hoisted(Value V) {
   if (auto Query = dyn_cast<tensor::DimOp>(Op);
       Query && Query.getConstantIndex() && isTensor(Query.getSource())) {
     Found = hoistedSize(Query);
-  } else if (isPure(Op) && Op->getNumRegions() == 0 && IsInteger(V.getType()) &&
-             all_of(Op->getOperandTypes(), IsInteger)) {
+  } else if (isPure(Op) && !mayDivideByZero(Op) && Op->getNumRegions() == 0 &&
+             IsInteger(V.getType()) && all_of(Op->getOperandTypes(), IsInteger)) {
     auto Operands =
         map_to_vector(Op->getOperands(), [&](Value Operand) { return hoisted(Operand); });
     if (!is_contained(Operands, Value()))

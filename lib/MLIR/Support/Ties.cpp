@@ -2,16 +2,26 @@
 
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Transforms/Passes.h"
 
 namespace mlir::kinase {
 
-/// A pinned operation is a cast from two values to one. These hold its name and its attributes.
+/// A pinned operation is a cast of its operands. These hold its name and its attributes.
 static constexpr StringLiteral PinnedName = "pinned_name", PinnedAttributes = "pinned_attributes";
 
+/// What it combines its operands by. Upstream folds a reduction of one element to a commutative
+/// operation, and then orders the operands of that.
+static StringRef combinerOf(Operation *Op) {
+  if (auto Reduction = dyn_cast<vector::ReductionOp>(Op))
+    return stringifyCombiningKind(Reduction.getKind());
+  if (auto Reduction = dyn_cast<vector::MultiDimReductionOp>(Op))
+    return stringifyCombiningKind(Reduction.getKind());
+  return Op->hasTrait<OpTrait::IsCommutative>() ? Op->getName().stripDialect() : "";
+}
+
 static bool hasTies(Operation *Op) {
-  StringRef Name = Op->getName().stripDialect();
-  return Op->hasTrait<OpTrait::IsCommutative>() &&
-         (Name.starts_with("max") || Name.starts_with("min")) &&
+  StringRef Name = combinerOf(Op);
+  return (Name.starts_with("max") || Name.starts_with("min")) &&
          isa<FloatType>(getElementTypeOrSelf(Op->getResult(0)));
 }
 
@@ -39,11 +49,36 @@ PinnedTies::~PinnedTies() {
   });
 }
 
+/// The canonicalizations that change values in MLIR 22.
+static constexpr StringLiteral UnsoundPatterns[] = {
+    "ForOpTensorCastFolder", // A carried tensor is taken to keep its shape.
+    "FoldInsertPadIntoFill", // The strides are taken to be 1.
+    // The insertions are taken to be one for each result, in order.
+    "FoldTensorCastOfOutputIntoForallOp", "ForallOpSingleOrZeroIterationDimsFolder"};
+
+static void addCanonicalizer(OpPassManager &Manager) {
+  SmallVector<std::string> Disabled;
+  for (StringRef Name : UnsoundPatterns)
+    for (StringRef Scope : {"(anonymous namespace)::", "{anonymous}::"}) // By Clang, and by GCC.
+      Disabled.push_back((Scope + Name).str());
+  GreedyRewriteConfig Config;
+  Config.setUseTopDownTraversal().setRegionSimplificationLevel(GreedySimplifyRegionLevel::Normal);
+  Manager.addPass(createCanonicalizerPass(Config, Disabled));
+}
+
 LogicalResult runUpstream(Operation *Root, StringRef Pipeline) {
   PinnedTies Pins(Root);
   PassManager Manager(Root->getName());
   Manager.enableVerifier(false);
-  return failure(failed(parsePassPipeline(Pipeline, Manager)) || failed(Manager.run(Root)));
+  for (StringRef Name : llvm::split(Pipeline, ',')) {
+    if (Name.trim() == "canonicalize")
+      addCanonicalizer(Manager);
+    else if (Name.trim() == "inline")
+      Manager.addPass(createInlinerPass({}, addCanonicalizer));
+    else if (failed(parsePassPipeline(Name, Manager)))
+      return failure();
+  }
+  return Manager.run(Root);
 }
 
 } // namespace mlir::kinase

@@ -21,7 +21,8 @@ private:
   Operation *Root;
 };
 
-/// Runs a pipeline of upstream's passes on the operation, with its ties pinned.
+/// Runs a flat list of upstream's passes on the operation, with its ties pinned, and without the
+/// canonicalizations that change values.
 LogicalResult runUpstream(Operation *Root, StringRef Pipeline);
 
 } // namespace mlir::kinase

@@ -16,6 +16,14 @@ func.func @static_tiles(%t: tensor<2x3xf64>, %pad: f64) -> (tensor<2x2x2xf64>, t
   return %p, %u : tensor<2x2x2xf64>, !plain
 }
 
+!pairs = tensor<2x2xcomplex<f64>>
+
+func.func @complex(%t: tensor<4xcomplex<f64>>) -> tensor<2x2xcomplex<f64>> {
+  %room = tensor.empty() : !pairs
+  %p = linalg.pack %t inner_dims_pos = [0] inner_tiles = [2] into %room : tensor<4xcomplex<f64>> -> !pairs
+  return %p : !pairs
+}
+
 func.func private @two() -> index attributes {no_inline} {
   %c2 = arith.constant 2 : index
   return %c2 : index

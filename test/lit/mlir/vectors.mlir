@@ -85,6 +85,22 @@ func.func @transfers(%t: tensor<?xf64>, %x: f64) -> tensor<?xf64> {
   return %r : tensor<?xf64>
 }
 
+func.func @masked_gather(%t: tensor<4xf64>) -> f64 {
+  %c0 = arith.constant 0 : index
+  %all = arith.constant dense<true> : vector<3xi1>
+  %mask = arith.constant dense<[true, false, true]> : vector<3xi1>
+  %at = arith.constant dense<[3, 0, 1]> : vector<3xi32>
+  %zeros = arith.constant dense<0.0> : vector<3xf64>
+  %g = vector.mask %mask {
+    vector.gather %t[%c0] [%at], %all, %zeros
+        : tensor<4xf64>, vector<3xi32>, vector<3xi1>, vector<3xf64> into vector<3xf64>
+  } : vector<3xi1> -> vector<3xf64>
+  %s = math.cos %g : vector<3xf64>
+  %chosen = vector.mask %mask, %s { vector.yield %g : vector<3xf64> } : vector<3xi1> -> vector<3xf64>
+  %r = vector.reduction <mul>, %chosen : vector<3xf64> into f64
+  return %r : f64
+}
+
 func.func @bufferization(%t: tensor<?xf64>) -> tensor<?xf64> {
   %c0 = arith.constant 0 : index
   %n = tensor.dim %t, %c0 : tensor<?xf64>
