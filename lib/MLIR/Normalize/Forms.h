@@ -6,8 +6,8 @@
 
 namespace mlir::kinase {
 
-/// Lowers packing and the masks around transfers, since upstream's folds may overlook a padding
-/// value or a mask. `generalize` and `structure` begin with this.
+/// Rewrites what upstream may fold to another value: packing, masked transfers, and loops with
+/// narrow counters. `generalize` and `structure` begin with this.
 void lowerBeforeFolding(Operation *Root);
 
 /// Rewrites as generics all named linalg operations but `fill`, arithmetic on whole tensors, and

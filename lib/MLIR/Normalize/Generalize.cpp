@@ -118,7 +118,23 @@ static void repeatMask(VectorTransferOpInterface Op) {
   }
 }
 
+/// Upstream counts iterations in the type of the counter, which the distance may overflow.
+static void widenCounter(scf::ForOp Loop) {
+  Value Counter = Loop.getInductionVar();
+  auto Narrow = dyn_cast<IntegerType>(Counter.getType());
+  if (!Narrow || Narrow.getWidth() >= 64 || Loop.getUnsignedCmp())
+    return;
+  Emitter B(Loop.getLoc(), Loop);
+  for (OpOperand &Bound : Loop->getOpOperands().take_front(Loop.getNumControlOperands()))
+    Bound.set(arith::IndexCastOp::create(B, B.getIndexType(), Bound.get()));
+  Counter.setType(B.getIndexType());
+  B.setInsertionPointToStart(Loop.getBody());
+  auto Back = arith::IndexCastOp::create(B, Narrow, Counter);
+  Counter.replaceAllUsesExcept(Back, Back);
+}
+
 void lowerBeforeFolding(Operation *Root) {
+  Root->walk(widenCounter);
   Root->walk(lowerPacking);
   SmallVector<Operation *> Masks;
   Root->walk([&](vector::MaskOp Op) { Masks.push_back(Op); });

@@ -91,6 +91,18 @@ func.func @single_maximum(%x: f64) -> f64 {
   return %r : f64
 }
 
+// Two iterations, over a distance that is no `i8`.
+func.func @cube(%x: f64) -> f64 {
+  %begin = arith.constant -100 : i8
+  %end = arith.constant 90 : i8
+  %step = arith.constant 100 : i8
+  %r = scf.for %i = %begin to %end step %step iter_args(%a = %x) -> f64 : i8 {
+    %p = arith.mulf %a, %x : f64
+    scf.yield %p : f64
+  }
+  return %r : f64
+}
+
 func.func @wide_switch(%i: index) -> index attributes {no_inline} {
   %c1 = arith.constant 1 : index
   %r = scf.index_switch %i -> index
@@ -147,6 +159,9 @@ func.func @main() {
   // CHECK-NEXT: {{^0$}}
   %6 = kinase.vjp @single_maximum(%one, %one) wrt [0] : (f64, f64) -> f64
   vector.print %6 : f64
+  // CHECK-NEXT: {{^3$}}
+  %slope = kinase.vjp @cube(%one, %one) wrt [0] : (f64, f64) -> f64
+  vector.print %slope : f64
   // CHECK-NEXT: 4294967296
   %wide = arith.constant 4294967296 : index
   %7 = call @wide_switch(%wide) : (index) -> index
