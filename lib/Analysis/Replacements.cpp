@@ -23,14 +23,29 @@ static Slot heapBlockOf(const TypeAnalysis &Types, Site S) {
                                                           : Slot();
 }
 
+/// Whether a load through the pointer comes before a site, there or in a function that passes it
+/// down. That is where the first load of an outlined loop is.
+static bool isLoadedBefore(Site S, const Value &Pointer) {
+  if (isa<ConstantData>(Pointer))
+    return false;
+  if (any_of(Pointer.users(), [&](const User *U) {
+        auto Found = S.In->Code.Numbers.find(U);
+        return isa<LoadInst>(U) && Found != S.In->Code.Numbers.end() && Found->second < S.Index;
+      }))
+    return true;
+  const auto *Given = dyn_cast<Argument>(&Pointer);
+  if (!Given || S.In->Id == 0)
+    return false;
+  Site Caller = S.In->Callers.front();
+  const auto &Call = cast<CallBase>(Caller.instruction());
+  return Call.arg_size() == Given->getParent()->arg_size() &&
+         isLoadedBefore(Caller, *Call.getArgOperand(Given->getArgNo()));
+}
+
 /// Whether a store assigns to a place that is in use, rather than initialising it.
 static bool followsLoad(Site Store) {
   const Value *Pointer = getLoadStorePointerOperand(&Store.instruction());
-  return Pointer && !isa<ConstantData>(Pointer) && any_of(Pointer->users(), [&](const User *U) {
-           auto Found = Store.In->Code.Numbers.find(U);
-           return isa<LoadInst>(U) && Found != Store.In->Code.Numbers.end() &&
-                  Found->second < Store.Index;
-         });
+  return Pointer && isLoadedBefore(Store, *Pointer);
 }
 
 /// The pointer that an instruction assigns to a word of the caller's, if any.
