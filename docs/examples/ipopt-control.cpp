@@ -1,5 +1,7 @@
 // Steers a Van der Pol oscillator to rest, with IPOPT. The problem has 10,002 variables, and all
-// its derivatives come from `effort` and `dynamics`. FLAGS: -DHAVE_CSTDDEF -lipopt
+// its derivatives come from `effort` and `dynamics`.
+//
+// FLAGS: -DHAVE_CSTDDEF -lipopt
 #include <kinase/kinase.hpp>
 #include <kinase/sparse.hpp>
 

@@ -100,7 +100,7 @@ void SegmentOutliner::addInput(Value *V, unsigned Depth) {
   if (I ? Region.contains(I->getParent()) || Recomputed.contains(I) : !isa<Argument>(V))
     return;
   auto IsPlain = [](const Value *Each) { return Each->getType()->isIntOrPtrTy(); };
-  bool IsCheap = I && isa<GetElementPtrInst, CastInst, ICmpInst, BinaryOperator>(I) &&
+  bool IsCheap = isa_and_nonnull<GetElementPtrInst, CastInst, ICmpInst, BinaryOperator>(I) &&
                  !I->isIntDivRem() && IsPlain(I) && all_of(I->operand_values(), IsPlain);
   if (!IsCheap || Depth == Deepest || Inputs.contains(V)) {
     Inputs.insert(V);

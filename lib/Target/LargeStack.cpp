@@ -107,7 +107,8 @@ void moveToLargeStacks(Module &M, FunctionTest IsAdded) {
     if (IsAdded(F) && !F.isVarArg() && any_of(F.uses(), Enters) && mayNeedLargeStack(F, IsAdded))
       Entries.push_back(&F);
   for (Function *F : Entries) {
-    SmallVector<Use *> Uses(make_pointer_range(make_filter_range(F->uses(), Enters)));
+    SmallVector<Use *> Uses(make_pointer_range(F->uses()));
+    erase_if(Uses, [&](const Use *U) { return !Enters(*U); });
     Function &Wrapper = wrap(*F);
     for (Use *U : Uses)
       U->set(&Wrapper);

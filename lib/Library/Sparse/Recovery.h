@@ -102,10 +102,10 @@ OUT_OF_LINE static void prepare(Recovery *R, Passes *P, Pattern Known) {
     if (Longest < longestRowOf(Known))
       Rows = colourPart(Known, Longest, true);
   }
-  R->Forward =
-      (Mode){Columns.Count, KINASE_WIDE, itemsByKey(Columns.Of, P->Columns, Columns.Count)};
+  R->Forward = (Mode){Columns.Count, KINASE_WIDE,
+                      .Members = itemsByKey(Columns.Of, P->Columns, Columns.Count)};
   R->Reverse = (Mode){Rows.Count, KINASE_REVERSE_WIDTH,
-                      itemsByKey(Rows.Of, Rows.Count ? P->Rows : 0, Rows.Count)};
+                      .Members = itemsByKey(Rows.Of, Rows.Count ? P->Rows : 0, Rows.Count)};
   placeEntries(R, P, Known, Columns, Rows, IsMirrored);
   free(IsMirrored);
   free(Columns.Of);

@@ -62,13 +62,8 @@ Matrix *kinase_sparse_new(const struct kinase_sparse_function *Function, size_t 
     M->Weights[Term] = 1;
     M->SearchWeights[Term] = weightOf(~(uint64_t)Term);
   }
-  M->Work = (Passes){Function,
-                     {Inputs, Terms, M->Weights, Data},
-                     Rows,
-                     Columns,
-                     Length,
-                     strideFor(Columns),
-                     strideFor(Length)};
+  M->Work = (Passes){Function,           {Inputs, Terms, M->Weights, Data}, Rows, Columns, Length,
+                     strideFor(Columns), .OutStride = strideFor(Length)};
   M->Work.Results = ZEROS(double, Length);
   M->Work.Seeds = ZEROS(double, KINASE_WIDE * M->Work.InStride);
   M->Work.Tangents = ZEROS(double, KINASE_WIDE * M->Work.OutStride);

@@ -94,7 +94,7 @@ def draw(rows: list[Row]) -> str:
 def plot(title: str, ticks: list[str], curves: dict[str, list[float]]) -> str:
     """Each curve has a value for each tick."""
     height, left, right, floor = 300, 50, 130, 260
-    most = math.ceil(max(map(max, curves.values())))
+    most = math.ceil(max(value for curve in curves.values() for value in curve))
 
     def x(index: int) -> float:
         return left + index * (WIDTH - left - right) / (len(ticks) - 1)

@@ -22,8 +22,8 @@ LENGTHS = [(10**4, 64), (10**5, 64), (10**6, 64)]
 BUDGETS = [(10**4, megabytes) for megabytes in (2, 4, 8, 16, 32, 64, 256, 2048)]
 LEGEND = """\
 A nonlinear diffusion on 4,000 cells. Times are the least CPU time of {} interleaved runs, on {}.
-Memory is the growth of the peak resident size. Replays are the counted loop's runs of a step with no
-tape, over the fewest that a binomial schedule needs with one array in each snapshot."""
+Memory is the growth of the peak resident size. Replays are the counted loop's runs of a step with
+no tape, over the fewest that a binomial schedule needs with one array in each snapshot."""
 
 
 @dataclass(frozen=True)
