@@ -31,6 +31,6 @@ endfunction()
 # Each layer uses only those before it.
 foreach(layer Support Core Rules Lowering Loops Broadcast Restore NormalForm Analysis Loops/Planner
               Rewrites Shortcuts Target Shadow Tape VectorMode Forward Reverse Checkpoint Library Differentiate
-              Requests Driver)
+              Kernels Requests Driver)
   add_subdirectory(${layer})
 endforeach()

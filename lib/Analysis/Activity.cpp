@@ -197,16 +197,18 @@ void ActivityAnalysis::visitRuledCall(Site S) {
   const Instance &In = *S.In;
   auto &Call = cast<CallBase>(S.instruction());
   Vertex Self = vertexOf(In, &Call);
-  auto Reach = [&](Address A) {
+  auto Reach = [&](Address A, bool Writes = true) {
     addEdge(readableFrom(A), Self);
-    addEdge(Self, writableFrom(A));
+    addEdge(Self, Writes ? writableFrom(A) : NoId);
   };
-  for (Value *Operand : suppliedLeaves(Call)) {
+  if (S.device())
+    Outputs.set(Self);
+  for (auto [Index, Operand] : enumerate(suppliedLeaves(Call))) {
     Slot Given = Types.of(In, Operand);
     if (Operand->getType()->isFPOrFPVectorTy() || (Given.Holds & AnyFloat))
       addEdge(vertexOf(In, Operand), Self);
     if (Given.Target && (Given.Origins & FromShadowed))
-      Reach(Given.Target);
+      Reach(Given.Target, !S.device() || S.device()->mayWrite(Index));
     if (const auto *Callback = dyn_cast<Function>(Operand); Callback && !Callback->isDeclaration())
       for (const auto &Global : Types.globals())
         Reach(Global.second);

@@ -1,5 +1,5 @@
 kinase_add_layer(Analysis Activity.cpp Borrowing.cpp CallTree.cpp CountedBlocks.cpp DataFlow.cpp
-                 DataFlowOfCalls.cpp DeclaredTypes.cpp DisguisedAddresses.cpp Escapes.cpp
+                 DataFlowOfCalls.cpp DeclaredTypes.cpp DeviceCalls.cpp DisguisedAddresses.cpp Escapes.cpp
                  FloatBits.cpp GlobalLinks.cpp InterleavedBlocks.cpp Layouts.cpp LostDerivatives.cpp
                  Media.cpp MemoryGraph.cpp Obstacles.cpp Opacity.cpp OtherNames.cpp Outside.cpp
                  Overwrites.cpp Printers.cpp ProgramFacts.cpp Reachability.cpp Repeatability.cpp

@@ -125,9 +125,11 @@ Body::Body(Function &F, const Registry &Registered, Mode M, const ThreadUse &Thr
         Roles.back() = Role::Unknown;
       if (Roles.back() == Role::Ruled) {
         auto &Call = cast<CallBase>(I);
-        if (std::optional<Effects> Known =
-                Registered.ruleFor(originalSymbol(*Call.getCalledFunction()), M)->effectsOf(Call))
+        const CallRule &Rule = *Registered.ruleFor(originalSymbol(*Call.getCalledFunction()), M);
+        if (std::optional<Effects> Known = Rule.effectsOf(Call))
           Stated[Index] = std::move(*Known);
+        if (std::optional<DeviceEffects> Known = Rule.deviceEffects())
+          OnDevice[Index] = *Known;
       }
       if (const Loop *L = Outermost(I))
         Extents[L].include({Index, Index});
@@ -148,6 +150,11 @@ Role Site::role() const { return In->Code.Roles[Index]; }
 
 const LibraryFunction *Site::library() const {
   return role() == Role::Library ? findLibraryFunction(cast<CallBase>(instruction())) : nullptr;
+}
+
+const DeviceEffects *Site::device() const {
+  auto Found = In->Code.OnDevice.find(Index);
+  return Found == In->Code.OnDevice.end() ? nullptr : &Found->second;
 }
 
 const Effects *Site::effects() const {

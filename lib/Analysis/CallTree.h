@@ -57,6 +57,7 @@ struct Body {
   std::vector<Role> Roles;
   /// By index, for the calls whose rules state them.
   llvm::DenseMap<unsigned, Effects> Stated;
+  llvm::DenseMap<unsigned, DeviceEffects> OnDevice;
   /// For an instruction in a loop, the indices that its outermost loop spans.
   std::vector<Span> Loops;
   /// Numbers the instructions as above, and then the arguments.
@@ -83,6 +84,7 @@ struct Site {
   const LibraryFunction *library() const;
   /// Null unless the role is `Ruled`, and the rule states them.
   const Effects *effects() const;
+  const DeviceEffects *device() const;
   uint64_t position() const;
   Span span() const;
   /// Null unless the instruction calls a function in normal form.

@@ -32,6 +32,11 @@ void LostDerivatives::recordRead(Site S, Slot Pointer, unsigned Place) {
 
 void LostDerivatives::recordEffects(Site Call) {
   unsigned Self = Activity.vertexOf(Call);
+  for (const Value *Given : Call.instruction().operand_values())
+    if (Slot Pointer = Types.of(*Call.In, Given);
+        Call.device() && Pointer.Target && (Pointer.Origins & FromForeign) &&
+        Activity.isVaried(Activity.readableFrom(Pointer.Target)))
+      Misread.set(Pointer.Target.Node);
   for (const TypeAnalysis::Access &A : Types.accessesOf(Call))
     for (unsigned Place : Activity.placesOf(A)) {
       if (A.Does.Reads && Activity.isUseful(Self))

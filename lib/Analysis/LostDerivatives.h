@@ -15,6 +15,9 @@ public:
   bool isLostIfConstant(Site Write) const;
   bool isLostIfConstant(Site Call, const TypeAnalysis::Access &A) const;
 
+  /// Whether a place is usefully read after the write, if that is to constant memory.
+  bool isReadBack(Site Write, OriginSet Origins, unsigned Place) const;
+
   /// Whether the body of a function with a rule loses one for certain.
   bool isLostUnderRule(Site Call) const;
 
@@ -31,7 +34,6 @@ private:
   void record(Site S);
   void recordEffects(Site Call);
   void recordRead(Site S, Slot Pointer, unsigned Place);
-  bool isReadBack(Site Write, OriginSet Origins, unsigned Place) const;
 
   /// By vertex and origins: the last useful read of a place that may be in constant memory.
   llvm::DenseMap<unsigned, llvm::SmallDenseMap<OriginSet, uint64_t, 2>> LastRead;

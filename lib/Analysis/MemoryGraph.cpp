@@ -1,5 +1,7 @@
 #include "Analysis/MemoryGraph.h"
 
+#include "NormalForm/TypeTags.h"
+
 #include "Analysis/Reachability.h"
 
 #include <numeric>
@@ -177,6 +179,7 @@ void MemoryGraph::declare(Address A, Type *Ty) {
   // The same types recur at ever new offsets in unrolled code, where they tell nothing new.
   constexpr size_t MostDeclarations = 64;
   A = resolve(A);
+  Ty = withHalvesAsFloats(Ty);
   auto &Declared = Nodes[A.Node].Declared;
   Declaration New = {A.Offset, A.Stride, Ty};
   bool KnownType = any_of(Declared, [&](const Declaration &D) { return D.Ty == Ty; });

@@ -1,5 +1,6 @@
 #include "Analysis/Obstacles.h"
 
+#include "Analysis/DeviceCalls.h"
 #include "Core/Intrinsics.h"
 #include "NormalForm/NormalForm.h"
 #include "NormalForm/PrivateCopy.h"
@@ -99,7 +100,10 @@ std::optional<Obstacle> Inspector::inspectRuledCall(const CallBase &Call) const 
     return lostDerivative();
   StringRef Symbol = originalSymbol(*Call.getCalledFunction());
   const CallRule &Rule = *Tree.registry().ruleFor(Symbol, Tree.config().M);
-  if (Error Wrong = Activity.needsRule(S) ? Rule.verifyCall(Call) : Error::success()) {
+  Error Wrong = Activity.needsRule(S) ? Rule.verifyCall(Call) : Error::success();
+  if (!Wrong && S.device())
+    Wrong = checkDeviceCall(Activity, S);
+  if (Wrong) {
     Problem P = problemFrom(std::move(Wrong), I);
     return obstacle(P.Cause, P.Cure);
   }
@@ -276,7 +280,7 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
     Found.Destinations = {0};
     return Found;
   }
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !marks::Echoed.isOn(I)) {
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) && !marks::Echoed.isOn(I) && !isTake(I)) {
     Address Place = Types.of(*S.In, I.getOperand(0)).Target;
     const Value *Stored = I.getOperand(I.getNumOperands() - 1);
     bool Garbles =
@@ -289,7 +293,11 @@ std::optional<Obstacle> Inspector::inspectOperation() const {
                  !(Types.declared().at(Place).Says & only(IntegerFacet));
     if ((Activity.isActive(S) && I.getType()->isFPOrFPVectorTy()) ||
         (Garbles && Activity.carrierOf(*S.In, I.getOperand(0)).hasPointer()))
-      return obstacle("an atomic update works on active data", "use a plain update" + OrIgnore);
+      return obstacle("an atomic update works on active data",
+                      (isGpu(tripleOf(*I.getModule()))
+                           ? "use atomicAdd, or take a maximum in shared memory"
+                           : "use a plain update") +
+                          OrIgnore);
   }
   return std::nullopt;
 }

@@ -318,8 +318,9 @@ bool Overwrites::isPointerBeforeFloat(Site Write) const {
          Nodes[Types.of(*Write.In, I.getOperand(1)).Target.Node].LastFloat > Write.span().First;
 }
 
-bool Overwrites::isContended(Site Read) const {
-  Slot Pointer = Types.sourceAt(Read);
+bool Overwrites::isContended(Site Access) const {
+  Slot Pointer =
+      isa<StoreInst>(Access.instruction()) ? Types.destinationAt(Access) : Types.sourceAt(Access);
   return Tree.config().Threads == Concurrency::Threads &&
          (isAliased(Pointer) || (Pointer.Origins & FromCaller));
 }

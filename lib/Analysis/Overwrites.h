@@ -48,8 +48,8 @@ public:
   /// Whether anything may throw from the site on, other than an allocation that fails.
   bool mayThrowFrom(Site S) const { return LastThrow >= S.span().First; }
 
-  /// Whether other threads may reach what the instruction reads.
-  bool isContended(Site Read) const;
+  /// Whether other threads may reach what the instruction reads, or what a store writes.
+  bool isContended(Site Access) const;
 
   /// Whether only memory that the caller does not need, and nothing reads, is written.
   bool isUnneeded(Site Write) const;

@@ -1,6 +1,7 @@
 #include "Analysis/ProgramFacts.h"
 
 #include "Analysis/CountedBlocks.h"
+#include "Analysis/DeviceCalls.h"
 #include "Analysis/InterleavedBlocks.h"
 #include "Analysis/Layouts.h"
 #include "Analysis/Obstacles.h"
@@ -12,6 +13,7 @@
 #include "NormalForm/IndirectCalls.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Rules/IROperations.h"
+#include "Support/Calls.h"
 #include "Support/EnzymeFlags.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
@@ -59,6 +61,7 @@ private:
   const Schedule &Order;
   LostDerivatives Lost;
   Teams Threads;
+  std::optional<DeviceCalls> Device;
   Replacements Outputs{Activity};
   OtherNames Aliases{Activity};
   InterleavedBlocks Interleaved{Activity};
@@ -130,6 +133,8 @@ const FunctionFacts &FactCollector::factsOfRule(Site S) {
   Facts.Registered = &Tree.registry();
   if (S.effects())
     describeOperands(S, Facts);
+  if (S.device())
+    (Device ? *Device : Device.emplace(Activity, Lost)).describe(S, Facts);
   Facts.HasFloats = true;
   Facts.Catchable = isCaught(Call, S.In->Code.Live);
   return Facts;
@@ -165,6 +170,14 @@ void FactCollector::describeLoad(Site S, ValueFacts &Facts) const {
     States[S.In->Id].Facts->Values[View].Overwritten = true;
 }
 
+/// Two threads that each read a place and then store to it would race.
+static bool isUpdate(const StoreInst &Store) {
+  for (const Instruction *I = Store.getPrevNode(); I && !isConvergent(*I); I = I->getPrevNode())
+    if (isa<LoadInst>(I) && I->getOperand(0) == Store.getPointerOperand())
+      return true;
+  return false;
+}
+
 void FactCollector::describeAccess(Site S, ValueFacts &Facts,
                                    SmallVectorImpl<unsigned> &Regions) const {
   constexpr size_t MostRegions = 12;
@@ -181,6 +194,8 @@ void FactCollector::describeAccess(Site S, ValueFacts &Facts,
     describeLoad(S, Facts);
   if (sourceOf(I))
     Facts.Contended = isAtomicSum(I) || Memory.isContended(S);
+  if (isa<StoreInst>(I) && !Facts.Written.Runs.empty())
+    Facts.Contended = Memory.isContended(S) && !isUpdate(cast<StoreInst>(I));
   const Value *Pointer = getLoadStorePointerOperand(&I);
   Slot Target = Pointer ? Types.of(*S.In, Pointer) : Slot();
   if (!(Target.Origins & FromShadowed) || !Memory.isPrivate(Target.Target))

@@ -252,6 +252,8 @@ void TypeAnalysis::visitCall(Site S, CallBase &Call) {
   }
   switch (S.role()) {
   case Role::Ruled:
+    if (S.device() && S.device()->Copies)
+      visitCopy(S, Call);
     return S.effects() ? visitEffects(S) : visitOpaque(S, Ruled, FromSupplied);
   case Role::Copy:
     return visitCopy(S, cast<MemTransferInst>(Call));

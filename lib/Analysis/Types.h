@@ -77,7 +77,7 @@ private:
   void visitArithmetic(Site S, llvm::BinaryOperator &I);
   void visitAccess(Site S, llvm::Value *Pointer, llvm::Value *V);
   void visitUntypedAccess(Site S, Address A, llvm::Value *V);
-  void visitCopy(Site S, llvm::MemTransferInst &Copy);
+  void visitCopy(Site S, llvm::CallBase &Copy);
   void notePunning(Address A, Facet F);
   void notePunningCopy(Address From, Address To);
   void visitCall(Site S, llvm::CallBase &Call);
@@ -113,7 +113,7 @@ private:
 };
 
 /// The bytes that a copy or fill writes, or `UnknownSize`.
-uint64_t lengthOf(const llvm::MemIntrinsic &I);
+uint64_t lengthOf(const llvm::CallBase &I);
 
 } // namespace kinase
 

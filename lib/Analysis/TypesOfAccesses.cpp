@@ -19,8 +19,8 @@ const Value *destinationOf(const Instruction &I) {
   return isa<StoreInst>(I) ? I.getOperand(1) : nullptr;
 }
 
-uint64_t lengthOf(const MemIntrinsic &I) {
-  const auto *Length = dyn_cast<ConstantInt>(I.getLength());
+uint64_t lengthOf(const CallBase &I) {
+  const auto *Length = dyn_cast<ConstantInt>(I.getArgOperand(2));
   return Length ? Length->getLimitedValue(UnknownSize) : UnknownSize;
 }
 
@@ -276,9 +276,9 @@ void TypeAnalysis::notePunningCopy(Address From, Address To) {
       notePunning(To, C.F);
 }
 
-void TypeAnalysis::visitCopy(Site S, MemTransferInst &Copy) {
+void TypeAnalysis::visitCopy(Site S, CallBase &Copy) {
   constexpr unsigned RoundsBeforeFolding = 12;
-  Slot To = of(*S.In, Copy.getRawDest()), From = of(*S.In, Copy.getRawSource());
+  Slot To = of(*S.In, Copy.getArgOperand(0)), From = of(*S.In, Copy.getArgOperand(1));
   if (!CopiesJoined || !To.Target || !From.Target)
     return;
   Graph.addFlags(To.Target, Graph.node(From.Target).Flags & HoldsPacked);

@@ -12,3 +12,11 @@ target_link_libraries(KinaseClang PRIVATE KinaseOptions KinasePass ${CMAKE_DL_LI
 set_target_properties(KinaseClang PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
                       INSTALL_RPATH $ORIGIN)
 target_compile_definitions(KinaseClang PRIVATE KINASE_VERSION="${PROJECT_VERSION}")
+
+# What CUDA needs of the front end stands apart, so that Kinase.so can load it by itself.
+add_library(KinaseCuda MODULE Kernels.cpp)
+target_include_directories(KinaseCuda SYSTEM PRIVATE ${KINASE_CLANG_INCLUDE_DIR})
+target_link_libraries(KinaseCuda PRIVATE KinaseOptions KinasePass)
+set_target_properties(KinaseCuda PROPERTIES PREFIX "" BUILD_WITH_INSTALL_RPATH ON
+                      INSTALL_RPATH $ORIGIN LIBRARY_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/lib>)
+add_dependencies(KinaseClang KinaseCuda)

@@ -51,6 +51,18 @@ struct Effects {
   bool WritesUnnamed = false;
 };
 
+/// For a call that works on a GPU's memory. It may pass derivatives between all that its arguments
+/// lead to, and from and to other such calls. So it has a derivative even if all of them are
+/// constant, and its run-time support sees to what it overwrites there.
+struct DeviceEffects {
+  /// A bit for each argument through which nothing is written.
+  uint64_t OnlyRead = 0;
+  /// Whether its first three arguments are those of a `memcpy`.
+  bool Copies = false;
+
+  bool mayWrite(unsigned Argument) const { return Argument >= 64 || !(OnlyRead >> Argument & 1); }
+};
+
 /// Gives the derivative of calls to one function, in one mode. To the analyses such a call may pass
 /// derivatives between all that its arguments and its result lead to, and its body, if it has one,
 /// tells the types of that memory. A rule that states the call's effects is taken at its word.
@@ -67,6 +79,8 @@ public:
   /// With effects, `FunctionFacts::Parameters` has a shadow only for memory with active floats. A
   /// shadow may still equal its pointer, and must then be neither read nor written.
   virtual std::optional<Effects> effectsOf(const llvm::CallBase &) const { return std::nullopt; }
+
+  virtual std::optional<DeviceEffects> deviceEffects() const { return std::nullopt; }
 
   /// The program's functions that the rule calls.
   virtual llvm::SmallVector<llvm::Function *, 2> functions() const { return {}; }

@@ -207,10 +207,12 @@ struct ValueFacts {
   /// For a load: an earlier one that gives its value, so that only the shadow is read.
   const llvm::Value *Substitute = nullptr;
   /// For a load, a copy or an atomic sum: whether other threads may add to the shadow of its source
-  /// at the same time.
+  /// at the same time. For a store on a GPU: whether they may store the same value there.
   bool Contended = false;
   /// For a store: whether the reverse sweep puts back what it overwrote.
   bool Undone = false;
+  /// For a barrier: the stores before it that the reverse sweep makes again when it comes there.
+  llvm::SmallVector<const llvm::Value *, 0> Refills;
   /// For a write: whether only the shadow is wanted.
   bool Unneeded = false;
   /// For a store of a pointer: whether the caller's shadow may hold the seed of a float there,
@@ -239,9 +241,9 @@ struct ValueFacts {
 
   auto members() const {
     return std::tie(Carried, Written, Region, Place, Deferred, Handover, Overwritten, Substitute,
-                    Contended, Undone, Unneeded, Reorderable, Callee, When, Seeds, OwnArena, Late,
-                    Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames, Interleaved,
-                    Replay);
+                    Contended, Undone, Refills, Unneeded, Reorderable, Callee, When, Seeds,
+                    OwnArena, Late, Team, Failure, FailsIfConstant, Tests, HidesSeed, OtherNames,
+                    Interleaved, Replay);
   }
 };
 
@@ -254,8 +256,16 @@ struct OperandFacts {
   bool MayBeNull = false, Unneeded = false;
   /// If only the run tells the type of the elements: how many bytes come before the first float.
   uint64_t BeforeFloats = 0;
+  /// For a call on a GPU, of which `Overwritten` counts only code that is out of sight: whether the
+  /// memory may hold derivatives, whether the host may write it later, and whether it may read it
+  /// later if it is constant. Whether it is meant to be, and whether the caller sees its shadow.
+  bool Varied = false, WrittenByHost = false, ReadBack = false, Detached = false,
+       HandedOver = false;
 
-  auto members() const { return std::tie(Overwritten, MayBeNull, Unneeded, BeforeFloats); }
+  auto members() const {
+    return std::tie(Overwritten, MayBeNull, Unneeded, BeforeFloats, Varied, WrittenByHost, ReadBack,
+                    Detached, HandedOver);
+  }
 };
 
 /// How the reverse sweep goes through a loop.
@@ -280,6 +290,8 @@ struct FunctionFacts {
   const Registry *Registered = nullptr;
   /// With a rule that states effects: one for each argument.
   llvm::SmallVector<OperandFacts, 0> Operands;
+  /// For a copy on a GPU: where it is known to move floats and pointers.
+  llvm::SmallVector<Run, 0> Copied;
   /// One for each leaf of the parameters, and of the result.
   llvm::SmallVector<Carrier, 4> Parameters, Results;
   /// Arguments, instructions and constant addresses about which there is anything to say.

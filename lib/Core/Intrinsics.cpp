@@ -178,6 +178,16 @@ void lowerIntrinsics(Module &M, bool IsFinal) {
             op::ShadowTest, op::OuterTest, op::Iterations});
 }
 
+SyncScope::ID pendingScope(LLVMContext &Context) {
+  return Context.getOrInsertSyncScopeID("kinase");
+}
+
+bool isTake(const Value &V) {
+  const auto *Update = dyn_cast<AtomicRMWInst>(&V);
+  return Update && Update->getOperation() == AtomicRMWInst::Xchg &&
+         Update->getSyncScopeID() == pendingScope(V.getContext());
+}
+
 bool isAtomicSum(const Value &V) {
   const auto *Update = dyn_cast<AtomicRMWInst>(&V);
   return Update && (Update->getOperation() == AtomicRMWInst::FAdd ||

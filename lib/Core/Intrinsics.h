@@ -82,6 +82,14 @@ void lowerIntrinsics(llvm::Module &M, bool IsFinal = false);
 /// Whether it is an atomic addition or subtraction of floats.
 bool isAtomicSum(const llvm::Value &V);
 
+/// Whether it atomically replaces a float in a shadow by zero. That is the reverse of a store on a
+/// GPU, where several threads may store one value to one place, and only one may get its adjoint.
+/// All of them would do the same with it. So the tangent of a take is a take, and its reverse is a
+/// store.
+bool isTake(const llvm::Value &V);
+/// The scope of those, and of a GPU's sums into shadows, until the target has lowered them.
+llvm::SyncScope::ID pendingScope(llvm::LLVMContext &Context);
+
 /// The `V` of another thread. Only the target knows what the route means, and it replaces the call.
 llvm::Value *createExchange(llvm::IRBuilderBase &B, llvm::Value *V,
                             llvm::ArrayRef<llvm::Value *> Route);

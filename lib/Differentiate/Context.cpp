@@ -41,6 +41,8 @@ ModuleContext::ModuleContext(Module &M, FunctionAnalysisManager &Analyses, bool 
     Prepare(Machine.get());
   insertAll(UsersFunctions, make_pointer_range(M));
   Normal.emplace(M, Analyses, Registered, Pristine);
+  if (Machine)
+    Normal->MarkIndices = [this](Function &F) { Machine->markIndices(F); };
 }
 
 bool isKnownWithoutBody(const Function &F) {

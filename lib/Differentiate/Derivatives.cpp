@@ -3,6 +3,7 @@
 #include "Analysis/Printers.h"
 #include "Checkpoint/Checkpoint.h"
 #include "Forward/Tangent.h"
+#include "Library/Cuda/Cuda.h"
 #include "Library/Threads/Threads.h"
 #include "Loops/Counterparts.h"
 #include "Loops/Widener.h"
@@ -272,7 +273,10 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
   Function *Root = Made->First;
   Signature Own = firstSignature(Key);
   Value *Arena = Own.arguments(*Root).Arena;
-  bool NeedsArena = Arena && !Arena->use_empty();
+  bool UsesDevice = any_of(make_first_range(Declared), [](const DerivativeKey &Each) {
+    return Each.Facts->Rule && Each.Facts->Rule->deviceEffects();
+  });
+  bool NeedsArena = UsesDevice || (Arena && !Arena->use_empty());
   bool Spawns = any_of(Declared, [](const auto &D) { return D.first.Team == TeamRole::Spawn; });
   if (!NeedsArena && !Spawns && Globals.empty())
     return &wideOf(*Root, Key.Width);
@@ -306,6 +310,8 @@ Expected<Function *> Derivatives::createEntry(const DerivativeKey &Key,
     if (Q.Budget != BudgetKind::None && !isStraightLine(*Key.Facts->F))
       Allowed.emplace(B, Machine, Arena, B.CreatePtrToInt(Given.Arena, B.getInt64Ty()), Throws,
                       findLoopToBlame(P.plans()));
+    if (UsesDevice)
+      cuda::beginRequest(B, Machine, Arena);
     Given.Arena = Arena;
     Machine.protectShadows(B, Given);
     Given.Arena = arenaForRoot(B, Key, Arena);

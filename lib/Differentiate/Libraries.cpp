@@ -1,6 +1,7 @@
 #include "Differentiate/Libraries.h"
 
 #include "Library/Blas/Blas.h"
+#include "Library/Cuda/Cuda.h"
 #include "Library/Eigen/Eigen.h"
 #include "Library/Fftw/Fftw.h"
 #include "Library/Implicit/Implicit.h"
@@ -15,6 +16,7 @@ namespace kinase {
 
 void addLibraryRules(Module &M, Registry &Registered) {
   addBlasRules(M, Registered);
+  cuda::addRules(M, Registered);
   addEigenRules(Registered);
   addFftwRules(M, Registered);
   expandSolves(M, Registered);
@@ -25,6 +27,7 @@ void linkRuntimes(ModuleContext &C) {
   expandThreads(C.M, C.Analyses);
   defineEigenPrimitives(C.M);
   linkMathRuntime(C.M);
+  cuda::linkRuntime(C.M);
   linkFftwRuntime(C.M);
   linkMpiRuntime(C.M, C.Analyses);
   // The bitcode for the functions with each prefix. It may need that of the rows after it.

@@ -244,6 +244,10 @@ void TangentEmitter::visit(Instruction &Old) {
   Body.emit(Old, isa<StoreInst>(Old) ? Tangents.lookup(Old.getOperand(0)).V : nullptr);
   if (isAtomicSum(Old))
     return visitAtomicSum(cast<AtomicRMWInst>(Old));
+  if (About.Carried.hasFloat() && isTake(Old)) {
+    setInsertPointAfter(B, *Body.primal(&Old));
+    return bind(&Old, Body.takeShadow(B, Old, Old.getType()));
+  }
   if (About.Carried.hasFloat() && !isa<ExtractValueInst>(Old))
     bind(&Old, of(Old));
 }

@@ -2,6 +2,7 @@ add_subdirectory(Threads)
 kinase_add_layer(Library LinearMap.cpp Registrations.cpp RuleBody.cpp UserRules.cpp
                  USES Threads Target NormalForm)
 add_subdirectory(Blas)
+add_subdirectory(Cuda)
 add_subdirectory(Eigen)
 add_subdirectory(Fftw)
 add_subdirectory(Implicit)

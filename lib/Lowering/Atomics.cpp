@@ -1,6 +1,7 @@
 #include "Lowering/Atomics.h"
 
 #include "Core/Intrinsics.h"
+#include "Lowering/Families.h"
 #include "Rules/ThreadRoutines.h"
 #include "Support/Calls.h"
 #include "Support/Compat.h"
@@ -277,7 +278,9 @@ void lowerAtomics(Function &F) {
   SmallVector<Instruction *> Atomics(make_pointer_range(make_filter_range(instructions(F), IsNew)));
   const Module &M = *F.getParent();
   // The threads of a GPU have no lock under which a shadow could change with its primal.
-  if (Atomics.empty() || isGpu(tripleOf(M)))
+  if (isGpu(tripleOf(M)))
+    return lowering::lowerContests(F);
+  if (Atomics.empty())
     return;
   bool HasThreads = M.getModuleFlag("openmp") || startsThreads(M);
   bool SparesSums = any_of(make_pointee_range(Atomics), isUnusedSum) && sumsAreLockFree(M);

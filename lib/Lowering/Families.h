@@ -6,15 +6,19 @@
 
 namespace kinase::lowering {
 
+bool joinExchanges(llvm::Function &F);
+void lowerContests(llvm::Function &F);
 bool lowerComplex(llvm::CallBase &Call);
 bool lowerComplexTemplate(llvm::CallBase &Call);
 bool lowerDynamicCast(llvm::CallBase &Call);
 bool lowerInlineAsm(llvm::CallBase &Call);
+bool lowerLaunch(llvm::CallBase &Call);
 bool lowerLibm(llvm::CallBase &Call);
 bool lowerMagicRounding(llvm::Instruction &I);
 bool lowerMaskedAccesses(llvm::Function &F);
 bool lowerMemoryCall(llvm::CallBase &Call);
 bool lowerNvptx(llvm::CallBase &Call);
+bool lowerPtx(llvm::CallBase &Call);
 bool lowerReduction(llvm::CallBase &Call);
 bool lowerRangeReduction(llvm::CallBase &Call);
 bool lowerSoftplus(llvm::CallBase &Call);

@@ -8,7 +8,6 @@
 // slot where the constraint allows memory, as Eigen's "+g,x" does.
 
 #include "Lowering/Families.h"
-#include "Lowering/PtxAccess.h"
 #include "Lowering/Rewrite.h"
 #include "Support/Compat.h"
 #include "Support/Marks.h"
@@ -158,7 +157,7 @@ bool lowerInlineAsm(CallBase &Call) {
   });
   if (OnlyComments)
     return lowerBarrier(Call, Asm);
-  return tripleOf(*Call.getModule()).isNVPTX() ? lowerPtxAccess(Call) : lowerInstruction(Call, Asm);
+  return tripleOf(*Call.getModule()).isNVPTX() ? lowerPtx(Call) : lowerInstruction(Call, Asm);
 }
 
 } // namespace kinase::lowering

@@ -31,7 +31,7 @@ static bool lowerCall(CallBase &Call) {
     Call.eraseFromParent();
     return true;
   }
-  if (lowerSpecialFunction(Call) || lowerComplexTemplate(Call))
+  if (lowerLaunch(Call) || lowerSpecialFunction(Call) || lowerComplexTemplate(Call))
     return true;
   const Function *Callee = getLibraryCallee(Call);
   if (!Callee)
@@ -54,6 +54,7 @@ static bool lowerOnce(Function &F) {
   bool Changed = false;
   for (Instruction *I : Candidates)
     Changed |= isa<CallBase>(I) ? lowerCall(cast<CallBase>(*I)) : lowerMagicRounding(*I);
+  Changed |= tripleOf(*F.getParent()).isNVPTX() && joinExchanges(F);
   return lowerMaskedAccesses(F) || Changed;
 }
 

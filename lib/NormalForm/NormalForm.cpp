@@ -72,7 +72,8 @@ Function &Normalizer::copyOf(Function &Source) {
   Function &Copy = createPrivateCopy(Source, Registered, Pristine);
   Copies[&Source] = &Copy;
   Progress &P = Made[&Copy];
-  P.KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone();
+  P.KeptApart = Source.hasFnAttribute(Attribute::NoInline) && !Source.hasOptNone() &&
+                !Source.getName().contains("__device_stub__");
   P.Inlinable = !Registered.hasAnyRule(Source.getName());
   P.CalledOnce = Source.hasOneUse() || Source.hasFnAttribute(Attribute::AlwaysInline);
   if (!Pristine && sourceSymbol(Source) == Source.getName())
@@ -209,6 +210,22 @@ void Normalizer::simplifyBottomUp(Function &Root) {
   }
 }
 
+Function &Normalizer::flatten(Function &F) {
+  Function &Copy = copyOf(F);
+  auto CanInline = [&](CallBase &Call) {
+    Function *Callee = Call.getCalledFunction();
+    return Made.lookup(Callee).Inlinable &&
+           !reaches(*Callee, [&](const Instruction &I) { return calledFunction(I) == Callee; });
+  };
+  for (simplifyBottomUp(Copy); any_of(make_pointee_range(callsIn(Copy)), CanInline);
+       simplifyBottomUp(Copy)) {
+    for (CallBase *Call : callsIn(Copy, CanInline))
+      inlineCall(*Call);
+    Made[&Copy].Reached = Stage::Copied;
+  }
+  return Copy;
+}
+
 /// Passes over `noinline` where a trial shows that an array then disappears.
 void Normalizer::inlineForFusion(Function &Copy) {
   constexpr size_t MostCalls = 8;
@@ -253,6 +270,7 @@ void Normalizer::finish(Function &Copy) {
   createSpawns(Copy);
   redirectCalls(Copy);
   normalizeControlFlow(Copy, Analyses);
+  MarkIndices(Copy);
   if (options::Argmin)
     recomputeArgmins(Copy, Analyses, Plans[&Copy]);
   for (Function *Piece : cutIntoPieces(Copy)) {

@@ -24,8 +24,14 @@ public:
   Normalizer(llvm::Module &M, llvm::FunctionAnalysisManager &Analyses, const Registry &Registered,
              bool Pristine);
 
+  /// A step of the machine's own, once a copy's loops have their form and before any is cloned.
+  std::function<void(llvm::Function &)> MarkIndices = [](llvm::Function &) {};
+
   /// The copy of `F`. All that it calls is in normal form too.
   llvm::Function &normalize(llvm::Function &F);
+
+  /// A simplified copy of `F`, into which all is inlined that can be. It is not yet in normal form.
+  llvm::Function &flatten(llvm::Function &F);
 
   /// The choices for loops that hold for any request, and so are made once, while a copy is
   /// finished.

@@ -164,6 +164,7 @@ Function &createPrivateCopy(Function &Source, const Registry &Registered, bool P
   bool FromFrontEnd = sourceSymbol(Source) == Source.getName();
   if (FromFrontEnd && (Pristine || Source.hasOptNone()))
     tagNonFloatAccesses(Copy);
+  untagHalves(Copy);
   copyValueParameters(Source, Copy);
   if (FromFrontEnd)
     pinTaggedUnions(Copy);

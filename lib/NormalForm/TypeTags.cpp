@@ -83,6 +83,39 @@ void tagNonFloatAccesses(Function &F) {
   }
 }
 
+/// Null unless it is one of the structs in which CUDA keeps halves as integers.
+static Type *halvesIn(const Type *Ty) {
+  StringRef Name = isRecord(Ty) ? Ty->getStructName() : "";
+  Name.consume_back("_raw");
+  bool IsPair = Name.consume_back("2");
+  Type *Half = Name == "struct.__half"          ? Type::getHalfTy(Ty->getContext())
+               : Name == "struct.__nv_bfloat16" ? Type::getBFloatTy(Ty->getContext())
+                                                : nullptr;
+  return Half ? ArrayType::get(Half, IsPair ? 2 : 1) : nullptr;
+}
+
+Type *withHalvesAsFloats(Type *Ty) {
+  if (Type *Halves = halvesIn(Ty))
+    return Halves;
+  SmallVector<Type *> Members(map_range(Ty->subtypes(), withHalvesAsFloats));
+  if (!Ty->isAggregateType() || isUnion(Ty) || ArrayRef(Members) == Ty->subtypes())
+    return Ty;
+  return Ty->isArrayTy()
+             ? static_cast<Type *>(ArrayType::get(Members[0], Ty->getArrayNumElements()))
+             : StructType::get(Ty->getContext(), Members, cast<StructType>(Ty)->isPacked());
+}
+
+void untagHalves(Function &F) {
+  if (none_of(ArrayRef<StringRef>{"struct.__half", "struct.__nv_bfloat16"},
+              [&](StringRef Name) { return StructType::getTypeByName(F.getContext(), Name); }))
+    return;
+  for (Instruction &I : instructions(F)) {
+    I.setMetadata(LLVMContext::MD_tbaa_struct, nullptr);
+    if (isa<LoadInst, StoreInst>(I) && getLoadStoreType(&I)->isIntegerTy(16))
+      I.setMetadata(LLVMContext::MD_tbaa, nullptr);
+  }
+}
+
 static void noteElement(Instruction &I, Type *Element) {
   marks::Element.set(I, ValueAsMetadata::get(PoisonValue::get(Element)));
 }

@@ -38,6 +38,11 @@ bool holdsFloats(const llvm::Type *Ty);
 /// The element type of an array of any rank, or else the type itself.
 llvm::Type *withoutArrays(llvm::Type *Ty);
 
+/// CUDA's headers declare halves as integers. These two take that back, in a type and in the tags
+/// of a function's accesses.
+llvm::Type *withHalvesAsFloats(llvm::Type *Ty);
+void untagHalves(llvm::Function &F);
+
 } // namespace kinase
 
 #endif

@@ -5,6 +5,9 @@
 
 #include "Differentiate/Differentiate.h"
 #include "Differentiate/Stages.h"
+#include "Kernels/Kernels.h"
+#include "Library/Cuda/Cuda.h"
+#include "Library/Cuda/Families.h"
 #include "Lowering/IndirectFunctions.h"
 #include "Requests/ChosenFunctions.h"
 #include "Requests/Exposure.h"
@@ -31,11 +34,13 @@ using namespace llvm;
 
 namespace kinase {
 
-bool usesInterface(const Module &M) {
-  return flags::Enable && any_of(M.global_objects(), [](const GlobalObject &G) {
-           return G.getName().contains("__enzyme_") ||
-                  (G.isDeclaration() && G.getName().starts_with("kinase_sparse_"));
-         });
+bool usesInterface(Module &M) {
+  auto IsOfInterface = [](const GlobalObject &G) {
+    return G.getName().contains("__enzyme_") ||
+           (G.isDeclaration() && G.getName().starts_with("kinase_sparse_"));
+  };
+  return flags::Enable && (any_of(M.global_objects(), IsOfInterface) ||
+                           (isGpu(tripleOf(M)) && !cuda::findFamilies(M).empty()));
 }
 
 ModuleContext prepareModule(Module &M, FunctionAnalysisManager &Analyses, bool Pristine) {
@@ -176,7 +181,9 @@ Error RequestReplacer::replace(CallBase &Call) {
   switch (R->Kind) {
   case EntryPoint::Batch: {
     Function *Normal = hasUsableBody(*R->Target) ? &Context.Normal->normalize(*R->Target) : nullptr;
-    replaceBatch(*R, Normal && !findScalableVector(*Normal) ? Normal : nullptr);
+    replaceBatch(*R, Normal && !findScalableVector(*Normal) && !cuda::needsDerivative(*Normal)
+                         ? Normal
+                         : nullptr);
     return Error::success();
   }
   case EntryPoint::AugmentedPrimal:
@@ -232,6 +239,8 @@ void replaceRequests(Module &M, FunctionAnalysisManager &Analyses, bool Pristine
   ModuleContext Context = prepareModule(M, Analyses, Pristine);
   Context.Inspect = Inspect;
   RequestReplacer(Context).run();
+  if (Pristine && Context.Machine && Context.Machine->isGpu())
+    cuda::defineFamilies(Context);
   replaceWatches(M, *Context.Normal);
   Context.finish();
   removeInterface(M);

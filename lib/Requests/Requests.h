@@ -7,7 +7,7 @@
 namespace kinase {
 
 /// Whether the module uses anything of the interface. One that does not is left untouched.
-bool usesInterface(const llvm::Module &M);
+bool usesInterface(llvm::Module &M);
 
 /// Lowers the hints and exposes the requests. `Pristine` says that the module is as the front end
 /// made it.

@@ -8,6 +8,7 @@
 #include "Support/Functions.h"
 #include "Support/Marks.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Analysis/VectorUtils.h"
 
 using namespace llvm;
@@ -170,7 +171,11 @@ void AdjointRules::emitWrite(Instruction &Old, Value *Record) {
   Value *Stored = isa<StoreInst>(Old) ? Old.getOperand(0) : nullptr;
   Constant *Zero = Stored ? Constant::getNullValue(Stored->getType()) : nullptr;
   if (isUniformStore(Old, Written)) {
-    if (Written.Runs.front().K == Run::Float && Written.Runs.front().Carries)
+    const Run &Only = Written.Runs.front();
+    if (Only.K == Run::Float && Only.Carries && Facts[&Old].Contended &&
+        Only.FloatTy->isFloatingPointTy())
+      return Sums.add(Stored, Body.takeShadow(B, Old, Only.FloatTy));
+    if (Only.K == Run::Float && Only.Carries)
       Sums.add(Stored, Body.loadShadow(B, Old));
     return Body.storeShadow(B, Old, Zero);
   }
@@ -185,11 +190,25 @@ void AdjointRules::emitWrite(Instruction &Old, Value *Record) {
     Sums.add(Stored, B.CreateLoad(Stored->getType(), T.From));
 }
 
+/// Of several threads that store one value, those that come later find it there already. They put
+/// nothing back.
 void AdjointRules::emitUndo(StoreInst &Old) {
   auto &New = *cast<StoreInst>(Body.primal(&Old));
-  Value *Former = IRBuilder<>(&New).CreateAlignedLoad(getLoadStoreType(&New),
-                                                      New.getPointerOperand(), New.getAlign());
-  B.CreateAlignedStore(Former, New.getPointerOperand(), New.getAlign());
+  IRBuilder<> Forward(&New);
+  Type *Ty = getLoadStoreType(&New);
+  Value *Address = New.getPointerOperand(),
+        *Former = Forward.CreateAlignedLoad(Ty, Address, New.getAlign());
+  if (Facts[&Old].Contended && Ty->isFloatingPointTy()) {
+    auto BitsOf = [&](Value *V) {
+      return Forward.CreateBitCast(Forward.CreateFreeze(createDetach(Forward, V)),
+                                   B.getIntNTy(Ty->getScalarSizeInBits()));
+    };
+    Value *Differs = Forward.CreateICmpNE(BitsOf(Former), BitsOf(New.getValueOperand()));
+    Address = B.CreateSelect(
+        Differs, Address, B.CreateAddrSpaceCast(createLocal(B, Ty, "spare"), Address->getType()));
+    marks::ActivityTest.set(*cast<Instruction>(Address));
+  }
+  B.CreateAlignedStore(Former, Address, New.getAlign());
 }
 
 void AdjointRules::emitAtomicSum(AtomicRMWInst &Old) {
@@ -237,12 +256,55 @@ void AdjointRules::emitRerun(CallBase &Old) {
     Sums.add(Argument, Gradient);
 }
 
+/// The tape would save `inside ? x[i] : 0`, which is a phi. As one load from either place it needs
+/// only the test and the address. Null for any other value.
+Value *AdjointRules::reloadGuarded(const Value &Old) {
+  const auto *Phi = dyn_cast<PHINode>(&Old);
+  if (!Phi || Phi->getNumIncomingValues() != 2)
+    return nullptr;
+  unsigned Side = isa<Constant>(Phi->getIncomingValue(0));
+  auto *Load = dyn_cast<LoadInst>(Phi->getIncomingValue(Side));
+  auto *Padding = dyn_cast<Constant>(Phi->getIncomingValue(1 - Side));
+  BasicBlock *Inside = Phi->getIncomingBlock(Side), *Outside = Phi->getIncomingBlock(1 - Side);
+  BasicBlock *Fork = Inside->getSinglePredecessor();
+  auto *Test = Fork ? dyn_cast<BranchInst>(Fork->getTerminator()) : nullptr;
+  if (!Load || !Padding || !Test || !Test->isConditional() || !Inside->getSingleSuccessor() ||
+      (Outside != Fork && Outside->getSinglePredecessor() != Fork) || !Load->isSimple() ||
+      Load->getParent() != Inside || Facts[Load].Overwritten || Facts[Load].Substitute ||
+      Load->getPointerAddressSpace() != 0)
+    return nullptr;
+  // The address is worked out whatever the test says.
+  for (Instruction &I : drop_end(*Inside))
+    if (&I != Load && !isSafeToSpeculativelyExecute(&I))
+      return nullptr;
+  auto *Spare = new GlobalVariable(*B.GetInsertBlock()->getModule(), Phi->getType(),
+                                   /*isConstant=*/true, GlobalValue::PrivateLinkage, Padding);
+  Spare->setAlignment(Load->getAlign());
+  Value *Places[] = {Body.primal(Load->getPointerOperand()), Spare};
+  unsigned First = Test->getSuccessor(0) != Inside;
+  return B.CreateAlignedLoad(
+      Phi->getType(),
+      B.CreateSelect(Body.primal(Test->getCondition()), Places[First], Places[1 - First]),
+      Load->getAlign());
+}
+
+void AdjointRules::emitRefill(const StoreInst &Old) {
+  auto *Forward = cast<Instruction>(Body.primal(&Old));
+  Instruction *Again = Forward->clone();
+  if (Value *Reloaded = reloadGuarded(*Old.getValueOperand()))
+    Again->setOperand(0, Reloaded);
+  B.Insert(Again);
+  marks::Refilled.set(*Forward);
+}
+
 void AdjointRules::emit(Instruction &Old, Value *Left) {
   if (isa<PHINode, ExtractValueInst>(Old) || !Facts.hasReverse(Old))
     return;
   B.SetCurrentDebugLocation(Body.locationOf(Old));
   if (Facts[&Old].Undone)
     emitUndo(cast<StoreInst>(Old));
+  for (const Value *Fill : Facts[&Old].Refills)
+    emitRefill(cast<StoreInst>(*Fill));
   if (Facts[&Old].When == Timing::Rerun)
     return Facts[&Old].Callee ? emitRerun(cast<CallBase>(Old)) : void();
   if (Facts[&Old].Callee)
@@ -255,6 +317,8 @@ void AdjointRules::emit(Instruction &Old, Value *Left) {
     return emitExchange(cast<CallInst>(Old));
   if (isAtomicSum(Old))
     return emitAtomicSum(cast<AtomicRMWInst>(Old));
+  if (isTake(Old))
+    return Body.storeShadow(B, Old, Sums.takeOrZero(&Old));
   Change Adjoint = Sums.take(&Old);
   if (!Adjoint)
     return;

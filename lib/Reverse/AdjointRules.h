@@ -24,6 +24,8 @@ private:
   void emitLoad(llvm::LoadInst &Old, llvm::Value *Adjoint);
   void emitWrite(llvm::Instruction &Old, llvm::Value *Record);
   void emitUndo(llvm::StoreInst &Old);
+  llvm::Value *reloadGuarded(const llvm::Value &Old);
+  void emitRefill(const llvm::StoreInst &Old);
   void emitAtomicSum(llvm::AtomicRMWInst &Old);
   void emitExchange(llvm::CallInst &Old);
   void emitCall(llvm::CallBase &Old, llvm::Value *Frame);

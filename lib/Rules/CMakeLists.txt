@@ -5,6 +5,7 @@ kinase_add_layer(Rules BitOperations.cpp ChainRule.cpp IROperations.cpp IRRules.
 
 # Models are differentiated, so they keep the types and the shape that the front end gave them.
 set(unoptimised -O1 -Xclang -disable-llvm-passes)
+kinase_embed_bitcode(cudaModels Models/Cuda.c ${unoptimised})
 kinase_embed_bitcode(libcxxModels Models/Libcxx.c ${unoptimised})
 kinase_embed_bitcode(libcxxFutures Models/LibcxxFutures.cpp ${unoptimised} -std=c++17)
 kinase_embed_bitcode(kokkosModels Models/Kokkos.c ${unoptimised})

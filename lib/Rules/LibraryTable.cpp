@@ -81,6 +81,27 @@ static constexpr Family<LF> BySymbol[] = {
     {{LF::Inert}, Handlers, "__ubsan_handle_", "_abort"},
     {{LF::Inert}, "kinase_thread_begin __cxa_init_primary_exception"},
 
+    // What neither moves data on a GPU nor puts work there.
+    {{LF::Observe},
+     "DeviceSynchronize StreamSynchronize StreamQuery StreamWaitEvent EventRecord EventSynchronize "
+     "EventQuery EventDestroy GetLastError PeekAtLastError GetErrorString GetErrorName SetDevice "
+     "DeviceSetLimit DeviceSetCacheConfig FuncSetAttribute FuncSetCacheConfig MemPrefetchAsync "
+     "MemAdvise ProfilerStart ProfilerStop",
+     "cuda"},
+    {{LF::Inert},
+     "StreamCreate StreamCreateWithFlags StreamCreateWithPriority EventCreate EventCreateWithFlags "
+     "GetDevice GetDeviceCount GetDeviceProperties GetDeviceProperties_v2 DeviceGetAttribute "
+     "DeviceGetLimit MemGetInfo GetSymbolAddress GetSymbolSize FuncGetAttributes "
+     "OccupancyMaxActiveBlocksPerMultiprocessor OccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+     "cuda"},
+    {{LF::Input}, "cudaEventElapsedTime"},
+    {{LF::Observe}, "__cudaPushCallConfiguration"},
+    {{LF::Inert}, "__cudaPopCallConfiguration"},
+    {{LF::Observe},
+     "SetStream_v2 SetPointerMode_v2 SetMathMode SetAtomicsMode GetStatusString GetStatusName",
+     "cublas"},
+    {{LF::Inert}, "Create_v2 GetStream_v2 GetPointerMode_v2 GetMathMode", "cublas"},
+
     // Integers and text.
     {with(LF::Observe, "t>"), "abs labs llabs div ldiv lldiv toupper tolower atof"},
     {with(LF::Observe, "bn->"), "_ZSt11_Hash_bytesPKvmm _ZNSt3__113__hash_memoryEPKvm"},

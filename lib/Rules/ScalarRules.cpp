@@ -50,6 +50,13 @@ static Real tanhSlope(Real X, Real R) {
   return Sum * Sum * select(Size < 2, (1 - T) / Sum, exp(-2 * Size));
 }
 
+/// I0 - I1 / x, and near zero its series.
+static Real slopeOfI1(Real X, Real R) {
+  Condition IsSmall = fabs(X) < 1e-3;
+  return select(IsSmall, 0.5 + X * X * (3.0 / 16 + X * X * (5.0 / 384)),
+                call("cyl_bessel_i0", X) - R / select(IsSmall, 1, X));
+}
+
 /// The kernel of a special function, differentiated once more by an operand.
 template <unsigned Operand> static Slope nextSpecial(const ScalarRule::Point &P) {
   return call("special", P.N + selector::stepBy(Operand), P.X, P.Y, P.Z, P.W);
@@ -246,6 +253,8 @@ static constexpr ScalarRule Rules[] = {
     {"polygamma",    "if>f",  Runtime,  {None, D(call("polygamma", N + 1, X))}},
     {"special",      "iffff>f", Runtime, {None, nextSpecial<0>, nextSpecial<1>, nextSpecial<2>,
                                           nextSpecial<3>}},
+    {"cyl_bessel_i0", "f>f",  Regular,  {D(call("cyl_bessel_i1", X))}},
+    {"cyl_bessel_i1", "f>f",  Regular,  {D(slopeOfI1(X, R))}},
     {"j0",           "f>f",   Regular,  {D(-call("j1", X))}},
     {"j1",           "f>f",   Regular,  {D(0.5 * (call("j0", X) -
                                                   call("jn", integerLike(X, 2), X)))}},

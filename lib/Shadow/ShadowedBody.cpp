@@ -176,6 +176,15 @@ Value *ShadowedBody::writableShadow(IRBuilderBase &B, const Instruction &Access)
   return selectIfActive(B, Test, shadow(Pointer), Spare);
 }
 
+Value *ShadowedBody::takeShadow(IRBuilderBase &B, const Instruction &Access, Type *FloatTy) {
+  auto [Pointer, Ty] = placeOf(Access);
+  Value *Taken =
+      E.Machine.take(B, writableShadow(B, Access), floatsIn(Ty, FloatTy, Access.getDataLayout()),
+                     Scopes.shadow(Facts[&Access].Region));
+  return selectIfActive(B, isActive(Pointer), reinterpret(B, Taken, Ty),
+                        Constant::getNullValue(Ty));
+}
+
 void ShadowedBody::storeShadow(IRBuilderBase &B, const Instruction &Access, Value *V) {
   if (isInterleaved(Access))
     return interleavedShadow(B, Access).store(B, V);

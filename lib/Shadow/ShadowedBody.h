@@ -37,6 +37,8 @@ public:
 
   /// Loads from the shadow of what an old load or store accesses; zero if it has none.
   llvm::Value *loadShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access);
+  llvm::Value *takeShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access,
+                          llvm::Type *FloatTy);
   void storeShadow(llvm::IRBuilderBase &B, const llvm::Instruction &Access, llvm::Value *V);
   /// Whether that shadow is interleaved, and so is reached only by the two above.
   bool isInterleaved(const llvm::Instruction &Access) const;

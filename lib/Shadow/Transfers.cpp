@@ -295,8 +295,11 @@ void TransferEmitter::forward(const Run &R, Value *Offset, Value *Bytes) {
 
 /// Moves the adjoint of one element from the destination to the source.
 void TransferEmitter::pullBack(Type *Ty, Type *FloatTy, Value *Offset) {
-  Value *Adjoint = load(Ty, T.To, Offset);
-  store(Constant::getNullValue(Ty), Offset);
+  bool Takes = Machine.isGpu() && Ty->isFloatingPointTy();
+  Value *Adjoint =
+      Takes ? Machine.take(B, at(T.To, Offset), Ty, AAMDNodes()) : load(Ty, T.To, Offset);
+  if (!Takes)
+    store(Constant::getNullValue(Ty), Offset);
   if (!HasSource)
     return;
   Summer Sum(B, Machine, Write);

@@ -143,6 +143,8 @@ inline constexpr FunctionMark<> UserRule{{"kinase-user-rule"}};
 inline constexpr FunctionMark<size_t> Allocator{{"kinase-allocator"}};
 /// An inactive function through which code without a body may reach its arguments later.
 inline constexpr FunctionMark<> HandsOut{{"kinase-hands-out"}};
+/// On the stub of a kernel: the function that stands for `cudaLaunchKernel` with it.
+inline constexpr FunctionMark<StringRef> Launcher{{"kinase-launcher"}};
 /// The making of a persistent MPI request, whose way to its buffer has been noted.
 inline constexpr CallMark<> HasTrail{{"kinase-trail"}};
 
@@ -235,8 +237,12 @@ inline constexpr AnnotationMark OftenConstant{"kinase.often-constant"};
 inline constexpr MetadataMark Mask{"kinase.mask"};
 /// A fill of a large shadow, which in the end clears only what is in use.
 inline constexpr MetadataMark SparseFill{"kinase.sparse"};
-/// The shadow of a GPU's dynamic shared memory.
-inline constexpr MetadataMark DynamicShadow{"kinase.dynamic-shadow"};
+/// The shadow of a variable in a GPU's shared memory.
+inline constexpr MetadataMark SharedShadow{"kinase.shared-shadow"};
+/// A store to a tile that only the loads of its own loop need, as the reverse sweep repeats it.
+inline constexpr MetadataMark Refilled{"kinase.refilled"};
+/// A kernel that only a host request launches, and so the only one that adds to its shadows.
+inline constexpr FunctionMark<> HostLaunched{{"kinase-host-launched"}};
 
 // Set for vector mode.
 

@@ -25,6 +25,19 @@ void Target::accumulate(IRBuilderBase &B, Value *Shadow, Align Alignment, Value 
   B.CreateAlignedStore(createSum(B, Old, Adjoint), Shadow, Alignment)->setAAMetadata(Scopes);
 }
 
+Value *Target::take(IRBuilderBase &B, Value *Shadow, Type *Ty, const AAMDNodes &Scopes) const {
+  Type *Element = Ty->getScalarType();
+  Value *Taken = PoisonValue::get(Ty);
+  for (unsigned Index : seq(Ty->isVectorTy() ? cast<FixedVectorType>(Ty)->getNumElements() : 1)) {
+    AtomicRMWInst *Old = B.CreateAtomicRMW(
+        AtomicRMWInst::Xchg, Index ? B.CreateConstGEP1_64(Element, Shadow, Index) : Shadow,
+        Constant::getNullValue(Element), MaybeAlign(), AtomicOrdering::Monotonic, scopeOfSums());
+    Old->setAAMetadata(Scopes);
+    Taken = Ty->isVectorTy() ? B.CreateInsertElement(Taken, Old, Index) : Old;
+  }
+  return Taken;
+}
+
 void Target::failIf(IRBuilderBase &B, Value *Condition, StringRef Message) const {
   callRoutine(B, "kinase_fail_if", B.getVoidTy(),
               {B.CreateZExt(Condition, B.getInt32Ty()), text(B, Message)});

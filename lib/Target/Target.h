@@ -29,6 +29,9 @@ public:
   virtual void configure(Config &, llvm::Function & /*Normal*/, const llvm::CallBase & /*Request*/,
                          const llvm::Function & /*Subject*/) const {}
 
+  /// Notes what the reverse sweep should still know of the indices of loops.
+  virtual void markIndices(llvm::Function &) const {}
+
   /// Rewrites a function in normal form as the machine needs it. Null if it is left as it is.
   virtual llvm::Expected<llvm::Function *> adapt(llvm::Function &, const Config &) const {
     return nullptr;
@@ -40,6 +43,10 @@ public:
   /// Adds floats to those in a shadow.
   void accumulate(llvm::IRBuilderBase &B, llvm::Value *Shadow, llvm::Align Alignment,
                   llvm::Value *Adjoint, const llvm::AAMDNodes &Scopes, Concurrency Threads) const;
+
+  /// Reads floats from a shadow and clears them: see `isTake`.
+  llvm::Value *take(llvm::IRBuilderBase &B, llvm::Value *Shadow, llvm::Type *Ty,
+                    const llvm::AAMDNodes &Scopes) const;
 
   /// Stops the program with a message if the condition holds. Adds no block.
   void failIf(llvm::IRBuilderBase &B, llvm::Value *Condition, llvm::StringRef Message) const;

@@ -60,6 +60,8 @@ const StringMap<double (*)(const Point &)> Definitions = {
     {"ldexp", AS(X * exp2(Y))},
     {"scalbln", AS(X * exp2(Y))},
     {"scalb", AS(X * exp2(floor(Y)))},
+    {"cyl_bessel_i0", AS(std::cyl_bessel_i(0, fabs(X)))},
+    {"cyl_bessel_i1", AS(copysign(std::cyl_bessel_i(1, fabs(X)), X))},
     {"rsqrt", AS(1 / sqrt(X))},
     {"rootn", AS(pow(X, 1 / Y))},
     {"powr", AS(pow(X, Y))},
@@ -178,7 +180,7 @@ double finiteDifference(function_ref<double(const Point &)> F, Point P, unsigned
 const std::pair<StringRef, std::vector<Point>> Samples[] = {
     {"fneg canonicalize fence nextup nextdown fabs cbrt exp exp2 exp10 expm1 exp2m1 exp10m1 sin "
      "cos tan atan sinpi cospi tanpi atanpi sinh cosh tanh asinh erf erfc tgamma lgamma j0 j1 "
-     "significand",
+     "significand cyl_bessel_i0 cyl_bessel_i1",
      {{0.375}, {-1.25}, {2.75}}},
     {"sqrt rsqrt log log2 log10 y0 y1 acosh", {{1.25}, {7.5}}},
     {"asin acos asinpi acospi atanh log1p log2p1 log10p1", {{0.375}, {-0.75}}},

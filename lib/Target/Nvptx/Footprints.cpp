@@ -18,6 +18,9 @@ namespace kinase::nvptx {
 /// No array is longer, so products of a few real lengths don't overflow.
 static constexpr uint64_t LargestBound = uint64_t(1) << 40;
 
+/// Unknowns are numbered from 1.
+static const Polynomial Blank(1, {0});
+
 /// What the forward sweep computes on some paths only reaches the reverse sweep through phis, which
 /// are undefined on the others.
 static Value *skipUndefined(Value *V) {
@@ -111,8 +114,11 @@ std::optional<Footprints::Range> Footprints::rangeOfSum(const Offset &Sum) {
   if (!F)
     return std::nullopt;
   return Range{F->Length ? B.CreateAdd(F->Start, F->Length) : nullptr,
-               B.CreateAnd(F->Bounded, B.CreateIsNotNeg(F->Start)), F->Separate, F->Told,
-               F->Length};
+               B.CreateAnd(F->Bounded, B.CreateIsNotNeg(F->Start)),
+               F->Separate,
+               F->Told,
+               F->Length,
+               F->Form};
 }
 
 /// The index of a loop that strides over the grid tells what its first value does.
@@ -131,6 +137,7 @@ std::optional<Footprints::Range> Footprints::rangeOfSteps(PHINode &Phi) {
   Step = widen(Start.uniform(Step));
   Range R = {nullptr, B.CreateAnd(Initial->Holds, B.CreateIsNotNeg(Step)),
              B.CreateAnd(Initial->Tells, B.CreateICmpSLE(Initial->Length, Step)), Initial->Told};
+  R.Form = Initial->Form + expand(Next->getOperand(Next->getOperand(0) == &Phi), Before) * Blank;
   if (Value *Limit = uniformLimit(limitsOn(Next, Phi.getIncomingBlock(Back), Header))) {
     Value *AtFirst = uniformLimit(limitsOn(First, Before, Header));
     R.Bound = B.CreateBinaryIntrinsic(Intrinsic::smax, Limit, AtFirst ? AtFirst : Initial->Bound);
@@ -138,23 +145,78 @@ std::optional<Footprints::Range> Footprints::rangeOfSteps(PHINode &Phi) {
   return R;
 }
 
+Coordinates Footprints::partOf(const Division &Whole, bool IsRemainder) {
+  size_t Index = find_if(Divisions,
+                         [&](const Division &Each) {
+                           return Each.Dividend == Whole.Dividend &&
+                                  Each.Divisor == Whole.Divisor && Each.Told == Whole.Told;
+                         }) -
+                 Divisions.begin();
+  size_t Bit = CoordinateCount + 2 * Index + IsRemainder;
+  if (Whole.Told.none() || Bit + 1 >= Coordinates().size())
+    return {};
+  if (Index == Divisions.size())
+    Divisions.push_back(Whole);
+  return Coordinates().set(Bit);
+}
+
+/// Null if the uniform factors of some term can never make it a multiple.
+Value *Footprints::createMultipleTest(const Polynomial &P, Value *Divisor) {
+  Divisor = B.CreateBinaryIntrinsic(Intrinsic::smax, widen(Divisor), B.getInt64(1));
+  Value *Test = B.getTrue();
+  for (const auto &[Factors, Coefficient] : P.Terms) {
+    Monomial Same(make_filter_range(Factors, [&](unsigned X) { return Uniform.contains(X); }));
+    Test = B.CreateAnd(Test, B.CreateIsNull(B.CreateSRem(evaluate({Coefficient, Same}), Divisor)));
+  }
+  return match(Test, m_Zero()) ? nullptr : Test;
+}
+
+/// A dividend can only tell of earlier divisions. The remainder may be that of another dividend, if
+/// the two differ by a multiple: a thread's lane in its block is also its lane in the grid.
+void Footprints::completeDivisions(Footprint &F) {
+  for (size_t Index : reverse(seq(Divisions.size()))) {
+    const Division &Whole = Divisions[Index];
+    if (!F.Told[CoordinateCount + 2 * Index] || (F.Told & Whole.Told) == Whole.Told)
+      continue;
+    for (auto [Other, Rest] : enumerate(Divisions)) {
+      if (!F.Told[CoordinateCount + 2 * Other + 1] || Rest.Divisor != Whole.Divisor)
+        continue;
+      if (Value *Test = createMultipleTest(Whole.Terms + Rest.Terms * -1, Whole.Divisor)) {
+        F.Separate = B.CreateAnd(F.Separate, Test);
+        F.Told |= Whole.Told;
+        break;
+      }
+    }
+  }
+}
+
 std::optional<Footprints::Range> Footprints::rangeOfDivision(Value *V, BasicBlock *At) {
-  auto *Division = dyn_cast<BinaryOperator>(V);
-  bool IsShift = match(V, m_Shr(m_Value(), m_ConstantInt()));
-  Value *Divisor = Division && (Division->isIntDivRem() || IsShift)
-                       ? Start.uniform(Division->getOperand(1))
-                       : nullptr;
-  std::optional<Range> Dividend =
-      Divisor ? rangeOfSum({expand(Division->getOperand(0), At), At}) : std::nullopt;
+  Value *Whole = nullptr, *Divisor = nullptr;
+  const APInt *Fixed = nullptr;
+  bool IsRemainder = match(V, m_IRem(m_Value(Whole), m_Value(Divisor)));
+  if (IsRemainder || match(V, m_IDiv(m_Value(Whole), m_Value(Divisor))))
+    Divisor = isa<Constant>(Divisor) ? widen(Divisor) : Start.uniform(Divisor);
+  else if (match(V, m_Shr(m_Value(Whole), m_APInt(Fixed))) && Fixed->ult(31))
+    Divisor = B.getInt64(uint64_t(1) << Fixed->getZExtValue());
+  else if ((IsRemainder = match(V, m_And(m_Value(Whole), m_LowBitMask(Fixed))) &&
+                          Fixed->getActiveBits() < 31))
+    Divisor = B.getInt64(Fixed->getZExtValue() + 1);
+  else
+    return std::nullopt;
+  std::optional<Range> Dividend = Divisor ? rangeOfSum({expand(Whole, At), At}) : std::nullopt;
   if (!Dividend || !Dividend->Bound)
     return std::nullopt;
-  Divisor = IsShift ? B.CreateShl(B.getInt64(1), widen(Divisor)) : widen(Divisor);
+  Whole = stripExtensions(Whole);
+  Coordinates Told =
+      partOf({Whole, Divisor, Dividend->Told, expandOperation(Whole, At)}, IsRemainder);
+  Divisor = widen(Divisor);
   Value *Holds = B.CreateAnd(Dividend->Holds, B.CreateIsNotNeg(Divisor));
-  if (match(V, m_IRem(m_Value(), m_Value())))
-    return Range{Divisor, Holds, B.getTrue()};
+  if (IsRemainder)
+    return Range{Divisor, Holds, Dividend->Tells, Told, Divisor};
   Value *Largest = B.CreateSub(Dividend->Bound, B.getInt64(1));
   Divisor = B.CreateBinaryIntrinsic(Intrinsic::umax, Divisor, B.getInt64(1));
-  return Range{B.CreateAdd(B.CreateUDiv(Largest, Divisor), B.getInt64(1)), Holds, B.getTrue()};
+  return Range{B.CreateAdd(B.CreateUDiv(Largest, Divisor), B.getInt64(1)), Holds, Dividend->Tells,
+               Told};
 }
 
 Footprints::Range Footprints::rangeOfCounter(Value *V) {
@@ -210,6 +272,8 @@ Footprints::Range Footprints::rangeOf(Value *V, BasicBlock *At) {
   }
   if (!R)
     R = rangeOfCounter(V);
+  if (R->Form.Terms.empty())
+    R->Form = unknown(V);
   // The test bounds it from above, but something else has to from below.
   if (Limit && (R->Bound || R->Told.any()))
     R->Bound =
@@ -255,7 +319,7 @@ bool Footprints::collectDigits(ArrayRef<Offset> Offsets, SmallVectorImpl<Digit> 
       }
       Used.insert(Match);
       Digit &D = Digits[Match];
-      D.Offsets += D.Unknown == Unknown;
+      D.Offsets += D.Unknown && D.Values.Form == R.Form;
       D.Values.Bound = D.Values.Bound && R.Bound
                            ? B.CreateBinaryIntrinsic(Intrinsic::smax, D.Values.Bound, R.Bound)
                            : nullptr;
@@ -292,7 +356,7 @@ std::optional<Footprint> Footprints::of(ArrayRef<Offset> Offsets, uint64_t Size)
   };
   sort(Digits, [&](const Digit &X, const Digit &Y) { return Rank(X) < Rank(Y); });
 
-  Footprint F = {B.getTrue(), evaluate(Common), B.getInt64(Size), B.getTrue(), {}};
+  Footprint F = {B.getTrue(), evaluate(Common), B.getInt64(Size), B.getTrue(), {}, Common};
   auto IsSane = [&](Value *V) { return B.CreateICmpULT(V, B.getInt64(LargestBound)); };
   for (const auto &Term : Common.Terms)
     for (unsigned Factor : Term.first)
@@ -311,12 +375,34 @@ std::optional<Footprint> Footprints::of(ArrayRef<Offset> Offsets, uint64_t Size)
       F.Length = nullptr;
     }
     F.Separate = B.CreateAnd(F.Separate, Apart);
-    if (D.Offsets == Offsets.size() && D.Values.Told.any()) {
+    bool Tells = D.Offsets == Offsets.size() && D.Values.Told.any();
+    F.Form = F.Form + D.Stride * (Tells ? D.Values.Form : Blank);
+    if (Tells) {
       F.Separate = B.CreateAnd(F.Separate, D.Values.Tells);
       F.Told |= D.Values.Told;
     }
   }
   F.Separate = B.CreateAnd(F.Separate, F.Bounded);
+  completeDivisions(F);
+  return F;
+}
+
+std::optional<Footprint> Footprints::ofTested(ArrayRef<Offset> Offsets, uint64_t Size) {
+  std::optional<Footprint> F = of(Offsets, Size);
+  BasicBlock *First = Offsets.front().At;
+  forEachTestAt(First, Dominators, [&](Value *Tested, Test Holds) {
+    if (!F || Holds.first != CmpInst::ICMP_EQ || !Tested->getType()->isIntegerTy() ||
+        !Start.uniform(Holds.second) || any_of(Offsets, [&](const Offset &O) {
+          return !is_contained(testsAt(Tested, O.At, Dominators), Holds);
+        }))
+      return;
+    if (std::optional<Range> R = rangeOfSum({expand(Tested, First), First}); R && R->Told.any()) {
+      F->Separate = B.CreateAnd(F->Separate, R->Tells);
+      F->Told |= R->Told;
+    }
+  });
+  if (F)
+    completeDivisions(*F);
   return F;
 }
 

@@ -24,7 +24,9 @@
 
 namespace kinase::nvptx {
 
-using Coordinates = std::bitset<CoordinateCount>;
+/// The coordinates, and after them the quotient and the remainder of each division. Those two
+/// together tell all that their dividend does, as the warp and the lane tell the thread.
+using Coordinates = std::bitset<64>;
 
 struct Footprint {
   /// If `Bounded` holds, all offsets are at least `Start`, and below `Start + Length`. The length
@@ -33,6 +35,8 @@ struct Footprint {
   /// If `Separate` holds, threads that reach the same byte agree in the coordinates `Told`.
   llvm::Value *Separate;
   Coordinates Told;
+  /// The offset, with each digit that tells nothing left blank.
+  Polynomial Form = {};
 };
 
 class Footprints {
@@ -51,6 +55,8 @@ public:
 
   /// For accesses of `Size` bytes.
   std::optional<Footprint> of(llvm::ArrayRef<Offset> Offsets, uint64_t Size);
+  /// The same, of which a test such as `lane == 0` around all the accesses tells more.
+  std::optional<Footprint> ofTested(llvm::ArrayRef<Offset> Offsets, uint64_t Size);
 
 private:
   /// What is known of a value that varies.
@@ -62,6 +68,13 @@ private:
     Coordinates Told = {};
     /// For a sum, how far the bound is from its least value.
     llvm::Value *Length = nullptr;
+    /// Two values of one form that are equal agree in what they tell.
+    Polynomial Form = {};
+  };
+  struct Division {
+    llvm::Value *Dividend, *Divisor;
+    Coordinates Told;
+    Polynomial Terms;
   };
   struct Digit;
 
@@ -78,6 +91,9 @@ private:
   Range rangeOf(llvm::Value *V, llvm::BasicBlock *At);
   std::optional<Range> rangeOfSteps(llvm::PHINode &Phi);
   std::optional<Range> rangeOfDivision(llvm::Value *V, llvm::BasicBlock *At);
+  Coordinates partOf(const Division &Whole, bool IsRemainder);
+  llvm::Value *createMultipleTest(const Polynomial &P, llvm::Value *Divisor);
+  void completeDivisions(Footprint &F);
   Range rangeOfCounter(llvm::Value *V);
   bool collectDigits(llvm::ArrayRef<Offset> Offsets, llvm::SmallVectorImpl<Digit> &Digits,
                      Polynomial &Common);
@@ -88,6 +104,7 @@ private:
   const llvm::DominatorTree &Dominators;
   llvm::UniqueVector<llvm::Value *> Unknowns;
   llvm::DenseSet<unsigned> Uniform;
+  llvm::SmallVector<Division> Divisions;
   llvm::DenseMap<std::pair<llvm::Value *, llvm::BasicBlock *>, Range> Ranges;
 };
 

@@ -17,7 +17,7 @@ namespace nvptx {
 static bool callsRuntime(const Instruction &I) { return calledSymbol(I).starts_with("kinase_"); }
 
 static bool isAbstract(const Instruction &I) {
-  return isPendingSum(I) || isBelow(I) || callsRuntime(I);
+  return isPendingSum(I) || isTake(I) || isBelow(I) || callsRuntime(I);
 }
 
 /// The inliner has had its turn by now.
@@ -57,8 +57,11 @@ PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analy
 
   for (Function *F : Unfinished) {
     placeBoundedTapes(*F, OfFunctions);
+    placeLargeShadows(*F);
     tidy(*F, OfFunctions);
   }
+  for (Function *F : Unfinished)
+    sizeTapes(*F, OfFunctions);
   for (Function *F : Unfinished) {
     lowerSums(*F, OfFunctions);
     unmarkStridingIndices(*F);
@@ -67,6 +70,7 @@ PreservedAnalyses FinishKernelsPass::run(Module &M, ModuleAnalysisManager &Analy
 
   insertAll(Unfinished, FindAbstract());
   linkBitcode(M, "deviceArena");
+  linkBitcode(M, "deviceBlocks");
   linkBitcode(M, "deviceThreads");
   for (Function *F : Unfinished) {
     inlineRuntime(*F);

@@ -22,13 +22,17 @@ static constexpr Intrinsic::ID Extents[CoordinateCount] = {
     Intrinsic::nvvm_read_ptx_sreg_ntid_z,   Intrinsic::nvvm_read_ptx_sreg_nctaid_x,
     Intrinsic::nvvm_read_ptx_sreg_nctaid_y, Intrinsic::nvvm_read_ptx_sreg_nctaid_z};
 
-std::optional<Coordinate> coordinateOf(const Value &V) {
+static std::optional<Coordinate> findAmong(ArrayRef<Intrinsic::ID> Registers, const Value &V) {
   const auto *Call = dyn_cast<IntrinsicInst>(&V);
-  const Intrinsic::ID *Found = Call ? find(Indices, Call->getIntrinsicID()) : std::end(Indices);
-  if (Found == std::end(Indices))
+  const Intrinsic::ID *Found = Call ? find(Registers, Call->getIntrinsicID()) : Registers.end();
+  if (Found == Registers.end())
     return std::nullopt;
-  return static_cast<Coordinate>(Found - Indices);
+  return static_cast<Coordinate>(Found - Registers.begin());
 }
+
+std::optional<Coordinate> coordinateOf(const Value &V) { return findAmong(Indices, V); }
+
+std::optional<Coordinate> coordinateMeasuredBy(const Value &V) { return findAmong(Extents, V); }
 
 Value *stripExtensions(Value *V) {
   Value *Narrow = nullptr;
@@ -37,34 +41,66 @@ Value *stripExtensions(Value *V) {
   return V;
 }
 
-Limits limitsOn(Value *V, BasicBlock *From, BasicBlock *To) {
-  Limits Found;
+static void forEachTestOn(BasicBlock *From, BasicBlock *To, TestVisitor Visit) {
   auto *Branch = dyn_cast<BranchInst>(From->getTerminator());
   if (!Branch || !Branch->isConditional() || Branch->getSuccessor(0) == Branch->getSuccessor(1))
-    return Found;
+    return;
   bool Holds = Branch->getSuccessor(0) == To;
-  for (SmallVector<Value *> Tests = {Branch->getCondition()}; !Tests.empty();) {
-    Value *Test = Tests.pop_back_val(), *X = nullptr, *Y = nullptr;
-    if (Holds ? match(Test, m_LogicalAnd(m_Value(X), m_Value(Y)))
-              : match(Test, m_LogicalOr(m_Value(X), m_Value(Y))))
-      Tests.append({X, Y});
-    auto *Compare = dyn_cast<ICmpInst>(Test);
-    for (unsigned Side : seq(Compare ? 2U : 0U)) {
+  for (SmallVector<Value *> Conditions = {Branch->getCondition()}; !Conditions.empty();) {
+    Value *Condition = Conditions.pop_back_val(), *X = nullptr, *Y = nullptr;
+    if (Holds ? match(Condition, m_LogicalAnd(m_Value(X), m_Value(Y)))
+              : match(Condition, m_LogicalOr(m_Value(X), m_Value(Y))))
+      Conditions.append({X, Y});
+    if (auto *Compare = dyn_cast<ICmpInst>(Condition)) {
       CmpInst::Predicate P = Holds ? Compare->getPredicate() : Compare->getInversePredicate();
-      P = Side ? CmpInst::getSwappedPredicate(P) : P;
-      if (stripExtensions(Compare->getOperand(Side)) == V &&
-          (ICmpInst::isLT(P) || ICmpInst::isLE(P)))
-        Found.emplace_back(stripExtensions(Compare->getOperand(1 - Side)), ICmpInst::isLT(P));
+      Visit(Compare->getOperand(0), {P, Compare->getOperand(1)});
+      Visit(Compare->getOperand(1), {CmpInst::getSwappedPredicate(P), Compare->getOperand(0)});
     }
   }
+}
+
+void forEachTestAt(BasicBlock *At, const DominatorTree &Dominators, TestVisitor Visit) {
+  for (const DomTreeNode *Node = Dominators[At]; Node; Node = Node->getIDom())
+    if (BasicBlock *Before = Node->getBlock()->getSinglePredecessor())
+      forEachTestOn(Before, Node->getBlock(), Visit);
+}
+
+static auto collectTests(Value *V, SmallVectorImpl<Test> &Found) {
+  return [V, &Found](Value *Tested, Test Holds) {
+    if (Tested == V)
+      Found.push_back(Holds);
+  };
+}
+
+SmallVector<Test, 2> testsOn(Value *V, BasicBlock *From, BasicBlock *To) {
+  SmallVector<Test, 2> Found;
+  forEachTestOn(From, To, collectTests(V, Found));
+  return Found;
+}
+
+SmallVector<Test, 2> testsAt(Value *V, BasicBlock *At, const DominatorTree &Dominators) {
+  SmallVector<Test, 2> Found;
+  forEachTestAt(At, Dominators, collectTests(V, Found));
+  return Found;
+}
+
+static auto collectLimits(Value *V, Limits &Found) {
+  return [V, &Found](Value *Tested, Test Holds) {
+    auto [P, Other] = Holds;
+    if (stripExtensions(Tested) == V && (ICmpInst::isLT(P) || ICmpInst::isLE(P)))
+      Found.emplace_back(stripExtensions(Other), ICmpInst::isLT(P));
+  };
+}
+
+Limits limitsOn(Value *V, BasicBlock *From, BasicBlock *To) {
+  Limits Found;
+  forEachTestOn(From, To, collectLimits(V, Found));
   return Found;
 }
 
 Limits limitsAt(Value *V, BasicBlock *At, const DominatorTree &Dominators) {
   Limits Found;
-  for (const DomTreeNode *Node = Dominators[At]; Node; Node = Node->getIDom())
-    if (BasicBlock *Before = Node->getBlock()->getSinglePredecessor())
-      append_range(Found, limitsOn(V, Before, Node->getBlock()));
+  forEachTestAt(At, Dominators, collectLimits(V, Found));
   return Found;
 }
 

@@ -10,12 +10,24 @@ namespace kinase::nvptx {
 
 /// The six indices that tell threads apart.
 enum class Coordinate : uint8_t { ThreadX, ThreadY, ThreadZ, BlockX, BlockY, BlockZ };
-inline constexpr unsigned CoordinateCount = 6;
+inline constexpr unsigned CoordinateCount = 6, WarpSize = 32;
 
 std::optional<Coordinate> coordinateOf(const llvm::Value &V);
+/// For `blockDim` and `gridDim`.
+std::optional<Coordinate> coordinateMeasuredBy(const llvm::Value &V);
 
 /// Looks through the widening of an index of at least 32 bits.
 llvm::Value *stripExtensions(llvm::Value *V);
+
+/// A comparison with another value that is known to hold on an edge, or in a block.
+using Test = std::pair<llvm::CmpInst::Predicate, llvm::Value *>;
+llvm::SmallVector<Test, 2> testsOn(llvm::Value *V, llvm::BasicBlock *From, llvm::BasicBlock *To);
+llvm::SmallVector<Test, 2> testsAt(llvm::Value *V, llvm::BasicBlock *At,
+                                   const llvm::DominatorTree &Dominators);
+
+/// Visits each comparison that is known to hold there, in both its orders. The nearest comes first.
+using TestVisitor = llvm::function_ref<void(llvm::Value *, Test)>;
+void forEachTestAt(llvm::BasicBlock *At, const llvm::DominatorTree &Dominators, TestVisitor Visit);
 
 /// What a value is known not to exceed, each with whether it is strictly less. The nearest test
 /// comes first.

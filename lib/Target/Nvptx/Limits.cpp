@@ -100,8 +100,9 @@ void LimitFinder::inspectHalves(Site S) {
   const auto &Call = cast<CallBase>(S.instruction());
   if (any_of(Call.args(),
              [&](const Value *V) { return V->getType()->isIntegerTy() && readsShadowed(S, V); }))
-    refuse(S, "half precision has no derivatives",
-           "compute in float or double with ordinary arithmetic, or move it into a function and "
+    refuse(S, "this operation on halves has no derivative",
+           "convert to float and use ordinary arithmetic, call cuBLAS for a product of matrices, "
+           "or move it into a function and "
            "register a rule for that");
 }
 
@@ -122,7 +123,7 @@ void LimitFinder::inspectGlobal(Site S, const GlobalVariable &Global) {
     refuse(S,
            "active data passes through the device variable " + inQuotes(Global) +
                ", whose shadow no block could clear for all the others",
-           "pass its address as an argument, with a shadow");
+           "make the request on the host, or pass its address as an argument, with a shadow");
   else if (any_of(Tree.config().Parameters, IsPassed))
     refuse(S, "the shared variable " + inQuotes(Global) + " is both passed and used by name",
            "use it through the parameter alone");

@@ -20,13 +20,8 @@ using namespace llvm::PatternMatch;
 namespace kinase {
 namespace nvptx {
 
-SyncScope::ID pendingScope(LLVMContext &Context) {
-  return Context.getOrInsertSyncScopeID("kinase");
-}
-
 bool isPendingSum(const Value &V) {
-  const auto *Sum = dyn_cast<AtomicRMWInst>(&V);
-  return Sum && Sum->getSyncScopeID() == pendingScope(V.getContext());
+  return isAtomicSum(V) && cast<AtomicRMWInst>(V).getSyncScopeID() == pendingScope(V.getContext());
 }
 
 SmallVector<AtomicRMWInst *> pendingSumsIn(Function &F) {
@@ -60,14 +55,17 @@ static void lowerExchange(CallInst &Exchange) {
   Values Arguments(drop_begin(Exchange.args()));
   if (match(Exchange.getArgOperand(1), m_One())) {
     Piece = Whole->getScalarType();
-    Routine = Piece->isFloatTy() ? "kinase_transpose_float" : "kinase_transpose_double";
+    Routine = Piece->isDoubleTy() ? "kinase_transpose_double" : "kinase_transpose_float";
     Arguments.push_back(B.getInt32(all_of(ArrayRef(Arguments).take_back(2), IsaPred<Constant>)));
+    Arguments.push_back(B.getInt32(architectureOf(*Exchange.getModule()) >= Volta));
   }
   unsigned Count = Whole->getPrimitiveSizeInBits() / Piece->getPrimitiveSizeInBits();
   Value *Pieces = B.CreateBitCast(Exchange.getArgOperand(0), FixedVectorType::get(Piece, Count));
   for (unsigned Index : seq(Count)) {
-    Arguments.front() = B.CreateExtractElement(Pieces, Index);
-    Pieces = B.CreateInsertElement(Pieces, callRoutine(B, Routine, Piece, Arguments), Index);
+    Type *Moved = Piece->is16bitFPTy() ? B.getFloatTy() : Piece;
+    Arguments.front() = B.CreateFPExt(B.CreateExtractElement(Pieces, Index), Moved);
+    Pieces = B.CreateInsertElement(
+        Pieces, B.CreateFPTrunc(callRoutine(B, Routine, Moved, Arguments), Piece), Index);
   }
   eraseCall(Exchange, B.CreateBitCast(Pieces, Whole));
 }
@@ -82,6 +80,14 @@ static void makeConditional(Instruction &Access, Value *Condition) {
   Access.replaceAllUsesWith(Result);
   Result->addIncoming(&Access, Then->getParent());
   Result->addIncoming(Constant::getNullValue(Access.getType()), Before);
+}
+
+void addIf(IRBuilderBase &B, Value *Condition, Value *Address, Value *Term) {
+  Instruction *Next = &*B.GetInsertPoint();
+  makeConditional(*B.CreateAtomicRMW(AtomicRMWInst::FAdd, Address, Term, MaybeAlign(),
+                                     AtomicOrdering::Monotonic, pendingScope(B.getContext())),
+                  Condition);
+  B.SetInsertPoint(Next);
 }
 
 /// The emitters send the accesses to a missing shadow to a spare local. That would make every
@@ -164,12 +170,14 @@ public:
     nvptx::findScratch(Q, Normal, Request, Subject);
   }
 
+  void markIndices(Function &F) const override { nvptx::markStridingIndices(F); }
+
   Expected<Function *> adapt(Function &F, const Config &Q) const override {
     if (Error E = Q.Split ? nvptx::checkSplit(F) : Error::success())
       return E;
     if (!Q.isReversedAtOnce())
       return nullptr;
-    nvptx::markStridingIndices(F);
+    nvptx::splitCopiesOfTiles(Q, F);
     return nvptx::keepThreadsInStep(F, Q.ArgumentsDiffer);
   }
 
@@ -190,13 +198,15 @@ public:
       }
     nvptx::checkClearing(M);
     nvptx::describeArena(M);
+    nvptx::evictLargeShadows(M);
+    linkBitcode(M, "deviceBlocks");
     linkBitcode(M, "deviceThreads");
     nvptx::linkLibdevice(M);
   }
 
 private:
   uint64_t arenaBytes() const override { return sizeof(device::Arena); }
-  SyncScope::ID scopeOfSums() const override { return nvptx::pendingScope(M.getContext()); }
+  SyncScope::ID scopeOfSums() const override { return pendingScope(M.getContext()); }
 };
 } // namespace
 

@@ -75,12 +75,28 @@ static bool hasHiddenSums(Function &Kernel) {
   });
 }
 
+/// Threads that store to one place do so at the same instruction, so each take stands alone.
+static Owners findOwnersOfTakes(Function &Kernel, Launch &Start, Footprints &Reader) {
+  Owners Result;
+  for (Instruction &I : make_filter_range(instructions(Kernel), isTake)) {
+    auto [Base, Offset] = Reader.split(I.getOperand(0), I.getParent());
+    std::optional<Footprint> Reach =
+        Start.uniform(Base)
+            ? Reader.ofTested(Offset, I.getDataLayout().getTypeStoreSize(I.getType()))
+            : std::nullopt;
+    if (Value *Test = Reach ? createShapeTest(Start, Base, *Reach) : nullptr)
+      Result[cast<AtomicRMWInst>(&I)] = Start.B.CreateFreeze(Test, "owned");
+  }
+  return Result;
+}
+
 Owners findOwners(Function &Kernel, Launch &Start, FunctionAnalysisManager &Analyses) {
   constexpr size_t MostComparisons = 12;
-  if (hasHiddenSums(Kernel))
-    return Owners();
   Footprints Reader(Start, Analyses.getResult<ScalarEvolutionAnalysis>(Kernel),
                     Analyses.getResult<DominatorTreeAnalysis>(Kernel));
+  Owners Result = findOwnersOfTakes(Kernel, Start, Reader);
+  if (hasHiddenSums(Kernel))
+    return Result;
   MapVector<Value *, Group> Groups;
   for (Instruction &I : instructions(Kernel))
     if (isAtomicSum(I)) {
@@ -92,9 +108,8 @@ Owners findOwners(Function &Kernel, Launch &Start, FunctionAnalysisManager &Anal
     }
   for (auto &[Base, G] : Groups)
     if (Start.uniform(Base))
-      G.Reach = Reader.of(G.Offsets, G.Size);
+      G.Reach = Reader.ofTested(G.Offsets, G.Size);
 
-  Owners Result;
   for (auto &[Base, G] : Groups) {
     Value *Test = G.Reach ? createShapeTest(Start, Base, *G.Reach) : nullptr;
     size_t Comparisons = 0;

@@ -52,8 +52,7 @@ static bool isSourceOfDifference(const Instruction &I) {
   return isa<AllocaInst, AtomicRMWInst, AtomicCmpXchgInst>(I);
 }
 
-/// Whether a barrier lies between a branch that may divide the threads of a block, and its join.
-static bool mayMissBarrier(Function &Root, bool ParametersDiffer) {
+bool mayMissBarrier(Function &Root, bool ParametersDiffer) {
   Worklist<Function *> Waiting = functionsThatWait(Root);
   auto CallsWaiting = [&](const Value &V) { return Waiting.contains(calledFunction(V)); };
   auto Waits = [&](const Instruction &I) { return isMirroredBlockBarrier(I) || CallsWaiting(I); };
@@ -140,6 +139,10 @@ bool argumentsMayDiffer(const Function &F, const CallBase &Request) {
 Expected<Function *> keepThreadsInStep(Function &F, bool ArgumentsDiffer) {
   if (!findReturn(F) || !reaches(F, isMirroredBlockBarrier) || !mayMissBarrier(F, ArgumentsDiffer))
     return &F;
+  if (unsigned Architecture = architectureOf(*F.getParent()); Architecture && Architecture < Volta)
+    return refuse("threads may return before a barrier, and before sm_70 the lanes of a warp can't "
+                  "wait at different barriers",
+                  "let every thread of the block pass every barrier");
   if (Error E = turnBarriersIntoVotes(F))
     return E;
   ValueToValueMapTy Map;

@@ -62,8 +62,8 @@ static bool findRivals(AtomicRMWInst &Sum, const Loop *L, SmallSetVector<Instruc
         !(L ? L->contains(&I) : isPotentiallyReachable(&Sum, &I, nullptr, &A.DT, &A.LI)))
       continue;
     HasBarrier |= IsBarrier;
-    if (Touches &&
-        (!isa<LoadInst, StoreInst>(I) || (Rivals.insert(&I), Rivals.size() > MostRivals)))
+    if (Touches && ((!isa<LoadInst, StoreInst>(I) && !isTake(I)) ||
+                    (Rivals.insert(&I), Rivals.size() > MostRivals)))
       return false;
   }
   // After a barrier, other threads may read the sum or clear it. In a kernel all that they can do
@@ -128,15 +128,16 @@ static Value *createOverlapTest(IRBuilderBase &B, const RunningSum &Plan, Instru
   auto Generic = [&](Value *Pointer) { return B.CreateAddrSpaceCast(Pointer, B.getPtrTy()); };
   uint64_t Own = DL.getTypeStoreSize(Plan.Terms.front()->getType());
   Value *Gap = B.CreatePtrDiff(B.getInt8Ty(), Generic(Plan.Address),
-                               Generic(getLoadStorePointerOperand(&Rival)));
+                               Generic(Rival.getOperand(isa<StoreInst>(Rival))));
   return B.CreateICmpULT(B.CreateAdd(Gap, B.getInt64(Own - 1)),
-                         B.getInt64(Own - 1 + DL.getTypeStoreSize(getLoadStoreType(&Rival))));
+                         B.getInt64(Own - 1 + MemoryLocation::get(&Rival).Size.getValue()));
 }
 
 /// A thread that has nothing to add may not have a valid address either.
 static void emit(const RunningSum &Plan, SmallPtrSetImpl<AtomicRMWInst *> &Rare) {
   AtomicRMWInst &Model = *Plan.Terms.front();
-  Type *Ty = Model.getType();
+  Type *Ty =
+      Model.getType()->is16bitFPTy() ? Type::getFloatTy(Model.getContext()) : Model.getType();
   Constant *Zero = Constant::getNullValue(Ty);
   IRBuilder<> B(&Model);
   AllocaInst *Total = createLocal(B, Ty, "sum");
@@ -150,7 +151,7 @@ static void emit(const RunningSum &Plan, SmallPtrSetImpl<AtomicRMWInst *> &Rare)
     B.SetCurrentDebugLocation(Model.getDebugLoc());
     auto *Sum = cast<AtomicRMWInst>(B.Insert(Model.clone()));
     Sum->setOperand(0, Plan.Address);
-    Sum->setOperand(1, SoFar);
+    Sum->setOperand(1, IRBuilder<>(Sum).CreateFPTrunc(SoFar, Sum->getType()));
     if (Plan.Terms.size() > 1)
       Sum->setAAMetadata(AAMDNodes());
     B.CreateStore(Zero, Total);
@@ -162,7 +163,8 @@ static void emit(const RunningSum &Plan, SmallPtrSetImpl<AtomicRMWInst *> &Rare)
     Rare.insert(Flush(Rival, /*IsRival=*/true));
   for (AtomicRMWInst *Term : Plan.Terms) {
     B.SetInsertPoint(Term);
-    B.CreateStore(createSum(B, B.CreateLoad(Ty, Total), Term->getValOperand()), Total);
+    B.CreateStore(createSum(B, B.CreateLoad(Ty, Total), B.CreateFPExt(Term->getValOperand(), Ty)),
+                  Total);
   }
 }
 

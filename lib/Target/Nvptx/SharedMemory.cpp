@@ -30,7 +30,7 @@ bool isDynamicShared(const Value &V) {
   return G && G->getAddressSpace() == SharedSpace && G->isDeclaration() && sizeOf(*G) == 0;
 }
 
-bool isDynamicShadow(const Value &V) { return isDynamicShared(V) && marks::DynamicShadow.isOn(V); }
+bool isDynamicShadow(const Value &V) { return isDynamicShared(V) && marks::SharedShadow.isOn(V); }
 
 /// Replaces those of the `extern __shared__` arrays that are shadows, or else the others, by one.
 static GlobalVariable *mergeArrays(Module &M, bool Shadows) {
@@ -54,22 +54,41 @@ void mergeDynamicShared(Module &M) {
     mergeArrays(M, /*Shadows=*/false);
 }
 
-/// Half of the launch's dynamic shared memory, in whole words.
-static Value *createDynamicBytes(IRBuilderBase &B) {
+bool usesDynamicShared(const Function &F) {
+  return reaches(F, [](const Instruction &I) {
+    return any_of(I.operands(),
+                  [](const Value *V) { return isDynamicShared(*getUnderlyingObject(V)); });
+  });
+}
+
+Value *createDynamicAddress(IRBuilderBase &B, Value *Offset) {
+  Module &M = *B.GetInsertBlock()->getModule();
+  auto Known =
+      find_if(M.globals(), [](Value &G) { return isDynamicShared(G) && !isDynamicShadow(G); });
+  GlobalVariable *Start = Known == M.global_end() ? mergeArrays(M, /*Shadows=*/false) : &*Known;
+  return B.CreatePtrAdd(B.CreateAddrSpaceCast(Start, B.getPtrTy()), Offset);
+}
+
+static Value *createLaunchBytes(IRBuilderBase &B) {
   CallInst *All = B.CreateCall(InlineAsm::get(FunctionType::get(B.getInt32Ty(), false),
                                               "mov.u32 $0, %dynamic_smem_size;", "=r", false));
   All->setDoesNotAccessMemory();
   All->setDoesNotThrow();
-  return B.CreateAnd(B.CreateLShr(All, 1), ~7U);
+  return All;
+}
+
+/// Half of the launch's dynamic shared memory, in whole words.
+static Value *createDynamicBytes(IRBuilderBase &B) {
+  return B.CreateAnd(B.CreateLShr(createLaunchBytes(B), 1), ~7U);
 }
 
 void clearShared(IRBuilderBase &B, GlobalVariable &Shadow) {
   Module &M = *Shadow.getParent();
   Value *Bytes = B.getInt32(sizeOf(Shadow));
+  marks::SharedShadow.set(Shadow);
   if (sizeOf(Shadow) == 0) {
     Shadow.setInitializer(nullptr);
     Shadow.setLinkage(GlobalValue::ExternalLinkage);
-    marks::DynamicShadow.set(Shadow);
     Shadow.setAlignment(Align(8));
     Bytes = createDynamicBytes(B);
   } else {
@@ -78,7 +97,7 @@ void clearShared(IRBuilderBase &B, GlobalVariable &Shadow) {
   // The body is linked at once, so that an outer derivative sees through it.
   Function *Clear = M.getFunction(ClearName);
   if (!Clear)
-    Clear = importFunction(M, "deviceThreads", "kinase_clear_shared", ClearName,
+    Clear = importFunction(M, "deviceBlocks", "kinase_block_clear", ClearName,
                            FunctionType::get(B.getVoidTy(), {B.getPtrTy(), B.getInt32Ty()}, false));
   marks::ShadowOnly.set(*Clear);
   B.CreateCall(Clear, {B.CreateAddrSpaceCast(&Shadow, B.getPtrTy()), Bytes});
@@ -119,26 +138,38 @@ void checkClearing(Module &M) {
       checkCallers(*Entry);
 }
 
+/// The objects that it may point into, in its function and in that one's callers.
+static Worklist<const Value *> originsOf(const Value *Address) {
+  Worklist<const Value *> Found(Address);
+  for (const Value *V : Found) {
+    SmallVector<const Value *, 2> Objects;
+    getUnderlyingObjects(V, Objects, nullptr, /*MaxLookup=*/0);
+    insertAll(Found, Objects);
+    if (const auto *Parameter = dyn_cast<Argument>(V))
+      for (CallBase *Call : callsTo(*const_cast<Function *>(Parameter->getParent())))
+        Found.insert(Call->getArgOperand(Parameter->getArgNo()));
+  }
+  return Found;
+}
+
 /// Stops the kernel before a write to dynamic shared memory reaches the half that is its shadow.
-static void checkWrite(Instruction &Write, GlobalVariable &Start) {
+static void checkWrite(Instruction &Write, GlobalVariable &Start, const GlobalVariable &Shadow) {
   Value *Address = Write.getOperand(isa<StoreInst>(Write));
-  SmallVector<const Value *, 2> Objects;
-  getUnderlyingObjects(Address, Objects, nullptr, /*MaxLookup=*/0);
-  if (Objects.size() != 1 || Objects.front() != &Start)
+  Worklist<const Value *> Origins = originsOf(Address);
+  if (!Origins.contains(&Start) || Origins.contains(&Shadow))
     return;
   IRBuilder<> B(&Write);
   auto *Bulk = dyn_cast<MemIntrinsic>(&Write);
   Type *Ty = Write.getOperand(!isa<StoreInst>(Write))->getType();
-  Value *Size = Bulk ? B.CreateZExtOrTrunc(Bulk->getLength(), B.getInt32Ty())
-                     : B.getInt32(Write.getDataLayout().getTypeStoreSize(Ty));
-  Value *Offset =
-      B.CreatePtrDiff(B.getInt8Ty(), B.CreateAddrSpaceCast(Address, Start.getType()), &Start);
-  Value *End = B.CreateAdd(B.CreateTrunc(Offset, B.getInt32Ty()), Size);
+  Value *Size = Bulk ? B.CreateZExtOrTrunc(Bulk->getLength(), B.getInt64Ty())
+                     : B.getInt64(Write.getDataLayout().getTypeStoreSize(Ty));
+  Value *Offset = B.CreatePtrDiff(B.getInt8Ty(), B.CreateAddrSpaceCast(Address, B.getPtrTy()),
+                                  B.CreateAddrSpaceCast(&Start, B.getPtrTy()));
   Value *Message = B.CreateGlobalString(
       runTimeMessage({&Write, "the launch leaves no room for the shadow of dynamic shared memory",
                       "round its bytes up to a multiple of 8, and ask for twice that"}));
-  callRoutine(B, "kinase_fail_if", B.getVoidTy(),
-              {B.CreateZExt(B.CreateICmpUGT(End, createDynamicBytes(B)), B.getInt32Ty()), Message});
+  callRoutine(B, "kinase_block_expect_room", B.getVoidTy(),
+              {B.CreateAdd(Offset, Size), createLaunchBytes(B), Message});
 }
 
 /// The functions that the kernels which use the shadow may run.
@@ -165,8 +196,8 @@ void placeDynamicShadows(Module &M) {
   Shadow->removeDeadConstantUsers();
   for (Function *F : functionsAround(*Shadow))
     for (Instruction &I : instructions(*F))
-      if (isa<StoreInst, AtomicRMWInst, MemIntrinsic>(I))
-        checkWrite(I, *Start);
+      if (isa<StoreInst, AtomicRMWInst, MemIntrinsic>(I) && !marks::HostLaunched.isOn(*F))
+        checkWrite(I, *Start, *Shadow);
   DenseMap<Function *, Value *> Upper;
   for (Use &U : make_early_inc_range(Shadow->uses())) {
     Function *F = cast<Instruction>(U.getUser())->getFunction();

@@ -19,8 +19,9 @@ bool isBelow(const Value &V) { return calledSymbol(V).starts_with(BelowPrefix); 
 
 static void markIndex(PHINode &Index, const Loop &L, const DominatorTree &Dominators) {
   Value *Next = nextValue(Index, L), *Step = nullptr;
-  if (!match(Next, m_c_Add(m_Specific(&Index), m_Value(Step))) || isa<Constant>(Step) ||
-      !L.isLoopInvariant(Step) || any_of(Index.users(), [](User *U) { return isBelow(*U); }))
+  if (!match(Next, m_c_Add(m_Specific(&Index), m_Value(Step))) ||
+      (match(Step, m_One()) && isa<Constant>(startValue(Index, L))) || !L.isLoopInvariant(Step) ||
+      any_of(Index.users(), [](User *U) { return isBelow(*U); }))
     return;
   Limits OnEntry =
       limitsAt(stripExtensions(startValue(Index, L)), L.getLoopPreheader(), Dominators);

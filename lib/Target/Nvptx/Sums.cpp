@@ -4,8 +4,10 @@
 //  3. a plain update, in launches where the address belongs to one thread;
 //  4. one atomic for the lanes of a warp that have the same address, where that is likely;
 //  5. an atomic.
+// The exchanges that take adjoints from shadows have the forms 1, 3 and 5.
 #include "Rules/ChainRule.h"
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -21,8 +23,8 @@ using namespace llvm::PatternMatch;
 namespace kinase::nvptx {
 
 static cl::opt<bool> ConcurrentKernels(
-    "kinase-concurrent-kernels",
-    cl::desc("Keep all sums into global shadows atomic, as other kernels add to them meanwhile"));
+    "kinase-concurrent-kernels", cl::init(true),
+    cl::desc("Whether other kernels may add to the shadows of a request in a kernel meanwhile"));
 
 static bool allObjects(const AtomicRMWInst &Sum, function_ref<bool(const Value *)> Test) {
   SmallVector<const Value *, 2> Objects;
@@ -65,19 +67,26 @@ static bool differsByWarpLane(const Value *Address) {
   return false;
 }
 
-static void addPlainly(AtomicRMWInst &Sum, Instruction *At) {
+static Value *addPlainly(AtomicRMWInst &Sum, Instruction *At) {
   IRBuilder<> B(At);
   B.SetCurrentDebugLocation(Sum.getDebugLoc());
   Value *Old = B.CreateAlignedLoad(Sum.getType(), Sum.getPointerOperand(), Sum.getAlign());
-  B.CreateAlignedStore(createSum(B, Old, Sum.getValOperand()), Sum.getPointerOperand(),
-                       Sum.getAlign());
+  B.CreateAlignedStore(isTake(Sum) ? Sum.getValOperand() : createSum(B, Old, Sum.getValOperand()),
+                       Sum.getPointerOperand(), Sum.getAlign());
+  return Old;
 }
 
 static void addPlainlyIf(AtomicRMWInst &Sum, Value *Condition) {
   Instruction *Then = nullptr, *Else = nullptr;
   SplitBlockAndInsertIfThenElse(Condition, &Sum, &Then, &Else);
-  addPlainly(Sum, Then);
+  Value *Old = addPlainly(Sum, Then);
   Sum.moveBefore(*Else->getParent(), Else->getIterator());
+  if (Sum.use_empty())
+    return;
+  PHINode *Result = PHINode::Create(Sum.getType(), 2, "", Then->getSuccessor(0)->begin());
+  Sum.replaceAllUsesWith(Result);
+  Result->addIncoming(Old, Then->getParent());
+  Result->addIncoming(&Sum, Else->getParent());
 }
 
 namespace {
@@ -114,14 +123,20 @@ static void remarkOn(const Choice &C) {
                     : "this sum into a shadow is atomic, as other threads may have its address");
 }
 
+static SmallVector<AtomicRMWInst *> pendingUpdatesIn(Function &F) {
+  SmallVector<AtomicRMWInst *> Found = pendingSumsIn(F);
+  for (Instruction &I : make_filter_range(instructions(F), isTake))
+    Found.push_back(cast<AtomicRMWInst>(&I));
+  return Found;
+}
+
 void lowerSums(Function &F, FunctionAnalysisManager &Analyses) {
-  constexpr unsigned FirstWithMatch = 70;
-  for (AtomicRMWInst *Sum : pendingSumsIn(F))
+  for (AtomicRMWInst *Sum : pendingUpdatesIn(F))
     if (allObjects(*Sum, isLocal) || followsOwnStore(*Sum)) {
-      addPlainly(*Sum, Sum);
+      Sum->replaceAllUsesWith(addPlainly(*Sum, Sum));
       Sum->eraseFromParent();
     }
-  if (pendingSumsIn(F).empty())
+  if (pendingUpdatesIn(F).empty())
     return;
   Launch Start(F);
   Analyses.invalidate(F, PreservedAnalyses::none());
@@ -134,15 +149,17 @@ void lowerSums(Function &F, FunctionAnalysisManager &Analyses) {
            Start.uniform(const_cast<Value *>(Object)) &&
            !(isa<Argument>(Object) && cast<Argument>(Object)->hasByValAttr());
   };
+  bool IsAlone = !ConcurrentKernels || marks::HostLaunched.isOn(F);
   SmallVector<Choice> Choices;
-  for (AtomicRMWInst *Sum : pendingSumsIn(F)) {
+  for (AtomicRMWInst *Sum : pendingUpdatesIn(F)) {
     Value *Address = Sum->getPointerOperand();
-    bool ByWarp = !Rare.contains(Sum) && architectureOf(*F.getParent()) >= FirstWithMatch &&
+    bool IsTake = isTake(*Sum);
+    bool ByWarp = !IsTake && !Rare.contains(Sum) && architectureOf(*F.getParent()) >= Volta &&
                   Sum->getType()->getScalarSizeInBits() >= 32 && !differsByWarpLane(Address);
     Choices.push_back(
-        {Sum, !ConcurrentKernels || allObjects(*Sum, isShared) ? Owned.lookup(Sum) : nullptr,
+        {Sum, IsAlone || IsTake || allObjects(*Sum, isShared) ? Owned.lookup(Sum) : nullptr,
          !allObjects(*Sum, IsNeverLocal), ByWarp, Start.uniform(Address) != nullptr});
-    if (wantsRemarks(F.getContext()) && !Rare.contains(Sum))
+    if (wantsRemarks(F.getContext()) && !Rare.contains(Sum) && !IsTake)
       remarkOn(Choices.back());
   }
   for (const Choice &C : Choices)

@@ -1,6 +1,9 @@
 // Moves tapes out of the arena and into locals, where the loops around them bound their size. What
-// is indexed by constants then ends up in registers, and the rest in local memory.
+// is indexed by constants then ends up in registers, and the rest in local memory. Where
+// only the launch bounds them, the host gives the arena that much.
 #include "Support/Diagnostics.h"
+#include "Support/Marks.h"
+#include "Target/Nvptx/Intervals.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/CycleAnalysis.h"
@@ -30,11 +33,27 @@ static SmallVector<CallBase *> callsOn(AllocaInst &Arena, StringRef Routine) {
   });
 }
 
+/// Those around it in which its arena stays open, from the inside out.
+static SmallVector<const Cycle *> cyclesAround(CallBase &Allocation, ArrayRef<CallBase *> Opens,
+                                               FunctionAnalysisManager &Analyses) {
+  Function &F = *Allocation.getFunction();
+  auto &Dominators = Analyses.getResult<DominatorTreeAnalysis>(F);
+  SmallVector<const Cycle *> Found;
+  for (const Cycle *C = Analyses.getResult<CycleAnalysis>(F).getCycle(Allocation.getParent());
+       C && none_of(Opens,
+                    [&](CallBase *Open) {
+                      return C->contains(Open->getParent()) &&
+                             Dominators.dominates(Open, &Allocation);
+                    });
+       C = C->getParentCycle())
+    Found.push_back(C);
+  return Found;
+}
+
 static std::optional<Slab> findSlab(CallBase &Allocation, ArrayRef<CallBase *> Opens,
                                     FunctionAnalysisManager &Analyses) {
   Function &F = *Allocation.getFunction();
   auto &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
-  auto &Dominators = Analyses.getResult<DominatorTreeAnalysis>(F);
   auto &Loops = Analyses.getResult<LoopAnalysis>(F);
   const auto *Alignment = dyn_cast<ConstantInt>(Allocation.getArgOperand(2));
   if (!Alignment)
@@ -42,12 +61,7 @@ static std::optional<Slab> findSlab(CallBase &Allocation, ArrayRef<CallBase *> O
   APInt Bytes = SE.getUnsignedRangeMax(SE.getSCEV(Allocation.getArgOperand(1)));
   Slab S = {&Allocation, 0, 1, Align(Alignment->getZExtValue())};
   S.BlockBytes = alignTo(Bytes.getLimitedValue(MostLocalBytes + 1), S.Alignment);
-  for (const Cycle *C = Analyses.getResult<CycleAnalysis>(F).getCycle(Allocation.getParent()); C;
-       C = C->getParentCycle()) {
-    if (any_of(Opens, [&](CallBase *Open) {
-          return C->contains(Open->getParent()) && Dominators.dominates(Open, &Allocation);
-        }))
-      break;
+  for (const Cycle *C : cyclesAround(Allocation, Opens, Analyses)) {
     unsigned Trips =
         C->isReducible() ? SE.getSmallConstantMaxTripCount(Loops.getLoopFor(C->getHeader())) : 0;
     if (Trips == 0)
@@ -82,7 +96,8 @@ static void placeArena(AllocaInst &Arena, FunctionAnalysisManager &Analyses) {
     if (S && Total + S->BlockBytes * S->Blocks <= MostLocalBytes) {
       Total += S->BlockBytes * S->Blocks;
       Slabs.push_back(*S);
-    } else if (wantsRemarks(Allocation->getContext())) {
+    } else if (wantsRemarks(Allocation->getContext()) &&
+               !marks::HostLaunched.isOn(*Arena.getFunction())) {
       remark(*Allocation, "DeviceHeap",
              "this tape has no bound that fits local memory, so it may need the device's heap");
     }
@@ -98,14 +113,75 @@ static void placeArena(AllocaInst &Arena, FunctionAnalysisManager &Analyses) {
       cast<Instruction>(U)->eraseFromParent();
 }
 
-void placeBoundedTapes(Function &F, FunctionAnalysisManager &Analyses) {
+static SmallSetVector<AllocaInst *, 2> arenasOf(Function &F) {
   SmallSetVector<AllocaInst *, 2> Arenas;
   for (CallBase *Call : callsIn(F))
     if (calledSymbol(*Call) == "kinase_arena_open")
       if (auto *Local = dyn_cast<AllocaInst>(Call->getArgOperand(0)))
         Arenas.insert(Local);
-  for (AllocaInst *Local : Arenas)
+  return Arenas;
+}
+
+void placeBoundedTapes(Function &F, FunctionAnalysisManager &Analyses) {
+  for (AllocaInst *Local : arenasOf(F))
     placeArena(*Local, Analyses);
+}
+
+static constexpr StringLiteral TapeBytesPrefix = "kinase_tape_bytes.";
+
+Value *createTapeBytes(IRBuilderBase &B, Function &Kernel, ArrayRef<Value *> Arguments) {
+  return callRoutine(B, (TapeBytesPrefix + Kernel.getName()).str(), B.getInt64Ty(), Arguments);
+}
+
+/// A tape with no useful bound counts as empty, and so goes to the heap.
+static Value *createArenaBytes(IRBuilderBase &B, AllocaInst &Arena, Intervals &Bounds,
+                               FunctionAnalysisManager &Analyses) {
+  constexpr double MostBytes = 1 << 26;
+  Function &F = *Arena.getFunction();
+  auto &SE = Analyses.getResult<ScalarEvolutionAnalysis>(F);
+  Value *Total = Bounds.number(0);
+  for (CallBase *Allocation : callsOn(Arena, "kinase_arena_allocate")) {
+    auto Most = [&](const SCEV *Count) { return Bounds.mostOf(Count, Allocation->getParent()); };
+    Value *Bytes = B.CreateFAdd(
+        Most(SE.getSCEV(Allocation->getArgOperand(1))),
+        B.CreateMaxNum(Most(SE.getSCEV(Allocation->getArgOperand(2))), Bounds.number(8)));
+    for (const Cycle *C :
+         cyclesAround(*Allocation, callsOn(Arena, "kinase_arena_open"), Analyses)) {
+      const Loop *L = Analyses.getResult<LoopAnalysis>(F).getLoopFor(C->getHeader());
+      Bytes = B.CreateFMul(Bytes, C->isReducible() ? Bounds.mostIterationsOf(*L)
+                                                   : Bounds.number(MostBytes));
+    }
+    Total = B.CreateSelect(B.CreateFCmpOLT(Bytes, Bounds.number(MostBytes)),
+                           B.CreateFAdd(Total, Bytes), Total);
+  }
+  return B.CreateAnd(B.CreateAdd(Bounds.toInteger(Total), B.getInt64(15)), ~uint64_t{15});
+}
+
+void sizeTapes(Function &F, FunctionAnalysisManager &Analyses) {
+  for (CallBase *Call : callsIn(F)) {
+    StringRef Name = calledSymbol(*Call);
+    if (!Name.consume_front(TapeBytesPrefix))
+      continue;
+    Function &Kernel = *F.getParent()->getFunction(Name);
+    SmallSetVector<AllocaInst *, 2> Arenas = arenasOf(Kernel);
+    IRBuilder<> B(Call);
+    Values Arguments(Call->args());
+    Intervals Bounds(Kernel, Analyses, B, ArrayRef(Arguments).drop_back(CoordinateCount),
+                     ArrayRef(Arguments).take_back(CoordinateCount));
+    Value *Most = B.getInt64(0);
+    for (AllocaInst *Arena : Arenas)
+      Most = B.CreateBinaryIntrinsic(Intrinsic::umax, Most,
+                                     createArenaBytes(B, *Arena, Bounds, Analyses));
+    eraseCall(*Call, B.CreateMul(Most, B.getInt64(Arenas.size())));
+    for (auto [Number, Arena] : enumerate(Arenas))
+      for (CallBase *Open : callsOn(*Arena, "kinase_arena_open")) {
+        B.SetInsertPoint(Open);
+        callRoutine(B, "kinase_arena_open_in", B.getVoidTy(),
+                    {Arena, Kernel.arg_end() - 2, Kernel.arg_end() - 1, B.getInt64(Number),
+                     B.getInt64(Arenas.size())});
+        Open->eraseFromParent();
+      }
+  }
 }
 
 } // namespace kinase::nvptx

@@ -1,18 +1,12 @@
 // The functions of Target.cpp's arena, for a GPU.
 #include "Arena.h"
+#include "Device.h"
 
-#define DEVICE __attribute__((device))
-#define INLINE DEVICE __attribute__((always_inline))
-#define RARE DEVICE __attribute__((noinline, cold))
-
-using Size = __SIZE_TYPE__;
 using Release = void (*)(void *, Size, Size);
 
 extern "C" {
 DEVICE void *malloc(Size);
 DEVICE void free(void *);
-DEVICE __attribute__((noreturn)) void __assertfail(const char *, const char *, unsigned,
-                                                   const char *, Size);
 }
 
 namespace kinase::device {
@@ -74,6 +68,16 @@ INLINE void kinase_arena_open(Arena *A) {
   A->End = A->Initial + sizeof A->Initial;
   A->Newest = nullptr;
   A->Releases = nullptr;
+}
+
+/// The host has given each thread `Bytes` for its `Count` arenas, of which this has a number.
+INLINE void kinase_arena_open_in(Arena *A, char *Tape, Size Bytes, Size Number, Size Count) {
+  kinase_arena_open(A);
+  if (Bytes == 0)
+    return;
+  A->Next =
+      Tape + (rankOfBlock() * threadsInBlock() + rankInBlock()) * Bytes + Bytes / Count * Number;
+  A->End = A->Next + Bytes / Count;
 }
 
 /// Blocks are whole words, so `Next` is always aligned to one.

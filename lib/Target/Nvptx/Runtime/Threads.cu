@@ -1,11 +1,5 @@
-// What the threads of a derivative do together, and how one of them stops the kernel.
-#define DEVICE __attribute__((device))
-#define INLINE DEVICE __attribute__((always_inline))
-
-using Size = __SIZE_TYPE__;
-
-extern "C" DEVICE __attribute__((noreturn)) void __assertfail(const char *, const char *, unsigned,
-                                                              const char *, Size);
+// What the lanes of a warp do together, and how one of them stops the kernel.
+#include "Device.h"
 
 namespace {
 
@@ -78,11 +72,12 @@ template <class T> INLINE T sumOverPeers(unsigned Mask, unsigned Peers, T V) {
 
 /// The sum of `V` over the warp lanes that took this lane's value. Lanes that the mask names but
 /// that don't exist, or have left the kernel, took nothing.
-template <class T> INLINE T transpose(Route R, T V, bool KnownUniform) {
+template <class T> INLINE T transpose(Route R, T V, bool KnownUniform, bool HasMatch) {
   unsigned Present = __nvvm_vote_ballot_sync(R.Mask, true);
   int Lane = lane(), Source = R.sourceOf(Lane), Key = R.C << 5 | (R.B & LastLane);
-  if (!KnownUniform &&
-      !__nvvm_vote_all_sync(R.Mask, Key == readLane(R.Mask, Key, lowest(Present)))) {
+  if ((R.Mode == Route::Index && !HasMatch) ||
+      (!KnownUniform &&
+       !__nvvm_vote_all_sync(R.Mask, Key == readLane(R.Mask, Key, lowest(Present))))) {
     T Sum = 0;
     for (unsigned Rest = Present; Rest; Rest &= Rest - 1) {
       T Other = readLane(R.Mask, V, lowest(Rest));
@@ -90,7 +85,7 @@ template <class T> INLINE T transpose(Route R, T V, bool KnownUniform) {
     }
     return Sum;
   }
-  if (R.Mode == Route::Index) {
+  if (R.Mode == Route::Index && HasMatch) {
     unsigned Peers = __nvvm_match_any_sync_i32(R.Mask, Source);
     T Sum = readLane(R.Mask, sumOverPeers(R.Mask, Peers, V), lowest(Peers));
     return Source == Lane ? Sum : 0;
@@ -135,13 +130,13 @@ INLINE int kinase_shuffle(int V, Route::Kind Mode, unsigned Mask, int B, int C) 
 }
 
 INLINE float kinase_transpose_float(float V, Route::Kind Mode, unsigned Mask, int B, int C,
-                                    int KnownUniform) {
-  return transpose({Mode, Mask, B, C}, V, KnownUniform);
+                                    int KnownUniform, int HasMatch) {
+  return transpose({Mode, Mask, B, C}, V, KnownUniform, HasMatch);
 }
 
 INLINE double kinase_transpose_double(double V, Route::Kind Mode, unsigned Mask, int B, int C,
-                                      int KnownUniform) {
-  return transpose({Mode, Mask, B, C}, V, KnownUniform);
+                                      int KnownUniform, int HasMatch) {
+  return transpose({Mode, Mask, B, C}, V, KnownUniform, HasMatch);
 }
 
 INLINE void kinase_add_by_warp_float(float *Address, float V, int KnownSame) {
@@ -150,32 +145,6 @@ INLINE void kinase_add_by_warp_float(float *Address, float V, int KnownSame) {
 
 INLINE void kinase_add_by_warp_double(double *Address, double V, int KnownSame) {
   addByWarp(Address, V, KnownSame);
-}
-
-/// The threads of a block clear its shared memory together. If some have left the kernel, the
-/// others don't know whose share is missing, and elect the first of them to do it all.
-INLINE void kinase_clear_shared(char *Start, unsigned Bytes) {
-  constexpr unsigned Word = 8, MostThreads = 1024;
-  unsigned Width = __nvvm_read_ptx_sreg_ntid_x(), Height = __nvvm_read_ptx_sreg_ntid_y();
-  unsigned Threads = Width * Height * __nvvm_read_ptx_sreg_ntid_z();
-  unsigned Rank = __nvvm_read_ptx_sreg_tid_x() +
-                  Width * (__nvvm_read_ptx_sreg_tid_y() + Height * __nvvm_read_ptx_sreg_tid_z());
-  bool Works = true;
-  if (static_cast<unsigned>(__nvvm_bar0_popc(1)) != Threads) {
-#pragma nounroll
-    for (unsigned Bit = MostThreads / 2; Bit > 0; Bit /= 2)
-      if (__nvvm_bar0_or(Works && !(Rank & Bit)))
-        Works &= !(Rank & Bit);
-    Rank = 0;
-    Threads = 1;
-  }
-#pragma nounroll
-  for (unsigned Index = Rank; Works && Index < Bytes / Word; Index += Threads)
-    __builtin_memset(static_cast<char *>(__builtin_assume_aligned(Start, Word)) + Index * Word, 0,
-                     Word);
-  if (Works && Rank == 0)
-    __builtin_memset(Start + Bytes / Word * Word, 0, Bytes % Word);
-  __syncthreads();
 }
 
 } // extern "C"
