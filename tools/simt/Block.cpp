@@ -253,11 +253,13 @@ void runBlock(const Launch &L, uint64_t Rank) {
 
 Moment now() {
   unsigned Id = Running->Current;
-  return {Running->Rank, Id, Running->Phase, Running->self().Seen[Id % WarpSize]};
+  return {currentTurn(), Running->Rank, Id, Running->Phase, Running->self().Seen[Id % WarpSize]};
 }
 
 bool isOrderedBeforeNow(const Moment &Earlier) {
   unsigned Id = Running->Current;
+  if (!(Earlier.In == currentTurn()))
+    return isBeforeCurrentTurn(Earlier.In);
   return Earlier.Block == Running->Rank &&
          (Earlier.Thread == Id || Earlier.Phase < Running->Phase ||
           (Earlier.Thread / WarpSize == Id / WarpSize &&
@@ -275,6 +277,8 @@ void offerTurn() {
 }
 
 std::string describe(const Moment &M) {
+  if (!(M.In == currentTurn()))
+    return "a kernel in another stream";
   return "thread " + toString(Running->L.Block.indexOf(M.Thread)) + " of block " +
          toString(Running->L.Grid.indexOf(M.Block));
 }

@@ -3,11 +3,13 @@
 #define KINASE_SIMT_BLOCK_H
 
 #include "Simulator.h"
+#include "Streams.h"
 
 namespace simt {
 
 /// A point in the life of a thread.
 struct Moment {
+  Turn In;
   uint64_t Block;
   /// `Phase` counts the block's barriers, and `Step` the thread's warp barriers.
   unsigned Thread, Phase, Step;

@@ -1,27 +1,33 @@
-// The part of the CUDA runtime that simple programs use, and the C library of the device. All
-// work is done at once, whatever its stream.
+// The part of the CUDA runtime that usual programs use.
 #include "Block.h"
 #include "Memory.h"
+#include "Retarget.h"
 
 #include <algorithm>
 #include <cinttypes>
 #include <cstring>
 #include <cxxabi.h>
 #include <map>
+#include <memory>
 #include <numeric>
+#include <utility>
 
 namespace simt {
 namespace {
 
-constexpr int Success = 0, OutOfMemory = 2;
+enum Error : uint8_t { Success = 0, InvalidValue = 1, OutOfMemory = 2, InvalidShape = 9 };
+constexpr size_t UsualSharedBytes = 48 << 10;
 
 /// The device's names of kernels and variables, by their stand-ins on the host.
 std::map<const void *, std::string> Symbols;
-Launch Configured;
-size_t HeapLimit = 8 << 20, HeapUsed = 0;
+std::map<const void *, size_t> AllowedDynamicBytes;
+std::vector<std::pair<Launch, void *>> Configured;
+int LastError = Success;
 
-void *onDevice(const void *StandIn) {
-  void *Found = simulator().FindOnDevice(Symbols[StandIn]);
+int failWith(Error E) { return LastError = E; }
+
+void *onDevice(const void *StandIn, const char *Suffix = "") {
+  void *Found = simulator().FindOnDevice(Symbols[StandIn] + Suffix);
   if (!Found)
     fail("the device has no symbol '" + Symbols[StandIn] + "'");
   return Found;
@@ -44,13 +50,55 @@ void printCounts(const std::string &Symbol, const Launch &L, const Counts &C) {
          C.SharedAtomics, C.Mallocs, C.Frees, C.GlobalBytes);
 }
 
-/// The arguments of the device's `printf` lie in a buffer, each aligned to its size.
-template <class T> void printNext(const std::string &Format, const char *&Arguments) {
-  Arguments += -uintptr_t(Arguments) % sizeof(T);
-  T Value;
-  memcpy(static_cast<void *>(&Value), Arguments, sizeof(T));
-  Arguments += sizeof(T);
-  printf(Format.c_str(), Value);
+struct alignas(64) Line {
+  char Bytes[64];
+};
+
+std::vector<std::vector<Line>> copyArguments(const void *Stub, void **Arguments) {
+  std::vector<std::vector<Line>> Copies;
+  for (const auto *Bytes = static_cast<uint64_t *>(onDevice(Stub, ParameterBytes)); *Bytes; Bytes++)
+    memcpy(Copies.emplace_back(*Bytes / sizeof(Line) + 1).data(), *Arguments++, *Bytes);
+  return Copies;
+}
+
+void runLaunch(const Launch &L, const std::string &Symbol) {
+  Simulator &S = simulator();
+  S.Executed = {};
+  std::vector<uint64_t> Ranks(L.Grid.count());
+  std::iota(Ranks.begin(), Ranks.end(), 0);
+  std::shuffle(Ranks.begin(), Ranks.end(), S.Order.Random);
+  startLaunch(L);
+  for (uint64_t Rank : Ranks) {
+    startBlock();
+    runBlock(L, Rank);
+  }
+  if (S.PrintsCounts)
+    printCounts(Symbol, L, S.Executed);
+}
+
+int allocateIn(Place Where, void **Block, size_t Bytes) {
+  *Block = Bytes ? allocate(Bytes, Where) : nullptr;
+  return *Block || !Bytes ? Success : failWith(OutOfMemory);
+}
+
+/// Counts the bytes of the device's memory that a copy or a fill reads and writes.
+void countTransfer(const char *Name, const void *To, const void *From, size_t Bytes) {
+  size_t Ends = 0;
+  for (const void *End : {To, From}) {
+    auto [Where, Start, Length] = findBlock(End);
+    if (Where != Place::Pageable && uintptr_t(End) - uintptr_t(Start) + Bytes > Length)
+      fail(std::string("a ") + Name + " is out of bounds");
+    Ends += Where >= Place::Device;
+  }
+  if (simulator().PrintsCounts)
+    printf("%s: global_bytes=%zu\n", Name, Ends * Bytes);
+}
+
+int addressRange(void **Start, size_t *Bytes, const void *Pointer) {
+  Allocation Found = findBlock(Pointer);
+  *Start = Found.Start;
+  *Bytes = Found.Bytes;
+  return Found.Where == Place::Pageable;
 }
 
 } // namespace
@@ -64,63 +112,121 @@ void __cudaUnregisterFatBinary(void **) {}
 void __cudaRegisterFunction(void **, const void *Stub, const char *Name) { Symbols[Stub] = Name; }
 void __cudaRegisterVar(void **, const void *StandIn, const char *Name) { Symbols[StandIn] = Name; }
 
-int __cudaPushCallConfiguration(Dim3 Grid, Dim3 Block, size_t DynamicBytes, void *) {
-  Configured = {nullptr, nullptr, Grid, Block, unsigned(DynamicBytes)};
+int __cudaPushCallConfiguration(Dim3 Grid, Dim3 Block, size_t DynamicBytes, void *On) {
+  Configured.emplace_back(Launch{nullptr, nullptr, Grid, Block, unsigned(DynamicBytes)}, On);
   return Success;
 }
 
-int __cudaPopCallConfiguration(Dim3 *Grid, Dim3 *Block, size_t *DynamicBytes, void **Stream) {
-  *Grid = Configured.Grid;
-  *Block = Configured.Block;
-  *DynamicBytes = Configured.DynamicBytes;
-  *Stream = nullptr;
+int __cudaPopCallConfiguration(Dim3 *Grid, Dim3 *Block, size_t *DynamicBytes, void **On) {
+  *Grid = Configured.back().first.Grid;
+  *Block = Configured.back().first.Block;
+  *DynamicBytes = Configured.back().first.DynamicBytes;
+  *On = Configured.back().second;
+  Configured.pop_back();
   return Success;
 }
 
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-int cudaLaunchKernel(const void *Stub, Dim3 Grid, Dim3 Block, void **Arguments,
-                     size_t DynamicBytes) {
+int cudaLaunchKernel(const void *Stub, Dim3 Grid, Dim3 Block, void **Arguments, size_t DynamicBytes,
+                     void *On) {
   constexpr uint64_t MostThreads = 1024;
-  if (Grid.count() == 0 || Block.count() == 0 || Block.count() > MostThreads)
+  if (Block.count() == 0 || Block.count() > MostThreads)
     fail("the launch of " + readableName(Symbols[Stub]) + " has a shape that no GPU accepts");
-  Launch L = {reinterpret_cast<void (*)(void **)>(onDevice(Stub)), Arguments, Grid, Block,
-              unsigned(DynamicBytes)};
-  Simulator &S = simulator();
-  S.Executed = {};
-  std::vector<uint64_t> Ranks(Grid.count());
-  std::iota(Ranks.begin(), Ranks.end(), 0);
-  std::shuffle(Ranks.begin(), Ranks.end(), S.Order.Random);
-  startLaunch(L);
-  for (uint64_t Rank : Ranks) {
-    startBlock();
-    runBlock(L, Rank);
-  }
-  if (S.PrintsCounts)
-    printCounts(Symbols[Stub], L, S.Executed);
+  if (Grid.count() == 0)
+    return failWith(InvalidShape);
+  if (DynamicBytes > AllowedDynamicBytes.try_emplace(Stub, UsualSharedBytes).first->second)
+    return failWith(InvalidValue);
+  enqueue(streamOf(On), [=, Copies = copyArguments(Stub, Arguments)]() mutable {
+    std::vector<void *> Places(Copies.size());
+    std::transform(Copies.begin(), Copies.end(), Places.begin(),
+                   [](auto &Copy) { return Copy.data(); });
+    runLaunch({reinterpret_cast<void (*)(void **)>(onDevice(Stub)), Places.data(), Grid, Block,
+               unsigned(DynamicBytes)},
+              Symbols[Stub]);
+  });
   return Success;
 }
 
-int cudaMalloc(void **Block, size_t Bytes) {
-  *Block = allocate(Bytes);
-  return *Block ? Success : OutOfMemory;
+int cudaFuncSetAttribute(const void *Stub, int Attribute, int Value) {
+  constexpr int MostDynamicBytes = 8;
+  if (Attribute == MostDynamicBytes && size_t(Value) > MostSharedBytes)
+    return failWith(InvalidValue);
+  if (Attribute == MostDynamicBytes)
+    AllowedDynamicBytes[Stub] = Value;
+  return Success;
 }
 
-int cudaMallocManaged(void **Block, size_t Bytes) { return cudaMalloc(Block, Bytes); }
+// Memory.
+
+int cudaMalloc(void **Block, size_t Bytes) { return allocateIn(Place::Device, Block, Bytes); }
+int cudaMallocAsync(void **Block, size_t Bytes) { return cudaMalloc(Block, Bytes); }
+int cudaMallocManaged(void **Block, size_t Bytes) {
+  return allocateIn(Place::Managed, Block, Bytes);
+}
+int cudaMallocHost(void **Block, size_t Bytes) { return allocateIn(Place::Pinned, Block, Bytes); }
+int cudaHostAlloc(void **Block, size_t Bytes) { return cudaMallocHost(Block, Bytes); }
+
+int cudaMallocPitch(void **Block, size_t *Pitch, size_t Width, size_t Height) {
+  constexpr size_t Alignment = 512;
+  *Pitch = (Width + Alignment - 1) / Alignment * Alignment;
+  return cudaMalloc(Block, *Pitch * Height);
+}
 
 int cudaFree(void *Block) {
+  waitForAll();
   if (Block)
     release(Block);
   return Success;
 }
 
+int cudaFreeHost(void *Block) { return cudaFree(Block); }
+
+int cudaFreeAsync(void *Block, void *On) {
+  if (Block)
+    enqueue(streamOf(On), [=] { release(Block); });
+  return Success;
+}
+
+/// Pageable memory is read at once, and a copy into it is waited for.
+int cudaMemcpyAsync(void *To, const void *From, size_t Bytes, int /*Kind*/, void *On) {
+  countTransfer("copy", To, From, Bytes);
+  bool IsStaged = findBlock(From).Where == Place::Pageable;
+  enqueue(streamOf(On),
+          [=, Staged = std::string(static_cast<const char *>(From), IsStaged ? Bytes : 0)] {
+            memmove(To, IsStaged ? Staged.data() : From, Bytes);
+          });
+  if (findBlock(To).Where == Place::Pageable)
+    waitFor(streamOf(On).Next);
+  return Success;
+}
+
 int cudaMemcpy(void *To, const void *From, size_t Bytes) {
-  memmove(To, From, Bytes);
+  cudaMemcpyAsync(To, From, Bytes, 0, nullptr);
+  if (findBlock(To).Where != Place::Device || findBlock(From).Where != Place::Device)
+    waitFor(streamOf(nullptr).Next);
+  return Success;
+}
+
+int cudaMemcpy2D(char *To, size_t ToPitch, const char *From, size_t FromPitch, size_t Width,
+                 size_t Height) {
+  for (size_t Row = 0; Row < Height; Row++)
+    cudaMemcpy(To + Row * ToPitch, From + Row * FromPitch, Width);
+  return Success;
+}
+
+int cudaMemsetAsync(void *To, int Byte, size_t Bytes, void *On) {
+  countTransfer("fill", To, nullptr, Bytes);
+  enqueue(streamOf(On), [=] { memset(To, Byte, Bytes); });
   return Success;
 }
 
 int cudaMemset(void *To, int Byte, size_t Bytes) {
-  memset(To, Byte, Bytes);
+  return cudaMemsetAsync(To, Byte, Bytes, nullptr);
+}
+
+int cudaGetSymbolAddress(void **Start, const void *Variable) {
+  *Start = onDevice(Variable);
   return Success;
 }
 
@@ -132,55 +238,120 @@ int cudaMemcpyFromSymbol(void *To, const void *Variable, size_t Bytes, size_t Of
   return cudaMemcpy(To, static_cast<char *>(onDevice(Variable)) + Offset, Bytes);
 }
 
-int cudaDeviceSetLimit(int Limit, size_t Value) {
-  constexpr int MallocHeapSize = 2;
-  HeapLimit = Limit == MallocHeapSize ? Value : HeapLimit;
+int cudaMemcpyToSymbolAsync(const void *Variable, const void *From, size_t Bytes, size_t Offset,
+                            int Kind, void *On) {
+  return cudaMemcpyAsync(static_cast<char *>(onDevice(Variable)) + Offset, From, Bytes, Kind, On);
+}
+
+int cudaMemcpyFromSymbolAsync(void *To, const void *Variable, size_t Bytes, size_t Offset, int Kind,
+                              void *On) {
+  return cudaMemcpyAsync(To, static_cast<char *>(onDevice(Variable)) + Offset, Bytes, Kind, On);
+}
+
+int cudaMemPrefetchAsync() { return Success; }
+
+/// Only the first attribute is filled in.
+int cudaPointerGetAttributes(int *Type, const void *Pointer) {
+  *Type = static_cast<int>(findBlock(Pointer).Where);
   return Success;
 }
 
-/// An error in a kernel has ended the process by now.
-int cudaDeviceSynchronize() { return Success; }
-int cudaGetLastError() { return Success; }
-const char *cudaGetErrorString(int Error) { return Error ? "out of memory" : "no error"; }
-
-void *simtMalloc(size_t Bytes) {
-  simulator().Executed.Mallocs++;
-  if (Bytes > HeapLimit - std::min(HeapUsed, HeapLimit))
-    return nullptr;
-  HeapUsed += Bytes;
-  return allocate(Bytes);
+int cudaGetDriverEntryPointByVersion(const char *Name, void **Function) {
+  *Function =
+      strcmp(Name, "cuMemGetAddressRange") == 0 ? reinterpret_cast<void *>(addressRange) : nullptr;
+  return Success;
 }
 
-void simtFree(void *Block) {
-  simulator().Executed.Frees += Block != nullptr;
-  HeapUsed -= Block ? release(Block) : 0;
+// Streams and events.
+
+int cudaStreamCreateWithFlags(void **New, unsigned IsNonBlocking) {
+  *New = createStream(!IsNonBlocking);
+  return Success;
 }
 
-int simtPrint(const char *Format, const char *Arguments) {
-  while (*Format) {
-    size_t Length =
-        *Format == '%' ? strcspn(Format + 1, "%cdiouxXaAeEfFgGps") + 2 : strcspn(Format, "%");
-    std::string Piece(Format, strnlen(Format, Length));
-    Format += Piece.size();
-    if (Piece.front() != '%' || Piece.back() == '%')
-      fputs(Piece.front() == '%' ? "%" : Piece.c_str(), stdout);
-    else if (strchr("aAeEfFgG", Piece.back()))
-      printNext<double>(Piece, Arguments);
-    else if (strchr("ps", Piece.back()))
-      printNext<const char *>(Piece, Arguments);
-    else if (Piece.find_first_of("lz") != std::string::npos)
-      printNext<long long>(Piece, Arguments);
-    else
-      printNext<int>(Piece, Arguments);
-  }
-  return 0;
+int cudaStreamCreate(void **New) { return cudaStreamCreateWithFlags(New, 0); }
+int cudaStreamDestroy() { return Success; }
+
+int cudaStreamSynchronize(void *On) {
+  waitFor(streamOf(On).Next);
+  return Success;
 }
 
-void simtAssertionFailed(const char *Message) {
-  fail(describe(now()) + " stopped the kernel: " + Message);
+int cudaEventCreate(Clock **New) {
+  *New = new Clock;
+  return Success;
 }
 
-void simtUnknown(unsigned Site) { fail("the simulator can't run " + simulator().Sites[Site]); }
+int cudaEventCreateWithFlags(Clock **New) { return cudaEventCreate(New); }
+
+int cudaEventDestroy(Clock *Event) {
+  delete Event;
+  return Success;
+}
+
+int cudaEventRecord(Clock *Event, void *On) {
+  enqueue(streamOf(On), [] {});
+  *Event = streamOf(On).Next;
+  return Success;
+}
+
+int cudaStreamWaitEvent(void *On, const Clock *Event) {
+  join(streamOf(On).Next, *Event);
+  return Success;
+}
+
+int cudaEventSynchronize(const Clock *Event) {
+  waitFor(*Event);
+  return Success;
+}
+
+/// The simulator keeps no time.
+int cudaEventElapsedTime(float *Milliseconds) {
+  *Milliseconds = 0;
+  return Success;
+}
+
+// The device. An error in a kernel has ended the process by the time that the host could ask.
+
+int cudaDeviceSynchronize() {
+  waitForAll();
+  return Success;
+}
+
+int cudaDeviceSetLimit(int Limit, size_t Value) {
+  constexpr int MallocHeapSize = 2;
+  if (Limit == MallocHeapSize)
+    simulator().HeapBytes = Value;
+  return Success;
+}
+
+/// The limits of an sm_80, with two multiprocessors.
+int cudaDeviceGetAttribute(int *Value, int Attribute) {
+  static const std::map<int, int> Known = {{/*MaxThreadsPerBlock*/ 1, 1024},
+                                           {/*MaxSharedMemoryPerBlock*/ 8, UsualSharedBytes},
+                                           {/*WarpSize*/ 10, WarpSize},
+                                           {/*MultiProcessorCount*/ 16, 2},
+                                           {/*MaxThreadsPerMultiProcessor*/ 39, 2048},
+                                           {/*ComputeCapabilityMajor*/ 75, 8},
+                                           {/*ComputeCapabilityMinor*/ 76, 0},
+                                           {/*MaxSharedMemoryPerBlockOptin*/ 97, MostSharedBytes}};
+  if (!Known.count(Attribute))
+    fail("the simulator has no device attribute " + std::to_string(Attribute));
+  *Value = Known.at(Attribute);
+  return Success;
+}
+
+int cudaGetDevice(int *Number) { return *Number = 0; }
+int cudaSetDevice(int Number) { return Number == 0 ? Success : failWith(InvalidValue); }
+int cudaPeekAtLastError() { return LastError; }
+int cudaGetLastError() { return std::exchange(LastError, Success); }
+
+const char *cudaGetErrorString(int E) {
+  return E == Success        ? "no error"
+         : E == OutOfMemory  ? "out of memory"
+         : E == InvalidShape ? "invalid configuration argument"
+                             : "invalid argument";
+}
 
 } // extern "C"
 } // namespace simt

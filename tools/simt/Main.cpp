@@ -1,6 +1,8 @@
 // Compiles the two modules of a CUDA program for the CPU, and runs it once for each schedule.
+#include "Memory.h"
 #include "Retarget.h"
 #include "Simulator.h"
+#include "Streams.h"
 
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/Verifier.h"
@@ -54,10 +56,12 @@ static void *findOnDevice(const std::string &Name) {
 static bool runSchedule(unsigned Seed, int (*Main)(int, char **), char *ProgramName) {
   if (fork() == 0) {
     simt::simulator().Order = simt::Schedule(Seed);
+    simt::guardDeviceMemory();
     if (Seed != FirstSeed && !freopen("/dev/null", "w", stdout))
       _exit(1);
     char *Arguments[] = {ProgramName, nullptr};
     int Status = Main(1, Arguments);
+    simt::waitForAll();
     fflush(nullptr);
     _exit(Status);
   }
@@ -76,6 +80,7 @@ int main(int Count, char **Arguments) {
   auto Context = std::make_unique<LLVMContext>();
   std::unique_ptr<Module> Host = read(HostFile, *Context), Device = read(DeviceFile, *Context);
   simt::retarget(*Device, *Host);
+  simt::stopAtUnknownCalls(*Host);
 
   auto Machine = OrExit(orc::JITTargetMachineBuilder::detectHost());
   Machine.setCodeGenOptLevel(CodeGenOptLevel::None);

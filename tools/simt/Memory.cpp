@@ -3,13 +3,15 @@
 #include "Block.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <map>
+#include <set>
+#include <sys/mman.h>
 #include <unordered_map>
+#include <utility>
 
 namespace simt {
-
-constexpr size_t MostSharedBytes = 227 << 10;
 
 extern "C" {
 /// Where all `extern __shared__` arrays start.
@@ -23,6 +25,7 @@ constexpr unsigned WordBytes = 4;
 struct Region {
   size_t Bytes;
   Space Kind;
+  Place Where = Place::Device;
 };
 
 struct Visit {
@@ -37,19 +40,49 @@ using History = std::array<std::vector<Visit>, 3>;
 
 std::map<char *, Region> Regions;
 std::unordered_map<uintptr_t, History> GlobalWords, SharedWords;
+/// The blocks of the launch that have passed a fence.
+std::set<uint64_t> Fenced;
+
+/// No address in it is used twice.
+constexpr size_t DeviceBytes = size_t(1) << 33;
+char *const DeviceMemory = static_cast<char *>(
+    mmap(nullptr, DeviceBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+size_t DeviceUsed = 0;
+bool DeviceIsOpen = false;
+
+bool isOrdered(const Moment &Earlier) {
+  return isOrderedBeforeNow(Earlier) ||
+         (Earlier.In == currentTurn() && Earlier.Block != now().Block &&
+          Fenced.count(Earlier.Block) && Fenced.count(now().Block));
+}
+
+/// Whether the word's last writes are by this instruction, or for a read by one that this thread
+/// has run too.
+bool repeatsWrite(const History &Word, Access Kind, const Visit &New) {
+  const std::vector<Visit> &Writes = Word[unsigned(Access::Write)];
+  if (Writes.empty() || Writes.front().Site != Writes.back().Site)
+    return false;
+  if (Kind == Access::Write)
+    return Writes.front().Site == New.Site && !isOrdered(Writes.front().When);
+  return Writes.size() > 1 && std::any_of(Writes.begin(), Writes.end(), [&](const Visit &Old) {
+           return (Old.Bytes & New.Bytes) && isOrdered(Old.When);
+         });
+}
 
 std::string describe(Access Kind, const Moment &When, unsigned Site) {
   return std::array{"a read", "a write", "an atomic"}[unsigned(Kind)] + (" by " + describe(When)) +
          " at " + simulator().Sites[Site];
 }
 
-void visit(History &Word, Access Kind, const Visit &New, Space Where) {
+void visit(History &Word, Access Kind, const Visit &New, Space Where, bool ChangesNothing) {
+  bool IsRepeat = ChangesNothing && repeatsWrite(Word, Kind, New);
   for (Access Other : {Access::Read, Access::Write, Access::Atomic}) {
-    if (Other == Kind && Kind != Access::Write)
+    if ((Other == Kind && Kind != Access::Write) ||
+        (IsRepeat && (Kind == Access::Write || Other == Access::Write)))
       continue;
     std::vector<Visit> &Earlier = Word[unsigned(Other)];
     for (const Visit &Old : Earlier)
-      if ((Old.Bytes & New.Bytes) && !isOrderedBeforeNow(Old.When))
+      if ((Old.Bytes & New.Bytes) && !isOrdered(Old.When))
         fail(std::string("race in ") + (Where == Space::Shared ? "shared" : "global") +
              " memory between\n  " + describe(Other, Old.When, Old.Site) + "\n  " +
              describe(Kind, New.When, New.Site));
@@ -73,19 +106,52 @@ const Region *regionOf(char *Address, size_t Bytes) {
 
 } // namespace
 
-void *allocate(size_t Bytes) {
+Allocation findBlock(const void *Pointer) {
+  auto After = Regions.upper_bound(static_cast<char *>(const_cast<void *>(Pointer)));
+  if (!regionOf(static_cast<char *>(const_cast<void *>(Pointer)), 1))
+    return {Place::Pageable, nullptr, 0};
+  const auto &[Start, Found] = *std::prev(After);
+  return {Found.Where, Start, Found.Bytes};
+}
+
+void openDeviceMemory(bool IsOpen) {
+  mprotect(DeviceMemory, DeviceBytes, (DeviceIsOpen = IsOpen) ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
+
+void guardDeviceMemory() {
+  struct sigaction Once = {};
+  Once.sa_flags = SA_SIGINFO | SA_RESETHAND;
+  Once.sa_sigaction = [](int, siginfo_t *Fault, void *) {
+    if (uintptr_t(Fault->si_addr) - uintptr_t(DeviceMemory) < DeviceBytes)
+      fail("the host accesses the device's memory");
+  };
+  sigaction(SIGSEGV, &Once, nullptr);
+}
+
+void *allocate(size_t Bytes, Place Where) {
   constexpr size_t Alignment = 256;
-  auto *Block = static_cast<char *>(aligned_alloc(Alignment, (Bytes / Alignment + 1) * Alignment));
+  size_t Rounded = (Bytes / Alignment + 1) * Alignment;
+  if (Bytes >= DeviceBytes || Rounded > DeviceBytes - DeviceUsed)
+    return nullptr;
+  char *Block = Where == Place::Device
+                    ? DeviceMemory + std::exchange(DeviceUsed, DeviceUsed + Rounded)
+                    : static_cast<char *>(aligned_alloc(Alignment, Rounded));
   if (!Block)
     return nullptr;
-  Regions[Block] = {Bytes, Space::Global};
-  return memset(Block, 0xFF, Bytes);
+  Regions[Block] = {Bytes, Space::Global, Where};
+  bool WasOpen = DeviceIsOpen;
+  openDeviceMemory(true);
+  memset(Block, 0xFF, Bytes);
+  openDeviceMemory(WasOpen);
+  return Block;
 }
 
 size_t release(void *Block) {
   auto Found = Regions.extract(static_cast<char *>(Block));
   if (!Found)
     fail("memory is freed that is not allocated");
+  if (Found.mapped().Where == Place::Device)
+    return Found.mapped().Bytes;
   for (size_t Offset = 0; Offset < Found.mapped().Bytes; Offset += WordBytes)
     GlobalWords.erase((uintptr_t(Block) + Offset) / WordBytes);
   free(Block);
@@ -93,10 +159,10 @@ size_t release(void *Block) {
 }
 
 void startLaunch(const Launch &L) {
-  if (L.DynamicBytes > MostSharedBytes)
-    fail("the launch asks for more shared memory than a block can have");
   Regions[SimtDynamicShared] = {L.DynamicBytes, Space::Shared};
-  GlobalWords.clear();
+  Fenced.clear();
+  if (followsAll())
+    GlobalWords.clear();
 }
 
 void startBlock() {
@@ -112,7 +178,25 @@ void simtVariable(char *Start, uint64_t Bytes, Space Kind) { Regions[Start] = {B
 
 unsigned simtIsLocal(const void *Address) { return isOnOwnStack(Address); }
 
-void simtAccess(unsigned Site, Access Kind, char *Address, uint64_t Bytes, uint64_t Alignment) {
+unsigned simtIsIn(char *Address, Space Kind) {
+  const Region *R = regionOf(Address, 1);
+  return R && R->Kind == Kind;
+}
+
+void simtFence() { Fenced.insert(now().Block); }
+
+/// The pointer whose low bits a 32-bit address in shared memory has.
+char *simtSharedPointer(uint32_t Address) {
+  for (const auto &[Start, R] : Regions)
+    if (uint32_t Offset = Address - uint32_t(uintptr_t(Start));
+        R.Kind == Space::Shared && Offset < R.Bytes)
+      return Start + Offset;
+  return nullptr;
+}
+
+/// `New` has the bytes that a write stores, or is null.
+void simtAccess(unsigned Site, Access Kind, char *Address, uint64_t Bytes, uint64_t Alignment,
+                const char *New) {
   auto Refuse = [&](const char *Why) { fail(describe(Kind, now(), Site) + Why); };
   if (Bytes == 0)
     return;
@@ -131,12 +215,14 @@ void simtAccess(unsigned Site, Access Kind, char *Address, uint64_t Bytes, uint6
   Counts &Executed = simulator().Executed;
   (IsShared ? Executed.SharedAtomics : Executed.GlobalAtomics) += Kind == Access::Atomic;
   Executed.GlobalBytes += IsShared ? 0 : Bytes;
+  bool ChangesNothing = Kind == Access::Read || (New && memcmp(Address, New, Bytes) == 0);
   for (uintptr_t At = uintptr_t(Address), End = At + Bytes; At < End;) {
     uintptr_t Word = At / WordBytes;
     uint8_t Touched = 0;
     for (; At < End && At / WordBytes == Word; At++)
       Touched |= 1 << At % WordBytes;
-    visit((IsShared ? SharedWords : GlobalWords)[Word], Kind, {now(), Site, Touched}, R->Kind);
+    visit((IsShared ? SharedWords : GlobalWords)[Word], Kind, {now(), Site, Touched}, R->Kind,
+          ChangesNothing);
   }
 }
 

@@ -1,7 +1,7 @@
 #include "Retarget.h"
 
 #include "Arithmetic.h"
-#include "Lowering/PtxAccess.h"
+#include "Lowering/InlinePtx.h"
 #include "Memory.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
@@ -13,6 +13,8 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+
+#include <dlfcn.h>
 
 using namespace llvm;
 
@@ -35,6 +37,21 @@ Value *callSimulator(IRBuilderBase &B, StringRef Name, Type *Result, ArrayRef<Va
                           Name, FunctionType::get(Result, Types, false)),
                       Arguments);
 }
+
+struct PtxOnCpu final : kinase::lowering::PtxClient {
+  /// `Rewriter` knows the directed roundings of floats and doubles.
+  Value *rounded(IRBuilderBase &, StringRef Opcode, ArrayRef<Value *>,
+                 Value *Model) const override {
+    bool IsDirected = Opcode.contains(".rz.") || Opcode.contains(".rm.") || Opcode.contains(".rp.");
+    return IsDirected && !Opcode.starts_with("cvt") ? nullptr : Model;
+  }
+
+  Value *pointerFor(IRBuilderBase &B, Value *Address, bool IsShared) const override {
+    return IsShared ? callSimulator(B, "simtSharedPointer", B.getPtrTy(),
+                                    B.CreateTrunc(Address, B.getInt32Ty()))
+                    : B.CreateIntToPtr(Address, B.getPtrTy());
+  }
+};
 
 /// Rewrites one instruction.
 class Rewriter {
@@ -82,10 +99,18 @@ Value *Rewriter::toResult(Value *Word) {
 }
 
 void Rewriter::check(Access Kind, Value *Address, Value *Bytes, MaybeAlign Alignment) {
-  if (!isa<AllocaInst>(Address) || Kind == Access::Atomic)
-    callSimulator(B, "simtAccess", B.getVoidTy(),
-                  {site(), code(Kind), generic(Address), B.CreateZExt(Bytes, B.getInt64Ty()),
-                   B.getInt64(Alignment.valueOrOne().value())});
+  if (isa<AllocaInst>(Address) && Kind != Access::Atomic)
+    return;
+  Value *New = Constant::getNullValue(B.getPtrTy());
+  if (Kind == Access::Write && isa<StoreInst>(I)) {
+    New = IRBuilder<>(&I.getFunction()->front().front()).CreateAlloca(getLoadStoreType(&I));
+    B.CreateStore(I.getOperand(0), New);
+  } else if (Kind == Access::Write && isa<MemTransferInst>(I)) {
+    New = generic(I.getOperand(1));
+  }
+  callSimulator(B, "simtAccess", B.getVoidTy(),
+                {site(), code(Kind), generic(Address), B.CreateZExt(Bytes, B.getInt64Ty()),
+                 B.getInt64(Alignment.valueOrOne().value()), New});
 }
 
 void Rewriter::check(Access Kind, Value *Address, Type *Ty, Align Alignment) {
@@ -93,13 +118,40 @@ void Rewriter::check(Access Kind, Value *Address, Type *Ty, Align Alignment) {
         B.getInt64(I.getDataLayout().getTypeStoreSize(Ty)), Alignment);
 }
 
+/// The shared memory that the system keeps for cooperative groups.
+GlobalVariable *reservedShared(Module &M) {
+  constexpr StringLiteral Name = "simt.reserved";
+  Type *Ty = ArrayType::get(Type::getInt64Ty(M.getContext()), 128);
+  return M.getOrInsertGlobal(Name, Ty, [&] {
+    return new GlobalVariable(M, Ty, /*isConstant=*/false, GlobalValue::InternalLinkage,
+                              PoisonValue::get(Ty), Name, nullptr, GlobalValue::NotThreadLocal,
+                              SharedSpace);
+  });
+}
+
 Value *Rewriter::lowerTogether(StringRef Name) {
   Type *Word = B.getInt32Ty();
   if (const auto *Found = find(RegisterNames, Name.substr(strlen("read.ptx.sreg.")));
       Found != RegisterNames.end())
     return callSimulator(B, "simtRegister", Word, code(Found - RegisterNames.begin()));
+  if (Name.consume_front("read.ptx.sreg.lanemask.")) {
+    Value *Own = B.CreateShl(B.getInt32(1), lowerTogether("read.ptx.sreg.laneid"));
+    Value *Below =
+        B.CreateSub(Name == "le" || Name == "gt" ? B.CreateShl(Own, 1) : Own, B.getInt32(1));
+    return Name == "eq" ? Own : Name.starts_with("l") ? Below : B.CreateNot(Below);
+  }
+  if (Name.starts_with("membar."))
+    return callSimulator(B, "simtFence", B.getVoidTy(), {});
+  if (Name == "reserved.shared")
+    return B.CreatePtrToInt(generic(reservedShared(*I.getModule())), I.getType());
   if (Name == "isspacep.local")
     return toResult(callSimulator(B, "simtIsLocal", Word, I.getOperand(0)));
+  if (Name.consume_front("isspacep.")) {
+    Space Kind = Name == "global"  ? Space::Global
+                 : Name == "const" ? Space::Constant
+                                   : Space::Shared;
+    return toResult(callSimulator(B, "simtIsIn", Word, {I.getOperand(0), code(Kind)}));
+  }
   if (Name.starts_with("barrier.cta.") && Name.ends_with(".all")) {
     Barrier Kind = Name.contains(".popc.")  ? Barrier::Count
                    : Name.contains(".and.") ? Barrier::All
@@ -180,6 +232,8 @@ void Rewriter::lower(StringRef Name) {
 std::string nameOf(StringRef Assembly) {
   if (Assembly.contains("%dynamic_smem_size"))
     return "read.ptx.sreg.dynamic_smem_size";
+  if (Assembly.contains("%reserved_smem_offset_1"))
+    return "reserved.shared";
   if (Assembly.contains("setp.equ.f64") && Assembly.contains("selp.f64 $0, $3, $4"))
     return "select.equ";
   auto [Opcode, Operands] = Assembly.trim().split(' ');
@@ -216,12 +270,20 @@ void defineEntry(Function &Kernel) {
   Kernel.setCallingConv(CallingConv::C);
   B.SetInsertPoint(BasicBlock::Create(B.getContext(), "", Entry));
   SmallVector<Value *> Arguments;
+  SmallVector<uint64_t> Sizes;
   for (Argument &A : Kernel.args()) {
+    Sizes.push_back(Kernel.getDataLayout().getTypeAllocSize(A.hasByValAttr() ? A.getParamByValType()
+                                                                             : A.getType()));
     Value *Place = B.CreateLoad(B.getPtrTy(),
                                 B.CreateConstGEP1_32(B.getPtrTy(), Entry->getArg(0), A.getArgNo()));
     Arguments.push_back(A.hasByValAttr() ? Place : B.CreateLoad(A.getType(), Place));
   }
   B.CreateCall(&Kernel, Arguments)->setAttributes(Kernel.getAttributes());
+  Sizes.push_back(0);
+  Constant *List = ConstantDataArray::get(B.getContext(), Sizes);
+  cast<GlobalVariable>(Kernel.getParent()->getOrInsertGlobal(
+                           (Entry->getName() + ParameterBytes).str(), List->getType()))
+      ->setInitializer(List);
   B.CreateRetVoid();
 }
 
@@ -272,6 +334,19 @@ void bindLibrary(Function &F) {
 
 } // namespace
 
+void stopAtUnknownCalls(Module &Host) {
+  for (Function &F : Host) {
+    if (!F.isDeclaration() ||
+        !(F.getName().starts_with("cuda") || F.getName().starts_with("cublas")) ||
+        dlsym(RTLD_DEFAULT, F.getName().str().c_str()))
+      continue;
+    IRBuilder<> B(BasicBlock::Create(F.getContext(), "", &F));
+    callSimulator(B, "simtUnknown", B.getVoidTy(), B.getInt32(simulator().Sites.size()));
+    B.CreateUnreachable();
+    simulator().Sites.push_back(("'" + F.getName() + "'").str());
+  }
+}
+
 void retarget(Module &Device, const Module &Host) {
   for (Function &F : Device) {
     for (StringRef Name : {"target-cpu", "target-features"})
@@ -280,13 +355,18 @@ void retarget(Module &Device, const Module &Host) {
       continue;
     for (Instruction &I : make_early_inc_range(instructions(F)))
       if (auto *Call = dyn_cast<CallInst>(&I); Call && Call->isInlineAsm())
-        kinase::lowering::lowerPtxAccess(*Call);
+        kinase::lowering::translatePtx(*Call, PtxOnCpu());
     // The sites are numbered in the order in which they run.
     for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
       for (Instruction &I : make_early_inc_range(*Block))
         Rewriter(I).run();
   }
   StripDebugInfo(Device);
+  for (GlobalVariable &G : make_early_inc_range(Device.globals()))
+    if (G.getSection() == "llvm.metadata") {
+      G.replaceAllUsesWith(PoisonValue::get(G.getType()));
+      G.eraseFromParent();
+    }
   for (Function *F : SmallVector<Function *>(make_pointer_range(Device)))
     if (F->getCallingConv() == CallingConv::PTX_Kernel)
       defineEntry(*F);

@@ -44,6 +44,8 @@ struct Schedule {
   unsigned accessesPerTurn() const { return std::array{0, 2, 16}[Seed % 3]; }
   /// Whether warp lanes that could run together may fail to.
   bool diverges() const { return Seed % 3 == 2; }
+  /// Whether the device's work waits until the host does.
+  bool putsOffWork() const { return Seed % 3 != 0; }
 
   unsigned Seed;
   std::mt19937 Random;
@@ -53,6 +55,7 @@ struct Simulator {
   Schedule Order;
   Counts Executed;
   bool PrintsCounts = false;
+  size_t HeapBytes = 8 << 20;
   /// Source locations, by the numbers that the retargeted module passes.
   std::vector<std::string> Sites;
   /// The address of a symbol of the device's module, or null.
