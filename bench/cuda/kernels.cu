@@ -1,37 +1,13 @@
 // Launches each workload's primal, reference gradient and generated gradient, and checks that the
 // two gradients agree. With -DREPETITIONS it uses sizes that fill a GPU, and times the launches.
 #include "references.h"
+#include "timing.h"
 
 template <class Case, class T>
 __global__ void reference(const T *a, T *da, const T *b, T *db, T *y, T *dy, const int *index,
                           int n) {
   adjoint(Case(), a, da, b, db, y, dy, index, n);
 }
-
-#ifdef REPETITIONS
-constexpr bool on_gpu = true;
-
-/// The best time. An extra launch brings the memory back to the device.
-template <class Launch> void report_time(const char *kernel, const char *workload, Launch launch) {
-  cudaEvent_t start, stop;
-  cudaEventCreate(&start);
-  cudaEventCreate(&stop);
-  float best = INFINITY;
-  for (int repetition = 0; repetition <= REPETITIONS; repetition++) {
-    float milliseconds = 0;
-    cudaEventRecord(start);
-    launch();
-    cudaEventRecord(stop);
-    wait_for_kernel();
-    cudaEventElapsedTime(&milliseconds, start, stop);
-    best = fminf(best, milliseconds);
-  }
-  printf("time %s<%s: %g\n", kernel, workload, best);
-}
-#else
-constexpr bool on_gpu = false;
-template <class Launch> void report_time(const char *, const char *, Launch) {}
-#endif
 
 template <template <class> class Workload> void measure(const char *name, int small, int large) {
   using Case = Workload<float>;
@@ -50,12 +26,10 @@ template <template <class> class Workload> void measure(const char *name, int sm
   run_reference();
   run_gradient();
   wait_for_kernel();
-  // Long sums of floats depend on their order.
-  constexpr double tolerance = on_gpu ? 2e-2 : 1e-3;
   for (int i = 0; i < s.a; i++)
-    expect(got.da[i], want.da[i], tolerance, name, i);
+    expect(got.da[i], want.da[i], tolerance_of_sums, name, i);
   for (int i = 0; i < s.b; i++)
-    expect(got.db[i], want.db[i], tolerance, name, i);
+    expect(got.db[i], want.db[i], tolerance_of_sums, name, i);
   report_time("primal", name, run_primal);
   report_time("reference", name, run_reference);
   report_time("gradient", name, run_gradient);

@@ -1,6 +1,6 @@
 // Kernels whose threads work together through shared memory, barriers and shuffles.
 //
-// RUN: %simulate --counts %assemble | FileCheck %s
+// RUN: %simulate -mllvm -kinase-concurrent-kernels=false --counts %assemble | FileCheck %s
 #include "harness.h"
 #include "workloads.h"
 

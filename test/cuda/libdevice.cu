@@ -12,6 +12,9 @@
   F(fma(x, z, x)) F(fmax(x, z) * fabs(-x)) F(ldexp(x, 3)) F(fmod(z, x)) F(floor(z) * x)            \
   F(lgamma(x)) F(sine_and_cosine(x)) F(x * __shfl_xor_sync(1, x * z, 0))                        \
   F(x * llround(3 * z)) F(x * (isnan(z) + isfinite(z) + signbit(-z))) F(x * ilogb(8 * z))
+#define SPECIAL(F)                                                                                 \
+  F(erfinv(x)) F(erfcinv(x)) F(erfcx(x)) F(normcdfinv(x)) F(cyl_bessel_i0(x)) F(cyl_bessel_i1(z))  \
+  F(lengths(x, z))
 #define IN_FLOAT(F)                                                                                \
   F(__sinf(x)) F(__cosf(x)) F(__tanf(x)) F(__expf(x)) F(__logf(x)) F(__powf(x, z))                 \
   F(__fdividef(x, z)) F(__saturatef(x)) F(__fmul_rz(x, z)) F(__fmaf_rn(x, x, z)) F(__frcp_rn(x))   \
@@ -28,14 +31,26 @@ template <class T> __device__ T sine_and_cosine(T x) {
   return sine + 2 * cosine;
 }
 
+__device__ float lengths(float x, float z) {
+  float all[] = {x, z, x * z};
+  return normf(3, all) + rnormf(2, all);
+}
+
+__device__ double lengths(double x, double z) {
+  double all[] = {x, z, x * z};
+  return norm(3, all) + rnorm(2, all);
+}
+
 #define CASE(value)                                                                                \
   if (which-- == 0)                                                                                \
     return value;
 #define NAME(value) #value,
 
-__device__ float of_floats(float x, float z, int which) { IN_BOTH(CASE) IN_FLOAT(CASE) return 0; }
+__device__ float of_floats(float x, float z, int which) {
+  IN_BOTH(CASE) SPECIAL(CASE) IN_FLOAT(CASE) return 0;
+}
 __device__ double of_doubles(double x, double z, int which) {
-  IN_BOTH(CASE) IN_DOUBLE(CASE) return 0;
+  IN_BOTH(CASE) SPECIAL(CASE) IN_DOUBLE(CASE) return 0;
 }
 
 template <class T> struct Slopes {
@@ -68,7 +83,7 @@ void check_all(const char *const (&names)[count], T step, double tolerance) {
 }
 
 int main() {
-  check_all<float, of_floats>({IN_BOTH(NAME) IN_FLOAT(NAME)}, 1.0F / 256, 1e-3);
-  check_all<double, of_doubles>({IN_BOTH(NAME) IN_DOUBLE(NAME)}, 1e-6, 1e-8);
+  check_all<float, of_floats>({IN_BOTH(NAME) SPECIAL(NAME) IN_FLOAT(NAME)}, 1.0F / 256, 1e-3);
+  check_all<double, of_doubles>({IN_BOTH(NAME) SPECIAL(NAME) IN_DOUBLE(NAME)}, 1e-6, 1e-8);
   return check_done();
 }

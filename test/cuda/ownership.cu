@@ -1,7 +1,7 @@
 // A sum into a shadow is plain just where no other thread can have its address. The simulator
 // would report a race if it were plain anywhere else.
 //
-// RUN: %simulate --counts %assemble | FileCheck %s
+// RUN: %simulate -mllvm -kinase-concurrent-kernels=false --counts %assemble | FileCheck %s
 #include "harness.h"
 
 using In = const float *;

@@ -9,43 +9,13 @@
 
 __device__ void assembly(float *x) {
   // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}inline assembly in 'assembly' works on active data
-  asm("ex2.approx.f32 %0, %1;" : "=f"(x[1]) : "f"(x[0]));
+  asm("testp.finite.f32 p, %1; selp.f32 %0, %1, 0f00000000, p;" : "=f"(x[1]) : "f"(x[0]));
 }
 GRADIENT_OF(assembly)
 
-__device__ void halves(float *x) {
-  unsigned short half;
-  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}inline assembly in 'halves' works on active data
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x[0]));
-  asm("cvt.f32.f16 %0, %1;" : "=f"(x[1]) : "h"(half));
-}
-GRADIENT_OF(halves)
-
-__device__ void given_halves(float *x) {
-  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}half precision has no derivatives
-  asm("cvt.f32.f16 %0, %1;" : "=f"(x[1]) : "h"(*reinterpret_cast<unsigned short *>(x)));
-}
-GRADIENT_OF(given_halves)
-
-__device__ void by_address(float *x) {
-  __shared__ float tile[32];
-  tile[threadIdx.x] = x[0];
-  __syncthreads();
-  using Shared = __attribute__((address_space(3))) float;
-  auto address = unsigned(reinterpret_cast<size_t>((Shared *)(tile + threadIdx.x)));
-  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}rebuilt from an integer that has no shadow
-  asm volatile("ld.shared.f32 %0, [%1];" : "=f"(x[1]) : "r"(address) : "memory");
-}
-GRADIENT_OF(by_address)
-
 __device__ void largest(float *x) {
-  __shared__ float top;
-  top = 0;
-  __syncthreads();
-  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}integer arithmetic on the bits of an active float
-  __nvvm_atom_max_gen_i(reinterpret_cast<int *>(&top), __builtin_bit_cast(int, x[0] * x[0]));
-  __syncthreads();
-  x[1] = top;
+  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}an atomic update works on active data
+  __nvvm_atom_max_gen_i(reinterpret_cast<int *>(x + 1), __builtin_bit_cast(int, x[0] * x[0]));
 }
 GRADIENT_OF(largest)
 
@@ -87,7 +57,7 @@ GRADIENT_OF(in_step)
 __device__ float scratch[32];
 __device__ void through_global(float *x) {
   // CHECK: refusals.cu:[[@LINE+2]]:{{.*}} error: {{.*}}passes through the device variable 'scratch'
-  // CHECK: cure: pass its address as an argument
+  // CHECK: cure: make the request on the host, or pass its address
   scratch[threadIdx.x] = x[0];
   x[1] = scratch[0];
 }
@@ -98,13 +68,6 @@ __device__ void running_total(float *x) {
   x[2] = __nvvm_atom_add_gen_f(x, x[1]);
 }
 GRADIENT_OF(running_total)
-
-extern "C" __device__ float __nv_erfinvf(float);
-__device__ void no_rule(float *x) {
-  // CHECK: refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}'erfinvf', which has no body in this source file and has no rule
-  x[1] = __nv_erfinvf(x[0]);
-}
-GRADIENT_OF(no_rule)
 
 __device__ void by_halves(float *x) {
   auto bits = __builtin_bit_cast(unsigned long, double(x[0]));

@@ -98,6 +98,7 @@ TEST = [
     *MLIR,
     *(llvm_file(f"bin/{name}", "llvm-22-tools") for name in ("lit", "FileCheck", "not")),
     llvm_file("bin/opt", "llvm-22"),
+    llvm_file("bin/clang-linker-wrapper", "clang-tools-22"),
     llvm_file("bin/ld.lld", "lld-22"),
     llvm_file("bin/flang", "flang-22"),
     program("git", "git"),

@@ -9,9 +9,7 @@
 #ifndef KINASE_TEST_HARNESS_H
 #define KINASE_TEST_HARNESS_H
 
-#include "device.h"
-
-#include <initializer_list>
+#include "checks.h"
 
 #define DEVICE_FUNCTION                                                                            \
   static __device__ void f(const T *__restrict__ a, const T *__restrict__ b, T *__restrict__ y,    \
@@ -25,8 +23,6 @@ struct Shape {
   int a, b, y;
   size_t dynamic_bytes = 0;
 };
-
-constexpr unsigned blocks(int n, int block) { return (n + block - 1) / block; }
 
 template <class Case, class T>
 __global__ void primal(const T *__restrict__ a, const T *__restrict__ b, T *__restrict__ y,
@@ -46,33 +42,6 @@ __global__ void gradient(const T *__restrict__ a, T *__restrict__ da, const T *_
                          T *__restrict__ db, T *__restrict__ y, T *__restrict__ dy,
                          const int *__restrict__ index, int n) {
   __enzyme_autodiff((void *)Case::f, a, da, b, db, y, dy, enzyme_const, index, n);
-}
-
-inline int failures = 0, nonzero_checks = 0;
-
-inline double magnitude(double x) { return x < 0 ? -x : x; }
-
-inline void expect(double got, double want, double tolerance, const char *what, int i) {
-  nonzero_checks += want != 0;
-  if (!(magnitude(got - want) <= tolerance * (1 + magnitude(want))) && failures++ < 10)
-    printf("%s[%d] is %.10g, expected %.10g\n", what, i, got, want);
-}
-
-inline void wait_for_kernel() {
-  if (cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess)
-    failures += printf("a kernel failed\n") != 0;
-}
-
-inline int check_done() {
-  if (failures || !nonzero_checks)
-    return 1;
-  printf("checks passed\n");
-  return 0;
-}
-
-/// Numbers between 0.25 and 1.25 that a float holds exactly.
-inline auto samples(unsigned stream) {
-  return [=](int i) { return 0.25 + ((i + 1U) * (i + stream) * 2654435761U >> 20) / 4096.0; };
 }
 
 template <class T> struct Buffers {

@@ -4,6 +4,7 @@ import argparse
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from ..build import Build
 from ..process import capture
@@ -26,12 +27,23 @@ def find_gpu() -> tuple[str, str] | None:
     return (found[1], f"sm_{found[2]}{found[3]}") if found else None
 
 
+def checks_itself(test: Path) -> bool:
+    """The other tests have planted faults, or are only compiled."""
+    text = test.read_text()
+    return "int main" in text and "RUN: not" not in text
+
+
+def flags_of(source: Path) -> list[str]:
+    given = re.findall(r"-mllvm \S+", source.read_text())
+    return [f"-I{ROOT / 'test/cuda/Inputs'}", *" ".join(set(given)).split()]
+
+
 def main(options: argparse.Namespace) -> bool:
     """Build the kernel tests with the CUDA toolkit, and run them on the GPU."""
     gpu = find_gpu()
     if not gpu and not options.build_only:
         raise DevError("nvidia-smi shows no GPU; --build-only builds the programs all the same")
-    tests = [f for f in (ROOT / "test/cuda").glob("*.cu") if '"harness.h"' in f.read_text()]
+    tests = [f for f in (ROOT / "test/cuda").rglob("*.cu") if checks_itself(f)]
     sources = [*sorted(tests), *(ROOT / "docs/examples").glob("*.cu")]
     sources = [source for source in sources if options.filter in source.name]
     if not sources:
@@ -42,8 +54,7 @@ def main(options: argparse.Namespace) -> bool:
     folder = build.folder / "gpu"
     folder.mkdir(exist_ok=True)
 
-    flags = [f"-I{ROOT / 'test/cuda/Inputs'}"]
-    programs = [Program(source, flags, build.plugin, toolkit, folder) for source in sources]
+    programs = [Program(each, flags_of(each), build.plugin, toolkit, folder) for each in sources]
     architecture = gpu[1] if gpu else ARCHITECTURES[0]
     with ThreadPoolExecutor(build.jobs) as pool:
         list(pool.map(succeed, (program.compile_executable(architecture) for program in programs)))

@@ -22,7 +22,7 @@ class Program:
 
     def _clang(self, *flags: str | Path, architecture: str = ARCHITECTURES[0]) -> Command:
         if self.toolkit:
-            cuda = [f"--cuda-path={self.toolkit.root}"]
+            cuda = [f"--cuda-path={self.toolkit.root}", f"-isystem{self.toolkit.root}/include/cccl"]
         else:
             cuda = ["-nocudainc", "-nocudalib", "--cuda-feature=+ptx80", "-Qunused-arguments"]
         cuda.append("-Wno-unknown-cuda-version")

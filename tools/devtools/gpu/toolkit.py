@@ -19,6 +19,7 @@ CONDA_PACKAGES = [
     "cuda-cudart-static",
     "cuda-crt-dev_linux-64",
     "cuda-cccl",
+    "libcublas-dev",
     "libcurand-dev",
 ]
 
@@ -80,7 +81,9 @@ class Toolkit:
 
     @property
     def link_flags(self) -> list[str]:
-        return [f"-L{self.root / 'lib64'}", "-lcudart_static", "-ldl", "-lrt", "-pthread"]
+        folder = self.root / "lib64"
+        cublas = [f"-Wl,-rpath,{folder},--as-needed", "-lcublas"]
+        return [f"-L{folder}", *cublas, "-lcudart_static", "-ldl", "-lrt", "-pthread"]
 
     def assemble(self, ptx: Path, architecture: str) -> dict[str, Usage]:
         """By the kernels' symbols."""

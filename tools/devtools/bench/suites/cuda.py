@@ -8,11 +8,12 @@ from pathlib import Path
 from ...build import Build
 from ...gpu import find_gpu
 from ...gpu.program import Program
-from ...gpu.toolkit import Toolkit, succeed
+from ...gpu.toolkit import Toolkit, Usage, succeed
 from ...project import ROOT, DevError
 from ..report import Report, progress, table
 
 ARCHITECTURE = "sm_90"
+SIMULATOR = "lib/kinase-simulator"
 KERNELS = {"primal": "primal", "reference": "reference", "gradient": "Kinase"}
 COLUMNS = {
     "registers": "registers",
@@ -28,22 +29,44 @@ COLUMNS = {
 Figures = dict[tuple[str, str], dict[str, float]]
 
 
-def simulate(program: Program, build: Build) -> Figures:
+def simulate(program: Program, build: Build) -> str:
     succeed(program.compile_device())
     succeed(program.compile_host())
-    log = succeed(program.simulate(build.folder / "bin/simt", "--counts"))
-    return {
-        (workload, kernel): {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", counts)}
-        for kernel, workload, counts in re.findall(r"launch (\w+)<(\w+).*: (.*)", log)
-    }
+    return succeed(program.simulate(build.folder / SIMULATOR, "--counts"))
 
 
-def add_usage(figures: Figures, program: Program, toolkit: Toolkit) -> None:
+def totals(log: str) -> dict[str, float]:
+    """The sums of the counts of all launches, copies and fills."""
+    counts = re.findall(r"(\w+)=(\d+)", log)
+    return {name: sum(int(count) for each, count in counts if each == name) for name in COLUMNS}
+
+
+def usage_of(program: Program, toolkit: Toolkit) -> dict[str, Usage]:
     succeed(program.compile_ptx())
-    for symbol, usage in toolkit.assemble(program.output(".ptx"), ARCHITECTURE).items():
-        for (workload, kernel), row in figures.items():
-            if f"{kernel}I{len(workload)}{workload}" in symbol:
-                row.update(asdict(usage))
+    return toolkit.assemble(program.output(".ptx"), ARCHITECTURE)
+
+
+def count_kernels(program: Program, build: Build, toolkit: Toolkit) -> Figures:
+    """Requests in kernels."""
+    log = simulate(replace(program, flags=[*program.flags, "-nocudainc"]), build)
+    usage = usage_of(program, toolkit)
+    figures = {}
+    for kernel, workload, counts in re.findall(r"launch (\w+)<(\w+).*: (.*)", log):
+        symbol = next(each for each in usage if f"{kernel}I{len(workload)}{workload}" in each)
+        figures[workload, kernel] = totals(counts) | asdict(usage[symbol])
+    return figures
+
+
+def count_requests(program: Program, build: Build, toolkit: Toolkit) -> Figures:
+    """Requests on the host. The registers are those of the last kernel, the backward one."""
+    log = simulate(program, build)
+    usage = usage_of(program, toolkit)
+    figures = {}
+    for kernel, workload, part in re.findall(r"^begin (\w+)<(\w+)(.*?)^end", log, re.M | re.S):
+        last = re.findall(r"launch (\w+)", part)[-1]
+        symbol = next(each for each in usage if f"{len(last)}{last}" in each)
+        figures[workload, kernel] = totals(part) | asdict(usage[symbol])
+    return figures
 
 
 def add_times(figures: Figures, program: Program, architecture: str, repetitions: int) -> None:
@@ -54,30 +77,40 @@ def add_times(figures: Figures, program: Program, architecture: str, repetitions
         figures[workload, kernel]["milliseconds"] = float(milliseconds)
 
 
+def rows_of(title: str, figures: Figures, columns: dict[str, str]) -> list[list[str]]:
+    rows = [[title, "", *columns.values()]]
+    for (workload, kernel), row in figures.items():
+        name = "" if any(each[0] == workload for each in rows) else workload
+        rows.append([name, KERNELS[kernel], *(str(row[column]) for column in columns)])
+    return rows
+
+
 def measure(build: Build, plugin: Path, folder: Path, options: Namespace) -> Report:
     toolkit = Toolkit.require()
-    if not options.plugin or not (build.folder / "bin/simt").exists():
+    if not options.plugin or not (build.folder / SIMULATOR).exists():
         build.make("KinaseSimt")
-    flags = [f"-I{ROOT / 'test/cuda/Inputs'}"]
-    program = Program(ROOT / "bench/cuda/kernels.cu", flags, plugin, toolkit, folder)
-    progress("Simulating the kernels")
-    figures = simulate(replace(program, flags=[*flags, "-nocudainc"]), build)
-    add_usage(figures, program, toolkit)
-    columns, ending = dict(COLUMNS), "There is no GPU, so nothing was timed."
-    if gpu := find_gpu():
-        add_times(figures, program, gpu[1], options.repetitions or 15)
-        columns["milliseconds"] = "ms"
-        ending = f"The times are the best of larger launches on {gpu[0]}."
-
-    chosen = {key: row for key, row in figures.items() if options.filter.search(key[0])}
-    if not chosen:
+    gpu = find_gpu()
+    columns = COLUMNS | ({"milliseconds": "ms"} if gpu else {})
+    flags = [f"-I{ROOT / 'test/cuda/Inputs'}", "-mllvm", "-kinase-concurrent-kernels=false"]
+    tables, results = [], {}
+    for name, count in (("requests", count_requests), ("kernels", count_kernels)):
+        progress(f"Simulating the {name}")
+        program = Program(ROOT / f"bench/cuda/{name}.cu", flags, plugin, toolkit, folder)
+        figures = count(program, build, toolkit)
+        if gpu:
+            add_times(figures, program, gpu[1], options.repetitions or 15)
+        if chosen := {key: row for key, row in figures.items() if options.filter.search(key[0])}:
+            tables.append(table(rows_of(name, chosen, columns)))
+            results |= {"/".join((name, *key)): row for key, row in chosen.items()}
+    if not results:
         raise DevError("no workload matches the filter")
-    rows = [["workload", "kernel", *columns.values()]]
-    for (workload, kernel), row in chosen.items():
-        name = workload if kernel == "primal" else ""
-        rows.append([name, KERNELS[kernel], *(str(row[column]) for column in columns)])
-    text = (
-        f"{table(rows)}\n\nRegisters, and spilled and local bytes, are per thread from ptxas for "
-        f"{ARCHITECTURE}.\nThe rest are totals of one simulated launch. {ending}"
+    notes = (
+        "Registers, and spilled and local bytes, are per thread from ptxas for "
+        f"{ARCHITECTURE}.\nThe rest are totals of one simulated run. "
     )
-    return Report(text, {"/".join(key): row for key, row in chosen.items()}, succeeded=True)
+    notes += (
+        f"The times are the best of larger runs on {gpu[0]}."
+        if gpu
+        else "There is no GPU, so nothing was timed."
+    )
+    return Report("\n\n".join([*tables, notes]), results, succeeded=True)
