@@ -7,7 +7,8 @@
  *    calls with effects, and takes snapshots between *units*, runs of steps whose tape is short.
  * 2. The reverse sweep moves a *frontier* from the last unit to the first. It restores the newest
  *    snapshot, replays the units up to the one before the frontier with more snapshots on the way
- *    (Binomial.h), tapes that one, and reverses it.
+ *    (Binomial.h), tapes that one, and reverses it. If the state is large, it takes several at
+ * once.
  * 3. The final contents of memory are put back.
  *
  * A unit is taped as the loop itself is, so one that turns out too large gets a session of its own,
@@ -223,7 +224,8 @@ OUT_OF_LINE static Session *checkpoint(struct KinaseArena *Arena, const struct K
   S->UnitSteps = stepsOfUnit(Most, PerStep, Room);
   if (Loop->IsForced)
     S->UnitSteps = Most == Unknown ? 1 : larger(1, Most / 64);
-  Room = leftOf(Room, S->UnitSteps * PerStep / 4 * 5);
+  S->UnitBytes = S->UnitSteps * PerStep;
+  Room = leftOf(Room, S->UnitBytes / 4 * 5);
   S->Allowance = Budget->Depth > 1 ? Room / 4 : Room / 4 * 3;
 
   int Mode = Budget->Mode;
@@ -306,37 +308,53 @@ OUT_OF_LINE void *kinase_checkpoint_run(struct KinaseArena *Arena, const struct 
 
 /* Reversing. */
 
-/* Takes memory and the state to the start of the unit before the frontier. */
-static void replayUpToLastUnit(Session *S) {
+/* How many units to reverse at once. Each move of the frontier copies all that the loop accesses,
+ * which only the first run has shown, and their tape is to outweigh that. */
+static uint64_t strideOf(const Session *S) {
+  if (S->Loop->IsForced)
+    return 1 + S->Steps % 3;
+  uint64_t Bytes = smaller(2 * S->Pages.Count * PageBytes, smaller(S->Allowance, WorthNesting) / 6);
+  return larger(1, Bytes / S->UnitBytes);
+}
+
+/* Takes memory and the state to the start of the last stride before the frontier. */
+static void replayUpToLastStride(Session *S, uint64_t Stride) {
   Request *R = S->Of;
-  uint64_t Frontier = S->Frontier->Unit;
-  for (; S->Top->Unit == Frontier; popSnapshot(S))
+  uint64_t Start = leftOf(S->Frontier->Unit, Stride);
+  for (; S->Top->Unit > Start; popSnapshot(S)) {
     if (S->Top->IsOfFirstRun)
       undo(S->Top);
+    /* The stride will write these pages again, so the snapshot below has to cover them. */
+    if (S->Top->IsOfFirstRun && S->Top->Unit < S->Frontier->Unit)
+      dissolveLog(S, S->Top, S->Top->Earlier);
+  }
   undo(S->Top);
   memcpy(S->State, S->Top->State, S->Loop->StateBytes);
   R->Clock = S->Top->Clock;
   R->Cursor = S->Top->Cursor;
-  for (uint64_t Unit = S->Top->Unit; Unit + 1 < Frontier;) {
+  for (uint64_t Unit = S->Top->Unit; Unit < Start;) {
     /* Later snapshots may be larger than those that the capacity was judged by. */
     uint64_t Fitting = leftOf(S->Allowance, S->Spent) / (S->Spent / S->Count + 1) + 1;
     uint64_t Free = S->Spent < S->Allowance ? smaller(Fitting, leftOf(S->Capacity, S->Count)) : 0;
-    uint64_t Left = Frontier - Unit, Usable = larger(Free + 1, fewestSnapshots(Left));
-    for (uint64_t Target = Unit + bestAdvance(Left, Usable); Unit < Target; Unit++) {
+    uint64_t Left = (Start - Unit - 1) / Stride + 2,
+             Usable = larger(Free + 1, fewestSnapshots(Left));
+    for (uint64_t Target = Start - (Left - 1 - bestAdvance(Left, Usable)) * Stride; Unit < Target;
+         Unit++) {
       runUntaped(S, Unit, S->UnitSteps);
       failIf(S->State->Exit, S, OtherPath);
       S->Counts.Replayed += S->UnitSteps;
     }
-    if (Unit + 1 < Frontier)
+    if (Unit < Start)
       takeSnapshot(S, Unit);
   }
   raiseYoung(S, Adopt);
-  S->NextFrontier = mark(S, Frontier - 1);
+  S->NextFrontier = mark(S, Start);
 }
 
-static void *tapeLastUnit(Session *S) {
+static void *tapeLastStride(Session *S) {
   const Marker *After = S->Frontier;
-  uint64_t Steps = smaller(S->UnitSteps, S->Steps - S->NextFrontier->Unit * S->UnitSteps);
+  uint64_t Steps =
+      smaller(After->Unit * S->UnitSteps, S->Steps) - S->NextFrontier->Unit * S->UnitSteps;
   void *Last = kinase_checkpoint_run(&S->Tape, S->Loop, S->State, Steps);
   failIf(S->State->Steps != Steps || S->State->Exit != After->State->Exit ||
              S->Of->Clock != After->Clock || S->Of->Cursor != After->Cursor,
@@ -393,9 +411,9 @@ OUT_OF_LINE static void reverseSession(Session *S, void *Adjoints) {
   while (S->Frontier->Unit) {
     exchangeShadows(S);
     Budget->Mode = KinaseReplaying | KinaseUntaped;
-    replayUpToLastUnit(S);
+    replayUpToLastStride(S, strideOf(S));
     Budget->Mode = KinaseReplaying;
-    void *Last = tapeLastUnit(S);
+    void *Last = tapeLastStride(S);
     Budget->Mode = 0;
     R->Clock = Clock;
     R->Cursor = Cursor;

@@ -110,7 +110,7 @@ typedef struct KinaseSession {
   bool IsExchanged[2];
   /* One more than the unit that is running. */
   uint64_t Stamp;
-  uint64_t UnitSteps, Steps;
+  uint64_t UnitSteps, UnitBytes, Steps;
   /* The snapshots form a stack, with an array beside it. */
   Marker *Top, **Snapshots;
   uint64_t Count, Room, Capacity, Numbers;
