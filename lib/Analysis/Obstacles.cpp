@@ -153,7 +153,10 @@ Obstacle Inspector::unknownCall(const CallBase &Call) const {
                     "move the request out of the recursion");
   if (Callee->isIntrinsic())
     return obstacle("the built-in operation '" + Callee->getName() + "' has no derivative",
-                    "compute the value with ordinary arithmetic" + OrIgnore);
+                    (Callee->getName().contains("mma.")
+                         ? "call cuBLAS in place of the tensor cores"
+                         : "compute the value with ordinary arithmetic") +
+                        OrIgnore);
   if (findThreadRoutine(Call) || (marks::Guess.isOn(Call) && isPrivateCopy(*Callee)))
     return {describeStranger(Tree, S)};
   if (findLibraryFunction(*Callee))

@@ -209,7 +209,7 @@ static int elementPointedTo(QualType Pointer) {
   return Ty->isFloat32Type() ? KinaseSingle : Ty->isDoubleType() ? KinaseDouble : 0;
 }
 
-/// Its name has to be the same on both sides, which the primal's symbol is not.
+/// Its name has to be the same on both sides, so it comes from the primal's symbol on the device.
 void FamilyDeclarer::declare(KinaseKernel Member, const FunctionDecl *Primal) {
   static constexpr const char *Names[] = {"survey", "tangent", "gradient", "general", "sum"};
   ASTContext &Context = Compiler.getASTContext();
@@ -218,14 +218,14 @@ void FamilyDeclarer::declare(KinaseKernel Member, const FunctionDecl *Primal) {
   SourceLocation At = Sources.getLocForStartOfFile(Sources.getMainFileID());
   Name += Names[Member];
   if (Primal) {
-    std::string Spelled = Primal->getType().getAsString();
+    std::string Spelled;
     llvm::raw_string_ostream Spelling(Spelled), Symbol(Text);
-    Primal->getNameForDiagnostic(Spelling, Context.getPrintingPolicy(), /*Qualified=*/true);
+    std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
+    Mangler->mangleName(GlobalDecl(Primal, KernelReferenceKind::Kernel), Spelling);
     Name += "_" + Primal->getNameAsString() + "_" + llvm::utohexstr(llvm::xxh3_64bits(Spelled));
     for (const ParmVarDecl *Parameter : Primal->parameters())
       Symbol << elementPointedTo(Parameter->getType());
     Symbol << ':';
-    std::unique_ptr<MangleContext> Mangler(Context.createMangleContext());
     bool IsMangled = Mangler->shouldMangleDeclName(Primal);
     IsMangled ? Mangler->mangleName(GlobalDecl(Primal), Symbol)
               : void(Symbol << (Context.getLangOpts().CUDAIsDevice ? "" : "__device_stub__")

@@ -36,6 +36,11 @@ Expected<Function *> normalize(Function &F, const Config &Q) {
                   "make the request in the file that defines it, or register a rule for it" +
                       adviceOnOtherFiles(F),
                   Problem::MissingBody);
+  if (!callsIn(F, [](CallBase &Call) {
+         return calledSymbol(Call) == "__cudaPopCallConfiguration";
+       }).empty())
+    return refuse("a request on the host names a kernel, but has no launch for it",
+                  "launch the kernel in a host function, and make the request for that");
   return &Q.Context->normalFormOf(F);
 }
 

@@ -110,6 +110,11 @@ Bundle MemberEmitter::bind(Function &Kernel, Config &Q) {
     Value *Pointer =
         Each.Variable ? B.CreateAddrSpaceCast(Each.Variable, B.getPtrTy()) : Words.Pointer;
     Given.Primals[Number] = Pointer;
+    if (Each.Uses & KinaseClears) {
+      Q.Parameters.push_back({/*Active=*/false});
+      Given.Primals.push_back(Words.Shadow);
+      Given.Shadows.emplace_back();
+    }
     if (isWidened(Each)) {
       Q.Parameters[Number].Active = false;
       Q.Parameters.push_back({/*Active=*/true});
@@ -152,9 +157,7 @@ void MemberEmitter::dropOutputs(Function &Derivative, const Signature &Own) {
 }
 
 Error MemberEmitter::define(Function *&Kernel, const Function &Primal) {
-  Function &F = Kind == KinaseTangentKernel  ? *S.F
-                : Kind == KinaseFastGradient ? createFastVariant(S)
-                                             : createGeneralVariant(S);
+  Function &F = createVariant(S, Kind);
   Config Q = configFor(S, Context, Kind == KinaseTangentKernel ? Mode::Forward : Mode::Reverse);
   Q.StrongZero = flags::StrongZero;
   declare(Kernel, Primal);
@@ -187,6 +190,7 @@ static Error defineFamily(Function &Primal, Family &Members, ModuleContext &Cont
     return S.takeError();
   if (Error E = Members[KinaseFastGradient] ? checkRepeatable(*S) : Error::success())
     return E;
+  chooseVariants(*S);
   for (KinaseKernel Kind : {KinaseTangentKernel, KinaseGeneralGradient, KinaseFastGradient})
     if (Error E = Members[Kind] ? MemberEmitter(*S, Kind, Context).define(Members[Kind], Primal)
                                 : Error::success())

@@ -271,8 +271,16 @@ static bool isCommon(const Operand::Access &A) {
 }
 
 static bool onlyCopies(const Operand::Access &A) {
-  return A.Writes || isa<MemTransferInst>(A.At) ||
-         (isa<LoadInst>(A.At) && all_of(A.At->users(), IsaPred<StoreInst>));
+  if (A.Writes || !isa<LoadInst>(A.At))
+    return A.Writes || isa<MemTransferInst>(A.At);
+  Worklist<const Value *> Moved(A.At);
+  for (const Value *V : Moved)
+    for (const User *U : V->users())
+      if (isa<PHINode, SelectInst, ExtractElementInst, InsertElementInst, BitCastInst>(U))
+        Moved.insert(U);
+      else if (!isa<StoreInst>(U))
+        return false;
+  return true;
 }
 
 Config configFor(const Subject &S, ModuleContext &Context, Mode M) {

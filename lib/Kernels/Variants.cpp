@@ -9,6 +9,8 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -23,43 +25,52 @@ static bool readsClock(const Instruction &I) {
                 [&](StringRef Word) { return Name.contains(Word); });
 }
 
-Error checkRepeatable(const Subject &S) {
+static const Instruction *findUnrepeatable(const Subject &S) {
   const Instruction *Found = nullptr;
   reaches(*S.F, [&](const Instruction &I) {
     Found = !I.use_empty() && (isa<AtomicRMWInst, AtomicCmpXchgInst>(I) || readsClock(I)) ? &I
                                                                                           : nullptr;
     return Found;
   });
-  if (!Found)
+  return Found;
+}
+
+Error checkRepeatable(const Subject &S) {
+  const Instruction *Found = findUnrepeatable(S);
+  if (!Found || none_of(S.Operands, std::mem_fn(&Operand::isActive)))
     return Error::success();
   return refuse({Problem{Found,
                          "the gradient of a launch runs its kernel again, but this value may "
                          "differ then, as it comes from an atomic operation or a clock",
-                         "compute it in a kernel of its own that is marked inactive, and pass it "
-                         "in an array"}});
+                         isa<AtomicCmpXchgInst>(Found)
+                             ? "use atomicAdd, and leave its result unused"
+                             : "compute it in a kernel of its own that has only integers, and pass "
+                               "it in an array"}});
 }
 
-static Function &createVariant(const Subject &S, unsigned MorePointers, ValueToValueMapTy &Map) {
-  SmallVector<Type *> Types(S.F->getFunctionType()->params());
-  Types.append(MorePointers, PointerType::getUnqual(S.F->getContext()));
-  Function &F =
-      *createFunctionLike(*S.F, FunctionType::get(S.F->getReturnType(), Types, false), "");
-  copyBody(*S.F, F, Map);
-  for (CallBase *Call : callsIn(F))
-    if (calledSymbol(*Call) == "vprintf")
-      eraseCall(*Call, Constant::getNullValue(Call->getType()));
-  return F;
+static bool isDirect(const Operand &Each, const Operand::Access &A) {
+  return A.Address && getUnderlyingObject(A.Address, 0) == Each.Parameter;
 }
 
-Function &createGeneralVariant(const Subject &S) {
-  ValueToValueMapTy Map;
-  return createVariant(S, 0, Map);
+static bool isPlainWrite(const Operand &Each, const Operand::Access &A) {
+  return A.Writes && isa<StoreInst, MemIntrinsic>(A.At) && isDirect(Each, A);
+}
+
+static void clearBeside(Instruction &Write, Value &Start, Value &Shadow) {
+  IRBuilder<> B(&Write);
+  Value *Offset = createDistance(B, Write.getOperand(isa<StoreInst>(Write)), &Start);
+  B.SetInsertPoint(SplitBlockAndInsertIfThen(B.CreateIsNotNull(&Shadow), &Write, false));
+  auto *Bulk = dyn_cast<MemIntrinsic>(&Write);
+  B.CreateMemSet(B.CreatePtrAdd(&Shadow, Offset), B.getInt8(0),
+                 Bulk
+                     ? Bulk->getLength()
+                     : B.getInt64(Write.getDataLayout().getTypeStoreSize(getLoadStoreType(&Write))),
+                 Align(1));
 }
 
 static bool canWiden(const Operand &Each) {
   auto IsPlainLoad = [&](const Operand::Access &A) {
-    return isa<LoadInst>(A.At) && A.Address &&
-           getUnderlyingObject(A.Address, 0) == Each.Parameter &&
+    return isa<LoadInst>(A.At) && isDirect(Each, A) &&
            A.At->getType()->getPrimitiveSizeInBits() % 16 == 0 && !A.At->getType()->isPointerTy();
   };
   auto Repeats = [](const Operand::Access &A) { return nvptx::mayRepeat(*A.At); };
@@ -88,19 +99,41 @@ static void widen(LoadInst &Load, Type *Half, Value &Narrow, Value &Wide) {
   });
 }
 
-Function &createFastVariant(Subject &S) {
-  ValueToValueMapTy Map;
-  Function &F = createVariant(S, count_if(S.Operands, canWiden), Map);
-  unsigned Next = S.F->arg_size();
-  for (Operand &Each : make_filter_range(S.Operands, canWiden)) {
-    Each.Uses |= KinaseWidened;
-    for (const Operand::Access &A : Each.Accesses)
-      widen(*cast<LoadInst>(Map[A.At]), typeOfElement(Each.Elements, F.getContext()),
-            *Map[Each.Parameter], *F.getArg(Next));
-    Next++;
+void chooseVariants(Subject &S) {
+  bool IsRepeatable = !findUnrepeatable(S);
+  for (Operand &Each : S.Operands) {
+    auto IsPlain = [&](const Operand::Access &A) { return isPlainWrite(Each, A); };
+    if (canWiden(Each))
+      Each.Uses |= KinaseWidened;
+    if (IsRepeatable && (Each.Uses & KinaseOnlyIntegers) && any_of(Each.Accesses, IsPlain))
+      Each.Uses |= KinaseClears;
   }
+}
+
+Function &createVariant(const Subject &S, KinaseKernel Member) {
+  int Extras = KinaseClears | (Member == KinaseFastGradient ? KinaseWidened : 0);
+  auto HasExtra = [&](const Operand &Each) { return Each.Uses & Extras; };
+  SmallVector<Type *> Types(S.F->getFunctionType()->params());
+  Types.append(count_if(S.Operands, HasExtra), PointerType::getUnqual(S.F->getContext()));
+  Function &F =
+      *createFunctionLike(*S.F, FunctionType::get(S.F->getReturnType(), Types, false), "");
+  ValueToValueMapTy Map;
+  copyBody(*S.F, F, Map);
+  Argument *Extra = F.arg_begin() + S.F->arg_size();
+  for (const Operand &Each : make_filter_range(S.Operands, HasExtra)) {
+    for (const Operand::Access &A : Each.Accesses)
+      if (Each.Uses & KinaseWidened)
+        widen(*cast<LoadInst>(Map[A.At]), typeOfElement(Each.Elements, F.getContext()),
+              *Map[Each.Parameter], *Extra);
+      else if (isPlainWrite(Each, A))
+        clearBeside(*cast<Instruction>(Map[A.At]), *Map[Each.Parameter], *Extra);
+    Extra++;
+  }
+  for (CallBase *Call : callsIn(F))
+    if (Member != KinaseTangentKernel && calledSymbol(*Call) == "vprintf")
+      eraseCall(*Call, Constant::getNullValue(Call->getType()));
   for (Argument &A : F.args())
-    if (A.getType()->isPointerTy())
+    if (Member == KinaseFastGradient && A.getType()->isPointerTy())
       A.addAttr(Attribute::NoAlias);
   return F;
 }

@@ -1,6 +1,7 @@
 #include "Requests/Watches.h"
 
 #include "Differentiate/Bisections.h"
+#include "Library/Cuda/Cuda.h"
 #include "NormalForm/PrivateCopy.h"
 #include "Requests/Interface.h"
 #include "Rules/IRRules.h"
@@ -86,7 +87,9 @@ void replaceWatches(Module &M, Normalizer &Normal) {
   for (CallBase *Call : Watches) {
     auto *Adapter = cast<Function>(Call->getArgOperand(0));
     auto *Observer = cast<Function>(Call->getArgOperand(Call->arg_size() - 1));
-    eraseCall(*Call, &watch(Normal.normalize(*Adapter), {ObserverTy, Observer}));
+    // A normal form with calls to CUDA can't run, and the decisions of kernels are out of sight.
+    Function &Copy = Normal.normalize(*Adapter);
+    eraseCall(*Call, cuda::needsDerivative(Copy) ? Adapter : &watch(Copy, {ObserverTy, Observer}));
   }
 }
 

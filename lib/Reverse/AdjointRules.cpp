@@ -203,6 +203,8 @@ void AdjointRules::emitUndo(StoreInst &Old) {
       return Forward.CreateBitCast(Forward.CreateFreeze(createDetach(Forward, V)),
                                    B.getIntNTy(Ty->getScalarSizeInBits()));
     };
+    // Another thread may be storing the same value meanwhile. Either outcome will do.
+    cast<LoadInst>(Former)->setAtomic(AtomicOrdering::Unordered);
     Value *Differs = Forward.CreateICmpNE(BitsOf(Former), BitsOf(New.getValueOperand()));
     Address = B.CreateSelect(
         Differs, Address, B.CreateAddrSpaceCast(createLocal(B, Ty, "spare"), Address->getType()));

@@ -42,6 +42,18 @@ void two_directions(float *x, float *u, float *v) {
   __enzyme_fwddiff((void *)squared, enzyme_width, 2, x, u, v);
 }
 
+void of_kernel(float *x, float *dx) {
+  // HOST-DAG: host-refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}names a kernel, but has no launch for it
+  __enzyme_autodiff((void *)square, x, dx);
+}
+
+void reset(float *x) {
+  cudaMemset(x, 0, 4);
+  // HOST-DAG: host-refusals.cu:[[@LINE+1]]:{{.*}} error: {{.*}}this would free the shadows
+  cudaDeviceReset();
+}
+GRADIENT_OF(reset)
+
 __global__ void append(float *x, int *count) {
   // DEVICE-DAG: error: {{.*}}this value may differ then
   // DEVICE-DAG: 'append' at {{.*}}host-refusals.cu:[[@LINE+1]]

@@ -5,7 +5,8 @@
 // DEFINE: %{run} = %simulator %t/host-stops.host.bc %t/host-stops.device.bc 2>&1
 // RUN: not env FAULT=1 %{run} | FileCheck %s --check-prefix=ROOM
 // RUN: not env FAULT=2 %{run} | FileCheck %s --check-prefix=PAGEABLE
-// RUN: not env FAULT=3 %{run} | FileCheck %s --check-prefix=TOUCH
+// RUN: not env FAULT=3 %{run} | FileCheck %s --check-prefix=DISGUISED
+// RUN: not env FAULT=4 %{run} | FileCheck %s --check-prefix=TOUCH
 #include <cstdlib>
 #include <kinase/kinase.h>
 
@@ -32,6 +33,16 @@ void too_large(float *x) {
   staged<<<1, 1, 200 << 10>>>(x);
 }
 
+__global__ void pad(int *y, const int *x) { y[threadIdx.x] = threadIdx.x ? 0 : x[threadIdx.x]; }
+
+void disguised(float *x) {
+  int *words;
+  cudaMalloc(&words, 2 * sizeof(int));
+  // DISGUISED: kinase: the kernel copies integers from a block that may hold active floats
+  pad<<<1, 2>>>(words, reinterpret_cast<int *>(x));
+  cudaMemcpy(x, words, sizeof(int), cudaMemcpyDeviceToDevice);
+}
+
 int main() {
   float *x, on_host[2] = {};
   cudaMalloc(&x, 2 * sizeof(float));
@@ -42,6 +53,8 @@ int main() {
     __enzyme_autodiff((void *)too_large, x, x + 1);
   if (fault == 2)
     __enzyme_autodiff((void *)launch, on_host + 0, on_host + 1, 0);
+  if (fault == 3)
+    __enzyme_autodiff((void *)disguised, x, x + 1);
   // TOUCH: kinase-simt: the host accesses the device's memory
   return *x == 0;
 }

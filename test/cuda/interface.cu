@@ -5,6 +5,7 @@
 // RUN: %clangxx -x cuda --cuda-host-only %toolkit -I%root/lib -fsyntax-only %s
 // RUN: %clangxx -x cuda --cuda-gpu-arch=sm_90 %toolkit -O2 %root/docs/examples/transformer.cu \
 // RUN:   -L%cuda-root/lib64 -lcublas -lcudart_static -ldl -lrt -pthread -o %t
+#include "../tools/simt/Properties.h"
 #include "Library/Cuda/Api.h"
 
 #include <cublas_v2.h>
@@ -27,6 +28,11 @@ SAME(ScalarsOnHost, CUBLAS_POINTER_MODE_HOST);
 SAME(sizeof(Dim3), sizeof(dim3));
 SAME(offsetof(PointerAttributes, Type), offsetof(cudaPointerAttributes, type));
 static_assert(sizeof(PointerAttributes) >= sizeof(cudaPointerAttributes));
+#if CUDA_VERSION >= 13000
+SAME(offsetof(simt::DeviceProperties, Major), offsetof(cudaDeviceProp, major));
+SAME(offsetof(simt::DeviceProperties, Multiprocessors),
+     offsetof(cudaDeviceProp, multiProcessorCount));
+#endif
 static_assert(DriverVersion <= CUDA_VERSION);
 
 cudaError_t (*find_entry)(const char *, void **, unsigned, unsigned long long,

@@ -168,6 +168,81 @@ template <class T> T dynamic_shared(const T *x, T a) {
   return total.digest();
 }
 
+__global__ void wipe(int4 *words) { words[threadIdx.x] = {0, 0, 0, 0}; }
+
+__global__ void list_odd(int *list, int *count) {
+  if (threadIdx.x % 2)
+    list[atomicAdd(count, 1)] = threadIdx.x;
+}
+
+/// Floats are overwritten as integers. A kernel of integers alone may use an atomic's result.
+template <class T> T wiped(const T *x, T a) {
+  Buffer<T> u(Inputs, x);
+  int none = 0;
+  Buffer<int> count(1, &none);
+  wipe<<<1, 4>>>(reinterpret_cast<int4 *>(u + 2));
+  list_odd<<<1, 8>>>(order, count);
+  return a * u.digest();
+}
+
+template <class F> __global__ void for_each(int n, F body) {
+  if (int i = thread_index(); i < n)
+    body(i);
+}
+
+template <int power, class T> void raise_backwards(T *y, const T *end, int n) {
+  for_each<<<2, 32>>>(n, [=] __device__(int i) { y[i] *= pow(end[-1 - i], power); });
+}
+
+/// One lambda gives two kernels. Their pointers are at the end of a block.
+template <class T> T from_the_end(const T *x, T a) {
+  Buffer<T> u(Inputs, x), v(Inputs, x);
+  raise_backwards<2, T>(v, u + Inputs, Inputs);
+  raise_backwards<3, T>(u, v + Inputs, 5);
+  raise_backwards<3, T>(u + Inputs, v + Inputs, 0);
+  return a * u.digest();
+}
+
+/// The first tile is filled again, the second has guarded indices, and in the last surplus threads
+/// store the same value.
+__global__ void tiled(double *y, const double *x, const int *index, int n) {
+  __shared__ double padded[16], gathered[16], clamped[16];
+  int t = threadIdx.x;
+  double sum = x[t];
+  for (int first = 0; first < n; first += 16) {
+    int length = min(16, n - first), own = min(t, length - 1);
+    padded[t] = first + t < n ? x[first + t] : 0.5;
+    gathered[t] = first + t < n ? x[index[first + t]] : 0;
+    clamped[own] = x[first + own] * x[0];
+    __syncthreads();
+    for (int j = 0; j < length; j++)
+      sum = sin(sum * padded[15 - j] + gathered[j] * clamped[j]);
+    __syncthreads();
+  }
+  y[t] = sum;
+}
+
+template <class T> T tiles(const T *x, T a) {
+  Buffer<T> u(Inputs, x), y(16);
+  shuffle<<<1, Inputs>>>(order, 3);
+  tiled<<<1, 16>>>(y, u, order, Inputs);
+  return a * y.digest();
+}
+
+/// The limit would give each thread a tape of many megabytes.
+__global__ void root(double *y, const double *x, int limit) {
+  double v = 1, square = x[threadIdx.x];
+  for (int k = 0; k < limit && fabs(v * v - square) > 1e-14; k++)
+    v = (v + square / v) / 2;
+  y[threadIdx.x] = v;
+}
+
+template <class T> T limited(const T *x, T a) {
+  Buffer<T> u(Inputs, x), y(Inputs);
+  root<<<1, Inputs>>>(y, u, 1000000);
+  return a * y.digest();
+}
+
 /// The caller's own arrays on the device end as a plain call leaves them.
 void advance(double *u, double *v, int steps) {
   for (int step = 0; step < steps; step++) {
@@ -201,6 +276,10 @@ int main() {
   CHECK_MODEL(borrowed);
   CHECK_MODEL(structs);
   CHECK_MODEL(dynamic_shared);
+  CHECK_MODEL(wiped);
+  CHECK_MODEL(from_the_end);
+  CHECK_MODEL(tiles);
+  CHECK_MODEL(limited);
   check_final_state();
   return check_done();
 }

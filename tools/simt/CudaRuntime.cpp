@@ -1,6 +1,7 @@
 // The part of the CUDA runtime that usual programs use.
 #include "Block.h"
 #include "Memory.h"
+#include "Properties.h"
 #include "Retarget.h"
 
 #include <algorithm>
@@ -270,12 +271,18 @@ int cudaStreamCreateWithFlags(void **New, unsigned IsNonBlocking) {
 }
 
 int cudaStreamCreate(void **New) { return cudaStreamCreateWithFlags(New, 0); }
+int cudaStreamCreateWithPriority(void **New, unsigned Flags) {
+  return cudaStreamCreateWithFlags(New, Flags);
+}
 int cudaStreamDestroy() { return Success; }
 
 int cudaStreamSynchronize(void *On) {
   waitFor(streamOf(On).Next);
   return Success;
 }
+
+/// A query lets the work end first.
+int cudaStreamQuery(void *On) { return cudaStreamSynchronize(On); }
 
 int cudaEventCreate(Clock **New) {
   *New = new Clock;
@@ -305,6 +312,8 @@ int cudaEventSynchronize(const Clock *Event) {
   return Success;
 }
 
+int cudaEventQuery(const Clock *Event) { return cudaEventSynchronize(Event); }
+
 /// The simulator keeps no time.
 int cudaEventElapsedTime(float *Milliseconds) {
   *Milliseconds = 0;
@@ -315,6 +324,14 @@ int cudaEventElapsedTime(float *Milliseconds) {
 
 int cudaDeviceSynchronize() {
   waitForAll();
+  return Success;
+}
+
+int cudaDeviceReset() { return cudaDeviceSynchronize(); }
+
+/// Those of a small GPU, whatever is allocated.
+int cudaMemGetInfo(size_t *Free, size_t *Total) {
+  *Free = *Total = size_t(1) << 28;
   return Success;
 }
 
@@ -341,6 +358,17 @@ int cudaDeviceGetAttribute(int *Value, int Attribute) {
   return Success;
 }
 
+/// Fills in the first members of CUDA 13's struct.
+int cudaGetDeviceProperties(DeviceProperties *Properties) {
+  *Properties = DeviceProperties();
+  return Success;
+}
+
+int cudaGetDeviceCount(int *Count) {
+  *Count = 1;
+  return Success;
+}
+
 int cudaGetDevice(int *Number) { return *Number = 0; }
 int cudaSetDevice(int Number) { return Number == 0 ? Success : failWith(InvalidValue); }
 int cudaPeekAtLastError() { return LastError; }
@@ -352,6 +380,8 @@ const char *cudaGetErrorString(int E) {
          : E == InvalidShape ? "invalid configuration argument"
                              : "invalid argument";
 }
+
+const char *cudaGetErrorName(int E) { return cudaGetErrorString(E); }
 
 } // extern "C"
 } // namespace simt

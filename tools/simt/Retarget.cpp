@@ -244,6 +244,9 @@ std::string nameOf(StringRef Assembly) {
 }
 
 void Rewriter::run() {
+  // Only Kinase has such loads, where either outcome of a race is right.
+  if (auto *Load = dyn_cast<LoadInst>(&I); Load && Load->getOrdering() == AtomicOrdering::Unordered)
+    return;
   if (isa<LoadInst, StoreInst>(I)) {
     check(isa<LoadInst>(I) ? Access::Read : Access::Write, getLoadStorePointerOperand(&I),
           getLoadStoreType(&I), getLoadStoreAlignment(&I));
@@ -298,6 +301,10 @@ void declareVariables(Module &M) {
     if (IsShared && G.isDeclaration()) {
       Dynamic ? G.replaceAllUsesWith(Dynamic) : (Dynamic = &G)->setName("SimtDynamicShared");
       G.setDSOLocal(false);
+    } else if (G.hasExternalWeakLinkage()) {
+      // `threadIdx` and the like, whose addresses unoptimised code passes on.
+      G.setInitializer(Constant::getNullValue(G.getValueType()));
+      G.setLinkage(GlobalValue::InternalLinkage);
     } else if (!G.isDeclaration() && !G.getName().starts_with("llvm.")) {
       Space Kind = IsShared                                                 ? Space::Shared
                    : G.isConstant() || G.getAddressSpace() == ConstantSpace ? Space::Constant

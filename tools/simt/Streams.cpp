@@ -65,7 +65,7 @@ void enqueue(Stream &On, std::function<void()> Run) {
     runAnyTask();
 }
 
-void waitFor(Clock Until) {
+void waitFor(const Clock &Until) {
   while (!isOver(Until))
     runAnyTask();
   join(Seen, Until);

@@ -45,7 +45,7 @@ void enqueue(Stream &On, std::function<void()> Run);
 void join(Clock &Into, const Clock &Other);
 
 /// The host waits.
-void waitFor(Clock Until);
+void waitFor(const Clock &Until);
 void waitForAll();
 
 /// These concern the task that is running.

@@ -33,6 +33,7 @@ int cudaMallocAsync(void **, size_t, Stream);
 int cudaHostAlloc(void **, size_t, unsigned);
 int cudaFree(void *);
 int cudaFreeHost(void *);
+int cudaMemGetInfo(size_t *, size_t *);
 int cudaMemcpy(void *, const void *, size_t, int);
 int cudaMemcpyAsync(void *, const void *, size_t, int, Stream);
 int cudaMemset(void *, int, size_t);

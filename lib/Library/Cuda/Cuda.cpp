@@ -234,6 +234,8 @@ void addRules(Module &M, Registry &Registered) {
       "the derivatives of this kernel were not compiled, or it is chosen at run time",
       "launch it by its name; if the request is in another source file, or reaches the "
       "launch through a pointer, give the kernel __attribute__((annotate(\"enzyme_launched\")))");
+  add<Refusal>(M, Registered, "cudaDeviceReset", "this would free the shadows and the tape",
+               "reset the device after the request");
   for (StringRef Symbol :
        {"cudaGraphLaunch", "cudaStreamBeginCapture", "cudaLaunchCooperativeKernel",
         "cudaLaunchKernelExC", "cudaLaunchKernel_ptsz", "cuLaunchKernel"})

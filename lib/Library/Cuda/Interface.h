@@ -50,6 +50,8 @@ enum KinaseUse {
   KinaseWidened = 64,
   /* Its integers are only copied, and so might be floats in disguise. */
   KinaseCopies = 128,
+  /* Its integers may be written over floats, so the derivatives clear the shadow of each. */
+  KinaseClears = 256,
 };
 
 /* In bytes from a pointer. */

@@ -93,6 +93,21 @@ static Range rangeOf(const char *Pointer, KinaseExtent Bytes) {
              : (Range){Address + Bytes.Start < 0 ? 0 : Address + Bytes.Start, Address + Bytes.End};
 }
 
+/* The pointer itself may lie just outside its block: at its end, or before an array that counts
+ * from 1. */
+static Block *blockOf(const char *Pointer, Range Reach) {
+  uintptr_t Nearest = smaller(larger((uintptr_t)Pointer, Reach.Start), Reach.End - 1);
+  Block *In = blockAt(startOf((Range){Nearest, Nearest}));
+  if (!In)
+    return blockAt(Pointer - 1) ? blockAt(Pointer - 1) : blockAt(Pointer + sizeof(double));
+  if (In->Span.End - Nearest <= sizeof(double) && Reach.End > In->Span.End + sizeof(double) &&
+      blockAt(startOf((Range){In->Span.End, In->Span.End})))
+    stopAt("a pointer is at the border of two blocks, and the kernel's indices don't show which it "
+           "is for",
+           "", "pass the start of the block, and an offset");
+  return In;
+}
+
 static Operand operandOf(const KinaseOperand *Known, const Operand *Earlier) {
   Operand New = {.Uses = Known->Uses,
                  .Elements = Known->Elements,
@@ -106,10 +121,8 @@ static Operand operandOf(const KinaseOperand *Known, const Operand *Earlier) {
   New.Read = rangeOf(A->Pointer, Known->Read);
   New.Written = rangeOf(A->Pointer, Known->Written);
   Range Reach = hullOf(New.Read, New.Written);
-  /* The pointer itself may lie just outside its block, as for arrays that count from 1. */
-  if (!isEmpty(Reach) && Reach.Start > (uintptr_t)A->Pointer &&
-      !(A->In && Reach.Start < A->In->Span.End))
-    A->In = blockAt(startOf(Reach));
+  if (!isEmpty(Reach))
+    A->In = blockOf(A->Pointer, Reach);
   if (!A->In && !isEmpty(Reach))
     stopAt("the kernel is given memory that CUDA has not allocated", "",
            "take it from cudaMalloc or cudaMallocManaged, or pass null if it is not used");
@@ -134,11 +147,11 @@ static bool findShadows(Launch *L) {
   bool IsVaried = false, HasSeeds = false;
   FOR_EACH_OPERAND (Each, L) {
     IsVaried |= isActiveScalar(Each) || (holdsFloats(Each, KinaseReads) && isVaried(Each->Memory));
-    if ((Each->Uses & KinaseCopies) && !isEmpty(Each->Read) && Each->Memory.In->Elements &&
-        shadowOf(Each->Memory))
-      stopAt("the kernel copies integers from a block that holds active floats", "",
+    if ((Each->Uses & KinaseCopies) && !isEmpty(Each->Read) &&
+        (Each->Memory.In->Elements || Each->Memory.Given) && shadowOf(Each->Memory))
+      stopAt("the kernel copies integers from a block that may hold active floats", "",
              "give its parameters the type of the floats, or keep the integers in a block of their "
-             "own");
+             "own that has no shadow");
   }
   FOR_EACH_OPERAND (Each, L)
     if (IsVaried && holdsFloats(Each, KinaseWrites) && !isEmpty(Each->Written)) {
@@ -146,7 +159,8 @@ static bool findShadows(Launch *L) {
       Each->Memory.In->HidesPointers |= !isTangent();
     }
   FOR_EACH_OPERAND (Each, L) {
-    Each->Shadow = holdsFloats(Each, KinaseReads | KinaseWrites) ? shadowOf(Each->Memory) : NULL;
+    bool HasShadow = holdsFloats(Each, KinaseReads | KinaseWrites) || (Each->Uses & KinaseClears);
+    Each->Shadow = HasShadow ? shadowOf(Each->Memory) : NULL;
     HasSeeds |= Each->Shadow && !isEmpty(Each->Written);
   }
   return HasSeeds;
@@ -170,6 +184,18 @@ static bool areApart(Launch *L) {
   return true;
 }
 
+/* The bound may be far above the need, as for an iteration with a limit. So a tape gets at most
+ * half of the free memory, and a thread that needs more turns to the heap. */
+static int64_t affordable(int64_t BytesOfEach, size_t Threads) {
+  enum { AlwaysFits = 1 << 26, Alignment = 16 };
+  size_t Free = 0, Total = 0;
+  if ((size_t)BytesOfEach <= AlwaysFits / Threads)
+    return BytesOfEach;
+  expectSuccess(cudaMemGetInfo(&Free, &Total));
+  size_t Room = larger(Free / 2, Now.Scratch.Bytes - Now.Scratch.Used);
+  return (int64_t)smaller(BytesOfEach, Room / Threads / Alignment * Alignment);
+}
+
 static int launchMember(const Launch *L, enum KinaseKernel Member, KinaseBinding *Bindings,
                         size_t DynamicBytes) {
   enum { Words = sizeof(KinaseBinding) / sizeof(int64_t) };
@@ -180,9 +206,10 @@ static int launchMember(const Launch *L, enum KinaseKernel Member, KinaseBinding
   void *Arguments[scalarCount() + Words * L->Count + 2], **Next = listScalars(Arguments);
   for (int64_t Word = 0; Word < Words * L->Count; Word++)
     *Next++ = (int64_t *)Bindings + Word;
-  int64_t TapeBytes = isTangent() ? 0 : L->TapeBytes[Member == KinaseGeneralGradient];
-  char *Tape = take(&Now.Scratch, TapeBytes * countOf(extentsFrom(KinaseGrid)) *
-                                      countOf(extentsFrom(KinaseBlock)));
+  size_t Threads = countOf(extentsFrom(KinaseGrid)) * countOf(extentsFrom(KinaseBlock));
+  int64_t TapeBytes =
+      isTangent() ? 0 : affordable(L->TapeBytes[Member == KinaseGeneralGradient], Threads);
+  char *Tape = take(&Now.Scratch, TapeBytes * Threads);
   Next[0] = (void *)&Tape;
   Next[1] = &TapeBytes;
   DynamicBytes = L->ShadowsDynamicMemory ? (DynamicBytes + 15) / 16 * 32 : DynamicBytes;

@@ -12,6 +12,12 @@ typedef struct {
   bool HasMatrix, Turns;
 } Update;
 
+/* Its adjoint would be an output with a step of zero, where cuBLAS's threads race. */
+static void expectDistinct(Matrix V) {
+  if (!isTangent() && V.Shadow && V.Step == 0 && V.Columns > 1)
+    stopAt("an active vector has an increment of zero", "", "repeat the element in a kernel");
+}
+
 /* To += By op(A) X */
 static void apply(const Update *U, double By, const char *A, bool Turns, const char *X, int Step,
                   char *To, Matrix Shape) {
@@ -54,6 +60,7 @@ static void adjointOfUpdate(void *Data) {
 static void differentiateUpdate(Update *U) {
   if (U->Y.Columns <= 0 || (U->HasMatrix && U->X.Columns <= 0))
     return;
+  expectDistinct(U->X);
   bool HasSeeds =
       findOutput(&U->Y, U->A.Shadow || U->X.Shadow || U->Alpha.Shadow || U->Beta.Shadow);
   if (U->HasMatrix)
@@ -100,6 +107,8 @@ static void adjointOfContraction(void *Data) {
 }
 
 static void differentiateContraction(Contraction *C, int ResultAt) {
+  expectDistinct(C->X);
+  expectDistinct(C->Y);
   C->Result = matrixOf(arrayIn(ResultAt), 1, 1, 1, 0);
   bool HasSeed = findOutput(&C->Result, C->X.Shadow || C->Y.Shadow);
   needMatrix(C->X, 1, HasSeed && C->Y.Shadow);

@@ -92,7 +92,8 @@ def measure(build: Build, plugin: Path, folder: Path, options: Namespace) -> Rep
     gpu = find_gpu()
     columns = COLUMNS | ({"milliseconds": "ms"} if gpu else {})
     flags = [f"-I{ROOT / 'test/cuda/Inputs'}", "-mllvm", "-kinase-concurrent-kernels=false"]
-    tables, results = [], {}
+    tables = []
+    results: dict[str, dict[str, float]] = {}
     for name, count in (("requests", count_requests), ("kernels", count_kernels)):
         progress(f"Simulating the {name}")
         program = Program(ROOT / f"bench/cuda/{name}.cu", flags, plugin, toolkit, folder)
