@@ -33,13 +33,13 @@ void too_large(float *x) {
   staged<<<1, 1, 200 << 10>>>(x);
 }
 
-__global__ void pad(int *y, const int *x) { y[threadIdx.x] = threadIdx.x ? 0 : x[threadIdx.x]; }
+__global__ void shift(int *y, const int *x) { y[threadIdx.x] = threadIdx.x ? 0 : x[threadIdx.x]; }
 
 void disguised(float *x) {
   int *words;
   cudaMalloc(&words, 2 * sizeof(int));
   // DISGUISED: kinase: the kernel copies integers from a block that may hold active floats
-  pad<<<1, 2>>>(words, reinterpret_cast<int *>(x));
+  shift<<<1, 2>>>(words, reinterpret_cast<int *>(x));
   cudaMemcpy(x, words, sizeof(int), cudaMemcpyDeviceToDevice);
 }
 
