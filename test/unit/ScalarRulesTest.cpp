@@ -35,6 +35,18 @@ double polygamma(int N, double X) {
   return F(N, X);
 }
 
+/// By its power series, which is long enough wherever the result fits a double.
+template <class Real> static Real besselI(int Order, Real X) {
+  Real Term = 1, Sum = 0;
+  for (int K = 1; K <= Order; K++)
+    Term *= X / (2 * K);
+  for (int K = 1; K < 1000; K++) {
+    Sum += Term;
+    Term *= X * X / (4 * K * (K + Order));
+  }
+  return Sum;
+}
+
 #define AS(...)                                                                                    \
   [](const Point &P) -> double {                                                                   \
     [[maybe_unused]] double X = P[0], Y = P.size() > 1 ? P[1] : 0;                                 \
@@ -60,8 +72,8 @@ const StringMap<double (*)(const Point &)> Definitions = {
     {"ldexp", AS(X * exp2(Y))},
     {"scalbln", AS(X * exp2(Y))},
     {"scalb", AS(X * exp2(floor(Y)))},
-    {"cyl_bessel_i0", AS(std::cyl_bessel_i(0, fabs(X)))},
-    {"cyl_bessel_i1", AS(copysign(std::cyl_bessel_i(1, fabs(X)), X))},
+    {"cyl_bessel_i0", AS(double(besselI<long double>(0, X)))},
+    {"cyl_bessel_i1", AS(double(besselI<long double>(1, X)))},
     {"rsqrt", AS(1 / sqrt(X))},
     {"rootn", AS(pow(X, 1 / Y))},
     {"powr", AS(pow(X, Y))},
@@ -410,6 +422,8 @@ const struct {
     {"tgamma", {IS(quad("tgamma", X) * quadPsi(0, X))}},
     {"lgamma", {IS(quadPsi(0, X))}},
     {"polygamma", {nullptr, IS(X == 0 ? quadPsi(1, Y) : Quad(NaN))}},
+    {"cyl_bessel_i0", {IS(besselI(1, X))}},
+    {"cyl_bessel_i1", {IS((besselI(0, X) + besselI(2, X)) / 2)}},
     {"j0", {IS(-quad("j1", X))}},
     {"j1", {IS(quad("j0", X) - quad("j1", X) / X)}},
     {"jn", {nullptr, IS(quad("jn", int(X) - 1, Y) - X * quad("jn", int(X), Y) / Y)}},
