@@ -5,7 +5,7 @@ A program passes when it compiles with the plugin, prints "checks passed" and ex
 
   // FLAGS: ...      more compiler and linker flags
   // LEVELS: O2 O3   the optimisation levels at which the program applies
-  // SLOW: why       it is optimised only in a run that names its levels
+  // SLOW: why       it is optimised only in a run that names its levels, and is in no sample
   // THRIFTY: why    it checks a cost that the analyses save, so a differential run leaves it out
   // TAPED: why      it relies on a whole tape, so a run that checkpoints all loops leaves it out
   // LIBCXX: O2      the levels at which it is also built with libc++
@@ -13,12 +13,16 @@ A program passes when it compiles with the plugin, prints "checks passed" and ex
                      points at a line that ends in `// HERE`
   // WARNING: text   likewise a warning; the program must then run and pass
 
+Unless the run or the program names levels, it is built at one of -O0 and -O2 -g, which a hash of
+its name picks. Both would not fit into the time that CI has.
+
 In a differential run everything counts as active and overwritten. A program must then pass or be
 refused, and counts as skipped if it is refused.
 """
 
 import re
 import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,6 +93,8 @@ class ProgramFormat(lit.formats.FileBasedTest):
         wanted = {level: [f"-{level}"] for level in self.levels} or DEFAULT_CONFIGURATIONS
         if source.directives("SLOW") and not self.levels:
             own_levels = ["O0"]
+        elif not own_levels and not self.levels and not source.directives("ERROR"):
+            own_levels = [list(wanted)[zlib.crc32(source.path.name.encode()) % len(wanted)]]
         chosen = [flags for level, flags in wanted.items() if level in own_levels or not own_levels]
         if not chosen and not self.levels:
             return [[f"-{own_levels[0]}"]]

@@ -89,12 +89,16 @@ def discover(lit: Command) -> list[str]:
     return re.findall(r"^  (\S+ :: .*)$", outcome.output, re.M)
 
 
+def is_slow(name: str) -> bool:
+    return "SLOW:" in (ROOT / "test" / name.split()[2]).read_text()
+
+
 def sample(names: list[str], one_in: int) -> list[str]:
     """Tests are ranked by a hash of their names, so that a new one displaces at most one."""
     chosen = [name for name in names if name.startswith(UNIT_SUITE)]
     folders = defaultdict(list)
     for name in names:
-        if not name.startswith(UNIT_SUITE):
+        if not name.startswith(UNIT_SUITE) and not is_slow(name):
             folders[name.rpartition("/")[0]].append(name)
     for tests in folders.values():
         tests.sort(key=lambda name: hashlib.sha256(name.encode()).digest())
