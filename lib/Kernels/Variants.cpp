@@ -102,10 +102,11 @@ static void widen(LoadInst &Load, Type *Half, Value &Narrow, Value &Wide) {
 void chooseVariants(Subject &S) {
   bool IsRepeatable = !findUnrepeatable(S);
   for (Operand &Each : S.Operands) {
-    auto IsPlain = [&](const Operand::Access &A) { return isPlainWrite(Each, A); };
+    auto CanClear = [&](const Operand::Access &A) { return !A.Writes || isPlainWrite(Each, A); };
     if (canWiden(Each))
       Each.Uses |= KinaseWidened;
-    if (IsRepeatable && (Each.Uses & KinaseOnlyIntegers) && any_of(Each.Accesses, IsPlain))
+    if (IsRepeatable && (Each.Uses & KinaseOnlyIntegers) && (Each.Uses & KinaseWrites) &&
+        all_of(Each.Accesses, CanClear))
       Each.Uses |= KinaseClears;
   }
 }

@@ -6,7 +6,8 @@
 // RUN: not env FAULT=1 %{run} | FileCheck %s --check-prefix=ROOM
 // RUN: not env FAULT=2 %{run} | FileCheck %s --check-prefix=PAGEABLE
 // RUN: not env FAULT=3 %{run} | FileCheck %s --check-prefix=DISGUISED
-// RUN: not env FAULT=4 %{run} | FileCheck %s --check-prefix=TOUCH
+// RUN: not env FAULT=4 %{run} | FileCheck %s --check-prefix=QUEUED
+// RUN: not env FAULT=5 %{run} | FileCheck %s --check-prefix=TOUCH
 #include <cstdlib>
 #include <kinase/kinase.h>
 
@@ -43,6 +44,16 @@ void disguised(float *x) {
   cudaMemcpy(x, words, sizeof(int), cudaMemcpyDeviceToDevice);
 }
 
+__global__ void wipe_next(int *words, int *next) { words[atomicAdd(next, 1)] = 0; }
+
+void queued(float *x) {
+  int *next;
+  cudaMalloc(&next, sizeof(int));
+  cudaMemset(next, 0, sizeof(int));
+  // QUEUED: kinase: the kernel writes integers to a block that may hold active floats
+  wipe_next<<<1, 1>>>(reinterpret_cast<int *>(x), next);
+}
+
 int main() {
   float *x, on_host[2] = {};
   cudaMalloc(&x, 2 * sizeof(float));
@@ -55,6 +66,8 @@ int main() {
     __enzyme_autodiff((void *)launch, on_host + 0, on_host + 1, 0);
   if (fault == 3)
     __enzyme_autodiff((void *)disguised, x, x + 1);
+  if (fault == 4)
+    __enzyme_autodiff((void *)queued, x, x + 1);
   // TOUCH: kinase-simt: the host accesses the device's memory
   return *x == 0;
 }

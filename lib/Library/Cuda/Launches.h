@@ -142,16 +142,25 @@ static bool isActiveScalar(const Operand *O) {
   return (O->Uses & KinaseScalar) && (argument((int)O->Scalar)->Traits & KinaseActive);
 }
 
+/* Integers may be floats in disguise. */
+static void expectNothingLost(const Operand *O) {
+  bool Copies = (O->Uses & KinaseCopies) && !isEmpty(O->Read);
+  bool Overwrites =
+      (O->Uses & KinaseOnlyIntegers) && !(O->Uses & KinaseClears) && !isEmpty(O->Written);
+  if ((Copies || Overwrites) && (O->Memory.In->Elements || O->Memory.Given) && shadowOf(O->Memory))
+    stopAt(Copies ? "the kernel copies integers from a block that may hold active floats"
+                  : "the kernel writes integers to a block that may hold active floats",
+           "",
+           "give its parameters the type of the floats, or keep the integers in a block of their "
+           "own that has no shadow");
+}
+
 /* Returns whether the launch has a derivative. */
 static bool findShadows(Launch *L) {
   bool IsVaried = false, HasSeeds = false;
   FOR_EACH_OPERAND (Each, L) {
     IsVaried |= isActiveScalar(Each) || (holdsFloats(Each, KinaseReads) && isVaried(Each->Memory));
-    if ((Each->Uses & KinaseCopies) && !isEmpty(Each->Read) &&
-        (Each->Memory.In->Elements || Each->Memory.Given) && shadowOf(Each->Memory))
-      stopAt("the kernel copies integers from a block that may hold active floats", "",
-             "give its parameters the type of the floats, or keep the integers in a block of their "
-             "own that has no shadow");
+    expectNothingLost(Each);
   }
   FOR_EACH_OPERAND (Each, L)
     if (IsVaried && holdsFloats(Each, KinaseWrites) && !isEmpty(Each->Written)) {
