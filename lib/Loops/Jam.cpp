@@ -20,9 +20,10 @@ namespace kinase {
 namespace {
 /// The accesses of a loop. A *cell* is a float that one iteration has to itself, and writes.
 struct Accesses {
-  explicit Accesses(const LoopSummary &Summary);
+  Accesses(const LoopSummary &Summary, ArrayRef<Instruction *> Unwritten);
 
   SmallMapVector<const SCEV *, SmallVector<Instruction *>, 2> Cells;
+  /// The other loads, but for those that can't meet a cell, as one through a view can't.
   SmallVector<Instruction *> Reads;
 };
 
@@ -31,7 +32,7 @@ struct Progression {
 };
 } // namespace
 
-Accesses::Accesses(const LoopSummary &Summary) {
+Accesses::Accesses(const LoopSummary &Summary, ArrayRef<Instruction *> Unwritten) {
   SmallVector<Instruction *> All;
   auto AddressOf = [&](Instruction *I) {
     return Summary.SE.getSCEV(getLoadStorePointerOperand(I));
@@ -44,7 +45,10 @@ Accesses::Accesses(const LoopSummary &Summary) {
         All.push_back(&I);
     }
   for (Instruction *I : All)
-    (Cells.contains(AddressOf(I)) ? Cells[AddressOf(I)] : Reads).push_back(I);
+    if (Cells.contains(AddressOf(I)))
+      Cells[AddressOf(I)].push_back(I);
+    else if (!viewOf(I->getOperand(0)) && !is_contained(Unwritten, I))
+      Reads.push_back(I);
 }
 
 static bool isCell(const SCEV *Address, ArrayRef<Instruction *> Uses, const LoopSummary &Summary,
@@ -69,8 +73,9 @@ static bool waitsForSum(const Loop &Inner, const Lanes &Across) {
          });
 }
 
-WhyNot againstJam(const LoopSummary &Summary, FunctionAnalysisManager &Analyses) {
-  constexpr size_t MostInstructions = 120, MostCells = 4;
+WhyNot againstJam(const LoopSummary &Summary, ArrayRef<Instruction *> Unwritten,
+                  FunctionAnalysisManager &Analyses) {
+  constexpr size_t MostCells = 4;
   const Loop &L = Summary.L;
   if (!Summary.isCounted() || !runsToItsEnd(L))
     return "its trip count is not known when it starts";
@@ -78,7 +83,7 @@ WhyNot againstJam(const LoopSummary &Summary, FunctionAnalysisManager &Analyses)
     return "it carries a value";
   unsigned Most = Summary.SE.getSmallConstantMaxTripCount(&L);
   Lanes Across(Summary, {});
-  if (!canCopy(L, MostInstructions) || (Most && Most < 2 * JammedIterations) ||
+  if (!canCopy(L, LongestJammed) || (Most && Most < 2 * JammedIterations) ||
       none_of(L.getLoopsInPreorder(),
               [&](const Loop *Inner) { return waitsForSum(*Inner, Across); }))
     return "it is long, has few iterations, or waits for no inner sum";
@@ -92,10 +97,8 @@ WhyNot againstJam(const LoopSummary &Summary, FunctionAnalysisManager &Analyses)
                     (isa<CallBase>(I) && !findScalarRule(I) && !isa<IntrinsicInst>(I)))
         return "it has side effects";
     }
-  Accesses All(Summary);
-  auto IsBounded = [&](Instruction *I) {
-    return viewOf(getLoadStorePointerOperand(I)) || extentOf(*I, L, Analyses);
-  };
+  Accesses All(Summary, Unwritten);
+  auto IsBounded = [&](Instruction *I) { return extentOf(*I, L, Analyses).has_value(); };
   if (All.Cells.size() > MostCells || !all_of(All.Reads, IsBounded) ||
       !all_of(All.Cells, [&](const decltype(All.Cells)::value_type &Cell) {
         return isCell(Cell.first, Cell.second, Summary, Analyses) && all_of(Cell.second, IsBounded);
@@ -104,13 +107,11 @@ WhyNot againstJam(const LoopSummary &Summary, FunctionAnalysisManager &Analyses)
   return nullptr;
 }
 
-/// Nothing that the nest writes is read through a view.
 static Value *createTest(const LoopSummary &Summary, const Accesses &All,
                          FunctionAnalysisManager &Analyses) {
   ScalarEvolution &SE = Summary.SE;
   EntryTest Test(Summary.L, Analyses);
-  SmallVector<Instruction *> Others(
-      make_filter_range(All.Reads, [](Instruction *I) { return !viewOf(I->getOperand(0)); }));
+  SmallVector<Instruction *> Others = All.Reads;
   for (const auto &[Address, Uses] : All.Cells) {
     Instruction *Store = *find_if(Uses, [&](Instruction *I) {
       return isa<StoreInst>(I) && fixedGuardsOf(*I, Summary.L, Analyses);
@@ -195,14 +196,15 @@ static Instruction &recount(const Loop &L, ArrayRef<Progression> Inductions, Val
   return Number;
 }
 
-bool unrollAndJam(BasicBlock &Header, FunctionAnalysisManager &Analyses) {
+bool unrollAndJam(BasicBlock &Header, ArrayRef<Instruction *> Unwritten,
+                  FunctionAnalysisManager &Analyses) {
   Function &F = *Header.getParent();
   LoopAnalyses A = loopAnalysesOf(F, Analyses);
   Loop &L = *A.LI.getLoopFor(&Header);
   LoopSummary Summary(L, A.SE);
-  if (againstJam(Summary, Analyses))
+  if (againstJam(Summary, Unwritten, Analyses))
     return false;
-  Accesses All(Summary);
+  Accesses All(Summary, Unwritten);
   SmallVector<Progression> Inductions, Places;
   for (auto [Phi, Step] : Summary.Inductions)
     Inductions.push_back({Summary.firstOf(Phi), Summary.expand(Step)});

@@ -13,9 +13,9 @@ using namespace llvm;
 namespace kinase {
 
 static StringRef nameOf(Choice What) {
-  static constexpr StringLiteral Names[] = {"Fuse",  "Argmin", "Early", "Rerun",      "Batch",
-                                            "Copy",  "Save",   "Jam",   "Checkpoint", "Tape",
-                                            "Share", "Upward", "Gate"};
+  static constexpr StringLiteral Names[] = {"Fuse",       "Ragged", "Split", "Argmin", "Early",
+                                            "Rerun",      "Batch",  "Copy",  "Save",   "Jam",
+                                            "Checkpoint", "Tape",   "Share", "Upward", "Gate"};
   return Names[static_cast<size_t>(What)];
 }
 

@@ -17,6 +17,8 @@ namespace kinase {
 /// In the order in which they are weighed.
 enum class Choice : uint8_t {
   Fuse,       ///< it runs inside the nest that fills its array
+  Ragged,     ///< it has a version for rows that are all equally long
+  Split,      ///< it is cut where the tests of its counter change
   Argmin,     ///< only the iteration that wins its search is differentiated
   Early,      ///< each iteration is reversed as soon as it has run
   Rerun,      ///< the reverse sweep runs each iteration again, and reverses it at once
@@ -92,6 +94,8 @@ struct LoopPlan {
   unsigned BatchSize = 0;
   /// Whether it is unrolled and jammed, and whether a loop around it is outlined.
   bool IsJammed = false, IsInOutlined = false;
+  /// For a jam, the loads that no store of the loop can meet.
+  llvm::SmallVector<llvm::Instruction *, 0> Unwritten;
   llvm::SmallVector<Scratch, 1> Scratches;
   llvm::SmallVector<RowCopy, 1> Rows;
   llvm::SmallVector<ArrayRead, 0> Arrays;

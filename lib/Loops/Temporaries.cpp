@@ -71,15 +71,22 @@ std::optional<BlockUses> findBlockUses(CallBase &Allocation, const LoopInfo &Loo
   return Found;
 }
 
+/// A loop with a call that may not return can lose its trip count.
+static CallInst *alwaysReturning(CallInst *Call) {
+  Call->setDoesNotThrow();
+  Call->addFnAttr(Attribute::WillReturn);
+  return Call;
+}
+
 CallInst *createTemporary(IRBuilderBase &B, Value *Bytes, TemporaryKind Kind) {
-  CallInst *Block = callRoutine(B, "malloc", B.getPtrTy(), Bytes);
+  CallInst *Block = alwaysReturning(callRoutine(B, "malloc", B.getPtrTy(), Bytes));
   marks::Temporary.set(*Block, Kind);
   return Block;
 }
 
 void releaseTemporary(Instruction &Before, Value *Block) {
   IRBuilder<> B(&Before);
-  callRoutine(B, "free", B.getVoidTy(), Block);
+  alwaysReturning(callRoutine(B, "free", B.getVoidTy(), Block));
 }
 
 } // namespace kinase

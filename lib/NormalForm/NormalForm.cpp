@@ -264,7 +264,7 @@ void Normalizer::finish(Function &Copy) {
   for (unsigned Fused = 0;
        options::Fuse && Fused < MostArrays && fuseTemporary(Copy, Analyses, Plans[&Copy]); Fused++)
     simplify(Copy, Analyses);
-  regularizeNests(Copy, Analyses);
+  regularizeNests(Copy, Analyses, Plans[&Copy]);
   if (Targets.guessCallees(Copy))
     lowerLibraryCalls(Copy);
   createSpawns(Copy);

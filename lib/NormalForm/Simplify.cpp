@@ -3,7 +3,9 @@
 #include "Broadcast/Passes.h"
 #include "Core/Intrinsics.h"
 #include "Loops/Hoisting.h"
+#include "Loops/Ragged.h"
 #include "Loops/Reductions.h"
+#include "Loops/Splitting.h"
 #include "Loops/Summary.h"
 #include "Lowering/Atomics.h"
 #include "Lowering/Lowering.h"
@@ -12,8 +14,10 @@
 #include "NormalForm/Lengths.h"
 #include "NormalForm/PackedMembers.h"
 #include "NormalForm/TypeTags.h"
+#include "Rules/OpenMPRoutines.h"
 #include "Support/Blocks.h"
 #include "Support/Calls.h"
+#include "Support/Compat.h"
 #include "Support/Functions.h"
 #include "Support/Options.h"
 
@@ -334,21 +338,44 @@ void simplifyForLastTime(Function &F, FunctionAnalysisManager &Analyses) {
   Analyses.invalidate(F, PreservedAnalyses::none());
 }
 
-void regularizeNests(Function &F, FunctionAnalysisManager &Analyses) {
+static void hoistInvariants(Function &F, FunctionAnalysisManager &Analyses) {
+  LoopPassManager Hoisting;
+  Hoisting.addPass(IndVarSimplifyPass());
+  Hoisting.addPass(LICMPass(LICMOptions()));
+  FunctionPassManager Passes;
+  Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
+  Passes.run(F, Analyses);
+  cleanUp(F, Analyses);
+}
+
+static void hoistLoads(Function &F, FunctionAnalysisManager &Analyses) {
+  if (hoistGuardedLoads(F, Analyses))
+    hoistInvariants(F, Analyses);
+  closeLoops(F, Analyses);
+}
+
+/// The analyses of a team, and of a GPU's threads, tell by a loop's shape who owns an element.
+static bool mayReshapeLoops(Function &F) {
+  return options::CanonicalizeLoops && !isGpu(tripleOf(*F.getParent())) &&
+         callsIn(F, [](CallBase &Call) { return findOpenMPRoutine(calledSymbol(Call)); }).empty();
+}
+
+void regularizeNests(Function &F, FunctionAnalysisManager &Analyses, LoopPlans &Plans) {
   if (!hasLoops(F))
     return;
-  if (hoistGuardedLoads(F, Analyses)) {
-    LoopPassManager Hoisting;
-    Hoisting.addPass(IndVarSimplifyPass());
-    Hoisting.addPass(LICMPass(LICMOptions()));
-    FunctionPassManager Passes;
-    Passes.addPass(createFunctionToLoopPassAdaptor(std::move(Hoisting), /*UseMemorySSA=*/true));
-    Passes.run(F, Analyses);
-    cleanUp(F, Analyses);
-  }
-  closeLoops(F, Analyses);
+  hoistLoads(F, Analyses);
   if (mergeSteps(F, Analyses))
     cleanUp(F, Analyses);
+  if (!mayReshapeLoops(F))
+    return;
+  for (auto *Reshape : {versionRaggedLoops, splitIndexSets}) {
+    closeLoops(F, Analyses);
+    if (Reshape(F, Analyses, Plans)) {
+      cleanUp(F, Analyses);
+      hoistInvariants(F, Analyses);
+      hoistLoads(F, Analyses);
+    }
+  }
 }
 
 void inferAttributes(Function &F, FunctionAnalysisManager &Analyses) {

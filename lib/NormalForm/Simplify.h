@@ -6,7 +6,7 @@
 #ifndef KINASE_NORMALFORM_SIMPLIFY_H
 #define KINASE_NORMALFORM_SIMPLIFY_H
 
-#include "llvm/IR/PassManager.h"
+#include "Loops/Plan.h"
 
 namespace kinase {
 
@@ -20,7 +20,7 @@ void simplify(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 void simplifyForLastTime(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
 /// Gives nests the shapes that their summaries can describe. This too comes after all inlining.
-void regularizeNests(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+void regularizeNests(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses, LoopPlans &Plans);
 
 /// Notes what memory `F` touches and whether it throws, for its callers' optimisation.
 void inferAttributes(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);

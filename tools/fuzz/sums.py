@@ -105,6 +105,39 @@ def stencil(s: Scope) -> Statement | None:
     return s.code(f"for ({header}) {to}[#] {s.pick('=', '+=')} {update};".replace("#", i))
 
 
+def edges(s: Scope) -> Statement | None:
+    """Loops with tests of their counters, at which they are split."""
+    if not s.arrays:
+        return None
+
+    def loop(i: str) -> str:
+        last = s.pick("size", "int($t)", *s.counts, *s.counts)
+        header = s.pick(f"int # = 0; # < {last}; #++", f"int # = {last} - 1; # >= 0; #--")
+        return s.fill(f"for ({header})".replace("#", i))
+
+    def test(i: str) -> str:
+        relation = s.pick("<", "<=", ">", ">=", "==", "!=")
+        bound = s.pick("0", "1", "size - 1", "int($t)", "int($t) - 2")
+        return s.fill(s.pick(f"{i} {relation} {bound}", f"{bound} {relation} {i} + 1"))
+
+    counters = [s.name("i") for _ in range(s.pick(1, 1, 2))]
+    at = counters[-1]
+    body = []
+    for _ in range(s.pick(1, 1, 2, 3)):
+        condition = test(s.pick(*counters))
+        if s.chance(0.3):
+            condition += s.pick(" && ", " || ") + test(s.pick(*counters))
+        body.append(
+            s.pick(
+                f"if ({condition}) $l += 0.1 * $R[{at}] * $r;",
+                f"if ({condition}) $W[{at}] *= 0.9 + 0.1 * sin($r); else $l -= 0.1 * $R[{at}];",
+                f"$W[{at}] += 0.1 * $R[{condition} ? {at} : 7 - {at}] * cos($r);",
+                f"if ({at} > 0) $W[{at}] += 0.1 * $R[{at} - 1];",
+            )
+        )
+    return s.code(*map(loop, counters), "{", *body, "}")
+
+
 def _fill(s: Scope, array: str, rows: str, columns: str, *, is_cleared: bool) -> Statement:
     """Leaves gaps only in an array that is cleared."""
     i, j = s.name("i"), s.name("j")
@@ -186,6 +219,7 @@ FORMS = (
     Form(summation, 1.5, loops=2),
     Form(search, 1, loops=2),
     Form(stencil, 1.5, loops=1),
+    Form(edges, 1.5, loops=2),
     Form(fold, 1.5, loops=2),
     Form(pairs, 1, loops=2),
     Form(columns, 0.7, loops=3),

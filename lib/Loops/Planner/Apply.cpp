@@ -103,6 +103,14 @@ static bool createViews(const LoopPlan &Plan, ValueToValueMapTy &Map,
   return IsWhole && readThroughViews(*cast<BasicBlock>(Map[Plan.Header]), Arrays, Analyses);
 }
 
+static bool jamLoop(const LoopPlan &Plan, ValueToValueMapTy &Map,
+                    FunctionAnalysisManager &Analyses) {
+  SmallVector<Instruction *> Unwritten(map_range(Plan.Unwritten, [&](Instruction *I) {
+    return dyn_cast_or_null<Instruction>(Map.lookup(I));
+  }));
+  return unrollAndJam(*cast<BasicBlock>(Map[Plan.Header]), Unwritten, Analyses);
+}
+
 Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations &Outlined,
                      FunctionAnalysisManager &Analyses) {
   Worklist<const Instance *> Changed;
@@ -137,7 +145,7 @@ Function *applyPlans(LoopPlans &Plans, const CallTree &Tree, OutlinedIterations 
   auto Jam = [&](bool InOutlined) {
     for (LoopPlan &Plan : Plans)
       if (Plan.IsJammed && Plan.IsInOutlined == InOutlined &&
-          !unrollAndJam(*cast<BasicBlock>(Maps[Plan.InstanceId][Plan.Header]), Analyses))
+          !jamLoop(Plan, Maps[Plan.InstanceId], Analyses))
         Plan.withdraw(Choice::Jam, InTheWay);
   };
   Jam(/*InOutlined=*/true);

@@ -52,6 +52,14 @@ static const SCEV *variablePartOf(const SCEV *S) {
   return S;
 }
 
+/// A guess. A product of two variables is taken for the size of a whole array.
+static bool isFewSteps(const SCEV *Distance, const SCEV *Step) {
+  Distance = variablePartOf(Distance), Step = variablePartOf(Step);
+  SmallVector<const SCEV *> Terms(map_range(Distance->operands(), variablePartOf));
+  return Distance == Step || (isa<SCEVAddExpr>(Distance) && !isa<SCEVConstant>(Step) &&
+                              is_contained(Terms, Step) && none_of(Terms, IsaPred<SCEVMulExpr>));
+}
+
 /// A guess at whether the nest updates the array in place: the write is to the same block, and
 /// starts at most a few elements or rows from the read, or comes back to one place in each
 /// iteration.
@@ -70,7 +78,7 @@ static bool isInPlace(const Extent &Read, const Extent &Write, const Loop &Nest,
     return !Length || Bytes->getAPInt().abs().ult(Length->getAPInt());
   }
   return any_of(make_second_range(Read.Offset.Steps),
-                [&](const SCEV *Step) { return variablePartOf(Step) == variablePartOf(Distance); });
+                [&](const SCEV *Step) { return isFewSteps(Distance, Step); });
 }
 
 static WhyNot findRivals(Candidate &C, const Loop &Nest, const Footprint &Touched,

@@ -6,6 +6,7 @@
 #include "Loops/Planner/Arrays.h"
 #include "Loops/Planner/Checkpoints.h"
 #include "Loops/Planner/Vectors.h"
+#include "Loops/Versioner.h"
 #include "Rules/IROperations.h"
 #include "Support/Compat.h"
 #include "Support/Marks.h"
@@ -314,10 +315,15 @@ void Planner::planJam(const Loop &L, LoopPlan &Plan) {
   WhyNot Why = firstOf(unlessOn(options::Batch),
                        isAlone() && (Q.Width == 1 || Q.M == Mode::Forward) ? nullptr : ManyAtOnce,
                        JamsLeft > 0 ? nullptr : TooMany);
-  if (Plan.rulesOut(
-          Choice::Jam,
-          Why ? Why
-              : againstJam({L, Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F)}, Analyses)))
+  if (std::optional<Footprint> Touched =
+          Why || !canCopy(L, LongestJammed) ? std::nullopt : footprintOf(L))
+    for (Site S : Touched->sites())
+      if (S.In == In && isa<LoadInst>(S.instruction()) && Touched->changesOf(S).empty())
+        Plan.Unwritten.push_back(&S.instruction());
+  if (Plan.rulesOut(Choice::Jam,
+                    Why ? Why
+                        : againstJam({L, Analyses.getResult<ScalarEvolutionAnalysis>(In->Code.F)},
+                                     Plan.Unwritten, Analyses)))
     return;
   JamsLeft--;
   Plan.IsJammed = true;

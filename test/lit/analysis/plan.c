@@ -196,6 +196,19 @@ static void share(double **rows, double *y, int n) {
         y[i] += rows[i][k] * rows[j][k];
 }
 
+// CHECK-LABEL: plan for 'split':
+static void split(const double *x, double *y, int n) {
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK-NEXT: split: it is cut where the tests of its counter change
+  for (int i = 0; i < n; i++)
+    y[i] = (i > 0 ? x[i - 1] : 0) * (i < n - 1 ? x[i + 1] : 0);
+  // CHECK: loop at plan.c:[[@LINE+2]]:
+  // CHECK-NEXT: not split{{.*}}: its trip count is not known when it starts
+  for (int i = 0; y[i] > 0; i++)
+    if (i < n)
+      y[i] *= x[i];
+}
+
 void requests(double *x, double *dx, double *y, double *dy, double **rows, double **shadows,
               struct Model *model, int n) {
   __enzyme_autodiff((void *)early, x, dx, n);
@@ -212,4 +225,5 @@ void requests(double *x, double *dx, double *y, double *dy, double **rows, doubl
   __enzyme_autodiff((void *)member, model, model + 1, y, dy, n);
   __enzyme_autodiff((void *)jam, x, dx, y, dy, y, dy, n);
   __enzyme_autodiff((void *)share, rows, shadows, y, dy, n);
+  __enzyme_autodiff((void *)split, x, dx, y, dy, n);
 }
