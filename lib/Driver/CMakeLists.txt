@@ -1,4 +1,4 @@
-kinase_add_layer(Driver Passes.cpp Printers.cpp WholeProgram.cpp USES Requests)
+kinase_add_layer(Driver Passes.cpp Printers.cpp Tails.cpp WholeProgram.cpp USES Requests)
 
 add_library(Kinase MODULE Plugin.cpp)
 target_link_libraries(Kinase PRIVATE KinaseDriver ${CMAKE_DL_LIBS})

@@ -3,6 +3,7 @@
 #include "Broadcast/Passes.h"
 #include "Differentiate/OptimisedInput.h"
 #include "Driver/Printers.h"
+#include "Driver/Tails.h"
 #include "Driver/WholeProgram.h"
 #include "Requests/Requests.h"
 #include "Support/EnzymeFlags.h"
@@ -83,22 +84,26 @@ void registerPasses(PassBuilder &Builder) {
       [](StringRef Name, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         return parseLoopPass(Name, Passes);
       });
-  auto Postponed = std::make_shared<bool>(false);
-  Builder.registerPipelineStartEPCallback(
-      [Postponed](ModulePassManager &Passes, OptimizationLevel) {
-        Passes.addPass(KinasePass([Postponed](Module &M, auto &, auto &OfFunctions) {
-          Outcome Done = replaceOrPostpone(M, OfFunctions);
-          *Postponed = Done == Outcome::Postponed;
-          return Done != Outcome::Untouched;
-        }));
-      });
+  auto Done = std::make_shared<Outcome>(Outcome::Untouched);
+  Builder.registerPipelineStartEPCallback([Done](ModulePassManager &Passes, OptimizationLevel) {
+    Passes.addPass(KinasePass([Done](Module &M, auto &, auto &OfFunctions) {
+      *Done = replaceOrPostpone(M, OfFunctions);
+      return *Done != Outcome::Untouched;
+    }));
+  });
   // Coroutines are lowered inside the inliner's wrapper; the inliner itself is skipped.
   if (PassInstrumentationCallbacks *Callbacks = Builder.getPassInstrumentationCallbacks())
-    Callbacks->registerShouldRunOptionalPassCallback([Postponed](StringRef Pass, const Any &) {
-      return !*Postponed || Pass == "ModuleInlinerWrapperPass" || Pass == "DevirtSCCRepeatedPass";
+    Callbacks->registerShouldRunOptionalPassCallback([Done](StringRef Pass, const Any &) {
+      return *Done != Outcome::Postponed || Pass == "ModuleInlinerWrapperPass" ||
+             Pass == "DevirtSCCRepeatedPass";
     });
   Builder.registerOptimizerEarlyEPCallback(
       [](ModulePassManager &Passes, auto...) { Passes.addPass(FinishKernelsPass()); });
+  Builder.registerOptimizerLastEPCallback([Done](ModulePassManager &Passes, auto...) {
+    Passes.addPass(KinasePass([Done](Module &M, auto &, auto &) {
+      return *Done == Outcome::Replaced && count_if(M, skipUnusedTails);
+    }));
+  });
   Builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [&Builder](ModulePassManager &Passes, OptimizationLevel Level) {
         Passes.addPass(createLinkTimePass(Builder, Level));
