@@ -320,14 +320,20 @@ void FactCollector::linkCallees() {
   }
 }
 
+static bool isSegment(const Instance &In) { return marks::Segment.isOn(In.Code.F); }
+
 bool isRoundingFree(const ActivityAnalysis &Activity, const Overwrites &Memory) {
   const CallTree &Tree = Activity.types().tree();
+  // A replay is other code than the first run, and has to take the same branches even at a near
+  // tie.
+  bool IsReplayed = any_of(Tree.instances(), isSegment);
   return options::ReorderSums && !Tree.config().NeedsResult && none_of(Tree.sites(), [&](Site S) {
            const Instruction &I = S.instruction();
            const ScalarRule *Rule =
                S.role() == Role::Scalar && isa<CallBase>(I) ? findScalarRule(I) : nullptr;
-           bool IsExact = (isa<FCmpInst>(I) && cast<FCmpInst>(I).isEquality()) ||
-                          isa<FPToSIInst, FPToUIInst>(I) || (Rule && !dependsOn(*Rule, 0));
+           bool IsExact = (isa<FCmpInst>(I) && (IsReplayed || cast<FCmpInst>(I).isEquality())) ||
+                          isa<FPToSIInst, FPToUIInst>(I) ||
+                          (Rule && !dependsOn(*Rule, 0) && !isGraft(I));
            auto IsVaried = [&](const Value *V) {
              return Activity.isVaried(Activity.vertexOf(*S.In, V));
            };
@@ -348,8 +354,7 @@ ProgramFacts FactCollector::run() {
   inheritFromCallees();
   auto FactsOf = [&](const Instance &In) -> FunctionFacts & { return *States[In.Id].Facts; };
   Threads.describe(FactsOf);
-  auto IsSegment = [](const Instance &In) { return marks::Segment.isOn(In.Code.F); };
-  if (any_of(Tree.instances(), IsSegment))
+  if (any_of(Tree.instances(), isSegment))
     Result.Unreplayable = Replays(Activity, Memory).describe(FactsOf);
   auto IsHooked = [](const auto &Entry) { return !(Entry.second.Replay == ReplayFacts()); };
   for (State &Own : States)
