@@ -41,10 +41,19 @@ bool comparesBytes(const Instruction &I) {
          cast<CallBase>(I).arg_size() == 3;
 }
 
+/// Whether it adds a truth value to a count, or asks if a count is positive.
+static bool counts(const Instruction &I) {
+  const Value *Truth = nullptr;
+  return match(&I, m_c_Add(m_ZExt(m_Value(Truth)), m_Value()))
+             ? Truth->getType()->isIntegerTy(1)
+             : isa<ICmpInst>(I) && ICmpInst::isGT(cast<ICmpInst>(I).getPredicate()) &&
+                   match(I.getOperand(1), m_Zero());
+}
+
 static bool isLogic(const Instruction &I) {
   return I.getType()->isIntegerTy() &&
          (I.isBitwiseLogicOp() || isa<SelectInst, PHINode, ZExtInst, TruncInst, FreezeInst>(I) ||
-          (isa<ICmpInst>(I) && cast<ICmpInst>(I).isEquality()));
+          (isa<ICmpInst>(I) && cast<ICmpInst>(I).isEquality()) || counts(I));
 }
 
 /// Whether the operation is true where its operand is false.

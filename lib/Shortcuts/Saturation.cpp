@@ -2,6 +2,8 @@
 
 #include "Core/Intrinsics.h"
 #include "Rules/IROperations.h"
+#include "Support/Compat.h"
+#include "Support/Worklist.h"
 
 #include "llvm/IR/PatternMatch.h"
 
@@ -10,14 +12,28 @@ using namespace llvm::PatternMatch;
 
 namespace kinase::shortcuts {
 
-/// The start of a sum is no bound, even where the loop may be skipped.
-static bool belongsToLoop(const PHINode &Phi, const LoopInfo &Loops) {
-  return Loops.isLoopHeader(Phi.getParent()) || any_of(Phi.incoming_values(), [&](const Value *V) {
-           const Value *Inner = isa<PHINode>(V) ? cast<PHINode>(V)->getIncomingValue(0) : V;
-           const Loop *L =
-               isa<Instruction>(Inner) ? Loops[cast<Instruction>(Inner)->getParent()] : nullptr;
-           return L && !L->contains(&Phi);
-         });
+/// The start of a sum is no bound, even where the loop may be skipped. If a count decides that, the
+/// sum may have more terms after the loop, such as a peeled iteration's.
+static bool belongsToLoop(const PHINode &Phi, const Hazards &Known) {
+  constexpr size_t MostFollowed = 16;
+  const LoopInfo &Loops = Known.loopsOf(*Phi.getFunction());
+  const BasicBlock *Fork =
+      Known.dominatorsOf(*Phi.getFunction())[Phi.getParent()]->getIDom()->getBlock();
+  bool IsByCount =
+      isa<BranchInst>(Fork->getTerminator()) && isa<ICmpInst>(Fork->getTerminator()->getOperand(0));
+  Worklist<const Value *> Sums(Phi.value_op_begin(), Phi.value_op_end());
+  for (const Value *V : Sums.first(MostFollowed)) {
+    const auto *I = dyn_cast<Instruction>(V);
+    if (const Loop *L = I ? Loops[I->getParent()] : nullptr; L && !L->contains(&Phi))
+      return true;
+    if (isa<PHINode>(V) && !Loops.isLoopHeader(I->getParent()) &&
+        (IsByCount || I->getNumOperands() == 1))
+      insertAll(Sums, I->operand_values());
+    else if (IsByCount && I &&
+             (I->getOpcode() == Instruction::FAdd || (isProduct(*I) && isa<CallBase>(I))))
+      insertAll(Sums, drop_begin(I->operand_values(), isa<CallBase>(I) ? 2 : 0));
+  }
+  return Loops.isLoopHeader(Phi.getParent());
 }
 
 /// Whether the operation has a tail in which its result is constant, if only by rounding.
@@ -36,7 +52,7 @@ Values Saturation::fixedChoicesOf(Site S) const {
   Instruction &I = S.instruction();
   if (const ScalarRule *Rule = findScalarRule(I); Rule && Rule->Name == "fdim")
     return {ConstantFP::getZero(I.getType())};
-  bool Chooses = isa<PHINode>(I) ? !belongsToLoop(cast<PHINode>(I), Known.loopsOf(S.In->Code.F))
+  bool Chooses = isa<PHINode>(I) ? !belongsToLoop(cast<PHINode>(I), Known)
                                  : choosesOperand(I) || isa<StoreInst>(I);
   if (!Chooses)
     return {};

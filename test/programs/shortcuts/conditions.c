@@ -87,7 +87,34 @@ static double chained(const double *x) {
   return x[0] + x[1] + log(x[2]) * x[0] * x[1];
 }
 
+static volatile int three = 3;
+
+static double dot_of_halves(const double *x, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += x[i] * x[i + 3];
+  return sum;
+}
+
+static double counted(const double *x) {
+  int n = three, nonzeros = 0;
+  for (int i = 0; i < n; i++)
+    nonzeros += x[i] != 0;
+  return nonzeros > 0 ? dot_of_halves(x, n) : 0;
+}
+
+// LLVM peels the last iteration, so the sum ends after its loop.
+static double cyclic_norm(const double *x) {
+  int n = three;
+  double norm = 0;
+  for (int i = 0; i < n; i++)
+    norm += fabs(x[i == n - 1 ? 0 : i + 1]);
+  return norm == 0 ? 0 : dot_of_halves(x, n);
+}
+
 int main(void) {
+  CHECK_SMOOTH(counted, 0, 0, 0, 1, 2, 3);
+  CHECK_SMOOTH(cyclic_norm, 0, 0, 0, 1, 2, 3);
   CHECK_SMOOTH(unit_factor, 1, 3);
   CHECK_SMOOTH(square, 2, 1.7);
   CHECK_SMOOTH(equal_ends, 2, 2, 0.25);
