@@ -216,11 +216,10 @@ OUT_OF_LINE void kinase_checkpoint_made(struct KinaseArena *Arena, void *Shadow,
 }
 
 OUT_OF_LINE void kinase_checkpoint_freed(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes,
-                                         int Size, const struct KinaseContents *Contents,
-                                         const char *Message) {
+                                         int Size, const struct KinaseContents *Contents) {
   if (!modeOf(Arena) || (modeOf(Arena) == KinaseUntaped && !heldBack(Arena, Shadow)))
     kinase_handover_freed(modeOf(Arena) ? Arena->Budget->Root : Arena, Shadow, Bytes, Size,
-                          Contents, Message);
+                          Contents);
 }
 
 OUT_OF_LINE void kinase_checkpoint_overwrite(struct KinaseArena *Arena, char *Shadow,

@@ -7,8 +7,7 @@
  *    calls with effects, and takes snapshots between *units*, runs of steps whose tape is short.
  * 2. The reverse sweep moves a *frontier* from the last unit to the first. It restores the newest
  *    snapshot, replays the units up to the one before the frontier with more snapshots on the way
- *    (Binomial.h), tapes that one, and reverses it. If the state is large, it takes several at
- * once.
+ *    (Binomial.h), tapes that one, and reverses it. With a large state it takes several at once.
  * 3. The final contents of memory are put back.
  *
  * A unit is taped as the loop itself is, so one that turns out too large gets a session of its own,

@@ -269,7 +269,7 @@ Value *AllocatorCall::allocateBeside() {
                    Throws ? Bytes : B.CreateSelect(B.CreateIsNull(Shadow), B.getInt64(0), Bytes),
                    Align(1));
   if (Facts.Handover.Notes)
-    Handover.noteMade(symbol(), Shadow, Bytes, Facts.Handover.Holds);
+    Handover.noteMade(Call, symbol(), Shadow, Bytes, Facts.Handover.Holds);
   CallBase *Primal = &Call;
   if (Refused && Throws) {
     Primal = &callWrapper(Refused, /*Allocates=*/true);
@@ -399,7 +399,7 @@ Value *AllocatorCall::allocateCounted() {
   }
   Value *Elements = clear(B.CreatePtrAdd(Block, Header), Bytes);
   if (Facts.Handover.Notes)
-    Handover.noteMade("", Elements, Bytes, Facts.Handover.Holds);
+    Handover.noteMade(Call, "", Elements, Bytes, Facts.Handover.Holds);
   return Record;
 }
 

@@ -29,7 +29,7 @@ void HandoverEmitter::note(StringRef What, ArrayRef<Value *> Arguments) const {
 }
 
 /// As a `KinaseContents`.
-Constant *HandoverEmitter::describe(const Contents &Holds) const {
+Constant *HandoverEmitter::describe(const Contents &Holds, StringRef Message) const {
   Module &M = *B.GetInsertBlock()->getModule();
   auto Define = [&](Constant *Data) {
     auto *Global = new GlobalVariable(M, Data->getType(), /*isConstant=*/true,
@@ -43,9 +43,9 @@ Constant *HandoverEmitter::describe(const Contents &Holds) const {
     uint64_t Width = IsTyped ? M.getDataLayout().getTypeAllocSize(R.FloatTy) : MinAlign(R.Size, 8);
     Table.append({R.Offset, R.Size, R.Stride, R.Count, Width, IsTyped});
   }
-  return Define(ConstantStruct::getAnon({B.getInt64(Holds.HasPointers), B.getInt64(Holds.IsLinked),
-                                         B.getInt64(Holds.Floats.size()),
-                                         Define(ConstantDataArray::get(B.getContext(), Table))}));
+  return Define(ConstantStruct::getAnon(
+      {B.getInt64(Holds.HasPointers), B.getInt64(Holds.IsLinked), B.getInt64(Holds.Floats.size()),
+       Define(ConstantDataArray::get(B.getContext(), Table)), Machine.text(B, Message)}));
 }
 
 Value *plainReleaseFor(IRBuilderBase &B, StringRef Allocator) {
@@ -60,11 +60,16 @@ Value *plainReleaseFor(IRBuilderBase &B, StringRef Allocator) {
                       : M.getOrInsertFunction(Name, B.getVoidTy(), B.getPtrTy()).getCallee();
 }
 
-void HandoverEmitter::noteMade(StringRef Allocator, Value *Shadow, Value *Bytes,
-                               const Contents &Holds) const {
+void HandoverEmitter::noteMade(const CallBase &Allocation, StringRef Allocator, Value *Shadow,
+                               Value *Bytes, const Contents &Holds) const {
+  std::string Message = runTimeMessage(
+      {&Allocation,
+       "this block replaces one of the caller's that has another size, and a seed or a gradient "
+       "has no place in it",
+       "give the block and its shadow the size of the result beforehand"});
   Value *Release = plainReleaseFor(B, Allocator);
-  note("made",
-       {Shadow, Bytes, describe(Holds), Release ? Release : Constant::getNullValue(B.getPtrTy())});
+  note("made", {Shadow, Bytes, describe(Holds, Message),
+                Release ? Release : Constant::getNullValue(B.getPtrTy())});
 }
 
 void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
@@ -84,7 +89,7 @@ void HandoverEmitter::noteFreed(const CallBase &Release, Value *Shadow,
     bool IsArray = Release.getCalledFunction()->getName().starts_with("_Zda");
     Size = isa<Constant>(Bytes) || IsArray ? KinaseExact : KinaseCapacity;
   }
-  note("freed", {Shadow, Bytes, B.getInt32(Size), describe(Holds), Machine.text(B, Message)});
+  note("freed", {Shadow, Bytes, B.getInt32(Size), describe(Holds, Message)});
 }
 
 void HandoverEmitter::noteFreedView(const CallBase &Destroy, Value *Shadow, Value *Bytes,
@@ -94,8 +99,7 @@ void HandoverEmitter::noteFreedView(const CallBase &Destroy, Value *Shadow, Valu
        "the function frees a view of the caller's whose shadow holds a seed or a gradient that no "
        "new view takes over",
        "write into the view with deep_copy, or keep a copy of its shadow view"});
-  note("freed",
-       {Shadow, Bytes, B.getInt32(KinaseCounted), describe(Holds), Machine.text(B, Message)});
+  note("freed", {Shadow, Bytes, B.getInt32(KinaseCounted), describe(Holds, Message)});
 }
 
 void HandoverEmitter::noteWrite(Value *Shadow, Value *Primal, Value *Bytes, bool WasRead) const {

@@ -15,8 +15,8 @@ public:
   }
 
   /// In all these, `Shadow` is null at run time where there is none.
-  void noteMade(llvm::StringRef Allocator, llvm::Value *Shadow, llvm::Value *Bytes,
-                const Contents &Holds) const;
+  void noteMade(const llvm::CallBase &Allocation, llvm::StringRef Allocator, llvm::Value *Shadow,
+                llvm::Value *Bytes, const Contents &Holds) const;
   void noteFreed(const llvm::CallBase &Release, llvm::Value *Shadow, const Contents &Holds) const;
   void noteFreedView(const llvm::CallBase &Destroy, llvm::Value *Shadow, llvm::Value *Bytes,
                      const Contents &Holds) const;
@@ -29,7 +29,7 @@ public:
   void finish(bool MayKeep) const;
 
 private:
-  llvm::Constant *describe(const Contents &Holds) const;
+  llvm::Constant *describe(const Contents &Holds, llvm::StringRef Message) const;
   void note(llvm::StringRef What, llvm::ArrayRef<llvm::Value *> Arguments) const;
   void call(llvm::StringRef Name, llvm::ArrayRef<llvm::Value *> Arguments) const;
 

@@ -47,7 +47,6 @@ typedef struct {
 typedef struct Freed {
   Note At;
   const struct KinaseContents *Contents;
-  const char *Message;
   enum KinaseSize Size;
   int IsCallers, IsReplaced, WasEmpty;
   /* The bytes that are in use, if the words that lead here show that they are not all. */
@@ -126,7 +125,7 @@ static void addFloat(char *To, const char *From, const struct KinaseFloats *Run,
   else if (Run->IsTyped && Run->Width == sizeof(double))
     ADD(double, To, From);
   else
-    kinase_fail_if(1, Old->Message);
+    kinase_fail_if(1, Old->Contents->Message);
 }
 
 enum Action { Find, Drop, Move };
@@ -178,7 +177,7 @@ static void classify(struct KinaseArena *Arena) {
       Own->IsFreed = 1;
     Old->IsCallers = !Own && !*LINK_TO(Arena->Protected, Block, Old->At.Start);
     kinase_fail_if(Old->IsCallers && Old->Size == KinaseUnknown && Old->Contents->RunCount,
-                   Old->Message);
+                   Old->Contents->Message);
     if (Old->IsCallers && Old->Size == KinaseAskMalloc)
       Old->At.Bytes = kinase_block_size(Old->At.Start);
   }
@@ -256,7 +255,7 @@ static void inherit(struct KinaseArena *Arena, Link L, Freed *Old, Made *Heir) {
   if (Old->Used && !IsSameVector)
     End = smaller(End, Old->Used);
   else if (!Old->Used && HasGrown)
-    kinase_fail_if(visitFloats(Old, startOfSlack(Old), End, Find), Old->Message);
+    kinase_fail_if(visitFloats(Old, startOfSlack(Old), End, Find), Old->Contents->Message);
   visitFloats(Old, First, End, Move);
   visitFloats(Old, First, Old->At.Bytes, Drop);
   for (uint64_t At = First; Old->Contents->HasPointers && At + WordBytes <= End; At += WordBytes)
@@ -315,10 +314,6 @@ static Freed *adoptOrphan(struct KinaseArena *Arena, Link L, const Overwritten *
   Freed *Old = addNote(Arena, &J->Orphans, sizeof *Old, Start, Bytes);
   *Old = (Freed){.At = Old->At,
                  .Contents = Heir->Contents,
-                 .Message =
-                     "kinase: the function replaces a block of the caller's with one of another "
-                     "size, and a seed or a gradient has no place there\n"
-                     "  cure: give the block and its shadow the size of the result beforehand\n",
                  .Size = IsVector ? KinaseCapacity : KinaseAskMalloc,
                  .IsCallers = Start != NULL,
                  .WasEmpty = WasEmpty};
@@ -417,7 +412,7 @@ void kinase_handover_turn(struct KinaseArena *Arena) {
     if (!Old->IsCallers || Old->Heir)
       continue;
     uint64_t End = Old->IsReplaced && !Old->Used ? Old->At.Bytes : startOfSlack(Old);
-    kinase_fail_if(visitFloats(Old, 0, End, Find), Old->Message);
+    kinase_fail_if(visitFloats(Old, 0, End, Find), Old->Contents->Message);
     visitFloats(Old, End, Old->At.Bytes, Drop);
   }
 }
@@ -471,7 +466,7 @@ void kinase_handover_finish(struct KinaseArena *Arena, int MayKeep) {
     if (Old->Heir->Kept)
       memcpy(Old->Data, Old->HeirsData, bytesFrom(&Old->Heir->At, Old->HeirsData));
     else
-      kinase_fail_if(visitFloats(Old, First, End, Find), Old->Message);
+      kinase_fail_if(visitFloats(Old, First, End, Find), Old->Contents->Message);
     visitFloats(Old, End, Old->At.Bytes, Drop);
   }
   for (struct KinaseDeferred *Entry = Arena->Deferred; Entry; Entry = Entry->Next) {
@@ -487,7 +482,7 @@ static void expectNothingLeft(struct KinaseArena *Arena) {
   for (uint64_t Index = 0; Index < List->Count; Index++) {
     const Freed *Old = (Freed *)List->Sorted[Index];
     if (Old->IsCallers && !(Old->Heir && Old->Heir->Kept))
-      kinase_fail_if(visitFloats(Old, 0, Old->At.Bytes, Find), Old->Message);
+      kinase_fail_if(visitFloats(Old, 0, Old->At.Bytes, Find), Old->Contents->Message);
   }
 }
 
@@ -501,11 +496,11 @@ void kinase_handover_made(struct KinaseArena *Arena, void *Shadow, uint64_t Byte
 }
 
 void kinase_handover_freed(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes, int Size,
-                           const struct KinaseContents *Contents, const char *Message) {
+                           const struct KinaseContents *Contents) {
   if (!Shadow)
     return;
   Freed *Old = addNote(Arena, &journalOf(Arena)->Freed, sizeof *Old, Shadow, Bytes);
-  *Old = (Freed){.At = Old->At, .Contents = Contents, .Message = Message, .Size = Size};
+  *Old = (Freed){.At = Old->At, .Contents = Contents, .Size = Size};
 }
 
 void kinase_handover_word(struct KinaseArena *Arena, char *Place, char *Old, uint64_t Primal,

@@ -17,6 +17,8 @@ struct KinaseFloats {
 struct KinaseContents {
   uint64_t HasPointers, IsLinked, RunCount;
   const struct KinaseFloats *Runs;
+  /* For when one of its floats is left with a seed or a gradient. */
+  const char *Message;
 };
 
 /* A capacity is that of the primal's vector, and the shadow's own may differ. The size of a
@@ -27,7 +29,7 @@ enum KinaseSize { KinaseExact, KinaseCounted, KinaseCapacity, KinaseAskMalloc, K
 void kinase_handover_made(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes,
                           const struct KinaseContents *Contents, KinaseRelease Release);
 void kinase_handover_freed(struct KinaseArena *Arena, void *Shadow, uint64_t Bytes, int Size,
-                           const struct KinaseContents *Contents, const char *Message);
+                           const struct KinaseContents *Contents);
 void kinase_handover_overwrite(struct KinaseArena *Arena, char *Shadow, const char *Primal,
                                uint64_t Bytes, int WasRead);
 
