@@ -153,7 +153,7 @@ void MemberEmitter::dropOutputs(Function &Derivative, const Signature &Own) {
       Each.Uses |= KinaseRewrites;
   for (Function *F : calleesFrom(
            Derivative, [](CallBase &Call) { return Call.getCalledFunction()->hasOneUse(); }))
-    nvptx::dropUnreadFills(*F, Context.Analyses);
+    dropUnreadFills(*F, Context.Analyses);
 }
 
 Error MemberEmitter::define(Function *&Kernel, const Function &Primal) {
@@ -188,9 +188,8 @@ static Error defineFamily(Function &Primal, Family &Members, ModuleContext &Cont
   Expected<Subject> S = createSubject(Primal, Members, Context);
   if (!S)
     return S.takeError();
-  if (Error E = Members[KinaseFastGradient] ? checkRepeatable(*S) : Error::success())
+  if (Error E = chooseVariants(*S, Members[KinaseFastGradient]))
     return E;
-  chooseVariants(*S);
   for (KinaseKernel Kind : {KinaseTangentKernel, KinaseGeneralGradient, KinaseFastGradient})
     if (Error E = Members[Kind] ? MemberEmitter(*S, Kind, Context).define(Members[Kind], Primal)
                                 : Error::success())

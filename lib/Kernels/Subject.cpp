@@ -257,17 +257,12 @@ Error AccessFinder::run() {
 
 /// Whether the same addresses are likely to come up in many blocks.
 static bool isCommon(const Operand::Access &A) {
-  Worklist<const Value *> Inputs(A.Address);
-  for (const Value *V : Inputs) {
-    if (!V || nvptx::coordinateOf(*V) >= nvptx::Coordinate::BlockX)
-      return false;
-    const auto *I = dyn_cast<Instruction>(V);
-    if (I && !is_contained<unsigned>(
-                 {Instruction::Load, Instruction::SRem, Instruction::URem, Instruction::And},
-                 I->getOpcode()))
-      insertAll(Inputs, I->operand_values());
-  }
-  return true;
+  auto IsOfBlock = [](const Value *V) {
+    return nvptx::coordinateOf(*V) >= nvptx::Coordinate::BlockX;
+  };
+  return A.Address && !nvptx::isComputedFrom(A.Address, IsOfBlock,
+                                             {Instruction::Load, Instruction::SRem,
+                                              Instruction::URem, Instruction::And});
 }
 
 static bool onlyCopies(const Operand::Access &A) {

@@ -4,12 +4,15 @@
 #include "Core/Intrinsics.h"
 #include "Support/Calls.h"
 #include "Support/Functions.h"
+#include "Support/Marks.h"
 #include "Target/Nvptx/Parts.h"
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
@@ -35,10 +38,7 @@ static const Instruction *findUnrepeatable(const Subject &S) {
   return Found;
 }
 
-Error checkRepeatable(const Subject &S) {
-  const Instruction *Found = findUnrepeatable(S);
-  if (!Found || none_of(S.Operands, std::mem_fn(&Operand::isActive)))
-    return Error::success();
+static Error refuseUnrepeatable(const Instruction *Found) {
   return refuse({Problem{Found,
                          "the gradient of a launch runs its kernel again, but this value may "
                          "differ then, as it comes from an atomic operation or a clock",
@@ -99,16 +99,19 @@ static void widen(LoadInst &Load, Type *Half, Value &Narrow, Value &Wide) {
   });
 }
 
-void chooseVariants(Subject &S) {
-  bool IsRepeatable = !findUnrepeatable(S);
+Error chooseVariants(Subject &S, bool HasGradient) {
+  const Instruction *Unrepeatable = findUnrepeatable(S);
+  if (Unrepeatable && HasGradient && any_of(S.Operands, std::mem_fn(&Operand::isActive)))
+    return refuseUnrepeatable(Unrepeatable);
   for (Operand &Each : S.Operands) {
     auto CanClear = [&](const Operand::Access &A) { return !A.Writes || isPlainWrite(Each, A); };
     if (canWiden(Each))
       Each.Uses |= KinaseWidened;
-    if (IsRepeatable && (Each.Uses & KinaseOnlyIntegers) && (Each.Uses & KinaseWrites) &&
+    if (!Unrepeatable && (Each.Uses & KinaseOnlyIntegers) && (Each.Uses & KinaseWrites) &&
         all_of(Each.Accesses, CanClear))
       Each.Uses |= KinaseClears;
   }
+  return Error::success();
 }
 
 Function &createVariant(const Subject &S, KinaseKernel Member) {
@@ -160,6 +163,26 @@ bool dropWrites(Argument &Output) {
     }
   }
   return AreGone;
+}
+
+void dropUnreadFills(Function &Gradient, FunctionAnalysisManager &Analyses) {
+  auto IsFill = [](const Instruction &I) { return marks::Refilled.isOn(I); };
+  if (none_of(instructions(Gradient), IsFill))
+    return;
+  Analyses.invalidate(Gradient, PreservedAnalyses::none());
+  Analyses.invalidate(Gradient, ADCEPass().run(Gradient, Analyses));
+  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(Gradient);
+  auto ObjectOf = [](const Instruction &I) {
+    return getUnderlyingObject(getLoadStorePointerOperand(&I), /*MaxLookup=*/0);
+  };
+  for (Instruction &Fill : make_early_inc_range(instructions(Gradient))) {
+    const Loop *L = IsFill(Fill) ? Loops.getLoopFor(Fill.getParent()) : nullptr;
+    if (L && none_of(instructions(Gradient), [&](const Instruction &I) {
+          return isa<LoadInst>(I) && L->contains(&I) && ObjectOf(I) == ObjectOf(Fill);
+        }))
+      Fill.eraseFromParent();
+  }
+  Analyses.invalidate(Gradient, PreservedAnalyses::none());
 }
 
 } // namespace kinase::cuda

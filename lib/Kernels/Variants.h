@@ -6,10 +6,6 @@
 
 namespace kinase::cuda {
 
-/// A gradient runs the kernel again, so that has to do the same each time. One of integers alone
-/// has no gradient.
-llvm::Error checkRepeatable(const Subject &S);
-
 /// A copy of the subject for one member. That of a gradient prints nothing, and that of the fast
 /// one has pointers that are apart. It gets one more parameter for each of these operands in turn:
 /// - with `KinaseClears`, its shadow or null;
@@ -17,11 +13,15 @@ llvm::Error checkRepeatable(const Subject &S);
 ///   derivatives.
 llvm::Function &createVariant(const Subject &S, KinaseKernel Member);
 
-/// Decides which operands get such a parameter.
-void chooseVariants(Subject &S);
+/// Decides which operands get such a parameter. A gradient runs the kernel again, so this refuses
+/// one for a kernel that has floats and may not do the same each time.
+llvm::Error chooseVariants(Subject &S, bool HasGradient);
 
 /// Erases the writes to an output that nothing reads. Returns whether none is left.
 bool dropWrites(llvm::Argument &Output);
+
+/// For a gradient that has lost its outputs: drops the forward sweep's tiles if nothing reads them.
+void dropUnreadFills(llvm::Function &Gradient, llvm::FunctionAnalysisManager &Analyses);
 
 } // namespace kinase::cuda
 

@@ -1,6 +1,6 @@
 kinase_add_layer(Nvptx Footprints.cpp Intervals.cpp Kernels.cpp LargeShadows.cpp Launch.cpp Libdevice.cpp Limits.cpp Nvptx.cpp
-                 Ownership.cpp Returns.cpp RunningSums.cpp SharedMemory.cpp Strides.cpp Sums.cpp
-                 Tapes.cpp Tiles.cpp USES Target)
+                 Ownership.cpp Returns.cpp RunningSums.cpp Scratch.cpp SharedMemory.cpp
+                 Strides.cpp Sums.cpp Tapes.cpp Tiles.cpp USES Target)
 
 # The run-time support needs nothing of the CUDA toolkit.
 set(device_flags -x cuda -std=c++17 -O2 -nocudainc -nocudalib --cuda-device-only

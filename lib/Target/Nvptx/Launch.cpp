@@ -1,5 +1,6 @@
 #include "Target/Nvptx/Launch.h"
 
+#include "Support/Worklist.h"
 #include "Target/Nvptx/Parts.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -33,6 +34,18 @@ static std::optional<Coordinate> findAmong(ArrayRef<Intrinsic::ID> Registers, co
 std::optional<Coordinate> coordinateOf(const Value &V) { return findAmong(Indices, V); }
 
 std::optional<Coordinate> coordinateMeasuredBy(const Value &V) { return findAmong(Extents, V); }
+
+bool isComputedFrom(const Value *V, function_ref<bool(const Value *)> Wanted,
+                    ArrayRef<unsigned> Opcodes) {
+  Worklist<const Value *> Inputs(V);
+  for (const Value *Each : Inputs) {
+    if (Wanted(Each))
+      return true;
+    if (const auto *I = dyn_cast<Instruction>(Each); I && !is_contained(Opcodes, I->getOpcode()))
+      insertAll(Inputs, I->operand_values());
+  }
+  return false;
+}
 
 Value *stripExtensions(Value *V) {
   Value *Narrow = nullptr;

@@ -16,6 +16,10 @@ std::optional<Coordinate> coordinateOf(const llvm::Value &V);
 /// For `blockDim` and `gridDim`.
 std::optional<Coordinate> coordinateMeasuredBy(const llvm::Value &V);
 
+/// Whether it is such a value, or is computed from one by other operations than these.
+bool isComputedFrom(const llvm::Value *V, llvm::function_ref<bool(const llvm::Value *)> Wanted,
+                    llvm::ArrayRef<unsigned> Opcodes = {});
+
 /// Looks through the widening of an index of at least 32 bits.
 llvm::Value *stripExtensions(llvm::Value *V);
 

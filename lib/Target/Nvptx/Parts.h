@@ -81,6 +81,15 @@ llvm::Expected<llvm::Function *> keepThreadsInStep(llvm::Function &F, bool Argum
 llvm::SmallPtrSet<llvm::AtomicRMWInst *, 4>
 keepSumsInRegisters(llvm::Function &F, Launch &Start, llvm::FunctionAnalysisManager &Analyses);
 
+// Scratch.cpp
+
+/// Whether it is an operand, or part of a constant one.
+bool names(const llvm::Instruction &I, const llvm::Value *Wanted);
+void findScratch(Config &Q, llvm::Function &Normal, const llvm::CallBase &Request,
+                 const llvm::Function &Subject);
+/// Turns short copies of floats into and out of the request's tiles into loads and stores.
+void splitCopiesOfTiles(const Config &Q, llvm::Function &F);
+
 // SharedMemory.cpp
 
 bool isDynamicShared(const llvm::Value &V);
@@ -103,16 +112,6 @@ bool isBelow(const llvm::Value &V);
 
 void lowerSums(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
 
-// Tiles.cpp
-
-void findScratch(Config &Q, llvm::Function &Normal, const llvm::CallBase &Request,
-                 const llvm::Function &Subject);
-/// Turns short copies of floats into and out of the request's tiles into loads and stores.
-void splitCopiesOfTiles(const Config &Q, llvm::Function &F);
-void restoreTiles(const Config &Q, ProgramFacts &Program);
-/// For a gradient that has lost its outputs: drops the forward sweep's tiles if nothing reads them.
-void dropUnreadFills(llvm::Function &Gradient, llvm::FunctionAnalysisManager &Analyses);
-
 // Tapes.cpp
 
 void placeBoundedTapes(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
@@ -123,6 +122,10 @@ llvm::Value *createTapeBytes(llvm::IRBuilderBase &B, llvm::Function &Kernel,
                              llvm::ArrayRef<llvm::Value *> Arguments);
 /// Works those out in `F`, once the kernels' loops are final.
 void sizeTapes(llvm::Function &F, llvm::FunctionAnalysisManager &Analyses);
+
+// Tiles.cpp
+
+void restoreTiles(const Config &Q, ProgramFacts &Program);
 
 } // namespace kinase::nvptx
 

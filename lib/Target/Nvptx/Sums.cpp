@@ -53,18 +53,15 @@ static bool followsOwnStore(const AtomicRMWInst &Sum) {
 /// Whether neighbouring warp lanes are likely to have different values. A wrong guess only costs
 /// time.
 static bool differsByWarpLane(const Value *Address) {
-  Worklist<const Value *> Inputs(Address);
-  for (const Value *V : Inputs) {
-    if (coordinateOf(*V) == Coordinate::ThreadX || isa<AllocaInst, AtomicRMWInst>(V) ||
-        (isa<Argument>(V) && !isKernel(*cast<Argument>(V)->getParent())) ||
-        (isa<CallBase>(V) && !isa<IntrinsicInst>(V)) ||
-        match(V, m_Intrinsic<Intrinsic::nvvm_read_ptx_sreg_laneid>()))
-      return true;
-    if (isa<Instruction>(V) && !match(V, m_IDiv(m_Value(), m_Value())) &&
-        !match(V, m_Shr(m_Value(), m_Value())))
-      insertAll(Inputs, cast<Instruction>(V)->operand_values());
-  }
-  return false;
+  auto Differs = [](const Value *V) {
+    return coordinateOf(*V) == Coordinate::ThreadX || isa<AllocaInst, AtomicRMWInst>(V) ||
+           (isa<Argument>(V) && !isKernel(*cast<Argument>(V)->getParent())) ||
+           (isa<CallBase>(V) && !isa<IntrinsicInst>(V)) ||
+           match(V, m_Intrinsic<Intrinsic::nvvm_read_ptx_sreg_laneid>());
+  };
+  return isComputedFrom(
+      Address, Differs,
+      {Instruction::SDiv, Instruction::UDiv, Instruction::LShr, Instruction::AShr});
 }
 
 static Value *addPlainly(AtomicRMWInst &Sum, Instruction *At) {

@@ -6,7 +6,6 @@
 //
 // That changes the variable, so nothing else in the kernel may use it. And the tape repeats a load
 // where its value is needed, not where it stood, so the tile must not change between the two.
-#include "Support/Leaves.h"
 #include "Support/Marks.h"
 #include "Support/Options.h"
 #include "Target/Nvptx/Parts.h"
@@ -15,74 +14,10 @@
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Transforms/Scalar/ADCE.h"
 
 using namespace llvm;
 
 namespace kinase::nvptx {
-
-static bool mentions(const Value *V, const Value *Wanted) {
-  return V == Wanted ||
-         (isa<ConstantExpr>(V) && any_of(cast<User>(V)->operands(), [&](const Value *Operand) {
-            return mentions(Operand, Wanted);
-          }));
-}
-
-static bool names(const Instruction &I, const Value *Wanted) {
-  return any_of(I.operands(), [&](const Value *Operand) { return mentions(Operand, Wanted); });
-}
-
-void findScratch(Config &Q, Function &Normal, const CallBase &Request, const Function &Subject) {
-  const Function &Kernel = *Request.getFunction();
-  if (!isKernel(Kernel) || mayRepeat(Request))
-    return;
-  for (GlobalVariable &G : Normal.getParent()->globals()) {
-    auto Names = [&](const Instruction &I) { return names(I, &G); };
-    auto IsOtherUse = [&](const Instruction &I) {
-      return Names(I) || (&I != &Request && names(I, &Subject)) ||
-             (isa<CallBase>(I) && cast<CallBase>(I).isIndirectCall());
-    };
-    if (G.getAddressSpace() == SharedSpace && any_of(instructions(Normal), Names) &&
-        !reaches(Kernel, IsOtherUse, &Subject))
-      Q.Scratch.push_back(&G);
-  }
-}
-
-/// The one type of all that the variable holds, if that is a float.
-static Type *floatOf(const GlobalVariable &G) {
-  Type *Element = G.getValueType();
-  while (Element->isArrayTy())
-    Element = Element->getArrayElementType();
-  SmallVector<Type *> Types(map_range(leavesOf(Element), std::mem_fn(&Leaf::Ty)));
-  return !Types.empty() && all_equal(Types) && Types[0]->isFloatingPointTy() ? Types[0] : nullptr;
-}
-
-void splitCopiesOfTiles(const Config &Q, Function &F) {
-  constexpr uint64_t MostBytes = 64;
-  for (CallBase *Call : callsIn(F, IsaPred<MemCpyInst>)) {
-    auto &Copy = cast<MemCpyInst>(*Call);
-    const auto *Tile = find_if(Q.Scratch, [&](const Value *G) {
-      return getUnderlyingObject(Copy.getDest()) == G || getUnderlyingObject(Copy.getSource()) == G;
-    });
-    Type *Ty = Tile == Q.Scratch.end() ? nullptr : floatOf(**Tile);
-    auto *Bytes = dyn_cast<ConstantInt>(Copy.getLength());
-    uint64_t Size = Ty ? F.getDataLayout().getTypeAllocSize(Ty).getFixedValue() : 0;
-    if (!Ty || !Bytes || Bytes->uge(MostBytes + 1) || Bytes->getZExtValue() % Size != 0 ||
-        Copy.getDestAlign().valueOrOne() < Size || Copy.getSourceAlign().valueOrOne() < Size)
-      continue;
-    IRBuilder<> B(&Copy);
-    for (uint64_t At = 0; At < Bytes->getZExtValue(); At += Size) {
-      auto Part = [&](Value *Start) { return B.CreateInBoundsPtrAdd(Start, B.getInt64(At)); };
-      Value *Float = B.CreateAlignedLoad(Ty, Part(Copy.getRawSource()),
-                                         commonAlignment(*Copy.getSourceAlign(), At));
-      B.CreateAlignedStore(Float, Part(Copy.getRawDest()),
-                           commonAlignment(*Copy.getDestAlign(), At));
-    }
-    Copy.eraseFromParent();
-  }
-}
 
 namespace {
 class Tile {
@@ -171,27 +106,19 @@ bool Tile::canRepeat(const LoadInst &Load, const LoopInfo &Loops) const {
   return true;
 }
 
-static bool dependsOn(const Value &V, function_ref<bool(const Instruction &)> Test) {
-  Worklist<const Value *> Inputs(&V);
-  for (const Value *Each : Inputs)
-    if (const auto *I = dyn_cast<Instruction>(Each)) {
-      if (Test(*I))
-        return true;
-      insertAll(Inputs, I->operand_values());
-    }
-  return false;
-}
-
 /// Whether it goes to the same place each time, and can be repeated whatever the tiles hold then.
 static bool canRefill(const StoreInst &Store, const Loop &L) {
   const Loop &Nest = *L.getOutermostLoop();
-  auto MayChange = [&](const Instruction &I) {
-    return Nest.contains(&I) && (isa<PHINode, AllocaInst>(I) || I.mayReadOrWriteMemory());
+  auto MayChange = [&](const Value *V) {
+    const auto *I = dyn_cast<Instruction>(V);
+    return I && Nest.contains(I) && (isa<PHINode, AllocaInst>(I) || I->mayReadOrWriteMemory());
   };
-  auto ReadsShared = [](const Instruction &I) {
-    return isa<LoadInst>(I) && isShared(getUnderlyingObject(I.getOperand(0), /*MaxLookup=*/0));
+  auto ReadsShared = [](const Value *V) {
+    return isa<LoadInst>(V) &&
+           isShared(getUnderlyingObject(getLoadStorePointerOperand(V), /*MaxLookup=*/0));
   };
-  return !dependsOn(*Store.getPointerOperand(), MayChange) && !dependsOn(Store, ReadsShared);
+  return !isComputedFrom(Store.getPointerOperand(), MayChange) &&
+         !isComputedFrom(&Store, ReadsShared);
 }
 
 /// If each iteration of one loop makes all the stores at once, then all the loads, and then waits
@@ -263,26 +190,6 @@ void restoreTiles(const Config &Q, ProgramFacts &Program) {
   for (const GlobalVariable *G : Q.Scratch)
     if (std::optional<Tile> T = Tile::find(*Root.F, *G))
       T->restoreIfWorthwhile(Root, Loops, Dominators, InStep);
-}
-
-void dropUnreadFills(Function &Gradient, FunctionAnalysisManager &Analyses) {
-  auto IsFill = [](const Instruction &I) { return marks::Refilled.isOn(I); };
-  if (none_of(instructions(Gradient), IsFill))
-    return;
-  Analyses.invalidate(Gradient, PreservedAnalyses::none());
-  Analyses.invalidate(Gradient, ADCEPass().run(Gradient, Analyses));
-  const LoopInfo &Loops = Analyses.getResult<LoopAnalysis>(Gradient);
-  auto ObjectOf = [](const Instruction &I) {
-    return getUnderlyingObject(getLoadStorePointerOperand(&I), /*MaxLookup=*/0);
-  };
-  for (Instruction &Fill : make_early_inc_range(instructions(Gradient))) {
-    const Loop *L = IsFill(Fill) ? Loops.getLoopFor(Fill.getParent()) : nullptr;
-    if (L && none_of(instructions(Gradient), [&](const Instruction &I) {
-          return isa<LoadInst>(I) && L->contains(&I) && ObjectOf(I) == ObjectOf(Fill);
-        }))
-      Fill.eraseFromParent();
-  }
-  Analyses.invalidate(Gradient, PreservedAnalyses::none());
 }
 
 } // namespace kinase::nvptx
