@@ -5,8 +5,10 @@
 #include "Differentiate/Primal.h"
 #include "Requests/Interface.h"
 #include "Requests/Requests.h"
-#include "Support/Functions.h"
+#include "Support/Compat.h"
+#include "Support/Worklist.h"
 
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -14,13 +16,22 @@ using namespace llvm;
 
 namespace kinase {
 
-/// Prints a function, and those that it reaches and that Kinase has added.
+/// Prints a function, and those that Kinase has added and that it leads to, also through a table.
 static void printCode(Function &Root, Primal &P, raw_ostream &OS) {
-  reaches(Root, [&](const Instruction &I) {
-    if (const Function &F = *I.getFunction(); &I == &F.front().front() && P.context().hasAdded(F))
-      OS << F << "\n";
-    return false;
-  });
+  Worklist<const Value *> Reached(&Root);
+  auto Follow = [&](const User &U) {
+    insertAll(Reached, make_filter_range(U.operand_values(), IsaPred<Constant>));
+  };
+  for (const Value *V : Reached) {
+    const auto *F = dyn_cast<Function>(V);
+    if (!F) {
+      Follow(*cast<Constant>(V));
+      continue;
+    }
+    if (!F->isDeclaration() && P.context().hasAdded(*F))
+      OS << *F << "\n";
+    for_each(instructions(*F), Follow);
+  }
 }
 
 struct Printer {
