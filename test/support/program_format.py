@@ -90,7 +90,8 @@ class ProgramFormat(lit.formats.FileBasedTest):
 
     def configurations(self, source: Source) -> list[list[str]]:
         own_levels = source.words("LEVELS")
-        wanted = {level: [f"-{level}"] for level in self.levels} or DEFAULT_CONFIGURATIONS
+        named = {level: DEFAULT_CONFIGURATIONS.get(level, [f"-{level}"]) for level in self.levels}
+        wanted = named or DEFAULT_CONFIGURATIONS
         if source.directives("SLOW") and not self.levels:
             own_levels = ["O0"]
         elif not own_levels and not self.levels and not source.directives("ERROR"):
