@@ -26,10 +26,12 @@ kinase_sparse *kinase_sparse_new(const struct kinase_sparse_function *function, 
                                  size_t inputs, void *data);
 void kinase_sparse_free(kinase_sparse *matrix);
 
-/* Computes the entries at `x`. Returns whether the pattern has changed, as it does at first. */
+/* Computes the entries at `x`. Returns whether the pattern may differ from that of the last
+ * evaluation, as it does at first. */
 int kinase_sparse_evaluate(kinase_sparse *matrix, const double *x);
 
-/* Adds the entries that `x` needs to the pattern, and computes none. Returns the same. */
+/* Adds the entries that `x` needs to the pattern, and computes none. Returns whether it has
+ * changed. */
 int kinase_sparse_widen(kinase_sparse *matrix, const double *x);
 
 /* Fixes the pattern to these `count` entries. */
@@ -126,7 +128,7 @@ void kinase_sparse_read(kinase_sparse *matrix, const void *rows, size_t row_byte
 void kinase_sparse_write(kinase_sparse *matrix, enum kinase_sparse_format format, void *first,
                          size_t first_bytes, void *second, size_t second_bytes, double *values,
                          size_t room);
-/* Comes before a request with `enzyme_trace`. */
+/* Comes before a request with `enzyme_trace`, and after it with null. */
 void kinase_sparse_use_sets(void *sets);
 
 extern int enzyme_const, enzyme_dupv, enzyme_width, enzyme_trace;
@@ -142,7 +144,10 @@ struct any_data {
   template <class T> operator T *() const { return static_cast<T *>(data); }
 };
 
-template <class T> constexpr size_t index_bytes(T *) { return sizeof(T); }
+template <class T> constexpr size_t index_bytes(T *) {
+  static_assert(__is_integral(T), "kinase: the indices of a sparse matrix have to be integers");
+  return sizeof(T);
+}
 constexpr size_t index_bytes(decltype(nullptr)) { return 0; }
 } // namespace kinase::detail
 
@@ -173,6 +178,7 @@ constexpr size_t index_bytes(decltype(nullptr)) { return 0; }
   static void name##_trace(const struct kinase_sparse_pass *p) {                                   \
     kinase_sparse_use_sets(p->sets);                                                               \
     KINASE_PASS(__enzyme_fwddiff_sparse, name##_call, 1, enzyme_trace);                            \
+    kinase_sparse_use_sets(NULL);                                                                  \
   }                                                                                                \
   static const struct kinase_sparse_function name = {name##_wide, name##_narrow, name##_trace,     \
                                                      reverse, is_hessian}

@@ -35,6 +35,9 @@ public:
   template <class Rows, class Columns>
   sparse_matrix &set_pattern(const Rows &rows, const Columns &columns) {
     detail::expect_size(std::size(columns), std::size(rows), "the argument 'columns'");
+    detail::expect_no_gaps(rows, "the argument 'rows'");
+    detail::expect_no_gaps(columns, "the argument 'columns'");
+    has_changed = true;
     kinase_sparse_set_pattern(get(), std::data(rows), std::data(columns), std::size(rows));
     return *this;
   }
@@ -59,7 +62,8 @@ public:
     return evaluate(x);
   }
 
-  /// Whether the last of those calls has changed the pattern.
+  /// Whether the last of those calls has changed the pattern. For an evaluation, that counts all
+  /// since the one before.
   bool pattern_changed() const { return has_changed; }
 
   /// The function's results at the last evaluation, or for a Hessian the gradient.
@@ -100,10 +104,7 @@ private:
   template <class Vector>
   static const double *elements_of(const Vector &x, std::size_t size, const char *what) {
     detail::expect_size(std::size_t(std::size(x)), size, what);
-    if constexpr (detail::has<detail::eigen_strides, Vector>)
-      if (size > 1 &&
-          (x.innerStride() != 1 || (x.outerSize() > 1 && x.outerStride() != x.innerSize())))
-        detail::fail("a vector for a sparse matrix has gaps\n  cure: copy it to a plain vector");
+    detail::expect_no_gaps(x, what);
     return std::data(x);
   }
 
@@ -120,6 +121,7 @@ private:
 
   template <class Vector>
   static void fit(Vector &x, std::size_t size, const char *what, bool resizes) {
+    detail::expect_no_gaps(x, what);
     if constexpr (detail::has<detail::resizable, Vector> && !detail::is_view<Vector>)
       resizes ? void(x.resize(size)) : void();
     else
@@ -164,7 +166,9 @@ template <class Model> struct sparse_requests {
   static void narrow(const kinase_sparse_pass *p) { request<KINASE_NARROW>(p); }
 
   static void trace(const kinase_sparse_pass *p) {
-    kinase_sparse_use_sets(p->sets);
+    std::unique_ptr<void, void (*)(void *)> sets(p->sets,
+                                                 [](void *) { kinase_sparse_use_sets(nullptr); });
+    kinase_sparse_use_sets(sets.get());
     request<1>(p, &::enzyme_trace);
   }
 
@@ -195,10 +199,9 @@ template <class Model> struct sparse_requests {
 
 template <class F, class Vector> struct jacobian_model {
   using function = vector_function<F, Vector, false>;
-  static_assert(
-      function::is_valid,
-      "kinase: the function has to take a vector, and to write a second one or return it; "
-      "bind other arguments in a lambda");
+  static_assert(function::is_valid,
+                "kinase: the function has to take a vector, and to write a second one, by "
+                "reference, or return it; bind other arguments in a lambda");
   using containers = typename function::containers;
   static constexpr bool is_hessian = false;
 
@@ -225,10 +228,9 @@ template <class F, class G, class Vector> struct hessian_model {
   static_assert(objective::is_valid,
                 "kinase: the objective has to take a vector and return a float; "
                 "bind other arguments in a lambda");
-  static_assert(
-      constraints::is_valid,
-      "kinase: the constraints have to take a vector, and to write a second one or return "
-      "it; bind other arguments in a lambda");
+  static_assert(constraints::is_valid,
+                "kinase: the constraints have to take a vector, and to write a second one, by "
+                "reference, or return it; bind other arguments in a lambda");
   struct primals {
     typename objective::containers first;
     typename constraints::containers second;

@@ -9,9 +9,22 @@
 
 namespace kinase::detail {
 
+template <class P> constexpr bool is_writable() {
+  using T = std::decay_t<P>;
+  if constexpr (std::is_pointer_v<T>)
+    return !std::is_const_v<std::remove_pointer_t<T>>;
+  else if constexpr (is_view<T>)
+    return !std::is_const_v<std::remove_pointer_t<decltype(std::declval<T &>().data())>>;
+  else
+    return !is_discrete<T> && std::is_same_v<P, T &>;
+}
+
 template <class R, class... P> struct parameters_in {
   using result = std::decay_t<R>;
   using list = std::tuple<std::decay_t<P>...>;
+  static constexpr bool has_output = (is_writable<P>() || ...);
+  static constexpr bool has_flag =
+      ((std::is_same_v<std::decay_t<P>, bool> || std::is_enum_v<std::decay_t<P>>) || ...);
 };
 
 template <class R, class... P> parameters_in<R, P...> parameters_of(R (*)(P...));
@@ -30,7 +43,7 @@ template <class F, class Vector> constexpr auto find_parameters() {
   else if constexpr (std::is_invocable_v<F &, const V &>)
     return parameters_in<std::invoke_result_t<F &, const V &>, V>();
   else
-    return parameters_in<void, V, V>();
+    return parameters_in<void, V, V &>();
 }
 
 template <class T> using resizable = decltype(std::declval<T &>().resize(1));
@@ -45,16 +58,32 @@ inline void expect_size(std::size_t size, std::size_t wanted, const char *what) 
   fail("sizes disagree\n  cure: make a matrix for each size");
 }
 
+/// An Eigen vector's elements may lie apart.
+template <class Vector>
+void expect_no_gaps([[maybe_unused]] const Vector &x, [[maybe_unused]] const char *what) {
+  if constexpr (has<eigen_strides, Vector>)
+    if (x.size() > 1 &&
+        (x.innerStride() != 1 || (x.outerSize() > 1 && x.outerStride() != x.innerSize()))) {
+      std::fprintf(stderr, "kinase: %s has gaps between its elements\n", what);
+      fail("a sparse matrix takes only plain vectors\n  cure: use a copy that is one");
+    }
+}
+
 /// The container that is kept for a parameter, if it needs one.
 template <class P> using kept_t = std::conditional_t<is_view<P> || is_discrete<P>, char, P>;
 
-template <class T>
-void fit([[maybe_unused]] T &kept, [[maybe_unused]] std::size_t size,
+/// For a parameter of the type `P`.
+template <class P>
+void fit([[maybe_unused]] kept_t<P> &kept, [[maybe_unused]] std::size_t size,
          [[maybe_unused]] const char *what) {
-  if constexpr (has<resizable, T>)
+  if constexpr (has<resizable, kept_t<P>>)
     kept.resize(size);
-  else if constexpr (!std::is_same_v<T, char>)
+  else if constexpr (!std::is_same_v<kept_t<P>, char>)
     expect_size(std::size(kept), size, what);
+  else if constexpr (is_eigen_view<P>())
+    expect_size(P::SizeAtCompileTime < 0 ? size : P::SizeAtCompileTime, size, what);
+  else if constexpr (has<span_extent, P>)
+    expect_size(P::extent == dynamic ? size : P::extent, size, what);
 }
 
 template <class T> void fill_with_zeros([[maybe_unused]] T &kept) {
@@ -92,9 +121,10 @@ template <class F, class Vector, bool IsObjective> class vector_function {
 
 public:
   static constexpr bool is_valid =
-      rank_of<dynamic>(true, indices()) <= 2 &&
+      rank_of<dynamic>(true, indices()) <= 2 && !parameters::has_flag &&
       (IsObjective ? vectors == 1 && std::is_floating_point_v<result>
-                   : vectors == 2 || (vectors == 1 && has<contiguous, result>));
+                   : (vectors == 2 && parameters::has_output && !has<contiguous, result>) ||
+                         (vectors == 1 && has<contiguous, result>));
   using containers = decltype(kept_for(indices()));
 
   static void fit_all(containers &kept, std::size_t n, std::size_t m) {
@@ -113,8 +143,9 @@ public:
 private:
   template <std::size_t... I>
   static void fit_all(containers &kept, std::size_t n, std::size_t m, std::index_sequence<I...>) {
-    (fit(std::get<I>(kept), is_first<I>() ? n : m,
-         is_first<I>() ? "the function's input" : "the function's output"),
+    (fit<std::tuple_element_t<I, list>>(std::get<I>(kept), is_first<I>() ? n : m,
+                                        is_first<I>() ? "the function's input"
+                                                      : "the function's output"),
      ...);
   }
 
@@ -147,6 +178,7 @@ private:
   template <class Output> static void take(const Output &output, double *y, std::size_t m) {
     if constexpr (has<contiguous, Output>) {
       expect_size(std::size(output), m, "the function's output");
+      expect_no_gaps(output, "the function's output");
       copy_elements(std::data(output), m, y);
     }
   }

@@ -86,6 +86,21 @@ static void placeEntries(Recovery *R, const Passes *P, Pattern Known, Colouring 
   free(Reverse);
 }
 
+/* The check sees a missing entry times the difference of two weights. So each weight has a slot of
+ * its own between 1 and 2, and the slots are in a scrambled order. */
+static void spreadWeights(double *Weights, Index Count) {
+  int Bits = 64 - __builtin_clzll(Count | 1);
+  Index Mask = (1U << Bits) - 1;
+  for (Index Column = 0; Column < Count; Column++) {
+    Index Slot = Column;
+    for (int Round = 0; Round < 3; Round++) {
+      Slot = (Slot * 0x9E3779B1U + 0x7F4A7C15U) & Mask;
+      Slot ^= Slot >> (Bits + 1) / 2;
+    }
+    Weights[Column] = 1 + (Slot + (weightOf(Column) - 1) / 2) / (Mask + 1.0);
+  }
+}
+
 OUT_OF_LINE static void prepare(Recovery *R, Passes *P, Pattern Known) {
   freeRecovery(R);
   Colouring Columns, Rows = {0};
@@ -114,8 +129,7 @@ OUT_OF_LINE static void prepare(Recovery *R, Passes *P, Pattern Known) {
   P->Tangents = ZEROS(double, KINASE_WIDE * P->OutStride + countOf(Known));
   R->Values = P->Tangents + KINASE_WIDE * P->OutStride;
   R->Weights = ZEROS(double, P->Columns);
-  for (Index Column = 0; Column < P->Columns; Column++)
-    R->Weights[Column] = weightOf(Column);
+  spreadWeights(R->Weights, P->Columns);
   R->Seeded = None;
 }
 
@@ -145,15 +159,24 @@ static void takeEntries(const Recovery *R, const Mode *M, Index Request, const d
     R->Values[M->Entries.Indices[Each]] = From[R->Sources[M->Entries.Indices[Each]]];
 }
 
-/* What rounding may do to the check of a row: a share of the size of its terms, and one of the
- * largest size in any row. */
-typedef struct {
-  double OfRow, OfMatrix;
-} Noise;
-
+/* Of a row: the size of its terms, and by how much they miss the check. */
 typedef struct {
   double Size, Gap;
 } Check;
+
+/* What rounding does to a row of a function that loses no digits. */
+static const double LeastNoise = 0x1p-44;
+
+/* The gap that rounding may leave in a row. `Noise` is null, or has for each row a check that
+ * failed though no entry was missing. That allows no more where the row is larger, and less where
+ * it is smaller. */
+INLINE double allowanceFor(double Size, const Check *Noise, Index Row) {
+  enum { Margin = 16 };
+  double Most = Noise ? Margin * Noise[Row].Gap : 0;
+  if (Most && Size + Most < Noise[Row].Size)
+    Most *= (Size + Most) / Noise[Row].Size;
+  return LeastNoise * Size + Most;
+}
 
 /* Takes the last entries of a row on the way. */
 INLINE Check checkRow(const Recovery *R, const Passes *P, Pattern Known, Index Row) {
@@ -168,9 +191,9 @@ INLINE Check checkRow(const Recovery *R, const Passes *P, Pattern Known, Index R
                  fabs(Sum - P->Tangents[R->Forward.Colours % KINASE_WIDE * P->OutStride + Row])};
 }
 
-/* Returns the largest size of a row, and the largest gap beyond a row's own noise. That is infinite
- * if any is no number. */
-OUT_OF_LINE static Check recover(Recovery *R, Passes *P, Pattern Known, double OfRow) {
+/* Returns the largest size of a row, and the largest gap beyond its allowance. That is infinite if
+ * any is no number. */
+OUT_OF_LINE static Check recover(Recovery *R, Passes *P, Pattern Known, const Check *Noise) {
   for (Index Request = 0; Request < R->Reverse.Entries.Rows; Request++) {
     clearTangents(P, KINASE_REVERSE_WIDTH);
     fillSeeds(&R->Reverse, Request, P->Tangents, P->OutStride, 1);
@@ -189,28 +212,24 @@ OUT_OF_LINE static Check recover(Recovery *R, Passes *P, Pattern Known, double O
   const Passes Memory = *P;
   for (Index Row = 0; Row < Known.Rows; Row++) {
     Check C = checkRow(&Own, &Memory, Known, Row);
-    double Beyond = C.Gap - OfRow * C.Size;
     Worst.Size = C.Size > Worst.Size && C.Size < INFINITY ? C.Size : Worst.Size;
-    if (__builtin_expect(!(Beyond <= Worst.Gap), 0))
+    if (__builtin_expect(C.Gap - LeastNoise * C.Size <= 0, 1))
+      continue;
+    double Beyond = C.Gap - allowanceFor(C.Size, Noise, Row);
+    if (!(Beyond <= Worst.Gap))
       Worst.Gap = isnan(Beyond) ? INFINITY : Beyond;
   }
   return Worst;
 }
 
 /* The check has failed though no entry is missing. So the function loses digits, as one that works
- * in `float` does, and later checks allow for as much, up to a point. */
-OUT_OF_LINE static void allowForNoise(const Recovery *R, const Passes *P, Pattern Known,
-                                      double LargestSize, Noise *Allowed) {
-  static const double Margin = 8, MostOfRow = 1e-5, MostOfMatrix = 1e-7;
+ * in `float` does, and later checks of the same rows allow for as much. */
+OUT_OF_LINE static void noteNoise(const Recovery *R, const Passes *P, Pattern Known, Check *Noise) {
   for (Index Row = 0; Row < Known.Rows; Row++) {
     Check C = checkRow(R, P, Known, Row);
-    if (C.Gap <= Allowed->OfRow * C.Size)
-      continue;
-    if (Margin * C.Gap < MostOfRow * C.Size)
-      Allowed->OfRow = Margin * C.Gap / C.Size;
-    else if (Margin * C.Gap < MostOfMatrix * LargestSize &&
-             Margin * C.Gap > Allowed->OfMatrix * LargestSize)
-      Allowed->OfMatrix = Margin * C.Gap / LargestSize;
+    if (C.Gap < INFINITY && C.Gap > LeastNoise * C.Size &&
+        (C.Gap > Noise[Row].Gap || C.Gap > allowanceFor(C.Size, Noise, Row)))
+      Noise[Row] = C;
   }
 }
 

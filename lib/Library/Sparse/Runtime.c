@@ -22,16 +22,21 @@ struct kinase_sparse {
   Pattern Known;
   Search Finder;
   Recovery Method;
-  Noise Allowed;
+  /* By row, or null while there is none. */
+  Check *Noise;
   /* That by columns is made when it is first needed. */
   View Shown[2];
-  bool IsGiven, IsSearched, IsPrepared, HasValues;
+  bool IsGiven, IsSearched, IsPrepared, HasValues, HasResults;
+  /* Whether the last evaluation had the pattern that is shown now. */
+  bool IsFamiliar;
   /* Whether entries are known that a given pattern lacks. */
   bool HasHidden;
   /* An entry by which the pattern has last grown. */
   Place Newest;
   /* A Hessian's weights, and others that hide no term. */
   double *Weights, *SearchWeights;
+  /* For a point that lies among the results. */
+  double *CopyOfPoint;
 };
 
 typedef struct kinase_sparse Matrix;
@@ -51,6 +56,9 @@ static Index checkedSize(size_t Size, const char *Name) {
 
 Matrix *kinase_sparse_new(const struct kinase_sparse_function *Function, size_t Outputs,
                           size_t Inputs, void *Data) {
+  if (!Function)
+    stop("the argument 'function' for a sparse matrix is null\n"
+         "  cure: pass the address of a name that KINASE_JACOBIAN or its like defines");
   Index Columns = checkedSize(Inputs, "inputs");
   Index Terms = checkedSize(Outputs, "outputs") + !!Function->is_hessian;
   Index Rows = Function->is_hessian ? Columns : Terms;
@@ -69,7 +77,6 @@ Matrix *kinase_sparse_new(const struct kinase_sparse_function *Function, size_t 
   M->Work.Tangents = ZEROS(double, KINASE_WIDE * M->Work.OutStride);
   M->Known = emptyPattern(Rows, Columns, 0);
   M->Shown[ByRows].Entries = emptyPattern(Rows, Columns, 0);
-  M->Allowed.OfRow = 0x1p-44;
   return M;
 }
 
@@ -92,6 +99,8 @@ void kinase_sparse_free(Matrix *M) {
   free(M->Work.Gradients);
   free(M->Work.Tangents);
   free(M->Weights);
+  free(M->Noise);
+  free(M->CopyOfPoint);
   free(M);
 }
 
@@ -112,7 +121,12 @@ size_t kinase_sparse_column_colours(const Matrix *M) { return M->Method.Forward.
 
 size_t kinase_sparse_row_colours(const Matrix *M) { return M->Method.Reverse.Colours; }
 
-const double *kinase_sparse_results(const Matrix *M) { return M->Work.Results; }
+const double *kinase_sparse_results(const Matrix *M) {
+  if (!M->HasResults)
+    stop("the results of a sparse matrix are read before it has been evaluated\n"
+         "  cure: evaluate it first");
+  return M->Work.Results;
+}
 
 /* Patterns. */
 
@@ -148,6 +162,7 @@ OUT_OF_LINE static void show(Matrix *M) {
     free(From);
   else
     Old->From = From;
+  M->IsFamiliar &= !HasGrown;
   M->IsPrepared = M->HasValues = false;
 }
 
@@ -185,7 +200,7 @@ void kinase_sparse_read(Matrix *M, const void *Rows, size_t RowBytes, const void
   }
   memset(M->Known.Starts, 0, (M->Known.Rows + 1) * sizeof(Index));
   addFound(&M->Work, &M->Finder, &M->Known);
-  M->IsGiven = M->HasHidden = false;
+  M->IsGiven = M->HasHidden = M->IsFamiliar = false;
   show(M);
   M->IsGiven = M->IsSearched = true;
   M->Shown[ByRows].IsTold = IsInOrder;
@@ -208,6 +223,11 @@ static bool widen(Matrix *M) {
 static void goTo(Matrix *M, const double *Point) {
   if (M->Work.Columns)
     expectGiven(Point, "x");
+  size_t Bytes = M->Work.Columns * sizeof *Point;
+  if ((uintptr_t)Point - (uintptr_t)M->Work.Results < M->Work.Length * sizeof *Point) {
+    M->CopyOfPoint = M->CopyOfPoint ? M->CopyOfPoint : ZEROS(double, M->Work.Columns);
+    Point = memcpy(M->CopyOfPoint, Point, Bytes);
+  }
   M->Work.Point = Point;
 }
 
@@ -221,10 +241,10 @@ int kinase_sparse_widen(Matrix *M, const double *Point) {
 /* Values. */
 
 /* A given pattern may leave out entries for as long as they are zero. */
-OUT_OF_LINE static void expectOnlyShown(const Matrix *M, double LargestSize) {
+OUT_OF_LINE static void expectOnlyShown(const Matrix *M) {
   for (Index Row = 0; Row < M->Known.Rows; Row++) {
     double Size = checkRow(&M->Method, &M->Work, M->Known, Row).Size;
-    double Least = M->Allowed.OfRow * Size + M->Allowed.OfMatrix * LargestSize;
+    double Least = Size < INFINITY ? allowanceFor(Size, M->Noise, Row) : 0;
     FOR_EACH_IN_ROW (Entry, M->Known, Row) {
       double Value = M->Method.Values[Entry];
       if (Value != 0 && !(fabs(Value) < Least) && !isShown(M, Row, M->Known.Indices[Entry]))
@@ -240,32 +260,49 @@ static Check compute(Matrix *M) {
     prepare(&M->Method, &M->Work, M->Known);
   M->IsPrepared = true;
   M->Work.Context.weights = M->Weights;
-  return recover(&M->Method, &M->Work, M->Known, M->Allowed.OfRow);
+  return recover(&M->Method, &M->Work, M->Known, M->Noise);
+}
+
+/* No entry is missing, and both checks of one point have failed. Where a function is flat, all its
+ * entries may be rounding errors, but those are small beside its results and the same each time. */
+static void expectOnlyRounding(const Matrix *M, Check First, Check Second) {
+  static const double OfEntries = 1e-3, OfResults = 1e-6;
+  if (Second.Gap == INFINITY || !Second.Size || Second.Gap <= OfEntries * Second.Size)
+    return;
+  if (First.Gap != Second.Gap || First.Size != Second.Size)
+    stop("the entries of a sparse matrix differ from run to run at one point\n"
+         "  cure: make the function give the same results each time that it is called");
+  double Largest = 1;
+  for (Index At = 0; At < M->Work.Length; At++)
+    Largest = fabs(M->Work.Results[At]) > Largest ? fabs(M->Work.Results[At]) : Largest;
+  if (Second.Gap > OfResults * Largest)
+    stop("the entries of a sparse matrix fail their check by %g, and none is missing\n"
+         "  cure: look for a rule that is not linear in its tangents, for a Hessian that is not "
+         "symmetric, or for a formula that loses most of its digits",
+         Second.Gap);
 }
 
 int kinase_sparse_evaluate(Matrix *M, const double *Point) {
-  static const double MostNoise = 1e-3;
-  size_t Before = M->IsSearched ? kinase_sparse_count(M) : SIZE_MAX;
   goTo(M, Point);
-  M->HasValues = false;
+  M->HasValues = M->HasResults = false;
   if (!M->IsSearched)
     widen(M);
-  Check Worst = compute(M);
-  while (Worst.Gap > M->Allowed.OfMatrix * Worst.Size) {
+  for (Check Worst = compute(M); Worst.Gap > 0;) {
+    Check Earlier = Worst;
     bool HasGrown = widen(M);
     Worst = compute(M);
     if (!HasGrown) {
-      if (Worst.Gap < INFINITY && Worst.Size && Worst.Gap > MostNoise * Worst.Size)
-        stop("the entries of a sparse matrix fail their check, and none is missing\n"
-             "  cure: make the function give the same results each time that it is called");
-      allowForNoise(&M->Method, &M->Work, M->Known, Worst.Size, &M->Allowed);
+      expectOnlyRounding(M, Earlier, Worst);
+      M->Noise = M->Noise ? M->Noise : ZEROS(Check, M->Work.Rows);
+      noteNoise(&M->Method, &M->Work, M->Known, M->Noise);
       break;
     }
   }
   if (M->HasHidden)
-    expectOnlyShown(M, Worst.Size);
-  M->HasValues = true;
-  return kinase_sparse_count(M) != Before;
+    expectOnlyShown(M);
+  bool HasChanged = !M->IsFamiliar;
+  M->HasValues = M->HasResults = M->IsFamiliar = true;
+  return HasChanged;
 }
 
 /* Results. */
@@ -292,7 +329,8 @@ INLINE void writeIndex(void *Array, size_t Bytes, size_t At, Index Value) {
 static void expectWritable(const Matrix *M, const View *V, bool WithIndices, bool WithValues,
                            size_t Room) {
   if (!M->IsSearched || (WithValues && !M->HasValues))
-    stop("a sparse matrix is read before it has been evaluated\n  cure: evaluate it first");
+    stop("a sparse matrix is read before it has been evaluated\n"
+         "  cure: evaluate it first, and again after you widen or set its pattern");
   if (!WithIndices && V->WasTold && !V->IsTold)
     stop(
         "a sparse matrix has gained the entry in row %u and column %u since its indices were read\n"

@@ -15,6 +15,8 @@
 typedef struct {
   Sets *Traced;
   Places Found;
+  /* For the results and gradients of its passes. */
+  double *Memory;
   /* Counts the rounds of all probing so far, so that no two have the same groups. */
   uint64_t Round;
   Index Groups;
@@ -27,6 +29,7 @@ static void freeSearch(Search *S) {
   free(S->Traced);
   free(S->Found.All);
   free(S->Crowds);
+  free(S->Memory);
   *S = (Search){.Round = S->Round};
 }
 
@@ -124,41 +127,56 @@ static void probeRow(Passes *P, Search *S, Index Row) {
   S->Crowds[Row] = None;
 }
 
-/* Returns whether rows are left that have entries in most groups. */
-static bool probeCrowdedRows(Passes *P, Search *S) {
+/* Returns the most groups in which a row that is left may have entries. */
+static Index probeCrowdedRows(Passes *P, Search *S, Pattern Known) {
   enum { FewGroups = 24 };
-  Index Crowded = 0;
-  for (Index Row = 0; Row < P->Rows; Row++)
+  Index Crowded = 0, Most = 0;
+  for (Index Row = 0; Row < P->Rows; Row++) {
+    S->Crowds[Row] = (Index)larger(S->Crowds[Row], lengthOf(Known, Row));
     Crowded += S->Crowds[Row] != None && S->Crowds[Row] > S->Groups / 2;
+  }
   bool TakesRows = (P->Function->is_hessian || P->Function->reverse) && S->Groups >= FewGroups &&
                    Crowded <= S->Groups;
   for (Index Row = 0; Row < P->Rows; Row++)
-    if (S->Crowds[Row] != None && TakesRows && S->Crowds[Row] > S->Groups / 2)
+    if (S->Crowds[Row] != None && TakesRows && S->Crowds[Row] > S->Groups / 2) {
       probeRow(P, S, Row);
-    else if (S->Crowds[Row] != None)
+    } else if (S->Crowds[Row] != None) {
+      Most = (Index)larger(Most, S->Crowds[Row]);
       S->Crowds[Row] = 0;
-  return Crowded && !TakesRows;
+    }
+  return Most;
 }
 
-/* An entry may stay hidden behind others by chance. The check of an evaluation then shows it. */
+/* An entry hides for as long as it shares its group with a known one. So this goes on until that
+ * is all but impossible, or until a group for each column costs no more. */
 OUT_OF_LINE static bool probe(Passes *P, Search *S, Pattern *Known) {
-  enum { QuietRounds = 3 };
+  enum { UsualRounds = 16 };
+  static const double Negligible = 0x1p-32;
   Index Before = countOf(*Known);
   S->Crowds = ZEROS(Index, P->Rows);
   S->Groups = KINASE_WIDE;
-  for (int Quiet = 0; Quiet < QuietRounds; S->Round++) {
-    bool IsLast = S->Groups >= P->Columns, IsClear = probeGroups(P, S, *Known);
-    bool IsCrowded = !IsLast && probeCrowdedRows(P, S), HasGrown = addFound(P, S, Known);
-    Quiet = IsLast ? QuietRounds : IsClear && !IsCrowded && !HasGrown ? Quiet + 1 : 0;
+  for (double ChanceToHide = 1; ChanceToHide > Negligible; S->Round++) {
+    if ((uint64_t)S->Groups * UsualRounds >= P->Columns)
+      S->Groups = P->Columns;
+    bool IsLast = S->Groups == P->Columns, IsClear = probeGroups(P, S, *Known);
+    Index Crowd = IsLast ? 0 : probeCrowdedRows(P, S, *Known);
+    bool IsCrowded = Crowd > S->Groups / 2, HasGrown = addFound(P, S, Known);
+    ChanceToHide = IsLast                               ? 0
+                   : IsClear && !IsCrowded && !HasGrown ? ChanceToHide * Crowd / S->Groups
+                                                        : 1;
     if (IsCrowded || (!IsClear && !HasGrown))
       S->Groups *= 2;
   }
   return countOf(*Known) != Before;
 }
 
-/* Adds to the pattern, and returns whether it has grown. Leaves the seeds in disorder. */
-static bool search(Passes *P, Search *S, Pattern *Known) {
+/* Adds to the pattern, and returns whether it has grown. Leaves the seeds in disorder, and the
+ * results as they are. */
+static bool search(const Passes *Given, Search *S, Pattern *Known) {
   freeSearch(S);
+  Passes Own = *Given, *P = &Own;
+  Own.Results = S->Memory = ZEROS(double, P->Length + KINASE_REVERSE_WIDTH * P->InStride);
+  Own.Gradients = Own.Results + P->Length;
   bool IsTraced = trace(P, S);
   free(S->Traced->Pool);
   S->Traced->Pool = NULL;

@@ -8,8 +8,11 @@
 // RUN: not --crash %t point 2>&1 | FileCheck %s --check-prefix=POINT
 // RUN: not --crash %t values 2>&1 | FileCheck %s --check-prefix=VALUES
 // RUN: not --crash %t room 2>&1 | FileCheck %s --check-prefix=ROOM
+// RUN: not --crash %t early 2>&1 | FileCheck %s --check-prefix=EARLY
+// RUN: not --crash %t infinite 2>&1 | FileCheck %s --check-prefix=INFINITE
 #include <kinase/sparse.hpp>
 
+#include <cmath>
 #include <string_view>
 
 int main(int, char **argv) {
@@ -25,8 +28,11 @@ int main(int, char **argv) {
 
   // RANGE: element 1 of the argument 'columns' for a sparse pattern is 3, but there are 3 columns
   columns[1] = test == "range" ? 3 : 1;
-  if (test == "given" || test == "range")
+  if (test == "given" || test == "range" || test == "infinite")
     matrix.set_pattern(rows, columns);
+  // EARLY: the results of a sparse matrix are read before it has been evaluated
+  if (test == "early")
+    matrix.results();
   // POINT: the argument 'x' has 2 elements, but the sparse matrix needs 3
   x.resize(test == "point" ? 2 : 3);
   matrix.evaluate(x);
@@ -42,6 +48,8 @@ int main(int, char **argv) {
 
   // GIVEN: the pattern that was given for a sparse matrix lacks the entry in row 1 and column 2, which is -2
   x[1] = -2;
+  // INFINITE: lacks the entry in row 1 and column 2
+  x[2] = test == "infinite" ? HUGE_VAL : 3;
   matrix.evaluate(x);
   // STALE: a sparse matrix has gained the entry in row 1 and column 2 since its indices were read
   kinase_sparse_triplets(matrix.get(), nullptr, nullptr, values, 3);

@@ -45,7 +45,7 @@ int main(void) {
     columns[N + i] = (N - i) % N;
   }
   kinase_sparse_set_pattern(matrix, rows, columns, 2 * N);
-  CHECK_EQ(kinase_sparse_evaluate(matrix, x), 0);
+  CHECK_EQ(kinase_sparse_evaluate(matrix, x), 1);
   CHECK_EQ(kinase_sparse_count(matrix), 2 * N);
   CHECK_HESSIAN(matrix, N, x, chain(x, &n));
   kinase_sparse_free(matrix);
