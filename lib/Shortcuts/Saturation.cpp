@@ -144,8 +144,18 @@ void Saturation::visit(Site S, BitVector &Flat) {
     return;
   if (Fixed.empty())
     Fixed.push_back(nullptr);
+  else
+    Clamps.set(Flow.Activity.vertexOf(S));
   for (const Value *Bound : Fixed)
     Bounds.add(S, {NoId, Bound});
+}
+
+void Saturation::findUnclamped() {
+  BitVector Inputs = Flow.Activity.outputs();
+  Inputs.reset(0, Flow.Tree.valueCount());
+  EdgeList Moves = Flow.moves();
+  llvm::erase_if(Moves, [&](EdgeList::value_type Move) { return Clamps[Move.second]; });
+  Unclamped = reachable(std::move(Inputs), Moves);
 }
 
 BitVector Saturation::findPreset() const {
@@ -173,13 +183,15 @@ Saturation::ValueSet Saturation::valuesFrom(BitVector Starts) const {
   return Found;
 }
 
-Saturation::Saturation(const Copies &Flow, const Hazards &Known) : Flow(Flow), Known(Known) {
+Saturation::Saturation(const Copies &Flow, const Hazards &Known)
+    : Flow(Flow), Known(Known), Clamps(Flow.Activity.vertexCount()) {
   for (const Instance &In : Flow.Tree.instances())
     Instances[&In.Code.F].push_back(&In);
   BitVector Flat(Flow.Activity.vertexCount());
   for (Site S : Flow.Tree.sites())
     visit(S, Flat);
   Bounds.spread(Flow.moves());
+  findUnclamped();
   FlatValues = valuesFrom(Flat);
   PresetValues = valuesFrom(findPreset());
   findHiding(std::move(Flat));
@@ -188,8 +200,11 @@ Saturation::Saturation(const Copies &Flow, const Hazards &Known) : Flow(Flow), K
 bool Saturation::testsBound(const Equality &E) const {
   return E.Left && !Bounds.empty() &&
          all_of(Instances.at(E.Test->getFunction()), [&](const Instance *In) {
-           return Bounds.hasAtOnce(Flow.Activity.vertexOf(*In, E.Left), {NoId, E.Right}) ||
-                  Bounds.hasAtOnce(Flow.Activity.vertexOf(*In, E.Right), {NoId, E.Left});
+           auto IsAt = [&](const Value *Float, const Value *Bound) {
+             Copies::Vertex V = Flow.Activity.vertexOf(*In, Float);
+             return Bounds.hasAtOnce(V, {NoId, Bound}) && !Unclamped[V];
+           };
+           return IsAt(E.Left, E.Right) || IsAt(E.Right, E.Left);
          });
 }
 

@@ -25,6 +25,7 @@ public:
   bool mayBePreset(const llvm::Value *V) const { return PresetValues.contains(V); }
 
   /// Whether the test asks, in each instance, if a float is at a bound that it was clamped to.
+  /// An input that lies among clamped floats may be there by itself, so a test of those does not.
   bool testsBound(const Equality &E) const;
 
   /// Whether it compares a float with the result of a choice that it has taken part in.
@@ -42,12 +43,15 @@ private:
   bool mayCoincide(const Instance &In, const llvm::Value *A, const llvm::Value *B) const;
   void visit(Site S, llvm::BitVector &Flat);
   void findHiding(llvm::BitVector Flat);
+  void findUnclamped();
 
   const Copies &Flow;
   const Hazards &Known;
   ValueSet Hiding, FlatValues, PresetValues;
   /// The copies of what is chosen by order are marked with its bounds, or else with no number.
   Marks Bounds{Flow};
+  /// The choices that have bounds, and the copies of inputs in memory that have passed none.
+  llvm::BitVector Clamps, Unclamped;
   llvm::DenseMap<const llvm::Function *, llvm::SmallVector<const Instance *, 1>> Instances;
 };
 
